@@ -1,0 +1,3 @@
+from reflect_build.cli import main
+
+main()

@@ -1,0 +1,1 @@
+"""What sessions and runs cost and wasted: pure functions of records."""

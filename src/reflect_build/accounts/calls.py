@@ -1,0 +1,63 @@
+"""Reading a tool call at a glance: which program it ran, and the line that says why it failed."""
+
+import re
+from pathlib import PurePosixPath
+
+from reflect_build.records.session import Call
+from reflect_build.records.text import clipped_parts, one_line, shorten
+
+_STEP_BREAK = re.compile(r"&&|\|\||[;|\n]")
+_ASSIGNMENT = re.compile(r"\w+=")
+_SCENERY = frozenset({"cd", "echo", "export", "source", ".", "set", "sleep", "printf", "true"})
+_PREFIXES = frozenset({"sudo", "env", "time", "command", "exec", "nohup"})
+_FRAME = re.compile(r"</?tool_use_error>|^Exit code -?\d+$", re.MULTILINE)
+_NOISE = re.compile(r"(?i)\bwarn(?:ing)?\b|^[=_─│╭╰-]{3}|\S{120}")
+_TELLING = (
+    re.compile(r"^(?:[\w.]*(?:Error|Exception)|fatal|error|ERROR|FAILED|E  )\b.*\w"),
+    re.compile(
+        r"(?i)not found|no such|denied|unknown|unrecogni[sz]ed|invalid|cannot|can't|refused"
+    ),
+    re.compile(r"(?i)\berror\b|\bfail"),
+)
+
+
+def steps_of(command: str) -> list[list[str]]:
+    """The words of each step that does something, leaving out `cd`, `echo` and the like."""
+    steps = []
+    # What follows a here-document's opening line is data.
+    for step in _STEP_BREAK.split(re.sub(r"(?s)(<<[^\n]*)\n.*", r"\1", command)):
+        words = step.split()
+        while words and (words[0] in _PREFIXES or _ASSIGNMENT.match(words[0])):
+            words.pop(0)
+        if words and words[0] not in _SCENERY and not words[0].startswith("#"):
+            steps.append(words)
+    return steps
+
+
+def program_of(command: str) -> str:
+    steps = steps_of(command)
+    return PurePosixPath(steps[0][0]).name if steps else ""
+
+
+def error_line(output: str) -> str:
+    """The most telling line of a failure, as an unbroken span of it."""
+    parts = (piece for part in clipped_parts(output) for piece in _FRAME.split(part))
+    lines = [line.strip() for part in parts for line in part.split("\n") if re.search(r"\w", line)]
+    lines = [line for line in lines if not _NOISE.search(line)] or lines
+    for pattern in _TELLING:
+        if telling := [line for line in lines if pattern.search(line)]:
+            return telling[0]
+    return lines[0] if lines else one_line(output)
+
+
+def label(call: Call, project: str | None, limit: int = 70) -> str:
+    """Like `Bash: npm test`, with paths relative to the project."""
+    target = relative_to(call.target, project)
+    return f"{call.tool}: {shorten(target, limit)}" if target.strip() else call.tool
+
+
+def relative_to(text: str, project: str | None) -> str:
+    if not project or len(project) < 2:
+        return text
+    text = re.sub(rf"^cd {re.escape(project)}\s*(?:&&|;|\n)\s*", "", text)
+    return text.replace(f"{project}/", "").replace(f"{project}\\", "")

@@ -1,0 +1,79 @@
+"""The same attempt failing again and again, with no word from the owner between."""
+
+from collections.abc import Iterator
+
+from reflect_build.accounts.calls import error_line, label, program_of
+from reflect_build.accounts.waste.ledger import Ledger
+from reflect_build.accounts.waste.rows import WasteRow, in_minutes
+from reflect_build.records.clock import seconds_between
+from reflect_build.records.session import Call, Event, Turn
+from reflect_build.records.text import one_line, shorten
+
+MAX_CALLS_BETWEEN = 8
+
+
+def retry_loops(ledger: Ledger) -> Iterator[WasteRow]:
+    events = [event for event in ledger.thread.events if isinstance(event, Call | Turn)]
+    for index, first in enumerate(events):
+        if isinstance(first, Call) and first.failed and first.key not in ledger.explained:
+            failures = _repeats(first, (events[i] for i in range(index + 1, len(events))))
+            # Calls made side by side in one response are not retries of each other.
+            if len({call.request for call in failures}) > 1:
+                yield _row(ledger, failures)
+
+
+def _repeats(first: Call, later: Iterator[Event]) -> list[Call]:
+    failures, between = [first], 0
+    for call in later:
+        if not isinstance(call, Call) or between > MAX_CALLS_BETWEEN:
+            break
+        if call.failed and (_same_call(first, call) or _same_error(first, call)):
+            failures, between = [*failures, call], 0
+        elif _same_call(first, call) and call.outcome == "ok":
+            break
+        else:
+            between += 1
+    return failures
+
+
+def _same_call(one: Call, other: Call) -> bool:
+    same_target = one_line(one.target) == one_line(other.target)
+    return (
+        one.tool == other.tool
+        and same_target
+        and bool(one.target or one.arguments == other.arguments)
+    )
+
+
+def _same_error(one: Call, other: Call) -> bool:
+    """A command that was reworded, and failed in the same way."""
+    return (
+        one.action == other.action == "shell"
+        and program_of(one.target) == program_of(other.target)
+        and _error(one) == _error(other)
+        and not _error(one).startswith("Exit code")
+    )
+
+
+def _error(call: Call) -> str:
+    return error_line(call.result.text) if call.result else ""
+
+
+def _row(ledger: Ledger, failures: list[Call]) -> WasteRow:
+    first, last = failures[0], failures[-1]
+    span = [call for call in ledger.calls if first.line <= call.line <= last.line]
+    changed = any(call.action == "edit" and call.outcome == "ok" for call in span)
+    charge = ledger.take_span(span)
+    return WasteRow(
+        cause="retry loop",
+        item=f"{label(first, ledger.project)} failed {len(failures)} times,"
+        f" {'with edits' if changed else 'with no edit'} between: {shorten(_error(last), 110)}",
+        kind="arguable" if changed else "real",
+        usd=charge.usd,
+        minutes=in_minutes(seconds_between(first.at, last.result.at if last.result else None)),
+        derivation=charge.derivation,
+        fix="Have every error read before the next attempt."
+        if changed
+        else "Write down what works here, so that the first attempt is the right one.",
+        evidence=tuple(ledger.place(call.line) for call in failures),
+    )

@@ -1,0 +1,63 @@
+"""Prompt text that was cached, and had to be written to the cache again."""
+
+from collections.abc import Iterator
+from itertools import pairwise
+
+from reflect_build.accounts.waste.ledger import Ledger
+from reflect_build.accounts.waste.rows import WasteRow
+from reflect_build.records.clock import seconds_between
+from reflect_build.records.figures import dollars, duration
+from reflect_build.records.session import Compaction
+from reflect_build.records.usage import Request
+
+THRESHOLD_TOKENS = 5_000
+_LIFETIME_S = {False: 300, True: 3_600}  # by whether the cache was written for an hour
+
+
+def cache_rewrites(ledger: Ledger) -> Iterator[WasteRow]:
+    """A warm request reads about what the one before it read and wrote."""
+    requests = [r for r in ledger.thread.requests if r.tokens.prompt and not r.side]
+    hour_cache = False
+    for before, request in pairwise(requests):
+        if before.tokens.cache_write:
+            hour_cache = before.hour_writes > 0
+        cached = before.tokens.cache_read + before.tokens.cache_write
+        rewritten = min(cached - request.tokens.cache_read, request.tokens.cache_write)
+        if rewritten > THRESHOLD_TOKENS:
+            why, fix = _cause(ledger, before, request, _LIFETIME_S[hour_cache])
+            usd, arithmetic = _premium(ledger, request, rewritten)
+            yield WasteRow(
+                cause="cache rewrite",
+                item=f"{rewritten:,} cached tokens were written again: {why}",
+                kind="structural",
+                usd=usd,
+                minutes=None,
+                derivation=arithmetic,
+                fix=fix,
+                evidence=(ledger.place(request.line),),
+            )
+
+
+def _cause(ledger: Ledger, before: Request, request: Request, lifetime: int) -> tuple[str, str]:
+    if any(before.line < c.line < request.line for c in ledger.thread.only(Compaction)):
+        return "the conversation was compacted", "Accept: compaction replaces the prompt."
+    if before.model != request.model:
+        fix = "Choose the model at the start, or switch after /clear."
+        return f"the model changed to {request.model}", fix
+    gap = seconds_between(before.at, request.at)
+    if gap is not None and gap > lifetime:
+        fix = "Use /compact before a long break, or start a new session after it."
+        return f"the cache lapsed in a pause of {duration(gap)}", fix
+    return "cause unknown", "Check whether tools, MCP servers or the mode changed here."
+
+
+def _premium(ledger: Ledger, request: Request, rewritten: int) -> tuple[float | None, str]:
+    """What writing those tokens cost beyond reading them."""
+    rates = ledger.prices.rates(request)
+    if rates is None:
+        return None, f"{rewritten:,} tokens on {request.model}, which is unpriced"
+    hourly = request.hour_writes / request.tokens.cache_write
+    write = hourly * rates.cache_write_1h + (1 - hourly) * rates.cache_write
+    usd = ledger.take_premium(request, rewritten * max(0.0, write - rates.cache_read) / 1e6)
+    difference = f"{dollars(write)} to write − {dollars(rates.cache_read)} to read"
+    return usd, f"{rewritten:,} tokens × ({difference}) per million = {dollars(usd)}"

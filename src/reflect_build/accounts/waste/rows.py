@@ -1,0 +1,63 @@
+"""A row of a waste table, and totals over rows."""
+
+import math
+from collections import defaultdict
+from collections.abc import Iterable
+from typing import Literal
+
+from msgspec import Struct
+
+# real: the output was lost or unused. arguable: it was used, but could have been had for less.
+# structural: a cost of how the work was shaped. control: no waste, and what was searched.
+WasteKind = Literal["real", "arguable", "structural", "control"]
+Cause = Literal["failed call", "retry loop", "denial", "cache rewrite", "idle time", "none"]
+
+
+class Place(Struct, frozen=True):
+    path: str
+    line: int
+
+
+class WasteRow(Struct, frozen=True, kw_only=True):
+    cause: Cause
+    item: str
+    kind: WasteKind
+    usd: float | None  # None: not a cost in money, or an unpriced model
+    minutes: float | None
+    derivation: str
+    fix: str
+    evidence: tuple[Place, ...]
+
+
+class Subtotal(Struct, frozen=True):
+    cause: Cause
+    kind: WasteKind
+    rows: int
+    usd: float | None
+    minutes: float | None
+
+
+def subtotals(rows: Iterable[WasteRow]) -> list[Subtotal]:
+    """By cause and class, dearest first."""
+    groups = defaultdict(list)
+    for row in rows:
+        if row.kind != "control":
+            groups[row.cause, row.kind].append(row)
+    totals = [
+        Subtotal(cause, kind, len(group), total_usd(group), _sum(row.minutes for row in group))
+        for (cause, kind), group in groups.items()
+    ]
+    return sorted(totals, key=lambda t: (-(t.usd or 0), -(t.minutes or 0), t.cause, t.kind))
+
+
+def total_usd(rows: Iterable[WasteRow]) -> float | None:
+    return _sum(row.usd for row in rows)
+
+
+def in_minutes(seconds: float | None) -> float | None:
+    return None if seconds is None else round(seconds / 60, 2)
+
+
+def _sum(values: Iterable[float | None]) -> float | None:
+    known = [value for value in values if value is not None]
+    return math.fsum(known) if known else None

@@ -1,0 +1,48 @@
+"""A session's waste table."""
+
+from collections.abc import Callable, Iterator
+
+from reflect_build.accounts.prices import PriceList
+from reflect_build.accounts.timeline import gaps
+from reflect_build.accounts.waste.idle import idle_time
+from reflect_build.accounts.waste.ledger import Ledger
+from reflect_build.accounts.waste.loops import retry_loops
+from reflect_build.accounts.waste.rewrites import cache_rewrites
+from reflect_build.accounts.waste.rows import WasteRow
+from reflect_build.accounts.waste.single_calls import failed_and_denied_calls
+from reflect_build.records.session import Call, Session
+from reflect_build.records.text import count_of
+
+# Earlier detectors have first claim on the spend.
+DETECTORS: tuple[Callable[[Ledger], Iterator[WasteRow]], ...] = (
+    cache_rewrites,
+    retry_loops,
+    failed_and_denied_calls,
+    idle_time,
+)
+
+
+def waste_table(session: Session, prices: PriceList) -> tuple[WasteRow, ...]:
+    """Dearest first. With no waste, one row says what was searched."""
+    rows: list[WasteRow] = []
+    for thread in session.threads:
+        ledger = Ledger(thread, session.project, prices)
+        rows += (row for detect in DETECTORS for row in detect(ledger))
+    rows.sort(key=lambda row: (-(row.usd or 0), -(row.minutes or 0)))
+    return tuple(rows) or (_nothing_found(session),)
+
+
+def _nothing_found(session: Session) -> WasteRow:
+    calls = sum(len(thread.only(Call)) for thread in session.threads)
+    return WasteRow(
+        cause="none",
+        item="No waste found",
+        kind="control",
+        usd=None,
+        minutes=None,
+        derivation=f"searched {count_of(calls, 'call')} for failures, retry loops and denials,"
+        f" {count_of(len(session.requests), 'response')} for cache rewrites and"
+        f" {count_of(len(gaps(session.main)), 'gap')} for idle time",
+        fix="Nothing to fix.",
+        evidence=(),
+    )

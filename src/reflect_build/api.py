@@ -1,0 +1,69 @@
+"""The main job as five steps: read, sweep, apply, undo, build_site."""
+
+import logging
+from collections.abc import Callable
+from pathlib import Path
+from typing import Literal
+
+from reflect_build.models.embedder import Embedder
+from reflect_build.records.findings import Plan
+from reflect_build.records.problems import ReflectError, UsageError
+from reflect_build.settings.resolve import Settings, load_settings
+from reflect_build.store.library import Library, read_library
+from reflect_build.store.plans import load_plan, save_plan
+from reflect_build.sweep.approval import Applied, apply_rulings
+from reflect_build.sweep.plan import make_plan
+from reflect_build.sweep.reflectors.offered import read_offers
+from reflect_build.sweep.selection import parse_selection
+from reflect_build.wiki.writer import open_writer
+
+__all__ = ["ReflectError", "apply", "build_site", "load_settings", "read", "sweep", "undo"]
+
+
+def read(settings: Settings) -> Library:
+    """Read the sessions and run records in scope, and keep a digest of each session."""
+    return read_library(settings)
+
+
+def sweep(
+    settings: Settings,
+    library: Library | None = None,
+    *,
+    reflector: Literal["builtin", "none"] = "builtin",
+    candidates: str | None = None,
+    lift_cap: bool = False,
+) -> Plan:
+    """Propose findings and save the plan. `candidates` is JSON, as for `--candidates`."""
+    if reflector not in ("builtin", "none"):
+        raise UsageError(f"there is no reflector {reflector!r}", "Choose builtin or none.")
+    offered = [] if candidates is None else read_offers(candidates, "candidates")
+    announce: Callable[[str], None] = logging.getLogger("reflect_build").warning
+    plan = make_plan(
+        settings,
+        read(settings) if library is None else library,
+        Embedder(offline=settings.offline, announce=announce),
+        builtin=reflector == "builtin",
+        offered=offered,
+        lift_cap=lift_cap,
+    )
+    save_plan(settings, plan)
+    return plan
+
+
+def apply(settings: Settings, selection: str) -> Applied:
+    """Write from the saved plan. `selection` is an answer such as `"1 and 3"`."""
+    plan = load_plan(settings)
+    return apply_rulings(settings, plan, parse_selection(selection, plan))
+
+
+def undo(settings: Settings) -> list[Path]:
+    """Reverse the last write, and return the files that it had changed."""
+    with open_writer(settings) as writer:
+        return [change.path for change in writer.undo()]
+
+
+def build_site(settings: Settings, library: Library | None = None) -> Path:
+    """Build the site, and return its home page."""
+    from reflect_build.site.build import build
+
+    return build(settings, read(settings) if library is None else library).home

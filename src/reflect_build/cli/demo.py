@@ -1,0 +1,48 @@
+"""A scratch project holding the packaged example."""
+
+import shutil
+import subprocess
+import tempfile
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from reflect_build.records.problems import ReflectError
+from reflect_build.settings.bundled import bundled
+from reflect_build.settings.resolve import Settings, load_settings
+
+_AUTHOR = ("-c", "user.name=reflect-build demo", "-c", "user.email=demo@example.invalid")
+_NO_PROMPTS = ("-c", "commit.gpgsign=false", "-c", "core.hooksPath=.git/no-hooks")
+
+
+def example_project(folder: str | None, *, offline: bool) -> Settings:
+    """Settings that keep everything, the digests included, away from the user's own history."""
+    root = Path(folder or Path(tempfile.mkdtemp(prefix="reflect-demo-")) / "tidewatch").resolve()
+    if root.exists() and (not root.is_dir() or any(root.iterdir())):
+        raise ReflectError("is not an empty folder", "Name a new one, or none.", root)
+    for source, target in (
+        ("wiki", "wiki"),
+        ("examples/transcripts", "transcripts"),
+        ("examples/runs", "runs"),
+    ):
+        shutil.copytree(bundled(source), root / target, copy_function=shutil.copyfile)
+    _commit_all(root)
+    settings = load_settings(
+        root,
+        wiki=root / "wiki",
+        out=root / "reflect-site",
+        transcripts=[root / "transcripts"],
+        events=[root / "runs"],
+        offline=offline,
+    )
+    return replace(settings, history=settings.state / "history", yes=False)
+
+
+def _commit_all(root: Path) -> None:
+    for command in (("init",), ("add", "--force", "."), ("commit", "-m", "Start the example")):
+        try:
+            git = ["git", "-C", str(root), *_AUTHOR, *_NO_PROMPTS, *command]
+            subprocess.run(git, check=True, capture_output=True)
+        except (OSError, subprocess.CalledProcessError) as error:
+            cause = f"`git {command[0]}` failed, and the demo needs a repository"
+            raise ReflectError(cause, "Check that git is installed.", root) from error

@@ -1,0 +1,144 @@
+"""The JSON that scripts rely on. Keys may be added here, but never renamed or removed."""
+
+from collections import Counter
+from datetime import datetime
+
+from reflect_build.accounts.account import Account
+from reflect_build.accounts.meter import Bill
+from reflect_build.accounts.runs import RunAccount
+from reflect_build.accounts.waste.rows import WasteRow
+from reflect_build.records.findings import Candidate, Plan
+from reflect_build.records.session import Session
+from reflect_build.sweep.approval import Applied
+
+Json = dict[str, object]
+
+
+def bill_json(bill: Bill) -> Json:
+    return {
+        "tokens": bill.tokens,
+        "cost_usd": _usd(bill.usd),
+        "unpriced_models": bill.unpriced,
+        "responses": bill.requests,
+        "unfinished_responses": bill.unfinished,
+    }
+
+
+def session_json(session: Session, bill: Bill) -> Json:
+    return {
+        "id": session.id,
+        "harness": session.harness,
+        "path": session.path,
+        "project": session.project,
+        "title": session.title,
+        "started": _time(session.started),
+        "ended": _time(session.ended),
+        "transcript_gone": session.gone,
+        "human_turns": len(session.owner_turns),
+        "turn_counts": dict(Counter(turn.kind for turn in session.turns)),
+        **bill_json(bill),
+    }
+
+
+def account_json(account: Account, runs: list[RunAccount]) -> Json:
+    return {
+        **session_json(account.session, account.bill),
+        "turns": [
+            {
+                "line": t.line,
+                "kind": t.kind,
+                "text": t.text,
+                "at": _time(t.at),
+                "heuristic": t.heuristic,
+            }
+            for t in account.session.turns
+        ],
+        "calls": account.activity.outcomes,
+        "time": account.time,
+        "waste": [_waste_json(row) for row in account.waste],
+        "runs": runs,
+    }
+
+
+def plan_json(plan: Plan) -> Json:
+    return {
+        "run": plan.run,
+        "horizon": [
+            {
+                "session": h.session,
+                "control": h.control,
+                "visible": h.visible,
+                "recorded": h.recorded,
+            }
+            for h in plan.horizon
+        ],
+        "candidates": [_candidate_json(candidate) for candidate in plan.candidates],
+        "notes": plan.notes,
+    }
+
+
+def applied_json(applied: Applied) -> Json:
+    return {
+        "written": [_candidate_json(candidate) for candidate in applied.written],
+        "already_there": [candidate.n for candidate in applied.already_there],
+        "rulings": [{"n": n, "ruling": ruling} for n, ruling in applied.rulings.items()],
+        "files": [str(path) for path in applied.files],
+    }
+
+
+def _candidate_json(candidate: Candidate) -> Json:
+    route, dedup = candidate.route, candidate.dedup
+    return {
+        "n": candidate.n,
+        "id": candidate.id,
+        "status": candidate.status,
+        "reason": candidate.reason,
+        "recommendation": candidate.advice,
+        "kind": candidate.kind,
+        "claim": candidate.claim,
+        "title": candidate.title,
+        "origin": candidate.origin,
+        "tier": candidate.tier,
+        "destination": route and route.destination,
+        "edit": route and route.edit,
+        "rule": route and route.rule,
+        "evidence": [
+            {
+                "session": e.session,
+                "path": e.path,
+                "line": e.line,
+                "speaker": e.speaker,
+                "quote": e.quote,
+                "heuristic": e.heuristic,
+            }
+            for e in candidate.evidence
+        ],
+        "dedup": dedup
+        and {
+            "verdict": dedup.verdict,
+            "probed_at": _time(dedup.probed_at),
+            "control": dedup.control,
+            "hits": [{"page": hit.page, "line": hit.line, "text": hit.text} for hit in dedup.hits],
+        },
+    }
+
+
+def _waste_json(row: WasteRow) -> Json:
+    return {
+        "item": row.item,
+        "cause": row.cause,
+        "kind": row.kind,
+        "usd": _usd(row.usd),
+        "minutes": row.minutes,
+        "derivation": row.derivation,
+        "fix": row.fix,
+        "evidence": row.evidence,
+    }
+
+
+def _usd(usd: float | None) -> float | None:
+    return None if usd is None else round(usd, 8)
+
+
+def _time(moment: datetime | None) -> str | None:
+    return moment.isoformat() if moment else None

@@ -1,0 +1,93 @@
+"""Options that several commands share, and the wrapper that turns them into settings."""
+
+import functools
+import inspect
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+import click
+
+from reflect_build.cli.output import Output
+from reflect_build.records.problems import ReflectError, UsageError, reason_of
+from reflect_build.settings.resolve import load_settings
+
+F = TypeVar("F", bound=Callable[..., Any])
+_SETTINGS = tuple(inspect.signature(load_settings).parameters)
+
+
+def _group(*options: Callable[[Any], Any]) -> Callable[[F], F]:
+    def decorate(command: F) -> F:
+        for option in reversed(options):
+            command = option(command)
+        return command
+
+    return decorate
+
+
+general = _group(
+    click.option("--offline", is_flag=True, help="Use no network at all."),
+    click.option("--json", "as_json", is_flag=True, help="Print one JSON document."),
+)
+project = _group(
+    click.option("--root", metavar="DIR", help="The project. Default: found from here upwards."),
+    click.option("--wiki", metavar="DIR", help="The wiki. Default: wiki/ under the root."),
+    click.option("--out", metavar="DIR", help="The site. Default: reflect-site/ under the root."),
+    general,
+)
+sources = _group(
+    click.option(
+        "--transcripts",
+        metavar="PATH",
+        multiple=True,
+        help="Read exactly this file or folder instead of finding sessions. Repeatable.",
+    ),
+    click.option("--events", metavar="PATH", multiple=True, help="The same for run records."),
+    click.option("--all-projects", is_flag=True, help="Read every project's sessions."),
+)
+choice = _group(
+    click.option(
+        "--session",
+        "sessions",
+        metavar="ID",
+        multiple=True,
+        help="Only this session. A prefix will do.",
+    ),
+    click.option("--since", metavar="WHEN", help="Only sessions since a date, or an age like 7d."),
+)
+sweeping = _group(
+    click.option(
+        "--reflector",
+        type=click.Choice(["builtin", "none"]),
+        default="builtin",
+        help="What proposes findings.",
+    ),
+    click.option("--candidates", metavar="FILE", help="More candidates, as JSON; - is stdin."),
+    click.option("--all", "lift_cap", is_flag=True, help="Lift the cap of five proposals."),
+)
+
+
+def runs_with_settings(command: Callable[..., None]) -> Callable[..., None]:
+    """Call `command(settings, output, **its own options)`, and report failure as promised."""
+
+    @functools.wraps(command)
+    def run(as_json: bool, **options: Any) -> None:
+        output = Output(as_json=as_json)
+        given = {name: options.pop(name) for name in _SETTINGS if name in options}
+        with_reporting(output, lambda: command(load_settings(**given), output, **options))
+
+    return run
+
+
+def with_reporting(output: Output, work: Callable[[], None]) -> None:
+    try:
+        work()
+    except BrokenPipeError:
+        raise
+    except OSError as error:
+        advice = "Check the path, its permissions and free space."
+        output.fail(ReflectError(reason_of(error), advice, error.filename))
+        raise SystemExit(1) from error
+    except ReflectError as error:
+        output.fail(error)
+        raise SystemExit(2 if isinstance(error, UsageError) else 1) from error
+    output.finish()

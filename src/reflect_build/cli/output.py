@@ -1,0 +1,88 @@
+"""Standard output is either text for people or one JSON document. Warnings go to stderr."""
+
+import io
+import json
+import sys
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+import click
+import msgspec
+
+from reflect_build.records.problems import Diagnostic, ReflectError
+from reflect_build.records.text import printable
+
+if TYPE_CHECKING:
+    from rich.console import Console
+
+JSON_FORMAT = 1
+WARNINGS_PER_FILE = 5
+
+
+class Output:
+    def __init__(self, *, as_json: bool) -> None:
+        self.as_json = as_json
+        self.document: dict[str, object] = {}
+        self._diagnostics: dict[Diagnostic, None] = {}
+        for stream in (sys.stdout, sys.stderr):
+            if isinstance(stream, io.TextIOWrapper):
+                # A pipe gets UTF-8 whatever the locale; a console gets what it can show.
+                encoding = stream.encoding if stream.isatty() else "utf-8"
+                stream.reconfigure(encoding=encoding, errors="replace")
+
+    @property
+    def is_terminal(self) -> bool:
+        return not self.as_json and sys.stdout.isatty()
+
+    @property
+    def can_ask(self) -> bool:
+        return self.is_terminal and sys.stdin is not None and sys.stdin.isatty()
+
+    @cached_property
+    def console(self) -> "Console":
+        from rich.console import Console
+
+        return Console(markup=False, emoji=False, highlight=False)
+
+    def say(self, text: str = "", *, bold: bool = False, colour: str | None = None) -> None:
+        if not self.as_json:
+            click.secho(printable(text), bold=bold or None, fg=colour)
+
+    def aside(self, text: str) -> None:
+        click.echo(printable(text), err=True)
+
+    def table(self, header: Sequence[str], rows: Iterable[Sequence[str]], numeric: range) -> None:
+        """Aligned columns. The last is free text and is not padded."""
+        lines = [header, *rows]
+        widths = [max(len(line[n]) for line in lines) for n in range(len(header))]
+        for index, line in enumerate(lines):
+            cells = (
+                cell.rjust(width) if n in numeric else cell.ljust(width)
+                for n, (cell, width) in enumerate(zip(line, widths, strict=True))
+            )
+            self.say("  ".join(cells).rstrip(), bold=index == 0)
+
+    def warn(self, diagnostics: Iterable[Diagnostic], *, quietly: bool = False) -> None:
+        fresh = [d for d in dict.fromkeys(diagnostics) if d not in self._diagnostics]
+        self._diagnostics |= dict.fromkeys(fresh)
+        counts: Counter[str | None] = Counter()
+        for diagnostic in () if self.as_json or quietly else fresh:
+            counts[diagnostic.path] += 1
+            if diagnostic.path is None or counts[diagnostic.path] <= WARNINGS_PER_FILE:
+                self.aside(f"warning: {diagnostic}")
+        for path, count in counts.items():
+            if path and count > WARNINGS_PER_FILE:
+                self.aside(f"warning: {path}: {count - WARNINGS_PER_FILE:,} more; --json lists all")
+
+    def fail(self, error: ReflectError) -> None:
+        self.aside(f"error: {error}")
+        self.document["error"] = str(error)
+        self._diagnostics[Diagnostic(error.path, None, error.message)] = None
+        self.finish()
+
+    def finish(self) -> None:
+        if self.as_json:
+            document = {"format": JSON_FORMAT, **self.document, "diagnostics": [*self._diagnostics]}
+            click.echo(json.dumps(msgspec.to_builtins(document), indent=2, ensure_ascii=False))

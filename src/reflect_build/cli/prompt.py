@@ -1,0 +1,84 @@
+"""Asking the owner, in a terminal."""
+
+import contextlib
+import re
+from collections.abc import Iterator
+
+from reflect_build.cli.output import Output
+from reflect_build.cli.preview import show_table
+from reflect_build.models.embedder import Embedder
+from reflect_build.records.findings import Plan
+from reflect_build.records.problems import ReflectError, UsageError
+from reflect_build.settings.resolve import Settings
+from reflect_build.store.decisions import Ruling
+from reflect_build.store.plans import save_plan
+from reflect_build.sweep.approval import diff_of
+from reflect_build.sweep.plan import reworded
+from reflect_build.sweep.selection import parse_selection
+
+_HELP = """\
+  1 and 3 · all · all but 2   approve        ok         take the recommendation
+  strike 2 · none             never again    diff [N]   see the change first
+  defer 2                     ask next time  edit N     change the wording
+  Combine them: 1, strike 2, defer 3.        Enter      decide later"""
+_DIFF_COLOURS = {"+": "green", "-": "red", "@": "cyan"}
+
+
+def ask(
+    settings: Settings, plan: Plan, embedder: Embedder, output: Output
+) -> tuple[Plan, dict[int, Ruling] | None]:
+    """The plan as the owner left it, and their rulings. None: they did not answer."""
+    output.say(f"\n{_HELP}")
+    while True:
+        try:
+            answer = input("\nApprove which? ").strip()
+            verb, _, rest = answer.lower().partition(" ")
+            if verb in ("", "q", "quit"):
+                return plan, None
+            if verb in ("?", "h", "help"):
+                output.say(_HELP)
+            elif verb in ("d", "diff"):
+                show_diff(diff_of(settings, plan, parse_selection(rest or "all", plan)), output)
+            elif verb in ("e", "edit"):
+                plan = _edit(settings, plan, rest, embedder, output)
+            else:
+                return plan, parse_selection(answer, plan)
+        except ReflectError as error:
+            output.say(str(error), colour="red")
+        except EOFError:
+            output.say()
+            return plan, None
+
+
+def show_diff(diff: str, output: Output) -> None:
+    for line in (diff or "That would change nothing.").split("\n"):
+        is_header = bool(re.match(r"--- (?:a/|/dev/null)|\+\+\+ b/", line))
+        output.say(line, bold=is_header, colour=None if is_header else _DIFF_COLOURS.get(line[:1]))
+
+
+def _edit(settings: Settings, plan: Plan, which: str, embedder: Embedder, output: Output) -> Plan:
+    number, _, _ = which.strip().partition(" ")
+    if which.strip() != number or not number.isdecimal() or int(number) not in plan.numbered:
+        raise UsageError("`edit` takes one number from the preview", "For example: edit 1")
+    n = int(number)
+    with _prefilled(plan.numbered[n].claim):
+        wording = input("Wording: ").strip()
+    if wording and wording != plan.numbered[n].claim:
+        plan = reworded(settings, plan, n, wording, embedder)
+        save_plan(settings, plan)
+        show_table([plan.numbered[n]], output)
+    return plan
+
+
+@contextlib.contextmanager
+def _prefilled(text: str) -> Iterator[None]:
+    try:
+        import readline
+    except ImportError:  # Windows has none, so there the wording is typed afresh
+        yield
+        return
+    readline.set_startup_hook(lambda: readline.insert_text(text))
+    try:
+        yield
+    finally:
+        readline.set_startup_hook(None)

@@ -1,0 +1,122 @@
+"""Sessions, accounts and writes as text."""
+
+from collections import Counter
+from collections.abc import Sequence
+from pathlib import Path
+
+from reflect_build.accounts.account import Account
+from reflect_build.accounts.meter import Bill
+from reflect_build.accounts.runs import RunAccount
+from reflect_build.accounts.waste.rows import WasteRow
+from reflect_build.cli.output import Output
+from reflect_build.records.figures import dollars, duration, local_time
+from reflect_build.records.session import Session
+from reflect_build.records.text import count_of, shorten
+from reflect_build.settings.resolve import Settings
+from reflect_build.sweep.approval import Applied
+
+_RULINGS = {
+    "struck": "Struck, and will not return",
+    "deferred": "Deferred to the next run",
+    "passed": "Passed over, and only listed from now on",
+}
+
+
+def show_sessions(billed: Sequence[tuple[Session, Bill]], total: Bill, output: Output) -> None:
+    rows = (
+        (
+            session.short_id,
+            local_time(session.started),
+            str(len(session.owner_turns)),
+            f"{bill.tokens.total:,}",
+            bill.cost,
+            shorten(session.title, 50) + (" (transcript deleted)" if session.gone else ""),
+        )
+        for session, bill in billed
+    )
+    if billed:
+        output.table(("Session", "Started", "Turns", "Tokens", "Cost", "Title"), rows, range(2, 5))
+        output.say()
+        output.say(f"{count_of(len(billed), 'session')}: {_spend(total)}", bold=True)
+        output.say(
+            "Turns are your prompts, commands, queued messages, rejection reasons and answers."
+        )
+    for caveat in total.caveats:
+        output.say(caveat)
+
+
+def show_account(account: Account, runs: Sequence[RunAccount], output: Output) -> None:
+    session, time, activity = account.session, account.time, account.activity
+    output.say(session.title, bold=True)
+    output.say(f"{session.id}, started {local_time(session.started)} in {session.project}")
+    if session.gone:
+        output.say("The transcript has been deleted (see cleanupPeriodDays); this is its digest.")
+    for line in (_spend(account.bill), *account.bill.caveats):
+        output.say(line)
+    if time:
+        output.say(
+            f"{duration(time.elapsed_s)} in all: {duration(time.agent_s)} the agent's,"
+            f" {duration(time.owner_s)} waiting for you, {duration(time.idle_s)} idle."
+        )
+    output.say(f"{count_of(activity.calls, 'tool call')}, {activity.failed} failed.")
+    kinds = ", ".join(f"{kind} {n}" for kind, n in Counter(t.kind for t in session.turns).items())
+    output.say(f"\nTurns ({kinds or 'none recorded'})", bold=True)
+    for turn in session.turns:
+        kind = f"{turn.kind} (heuristic)" if turn.heuristic else turn.kind
+        output.say(f"  {turn.line:>5}  {kind:<9}  {shorten(turn.text, 100)}")
+    output.say("\nWaste", bold=True)
+    for row in account.waste:
+        _show_waste_row(row, session, output)
+    for run in runs:
+        _show_run(run, output)
+
+
+def show_applied(applied: Applied, settings: Settings, output: Output) -> None:
+    for candidate in applied.written:
+        page = settings.wiki / (candidate.route.destination if candidate.route else "")
+        output.say(
+            f"Wrote {candidate.n}: {nearby(page, settings)} ({candidate.tier})", colour="green"
+        )
+    for candidate in applied.already_there:
+        output.say(f"{candidate.n} is already in the wiki; nothing added.")
+    for ruling, meaning in _RULINGS.items():
+        if numbers := [str(n) for n, given in applied.rulings.items() if given == ruling]:
+            output.say(f"{meaning}: {', '.join(numbers)}.")
+    if applied.written:
+        output.say("Review it with `git status` and `git diff`; `reflect-build undo` reverses it.")
+    elif not applied.already_there:
+        output.say("The wiki is unchanged.")
+
+
+def nearby(path: Path, settings: Settings) -> str:
+    return str(path.relative_to(settings.root) if path.is_relative_to(settings.root) else path)
+
+
+def _spend(bill: Bill) -> str:
+    tokens = bill.tokens
+    return (
+        f"{bill.cost} at list price. Tokens: {tokens.input:,} input, {tokens.cache_write:,} cache"
+        f" write, {tokens.cache_read:,} cache read, {tokens.output:,} output."
+    )
+
+
+def _show_waste_row(row: WasteRow, session: Session, output: Output) -> None:
+    minutes = "" if row.minutes is None else duration(row.minutes * 60)
+    figure = ", ".join(filter(None, (dollars(row.usd, ""), minutes)))
+    places = ", ".join(
+        f"line {place.line}"
+        if place.path == session.path
+        else f"{Path(place.path).name}:{place.line}"
+        for place in row.evidence
+    )
+    output.say(f"  {row.kind:<10}  {figure + '  ' if figure else ''}{row.item}")
+    output.say(f"{'':14}{row.derivation}{f' ({places})' if places else ''}. {row.fix}")
+
+
+def _show_run(run: RunAccount, output: Output) -> None:
+    output.say(f"\nRun {run.id}: {dollars(run.usd, 'unmeasured')} ({run.derivation})", bold=True)
+    for boundary in run.boundaries:
+        output.say(f"  {boundary.label}, line {boundary.line}: {boundary.billed_line}")
+        for reading in boundary.readings:
+            note = f" ({reading.note})" if reading.note else ""
+            output.say(f"    {reading.field:<17} {reading.kind:<11} {reading.shown}{note}")

@@ -1,0 +1,1 @@
+"""Local models. Nothing here sends text anywhere."""

@@ -1,0 +1,59 @@
+"""Times as they are read, and the clock stamp that every write carries."""
+
+import os
+import re
+from datetime import UTC, datetime
+
+from msgspec import Struct
+
+
+def now() -> datetime:
+    """The local time with its zone. SOURCE_DATE_EPOCH fixes it, for reproducible output."""
+    epoch = os.environ.get("SOURCE_DATE_EPOCH", "")
+    moment = datetime.fromtimestamp(int(epoch), UTC) if epoch.isdigit() else datetime.now(UTC)
+    return moment.astimezone().replace(microsecond=0)
+
+
+def parse_time(value: object) -> datetime | None:
+    """An ISO 8601 time in UTC, or None. A time with no zone is taken as local."""
+    if not isinstance(value, str):
+        return None
+    try:
+        moment = datetime.fromisoformat(value).astimezone(UTC)
+    except (ValueError, OverflowError, OSError):
+        return None
+    # Later arithmetic and zone changes overflow at the ends of the calendar.
+    return moment if 1970 <= moment.year < 9000 else None
+
+
+def seconds_between(start: datetime | None, end: datetime | None) -> float | None:
+    """Never negative, because timestamps in a transcript sometimes step backwards."""
+    if start is None or end is None:
+        return None
+    return max(0.0, (end - start).total_seconds())
+
+
+def clock_time(moment: datetime) -> str:
+    """Like `14:05 BST`. Windows spells zone names out, so those become an offset."""
+    zone = moment.tzname() or ""
+    if not re.fullmatch(r"[A-Z]{2,5}", zone):
+        zone = moment.strftime("UTC%z")
+    return f"{moment:%H:%M} {zone}"
+
+
+class Stamp(Struct, frozen=True):
+    """When a write happened, and which run made it."""
+
+    at: datetime
+    run: str
+
+    @property
+    def date(self) -> str:
+        return self.at.date().isoformat()
+
+    @property
+    def clock(self) -> str:
+        return clock_time(self.at)
+
+    def __str__(self) -> str:
+        return f"{self.date} {self.clock}, {self.run}"

@@ -1,0 +1,146 @@
+"""A finding on its way from a reflector to the wiki.
+
+`Plan` and what it holds are saved between `sweep` and `apply`, so they are a stored format.
+"""
+
+from datetime import datetime
+from typing import Literal
+
+from msgspec import Struct
+
+from reflect_build.records.problems import Diagnostic
+
+Kind = Literal["knowledge", "context", "method", "defect"]
+Tier = Literal["high", "medium", "low", "very-low"]
+Speaker = Literal["owner", "agent", "tool", "log"]
+Severity = Literal["blocking", "major", "medium", "minor"]
+Status = Literal["proposed", "seen", "discarded"]
+Verdict = Literal["new", "recorded", "conflict", "unresolved"]
+Advice = Literal["approve", "strike", "defer"]
+Edit = Literal["create", "append", "conflict", "register"]
+
+
+class Citation(Struct, frozen=True, kw_only=True):
+    """Evidence as a reflector offers it: unchecked, and perhaps incomplete."""
+
+    path: str | None = None
+    line: int | None = None
+    quote: str | None = None
+
+
+class Defect(Struct, frozen=True, kw_only=True):
+    surface: str = "project"
+    severity: Severity = "minor"
+    cause: str = "not yet established"
+
+
+class Draft(Struct, frozen=True, kw_only=True):
+    """What a reflector proposes."""
+
+    kind: Kind
+    claim: str
+    citations: tuple[Citation, ...]
+    origin: str  # the detector that fired, or `offered` for --candidates
+    score: float  # from 0 to 1: how likely a later session works worse without it
+    why: str  # the grounds for that score, in a few words
+    title: str = ""
+    tool: str = ""  # the program that it is about
+    defect: Defect = Defect()
+    shortfall: str = ""  # why it is below the bar, if it is
+
+
+class Evidence(Struct, frozen=True, kw_only=True):
+    """A citation that was found where it said."""
+
+    session: str  # or a run's id
+    path: str
+    line: int
+    speaker: Speaker
+    quote: str
+    at: datetime | None = None
+    heuristic: bool = False
+    setting: str = ""  # what was going on, so that a page reads well without the transcript
+
+
+class Hit(Struct, frozen=True, kw_only=True):
+    page: str  # relative to the wiki
+    line: int
+    text: str
+    closeness: float
+
+
+class Dedup(Struct, frozen=True, kw_only=True):
+    verdict: Verdict
+    probed_at: datetime
+    hits: tuple[Hit, ...]  # closest first
+    control: str
+
+
+class Route(Struct, frozen=True, kw_only=True):
+    destination: str  # relative to the wiki
+    edit: Edit
+    rule: str
+    related: tuple[str, ...] = ()
+
+
+class Candidate(Struct, frozen=True, kw_only=True):
+    id: str  # of the claim as first proposed, so that it survives rewording
+    n: int | None = None  # discards have no number
+    status: Status = "proposed"
+    reason: str = ""
+    kind: Kind
+    claim: str
+    title: str
+    origin: str
+    score: float
+    tool: str = ""
+    defect: Defect = Defect()
+    evidence: tuple[Evidence, ...] = ()
+    dedup: Dedup | None = None
+    route: Route | None = None
+    tier: Tier | None = None
+    tier_reason: str = ""
+    advice: Advice | None = None
+    discard: str = ""  # the class of `reason`, for counting discards
+
+
+class Horizon(Struct, frozen=True, kw_only=True):
+    """How much of a session a sweep could see, and what shows that."""
+
+    session: str
+    control: Literal["file", "none"]
+    visible: int
+    recorded: int
+    opening: str
+    last_line: int
+
+
+class Scope(Struct, frozen=True, kw_only=True):
+    """What a sweep read, so that the site can be rebuilt from the same after a write."""
+
+    transcripts: tuple[str, ...] = ()
+    events: tuple[str, ...] = ()
+    all_projects: bool = False
+
+
+class Plan(Struct, frozen=True, kw_only=True):
+    """A sweep's result: what the preview shows and `apply` writes from."""
+
+    format: int = 1
+    run: str
+    made_at: datetime
+    root: str
+    wiki: str
+    scope: Scope
+    horizon: tuple[Horizon, ...]
+    candidates: tuple[Candidate, ...]
+    previewed: dict[str, str | None]  # each destination's hash at the preview; None: no file
+    notes: tuple[str, ...] = ()
+    diagnostics: tuple[Diagnostic, ...] = ()
+
+    def with_status(self, status: Status) -> list[Candidate]:
+        return [candidate for candidate in self.candidates if candidate.status == status]
+
+    @property
+    def numbered(self) -> dict[int, Candidate]:
+        return {candidate.n: candidate for candidate in self.candidates if candidate.n}

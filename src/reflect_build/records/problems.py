@@ -1,0 +1,37 @@
+"""The two ways something goes wrong: a note beside the result, or no result."""
+
+from pathlib import Path
+
+from msgspec import Struct
+
+
+class Diagnostic(Struct, frozen=True):
+    """Something that was skipped or doubted while the work went on."""
+
+    path: str | None
+    line: int | None
+    message: str
+
+    def __str__(self) -> str:
+        place = f"{self.path}:{self.line}" if self.line else self.path
+        return f"{place}: {self.message}" if place else self.message
+
+
+class ReflectError(Exception):
+    """An expected failure. The message names the file, the cause and the next step."""
+
+    def __init__(self, cause: str, next_step: str, path: Path | str | None = None) -> None:
+        self.path = None if path is None else str(path)
+        self.message = f"{cause.rstrip('.')}. {next_step}"
+        super().__init__(f"{self.path}: {self.message}" if self.path else self.message)
+
+
+class UsageError(ReflectError):
+    """The request itself is wrong, whatever is on disk."""
+
+
+def reason_of(error: Exception) -> str:
+    """An exception's cause on one line, without the errno and path that OSError adds."""
+    if isinstance(error, OSError) and error.strerror:
+        return error.strerror
+    return " ".join(str(error).split()) or type(error).__name__

@@ -1,0 +1,170 @@
+"""A session as every reader hands it over, whichever agent wrote the transcript.
+
+These types are also the stored digest, so a change to them is a change of format.
+"""
+
+from collections.abc import Iterator
+from datetime import datetime
+from typing import Literal, TypeVar
+
+from msgspec import Struct
+
+from reflect_build.records.problems import Diagnostic
+from reflect_build.records.text import shorten
+from reflect_build.records.usage import Request
+
+TurnKind = Literal["prompt", "queued", "rejection", "answer", "command", "shell", "headless"]
+Action = Literal["shell", "read", "edit", "search", "delegate", "ask", "other"]
+Outcome = Literal["ok", "failed", "misuse", "rejected", "denied", "interrupted", "cancelled"]
+NoticeKind = Literal["interruption", "api_error", "hook_error", "report", "brief"]
+ThreadKind = Literal["main", "subagent", "housekeeping"]
+
+
+class _Event(Struct, frozen=True, kw_only=True, omit_defaults=True, tag_field="event", tag=True):
+    key: str  # the same in every file that replays this event
+    line: int
+    at: datetime | None
+
+
+class Turn(_Event, frozen=True, kw_only=True):
+    """Something the owner said. A `headless` prompt may have come from a script."""
+
+    kind: TurnKind
+    text: str
+    question: str = ""  # what an answer replies to
+    heuristic: bool = False  # the transcript does not mark these words as the owner's
+
+    @property
+    def words(self) -> str:
+        """The text without a slash command's name."""
+        return self.text.partition(" ")[2] if self.kind == "command" else self.text
+
+
+class Reply(_Event, frozen=True, kw_only=True):
+    """The agent's prose."""
+
+    text: str
+
+
+class Result(Struct, frozen=True, kw_only=True, omit_defaults=True):
+    line: int
+    at: datetime | None
+    outcome: Outcome
+    text: str
+    dispatched: bool = False  # the work goes on in the background and reports later
+
+
+class Call(_Event, frozen=True, kw_only=True):
+    """A tool call, with its result if one was recorded."""
+
+    tool: str
+    action: Action
+    target: str  # the command, path, pattern or address
+    arguments: dict[str, str]  # the rest of the input
+    request: str  # key of the request that made the call
+    result: Result | None = None
+
+    @property
+    def outcome(self) -> Outcome | None:
+        return self.result.outcome if self.result else None
+
+    @property
+    def failed(self) -> bool:
+        return self.outcome in ("failed", "misuse")
+
+
+class Compaction(_Event, frozen=True, kw_only=True):
+    """Earlier events left the model's context here, apart from the `kept_lines`."""
+
+    trigger: str = ""
+    tokens_before: int | None = None
+    kept_lines: tuple[int, ...] = ()
+
+
+class Notice(_Event, frozen=True, kw_only=True):
+    """Something the harness or another agent put into the conversation."""
+
+    kind: NoticeKind
+    text: str = ""
+
+
+Event = Turn | Reply | Call | Compaction | Notice
+E = TypeVar("E", bound=Event)
+
+
+class Thread(Struct, frozen=True, kw_only=True, omit_defaults=True):
+    """One agent's conversation, in file order."""
+
+    kind: ThreadKind
+    name: str  # unique in its session
+    path: str
+    description: str = ""
+    events: tuple[Event, ...] = ()
+    requests: tuple[Request, ...] = ()
+
+    def only(self, kind: type[E]) -> list[E]:
+        return [event for event in self.events if isinstance(event, kind)]
+
+
+class Session(Struct, frozen=True, kw_only=True, omit_defaults=True):
+    id: str
+    harness: str
+    path: str
+    project: str | None  # the folder it was started in
+    threads: tuple[Thread, ...]  # the main thread first, if its transcript was found
+    name: str = ""  # the title the harness or the owner gave it
+    branch: str = ""
+    is_copy: bool = False  # it says that it replays another session's history
+    diagnostics: tuple[Diagnostic, ...] = ()
+    replayed: int = 0  # events left out because another session holds them
+    gone: bool = False  # the transcript was deleted; this is its digest
+
+    @property
+    def main(self) -> Thread:
+        if self.threads and self.threads[0].kind == "main":
+            return self.threads[0]
+        return Thread(kind="main", name="main", path=self.path)
+
+    @property
+    def turns(self) -> list[Turn]:
+        return self.main.only(Turn)
+
+    @property
+    def owner_turns(self) -> list[Turn]:
+        return [turn for turn in self.turns if turn.kind != "headless"]
+
+    @property
+    def requests(self) -> list[Request]:
+        return [request for thread in self.threads for request in thread.requests]
+
+    @property
+    def started(self) -> datetime | None:
+        return min(self._times(), default=None)
+
+    @property
+    def ended(self) -> datetime | None:
+        return max(self._times(), default=None)
+
+    @property
+    def short_id(self) -> str:
+        return self.id[:8]
+
+    @property
+    def opening(self) -> Turn | None:
+        """The first turn that asks for something, as opposed to `/clear` or `/model opus`."""
+        asks = (turn for turn in self.turns if turn.kind != "command" or " " in turn.words)
+        return next(asks, None) or next(iter(self.turns), None)
+
+    @property
+    def title(self) -> str:
+        opening = self.opening
+        return shorten(self.name or (opening.text if opening else f"Session {self.short_id}"), 80)
+
+    def _times(self) -> Iterator[datetime]:
+        for thread in self.threads:
+            for event in thread.events:
+                if event.at:
+                    yield event.at
+                if isinstance(event, Call) and event.result and event.result.at:
+                    yield event.result.at
+            yield from (request.at for request in thread.requests if request.at)

@@ -1,0 +1,57 @@
+"""Making untrusted text safe to keep, and short enough to show."""
+
+import hashlib
+import re
+import unicodedata
+
+_ESCAPE_SEQUENCE = r"\x1b\[[0-?]*[ -/]*[@-~]|\x1b\][^\x07\x1b\n]*(?:\x07|\x1b\\)"
+_CONTROL = r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]"
+_UNPRINTABLE = re.compile(f"{_ESCAPE_SEQUENCE}|{_CONTROL}")
+_SURROGATE = re.compile(r"[\ud800-\udfff]")
+_CLIP_MARK = re.compile(r"\n\[… [\d,]+ characters left out …\]\n")
+
+
+def printable(text: str) -> str:
+    """Drop terminal escapes, control characters and direction overrides; mend lone surrogates."""
+    if text.isprintable():
+        return text
+    text = text.replace("\r\n", "\n").replace("\r", "\n")
+    return _SURROGATE.sub("\ufffd", _UNPRINTABLE.sub("", text))
+
+
+def one_line(text: str) -> str:
+    return " ".join(printable(text).split())
+
+
+def shorten(text: str, limit: int) -> str:
+    """One line of at most `limit` characters, cut between words where there are any."""
+    text = one_line(text)
+    if len(text) <= limit:
+        return text
+    cut = text[: limit - 1]
+    if text[limit - 1] != " " and " " in cut[limit // 2 :]:
+        cut = cut.rsplit(" ", 1)[0]
+    return cut.rstrip(" ,;:") + "…"
+
+
+def clip(text: str, limit: int) -> str:
+    """Keep the head and tail of long text, since output tends to end with its point."""
+    if len(text) <= limit:
+        return text
+    half = limit // 2
+    return f"{text[:half]}\n[… {len(text) - 2 * half:,} characters left out …]\n{text[-half:]}"
+
+
+def clipped_parts(text: str) -> list[str]:
+    """The unbroken pieces of text that went through `clip`: one if it was kept whole."""
+    return _CLIP_MARK.split(text)
+
+
+def count_of(number: int, noun: str, plural: str | None = None) -> str:
+    return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
+
+
+def fingerprint(text: str) -> str:
+    """Identify text regardless of case, spacing and closing punctuation."""
+    plain = unicodedata.normalize("NFKC", one_line(text)).casefold().rstrip(".!… ")
+    return hashlib.sha256(plain.encode()).hexdigest()[:12]

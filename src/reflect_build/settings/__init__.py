@@ -1,0 +1,1 @@
+"""Flags, settings files and defaults, resolved once."""

@@ -1,0 +1,46 @@
+"""The two ways that we put things on disk: private folders, and files replaced in one step."""
+
+import contextlib
+import os
+import secrets
+import shutil
+from pathlib import Path
+
+TEMPORARY_PREFIX = ".reflect-tmp-"
+
+
+def private_folder(path: Path) -> Path:
+    """Make a folder that git ignores without any change to the project's own `.gitignore`."""
+    path.mkdir(parents=True, exist_ok=True)
+    ignore = path / ".gitignore"
+    if not ignore.is_file() or "*" not in ignore.read_text("utf-8", "replace").split():
+        replace_file(ignore, b"# Private to this machine. Written by reflect-build.\n*\n")
+    return path
+
+
+def replace_file(path: Path, content: bytes, *, durable: bool = False) -> None:
+    """A reader sees the old content or the new. `durable` also waits for the disk."""
+    temporary = path.with_name(f"{TEMPORARY_PREFIX}{secrets.token_hex(6)}")
+    try:
+        with temporary.open("xb") as file:
+            file.write(content)
+            if durable:
+                file.flush()
+                os.fsync(file.fileno())
+        if path.exists():
+            shutil.copymode(path, temporary)
+        temporary.replace(path)
+    finally:
+        temporary.unlink(missing_ok=True)
+    if durable:
+        sync_folder(path.parent)
+
+
+def sync_folder(folder: Path) -> None:
+    # Windows and some network file systems cannot open or sync a folder.
+    with contextlib.suppress(OSError):
+        descriptor = os.open(folder, os.O_RDONLY)
+        try:
+            os.fsync(descriptor)
+        finally:
+            os.close(descriptor)

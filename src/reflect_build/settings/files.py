@@ -1,0 +1,67 @@
+"""The two settings files: the project's `reflect.toml` and the user's own."""
+
+import tomllib
+from pathlib import Path
+from typing import Annotated, TypeVar
+
+import msgspec
+from msgspec import Struct
+
+from reflect_build.records.problems import ReflectError, reason_of
+from reflect_build.records.usage import Rates
+
+Price = Annotated[float, msgspec.Meta(ge=0, le=1e6)]
+
+
+class PriceEntry(Struct, frozen=True, forbid_unknown_fields=True):
+    input: Price
+    output: Price
+    cache_read: Price | None = None
+    cache_write: Price | None = None
+    cache_write_1h: Price | None = None
+
+    def rates(self) -> Rates:
+        """Cache prices that are left out take the usual multiples of the input price."""
+        return Rates(
+            self.input,
+            self.output,
+            self.input * 0.1 if self.cache_read is None else self.cache_read,
+            self.input * 1.25 if self.cache_write is None else self.cache_write,
+            self.input * 2 if self.cache_write_1h is None else self.cache_write_1h,
+        )
+
+
+class ProjectFile(Struct, frozen=True, forbid_unknown_fields=True):
+    """Arrives with a cloned repository, so nothing here may approve, run or leave the project."""
+
+    wiki: str | None = None
+    out: str | None = None
+    offline: bool = False
+    prices: dict[str, PriceEntry] = {}
+
+
+class UserFile(ProjectFile, frozen=True):
+    yes: bool = False
+
+
+F = TypeVar("F", bound=ProjectFile)
+
+
+def read_settings_file(path: Path, kind: type[F]) -> F:
+    try:
+        table = tomllib.loads(path.read_text(encoding="utf-8-sig"))
+    except (FileNotFoundError, NotADirectoryError):
+        return kind()
+    except (OSError, ValueError, RecursionError) as error:
+        cause = f"cannot be read as TOML: {reason_of(error)}"
+        raise ReflectError(cause, "Correct the file or remove it.", path) from error
+    for key in sorted(table.keys() - set(kind.__struct_fields__)):
+        if key in UserFile.__struct_fields__:
+            cause = f"a project's settings cannot set `{key}`, since they come with any clone"
+            raise ReflectError(cause, "Use the flag, or your own settings file.", path)
+        known = ", ".join(kind.__struct_fields__)
+        raise ReflectError(f"unknown setting `{key}`", f"The settings are: {known}.", path)
+    try:
+        return msgspec.convert(table, kind)
+    except msgspec.ValidationError as error:
+        raise ReflectError(str(error), "Correct that value.", path) from error

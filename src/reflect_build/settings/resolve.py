@@ -1,0 +1,142 @@
+"""One `Settings` from the flags, then the project's file, the user's file and the defaults."""
+
+import os
+from collections.abc import Iterable
+from datetime import datetime
+from pathlib import Path
+
+import platformdirs
+from msgspec import Struct
+
+from reflect_build.records import clock
+from reflect_build.records.problems import ReflectError, UsageError
+from reflect_build.records.usage import Rates
+from reflect_build.settings.files import ProjectFile, UserFile, read_settings_file
+from reflect_build.settings.since import parse_since
+
+APP = "reflect-build"
+PROJECT_FILE = "reflect.toml"
+StrPath = str | os.PathLike[str]
+
+
+class Settings(Struct, frozen=True, kw_only=True):
+    """Everything a run needs to know about its surroundings. Make one with `load_settings`."""
+
+    root: Path
+    wiki: Path
+    out: Path
+    transcripts: tuple[Path, ...]
+    events: tuple[Path, ...]
+    sessions: tuple[str, ...]
+    since: datetime | None
+    all_projects: bool
+    offline: bool
+    yes: bool
+    prices: dict[str, Rates]
+    history: Path
+    claude_home: Path
+    run_store: Path
+
+    @property
+    def decisions(self) -> Path:
+        return self.root / ".reflect" / "decisions.jsonl"
+
+    @property
+    def state(self) -> Path:
+        return self.root / ".reflect" / "state"
+
+    @property
+    def cache(self) -> Path:
+        return self.root / ".reflect" / "cache"
+
+
+def load_settings(
+    root: StrPath | None = None,
+    *,
+    wiki: StrPath | None = None,
+    out: StrPath | None = None,
+    transcripts: Iterable[StrPath] = (),
+    events: Iterable[StrPath] = (),
+    sessions: Iterable[str] = (),
+    since: str | None = None,
+    all_projects: bool = False,
+    offline: bool = False,
+    yes: bool = False,
+) -> Settings:
+    """Resolve a project's settings. Each argument is the command-line option of that name."""
+    project = _absolute(root) if root is not None else find_root(Path.cwd())
+    if not project.is_dir():
+        raise ReflectError("is not a folder", "Point --root at your project.", project)
+    shared = read_settings_file(project / PROJECT_FILE, ProjectFile)
+    own = read_settings_file(_user_folder("config") / "settings.toml", UserFile)
+    for private in (".reflect", ".reflect/state", ".reflect/cache", ".reflect/decisions.jsonl"):
+        _inside(project, private, "Replace the link with a real folder or file.")
+    settings = Settings(
+        root=project,
+        wiki=_folder(project, "wiki", wiki, shared.wiki, own.wiki, "wiki"),
+        out=_folder(project, "out", out, shared.out, own.out, "reflect-site"),
+        transcripts=tuple(map(_absolute, transcripts)),
+        events=tuple(map(_absolute, events)),
+        sessions=tuple(sessions),
+        since=None if since is None else parse_since(since, clock.now()),
+        all_projects=all_projects,
+        offline=offline or shared.offline or own.offline,
+        yes=yes or own.yes,
+        prices={model: entry.rates() for model, entry in (own.prices | shared.prices).items()},
+        history=_user_folder("data") / "history",
+        claude_home=_from_environment("CLAUDE_CONFIG_DIR", "~/.claude"),
+        run_store=_from_environment("LLM_WIKI_STORE", "~/.llm-wiki"),
+    )
+    if settings.wiki.is_relative_to(settings.out):
+        raise UsageError("the site folder holds the wiki", "Choose another --out.", settings.out)
+    if settings.wiki.exists() and not settings.wiki.is_dir():
+        raise ReflectError("is not a folder", "Point --wiki at a folder.", settings.wiki)
+    return settings
+
+
+def find_root(start: Path) -> Path:
+    """The nearest folder upwards that looks like a project, else `start`."""
+    start = start.resolve()
+    for folder in (start, *start.parents):
+        if any((folder / name).exists() for name in (PROJECT_FILE, ".git")):
+            return folder
+        if (folder / "wiki").is_dir():
+            return folder
+    return start
+
+
+def _folder(
+    root: Path, name: str, flag: StrPath | None, shared: str | None, own: str | None, default: str
+) -> Path:
+    if flag is not None:
+        return _absolute(flag)
+    if own and not shared:
+        return (root / Path(own).expanduser()).resolve()
+    advice = f"To use it, pass --{name} or set `{name}` in your own settings file."
+    return _inside(root, shared or default, advice)
+
+
+def _inside(root: Path, relative: str, next_step: str) -> Path:
+    """A path that the project's own files chose, by a setting or by a link."""
+    path = (root / relative).resolve()
+    if not path.is_relative_to(root):
+        raise ReflectError(f"leads outside the project, to {path}", next_step, root / relative)
+    if ".git" in (part.lower() for part in path.relative_to(root).parts):
+        raise ReflectError("is inside git's own folder", "Choose another place.", path)
+    return path
+
+
+def _user_folder(kind: str) -> Path:
+    """The XDG variables apply on every system, so that one setting moves our files anywhere."""
+    if base := os.environ.get(f"XDG_{kind.upper()}_HOME"):
+        return _absolute(base) / APP
+    locate = platformdirs.user_data_path if kind == "data" else platformdirs.user_config_path
+    return locate(APP, appauthor=False)
+
+
+def _from_environment(variable: str, default: str) -> Path:
+    return _absolute(os.environ.get(variable) or default)
+
+
+def _absolute(path: StrPath) -> Path:
+    return Path(path).expanduser().resolve()

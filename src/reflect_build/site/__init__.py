@@ -1,0 +1,1 @@
+"""The static site. The only package that knows MkDocs."""

@@ -1,0 +1,1 @@
+"""One reader per format, discovery and redaction. Sources are only ever read."""

@@ -1,0 +1,336 @@
+"""Reading one Claude Code file into threads."""
+
+from collections import Counter
+from collections.abc import Callable
+from datetime import datetime
+from pathlib import Path
+from typing import NamedTuple, TypedDict
+
+from msgspec.structs import replace
+
+from reflect_build.records.clock import parse_time
+from reflect_build.records.problems import Diagnostic
+from reflect_build.records.session import (
+    Call,
+    Compaction,
+    Notice,
+    NoticeKind,
+    Reply,
+    Result,
+    Thread,
+    ThreadKind,
+    Turn,
+)
+from reflect_build.records.text import count_of, fingerprint, one_line, shorten
+from reflect_build.sources.claude import tools
+from reflect_build.sources.claude.metering import SYNTHETIC, requests_in
+from reflect_build.sources.claude.queue import MessageQueue
+from reflect_build.sources.claude.schema import (
+    Block,
+    CompactMetadata,
+    Content,
+    Embedded,
+    Record,
+    blocks_of,
+    text_of,
+)
+from reflect_build.sources.claude.speakers import (
+    IMAGE_ONLY,
+    Noted,
+    Said,
+    classify_blocks,
+    classify_user,
+)
+from reflect_build.sources.jsonl import JsonLines, strings_in
+from reflect_build.sources.redact import keep, redact
+from reflect_build.sources.threads import (
+    REPLY_LIMIT,
+    TOOL_LIMIT,
+    TURN_LIMIT,
+    ThreadBuilder,
+    kept_arguments,
+)
+
+RECORDS = JsonLines(Record)
+BOOKKEEPING = frozenset(
+    {"file-history-snapshot", "permission-mode", "last-prompt", "mode", "agent-name", "tag"}
+    | {"worktree-state", "atis-latch", "pr-link", "bridge-session", "agent-setting", "agent-color"}
+)
+
+
+class _Place(TypedDict):
+    key: str
+    line: int
+    at: datetime | None
+
+
+class _Submission(NamedTuple):
+    """The latest prompt, which the next record may continue."""
+
+    key: str
+    uuid: str | None
+    at: datetime | None
+
+
+class Transcript:
+    """One file's threads, and what it says about its session."""
+
+    def __init__(self, path: Path, session_id: str, *, of_subagent: bool) -> None:
+        self.path = path
+        self.project: str | None = None
+        self.branch = ""
+        self.is_copy = False
+        self.diagnostics: list[Diagnostic] = []
+        self.glimpsed: dict[str, int] = {}  # sub-agent responses in progress records, by line
+        self._session_id = session_id
+        kind: ThreadKind = "subagent" if of_subagent else "main"
+        self._own = ThreadBuilder(kind, path.stem if of_subagent else "main", str(path))
+        self._inline: list[ThreadBuilder] = []
+        self._inline_of: dict[str | None, ThreadBuilder] = {}
+        self._line_of: dict[str, int] = {}
+        self._titles: dict[str, str] = {}
+        self._summaries: list[Record] = []
+        self._queue = MessageQueue()
+        self._submission: _Submission | None = None
+        self._read()
+
+    @property
+    def threads(self) -> list[Thread]:
+        return [builder.build() for builder in (self._own, *self._inline)]
+
+    @property
+    def title(self) -> str:
+        # A summary usually names another session: only one that ends in this file is ours.
+        ours = [record.summary for record in self._summaries if record.leaf_uuid in self._line_of]
+        given = self._titles.get("custom-title") or self._titles.get("ai-title")
+        return shorten(redact(given or (ours and ours[-1]) or ""), 200)
+
+    def _read(self) -> None:
+        unknown: Counter[str] = Counter()
+        first_seen: dict[str, int] = {}
+        for line, record in RECORDS.read(self.path, self.diagnostics):
+            if handle := _HANDLERS.get(record.type):
+                self._note_session(record)
+                # A branch writes records twice, and the second copy adds nothing but usage.
+                repeated = record.uuid and self._line_of.setdefault(record.uuid, line) != line
+                if not repeated or record.type == "assistant":
+                    handle(self, record, self._place(record, line))
+            elif record.type not in BOOKKEEPING:
+                unknown[record.type] += 1
+                first_seen.setdefault(record.type, line)
+        for kind, count in unknown.items():
+            name = shorten(redact(kind), 40)
+            message = f"{count_of(count, 'record')} of unknown type {name!r} skipped"
+            self.diagnostics.append(Diagnostic(str(self.path), first_seen[kind], message))
+        for turn in self._queue.unrecorded:
+            self._own.add(turn)
+
+    def _note_session(self, record: Record) -> None:
+        if self.project is None and record.cwd:
+            self.project = record.cwd
+        if not self.branch and record.git_branch:
+            self.branch = one_line(redact(record.git_branch))
+        if record.forked_from or record.session_id not in (None, self._session_id):
+            self.is_copy = True
+
+    def _place(self, record: Record, line: int) -> _Place:
+        key = (record.forked_from and record.forked_from.message_uuid) or record.uuid
+        fallback = f"{self._session_id}:{self.path.name}:{line}"
+        return {"key": key or fallback, "line": line, "at": parse_time(record.timestamp)}
+
+    def _thread(self, record: Record) -> ThreadBuilder:
+        """Version 1.0 wrote sub-agents into the main file, as chains with no parent."""
+        if self._own.kind != "main" or not record.is_sidechain:
+            return self._own
+        thread = self._inline_of.get(record.agent_id or record.parent_uuid)
+        if thread is None:
+            thread = ThreadBuilder("subagent", f"inline-{len(self._inline) + 1}", str(self.path))
+            self._inline.append(thread)
+        if link := record.agent_id or record.uuid:
+            self._inline_of[link] = thread
+        return thread
+
+    def _user(self, record: Record, place: _Place) -> None:
+        thread = self._thread(record)
+        results = [block for block in record.blocks if block.type == "tool_result"]
+        for block in results:
+            self._result(thread, record, block, place)
+        if results:
+            return
+        heard = classify_user(record)
+        if isinstance(heard, Noted):
+            thread.add(_notice(heard.kind, heard.text, place))
+        elif heard and thread.kind != "main":
+            thread.add(_notice("brief", heard.text, place))
+        elif heard:
+            self._submit(record, Turn(kind=heard.kind, text=keep(heard.text, TURN_LIMIT), **place))
+
+    def _submit(self, record: Record, turn: Turn) -> None:
+        """One submission can span records chained at one instant: an image, then its text."""
+        last = self._submission
+        first = self._own.events.get(last.key) if last else None
+        chained = last and last.uuid and (last.uuid, last.at) == (record.parent_uuid, turn.at)
+        if chained and isinstance(first, Turn) and first.kind == turn.kind == "prompt":
+            del self._own.events[first.key]
+            if turn.text == IMAGE_ONLY:
+                turn = first
+            elif first.text != IMAGE_ONLY:
+                turn = replace(first, text=f"{first.text}\n{turn.text}")
+        self._own.add(turn)
+        self._queue.recorded(turn)
+        self._submission = _Submission(turn.key, record.uuid, turn.at)
+
+    def _result(self, thread: ThreadBuilder, record: Record, block: Block, place: _Place) -> None:
+        call = thread.call(block.tool_use_id or "") or Call(
+            key=block.tool_use_id or f"{place['key']}:call",
+            line=place["line"],
+            at=place["at"],
+            tool="unrecorded call",
+            action="other",
+            target="",
+            arguments={},
+            request="",
+        )
+        text = tools.result_text(block)
+        outcome, words = tools.judge_result(record, block, text, call.action)
+        result = Result(
+            line=place["line"],
+            at=place["at"],
+            outcome=outcome,
+            text=keep(text, TOOL_LIMIT),
+            dispatched=outcome == "ok" and tools.is_dispatch(record, call.tool),
+        )
+        thread.settle(call, result)
+        # The owner answers a sub-agent's permission prompts too, but only the main file has turns.
+        if words and self._own.kind == "main":
+            said, question = keep(words.text, TURN_LIMIT), keep(words.question, TOOL_LIMIT)
+            heuristic = words.heuristic
+            self._own.add(
+                Turn(kind=words.kind, text=said, question=question, heuristic=heuristic, **place)
+            )
+
+    def _assistant(self, record: Record, place: _Place) -> None:
+        if record.message is None:
+            return
+        thread = self._thread(record)
+        request = record.message.id or place["key"]
+        for billed in requests_in(record.message, request, place["line"], place["at"]):
+            thread.meter(billed)
+        text = text_of(record.blocks)
+        if record.is_api_error_message:
+            thread.add(_notice("api_error", text, place))
+        elif text.strip() and (record.message.model, text) != (SYNTHETIC, "No response requested."):
+            thread.add(Reply(text=keep(text, REPLY_LIMIT), **place))
+        for index, block in enumerate(record.blocks):
+            if block.type == "tool_use":
+                key = block.id or f"{place['key']}:{index}"
+                thread.add(_call(block, request, {**place, "key": key}))
+
+    def _attachment(self, record: Record, place: _Place) -> None:
+        thread, attachment = self._thread(record), record.attachment
+        if attachment is None:
+            return
+        if attachment.type in ("hook_non_blocking_error", "hook_error_during_execution"):
+            text = f"{attachment.hook_name or 'hook'}: {attachment.stderr or 'failed'}"
+            thread.add(_notice("hook_error", text, place))
+        elif attachment.type == "queued_command":
+            heard = classify_blocks(blocks_of(attachment.prompt))
+            by_owner = not attachment.origin or attachment.origin.kind == "human"
+            typed = attachment.command_mode == "prompt" and by_owner and not attachment.is_meta
+            if typed and thread.kind == "main" and (turn := _queued(attachment.prompt, place)):
+                thread.add(turn)
+                self._queue.recorded(turn)
+            elif heard:
+                thread.add(_notice("report", heard.text, place))
+
+    def _queue_operation(self, record: Record, place: _Place) -> None:
+        if self._own.kind != "main":
+            return
+        text = text_of(blocks_of(record.content))
+        key = f"queue:{record.timestamp}:{fingerprint(text)}"
+        turn = _queued(record.content, {**place, "key": key})
+        self._queue.replay(record.operation, turn, has_content=bool(text))
+
+    def _system(self, record: Record, place: _Place) -> None:
+        thread = self._thread(record)
+        if record.subtype == "compact_boundary":
+            thread.add(self._compaction(record.compact_metadata or CompactMetadata(), place))
+        elif record.subtype == "api_error":
+            thread.add(_notice("api_error", next(strings_in(record.error), ""), place))
+        elif record.subtype == "stop_hook_summary" and record.hook_errors:
+            text = "\n".join(strings_in(record.hook_errors))
+            thread.add(_notice("hook_error", f"Stop: {text}", place))
+        elif record.subtype == "local_command" and thread.kind == "main":
+            heard = classify_blocks(blocks_of(record.content))
+            if isinstance(heard, Said) and heard.kind == "command":
+                self._submit(
+                    record, Turn(kind="command", text=keep(heard.text, TURN_LIMIT), **place)
+                )
+
+    def _compaction(self, metadata: CompactMetadata, place: _Place) -> Compaction:
+        named = metadata.preserved_messages.uuids if metadata.preserved_messages else []
+        kept = {self._line_of[uuid] for uuid in named if uuid in self._line_of}
+        segment = metadata.preserved_segment
+        if segment and not kept and segment.tail_uuid in self._line_of:
+            head = self._line_of.get(segment.head_uuid or "", 1)
+            kept = set(range(head, self._line_of[segment.tail_uuid or ""] + 1))
+        return Compaction(
+            trigger=shorten(metadata.trigger or "", 20),
+            tokens_before=metadata.pre_tokens,
+            kept_lines=tuple(sorted(kept)),
+            **place,
+        )
+
+    def _progress(self, record: Record, place: _Place) -> None:
+        self._thread(record)  # progress is a link in an inline sub-agent's chain too
+        embedded = record.data and record.data.message
+        if isinstance(embedded, Embedded) and embedded.message and embedded.message.id:
+            self.glimpsed.setdefault(embedded.message.id, place["line"])
+
+    def _title(self, record: Record, _: _Place) -> None:
+        if record.type == "summary":
+            self._summaries.append(record)
+        else:
+            self._titles[record.type] = record.custom_title or record.ai_title or ""
+
+
+_HANDLERS: dict[str, Callable[[Transcript, Record, _Place], None]] = {
+    "user": Transcript._user,
+    "assistant": Transcript._assistant,
+    "attachment": Transcript._attachment,
+    "queue-operation": Transcript._queue_operation,
+    "system": Transcript._system,
+    "progress": Transcript._progress,
+    "summary": Transcript._title,
+    "ai-title": Transcript._title,
+    "custom-title": Transcript._title,
+}
+RECORD_TYPES = BOOKKEEPING | _HANDLERS.keys()
+
+
+def _notice(kind: NoticeKind, text: str, place: _Place) -> Notice:
+    return Notice(kind=kind, text=keep(text, TOOL_LIMIT), **place)
+
+
+def _queued(content: Content, place: _Place) -> Turn | None:
+    heard = classify_blocks(blocks_of(content))
+    if not isinstance(heard, Said):
+        return None
+    name = heard.text.partition(" ")[0]
+    is_command = name.startswith("/") and "/" not in name[1:]
+    text = keep(heard.text, TURN_LIMIT)
+    return Turn(kind="command" if is_command else "queued", text=text, **place)
+
+
+def _call(block: Block, request: str, place: _Place) -> Call:
+    arguments = kept_arguments(block.input if isinstance(block.input, dict) else {})
+    target = next((name for name in tools.TARGET_ARGUMENTS if name in arguments), "")
+    tool = shorten(redact(block.name or "unnamed tool"), 80)
+    return Call(
+        tool=tool,
+        action=tools.ACTIONS.get(tool, "other"),
+        target=arguments.pop(target, ""),
+        arguments=arguments,
+        request=request,
+        **place,
+    )

@@ -1,0 +1,110 @@
+"""Finding transcripts: the ones named, or the ones that each agent keeps for this project."""
+
+from collections.abc import Callable, Iterable, Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+from reflect_build.records.problems import Diagnostic, ReflectError, reason_of
+from reflect_build.records.session import Session
+from reflect_build.settings.resolve import Settings
+from reflect_build.sources.claude import sessions as claude
+from reflect_build.sources.files import SessionFiles, TranscriptFile
+from reflect_build.sources.runs import is_run_record
+
+
+class Harness(NamedTuple):
+    label: str
+    home: Callable[[Settings], Path]
+    home_variable: str
+    stored_files: Callable[[Path], Iterator[Path]]
+    companions: Callable[[Path], Iterator[Path]]
+    identify: Callable[[Path], TranscriptFile | None]
+    read_session: Callable[[SessionFiles], Session]
+
+
+HARNESSES = {
+    claude.HARNESS: Harness(
+        "Claude Code",
+        lambda settings: settings.claude_home,
+        "CLAUDE_CONFIG_DIR",
+        claude.stored_files,
+        claude.companions,
+        claude.identify,
+        claude.read_session,
+    ),
+}
+
+
+def stored_transcripts(settings: Settings) -> list[TranscriptFile]:
+    """Every project's files. Folder names cannot be decoded, so each file is asked."""
+    return [
+        file
+        for harness in HARNESSES.values()
+        for path in harness.stored_files(harness.home(settings))
+        if (file := harness.identify(path))
+    ]
+
+
+def named_transcripts(paths: Iterable[Path], problems: list[Diagnostic]) -> list[TranscriptFile]:
+    found: list[TranscriptFile] = []
+    for named in paths:
+        if not named.exists():
+            raise ReflectError("no such file or folder", "Check the --transcripts path.", named)
+        if named.is_dir():
+            found += _in_folder(named, problems)
+        elif file := _identify(named):
+            found += [file, *_companions_of(file)]
+        elif cause := _why_unread(named):
+            raise ReflectError(cause, "Pass a session's .jsonl file, or its folder.", named)
+        else:
+            problems.append(Diagnostic(str(named), None, "is empty"))
+    return found
+
+
+def nothing_found(settings: Settings, folders: Iterable[Path], elsewhere: int) -> Diagnostic:
+    if settings.transcripts:
+        where = ", ".join(map(str, settings.transcripts))
+        return Diagnostic(
+            None, None, f"No sessions found in {where}. Check the --transcripts path."
+        )
+    places = ", ".join(str(harness.home(settings)) for harness in HARNESSES.values())
+    variables = " or ".join(harness.home_variable for harness in HARNESSES.values())
+    scope = "" if settings.all_projects else f" started in {' or '.join(map(str, folders))}"
+    others = f" Other projects have {elsewhere:,}: try --all-projects." if elsewhere else ""
+    return Diagnostic(
+        None,
+        None,
+        f"No sessions found. Looked in {places} and {settings.history} for sessions{scope}.{others}"
+        f" Run from the project's folder or pass --root; if transcripts are kept elsewhere,"
+        f" set {variables} or pass --transcripts PATH.",
+    )
+
+
+def _in_folder(folder: Path, problems: list[Diagnostic]) -> Iterator[TranscriptFile]:
+    for path in sorted(folder.rglob("*.jsonl")):
+        if file := _identify(path):
+            yield file
+        elif path.name != "journal.jsonl" and not is_run_record(path):
+            cause = _why_unread(path)
+            problems += [Diagnostic(str(path), None, f"skipped: {cause}")] if cause else []
+
+
+def _identify(path: Path) -> TranscriptFile | None:
+    return next(filter(None, (harness.identify(path) for harness in HARNESSES.values())), None)
+
+
+def _companions_of(file: TranscriptFile) -> list[TranscriptFile]:
+    harness = HARNESSES[file.harness]
+    nearby = () if file.of_subagent else map(harness.identify, harness.companions(file.path))
+    return [other for other in nearby if other and other.session_id == file.session_id]
+
+
+def _why_unread(path: Path) -> str | None:
+    """None for an empty file, which agents leave behind when a session never starts."""
+    try:
+        with path.open("rb") as file:
+            if not file.read(4096).strip():
+                return None
+    except OSError as error:
+        return f"cannot be read: {reason_of(error)}"
+    return f"not a {' or '.join(harness.label for harness in HARNESSES.values())} transcript"

@@ -1,0 +1,57 @@
+"""Transcript files before they are read: whose they are, and which make up one session."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterable
+from pathlib import Path
+from typing import NamedTuple
+
+from reflect_build.records.text import fingerprint
+
+
+class TranscriptFile(NamedTuple):
+    path: Path
+    harness: str
+    session_id: str
+    project: str | None
+    of_subagent: bool
+
+
+class SessionFiles(NamedTuple):
+    harness: str
+    id: str  # unique among the sessions read, and safe in a file name or an address
+    recorded_id: str
+    project: str | None
+    main: Path | None
+    subagents: tuple[Path, ...]
+
+    @property
+    def paths(self) -> tuple[Path, ...]:
+        return (self.main, *self.subagents) if self.main else self.subagents
+
+
+def group_into_sessions(files: Iterable[TranscriptFile]) -> list[SessionFiles]:
+    """The result does not depend on the order of the files."""
+    groups: dict[tuple[str, str], list[TranscriptFile]] = defaultdict(list)
+    for file in sorted({file.path: file for file in files}.values()):
+        groups[file.harness, file.session_id].append(file)
+    sessions = []
+    for (harness, recorded_id), group in sorted(groups.items()):
+        mains = [file for file in group if not file.of_subagent]
+        # By name, so that a second copy of a session's folder adds no second thread.
+        agents = tuple({file.path.name: file.path for file in group if file.of_subagent}.values())
+        project = next((file.project for file in (*mains, *group) if file.project), None)
+        name = _safe_id(recorded_id)
+        main = mains[0].path if mains else None
+        sessions.append(SessionFiles(harness, name, recorded_id, project, main, agents))
+        for twin in mains[1:]:
+            twin_id = f"{name}-{fingerprint(str(twin.path))[:6]}"
+            sessions.append(
+                SessionFiles(harness, twin_id, recorded_id, twin.project, twin.path, ())
+            )
+    return sessions
+
+
+def _safe_id(recorded: str) -> str:
+    safe = re.sub(r"[^A-Za-z0-9_-]+", "-", recorded).strip("-")[:80]
+    return safe if safe and safe == recorded else f"{safe or 'session'}-{fingerprint(recorded)[:6]}"

@@ -1,0 +1,124 @@
+"""Removing secrets from text before it is stored, shown or sent."""
+
+import re
+from typing import NamedTuple
+
+from reflect_build.records.text import clip, printable
+
+_SECRET_NAME = (
+    r"(?:secret|passw(?:or)?d|passphrase|token|credentials?|[_-]pass|[_-]pwd"
+    r"|(?:api|access|secret|private|auth|signing|encryption|account|master|licen[cs]e)[_-]?key)"
+    r"(?:[_-]?(?:key|base|value))*"
+)
+_NAME_CUES = ("secret", "pass", "token", "credential", "pwd", "key")
+_NOT_A_REFERENCE = r"(?![$<{%(\[])"
+
+
+class _Rule(NamedTuple):
+    label: str
+    cues: tuple[str, ...]  # lower-case; most text has none, and skips the pattern
+    pattern: re.Pattern[str]  # replaces its `secret` group
+
+
+def _rule(label: str, cues: tuple[str, ...], pattern: str) -> _Rule:
+    return _Rule(label, cues, re.compile(pattern))
+
+
+def _token(label: str, prefixes: tuple[str, ...], rest: str) -> _Rule:
+    start = "|".join(map(re.escape, prefixes))
+    cues = tuple(prefix.lower() for prefix in prefixes)
+    return _rule(label, cues, rf"(?:(?<![A-Za-z0-9])|(?<=\\n))(?P<secret>(?:{start}){rest})")
+
+
+_RULES = (
+    _rule(
+        "private key",
+        ("private key",),
+        r"(?s)(?P<secret>-----BEGIN [A-Z ]*PRIVATE KEY[A-Z ]*-----"
+        r"(?:.{0,16000}?-----END [A-Z ]*-----|[\w+/=\s\\]*))",
+    ),
+    _token("key", ("sk-",), r"(?=[\w-]{0,200}[A-Z0-9])[\w-]{20,}|sk-(?:ant|proj)-[\w-]{16,}"),
+    _token("key", ("sk_live_", "sk_test_", "rk_live_", "whsec_", "gsk_", "xai-"), r"\w{16,}"),
+    _token("key", ("AKIA", "ASIA"), r"[A-Z0-9]{16}"),
+    _token("key", ("AIza", "ya29.", "GOCSPX-"), r"[\w-]{24,}"),
+    _token("key", ("SG.",), r"[\w-]{16,}\.[\w-]{16,}"),
+    _token("token", ("ghp_", "gho_", "ghu_", "ghs_", "ghr_", "github_pat_"), r"\w{20,}"),
+    _token("token", ("glpat-", "pypi-AgE", "xoxb-", "xoxp-", "xoxa-", "xapp-"), r"[\w-]{16,}"),
+    _token("token", ("hf_", "npm_", "dop_v1_"), r"[A-Za-z0-9]{30,}"),
+    _token("token", ("eyJ",), r"[\w-]{8,4000}\.[\w-]{8,}\.[\w-]*"),
+    _rule(
+        "webhook",
+        ("hooks.slack.com", "/api/webhooks/"),
+        r"(?:hooks\.slack\.com/services|/api/webhooks)/(?P<secret>[\w/-]{20,})",
+    ),
+    _rule(
+        "password",
+        ("://",),
+        rf"://[^\s:/@]{{0,200}}:{_NOT_A_REFERENCE}(?P<secret>[^\s/\"'<>]{{1,200}})@",
+    ),
+    _rule(
+        "token",
+        ("bearer ", "authorization"),
+        r"(?i)(?:authorization[\"']?\s*[:=]\s*[\"']?(?:basic|token|bearer) |bearer (?=[\w.-]*\d))"
+        r"(?P<secret>[\w.+/=~-]{8,})",
+    ),
+    _rule(
+        "password",
+        ("curl ",),
+        rf"curl [^\n]{{0,300}}?(?:-u|--user)[ =][\"']?[^\s:]+:{_NOT_A_REFERENCE}"
+        r"(?P<secret>[^\s\"']+)",
+    ),
+    # A .env line or shell variable: whatever the value looks like.
+    _rule(
+        "value",
+        _NAME_CUES,
+        rf"(?:{_SECRET_NAME.upper()}|_KEY)="
+        r"(?P<secret>\"[^\"\n$]{4,}\"|'[^'\n]{4,}'|(?![$<{%(\[\"'=])[^\s\"'`]{4,})",
+    ),
+    # A quoted value in code or configuration.
+    _rule(
+        "value",
+        _NAME_CUES,
+        rf"(?i){_SECRET_NAME}\\?[\"']?[ \t]*(?::|=|:=|=>)[ \t]*\\?[\"']"
+        rf"{_NOT_A_REFERENCE}(?P<secret>[^\s\"'\\]{{6,}})",
+    ),
+    # A bare value, in YAML, a flag, a URL or a sentence. It needs a digit, or it may be code.
+    _rule(
+        "value",
+        _NAME_CUES,
+        rf"(?i)(?:{_SECRET_NAME}(?:[ \t]*[:=][ \t]*| is )|--(?:password|token|api-key) )"
+        r"(?P<secret>(?=[^\s&\"',;(]{0,200}\d)(?=[^\s&\"',;(]{0,200}[a-z])"
+        rf"{_NOT_A_REFERENCE}(?!u?int\d|float\d)[^\s&\"'`,;()<>\[\]]{{7,}}+)(?![(<\[])",
+    ),
+)
+_SECRET_KEY = re.compile(rf"(?i){_SECRET_NAME}$|^authorization$")
+
+
+def redact(text: str) -> str:
+    """Printable text with each secret replaced by a marker such as `[redacted key]`."""
+    text = printable(text)
+    lowered = text.lower()
+    for rule in _RULES:
+        if any(cue in lowered for cue in rule.cues):
+            text = _replace(rule, text)
+    return text
+
+
+def redact_field(name: str, value: str) -> str:
+    """For a named argument, whose name may be the only sign that it is a secret."""
+    return "[redacted value]" if _SECRET_KEY.search(name) else redact(value)
+
+
+def keep(text: str, limit: int) -> str:
+    """Text as a record holds it. Redacting comes first, since clipping could split a secret."""
+    return clip(redact(text).strip(), limit)
+
+
+def _replace(rule: _Rule, text: str) -> str:
+    def marked(match: re.Match[str]) -> str:
+        if "[redacted" in match["secret"]:
+            return match[0]
+        start, end = (position - match.start() for position in match.span("secret"))
+        return f"{match[0][:start]}[redacted {rule.label}]{match[0][end:]}"
+
+    return rule.pattern.sub(marked, text)

@@ -1,0 +1,1 @@
+"""What outlasts a run: session digests and the owner's decisions."""

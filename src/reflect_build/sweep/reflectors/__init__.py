@@ -1,0 +1,1 @@
+"""Reflectors propose drafts. None of them verifies, routes or writes."""

@@ -1,0 +1,18 @@
+"""The built-in reflector: detectors over a conversation, with no key and no spend."""
+
+from collections.abc import Callable, Iterator
+
+from reflect_build.models.embedder import Embedder
+from reflect_build.records.findings import Draft
+from reflect_build.records.session import Session
+from reflect_build.sweep.reflectors.fixes import failure_then_fix
+from reflect_build.sweep.reflectors.hooks import failing_hooks
+from reflect_build.sweep.reflectors.owner import owner_lessons
+
+# Each reads a session's structure. The owner's words need the model as well.
+DETECTORS: tuple[Callable[[Session], Iterator[Draft]], ...] = (failure_then_fix, failing_hooks)
+
+
+def reflect(session: Session, embedder: Embedder) -> list[Draft]:
+    detected = (draft for detect in DETECTORS for draft in detect(session))
+    return [*owner_lessons(session, embedder), *detected]

@@ -1,0 +1,35 @@
+"""A hook that reported an error is a fault in the project's own machinery."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+
+from reflect_build.accounts.calls import error_line, relative_to
+from reflect_build.records.findings import Citation, Defect, Draft
+from reflect_build.records.session import Notice, Session
+from reflect_build.records.text import count_of, shorten
+
+_PREAMBLE = "Failed with non-blocking status code:"
+
+
+def failing_hooks(session: Session) -> Iterator[Draft]:
+    failures = defaultdict(list)
+    for notice in session.main.only(Notice):
+        if notice.kind == "hook_error":
+            hook, _, output = notice.text.partition(": ")
+            if error := error_line(output.removeprefix(_PREAMBLE)):
+                failures[hook, error].append(notice)
+    for (hook, error), notices in failures.items():
+        yield Draft(
+            kind="defect",
+            claim=f"The {hook} hook fails: {shorten(relative_to(error, session.project), 160)}",
+            citations=tuple(
+                Citation(path=session.main.path, line=n.line, quote=error) for n in notices[:3]
+            ),
+            origin="failing hook",
+            score=0.7 if len(notices) > 1 else 0.5,
+            why=f"a hook failed {count_of(len(notices), 'time')}",
+            title=f"Fails with {relative_to(error, session.project).replace(':', '')}",
+            defect=Defect(
+                surface=f"{hook} hook", severity="medium" if len(notices) > 1 else "minor"
+            ),
+        )

@@ -1,0 +1,55 @@
+"""Candidates from outside, in the format of `--candidates`."""
+
+import json
+from typing import Annotated
+
+import msgspec
+from msgspec import Meta, Struct
+
+from reflect_build.records.findings import Citation, Defect, Draft, Kind, Severity
+from reflect_build.records.problems import ReflectError, reason_of
+from reflect_build.records.text import shorten
+from reflect_build.sources.redact import redact
+from reflect_build.sources.threads import redact_json
+
+OFFERED = "offered"
+SHAPE = '[{"kind": "context", "claim": "…", "evidence": [{"line": 77, "quote": "…"}]}]'
+
+
+class Offer(Struct):
+    kind: Kind
+    claim: Annotated[str, Meta(pattern=r"\w", max_length=2_000)]
+    evidence: list[Citation] = []
+    title: str | None = None
+    surface: str | None = None
+    severity: Severity | None = None
+    cause: str | None = None
+
+
+def read_offers(content: bytes | str, name: str) -> list[Draft]:
+    """They rank above built-in findings, in the order given."""
+    try:
+        offers = msgspec.convert(redact_json(json.loads(content)), list[Offer])
+    except (ValueError, msgspec.ValidationError, RecursionError) as error:
+        cause = f"is not a list of candidates: {shorten(redact(reason_of(error)), 200)}"
+        kinds = "Kinds are knowledge, context, method and defect."
+        raise ReflectError(cause, f"The shape is {SHAPE}. {kinds}", name) from error
+    return [_draft(offer) for offer in offers]
+
+
+def _draft(offer: Offer) -> Draft:
+    usual = Defect()
+    return Draft(
+        kind=offer.kind,
+        claim=offer.claim,
+        citations=tuple(offer.evidence),
+        origin=OFFERED,
+        score=1.0,
+        why="offered with evidence that checks out",
+        title=offer.title or "",
+        defect=Defect(
+            surface=shorten(offer.surface or usual.surface, 60),
+            severity=offer.severity or usual.severity,
+            cause=shorten(offer.cause or usual.cause, 400),
+        ),
+    )

@@ -1,0 +1,59 @@
+"""Reading the owner's answer: `1 and 3`, `all but 2`, `1, strike 2, defer the rest`."""
+
+import re
+
+from reflect_build.records.findings import Advice, Plan
+from reflect_build.records.problems import UsageError
+from reflect_build.store.decisions import Ruling
+
+EXAMPLES = (
+    'Answer like 1, "1 and 3", all, "all but 2", none, "1, strike 2, defer 3" or recommended.'
+)
+_VERBS: dict[str, Ruling] = {
+    "approve": "approved",
+    "strike": "struck",
+    "but": "struck",
+    "except": "struck",
+    "defer": "deferred",
+}
+_ADVISED: dict[Advice, Ruling] = {"approve": "approved", "strike": "struck", "defer": "deferred"}
+_TOKEN = re.compile(r"[0-9]{1,6}(?:\s*-\s*[0-9]{1,6})?|[^\s,;&+#.]+")
+
+
+def parse_selection(text: str, plan: Plan) -> dict[int, Ruling]:
+    """The ruling for each number that the answer covers."""
+    tokens = [token for token in _TOKEN.findall(text.lower()) if token not in ("and", "the")]
+    proposed = {n: c for n, c in plan.numbered.items() if c.status == "proposed"}
+    if tokens == ["none"]:
+        return dict.fromkeys(proposed, "struck")
+    if tokens in (["recommended"], ["ok"]):
+        return {n: _ADVISED[candidate.advice or "defer"] for n, candidate in proposed.items()}
+    if not tokens or tokens[-1] in _VERBS:
+        raise UsageError(f"{text!r} selects nothing", EXAMPLES)
+    ruling: Ruling = "approved"
+    for_the_rest: Ruling | None = None
+    named: dict[int, Ruling] = {}
+    for token in tokens:
+        if token in ("but", "except") and for_the_rest != "approved":
+            raise UsageError(f"`{token}` only follows `all`", EXAMPLES)
+        if token in _VERBS:
+            ruling = _VERBS[token]
+        elif token in ("all", "rest"):
+            for_the_rest = ruling
+        else:
+            for n in _numbers(token, plan):
+                if named.setdefault(n, ruling) != ruling:
+                    raise UsageError(f"{n} is both {named[n]} and {ruling}", "Name it once.")
+    return (dict.fromkeys(proposed, for_the_rest) if for_the_rest else {}) | named
+
+
+def _numbers(token: str, plan: Plan) -> range:
+    if not re.fullmatch(r"[0-9]{1,6}(?:\s*-\s*[0-9]{1,6})?", token):
+        raise UsageError(f"cannot read {token!r} in the selection", EXAMPLES)
+    ends = [int(end) for end in token.split("-")]
+    if ends[0] > ends[-1] or not set(ends) <= plan.numbered.keys():
+        known = (
+            f"Its numbers run from 1 to {len(plan.numbered)}." if plan.numbered else "It has none."
+        )
+        raise UsageError(f"the preview has no item {token}", known)
+    return range(ends[0], ends[-1] + 1)

@@ -1,0 +1,150 @@
+"""Checking that a quote was really said, by whom, and where."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from datetime import datetime
+from pathlib import Path
+from typing import NamedTuple
+
+from reflect_build.accounts.calls import label
+from reflect_build.records.figures import local_time
+from reflect_build.records.findings import Citation, Evidence, Speaker
+from reflect_build.records.runs import Run
+from reflect_build.records.session import Call, Event, Notice, Reply, Session, Thread, Turn
+from reflect_build.records.text import clipped_parts, one_line, shorten
+from reflect_build.sources.jsonl import strings_in
+from reflect_build.sources.lines import text_of_lines
+from reflect_build.sources.redact import redact
+from reflect_build.store.library import Library
+
+QUOTE_LIMIT = 400
+
+
+class _Spoken(NamedTuple):
+    """Text on one line, from one speaker."""
+
+    path: str
+    line: int
+    speaker: Speaker
+    texts: Sequence[str]
+    at: datetime | None
+    holder: Session | Run
+    event: Event | None = None
+
+
+class Verifier:
+    def __init__(self, swept: Sequence[Session], library: Library) -> None:
+        self._swept = swept
+        self._library = library
+        self._lines: dict[str, dict[int, list[str]] | None] = {}
+
+    def lines_on_disk(self, path: str, wanted: Iterable[int]) -> dict[int, list[str]] | None:
+        """The source's own text for these lines, or None if the file has gone."""
+        known = self._lines.setdefault(path, {})
+        if known is not None and (missing := set(wanted) - known.keys()):
+            found = text_of_lines(Path(path), missing)
+            known = self._lines[path] = None if found is None else known | found
+        return known
+
+    def check(self, citation: Citation) -> Evidence | str:
+        """The evidence, or the reason why the citation is none."""
+        quote = one_line(redact(citation.quote or "")).strip("… ")
+        if not quote and citation.line is None:
+            return "it gives neither a line nor a quote"
+        if not quote and not citation.path and len(self._swept) != 1:
+            return f"line {citation.line} alone is ambiguous: give a quote, a path or --session"
+        places = [s for s in self._spoken(citation.path) if citation.line in (None, s.line)]
+        if not places:
+            where = "" if citation.line is None else f" on line {citation.line}"
+            return f"no event was read{where} in {citation.path or 'the swept sessions'}"
+        # The owner first: the agent and its tools often repeat what the owner said.
+        for spoken in sorted(places, key=lambda spoken: spoken.speaker != "owner"):
+            if found := self._quote_in(spoken, quote, is_cited=citation.line is not None):
+                return _evidence(spoken, found)
+        where = "in the swept sessions" if citation.line is None else f"on line {citation.line}"
+        return f"the quote “{shorten(quote, 60)}” is not {where}"
+
+    def _quote_in(self, spoken: _Spoken, quote: str, *, is_cited: bool) -> str | None:
+        parts = [part for text in spoken.texts for part in clipped_parts(text)]
+        was_clipped = len(parts) > len(spoken.texts)
+        if not quote:
+            options = [one_line(text) for text in (*parts, *"\n".join(parts).split("\n"))]
+        elif _holds(parts, quote) or (was_clipped and is_cited):
+            options = [quote]
+        else:
+            return None
+        on_disk = self.lines_on_disk(spoken.path, [spoken.line])
+        source = parts if on_disk is None else on_disk.get(spoken.line, [])
+        return next((option for option in options if option and _holds(source, option)), None)
+
+    def _spoken(self, path: str | None) -> Iterator[_Spoken]:
+        """Only files that were read can be cited: a citation never opens one of its own."""
+        for session in self._library.sessions if path else self._swept:
+            for thread in session.threads:
+                if not path or _same_file(path, thread.path):
+                    yield from _spoken_in(thread, session)
+        for run in self._library.runs:
+            if path and _same_file(path, run.path):
+                for event in run.events:
+                    texts = sorted(strings_in(event.fields), key=len, reverse=True)
+                    yield _Spoken(run.path, event.line, "log", texts, event.at, run)
+
+
+def _spoken_in(thread: Thread, session: Session) -> Iterator[_Spoken]:
+    for event in thread.events:
+        speaker: Speaker = "tool"
+        texts: list[str] = []
+        if isinstance(event, Turn):
+            speaker, texts = (
+                ("tool" if event.kind == "headless" else "owner"),
+                [event.words or event.text.lstrip("/")],
+            )
+        elif isinstance(event, Reply):
+            speaker, texts = "agent", [event.text]
+        elif isinstance(event, Notice):
+            speaker, texts = ("agent" if event.kind == "brief" else "tool"), [event.text]
+        elif isinstance(event, Call):
+            speaker, texts = "agent", [event.target, *event.arguments.values()]
+            if result := event.result:
+                yield _Spoken(
+                    thread.path, result.line, "tool", [result.text], result.at, session, event
+                )
+        yield _Spoken(thread.path, event.line, speaker, texts, event.at, session, event)
+
+
+def _same_file(cited: str, actual: str) -> bool:
+    if cited in (actual, Path(actual).name):
+        return True
+    return Path(cited).name == Path(actual).name and str(Path(cited).resolve()) == actual
+
+
+def _holds(texts: Iterable[str], quote: str) -> bool:
+    return any(quote in one_line(text) for text in texts)
+
+
+def _evidence(spoken: _Spoken, quote: str) -> Evidence:
+    return Evidence(
+        session=spoken.holder.id,
+        path=spoken.path,
+        line=spoken.line,
+        speaker=spoken.speaker,
+        quote=shorten(quote, QUOTE_LIMIT),
+        at=spoken.at,
+        heuristic=isinstance(spoken.event, Turn) and spoken.event.heuristic,
+        setting=_setting(spoken),
+    )
+
+
+def _setting(spoken: _Spoken) -> str:
+    holder, event = spoken.holder, spoken.event
+    when = f" on {local_time(spoken.at, '%Y-%m-%d')}" if spoken.at else ""
+    if isinstance(holder, Run):
+        return f"Logged{when} by the run {holder.id}."
+    setting = (
+        f"{'Said' if spoken.speaker == 'owner' else 'Seen'}{when} in the session “{holder.title}”"
+    )
+    if isinstance(event, Turn) and event.question:
+        return f"{setting}, in answer to “{shorten(event.question, 160)}”."
+    for call in holder.main.only(Call) if spoken.speaker == "owner" else ():
+        if call.result and call.result.line == spoken.line:
+            return f"{setting}, when rejecting the call “{label(call, holder.project)}”."
+    return f"{setting}."

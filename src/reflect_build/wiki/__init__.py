@@ -1,0 +1,1 @@
+"""The wiki: pages, links, the register, search, and the one writer."""

@@ -1,0 +1,38 @@
+"""The index and the log. Entries are inserted at an anchor; neither file is ever regenerated."""
+
+from reflect_build.records.clock import Stamp
+from reflect_build.records.text import shorten
+from reflect_build.wiki.document import Document
+from reflect_build.wiki.escape import as_prose
+
+GROUPS = (
+    *("Sources", "Entities", "Tools", "Models", "Benchmarks", "Concepts", "Syntheses"),
+    *("Experience", "Developments", "Maps", "User"),
+)
+NEW_INDEX = '---\ntitle: "Wiki Index"\ntype: index\n---\n\n# Wiki Index\n'
+NEW_LOG = "# Wiki Log\n"
+
+
+def add_to_index(index: Document, page: str, link: str, description: str) -> None:
+    group = page.partition("/")[0].capitalize()
+    bullet = f"- {link} — {as_prose(shorten(description, 160))}"
+    if section := index.section(group):
+        last = index.last_line_of(section, until_level=3)
+        joins_on = last == section.line or index.line(last).startswith(("- ", "* ", "<!--"))
+        index.insert_lines(last, bullet if joins_on else f"\n{bullet}")
+        return
+    later_groups = GROUPS[GROUPS.index(group) + 1 :] if group in GROUPS else ()
+    if following := next(filter(None, map(index.section, later_groups)), None):
+        index.insert_block(following.line - 1, f"## {group}\n{bullet}")
+    else:
+        index.append_block(f"## {group}\n{bullet}")
+
+
+def add_to_log(log: Document, stamp: Stamp, title: str, changed: str, conflicts: str) -> None:
+    log.append_block(
+        f"## [{stamp.date}] synthesis | {as_prose(title)}\n"
+        f"- **Changed**: {changed}\n"
+        f"- **Clock**: {stamp.clock}\n"
+        f"- **Run**: {stamp.run}\n"
+        f"- **Conflicts**: {conflicts}"
+    )

@@ -1,0 +1,82 @@
+"""A page's bytes, which can be added to but not rewritten."""
+
+import codecs
+import re
+
+from reflect_build.wiki.markdown import Heading, headings, parse
+
+_ENCODINGS = {codecs.BOM_UTF16_LE: "utf-16-le", codecs.BOM_UTF16_BE: "utf-16-be"}
+
+
+def decode(content: bytes) -> str:
+    """For reading only: bytes that are not text are replaced."""
+    return content.decode(_ENCODINGS.get(content[:2], "utf-8"), "replace")
+
+
+class Document:
+    """Additions take the page's own encoding and line ending."""
+
+    def __init__(self, content: bytes) -> None:
+        self._encoding = _ENCODINGS.get(content[:2], "utf-8")
+        self._errors = "surrogateescape" if self._encoding == "utf-8" else "surrogatepass"
+        self._text = content.decode(self._encoding, self._errors)
+        crlf = self._text.count("\r\n")
+        self._newline = "\r\n" if crlf > self._text.count("\n") - crlf else "\n"
+
+    @property
+    def content(self) -> bytes:
+        return self._text.encode(self._encoding, self._errors)
+
+    @property
+    def headings(self) -> list[Heading]:
+        return list(headings(parse(self._text)))
+
+    def section(self, title: str) -> Heading | None:
+        wanted = title.casefold()
+        return next(
+            (h for h in self.headings if h.level == 2 and h.text.casefold() == wanted), None
+        )
+
+    def last_line_of(self, heading: Heading, *, until_level: int) -> int:
+        """The last line with text before the next heading of `until_level` or above."""
+        lines = self._lines()
+        later = (h.line for h in self.headings if h.line > heading.line and h.level <= until_level)
+        end = next(later, len(lines) + 1) - 1
+        while end > heading.line and re.fullmatch(r"\s*(?:-{3,}\s*)?", lines[end - 1]):
+            end -= 1
+        return end
+
+    def line(self, number: int) -> str:
+        lines = self._lines()
+        return lines[number - 1].strip() if 0 < number <= len(lines) else ""
+
+    def insert_lines(self, after_line: int, text: str) -> None:
+        lines = self._lines()
+        before = "".join(lines[:after_line])
+        if before.strip("\ufeff") and not before.endswith("\n"):
+            before += self._newline
+        added = (text + "\n").replace("\n", self._newline)
+        self._text = before + added + "".join(lines[after_line:])
+
+    def insert_block(self, after_line: int, text: str) -> None:
+        """Insert with a blank line on each side that has text."""
+        above = "\n" if self.line(after_line) else ""
+        below = "\n" if self.line(after_line + 1) else ""
+        self.insert_lines(after_line, above + text + below)
+
+    def append_block(self, text: str) -> None:
+        if closer := self._unclosed():
+            self.insert_lines(len(self._lines()), closer)
+        self.insert_block(len(self._lines()), text)
+
+    def _unclosed(self) -> str:
+        """What ends a code fence or comment that was left open, and would swallow an addition."""
+        last = parse(self._text + "\n\nend")[-1]
+        if last.type == "fence":
+            return last.markup
+        return (
+            "-->" if last.type == "html_block" and last.content.lstrip().startswith("<!--") else ""
+        )
+
+    def _lines(self) -> list[str]:
+        return re.findall(r"[^\n]*\n|[^\n]+", self._text)

@@ -1,0 +1,85 @@
+"""One Markdown dialect for reading pages and for rendering them."""
+
+import re
+from collections.abc import Iterator, Sequence
+from functools import cache
+from typing import NamedTuple
+
+from markdown_it import MarkdownIt
+from markdown_it.rules_inline import StateInline
+from markdown_it.token import Token
+
+_WIKILINK = re.compile(r"(!?)\[\[([^\[\]\n]{1,500})\]\]")
+_FRONT_MATTER = re.compile(r"(?ms)\A\ufeff?---[ \t]*\r?\n(.*?)^(?:---|\.\.\.)[ \t]*\r?$")
+
+
+class Wikilink(NamedTuple):
+    page: str
+    heading: str
+    label: str
+    embed: bool
+
+
+class Heading(NamedTuple):
+    level: int
+    text: str
+    line: int
+
+
+def new_parser() -> MarkdownIt:
+    """HTML is parsed so that comments can be told apart. A renderer must never pass it on."""
+    parser = MarkdownIt("commonmark", {"html": True}).enable(["table", "strikethrough"])
+    parser.inline.ruler.before("link", "wikilink", _wikilink)
+    return parser
+
+
+def split_front_matter(text: str) -> tuple[str | None, str]:
+    """The YAML, and the body with blank lines in its place so that line numbers hold."""
+    match = _FRONT_MATTER.match(text)
+    if match is None:
+        return None, text.removeprefix("\ufeff")
+    return match[1], "\n" * match[0].count("\n") + text[match.end() :]
+
+
+def parse(text: str) -> list[Token]:
+    # The parser takes a lone carriage return for a line end, and we do not.
+    return _parser().parse(re.sub(r"\r(?!\n)", " ", split_front_matter(text)[1]))
+
+
+def headings(tokens: Sequence[Token]) -> Iterator[Heading]:
+    """Headings of the page itself: not those in code, quotes or lists."""
+    for index, token in enumerate(tokens):
+        if token.type == "heading_open" and token.level == 0 and token.map:
+            yield Heading(int(token.tag[1]), plain_text(tokens[index + 1]), token.map[0] + 1)
+
+
+def plain_text(inline: Token) -> str:
+    parts = []
+    for child in inline.children or ():
+        if child.type in ("softbreak", "hardbreak"):
+            parts.append(" ")
+        elif child.type == "code_inline":
+            parts.append(f"`{child.content}`")
+        elif not child.content.startswith("<!--") or child.type != "html_inline":
+            parts.append(child.content)
+    return "".join(parts).strip()
+
+
+@cache
+def _parser() -> MarkdownIt:
+    return new_parser()
+
+
+def _wikilink(state: StateInline, silent: bool) -> bool:
+    match = _WIKILINK.match(state.src, state.pos, state.posMax)
+    if match is None:
+        return False
+    if not silent:
+        target, _, label = match[2].replace("\\|", "|").partition("|")
+        page, _, heading = (part.strip() for part in target.partition("#"))
+        shown = label.strip() or " > ".join(filter(None, (page, heading)))
+        token = state.push("wikilink", "", 0)
+        token.content = shown
+        token.meta["link"] = Wikilink(page, heading, shown, embed=bool(match[1]))
+    state.pos = match.end()
+    return True

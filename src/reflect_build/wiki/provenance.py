@@ -1,0 +1,98 @@
+"""The lines that say where a finding came from: writing them, and reading them back."""
+
+import re
+from collections.abc import Iterator
+from pathlib import PurePath
+
+from msgspec import Struct
+
+from reflect_build.records.clock import Stamp
+from reflect_build.records.findings import Candidate, Evidence
+from reflect_build.wiki.escape import as_code, as_prose, as_quote
+from reflect_build.wiki.page import Page
+from reflect_build.wiki.vault import Wiki
+
+MOST_EVIDENCE = 5
+_STAMP = re.compile(
+    r"(?P<written>\d{4}-\d\d-\d\d \d\d:\d\d \S+), (?P<run>[\w.-]+),"
+    r" finding `(?P<id>[0-9a-f]{12})`, confidence (?P<tier>[a-z-]+)"
+)
+_SOURCE = re.compile(r"(?:session|run) `(?P<session>[^`]+)`, `(?P<file>[^`]+)` line (?P<line>\d+)")
+_OURS = ("- **Written**: ", "- **Where observed**: ")
+
+
+class Source(Struct, frozen=True):
+    session: str
+    file: str
+    line: int
+
+
+class Written(Struct, frozen=True, kw_only=True):
+    """A finding as it stands in the wiki."""
+
+    id: str
+    page: str
+    line: int
+    claim: str  # Markdown
+    tier: str
+    written: str
+    run: str
+    sources: tuple[Source, ...]
+
+
+def stamp_text(candidate: Candidate, stamp: Stamp) -> str:
+    return f"{stamp}, finding `{candidate.id}`, confidence {candidate.tier}"
+
+
+def source_text(evidence: Evidence) -> str:
+    """Only the file's name: its folder would put the owner's home path into git."""
+    file = as_code(PurePath(evidence.path).name)
+    holder = "run" if evidence.speaker == "log" else "session"
+    return f"{holder} {as_code(evidence.session)}, {file} line {evidence.line}"
+
+
+def provenance_lines(candidate: Candidate, stamp: Stamp) -> str:
+    lines = [f"- **Written**: {stamp_text(candidate, stamp)} ({as_prose(candidate.tier_reason)})"]
+    for evidence in candidate.evidence[:MOST_EVIDENCE]:
+        speaker = f"{evidence.speaker} (heuristic)" if evidence.heuristic else evidence.speaker
+        lines.append(f"- **Evidence**: {speaker}, {source_text(evidence)}")
+        lines.append(f"  > {as_quote(evidence.quote)}")
+    return "\n".join(lines)
+
+
+def written_findings(wiki: Wiki) -> list[Written]:
+    """Newest first."""
+    pages = (page for page in wiki.pages.values() if ", finding `" in page.text)
+    found = [finding for page in pages for finding in _findings_on(page)]
+    return sorted(found, key=lambda finding: finding.written, reverse=True)
+
+
+def _findings_on(page: Page) -> Iterator[Written]:
+    lines = [line.rstrip() for line in page.body.split("\n")]
+    claim = ""
+    for index, line in enumerate(lines):
+        if re.match(r"#+ \[?\d{4}-\d\d-\d\d", line):
+            claim = ""  # an added block or a register entry starts here
+        elif not claim and line and not line.startswith(("#", "- **", "  >")):
+            claim = line
+        if line.startswith(_OURS) and (stamp := _STAMP.search(line)):
+            block = [line, *_rest_of_list(lines[index + 1 :])]
+            cited = (_SOURCE.search(row) for row in block if row.startswith(("- **Ev", *_OURS)))
+            symptoms = (row.partition(": ")[2] for row in block if row.startswith("- **Symptom"))
+            yield Written(
+                id=stamp["id"],
+                page=page.name,
+                line=index + 1,
+                claim=next(symptoms, claim).partition(" Evidence: ")[0],
+                tier=stamp["tier"],
+                written=stamp["written"],
+                run=stamp["run"],
+                sources=tuple(Source(m["session"], m["file"], int(m["line"])) for m in cited if m),
+            )
+
+
+def _rest_of_list(lines: list[str]) -> Iterator[str]:
+    for line in lines:
+        if not line.startswith(("- ", "  ")):
+            return
+        yield line

@@ -1,0 +1,101 @@
+"""Full-text search over the wiki's passages. The index is a cache: deleting it loses nothing."""
+
+import contextlib
+import sqlite3
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import NamedTuple
+
+from reflect_build.records.text import one_line
+from reflect_build.settings.disk import private_folder
+from reflect_build.wiki.markdown import parse, plain_text
+from reflect_build.wiki.page import Page
+from reflect_build.wiki.words import terms_in
+
+_FILE_NAME = "search-1.sqlite"  # renumber it when passages or terms are made differently
+_SCHEMA = """
+CREATE TABLE IF NOT EXISTS pages (name TEXT PRIMARY KEY, stamp TEXT);
+CREATE TABLE IF NOT EXISTS passages (id INTEGER PRIMARY KEY, page TEXT, line INTEGER, text TEXT);
+CREATE INDEX IF NOT EXISTS passages_by_page ON passages (page);
+CREATE VIRTUAL TABLE IF NOT EXISTS terms USING fts5(stems);
+"""
+_MOST_QUERY_TERMS = 40
+
+
+class Passage(NamedTuple):
+    page: str
+    line: int
+    text: str
+
+
+def passages_of(page: Page) -> Iterator[Passage]:
+    """Each paragraph, list item, heading, table cell and line of code, as plain text."""
+    line = 1
+    for token in parse(page.text):
+        line = token.map[0] + 1 if token.map else line
+        if token.type == "inline":
+            yield Passage(page.name, line, one_line(plain_text(token)))
+        elif token.type in ("fence", "code_block", "html_block"):
+            first = line + (token.type == "fence")
+            for offset, text in enumerate(token.content.split("\n")):
+                yield Passage(page.name, first + offset, one_line(text))
+
+
+class SearchIndex:
+    def __init__(self, pages: Mapping[str, Page], cache: Path) -> None:
+        try:
+            self._open(private_folder(cache) / _FILE_NAME, pages)
+        except (OSError, sqlite3.Error) as error:
+            if type(error) is sqlite3.DatabaseError:  # damaged, rather than busy or read-only
+                with contextlib.suppress(OSError):
+                    (cache / _FILE_NAME).unlink()
+            self._open(":memory:", pages)
+
+    def close(self) -> None:
+        self._db.close()
+
+    def search(self, text: str, limit: int) -> list[Passage]:
+        """Passages that share any term with the text, best first."""
+        terms = list(dict.fromkeys(terms_in(text)))[:_MOST_QUERY_TERMS]
+        if not terms:
+            return []
+        rows = self._db.execute(
+            "SELECT page, line, text FROM terms JOIN passages ON id = terms.rowid"
+            " WHERE terms MATCH ? ORDER BY bm25(terms), page, line LIMIT ?",
+            (" OR ".join(f'"{term}"' for term in terms), limit),
+        )
+        return [Passage(*row) for row in rows]
+
+    def _open(self, database: Path | str, pages: Mapping[str, Page]) -> None:
+        self._db = sqlite3.connect(database)
+        try:
+            self._db.executescript(_SCHEMA)
+            with self._db:
+                self._refresh(pages)
+        except BaseException:
+            self._db.close()
+            raise
+
+    def _refresh(self, pages: Mapping[str, Page]) -> None:
+        known = dict(self._db.execute("SELECT name, stamp FROM pages"))
+        current = {name: _stamp(page.file) for name, page in pages.items()}
+        for name in (name for name, stamp in known.items() if current.get(name) != stamp):
+            of_page = "SELECT id FROM passages WHERE page = ?"
+            self._db.execute(f"DELETE FROM terms WHERE rowid IN ({of_page})", (name,))
+            self._db.execute("DELETE FROM passages WHERE page = ?", (name,))
+            self._db.execute("DELETE FROM pages WHERE name = ?", (name,))
+        for name in (name for name, stamp in current.items() if known.get(name) != stamp):
+            self._db.execute("INSERT INTO pages VALUES (?, ?)", (name, current[name]))
+            for passage in passages_of(pages[name]):
+                if terms := " ".join(terms_in(passage.text)):
+                    row = self._db.execute("INSERT INTO passages VALUES (NULL, ?, ?, ?)", passage)
+                    insert = "INSERT INTO terms (rowid, stems) VALUES (?, ?)"
+                    self._db.execute(insert, (row.lastrowid, terms))
+
+
+def _stamp(file: Path) -> str:
+    try:
+        status = file.stat()
+    except OSError:
+        return ""
+    return f"{status.st_size}:{status.st_mtime_ns}:{status.st_ctime_ns}"

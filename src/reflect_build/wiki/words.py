@@ -1,0 +1,52 @@
+"""Splitting text into comparable words, in languages with and without spaces."""
+
+import re
+import unicodedata
+
+_CJK = r"\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af"
+_WORD = re.compile(rf"[{_CJK}]+|[^\W_{_CJK}]+(?:'[a-z]+)?")
+_IS_CJK = re.compile(rf"[{_CJK}]")
+_SENTENCE_END = re.compile(
+    r"(?<!\be\.g\.)(?<!\bi\.e\.)(?<!\bvs\.)(?<!\.\.)(?<=[.!?])\s+|(?<=[。！？])"
+)
+STOP_WORDS = frozenset(
+    re.findall(
+        r"\S+",
+        """a about after all also always am an and any are as at be because been before being but
+        by can could did do does don't doesn't for from get had has have here how i i'd i'm if in
+        instead into is isn't it it's its just let's like may me might more must my need never no
+        not now of on one only or our out please rather really same should so some still such than
+        that that's the their them then there these they this those to too up us very want was we
+        were what when where which while who why will with would you your""",
+    )
+)
+
+
+def words_in(text: str) -> list[str]:
+    """Lower-case words. Chinese, Japanese and Korean runs become overlapping pairs."""
+    words = []
+    for word in _WORD.findall(unicodedata.normalize("NFKC", text).casefold().replace("’", "'")):
+        if _IS_CJK.match(word) and len(word) > 2:
+            words += [word[i : i + 2] for i in range(len(word) - 1)]
+        else:
+            words.append(word)
+    return words
+
+
+def stem(word: str) -> str:
+    """Enough for `runs`, `running` and `run` to meet."""
+    if len(word) < 4 or not word.isalpha():
+        return word.removesuffix("'s")
+    word = re.sub(r"(?<=..)(?:ies|ied)$", "y", word)
+    word = re.sub(r"(?<=...)(?:ing|ed|es|e|(?<![su])s)$", "", word)
+    word = {"used": "use", "using": "use"}.get(word, word)
+    return re.sub(r"(?<=..)([bdgmnpt])\1$", r"\1", word)
+
+
+def terms_in(text: str) -> list[str]:
+    """The stems that say what a text is about."""
+    return [stem(word) for word in words_in(text) if word not in STOP_WORDS]
+
+
+def sentences_in(text: str) -> list[str]:
+    return [part.strip() for part in _SENTENCE_END.split(text) if part.strip()]

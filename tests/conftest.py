@@ -1,0 +1,137 @@
+"""Every test runs with a scratch home, so none can read this machine's own transcripts."""
+
+import json
+import os
+import subprocess
+from pathlib import Path
+
+import pytest
+from click.testing import CliRunner
+
+from reflect_build.cli import main
+from reflect_build.models.embedder import Embedder
+from reflect_build.settings.resolve import load_settings
+from tests.transcripts import Transcript
+
+REPOSITORY = Path(__file__).resolve().parent.parent
+SHARED = REPOSITORY.parent / "shared"
+REAL_ENVIRONMENT = dict(os.environ)
+
+# The model's cache is the one thing that tests share with the machine.
+os.environ.setdefault("HF_HOME", str(Path.home() / ".cache" / "huggingface"))
+
+
+def unavailable(reason):
+    """Skip elsewhere; in CI, a test that cannot run is a failure."""
+    (pytest.fail if os.environ.get("CI") else pytest.skip)(reason)
+
+
+@pytest.fixture(autouse=True)
+def home(tmp_path, monkeypatch):
+    home = tmp_path / "home"
+    home.mkdir()
+    folders = {
+        "HOME": "",
+        "USERPROFILE": "",
+        "CLAUDE_CONFIG_DIR": ".claude",
+        "CODEX_HOME": ".codex",
+        "LLM_WIKI_STORE": ".llm-wiki",
+        **{f"XDG_{kind.upper()}_HOME": kind for kind in ("data", "config", "cache", "state")},
+    }
+    for variable, folder in folders.items():
+        monkeypatch.setenv(variable, str(home / folder))
+    monkeypatch.delenv("SOURCE_DATE_EPOCH", raising=False)
+    monkeypatch.chdir(home)
+    return home
+
+
+@pytest.fixture(autouse=True)
+def _without_the_model(request, monkeypatch):
+    """Results must not depend on what happens to be downloaded, unless a test asks for it."""
+    if "embedder" not in request.fixturenames:
+        monkeypatch.setattr(Embedder, "_fetch", lambda self: [])
+
+
+@pytest.fixture(scope="session")
+def embedder():
+    embedder = Embedder(offline=False, announce=print)
+    if not embedder.available:
+        unavailable(embedder.absence)
+    return embedder
+
+
+@pytest.fixture(scope="session")
+def shared_data():
+    if not (SHARED / "data").is_dir():
+        unavailable("the real transcripts in ../shared/data are not beside this checkout")
+    return SHARED / "data"
+
+
+class Project:
+    """A git repository, and the command line run in it."""
+
+    def __init__(self, root, home):
+        self.root, self.home = root, home
+        self.wiki, self.site = root / "wiki", root / "reflect-site"
+        root.mkdir()
+        self.git("init")
+
+    def git(self, *arguments):
+        command = ["git", "-c", "user.name=test", "-c", "user.email=test@example.invalid"]
+        done = subprocess.run([*command, *arguments], cwd=self.root, capture_output=True, text=True)
+        assert done.returncode == 0, done.stderr
+        return done.stdout
+
+    def commit(self):
+        self.git("add", "--all")
+        self.git("commit", "--allow-empty", "-m", "Snapshot")
+
+    def settings(self, **options):
+        return load_settings(self.root, **options)
+
+    def transcript(self, name="one", **options):
+        return Transcript(self.root, name, **options)
+
+    def install(self, transcript):
+        return transcript.install(self.home / ".claude")
+
+    def page(self, name, content):
+        path = self.wiki / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(content if isinstance(content, bytes) else content.encode())
+        return path
+
+    def read(self, name):
+        return (self.wiki / name).read_text(encoding="utf-8")
+
+    def snapshot(self):
+        files = (*self.wiki.rglob("*"), self.root / ".reflect/decisions.jsonl")
+        return {path: path.is_file() and path.read_bytes() for path in files if path.exists()}
+
+    def run(self, *arguments, status=0, stdin=None):
+        arguments = [*map(str, arguments), "--root", str(self.root)]
+        result = CliRunner().invoke(main, arguments, input=stdin, catch_exceptions=False)
+        assert result.exit_code == status, result.output
+        return result
+
+    def json(self, *arguments, **options):
+        return json.loads(self.run(*arguments, "--json", **options).stdout)
+
+    def offer(self, *claims, more=(), kind="context"):
+        """Sweep with each claim as a candidate, said by the owner in an installed session."""
+        transcript = self.transcript("offers")
+        offers = []
+        for claim in claims:
+            offer = claim if isinstance(claim, dict) else {"claim": claim}
+            line = transcript.user(offer["claim"])
+            transcript.say("Understood.")
+            offers.append({"kind": kind, "evidence": [{"line": line}]} | offer)
+        flags = ["--transcripts", self.install(transcript), "--reflector", "none", *more]
+        return self.json("sweep", *flags, "--candidates", "-", stdin=json.dumps(offers))[
+            "candidates"
+        ]
+
+
+@pytest.fixture
+def project(tmp_path, home):
+    return Project(tmp_path.resolve() / "shop", home)
