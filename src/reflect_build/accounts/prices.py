@@ -11,7 +11,7 @@ from reflect_build.records.usage import Rates, Request
 if TYPE_CHECKING:
     from genai_prices.types import ModelInfo, ModelPrice
 
-_PROVIDERS = ("anthropic",)
+_PROVIDERS = ("anthropic", "openai")
 _GATEWAY_PREFIX = re.compile(r"^(?:[\w-]+/|(?:[a-z]+\.)?anthropic\.)")
 _RELEASE_SUFFIX = re.compile(r"(?:[-@]\d{4}-?\d\d-?\d\d|-latest|-v\d(?::\d)?|\[1m\])+$")
 _NO_DATE = datetime(9000, 1, 1, tzinfo=UTC)  # takes the newest price in the table
@@ -68,11 +68,18 @@ def _family(model: str) -> str:
 
 @cache
 def _listed_models() -> "dict[str, ModelInfo]":
-    """By exact id. The library's own matching would price a new small model as its sibling."""
+    """By exact id or declared alias. Loose matching would price a new model as its sibling."""
     from genai_prices.data_snapshot import get_snapshot
 
     providers = (provider for provider in get_snapshot().providers if provider.id in _PROVIDERS)
-    return {_family(model.id): model for provider in providers for model in provider.models}
+    models = [model for provider in providers for model in provider.models]
+    aliases = {_family(name): model for model in models for name in _exact_names(model)}
+    return aliases | {_family(model.id): model for model in models}
+
+
+def _exact_names(model: "ModelInfo") -> list[str]:
+    clauses = getattr(model.match, "or_", [model.match])
+    return [name for clause in clauses if (name := getattr(clause, "equals", None))]
 
 
 def _with_missing_tier(rates: Rates, price: "ModelPrice") -> Rates:

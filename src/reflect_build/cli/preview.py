@@ -4,6 +4,7 @@ from collections import Counter
 
 from reflect_build.cli.output import Output
 from reflect_build.records.findings import Candidate, Evidence, Horizon, Plan
+from reflect_build.records.session import short_id
 from reflect_build.records.text import count_of, one_line, shorten
 
 _HEADER = ("#", "Candidate", "Evidence", "→ Destination", "Tier", "Edit")
@@ -44,7 +45,9 @@ def horizon_line(horizon: tuple[Horizon, ...]) -> str:
         return "Reflect — no session to sweep."
     visible, recorded = sum(h.visible for h in horizon), sum(h.recorded for h in horizon)
     first = horizon[0]
-    where = f"session {first.session[:8]}" if len(horizon) == 1 else f"{len(horizon):,} sessions"
+    where = (
+        f"session {short_id(first.session)}" if len(horizon) == 1 else f"{len(horizon):,} sessions"
+    )
     start = f", from turn 1 (“{first.opening}”)" if len(horizon) == 1 and first.opening else ""
     line = f"Reflect — read {visible:,} of {count_of(recorded, 'turn')} in {where}{start}."
     if unchecked := sum(h.control == "none" for h in horizon):
@@ -84,7 +87,7 @@ def _cells(candidate: Candidate) -> list[str]:
 
 def _evidence(evidence: Evidence) -> str:
     speaker = f"{evidence.speaker} (heuristic)" if evidence.heuristic else evidence.speaker
-    holder = evidence.session if evidence.speaker == "log" else evidence.session[:8]
+    holder = evidence.session if evidence.speaker == "log" else short_id(evidence.session)
     return f"{speaker}, {holder} line {evidence.line}: “{shorten(evidence.quote, 140)}”"
 
 

@@ -92,6 +92,11 @@ Event = Turn | Reply | Call | Compaction | Notice
 E = TypeVar("E", bound=Event)
 
 
+def short_id(session_id: str) -> str:
+    """Codex's ids begin with the time, so sessions of one minute share eight characters."""
+    return session_id[: 13 if session_id[13:15] == "-7" else 8]
+
+
 class Thread(Struct, frozen=True, kw_only=True, omit_defaults=True):
     """One agent's conversation, in file order."""
 
@@ -147,7 +152,7 @@ class Session(Struct, frozen=True, kw_only=True, omit_defaults=True):
 
     @property
     def short_id(self) -> str:
-        return self.id[:8]
+        return short_id(self.id)
 
     @property
     def opening(self) -> Turn | None:

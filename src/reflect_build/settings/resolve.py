@@ -35,6 +35,7 @@ class Settings(Struct, frozen=True, kw_only=True):
     prices: dict[str, Rates]
     history: Path
     claude_home: Path
+    codex_home: Path
     run_store: Path
 
     @property
@@ -85,6 +86,7 @@ def load_settings(
         prices={model: entry.rates() for model, entry in (own.prices | shared.prices).items()},
         history=_user_folder("data") / "history",
         claude_home=_from_environment("CLAUDE_CONFIG_DIR", "~/.claude"),
+        codex_home=_from_environment("CODEX_HOME", "~/.codex"),
         run_store=_from_environment("LLM_WIKI_STORE", "~/.llm-wiki"),
     )
     if settings.wiki.is_relative_to(settings.out):

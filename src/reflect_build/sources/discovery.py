@@ -8,7 +8,8 @@ from reflect_build.records.problems import Diagnostic, ReflectError, reason_of
 from reflect_build.records.session import Session
 from reflect_build.settings.resolve import Settings
 from reflect_build.sources.claude import sessions as claude
-from reflect_build.sources.files import SessionFiles, TranscriptFile
+from reflect_build.sources.codex import sessions as codex
+from reflect_build.sources.files import SessionFiles, TranscriptFile, with_root_sessions
 from reflect_build.sources.runs import is_run_record
 
 
@@ -31,6 +32,15 @@ HARNESSES = {
         claude.companions,
         claude.identify,
         claude.read_session,
+    ),
+    codex.HARNESS: Harness(
+        "Codex CLI",
+        lambda settings: settings.codex_home,
+        "CODEX_HOME",
+        codex.stored_files,
+        codex.companions,
+        codex.identify,
+        codex.read_session,
     ),
 }
 
@@ -96,7 +106,8 @@ def _identify(path: Path) -> TranscriptFile | None:
 def _companions_of(file: TranscriptFile) -> list[TranscriptFile]:
     harness = HARNESSES[file.harness]
     nearby = () if file.of_subagent else map(harness.identify, harness.companions(file.path))
-    return [other for other in nearby if other and other.session_id == file.session_id]
+    agents = with_root_sessions([other for other in nearby if other and other.of_subagent])
+    return [agent for agent in agents if agent.session_id == file.session_id]
 
 
 def _why_unread(path: Path) -> str | None:

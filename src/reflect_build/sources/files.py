@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
@@ -15,6 +15,7 @@ class TranscriptFile(NamedTuple):
     session_id: str
     project: str | None
     of_subagent: bool
+    thread_id: str | None = None  # a sub-agent's own id, if others can name it as their parent
 
 
 class SessionFiles(NamedTuple):
@@ -33,7 +34,7 @@ class SessionFiles(NamedTuple):
 def group_into_sessions(files: Iterable[TranscriptFile]) -> list[SessionFiles]:
     """The result does not depend on the order of the files."""
     groups: dict[tuple[str, str], list[TranscriptFile]] = defaultdict(list)
-    for file in sorted({file.path: file for file in files}.values()):
+    for file in with_root_sessions(sorted({file.path: file for file in files}.values())):
         groups[file.harness, file.session_id].append(file)
     sessions = []
     for (harness, recorded_id), group in sorted(groups.items()):
@@ -50,6 +51,16 @@ def group_into_sessions(files: Iterable[TranscriptFile]) -> list[SessionFiles]:
                 SessionFiles(harness, twin_id, recorded_id, twin.project, twin.path, ())
             )
     return sessions
+
+
+def with_root_sessions(files: list[TranscriptFile]) -> Iterator[TranscriptFile]:
+    """A sub-agent of a sub-agent belongs to the session at the top."""
+    parents = {file.thread_id: file.session_id for file in files if file.of_subagent}
+    for file in files:
+        chain = [file.session_id]
+        while file.of_subagent and parents.get(chain[-1]) not in (None, *chain):
+            chain.append(parents[chain[-1]])
+        yield file._replace(session_id=chain[-1])
 
 
 def _safe_id(recorded: str) -> str:

@@ -1,12 +1,17 @@
 """Collecting one thread's events and requests as a reader meets them."""
 
 import json
-from collections.abc import Mapping
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping
+from datetime import datetime
+from pathlib import Path
+from typing import TypedDict
 
 from msgspec.structs import replace
 
+from reflect_build.records.problems import Diagnostic
 from reflect_build.records.session import Call, Event, Result, Thread, ThreadKind
-from reflect_build.records.text import clip
+from reflect_build.records.text import clip, count_of, shorten
 from reflect_build.records.usage import Request
 from reflect_build.sources.redact import redact, redact_field
 
@@ -16,12 +21,38 @@ REPLY_LIMIT = 6_000
 TOOL_LIMIT = 2_000
 
 
+IMAGE_ONLY = "[image]"
+
+
+class Place(TypedDict):
+    """The fields that every event has."""
+
+    key: str
+    line: int
+    at: datetime | None
+
+
+class UnknownRecords:
+    """Formats change between patch releases, so an unknown type is counted, never fatal."""
+
+    def __init__(self, path: Path) -> None:
+        self._path = path
+        self._lines: dict[str, list[int]] = defaultdict(list)
+
+    def note(self, kind: str, line: int) -> None:
+        self._lines[shorten(redact(kind), 40)].append(line)
+
+    def diagnostics(self) -> Iterator[Diagnostic]:
+        for kind, lines in self._lines.items():
+            message = f"{count_of(len(lines), 'record')} of unknown type {kind!r} skipped"
+            yield Diagnostic(str(self._path), lines[0], message)
+
+
 class ThreadBuilder:
-    def __init__(self, kind: ThreadKind, name: str, path: str) -> None:
-        self.kind: ThreadKind = kind
-        self.name = name
-        self.path = path
-        self.description = ""
+    def __init__(self, path: Path, *, subagent: str | None = None) -> None:
+        self.kind: ThreadKind = "subagent" if subagent else "main"
+        self.name = subagent or "main"
+        self.path = str(path)
         self.events: dict[str, Event] = {}
         self._requests: dict[str, Request] = {}
 
@@ -39,14 +70,19 @@ class ThreadBuilder:
         known = self._requests.get(request.key)
         self._requests[request.key] = fuller(known, request) if known else request
 
-    def build(self) -> Thread:
+    def attribute(self, call_keys: Iterable[str], request: str) -> None:
+        """For formats that record a response's usage only after its calls."""
+        for call in filter(None, map(self.call, call_keys)):
+            self.events[call.key] = replace(call, request=request)
+
+    def build(self, after_line: int = 0) -> Thread:
+        events = (event for event in self.events.values() if event.line > after_line)
         return Thread(
             kind=self.kind,
             name=self.name,
             path=self.path,
-            description=self.description,
-            events=tuple(sorted(self.events.values(), key=lambda event: event.line)),
-            requests=tuple(self._requests.values()),
+            events=tuple(sorted(events, key=lambda event: event.line)),
+            requests=tuple(r for r in self._requests.values() if r.line > after_line),
         )
 
 

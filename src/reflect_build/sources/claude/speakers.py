@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 from reflect_build.records.session import NoticeKind, TurnKind
 from reflect_build.sources.claude.schema import Block, Record, text_of
+from reflect_build.sources.threads import IMAGE_ONLY
 
-IMAGE_ONLY = "[image]"
 INTERRUPTED = "[Request interrupted by user"
 
 _WRAPPERS = ("system-reminder", "ide_opened_file", "ide_selection", "ide_diagnostics")

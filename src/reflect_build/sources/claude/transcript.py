@@ -1,10 +1,9 @@
 """Reading one Claude Code file into threads."""
 
-from collections import Counter
 from collections.abc import Callable
 from datetime import datetime
 from pathlib import Path
-from typing import NamedTuple, TypedDict
+from typing import NamedTuple
 
 from msgspec.structs import replace
 
@@ -18,10 +17,9 @@ from reflect_build.records.session import (
     Reply,
     Result,
     Thread,
-    ThreadKind,
     Turn,
 )
-from reflect_build.records.text import count_of, fingerprint, one_line, shorten
+from reflect_build.records.text import fingerprint, one_line, shorten
 from reflect_build.sources.claude import tools
 from reflect_build.sources.claude.metering import SYNTHETIC, requests_in
 from reflect_build.sources.claude.queue import MessageQueue
@@ -35,7 +33,6 @@ from reflect_build.sources.claude.schema import (
     text_of,
 )
 from reflect_build.sources.claude.speakers import (
-    IMAGE_ONLY,
     Noted,
     Said,
     classify_blocks,
@@ -44,10 +41,13 @@ from reflect_build.sources.claude.speakers import (
 from reflect_build.sources.jsonl import JsonLines, strings_in
 from reflect_build.sources.redact import keep, redact
 from reflect_build.sources.threads import (
+    IMAGE_ONLY,
     REPLY_LIMIT,
     TOOL_LIMIT,
     TURN_LIMIT,
+    Place,
     ThreadBuilder,
+    UnknownRecords,
     kept_arguments,
 )
 
@@ -56,12 +56,6 @@ BOOKKEEPING = frozenset(
     {"file-history-snapshot", "permission-mode", "last-prompt", "mode", "agent-name", "tag"}
     | {"worktree-state", "atis-latch", "pr-link", "bridge-session", "agent-setting", "agent-color"}
 )
-
-
-class _Place(TypedDict):
-    key: str
-    line: int
-    at: datetime | None
 
 
 class _Submission(NamedTuple):
@@ -83,8 +77,7 @@ class Transcript:
         self.diagnostics: list[Diagnostic] = []
         self.glimpsed: dict[str, int] = {}  # sub-agent responses in progress records, by line
         self._session_id = session_id
-        kind: ThreadKind = "subagent" if of_subagent else "main"
-        self._own = ThreadBuilder(kind, path.stem if of_subagent else "main", str(path))
+        self._own = ThreadBuilder(path, subagent=path.stem if of_subagent else None)
         self._inline: list[ThreadBuilder] = []
         self._inline_of: dict[str | None, ThreadBuilder] = {}
         self._line_of: dict[str, int] = {}
@@ -106,8 +99,7 @@ class Transcript:
         return shorten(redact(given or (ours and ours[-1]) or ""), 200)
 
     def _read(self) -> None:
-        unknown: Counter[str] = Counter()
-        first_seen: dict[str, int] = {}
+        unknown = UnknownRecords(self.path)
         for line, record in RECORDS.read(self.path, self.diagnostics):
             if handle := _HANDLERS.get(record.type):
                 self._note_session(record)
@@ -116,12 +108,8 @@ class Transcript:
                 if not repeated or record.type == "assistant":
                     handle(self, record, self._place(record, line))
             elif record.type not in BOOKKEEPING:
-                unknown[record.type] += 1
-                first_seen.setdefault(record.type, line)
-        for kind, count in unknown.items():
-            name = shorten(redact(kind), 40)
-            message = f"{count_of(count, 'record')} of unknown type {name!r} skipped"
-            self.diagnostics.append(Diagnostic(str(self.path), first_seen[kind], message))
+                unknown.note(record.type, line)
+        self.diagnostics += unknown.diagnostics()
         for turn in self._queue.unrecorded:
             self._own.add(turn)
 
@@ -133,7 +121,7 @@ class Transcript:
         if record.forked_from or record.session_id not in (None, self._session_id):
             self.is_copy = True
 
-    def _place(self, record: Record, line: int) -> _Place:
+    def _place(self, record: Record, line: int) -> Place:
         key = (record.forked_from and record.forked_from.message_uuid) or record.uuid
         fallback = f"{self._session_id}:{self.path.name}:{line}"
         return {"key": key or fallback, "line": line, "at": parse_time(record.timestamp)}
@@ -144,13 +132,13 @@ class Transcript:
             return self._own
         thread = self._inline_of.get(record.agent_id or record.parent_uuid)
         if thread is None:
-            thread = ThreadBuilder("subagent", f"inline-{len(self._inline) + 1}", str(self.path))
+            thread = ThreadBuilder(self.path, subagent=f"inline-{len(self._inline) + 1}")
             self._inline.append(thread)
         if link := record.agent_id or record.uuid:
             self._inline_of[link] = thread
         return thread
 
-    def _user(self, record: Record, place: _Place) -> None:
+    def _user(self, record: Record, place: Place) -> None:
         thread = self._thread(record)
         results = [block for block in record.blocks if block.type == "tool_result"]
         for block in results:
@@ -180,7 +168,7 @@ class Transcript:
         self._queue.recorded(turn)
         self._submission = _Submission(turn.key, record.uuid, turn.at)
 
-    def _result(self, thread: ThreadBuilder, record: Record, block: Block, place: _Place) -> None:
+    def _result(self, thread: ThreadBuilder, record: Record, block: Block, place: Place) -> None:
         call = thread.call(block.tool_use_id or "") or Call(
             key=block.tool_use_id or f"{place['key']}:call",
             line=place["line"],
@@ -209,7 +197,7 @@ class Transcript:
                 Turn(kind=words.kind, text=said, question=question, heuristic=heuristic, **place)
             )
 
-    def _assistant(self, record: Record, place: _Place) -> None:
+    def _assistant(self, record: Record, place: Place) -> None:
         if record.message is None:
             return
         thread = self._thread(record)
@@ -226,7 +214,7 @@ class Transcript:
                 key = block.id or f"{place['key']}:{index}"
                 thread.add(_call(block, request, {**place, "key": key}))
 
-    def _attachment(self, record: Record, place: _Place) -> None:
+    def _attachment(self, record: Record, place: Place) -> None:
         thread, attachment = self._thread(record), record.attachment
         if attachment is None:
             return
@@ -243,7 +231,7 @@ class Transcript:
             elif heard:
                 thread.add(_notice("report", heard.text, place))
 
-    def _queue_operation(self, record: Record, place: _Place) -> None:
+    def _queue_operation(self, record: Record, place: Place) -> None:
         if self._own.kind != "main":
             return
         text = text_of(blocks_of(record.content))
@@ -251,7 +239,7 @@ class Transcript:
         turn = _queued(record.content, {**place, "key": key})
         self._queue.replay(record.operation, turn, has_content=bool(text))
 
-    def _system(self, record: Record, place: _Place) -> None:
+    def _system(self, record: Record, place: Place) -> None:
         thread = self._thread(record)
         if record.subtype == "compact_boundary":
             thread.add(self._compaction(record.compact_metadata or CompactMetadata(), place))
@@ -267,7 +255,7 @@ class Transcript:
                     record, Turn(kind="command", text=keep(heard.text, TURN_LIMIT), **place)
                 )
 
-    def _compaction(self, metadata: CompactMetadata, place: _Place) -> Compaction:
+    def _compaction(self, metadata: CompactMetadata, place: Place) -> Compaction:
         named = metadata.preserved_messages.uuids if metadata.preserved_messages else []
         kept = {self._line_of[uuid] for uuid in named if uuid in self._line_of}
         segment = metadata.preserved_segment
@@ -281,20 +269,20 @@ class Transcript:
             **place,
         )
 
-    def _progress(self, record: Record, place: _Place) -> None:
+    def _progress(self, record: Record, place: Place) -> None:
         self._thread(record)  # progress is a link in an inline sub-agent's chain too
         embedded = record.data and record.data.message
         if isinstance(embedded, Embedded) and embedded.message and embedded.message.id:
             self.glimpsed.setdefault(embedded.message.id, place["line"])
 
-    def _title(self, record: Record, _: _Place) -> None:
+    def _title(self, record: Record, _: Place) -> None:
         if record.type == "summary":
             self._summaries.append(record)
         else:
             self._titles[record.type] = record.custom_title or record.ai_title or ""
 
 
-_HANDLERS: dict[str, Callable[[Transcript, Record, _Place], None]] = {
+_HANDLERS: dict[str, Callable[[Transcript, Record, Place], None]] = {
     "user": Transcript._user,
     "assistant": Transcript._assistant,
     "attachment": Transcript._attachment,
@@ -308,11 +296,11 @@ _HANDLERS: dict[str, Callable[[Transcript, Record, _Place], None]] = {
 RECORD_TYPES = BOOKKEEPING | _HANDLERS.keys()
 
 
-def _notice(kind: NoticeKind, text: str, place: _Place) -> Notice:
+def _notice(kind: NoticeKind, text: str, place: Place) -> Notice:
     return Notice(kind=kind, text=keep(text, TOOL_LIMIT), **place)
 
 
-def _queued(content: Content, place: _Place) -> Turn | None:
+def _queued(content: Content, place: Place) -> Turn | None:
     heard = classify_blocks(blocks_of(content))
     if not isinstance(heard, Said):
         return None
@@ -322,7 +310,7 @@ def _queued(content: Content, place: _Place) -> Turn | None:
     return Turn(kind="command" if is_command else "queued", text=text, **place)
 
 
-def _call(block: Block, request: str, place: _Place) -> Call:
+def _call(block: Block, request: str, place: Place) -> Call:
     arguments = kept_arguments(block.input if isinstance(block.input, dict) else {})
     target = next((name for name in tools.TARGET_ARGUMENTS if name in arguments), "")
     tool = shorten(redact(block.name or "unnamed tool"), 80)
