@@ -11,6 +11,7 @@ from click.testing import CliRunner
 from reflect_build.cli import main
 from reflect_build.models.embedder import Embedder
 from reflect_build.settings.resolve import load_settings
+from reflect_build.store.library import read_library
 from tests.transcripts import Transcript
 
 REPOSITORY = Path(__file__).resolve().parent.parent
@@ -94,6 +95,10 @@ class Project:
 
     def install(self, transcript):
         return transcript.install(self.home / ".claude")
+
+    def session(self, transcript):
+        (session,) = read_library(self.settings(transcripts=[self.install(transcript)])).sessions
+        return session
 
     def page(self, name, content):
         path = self.wiki / name

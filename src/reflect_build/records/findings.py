@@ -46,6 +46,7 @@ class Draft(Struct, frozen=True, kw_only=True):
     title: str = ""
     tool: str = ""  # the program that it is about
     defect: Defect = Defect()
+    hypothesis: bool = False  # a hunch that is worth testing
     shortfall: str = ""  # why it is below the bar, if it is
 
 

@@ -48,10 +48,11 @@ def conflict_block(candidate: Candidate, earlier: str, stamp: Stamp) -> str:
 def register_entry(candidate: Candidate, stamp: Stamp) -> str:
     defect, evidence = candidate.defect, candidate.evidence[0]
     surface = as_prose(defect.surface.replace("—", "-").replace("–", "-"))
+    quoted = "" if evidence.quote in candidate.claim else f" Evidence: “{as_quote(evidence.quote)}”"
     return (
         f"### [{stamp.date}] {surface} — {as_prose(candidate.title)} ({defect.severity})\n"
         f"- **Where observed**: {source_text(evidence)}; {stamp_text(candidate, stamp)}\n"
-        f"- **Symptom**: {as_prose(candidate.claim)} Evidence: “{as_quote(evidence.quote)}”\n"
+        f"- **Symptom**: {as_prose(candidate.claim)}{quoted}\n"
         f"- **Suspected cause**: {as_prose(defect.cause)}\n"
         "- **Status**: open — no fix chosen yet"
     )

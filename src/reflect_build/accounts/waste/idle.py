@@ -16,7 +16,7 @@ _WAITS: dict[Wait, tuple[str, WasteKind, str]] = {
         "Have the agent check on dispatched work, or give the work a deadline.",
     ),
     "call": (
-        "{call} was running, or waiting at a permission prompt",
+        "was running, or waiting at a permission prompt",
         "arguable",
         "Allow the call in advance, or run it in the background.",
     ),
@@ -38,13 +38,18 @@ def idle_time(ledger: Ledger) -> Iterator[WasteRow]:
     for gap in gaps(ledger.thread) if ledger.thread.kind == "main" else ():
         if gap.wait not in _WAITS:
             continue
-        item, kind, fix = _WAITS[gap.wait]
-        call = label(gap.event, ledger.project) if isinstance(gap.event, Call) else ""
+        what, kind, fix = _WAITS[gap.wait]
+        call = (
+            label(gap.event, ledger.project)
+            if gap.wait == "call" and isinstance(gap.event, Call)
+            else ""
+        )
         pattern = "%H:%M:%S" if gap.seconds < 12 * 3600 else "%d %b %H:%M"
         start, end = local_time(gap.start, pattern), local_time(gap.end, pattern)
         yield WasteRow(
             cause="idle time",
-            item=item.format(call=call),
+            call=call,
+            what=what,
             kind=kind,
             usd=None,
             minutes=in_minutes(gap.seconds),

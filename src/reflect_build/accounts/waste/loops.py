@@ -66,7 +66,8 @@ def _row(ledger: Ledger, failures: list[Call]) -> WasteRow:
     charge = ledger.take_span(span)
     return WasteRow(
         cause="retry loop",
-        item=f"{label(first, ledger.project)} failed {len(failures)} times,"
+        call=label(first, ledger.project),
+        what=f"failed {len(failures)} times,"
         f" {'with edits' if changed else 'with no edit'} between: {shorten(_error(last), 110)}",
         kind="arguable" if changed else "real",
         usd=charge.usd,

@@ -28,7 +28,7 @@ def cache_rewrites(ledger: Ledger) -> Iterator[WasteRow]:
             usd, arithmetic = _premium(ledger, request, rewritten)
             yield WasteRow(
                 cause="cache rewrite",
-                item=f"{rewritten:,} cached tokens were written again: {why}",
+                what=f"{rewritten:,} cached tokens were written again: {why}",
                 kind="structural",
                 usd=usd,
                 minutes=None,

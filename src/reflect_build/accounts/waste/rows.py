@@ -20,13 +20,18 @@ class Place(Struct, frozen=True):
 
 class WasteRow(Struct, frozen=True, kw_only=True):
     cause: Cause
-    item: str
+    call: str = ""  # the tool call that it is about, if it is about one
+    what: str
     kind: WasteKind
     usd: float | None  # None: not a cost in money, or an unpriced model
     minutes: float | None
     derivation: str
     fix: str
     evidence: tuple[Place, ...]
+
+    @property
+    def item(self) -> str:
+        return f"{self.call} {self.what}".strip()
 
 
 class Subtotal(Struct, frozen=True):

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from reflect_build.accounts.calls import error_line, label, relative_to
 from reflect_build.accounts.waste.ledger import Ledger
 from reflect_build.accounts.waste.rows import Cause, WasteKind, WasteRow
-from reflect_build.records.session import Call, Outcome, Result, Turn
+from reflect_build.records.session import Outcome, Result, Turn
 from reflect_build.records.text import shorten
 
 
@@ -55,7 +55,8 @@ def failed_and_denied_calls(ledger: Ledger) -> Iterator[WasteRow]:
         charge = ledger.take_call(call)
         yield WasteRow(
             cause=verdict.cause,
-            item=_item(call, result, verdict, reasons.get(result.line), ledger.project),
+            call=label(call, ledger.project),
+            what=verdict.verb + _detail(result, reasons.get(result.line), ledger.project),
             kind=verdict.kind,
             usd=charge.usd,
             minutes=None,
@@ -65,12 +66,9 @@ def failed_and_denied_calls(ledger: Ledger) -> Iterator[WasteRow]:
         )
 
 
-def _item(
-    call: Call, result: Result, verdict: _Verdict, reason: str | None, project: str | None
-) -> str:
-    item = f"{label(call, project)} {verdict.verb}"
+def _detail(result: Result, reason: str | None, project: str | None) -> str:
     if reason:
-        return f"{item}: “{shorten(reason, 110)}”"
+        return f": “{shorten(reason, 110)}”"
     if result.outcome in ("failed", "misuse", "denied") and result.text:
-        return f"{item}: {shorten(relative_to(error_line(result.text), project), 110)}"
-    return item
+        return f": {shorten(relative_to(error_line(result.text), project), 110)}"
+    return ""

@@ -36,7 +36,7 @@ def _nothing_found(session: Session) -> WasteRow:
     calls = sum(len(thread.only(Call)) for thread in session.threads)
     return WasteRow(
         cause="none",
-        item="No waste found",
+        what="No waste found",
         kind="control",
         usd=None,
         minutes=None,

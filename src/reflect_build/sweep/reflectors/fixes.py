@@ -93,6 +93,7 @@ def _draft(session: Session, thread: Thread, failed: Call, error: str, fix: Call
     before, after = (
         _tidy(relative_to(text, session.project)) for text in (" ".join(attempt), fix.target)
     )
+    before, after = _without_shared_operands(before, after)
     too_long = max(len(before), len(after)) > LONGEST_COMMAND or "`" in before + after
     before, after = shorten(before, LONGEST_COMMAND), shorten(after, LONGEST_COMMAND)
     cause = shorten(
@@ -115,6 +116,14 @@ def _draft(session: Session, thread: Thread, failed: Call, error: str, fix: Call
         tool=program,
         shortfall="the commands look specific to one task" if too_long else "",
     )
+
+
+def _without_shared_operands(before: str, after: str) -> tuple[str, str]:
+    """The files that both forms were run on belong to the task, not to the lesson."""
+    old, new = before.split(), after.split()
+    while min(len(old), len(new)) > 1 and old[-1] == new[-1] and re.search(r"[/.]|^-", old[-1]):
+        old, new = old[:-1], new[:-1]
+    return " ".join(old), " ".join(new)
 
 
 def _tidy(command: str) -> str:

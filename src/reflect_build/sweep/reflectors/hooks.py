@@ -19,17 +19,23 @@ def failing_hooks(session: Session) -> Iterator[Draft]:
             if error := error_line(output.removeprefix(_PREAMBLE)):
                 failures[hook, error].append(notice)
     for (hook, error), notices in failures.items():
+        said = shorten(relative_to(error, session.project), 160)
         yield Draft(
             kind="defect",
-            claim=f"The {hook} hook fails: {shorten(relative_to(error, session.project), 160)}",
+            claim=f"The {hook} hook fails with “{said}”.",
             citations=tuple(
                 Citation(path=session.main.path, line=n.line, quote=error) for n in notices[:3]
             ),
             origin="failing hook",
             score=0.7 if len(notices) > 1 else 0.5,
             why=f"a hook failed {count_of(len(notices), 'time')}",
-            title=f"Fails with {relative_to(error, session.project).replace(':', '')}",
+            title=_gist(said),
             defect=Defect(
                 surface=f"{hook} hook", severity="medium" if len(notices) > 1 else "minor"
             ),
         )
+
+
+def _gist(error: str) -> str:
+    """Errors read `who: what: why`, and the last two parts say the most."""
+    return " ".join(error.split(": ")[-2:])

@@ -1,0 +1,142 @@
+"""Finding this project's sessions, and keeping them after their transcripts have gone."""
+
+import gzip
+import shutil
+import unicodedata
+
+import pytest
+
+from reflect_build.settings.resolve import find_root
+from tests.conftest import Project
+from tests.transcripts import Transcript
+
+
+def started_in(project, folder, name=None):
+    t = Transcript(folder, name or str(folder))
+    t.user(f"Work in {name or 'a folder'}")
+    t.say("Done.")
+    return t.id, project.install(t)
+
+
+def found(project, *flags):
+    return {session["id"] for session in project.json("sessions", *flags)["sessions"]}
+
+
+def digests(project):
+    return list((project.home / "data/reflect-build/history").glob("*.gz"))
+
+
+def test_sessions_match_by_path_and_never_by_substring(project):
+    root = project.root
+    (root.parent / "link").symlink_to(root)
+    (root / "vendor/other/.git").mkdir(parents=True)
+    ours = (root, f"{root}/", root / "src", root / ".claude/worktrees/x", root.parent / "link")
+    theirs = (f"{root}-2", f"{root}ping", f"{root}.src", root.parent, root / "vendor/other")
+    expected = {started_in(project, folder)[0] for folder in ours}
+    others = {started_in(project, folder)[0] for folder in theirs}
+    assert found(project) == expected
+    assert found(project, "--all-projects") == expected | others
+
+
+def test_accents_match_however_they_are_composed(tmp_path, home):
+    project = Project(tmp_path.resolve() / unicodedata.normalize("NFD", "café"), home)
+    session, _ = started_in(project, unicodedata.normalize("NFC", str(project.root)))
+    assert found(project) == {session}
+
+
+def test_worktrees_count_from_either_side_and_after_removal(project):
+    project.commit()
+    tree = project.root.parent / "elsewhere"
+    project.git("worktree", "add", tree)
+    sessions = {started_in(project, folder)[0] for folder in (project.root, tree)}
+    main, project.root = project.root, tree
+    assert found(project) == sessions
+    project.root = main
+    project.git("worktree", "remove", "--force", tree)
+    assert found(project) == sessions
+
+
+def test_finding_none_says_where_it_looked_and_what_to_try(project):
+    started_in(project, "/another/project")
+    message = project.run().stderr
+    for expected in (project.home / ".claude", project.root, "--transcripts", "--all-projects"):
+        assert str(expected) in message
+
+
+def test_named_transcripts_are_read_exactly(project):
+    started_in(project, project.root)
+    project.run("sessions")
+    other, path = started_in(project, "/another/project")
+    assert found(project, "--transcripts", path) == {other}
+    error = project.run("sessions", "--transcripts", "missing", status=1).stderr
+    assert "missing: no such file" in error
+
+
+def test_the_root_is_found_from_below(project):
+    (project.root / "src/deep").mkdir(parents=True)
+    assert find_root(project.root / "src/deep") == project.root
+
+
+def test_pages_survive_the_transcript_until_it_is_forgotten(project):
+    session, path = started_in(project, project.root, "the attic")
+    before = project.json("show", session)
+    path.unlink()
+    shutil.rmtree(project.root / ".reflect", ignore_errors=True)
+    assert project.json("show", session) == before | {"transcript_gone": True}
+    project.run("site")
+    page = project.site / f"sessions/{session}.html"
+    assert "Work in the attic" in page.read_text()
+    assert "cleanupPeriodDays" in page.read_text()
+    project.run("forget", session[:8])
+    project.run("site")
+    assert not page.exists()
+    assert digests(project) == []
+
+
+def test_a_surviving_sub_agent_does_not_erase_its_parents_digest(project):
+    t = project.transcript()
+    t.user("Survey the code")
+    agent = t.subagent("a1")
+    agent.say("Surveyed")
+    path = project.install(t)
+    agent.write(path.parent, "agent-a1.jsonl")
+    before = project.json("sessions")["totals"]
+    path.unlink()
+    for _ in range(2):
+        after = project.json("sessions")
+        assert (after["totals"], after["sessions"][0]["human_turns"]) == (before, 1)
+
+
+def test_a_growing_transcript_is_read_again(project):
+    t = project.transcript()
+    for expected in (1, 2):
+        t.user("More")
+        project.install(t)
+        assert project.json("sessions")["sessions"][0]["human_turns"] == expected
+
+
+def test_a_damaged_digest_is_kept_and_made_again(project):
+    session, _ = started_in(project, project.root)
+    project.run("sessions")
+    (digest,) = digests(project)
+    digest.write_bytes(b"not gzip")
+    assert "damaged" in project.run("sessions").stderr
+    assert [path.read_bytes() for path in digest.parent.glob("*.damaged-*")] == [b"not gzip"]
+    assert session in gzip.decompress(digest.read_bytes()).decode()
+
+
+def test_a_digest_from_a_newer_version_is_left_alone(project):
+    session, _ = started_in(project, project.root)
+    project.run("sessions")
+    (digest,) = digests(project)
+    digest.write_bytes(newer := gzip.compress(b'{"format": 99}\n'))
+    assert found(project) == {session}
+    assert digest.read_bytes() == newer
+
+
+@pytest.mark.parametrize("session_id", ["../../escape", "a/b"])
+def test_a_session_id_cannot_choose_a_path(project, session_id):
+    t = project.transcript()
+    t.user("Hello", sessionId=session_id)
+    project.run("site", "--transcripts", t.write(project.home, "renamed.jsonl"))
+    assert len(digests(project)) == len(list(project.site.glob("sessions/*.html"))) == 1

@@ -1,0 +1,71 @@
+import gzip
+
+import pytest
+
+from reflect_build.sources.redact import redact
+
+# Assembled here, so that no scanner takes this file for a leak.
+BODY = "Zx9" + "qT4mB7" * 6
+PEM = "-----{} RSA PRIVATE KEY-----"
+
+
+@pytest.mark.parametrize(
+    ("text", "secret"),
+    [
+        (f"key sk-ant-api03-{BODY}", BODY),
+        (f"gh auth login --with-token ghp_{BODY}", BODY),
+        ("AKIA" + "ABCDEFGH23456789", "ABCDEFGH23456789"),
+        (f"Authorization: Bearer {BODY}", BODY),
+        (f"eyJ{BODY}.{BODY}.{BODY}", BODY),
+        ("postgres://shop:hun@ter@db.example/shop", "ter@db"),
+        ("export DB_PASSWORD=opensesame", "opensesame"),
+        ('STRIPE_KEY="two words"', "two words"),
+        ('{"apiKey": "opensesame"}', "opensesame"),
+        ("password: hunter2hunter2", "hunter2"),
+        ("curl -u shop:opensesame https://example.invalid", "opensesame"),
+        (f"{PEM.format('BEGIN')}\n{BODY}\n{PEM.format('END')}", BODY),
+        (f"{PEM.format('BEGIN')}\n{BODY}", BODY),
+        (f"ghp_\x1b[0m{BODY}", BODY),
+    ],
+)
+def test_secrets_are_replaced_once(text, secret):
+    assert secret not in redact(text)
+    assert "[redacted" in redact(text)
+    assert redact(redact(text)) == redact(text)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "The task-notification-handler-for-everything module",
+        "API_TOKEN=$API_TOKEN make deploy",
+        "token = tokenizer.next_token()",
+        "privateKey: Uint8Array;",
+        "max_tokens: 4096000",
+        "http://localhost:8080/@vite/client",
+        "commit 4be19c2f0d6a7e3b8c9d0e1f2a3b4c5d6e7f8091",
+    ],
+)
+def test_ordinary_text_is_left(text):
+    assert redact(text) == text
+
+
+def test_no_secret_reaches_any_file_or_output(project):
+    key = f"sk-proj-{BODY}"
+    t = project.transcript()
+    t.user(f"Always deploy with the key {key}, never with the old one.")
+    t.fail(f"deploy --key {key}", "x" * 970 + f" bad key {key} " + "y" * 5_000)
+    t.call("mcp__db__connect", {"options": {"password": BODY}, "token": BODY})
+    t.say(f"I used {key}.")
+    project.install(t)
+    project.page("Keys.md", f"---\ntitle: {key}\n---\nNothing yet.")
+    offer = f'[{{"kind": "method", "claim": "Use {key}.", "evidence": [{{"line": 1}}]}}]'
+    printed = project.run("--candidates", "-", stdin=offer).output
+    printed += project.run("apply", "all").output + project.run("show", t.id, "--json").output
+    ours = [*project.root.rglob("*"), *(project.home / "data").rglob("*")]
+    files = {path: path.read_bytes() for path in ours if path.is_file() and path.name != "Keys.md"}
+    files |= {path: gzip.decompress(files[path]) for path in files if path.suffix == ".gz"}
+    assert any(path.suffix == ".gz" for path in files)
+    assert "[redacted key]" in printed
+    assert BODY[:12] not in printed
+    assert [path for path, content in files.items() if BODY[:12].encode() in content] == []

@@ -1,0 +1,151 @@
+"""Built sites, read as a browser would read them."""
+
+import re
+import shutil
+
+import pytest
+from bs4 import BeautifulSoup
+
+from reflect_build.site import pages
+from tests.conftest import REPOSITORY
+from tests.sites import broken_links, content_of, follow
+
+HOSTILE = '<script>alert(1)</script> <img src=x onerror=y> [a](javascript:b) {{ 7*7 }} "'
+
+
+@pytest.fixture
+def example(project):
+    shutil.copytree(REPOSITORY / "wiki", project.wiki)
+    examples = REPOSITORY / "examples"
+    project.run("--transcripts", examples / "transcripts", "--events", examples / "runs")
+    return project
+
+
+def test_every_link_works_from_the_file_system(example):
+    example.run("apply", "all")
+    assert len(list(example.site.rglob("*.html"))) > 15
+    assert broken_links(example.site) == []
+
+
+def test_the_home_page_follows_an_approval_and_its_undo(example):
+    def cards(section):
+        heading = content_of(example.site / "index.html").find(id=section)
+        return len(heading.find_next_sibling().find_all("li")) if heading else 0
+
+    waiting = cards("waiting")
+    assert (waiting > 1, cards("learned")) == (True, 0)
+    example.run("apply", "1, defer the rest")
+    assert (cards("waiting"), cards("learned")) == (waiting - 1, 1)
+    example.run("undo")
+    assert (cards("waiting"), cards("learned")) == (waiting, 0)
+
+
+def test_each_waste_row_has_a_class_a_derivation_and_a_link_to_its_turn(example):
+    page = example.site / "waste.html"
+    expected = {
+        "retry-loop": "make integration",
+        "failed-call": "pytest",
+        "denial": "cat .env|npm install",
+        "cache-rewrite": "Edit|without reporting",
+        "idle-time": "still going",
+    }
+    for section, turn in expected.items():
+        rows = content_of(page).find(id=section).find_next_sibling("table").select("tbody tr")
+        assert rows
+        for row in rows:
+            assert row.select_one(".rb-badge").text in ("real", "arguable", "structural")
+            assert "=" in row.small.text
+            assert re.search(turn, follow(page, row.small.a["href"]).text)
+
+
+def test_known_issues_are_split_by_section(example):
+    headings = content_of(example.site / "known-issues.html").select("h2, h3")
+    assert [heading.text for heading in headings] == [
+        "Open (1)",
+        "the last harbour in a file is skipped",
+        "Closed (1)",
+        "the tag is pushed before the build",
+    ]
+
+
+def test_each_page_is_a_material_page_under_its_own_tab(example):
+    for name, tab in (("wiki/tools/SQLite.html", "Wiki"), ("waste.html", "Waste")):
+        page = BeautifulSoup((example.site / name).read_text(), "html.parser")
+        assert "mkdocs-material" in page.select_one("meta[name=generator]")["content"]
+        assert page.select_one(".md-tabs__item--active").text.strip() == tab
+
+
+def test_wiki_links_in_their_many_forms(project):
+    project.page("a/My Page #1.md", "# Odd name")
+    project.page("a/目标 page.md", "## Some heading")
+    project.page("a/picture.png", b"PNG")
+    project.page(
+        "b/source.md",
+        "## Here\n[[目标 page#Some heading|one]] [[#Here|two]] [three](../a/My%20Page%20%231.md)"
+        " [[Missing]] `[[code]]` ![[picture.png]] <!-- [[hidden]] -->\n\n"
+        "| x |\n| - |\n| [[目标 page\\|four]] |\n",
+    )
+    (problem,) = (found for found in project.json("site")["diagnostics"] if found["path"])
+    page = project.site / "wiki/b/source.html"
+    links = {a.text: follow(page, a["href"]).text for a in content_of(page).select("a")}
+    assert (links["one"], links["two"]) == ("Some heading", "Here")
+    assert "Odd name" in links["three"]
+    assert "Linked from" in links["four"]
+    assert (problem["line"], content_of(page).select_one(".rb-dead").text) == (2, "Missing")
+    assert content_of(page).code.text == "[[code]]"
+    assert "hidden" not in content_of(page).text
+    assert broken_links(project.site) == []
+
+
+def test_quoted_text_stays_text_everywhere(project):
+    t = project.transcript()
+    t.user(HOSTILE)
+    t.say(f"{HOSTILE} ![p](https://example.invalid/p.png)\n\n{HOSTILE}")
+    t.fail(HOSTILE, HOSTILE)
+    project.install(t)
+    project.page("<b onclick=x>.md", f"---\ntitle: '{HOSTILE}'\n---\n{HOSTILE}\n\n# {HOSTILE}")
+    project.offer({"claim": HOSTILE, "kind": "defect"}, f"Not {HOSTILE} again")
+    project.run("apply", "all")
+    project.run("site")
+    for path in project.site.rglob("*.html"):
+        page = BeautifulSoup(path.read_text(), "html.parser")
+        assert not page.select("article script, [onerror], [onclick], img, [href^=javascript]")
+        assert not any("alert" in script.text for script in page.select("script"))
+    assert content_of(project.site / f"sessions/{t.id}.html").h1.text == HOSTILE
+
+
+def test_a_link_cannot_pull_in_a_file_from_outside(project):
+    (project.home / "secret.md").write_text("TOP SECRET")
+    project.page("a.md", "![[secret]] [b](../../home/secret.md)")
+    (project.wiki / "secret.md").symlink_to(project.home / "secret.md")
+    assert "outside the wiki" in project.run("site").stderr
+    assert not any("TOP SECRET" in path.read_text() for path in project.site.rglob("*.html"))
+
+
+def test_a_folder_that_is_not_ours_is_never_written_to(project):
+    project.site.mkdir()
+    (project.site / "index.html").write_text("Mine")
+    assert "--out" in project.run("site", status=1).stderr
+    assert [path.read_text() for path in project.site.iterdir()] == ["Mine"]
+
+
+def test_a_rebuild_removes_only_what_it_made_and_touches_only_what_changed(project):
+    old = project.page("old/a.md", "Old")
+    project.run("site")
+    (project.site / "CNAME").write_text("Mine")
+    untouched = (project.site / "waste.html").stat().st_mtime_ns
+    old.unlink()
+    project.run("site")
+    assert not (project.site / "wiki/old").exists()
+    assert (project.site / "CNAME").exists()
+    assert (project.site / "waste.html").stat().st_mtime_ns == untouched
+
+
+def test_a_failed_build_leaves_the_old_site(project, monkeypatch):
+    project.run("site")
+    before = {path: path.read_bytes() for path in project.site.rglob("*.html")}
+    project.page("new.md", "New")
+    monkeypatch.setattr(pages, "_by_folder", lambda contents: 1 / 0)
+    with pytest.raises(ZeroDivisionError):
+        project.run("site")
+    assert {path: path.read_bytes() for path in project.site.rglob("*.html")} == before

@@ -1,0 +1,171 @@
+"""Each detector has a hit and a near miss, and no spend is counted twice."""
+
+import json
+
+import pytest
+
+from tests.transcripts import tokens
+
+
+@pytest.fixture
+def t(project):
+    transcript = project.transcript(model="claude-opus-4-5")
+    transcript.user("Begin")
+    return transcript
+
+
+def shown(project, t):
+    project.install(t)
+    return project.json("show", t.id)
+
+
+def rows(project, t):
+    waste = shown(project, t)["waste"]
+    return [(row["cause"], row["kind"], [e["line"] for e in row["evidence"]]) for row in waste]
+
+
+def test_no_waste_is_one_row_that_names_the_search(project, t):
+    t.bash("ls")
+    t.say("Done")
+    t.user("Thanks", after=3_600)
+    account = shown(project, t)
+    (row,) = account["waste"]
+    assert (row["item"], row["usd"], row["minutes"]) == ("No waste found", None, None)
+    assert "1 call" in row["derivation"]
+    assert account["time"] == {"elapsed_s": 3606, "agent_s": 6, "owner_s": 3600, "idle_s": 0}
+
+
+def test_failures_and_denials_are_classed(project, t):
+    t.fail("pytest", "1 failed")
+    t.edit(
+        "a.py", output="<tool_use_error>String to replace not found</tool_use_error>", error=True
+    )
+    t.reject("rm -r build", "keep it")
+    t.user("[Request interrupted by user for tool use]")
+    t.bash("cat .env", "This command requires approval", error=True)
+    assert sorted(rows(project, t), key=lambda row: row[2]) == [
+        ("failed call", "arguable", [2]),
+        ("failed call", "real", [4]),
+        ("denial", "real", [6]),
+        ("denial", "arguable", [9]),
+    ]
+
+
+def test_calls_in_one_response_share_its_cost(project, t):
+    calls = [{"type": "tool_use", "id": n, "name": "Bash", "input": {"command": "x"}} for n in "ab"]
+    t.respond(*calls, usage=tokens(10**6))
+    t.user([{"type": "tool_result", "tool_use_id": n, "is_error": True} for n in "ab"])
+    waste = shown(project, t)["waste"]
+    assert [(row["cause"], row["usd"]) for row in waste] == [("failed call", 2.5)] * 2
+
+
+def test_a_retry_loop_owns_its_span(project, t):
+    for _ in range(3):
+        t.fail("make deploy", "no route to host", usage=tokens(10**6), takes=58)
+    t.bash("make deploy", "deployed", usage=tokens(10**6))
+    (row,) = shown(project, t)["waste"]
+    assert (row["cause"], row["kind"], row["usd"]) == ("retry loop", "real", 15)
+    assert row["minutes"] == pytest.approx(3, abs=0.05)
+    assert "3,000,000 prompt" in row["derivation"]
+
+
+def test_a_loop_with_edits_is_arguable_and_the_owner_ends_one(project, t):
+    t.fail("pytest", "1 failed")
+    t.edit("a.py")
+    t.fail("pytest", "1 failed")
+    t.user("Try the other branch")
+    t.fail("pytest", "1 failed")
+    assert rows(project, t) == [
+        ("retry loop", "arguable", [2, 6]),
+        ("failed call", "arguable", [9]),
+    ]
+
+
+@pytest.mark.parametrize("cause", ["lapsed", "model changed", "compacted", "cause unknown"])
+def test_cache_rewrites_cost_the_premium_and_name_their_cause(project, t, cause):
+    t.say("One", usage=tokens(write=100_000))
+    t.wait(301 if cause == "lapsed" else 1)
+    t.model = "claude-opus-4-6" if cause == "model changed" else t.model
+    if cause == "compacted":
+        t.add("system", subtype="compact_boundary")
+    t.user("Go on")
+    t.say("Two", usage=tokens(write=101_000))
+    (row,) = shown(project, t)["waste"]
+    assert (row["kind"], row["usd"]) == ("structural", pytest.approx(0.1 * (6.25 - 0.5)))
+    assert cause in row["item"]
+
+
+def test_a_large_new_write_is_no_rewrite(project, t):
+    t.say("One", usage=tokens(write=20_000))
+    t.say("Two", usage=tokens(write=90_000, read=20_000))
+    assert rows(project, t) == [("none", "control", [])]
+
+
+def test_rows_never_exceed_the_cost(project, t):
+    for _ in range(3):
+        t.fail("make", "broken", usage=tokens(write=100_000))
+        t.bash(
+            "sudo make", "This command requires approval", error=True, usage=tokens(write=100_000)
+        )
+    account = shown(project, t)
+    assert {row["cause"] for row in account["waste"]} == {"retry loop", "cache rewrite", "denial"}
+    assert sum(row["usd"] for row in account["waste"]) == pytest.approx(account["cost_usd"])
+
+
+@pytest.mark.parametrize("reported", [False, True])
+def test_a_wait_is_a_stall_only_while_dispatched_work_is_unanswered(project, t, reported):
+    t.call("Agent", {"prompt": "Survey"}, toolUseResult={"status": "async_launched"})
+    if reported:
+        t.user("<task-notification><summary>Surveyed</summary></task-notification>")
+    t.say("Waiting")
+    line = t.user("Anything?", after=600)
+    expected = ("none", "control", []) if reported else ("idle time", "real", [line])
+    assert rows(project, t) == [expected]
+
+
+def test_a_slow_call_is_idle_time_and_backward_clocks_are_not(project, t):
+    line = t.bash("make all", takes=900)
+    t.say("Earlier", after=-800)
+    t.say("Later", after=810)
+    assert rows(project, t) == [("idle time", "arguable", [line])]
+
+
+def test_run_records_keep_absent_unmeasured_and_zero_apart(project, t):
+    def billed(usd):
+        return f"billed (list, prices 2026-09-04): head $1.00 · session ${usd} · rewrites 0"
+
+    events = [
+        {"event": "run-open", "session": t.id},
+        {
+            "event": "phase-boundary",
+            "meter": billed("2.00"),
+            "idle_min": 6.5,
+            "denials": 0,
+            "rewrites": None,
+        },
+        {"event": "phase-boundary", "meter": billed("1,005.10")},
+        {"event": "head-successor", "session_id": "second"},
+        {"event": "phase-boundary", "meter": billed("3.00")},
+        {"event": "phase-boundary", "meter": "billed: unbilled (no transcript)"},
+    ]
+    store = project.home / ".llm-wiki/spawn-records"
+    store.mkdir(parents=True)
+    lines = [
+        json.dumps({"ts": "2026-09-12T14:05:00+0100", "run": "r1"} | event) for event in events
+    ]
+    (store / "r1.jsonl").write_text("\n".join(lines) + '\n{"ts": "2026-')
+    (store / "other.jsonl").write_text('{"run": "r2", "event": "run-open", "session": "x"}\nbad')
+    account = shown(project, t)
+    (run,) = account["runs"]
+    assert run["usd"] == pytest.approx(1008.10)
+    assert {reading["field"]: reading["shown"] for reading in run["boundaries"][0]["readings"]} == {
+        "idle_min": "6.5 min",
+        "over_cap_reports": "field absent",
+        "denials": "0",
+        "respawn_cost_usd": "field absent",
+        "rewrites": "unmeasured",
+    }
+    assert run["boundaries"][-1]["billed_line"] == "billed: unbilled (no transcript)"
+    assert [problem["line"] for problem in account["diagnostics"]] == [7]
+    project.run("site")
+    assert "field absent" in (project.site / "waste.html").read_text()
