@@ -6,29 +6,64 @@ from collections.abc import Iterator
 from reflect_build.records.text import clipped_parts
 from reflect_build.wiki.words import sentences_in, words_in
 
+LONGEST_SENTENCE = 400
+LONG_TURN = 600
+LONGEST_TYPED_TURN = 2_500
+
 _FENCED = re.compile(r"(?s)```.*?(?:```|\Z)")
 _PASTED_LINE = re.compile(
-    r"^(?:\s{3,}|\t|#{1,6} |[>|$%❯⏺⎿│+@{}<]|\[\w+[\] ]|\d{2,4}[-:/]\d\d|\w*(?:Error|Exception|WARN|INFO)\b"
-    r"|\s*(?:[-*]|\d+\.)? ?\*\*|at \S+ \()|[{};]\s*$|[─━═]{3}"
+    r"^(?:\s{3,}|\t|#{1,6} |[>|$%\u276f⏺⎿│+{}<]|@@|\[(?!Image)\w+[\]: ]|\d{2,4}[-:/]\d\d|diff --git"
+    r"|\w*(?:Error|Exception|WARN|INFO)\b|(?:error|warning|fatal):|at \S+ \("
+    r"|\s*(?:[-*]|\d+\.)? ?\*\*|\W*(?:\d+\. )?\(?(?:High|Medium|Low|Critical|P\d)(?:[:)\]]| Sev))"
+    r"|[{};]\s*$|[─━═]{3}|\w\.\w{1,4}:\d+|\w=\S{1,80} \w+="
 )
+_HANDOVER = re.compile(
+    r"(?i)\b(?:this|these|following|feedback|reviews?|findings?|comments?|said|says|output|got)"
+    r"\b[^:\n]{0,30}:\s"
+)
+# Some people end a sentence with two dots or two spaces.
+_PAUSE = re.compile(r"(?<=[a-z]{2})\.{2,3} ?(?=[a-zA-Z]+ \w)|(?<=\w) {2,}(?=\w)")
 
 
-def typed_sentences(text: str) -> Iterator[str]:
+def typed_sentences(text: str) -> list[str]:
     """Each is an unbroken span of the text."""
-    for part in clipped_parts(text):
-        for prose in _FENCED.split(part):
-            for line in prose.split("\n"):
-                if not _PASTED_LINE.search(line):
-                    yield from filter(_is_prose, sentences_in(line))
+    return [
+        sentence
+        for line in _typed_lines(text)
+        for passage in _PAUSE.split(line.rstrip("\\"))
+        for sentence in sentences_in(passage)
+        if _is_prose(sentence)
+    ]
 
 
-def looks_pasted(text: str) -> bool:
+def _looks_pasted(text: str) -> bool:
     """A long, formatted message is a review, a plan or a log that someone else wrote."""
-    lines = [line for line in text.split("\n") if line.strip()]
-    formatted = sum(bool(_PASTED_LINE.search(line)) for line in lines)
-    return len(text) > 2_500 or (len(text) > 600 and formatted >= 3)
+    if len(text) > LONGEST_TYPED_TURN:
+        return True
+    if len(text) <= LONG_TURN:
+        return False
+    formatted = sum(bool(_PASTED_LINE.search(line)) for line in text.split("\n"))
+    return formatted >= 2 or bool(_HANDOVER.search(text[:120]))
+
+
+def _typed_lines(text: str) -> Iterator[str]:
+    lines = [
+        line
+        for part in clipped_parts(text)
+        for prose in _FENCED.split(part)
+        for line in prose.split("\n")
+    ]
+    if _looks_pasted(text):
+        # People say their piece and then paste, so the opening line may still be theirs.
+        opening = lines[0]
+        handover = _HANDOVER.search(opening)
+        lines = [opening[: handover.end()] if handover else opening]
+        lines = [line for line in lines if len(line) <= LONG_TURN]
+    return (line for line in lines if not _PASTED_LINE.search(line))
 
 
 def _is_prose(sentence: str) -> bool:
+    if len(sentence) > LONGEST_SENTENCE or len(words_in(sentence)) < 2:
+        return False
     letters = sum(character.isalpha() or character.isspace() for character in sentence)
-    return len(words_in(sentence)) >= 2 and len(sentence) <= 400 and letters / len(sentence) > 0.7
+    return letters / len(sentence) > 0.7

@@ -1,104 +1,69 @@
-"""Lessons in the owner's own words: the likeliest sentence of each turn, weighed by its cues."""
+"""Lessons in the owner's own words. docs/lesson-model.md has the method and its figures."""
 
 import math
-import re
-from collections.abc import Iterator
-from typing import NamedTuple
+from collections.abc import Iterable, Iterator
+
+from msgspec.structs import replace
 
 from reflect_build.models.embedder import Embedder
-from reflect_build.records.findings import Citation, Defect, Draft, Kind
-from reflect_build.records.session import Session, Turn
-from reflect_build.sweep.reflectors.claims import claim_from, stands_alone
-from reflect_build.sweep.reflectors.clauses import looks_pasted, typed_sentences
+from reflect_build.records.findings import Citation, Defect, Draft
+from reflect_build.records.session import Session
+from reflect_build.sweep.reflectors.lessons.grounds import grounds_for
+from reflect_build.sweep.reflectors.lessons.kinds import kind_of
+from reflect_build.sweep.reflectors.lessons.model import Judgement, shipped_weights
+from reflect_build.sweep.reflectors.lessons.passages import Passage, best_passage, passage_at
+from reflect_build.sweep.reflectors.lessons.plain import Form, faulty_surface, is_hunch, plain_form
+from reflect_build.sweep.reflectors.lessons.remarks import Remark, remarks_in
 
 PROPOSE_ABOVE = 0.5
-MENTION_ABOVE = 0.35
-_BIAS = -2.0
-
-
-class _Cue(NamedTuple):
-    why: str
-    weight: float
-    pattern: re.Pattern[str]
-
-
-def _cue(why: str, weight: float, pattern: str) -> _Cue:
-    return _Cue(why, weight, re.compile(pattern, re.IGNORECASE))
-
-
-_CUES = (
-    _cue(
-        "a standing rule",
-        2.4,
-        r"\b(?:always|never|from now on|going forward|in (?:the )?future|every time|remember)\b",
-    ),
-    _cue(
-        "a prohibition",
-        2.1,
-        r"(?:^|\b(?:please|we|and|but|so) |, )(?:don'?t|do not|avoid|stop) (?!know|think|see|need|have|understand|worry)|\b(?:must|should)(?: not|n'?t)\b",
-    ),
-    _cue("a choice between ways", 2.1, r"\b(?:instead of|rather than)\b|, not \w"),
-    _cue(
-        "a preference",
-        1.5,
-        r"\b(?:i|we)(?:'d| would)? (?:prefer|rather|like to keep|(?:\w+ )?don'?t (?:want|like))|\bbetter (?:not )?to\b",
-    ),
-    _cue(
-        "a convention",
-        1.4,
-        r"\b(?:we|this (?:project|repo)) (?:only )?(?:uses?|keeps?|follows?|supports?|deploys?)\b|\bconvention\b|\bdefault(?:s|ing)? to\b|\bstick (?:to|with)\b",
-    ),
-    _cue("a requirement", 1.0, r"\b(?:must|should|needs? to|has to|requires?|requirement)\b"),
-    _cue("a reason given", 0.9, r"\b(?:because|since|otherwise|so that|given)\b"),
-    _cue("", -1.2, r"\?$"),
-    _cue("", -1.2, r"\b(?:for now|this time|right now|yet|still|again)\b"),
-)
-_FAULT = re.compile(
-    r"(?i)\b((?:[\w./-]+ )?(?:hook|skill|script))\b[^.]{0,60}\b(?:is broken|fails|crashes|hangs|doesn'?t work|never fires)"
-)
-_METHOD = re.compile(
-    r"(?i)\b(?:before|after|when(?:ever)?|first)\b.*\b(?:run|commit|push|test|deploy|merg|releas)"
-    r"|\b(?:run|commit|push|test|deploy|merg|releas)\w*\b.*\b(?:before|after|when(?:ever)?|first)\b"
-)
-_WISH = re.compile(
-    r"(?i)\b(?:i|we|let'?s|please|should|must|use|keep|don'?t|do not|prefer)\b|^(?:always|never|avoid)\b"
-)
+MENTION_ABOVE = 0.38
+MOST_MENTIONS = 3
+PLAIN_SCORE = 0.65
 
 
 def owner_lessons(session: Session, embedder: Embedder) -> Iterator[Draft]:
-    for turn in session.owner_turns:
-        if turn.kind == "shell" or looks_pasted(turn.words):
-            continue
-        drafts = [_draft(sentence, turn, session) for sentence in typed_sentences(turn.words)]
-        best = max(drafts, key=lambda draft: draft.score, default=None)
-        if best and best.score >= MENTION_ABOVE:
-            yield best
+    weights = shipped_weights()
+    drafts = (
+        draft
+        for remark in remarks_in(session)
+        for draft in drafts_from(remark, weights.judge(remark, embedder), session.main.path)
+    )
+    yield from _with_few_mentions(drafts)
 
 
-def _draft(sentence: str, turn: Turn, session: Session) -> Draft:
-    claim = claim_from(sentence)
-    grounds = [(cue.why, cue.weight) for cue in _CUES if cue.pattern.search(sentence)]
-    if turn.kind == "rejection" and not turn.heuristic:
-        grounds.append(("your reason for rejecting a call", 2.2))
-    if fault := _FAULT.search(claim):
-        grounds.append(("a fault that you reported", 2.6))
-    if not stands_alone(claim):
-        grounds.append(("", -1.2))
-    score = 1 / (1 + math.exp(-_BIAS - sum(weight for _, weight in grounds)))
-    why = ", ".join(why for why, _ in grounds if why)
+def drafts_from(remark: Remark, judgement: Judgement, path: str) -> list[Draft]:
+    """Each plainly put lesson in a turn; failing those, its likeliest passage."""
+    score = 1 / (1 + math.exp(-judgement.margin))
+    plain: dict[str, Draft] = {}
+    for index, sentence in enumerate(remark.sentences):
+        form = plain_form(sentence.text, remark)
+        if form and not (passage := passage_at(remark, index)).flaw:
+            plain[passage.claim] = _draft(passage, remark, path, max(score, PLAIN_SCORE), form)
+    if plain or score < MENTION_ABOVE:
+        return list(plain.values())
+    passage = best_passage(remark, judgement.sentences)
+    draft = _draft(passage, remark, path, score, None)
+    if score >= PROPOSE_ABOVE:
+        return [replace(draft, shortfall=passage.flaw)]
+    return [] if passage.flaw else [replace(draft, shortfall="it may only matter to that task")]
+
+
+def _draft(passage: Passage, remark: Remark, path: str, score: float, form: Form | None) -> Draft:
+    kind = kind_of(passage.claim)
     return Draft(
-        kind="defect" if fault else _kind(claim),
-        claim=claim,
-        citations=(Citation(path=session.main.path, line=turn.line, quote=sentence),),
+        kind=kind,
+        claim=passage.claim,
+        title=passage.headline,  # the gate redacts it, and then shortens it
+        citations=(Citation(path=path, line=remark.turn.line, quote=passage.quote),),
         origin="owner's words",
         score=score,
-        why=why,
-        defect=Defect(surface=re.sub(r"(?i)^(?:the|our|my) ", "", fault[1])) if fault else Defect(),
-        shortfall="" if score >= PROPOSE_ABOVE else "it may only matter to that task",
+        why=grounds_for(remark.sentences[passage.point], remark, kind, form),
+        defect=Defect(surface=faulty_surface(passage.claim)) if kind == "defect" else Defect(),
+        hypothesis=is_hunch(passage.quote),
     )
 
 
-def _kind(claim: str) -> Kind:
-    if _METHOD.search(claim):
-        return "method"
-    return "context" if _WISH.search(claim) else "knowledge"
+def _with_few_mentions(drafts: Iterable[Draft]) -> list[Draft]:
+    best_first = sorted(drafts, key=lambda draft: -draft.score)
+    mentions = [draft for draft in best_first if draft.shortfall]
+    return [draft for draft in best_first if not draft.shortfall] + mentions[:MOST_MENTIONS]

@@ -1,0 +1,78 @@
+"""Lessons put so plainly that they need no model: rules, faults in tooling, and hunches.
+
+Real sessions hold too few of these for fitted weights to do them justice.
+"""
+
+import re
+from typing import Literal
+
+from reflect_build.sweep.reflectors.claims import claim_from
+from reflect_build.sweep.reflectors.lessons.remarks import Remark
+
+Form = Literal["rule", "rejection", "fault", "hunch"]
+
+_RULE_OPENING = re.compile(
+    r"(?i)^(?:(?:you|we) (?:should |must )?)?(?:always|never|don'?t ever|do not ever)"
+    r" (?!mind|happy|seen|heard|been|had|got|gets|said|saw|did|was|thought|the\b|\w+[^e\W]ed\b)"
+    r"|^we(?: only| don'?t| do not)? (?:use|store|keep|deploy|support|target|follow|prefer)\b"
+    r"(?! getting| seeing| hitting| running| going)"
+    r"|^(?:this|our|the) (?:project|repo|repository|codebase|team) (?:only )?(?:uses|follows)\b"
+    r"|^i (?:always |generally |usually )?prefer\b.+\b(?:over|rather than|instead of)\b"
+    r"|^use [\w.+-]+(?: here)?(?:,? not| instead of| rather than) [a-z][\w.+-]*"
+    r"(?:[.,]| in| for)"
+)
+_RULE_MARK = re.compile(
+    r"(?i)\b(?:from now on|going forward|for future reference|as a rule|(?:must|should) never)\b"
+    r"|^(?:please |and |also )?(?:remember(?::| that| to always)"
+    r"|in (?:the )?future,? (?:please|don))"
+    r"|(?:必ず|今後|常に).*(?:ください|こと)|(?:以后|今后|每次).*(?:都[要用]|不要|必须)|一律|永远不要"
+    r"|(?:항상|앞으로).*세요"
+)
+_REDIRECTION = re.compile(
+    r"(?i)^(?:use|prefer|don'?t|do not|never|always|avoid|we (?:use|don'?t|never|always))\b"
+    r"|\b(?:instead of|rather than)\b|, not \w|を使|ではなく|不要|请用|사용"
+)
+_ONE_OFF = re.compile(
+    r"(?i)\b(?:for now|right now|this time|yet|today|for this (?:one|task|pr|change|run))\b|[?？]"
+)
+_FAULT = re.compile(
+    r"(?i)(?P<surface>(?<![\w./`-])(?!(?:the|this|that|an?|my|our|your|test|new) )"
+    r"[\w./`-]+ (?:hook|skill|script)|[\w./-]+\.sh)`?"
+    r" (?:(?:still|always|just|silently|also|sometimes) )?"
+    r"(?:is (?:still )?(?:broken|buggy|faulty|flaky)|has a bug|fails|crashes|hangs|swallows|ignores"
+    r"|keeps (?:failing|crashing|hanging)|(?:never|does ?n[o']?t) (?:work|fire|run|trigger)s?)\b"
+)
+_REACT_HOOK = re.compile(r"`?use[A-Z]")
+_HUNCH = re.compile(
+    r"(?i)\b(?:i (?:\w+ )?suspect|my (?:hunch|theory|hypothesis|suspicion) is"
+    r"|i(?: have|'ve got) a (?:hunch|theory|suspicion))\b"
+    r"|\b(?:i bet|my guess is|i have a feeling)\b.*\b(?:caus\w+|because|due to|why|culprit)\b"
+)
+
+
+def plain_form(sentence: str, remark: Remark) -> Form | None:
+    if remark.signs["long"] or remark.signs["scripted"]:
+        return None  # briefs and scripts are full of rules that last for one task
+    sentence = sentence.replace("’", "'")
+    if is_hunch(sentence):
+        return "hunch"
+    if _ONE_OFF.search(sentence):
+        return None
+    claim = claim_from(sentence)
+    if faulty_surface(claim):
+        return "fault"
+    if remark.turn.kind == "rejection" and _REDIRECTION.search(claim):
+        return "rejection"
+    return "rule" if _RULE_OPENING.match(claim) or _RULE_MARK.search(sentence) else None
+
+
+def faulty_surface(claim: str) -> str:
+    """The hook, skill or script that a claim says is faulty, if it names one."""
+    fault = _FAULT.search(claim.replace("’", "'"))
+    if not fault or _REACT_HOOK.match(fault["surface"]):
+        return ""
+    return fault["surface"].replace("`", "")
+
+
+def is_hunch(sentence: str) -> bool:
+    return bool(_HUNCH.search(sentence))

@@ -1,0 +1,1 @@
+"""Fits and cross-validates the lesson model. See docs/lesson-model.md."""

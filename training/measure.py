@@ -1,0 +1,53 @@
+"""Recall and precision as the scorer counts them, from judgements instead of a full sweep."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from reflect_build.sweep.rank import CAP
+from reflect_build.sweep.reflectors.lessons.model import Judgement
+from reflect_build.sweep.reflectors.owner import drafts_from
+from training.corpus import Corpus, Row
+
+TARGET_RECALL = 0.6
+TARGET_PRECISION = 0.5
+
+
+class Tally(NamedTuple):
+    right: int
+    wrong: int
+    lessons: int
+
+    @property
+    def recall(self) -> float:
+        return self.right / max(1, self.lessons)
+
+    @property
+    def precision(self) -> float:
+        return self.right / max(1, self.right + self.wrong)
+
+    @property
+    def share_of_target(self) -> float:
+        return min(self.recall / TARGET_RECALL, self.precision / TARGET_PRECISION)
+
+    def __str__(self) -> str:
+        return (
+            f"recall {self.recall:.2f} ({self.right} of {self.lessons}),"
+            f" precision {self.precision:.2f} ({self.right} of {self.right + self.wrong})"
+        )
+
+
+def tally(judged: Iterable[tuple[Row, Judgement]], corpus: Corpus, projects: set[str]) -> Tally:
+    """The other detectors' proposals compete for each file's five places."""
+    by_file: dict[str, list[tuple[float, Row | None]]] = defaultdict(list)
+    for row, judgement in judged:
+        if row.project in projects:
+            drafts = drafts_from(row.remark, judgement, row.file)
+            by_file[row.file] += [(draft.score, row) for draft in drafts if not draft.shortfall]
+    labels = {}
+    for file, ours in by_file.items():
+        ranked = sorted([*ours, *((s, None) for s in corpus.rivals[file])], key=lambda p: -p[0])
+        labels |= {row.identity: row.label for _, row in ranked[:CAP] if row}
+    found = list(labels.values())
+    lessons = sum(project in projects for project in corpus.lessons.values())
+    return Tally(found.count("lesson"), found.count("none"), lessons)
