@@ -41,7 +41,9 @@ def home(tmp_path, monkeypatch):
     }
     for variable, folder in folders.items():
         monkeypatch.setenv(variable, str(home / folder))
-    monkeypatch.delenv("SOURCE_DATE_EPOCH", raising=False)
+    for variable in list(os.environ):
+        if variable.startswith(("ANTHROPIC_", "OPENAI_", "REFLECT_", "SOURCE_DATE_EPOCH")):
+            monkeypatch.delenv(variable)
     monkeypatch.chdir(home)
     return home
 
@@ -83,9 +85,9 @@ class Project:
         assert done.returncode == 0, done.stderr
         return done.stdout
 
-    def commit(self):
+    def commit(self, *options):
         self.git("add", "--all")
-        self.git("commit", "--allow-empty", "-m", "Snapshot")
+        self.git("commit", "--allow-empty", "-m", "Snapshot", *options)
 
     def settings(self, **options):
         return load_settings(self.root, **options)
@@ -131,10 +133,13 @@ class Project:
             line = transcript.user(offer["claim"])
             transcript.say("Understood.")
             offers.append({"kind": kind, "evidence": [{"line": line}]} | offer)
+        return self.sweep(transcript, *offers, more=more)
+
+    def sweep(self, transcript, *offers, more=()):
+        """The candidates that come of these offers alone."""
         flags = ["--transcripts", self.install(transcript), "--reflector", "none", *more]
-        return self.json("sweep", *flags, "--candidates", "-", stdin=json.dumps(offers))[
-            "candidates"
-        ]
+        stdin = json.dumps([{"kind": "context"} | offer for offer in offers])
+        return self.json("sweep", *flags, "--candidates", "-", stdin=stdin)["candidates"]
 
 
 @pytest.fixture

@@ -1,20 +1,19 @@
 """The main job as five steps: read, sweep, apply, undo, build_site."""
 
 import logging
-from collections.abc import Callable
 from pathlib import Path
-from typing import Literal
 
 from reflect_build.models.embedder import Embedder
 from reflect_build.records.findings import Plan
-from reflect_build.records.problems import ReflectError, UsageError
+from reflect_build.records.problems import ReflectError
 from reflect_build.settings.resolve import Settings, load_settings
 from reflect_build.store.library import Library, read_library
 from reflect_build.store.plans import load_plan, save_plan
 from reflect_build.sweep.approval import Applied, apply_rulings
-from reflect_build.sweep.plan import make_plan
+from reflect_build.sweep.next_steps import queue_ideas
+from reflect_build.sweep.plan import SweepRequest, make_plan
 from reflect_build.sweep.reflectors.offered import read_offers
-from reflect_build.sweep.selection import parse_selection
+from reflect_build.sweep.selection import parse_answer
 from reflect_build.wiki.writer import open_writer
 
 __all__ = ["ReflectError", "apply", "build_site", "load_settings", "read", "sweep", "undo"]
@@ -29,23 +28,14 @@ def sweep(
     settings: Settings,
     library: Library | None = None,
     *,
-    reflector: Literal["builtin", "none"] = "builtin",
     candidates: str | None = None,
     lift_cap: bool = False,
 ) -> Plan:
     """Propose findings and save the plan. `candidates` is JSON, as for `--candidates`."""
-    if reflector not in ("builtin", "none"):
-        raise UsageError(f"there is no reflector {reflector!r}", "Choose builtin or none.")
-    offered = [] if candidates is None else read_offers(candidates, "candidates")
-    announce: Callable[[str], None] = logging.getLogger("reflect_build").warning
-    plan = make_plan(
-        settings,
-        read(settings) if library is None else library,
-        Embedder(offline=settings.offline, announce=announce),
-        builtin=reflector == "builtin",
-        offered=offered,
-        lift_cap=lift_cap,
-    )
+    offered = () if candidates is None else tuple(read_offers(candidates, "candidates"))
+    embedder = Embedder(offline=settings.offline, announce=logging.getLogger(__name__).warning)
+    request = SweepRequest(offered=offered, lift_cap=lift_cap)
+    plan = make_plan(settings, read(settings) if library is None else library, embedder, request)
     save_plan(settings, plan)
     return plan
 
@@ -53,7 +43,13 @@ def sweep(
 def apply(settings: Settings, selection: str) -> Applied:
     """Write from the saved plan. `selection` is an answer such as `"1 and 3"`."""
     plan = load_plan(settings)
-    return apply_rulings(settings, plan, parse_selection(selection, plan))
+    answer = parse_answer(selection, plan)
+    applied = apply_rulings(
+        settings, plan, answer.rulings or {}, is_review=answer.rulings is not None
+    )
+    if answer.queued:
+        queue_ideas(settings, plan, answer.queued)
+    return applied
 
 
 def undo(settings: Settings) -> list[Path]:

@@ -2,7 +2,9 @@
 
 import math
 import re
-from typing import NamedTuple
+from collections.abc import Iterator
+from itertools import pairwise
+from typing import Literal, NamedTuple
 
 from msgspec import Struct
 
@@ -19,26 +21,43 @@ class _Field(NamedTuple):
     label: str
     kind: WasteKind
     pattern: str
+    fix: str
 
 
+_RESUME = "To-do: resume a cut lane instead of starting it again."
+_ACCEPTED = "Accepted: a cost of the shape."
 _FIELDS = (
-    _Field("idle_min", "Idle time", "real", "{:,.1f} min"),
-    _Field("over_cap_reports", "Reports over the word cap", "arguable", "{:,g}"),
-    _Field("denials", "Denials", "arguable", "{:,g}"),
-    _Field("respawn_cost_usd", "Lanes cut and not resumed", "real", "${:,.2f}"),
-    _Field("rewrites", "Cache rewrites", "structural", "{:,g}"),
+    _Field(
+        "idle_min",
+        "Idle time",
+        "real",
+        "{:,.1f} min",
+        "To-do: keep a lane running while the head waits.",
+    ),
+    _Field(
+        "over_cap_reports",
+        "Reports over the word cap",
+        "arguable",
+        "{:,g}",
+        "To-do: state the cap in the brief.",
+    ),
+    _Field("denials", "Denials", "arguable", "{:,g}", "To-do: grant the tool, or brief around it."),
+    _Field("respawn_cost_usd", "Lanes cut and not resumed", "real", "${:,.2f}", _RESUME),
+    _Field("rewrites", "Cache rewrites", "structural", "{:,g}", _ACCEPTED),
 )
 
 
 class Reading(Struct, frozen=True):
-    """One waste field at one boundary."""
+    """One figure, from one field of one event."""
 
+    line: int
     field: str
     label: str
-    kind: WasteKind
+    kind: WasteKind | Literal["context"]
     value: float | None
     shown: str  # the figure, `field absent` or `unmeasured`
-    note: str
+    fix: str
+    note: str = ""
 
 
 class Boundary(Struct, frozen=True):
@@ -55,6 +74,7 @@ class RunAccount(Struct, frozen=True):
     path: str
     sessions: tuple[str, ...]
     boundaries: tuple[Boundary, ...]
+    others: tuple[Reading, ...]  # from gates and lanes
     usd: float | None
     derivation: str
 
@@ -72,6 +92,7 @@ def account_for_run(run: Run) -> RunAccount:
         path=run.path,
         sessions=tuple(run.sessions),
         boundaries=boundaries,
+        others=(*_context_per_item(run), *_orientation(run), *_lost_lanes(run)),
         usd=math.fsum(b.session_usd or 0 for b in last.values()) if last else None,
         derivation=" + ".join(terms) if last else "no boundary carries a session figure",
     )
@@ -97,17 +118,51 @@ def _boundary(event: RunEvent) -> Boundary:
 
 
 def _reading(event: RunEvent, field: _Field) -> Reading:
-    written = event.fields.get(field.name)
-    value = None
+    written, value = event.fields.get(field.name), _number(event, field.name)
     if field.name not in event.fields:
         shown = "field absent"
-    elif isinstance(written, int | float) and not isinstance(written, bool) and 0 <= written < 1e12:
-        value, shown = float(written), field.pattern.format(written)
+    elif value is not None:
+        shown = field.pattern.format(value)
     else:
         shown = "unmeasured" if written is None else f"unmeasured ({shorten(str(written), 40)})"
-    return Reading(
-        field.name, field.label, field.kind, value, shown, _note(event, field) if value else ""
+    note = _note(event, field) if value else ""
+    return Reading(event.line, field.name, field.label, field.kind, value, shown, field.fix, note)
+
+
+def _number(event: RunEvent, name: str) -> float | None:
+    written = event.fields.get(name)
+    is_number = isinstance(written, int | float) and not isinstance(written, bool)
+    return (
+        float(written)
+        if isinstance(written, int | float) and is_number and 0 <= written < 1e12
+        else None
     )
+
+
+def _context_per_item(run: Run) -> Iterator[Reading]:
+    """An item's context is the rise from its gate to the next one in the same session."""
+    metered = [
+        (g, size) for g in run.of_kind("gate") if (size := _number(g, "context")) is not None
+    ]
+    for (gate, before), (following, after) in pairwise(metered):
+        if gate.session == following.session:
+            label = f"Context for {shorten(str(gate.fields.get('item')), 40)}"
+            shown = f"{after - before:+,.0f} tokens ({after:,.0f} − {before:,.0f})"
+            yield Reading(following.line, "context", label, "context", after - before, shown, "–")
+
+
+def _orientation(run: Run) -> Iterator[Reading]:
+    field = _Field("orientation_tokens", "Orientation", "structural", "{:,.0f} tokens", _ACCEPTED)
+    return (_reading(gate, field) for gate in run.of_kind("gate") if field.name in gate.fields)
+
+
+def _lost_lanes(run: Run) -> Iterator[Reading]:
+    resumed = {str(event.fields.get("lane")): event.line for event in run.of_kind("lane-resumed")}
+    for closed in run.of_kind("lane-closed"):
+        lane, ending = str(closed.fields.get("lane")), closed.fields.get("exit_class")
+        if ending not in ("completed", None) and resumed.get(lane, 0) < closed.line:
+            label = shorten(f"Lost lane {lane} ({ending})", 80)
+            yield _reading(closed, _Field("total_cost_usd", label, "real", "${:,.2f}", _RESUME))
 
 
 def _note(event: RunEvent, field: _Field) -> str:

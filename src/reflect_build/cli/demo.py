@@ -34,6 +34,8 @@ def example_project(folder: str | None, *, offline: bool) -> Settings:
         transcripts=[root / "transcripts"],
         events=[root / "runs"],
         offline=offline,
+        reflector="builtin",
+        critic="builtin",
     )
     return replace(settings, history=settings.state / "history", yes=False)
 

@@ -73,6 +73,7 @@ def plan_json(plan: Plan) -> Json:
             for h in plan.horizon
         ],
         "candidates": [_candidate_json(candidate) for candidate in plan.candidates],
+        "critic": plan.critic,
         "notes": plan.notes,
     }
 
@@ -82,6 +83,11 @@ def applied_json(applied: Applied) -> Json:
         "written": [_candidate_json(candidate) for candidate in applied.written],
         "already_there": [candidate.n for candidate in applied.already_there],
         "rulings": [{"n": n, "ruling": ruling} for n, ruling in applied.rulings.items()],
+        "next": [
+            {"n": step.n, "action": step.action, "whose": step.whose, "urgent": step.urgent}
+            for step in applied.next_steps
+        ],
+        "commit": applied.commit,
         "files": [str(path) for path in applied.files],
     }
 
@@ -102,6 +108,12 @@ def _candidate_json(candidate: Candidate) -> Json:
         "destination": route and route.destination,
         "edit": route and route.edit,
         "rule": route and route.rule,
+        "rule_bytes": route.added_bytes if route and route.edit == "rule" else None,
+        "preselected": candidate.is_preselected,
+        "hypothesis": candidate.hypothesis,
+        "issue": candidate.issue or None,
+        "sources": candidate.sources,
+        "objection": candidate.objection or None,
         "evidence": [
             {
                 "session": e.session,
@@ -118,6 +130,7 @@ def _candidate_json(candidate: Candidate) -> Json:
             "verdict": dedup.verdict,
             "probed_at": _time(dedup.probed_at),
             "control": dedup.control,
+            "judged_by": dedup.judged_by or None,
             "hits": [{"page": hit.page, "line": hit.line, "text": hit.text} for hit in dedup.hits],
         },
     }

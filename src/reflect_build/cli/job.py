@@ -1,6 +1,7 @@
 """The main job: read, sweep, preview, ask, write, build the site."""
 
 import sys
+from collections.abc import Iterable
 from pathlib import Path
 from typing import NamedTuple
 
@@ -13,17 +14,17 @@ from reflect_build.cli.prompt import ask
 from reflect_build.cli.reports import show_applied
 from reflect_build.models.embedder import Embedder
 from reflect_build.records.findings import Draft, Plan
-from reflect_build.records.problems import Diagnostic, ReflectError, reason_of
+from reflect_build.records.problems import Diagnostic, ReflectError, UsageError, reason_of
 from reflect_build.records.text import count_of
 from reflect_build.settings.resolve import Settings
 from reflect_build.site.output import check_output_folder, is_our_site
-from reflect_build.store.decisions import Ruling
 from reflect_build.store.library import Library, read_library
 from reflect_build.store.plans import load_plan, save_plan
-from reflect_build.sweep.approval import apply_rulings
-from reflect_build.sweep.plan import make_plan
+from reflect_build.sweep.approval import Applied, apply_rulings
+from reflect_build.sweep.next_steps import queue_ideas
+from reflect_build.sweep.plan import SweepRequest, make_plan, scope_of
 from reflect_build.sweep.reflectors.offered import read_offers
-from reflect_build.sweep.selection import parse_selection
+from reflect_build.sweep.selection import Answer, parse_answer
 from reflect_build.sweep.standing import standing_approval, why_it_waits
 
 HOW_TO_APPLY = (
@@ -32,49 +33,60 @@ HOW_TO_APPLY = (
 
 
 class SweepOptions(NamedTuple):
-    reflector: str = "builtin"
     candidates: str | None = None
     lift_cap: bool = False
+    nonce: str | None = None
+    full: bool = False
+    cross: str | None = None
+    no_critic: bool = False
 
 
 def run_main_job(
-    settings: Settings, output: Output, options: SweepOptions, stand_in: str | None = None
+    settings: Settings,
+    output: Output,
+    options: SweepOptions,
+    *,
+    commit: bool = False,
+    stand_in: str | None = None,
 ) -> None:
     """`stand_in` is the demo's answer for when there is no terminal to ask in."""
     check_output_folder(settings.out)
     embedder = embedder_for(settings, output)
     library, plan = preview(settings, output, options, embedder)
-    if plan.numbered and settings.yes:
-        write(settings, plan, standing_approval(plan, settings), output, is_review=False)
-        for candidate in plan.with_status("proposed"):
-            if why := why_it_waits(candidate, settings):
-                output.say(
-                    f"{candidate.n} waits for you: {why}. `reflect-build apply {candidate.n}`"
-                )
-    elif plan.numbered and output.can_ask:
-        plan, rulings = ask(settings, plan, embedder, output)
-        if rulings is None:
-            output.say(HOW_TO_APPLY)
-        else:
-            write(settings, plan, rulings, output)
-    elif plan.numbered and stand_in:
-        output.say(f"\nThere is no terminal to ask in, so the demo answers “{stand_in}”.")
-        write(settings, plan, parse_selection(stand_in, plan), output)
+    answer = None
+    if plan.numbered and settings.yes and not plan.cross:
+        _approve_unasked(settings, plan, output, commit=commit)
     elif plan.numbered:
-        output.say(f"\n{HOW_TO_APPLY}")
-    # --session and --since narrowed the sweep. The site still covers all that was read.
+        if output.can_ask and options.candidates != "-":
+            plan, answer = ask(settings, plan, embedder, output)
+        elif stand_in:
+            output.say(f"\nThere is no terminal to ask in, so the demo answers “{stand_in}”.")
+            answer = parse_answer(stand_in, plan)
+        if answer is None:
+            output.say(f"\n{HOW_TO_APPLY}")
+        else:
+            carry_out(settings, plan, answer, output, commit=commit)
+    # These options narrowed the sweep. The site still covers the project.
+    library = read_library(settings) if plan.cross else library
     build_site(replace(settings, sessions=(), since=None), library, output)
 
 
 def preview(
     settings: Settings, output: Output, options: SweepOptions, embedder: Embedder
 ) -> tuple[Library, Plan]:
-    offered = _offers(options.candidates)
-    library = read(settings, output)
-    builtin, lift_cap = options.reflector == "builtin", options.lift_cap
-    plan = make_plan(
-        settings, library, embedder, builtin=builtin, offered=offered, lift_cap=lift_cap
+    request = SweepRequest(
+        offered=tuple(_offers(options.candidates)),
+        lift_cap=options.lift_cap,
+        nonce=options.nonce,
+        full=options.full,
+        cross=options.cross is not None,
+        no_critic=options.no_critic,
     )
+    if options.cross is not None and options.nonce is not None:
+        raise UsageError("a nonce only proves one's own session", "Leave it out with --cross.")
+    swept = settings if options.cross is None else _aimed_at(options.cross, settings)
+    library = read(swept, output)
+    plan = replace(make_plan(swept, library, embedder, request), scope=scope_of(settings))
     save_plan(settings, plan)
     output.warn(plan.diagnostics)
     output.document |= plan_json(plan)
@@ -88,20 +100,25 @@ def read(settings: Settings, output: Output) -> Library:
     return library
 
 
-def write(
-    settings: Settings,
-    plan: Plan,
-    rulings: dict[int, Ruling],
-    output: Output,
-    *,
-    is_review: bool = True,
+def carry_out(
+    settings: Settings, plan: Plan, answer: Answer, output: Output, *, commit: bool
 ) -> bool:
-    """Whether anything changed."""
-    applied = apply_rulings(settings, plan, rulings, is_review=is_review)
-    output.warn(applied.diagnostics)
-    output.document |= applied_json(applied)
-    show_applied(applied, settings, output)
-    return bool(applied.files)
+    """Returns whether the wiki or the decisions changed."""
+    changed = False
+    if answer.rulings is not None:
+        changed = _report(
+            apply_rulings(settings, plan, answer.rulings, commit=commit), settings, output
+        )
+    if answer.queued:
+        queue(settings, plan, answer.queued, output)
+    return changed
+
+
+def queue(settings: Settings, plan: Plan, numbers: Iterable[int], output: Output) -> None:
+    output.document["queued"] = added = queue_ideas(settings, plan, numbers)
+    output.say(
+        "\n".join(f"Queued in IDEAS.md: {idea}" for idea in added) or "IDEAS.md already has that."
+    )
 
 
 def build_site(settings: Settings, library: Library, output: Output) -> None:
@@ -148,3 +165,28 @@ def _offers(name: str | None) -> list[Draft]:
     except OSError as error:
         cause = f"cannot be read: {reason_of(error)}"
         raise ReflectError(cause, "Check the --candidates path.", name) from error
+
+
+def _aimed_at(target: str, settings: Settings) -> Settings:
+    """`--cross` names a transcript, or a session of any project."""
+    path = Path(target).expanduser()
+    if path.exists() or path.suffix == ".jsonl":
+        return replace(settings, transcripts=(path.resolve(),), sessions=())
+    return replace(settings, sessions=(target,), all_projects=True)
+
+
+def _approve_unasked(settings: Settings, plan: Plan, output: Output, *, commit: bool) -> None:
+    rulings = standing_approval(plan, settings)
+    _report(
+        apply_rulings(settings, plan, rulings, is_review=False, commit=commit), settings, output
+    )
+    for candidate in plan.with_status("proposed"):
+        if why := why_it_waits(candidate, settings):
+            output.say(f"{candidate.n} waits for you, as {why}: reflect-build apply {candidate.n}")
+
+
+def _report(applied: Applied, settings: Settings, output: Output) -> bool:
+    output.warn(applied.diagnostics)
+    output.document |= applied_json(applied)
+    show_applied(applied, settings, output)
+    return bool(applied.files)

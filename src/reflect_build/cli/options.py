@@ -28,11 +28,22 @@ general = _group(
     click.option("--offline", is_flag=True, help="Use no network at all."),
     click.option("--json", "as_json", is_flag=True, help="Print one JSON document."),
 )
+root = _group(
+    click.option("--root", metavar="DIR", help="The project. Default: found from here upwards.")
+)
 project = _group(
-    click.option("--root", metavar="DIR", help="The project. Default: found from here upwards."),
+    root,
     click.option("--wiki", metavar="DIR", help="The wiki. Default: wiki/ under the root."),
     click.option("--out", metavar="DIR", help="The site. Default: reflect-site/ under the root."),
     general,
+)
+events = _group(
+    click.option(
+        "--events",
+        metavar="PATH",
+        multiple=True,
+        help="Read exactly these run records. Repeatable.",
+    )
 )
 sources = _group(
     click.option(
@@ -41,9 +52,10 @@ sources = _group(
         multiple=True,
         help="Read exactly this file or folder instead of finding sessions. Repeatable.",
     ),
-    click.option("--events", metavar="PATH", multiple=True, help="The same for run records."),
+    events,
     click.option("--all-projects", is_flag=True, help="Read every project's sessions."),
 )
+commit = _group(click.option("--commit", is_flag=True, help="Make the write one git commit."))
 choice = _group(
     click.option(
         "--session",
@@ -55,14 +67,49 @@ choice = _group(
     click.option("--since", metavar="WHEN", help="Only sessions since a date, or an age like 7d."),
 )
 sweeping = _group(
-    click.option(
-        "--reflector",
-        type=click.Choice(["builtin", "none"]),
-        default="builtin",
-        help="What proposes findings.",
-    ),
     click.option("--candidates", metavar="FILE", help="More candidates, as JSON; - is stdin."),
     click.option("--all", "lift_cap", is_flag=True, help="Lift the cap of five proposals."),
+    click.option("--nonce", metavar="X", help="Sweep the session in which a tool printed X."),
+    click.option("--full", is_flag=True, help="With --nonce, read compacted-out turns too."),
+    click.option("--cross", metavar="ID_OR_PATH", help="Reflect on another agent's session."),
+    click.option("--no-critic", is_flag=True, help="Skip the pass that tries to refute proposals."),
+)
+consulting = _group(
+    click.option(
+        "--reflector",
+        type=click.Choice(["builtin", "model", "command", "none"]),
+        envvar="REFLECT_REFLECTOR",
+        help="What proposes findings. Default: builtin.",
+    ),
+    click.option(
+        "--critic",
+        type=click.Choice(["builtin", "model", "command"]),
+        envvar="REFLECT_CRITIC",
+        help="What criticises them. Default: the reflector.",
+    ),
+    click.option("--model", metavar="NAME", envvar="REFLECT_MODEL", help="The model to ask."),
+    click.option(
+        "--provider",
+        type=click.Choice(["anthropic", "openai"]),
+        envvar="REFLECT_PROVIDER",
+        help="Whose API it speaks. Default: from its name.",
+    ),
+    click.option(
+        "--endpoint", metavar="URL", envvar="REFLECT_ENDPOINT", help="Where it is served."
+    ),
+    click.option(
+        "--max-usd",
+        type=click.FloatRange(0, 1e6),
+        envvar="REFLECT_MAX_USD",
+        metavar="USD",
+        help="The most to spend on it. Default: 0.50.",
+    ),
+    click.option(
+        "--command",
+        metavar="CMD",
+        envvar="REFLECT_COMMAND",
+        help="A program that reads a prompt and prints JSON.",
+    ),
 )
 
 

@@ -12,8 +12,18 @@ _EDITS = {
     "create": "new page",
     "append": "append",
     "conflict": "conflict block",
+    "recurrence": "note the recurrence",
+    "rule": "sharpen the rule",
     "register": "register",
+    "close": "close the issue",
+    "reopen": "reopen the issue",
 }
+_HOW_CLOSE = {
+    "conflict": "Contradicts",
+    "unresolved": "Unresolved: close to",
+    "recurred": "Recurred: already in",
+}
+_DISCARDS_LISTED = 8
 _ADVICE_COLOURS = {"approve": "green", "defer": "yellow", "strike": "red"}
 _SIX_COLUMNS_FROM = 150
 
@@ -37,24 +47,38 @@ def show_preview(plan: Plan, output: Output) -> None:
     output.say(f"Seen, not proposed ({len(seen)}){':' if seen else ''}", bold=True)
     for candidate in seen:
         output.say(f"  {candidate.n}. {shorten(candidate.claim, 110)} — {candidate.reason}")
-    _show_discards(plan.with_status("discarded"), output)
+    _show_discards(plan, output)
+    output.say(f"{rules_line(proposed)} · critic: {plan.critic}")
+
+
+def rules_line(proposed: list[Candidate]) -> str:
+    rules = [c.route for c in proposed if c.route and c.route.edit == "rule"]
+    cost = sum(rule.added_bytes for rule in rules if rule.always_on)
+    return f"Proposed rules: {len(rules)}" + (f" · always-on cost +{cost:,} bytes" if rules else "")
 
 
 def horizon_line(horizon: tuple[Horizon, ...]) -> str:
     if not horizon:
         return "Reflect — no session to sweep."
-    visible, recorded = sum(h.visible for h in horizon), sum(h.recorded for h in horizon)
-    first = horizon[0]
+    earliest_first = horizon[::-1]
+    first = next((h for h in earliest_first if h.opening), earliest_first[0])
     where = (
         f"session {short_id(first.session)}" if len(horizon) == 1 else f"{len(horizon):,} sessions"
     )
-    start = f", from turn 1 (“{first.opening}”)" if len(horizon) == 1 and first.opening else ""
-    line = f"Reflect — read {visible:,} of {count_of(recorded, 'turn')} in {where}{start}."
-    if unchecked := sum(h.control == "none" for h in horizon):
-        line += (
-            f" {count_of(unchecked, 'transcript')} deleted: read from the digest, with no control."
+    start = f"from turn {first.first_visible} (“{first.opening}”)" if first.opening else ""
+    caveats = "; ".join(dict.fromkeys(h.caveat for h in horizon if h.caveat))
+    if any(h.visible is None for h in horizon):
+        return (
+            f"Reflect — visible {start or 'from the start'} of session"
+            f" {short_id(first.session)}; earlier turns"
+            f" may have been compacted. The boundary carries no control this run: {caveats}."
         )
-    return line
+    visible, recorded = sum(h.visible or 0 for h in horizon), sum(h.recorded for h in horizon)
+    count = f"read {visible:,} of {count_of(recorded, 'turn')}"
+    if first.control == "nonce":
+        count = f"visible {visible:,} of {count_of(recorded, 'recorded turn')}"
+    start = f", {start}" if start and len(horizon) == 1 else ""
+    return f"Reflect — {count} in {where}{start}{'; ' + caveats if caveats else ''}."
 
 
 def show_table(candidates: list[Candidate], output: Output) -> None:
@@ -72,16 +96,21 @@ def _cells(candidate: Candidate) -> list[str]:
     claim = one_line(candidate.claim)
     if dedup and dedup.hits and dedup.verdict != "new":
         hit = dedup.hits[0]
-        how = "Contradicts" if dedup.verdict == "conflict" else "Unresolved: close to"
+        how = _HOW_CLOSE[dedup.verdict]
         claim += f"\n{how} {hit.page}:{hit.line}, “{shorten(hit.text, 160)}”"
+    if candidate.issue:
+        claim += f"\nTouches the known issue {shorten(candidate.issue, 120)}"
+    edit = _EDITS[route.edit] if route else ""
+    edit += f", +{route.added_bytes} bytes" if route and route.added_bytes else ""
+    edit += ", preselected" if candidate.is_preselected else ""
     more = len(candidate.evidence) - 1
     return [
         str(candidate.n),
         claim,
         _evidence(candidate.evidence[0]) + (f" (+{more} more)" if more else ""),
         f"{route.destination}\n({route.rule})" if route else "",
-        candidate.tier or "",
-        _EDITS[route.edit] if route else "",
+        f"{candidate.tier}, hypothesis" if candidate.hypothesis else candidate.tier or "",
+        edit,
     ]
 
 
@@ -118,9 +147,17 @@ def _terminal_table(rows: list[list[str]], output: Output) -> None:
     output.console.print(table)
 
 
-def _show_discards(discarded: list[Candidate], output: Output) -> None:
+def _show_discards(plan: Plan, output: Output) -> None:
+    """A cross-reflection lists every one in full, since a count would hide the dedup evidence."""
+    discarded = plan.with_status("discarded")
     counts = Counter(candidate.discard for candidate in discarded)
     tally = ", ".join(f"{why} ×{count}" for why, count in counts.most_common())
     output.say(f"Discarded: {len(discarded)}{f' ({tally})' if tally else ''}", bold=True)
-    for candidate in discarded:
-        output.say(f"  {shorten(candidate.claim, 80)} — {candidate.reason}")
+    listed = (
+        discarded
+        if plan.cross
+        else [c for c in discarded if c.discard != "merged"][:_DISCARDS_LISTED]
+    )
+    for candidate in listed:
+        claim = one_line(candidate.claim) if plan.cross else shorten(candidate.claim, 80)
+        output.say(f"  {claim} — {candidate.reason}")

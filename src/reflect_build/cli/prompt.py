@@ -10,24 +10,24 @@ from reflect_build.models.embedder import Embedder
 from reflect_build.records.findings import Plan
 from reflect_build.records.problems import ReflectError, UsageError
 from reflect_build.settings.resolve import Settings
-from reflect_build.store.decisions import Ruling
 from reflect_build.store.plans import save_plan
 from reflect_build.sweep.approval import diff_of
-from reflect_build.sweep.plan import reworded
-from reflect_build.sweep.selection import parse_selection
+from reflect_build.sweep.plan import amended
+from reflect_build.sweep.selection import Answer, parse_answer
 
 _HELP = """\
   1 and 3 · all · all but 2   approve        ok         take the recommendation
   strike 2 · none             never again    diff [N]   see the change first
   defer 2                     ask next time  edit N     change the wording
+  queue 2                     to IDEAS.md    page N     give it a page of its own
   Combine them: 1, strike 2, defer 3.        Enter      decide later"""
 _DIFF_COLOURS = {"+": "green", "-": "red", "@": "cyan"}
 
 
 def ask(
     settings: Settings, plan: Plan, embedder: Embedder, output: Output
-) -> tuple[Plan, dict[int, Ruling] | None]:
-    """The plan as the owner left it, and their rulings. None: they did not answer."""
+) -> tuple[Plan, Answer | None]:
+    """The plan as the owner left it, and their answer if they gave one."""
     output.say(f"\n{_HELP}")
     while True:
         try:
@@ -38,11 +38,12 @@ def ask(
             if verb in ("?", "h", "help"):
                 output.say(_HELP)
             elif verb in ("d", "diff"):
-                show_diff(diff_of(settings, plan, parse_selection(rest or "all", plan)), output)
-            elif verb in ("e", "edit"):
-                plan = _edit(settings, plan, rest, embedder, output)
+                rulings = parse_answer(rest or "all", plan).rulings or {}
+                show_diff(diff_of(settings, plan, rulings, preselect=False), output)
+            elif verb in ("e", "edit", "page"):
+                plan = _amend(settings, plan, verb, rest.strip(), embedder, output)
             else:
-                return plan, parse_selection(answer, plan)
+                return plan, parse_answer(answer, plan)
         except ReflectError as error:
             output.say(str(error), colour="red")
         except EOFError:
@@ -56,17 +57,20 @@ def show_diff(diff: str, output: Output) -> None:
         output.say(line, bold=is_header, colour=None if is_header else _DIFF_COLOURS.get(line[:1]))
 
 
-def _edit(settings: Settings, plan: Plan, which: str, embedder: Embedder, output: Output) -> Plan:
-    number, _, _ = which.strip().partition(" ")
-    if which.strip() != number or not number.isdecimal() or int(number) not in plan.numbered:
-        raise UsageError("`edit` takes one number from the preview", "For example: edit 1")
-    n = int(number)
-    with _prefilled(plan.numbered[n].claim):
-        wording = input("Wording: ").strip()
-    if wording and wording != plan.numbered[n].claim:
-        plan = reworded(settings, plan, n, wording, embedder)
-        save_plan(settings, plan)
-        show_table([plan.numbered[n]], output)
+def _amend(
+    settings: Settings, plan: Plan, verb: str, number: str, embedder: Embedder, output: Output
+) -> Plan:
+    if not number.isdecimal() or int(number) not in plan.numbered:
+        raise UsageError(f"`{verb}` takes one number from the preview", f"For example: {verb} 1")
+    n, wording = int(number), None
+    if verb != "page":
+        with _prefilled(plan.numbered[n].claim):
+            wording = input("Wording: ").strip()
+        if wording in ("", plan.numbered[n].claim):
+            return plan
+    plan = amended(settings, plan, n, embedder, claim=wording)
+    save_plan(settings, plan)
+    show_table([plan.numbered[n]], output)
     return plan
 
 

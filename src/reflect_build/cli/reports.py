@@ -73,7 +73,7 @@ def show_account(account: Account, runs: Sequence[RunAccount], output: Output) -
 
 def show_applied(applied: Applied, settings: Settings, output: Output) -> None:
     for candidate in applied.written:
-        page = settings.wiki / (candidate.route.destination if candidate.route else "")
+        page = (settings.wiki / (candidate.route.destination if candidate.route else "")).resolve()
         output.say(
             f"Wrote {candidate.n}: {nearby(page, settings)} ({candidate.tier})", colour="green"
         )
@@ -82,10 +82,16 @@ def show_applied(applied: Applied, settings: Settings, output: Output) -> None:
     for ruling, meaning in _RULINGS.items():
         if numbers := [str(n) for n, given in applied.rulings.items() if given == ruling]:
             output.say(f"{meaning}: {', '.join(numbers)}.")
-    if applied.written:
+    if applied.commit:
+        output.say(f"Committed as {applied.commit}.")
+    elif applied.written:
         output.say("Review it with `git status` and `git diff`; `reflect-build undo` reverses it.")
     elif not applied.already_there:
         output.say("The wiki is unchanged.")
+    if applied.next_steps:
+        output.say("\nRecommended next (`reflect-build queue N` adds one to IDEAS.md)", bold=True)
+    for step in applied.next_steps:
+        output.say(f"  {step.n}. {step.action} · for {step.whose} · urgent {step.urgent}")
 
 
 def nearby(path: Path, settings: Settings) -> str:
@@ -120,3 +126,5 @@ def _show_run(run: RunAccount, output: Output) -> None:
         for reading in boundary.readings:
             note = f" ({reading.note})" if reading.note else ""
             output.say(f"    {reading.field:<17} {reading.kind:<11} {reading.shown}{note}")
+    for other in run.others:
+        output.say(f"  {other.label}, line {other.line}: {other.shown} ({other.kind})")

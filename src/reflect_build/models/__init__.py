@@ -1,1 +1,1 @@
-"""Local models. Nothing here sends text anywhere."""
+"""The local embedder, and clients for a model or command that the owner has configured."""

@@ -22,7 +22,7 @@ class Embedder:
     def __init__(self, *, offline: bool, announce: Callable[[str], None]) -> None:
         self.absence = ""
         self._offline = offline
-        self._announce = announce
+        self.announce = announce
         self._vectors: dict[str, NDArray[np.float32]] = {}
 
     @property
@@ -67,9 +67,7 @@ class Embedder:
         if self._offline or is_offline_mode():
             self.absence = f"offline, and {MODEL} has not been downloaded"
             return []
-        self._announce(
-            f"Downloading {MODEL} (23 MB, once) from huggingface.co; --offline skips it."
-        )
+        self.announce(f"Downloading {MODEL} (23 MB, once) from huggingface.co; --offline skips it.")
         logging.getLogger("huggingface_hub").setLevel(logging.ERROR)
         return [hf_hub_download(MODEL, name, token=False) for name in _FILES]
 

@@ -2,6 +2,7 @@
 
 import os
 import re
+import secrets
 from datetime import UTC, datetime
 
 from msgspec import Struct
@@ -12,6 +13,10 @@ def now() -> datetime:
     epoch = os.environ.get("SOURCE_DATE_EPOCH", "")
     moment = datetime.fromtimestamp(int(epoch), UTC) if epoch.isdigit() else datetime.now(UTC)
     return moment.astimezone().replace(microsecond=0)
+
+
+def new_run_id(moment: datetime) -> str:
+    return f"run-{moment:%Y%m%d-%H%M}-{secrets.token_hex(2)}"
 
 
 def parse_time(value: object) -> datetime | None:

@@ -15,9 +15,12 @@ Tier = Literal["high", "medium", "low", "very-low"]
 Speaker = Literal["owner", "agent", "tool", "log"]
 Severity = Literal["blocking", "major", "medium", "minor"]
 Status = Literal["proposed", "seen", "discarded"]
-Verdict = Literal["new", "recorded", "conflict", "unresolved"]
+Verdict = Literal["new", "recorded", "recurred", "conflict", "unresolved"]
 Advice = Literal["approve", "strike", "defer"]
-Edit = Literal["create", "append", "conflict", "register"]
+Edit = Literal["create", "append", "conflict", "recurrence", "rule", "register", "close", "reopen"]
+
+# Origins whose claims are not a detector's own wording of its quote.
+OFFERED, RESIDUE = "offered", "residue"
 
 
 class Citation(Struct, frozen=True, kw_only=True):
@@ -47,6 +50,10 @@ class Draft(Struct, frozen=True, kw_only=True):
     tool: str = ""  # the program that it is about
     defect: Defect = Defect()
     hypothesis: bool = False  # a hunch that is worth testing
+    settled_by: str = ""  # what would settle that hunch
+    conduct: bool = False  # it is about how the agent itself behaved
+    sources: tuple[str, ...] = ()  # wiki pages that it rests on
+    reopens: str = ""  # the heading of a register entry
     shortfall: str = ""  # why it is below the bar, if it is
 
 
@@ -58,8 +65,9 @@ class Evidence(Struct, frozen=True, kw_only=True):
     line: int
     speaker: Speaker
     quote: str
-    at: datetime | None = None
+    session_started: datetime | None = None
     heuristic: bool = False
+    pages_read: tuple[str, ...] = ()  # the wiki pages that its session opened
     setting: str = ""  # what was going on, so that a page reads well without the transcript
 
 
@@ -68,6 +76,7 @@ class Hit(Struct, frozen=True, kw_only=True):
     line: int
     text: str
     closeness: float
+    is_prose: bool = True
 
 
 class Dedup(Struct, frozen=True, kw_only=True):
@@ -75,6 +84,8 @@ class Dedup(Struct, frozen=True, kw_only=True):
     probed_at: datetime
     hits: tuple[Hit, ...]  # closest first
     control: str
+    since: datetime | None = None  # when the closest hit was written, if it recurred
+    judged_by: str = ""  # the model that settled an unresolved hit
 
 
 class Route(Struct, frozen=True, kw_only=True):
@@ -82,6 +93,9 @@ class Route(Struct, frozen=True, kw_only=True):
     edit: Edit
     rule: str
     related: tuple[str, ...] = ()
+    line: int | None = None  # of the rule to sharpen
+    added_bytes: int = 0  # to a rule file
+    always_on: bool = False  # the agent loads that file in every session
 
 
 class Candidate(Struct, frozen=True, kw_only=True):
@@ -96,6 +110,12 @@ class Candidate(Struct, frozen=True, kw_only=True):
     score: float
     tool: str = ""
     defect: Defect = Defect()
+    hypothesis: bool = False
+    settled_by: str = ""
+    sources: tuple[str, ...] = ()
+    issue: str = ""  # the heading of the register entry that it touches
+    as_page: bool = False  # the owner wants a page, whatever else it could have been
+    objection: str = ""  # the critic's
     evidence: tuple[Evidence, ...] = ()
     dedup: Dedup | None = None
     route: Route | None = None
@@ -104,16 +124,39 @@ class Candidate(Struct, frozen=True, kw_only=True):
     advice: Advice | None = None
     discard: str = ""  # the class of `reason`, for counting discards
 
+    @property
+    def is_preselected(self) -> bool:
+        """A defect is registered with any approval, unless the owner strikes or defers it."""
+        is_duty = self.route is not None and self.route.edit in ("register", "reopen")
+        is_settled = self.dedup is not None and self.dedup.verdict != "unresolved"
+        return self.status == "proposed" and self.kind == "defect" and is_duty and is_settled
+
+
+class Critique(Struct, frozen=True):
+    verdict: Literal["upheld", "arguable", "refuted"]
+    objection: str = ""
+    residue: str = ""  # a narrower claim that survives a refutation
+
+
+class NextStep(Struct, frozen=True):
+    n: int  # of the item that leaves it open
+    rank: int
+    action: str
+    whose: str
+    urgent: str  # when it becomes so
+
 
 class Horizon(Struct, frozen=True, kw_only=True):
     """How much of a session a sweep could see, and what shows that."""
 
     session: str
-    control: Literal["file", "none"]
-    visible: int
+    control: Literal["nonce", "file", "none"]
+    visible: int | None  # None: unmeasured
     recorded: int
-    opening: str
-    last_line: int
+    first_visible: int = 1  # counting the owner's turns from 1
+    opening: str  # the first words of that turn
+    caveat: str = ""
+    last_line: int  # 0 if part went unread, so that an answer is no review of the session
 
 
 class Scope(Struct, frozen=True, kw_only=True):
@@ -135,6 +178,8 @@ class Plan(Struct, frozen=True, kw_only=True):
     scope: Scope
     horizon: tuple[Horizon, ...]
     candidates: tuple[Candidate, ...]
+    critic: str = "skipped"
+    cross: bool = False
     previewed: dict[str, str | None]  # each destination's hash at the preview; None: no file
     notes: tuple[str, ...] = ()
     diagnostics: tuple[Diagnostic, ...] = ()

@@ -107,6 +107,10 @@ class Thread(Struct, frozen=True, kw_only=True, omit_defaults=True):
     events: tuple[Event, ...] = ()
     requests: tuple[Request, ...] = ()
 
+    @property
+    def last_line(self) -> int:
+        return max((event.line for event in self.events), default=0)
+
     def only(self, kind: type[E]) -> list[E]:
         return [event for event in self.events if isinstance(event, kind)]
 
@@ -121,6 +125,7 @@ class Session(Struct, frozen=True, kw_only=True, omit_defaults=True):
     branch: str = ""
     is_copy: bool = False  # it says that it replays another session's history
     diagnostics: tuple[Diagnostic, ...] = ()
+    tally: dict[str, int] = {}  # the main transcript's `records`, and `meta` and `synthetic` ones
     replayed: int = 0  # events left out because another session holds them
     gone: bool = False  # the transcript was deleted; this is its digest
 

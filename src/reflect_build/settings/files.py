@@ -2,13 +2,14 @@
 
 import tomllib
 from pathlib import Path
-from typing import Annotated, TypeVar
+from typing import Annotated, Literal, TypeVar
 
 import msgspec
 from msgspec import Struct
 
 from reflect_build.records.problems import ReflectError, reason_of
 from reflect_build.records.usage import Rates
+from reflect_build.settings.consulting import ModelSettings, Reflector
 
 Price = Annotated[float, msgspec.Meta(ge=0, le=1e6)]
 
@@ -42,6 +43,10 @@ class ProjectFile(Struct, frozen=True, forbid_unknown_fields=True):
 
 class UserFile(ProjectFile, frozen=True):
     yes: bool = False
+    reflector: Reflector | None = None
+    critic: Literal["builtin", "model", "command"] | None = None
+    command: str | list[str] | None = None
+    model: ModelSettings = ModelSettings()
 
 
 F = TypeVar("F", bound=ProjectFile)

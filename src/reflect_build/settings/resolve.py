@@ -1,16 +1,20 @@
 """One `Settings` from the flags, then the project's file, the user's file and the defaults."""
 
 import os
+import shlex
 from collections.abc import Iterable
 from datetime import datetime
 from pathlib import Path
+from typing import get_args
 
 import platformdirs
 from msgspec import Struct
+from msgspec.structs import replace
 
 from reflect_build.records import clock
 from reflect_build.records.problems import ReflectError, UsageError
 from reflect_build.records.usage import Rates
+from reflect_build.settings.consulting import ModelSettings, Provider, Reflector
 from reflect_build.settings.files import ProjectFile, UserFile, read_settings_file
 from reflect_build.settings.since import parse_since
 
@@ -32,7 +36,12 @@ class Settings(Struct, frozen=True, kw_only=True):
     all_projects: bool
     offline: bool
     yes: bool
+    reflector: Reflector
+    critic: Reflector
+    model: ModelSettings
+    command: tuple[str, ...]
     prices: dict[str, Rates]
+    own_prices: dict[str, Rates]  # without those that the project set
     history: Path
     claude_home: Path
     codex_home: Path
@@ -63,6 +72,13 @@ def load_settings(
     all_projects: bool = False,
     offline: bool = False,
     yes: bool = False,
+    reflector: Reflector | None = None,
+    critic: Reflector | None = None,
+    model: str | None = None,
+    provider: Provider | None = None,
+    endpoint: str | None = None,
+    max_usd: float | None = None,
+    command: str | None = None,
 ) -> Settings:
     """Resolve a project's settings. Each argument is the command-line option of that name."""
     project = _absolute(root) if root is not None else find_root(Path.cwd())
@@ -72,6 +88,12 @@ def load_settings(
     own = read_settings_file(_user_folder("config") / "settings.toml", UserFile)
     for private in (".reflect", ".reflect/state", ".reflect/cache", ".reflect/decisions.jsonl"):
         _inside(project, private, "Replace the link with a real folder or file.")
+    reflector = reflector or own.reflector or "builtin"
+    if reflector not in get_args(Reflector):
+        raise UsageError(
+            f"there is no reflector {reflector!r}", f"Choose from {get_args(Reflector)}."
+        )
+    given = {"name": model, "provider": provider, "endpoint": endpoint, "max_usd": max_usd}
     settings = Settings(
         root=project,
         wiki=_folder(project, "wiki", wiki, shared.wiki, own.wiki, "wiki"),
@@ -84,6 +106,13 @@ def load_settings(
         offline=offline or shared.offline or own.offline,
         yes=yes or own.yes,
         prices={model: entry.rates() for model, entry in (own.prices | shared.prices).items()},
+        own_prices={model: entry.rates() for model, entry in own.prices.items()},
+        reflector=reflector,
+        critic=critic or own.critic or reflector,
+        model=replace(
+            own.model, **{key: value for key, value in given.items() if value is not None}
+        ),
+        command=_words(command or own.command),
         history=_user_folder("data") / "history",
         claude_home=_from_environment("CLAUDE_CONFIG_DIR", "~/.claude"),
         codex_home=_from_environment("CODEX_HOME", "~/.codex"),
@@ -126,6 +155,15 @@ def _inside(root: Path, relative: str, next_step: str) -> Path:
     if ".git" in (part.lower() for part in path.relative_to(root).parts):
         raise ReflectError("is inside git's own folder", "Choose another place.", path)
     return path
+
+
+def _words(command: str | list[str] | None) -> tuple[str, ...]:
+    try:
+        return tuple(shlex.split(command) if isinstance(command, str) else command or ())
+    except ValueError as error:
+        raise UsageError(
+            f"the command {command!r} cannot be split: {error}", "Check its quotes."
+        ) from error
 
 
 def _user_folder(kind: str) -> Path:

@@ -21,6 +21,7 @@ class Harness(NamedTuple):
     companions: Callable[[Path], Iterator[Path]]
     identify: Callable[[Path], TranscriptFile | None]
     read_session: Callable[[SessionFiles], Session]
+    tool_output: Callable[[bytes], str]  # what the tool results on one raw line say
 
 
 HARNESSES = {
@@ -32,6 +33,7 @@ HARNESSES = {
         claude.companions,
         claude.identify,
         claude.read_session,
+        claude.tool_output,
     ),
     codex.HARNESS: Harness(
         "Codex CLI",
@@ -41,6 +43,7 @@ HARNESSES = {
         codex.companions,
         codex.identify,
         codex.read_session,
+        codex.tool_output,
     ),
 }
 

@@ -1,13 +1,18 @@
-"""A second look at a source file, for checking a quote against the line that it cites."""
+"""A second look at a source file, for the checks that must not rely on the first."""
 
+import contextlib
+import re
 from pathlib import Path
 
 import msgspec
 
+from reflect_build.records.session import Session
+from reflect_build.sources.discovery import HARNESSES
 from reflect_build.sources.jsonl import JsonLines, numbered_lines, strings_in
 from reflect_build.sources.redact import redact
 
 _ANY = JsonLines(object)
+_LIKE_A_TURN = re.compile(rb'"type": ?"(?:user|user_message|UserMessage|queued_command)"')
 
 
 def text_of_lines(path: Path, wanted: set[int]) -> dict[int, list[str]] | None:
@@ -30,3 +35,29 @@ def _strings(line: bytes) -> list[str]:
         return [redact(text) for text in strings_in(_ANY.decode(line))]
     except (ValueError, msgspec.DecodeError, RecursionError):
         return []
+
+
+def line_with_output(session: Session, needle: str) -> int | None:
+    """The first line of the main transcript on which a tool printed the needle."""
+    tool_output, wanted = HARNESSES[session.harness].tool_output, needle.encode(errors="replace")
+    with contextlib.suppress(OSError):
+        for number, line in numbered_lines(Path(session.main.path)):
+            with contextlib.suppress(ValueError, msgspec.DecodeError, RecursionError):
+                if wanted in line and needle in tool_output(line):
+                    return number
+    return None
+
+
+def unread_user_lines(session: Session) -> list[int]:
+    """Skipped lines that may have been turns. A last line that is still being written is not."""
+    skipped = {d.line for d in session.diagnostics if d.path == session.main.path}
+    with contextlib.suppress(OSError):
+        return [
+            number
+            for number, line in (numbered_lines(Path(session.main.path)) if skipped else ())
+            if number in skipped
+            and line.endswith(b"\n")
+            and _LIKE_A_TURN.search(line)
+            and b"tool_result" not in line
+        ]
+    return []

@@ -2,10 +2,11 @@
 
 import os
 import re
-import subprocess
 import sys
 import unicodedata
 from pathlib import Path, PurePath, PurePosixPath, PureWindowsPath
+
+from reflect_build.sources.git import git_output
 
 _WINDOWS_PATH = re.compile(r"[A-Za-z]:[\\/]|\\\\")
 
@@ -46,17 +47,8 @@ def normalise(folder: str) -> PurePath:
 
 def _checkouts(root: Path) -> list[Path]:
     """The root's counterpart in each worktree of its repository, the main checkout first."""
-    listing, prefix = _git(root, "worktree", "list", "--porcelain"), ""
+    listing, prefix = git_output(root, "worktree", "list", "--porcelain"), ""
     if listing:
-        prefix = _git(root, "rev-parse", "--show-prefix").rstrip("\n")
+        prefix = git_output(root, "rev-parse", "--show-prefix").rstrip("\n")
     tops = re.findall(r"(?m)^worktree (.+)$", listing)
     return [(Path(top) / prefix).resolve() for top in tops]
-
-
-def _git(folder: Path, *arguments: str) -> str:
-    """Git's output, or nothing where git is missing or this is no repository."""
-    try:
-        done = subprocess.run(["git", "-C", folder, *arguments], capture_output=True, timeout=20)
-    except (OSError, subprocess.TimeoutExpired):
-        return ""
-    return os.fsdecode(done.stdout) if done.returncode == 0 else ""

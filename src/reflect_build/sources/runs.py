@@ -1,5 +1,6 @@
 """Reading run records."""
 
+import re
 from collections.abc import Iterable
 from itertools import islice
 from pathlib import Path
@@ -8,6 +9,7 @@ from reflect_build.records.clock import parse_time
 from reflect_build.records.problems import Diagnostic, ReflectError
 from reflect_build.records.runs import Run, RunEvent
 from reflect_build.records.text import one_line
+from reflect_build.settings.resolve import Settings
 from reflect_build.sources.jsonl import JsonLines
 from reflect_build.sources.threads import redact_json
 
@@ -43,6 +45,15 @@ def stored_runs(store: Path, sessions: set[str] | None, problems: list[Diagnosti
             runs.append(run)
             problems += its_problems
     return runs
+
+
+def run_by_id(run_id: str, settings: Settings, problems: list[Diagnostic]) -> Run | None:
+    """From --events if that is given, else from the store."""
+    if settings.events:
+        return next((run for run in named_runs(settings.events, []) if run.id == run_id), None)
+    path = settings.run_store / "spawn-records" / f"{run_id}.jsonl"
+    is_id = re.fullmatch(r"[A-Za-z0-9._-]{1,128}", run_id)
+    return read_run(path, problems) if is_id and path.is_file() else None
 
 
 def read_run(path: Path, problems: list[Diagnostic]) -> Run:

@@ -21,7 +21,7 @@ from reflect_build.sources.discovery import HARNESSES
 from reflect_build.sources.files import SessionFiles
 
 FORMAT = 1
-READER = 1  # raise it when a reader or redaction changes, so that transcripts are read again
+READER = 2  # raise it when a reader or redaction changes, so that transcripts are read again
 _DAMAGE = (OSError, EOFError, ValueError, zlib.error, msgspec.DecodeError)
 
 

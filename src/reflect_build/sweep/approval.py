@@ -8,11 +8,13 @@ from msgspec import Struct
 
 from reflect_build.records import clock
 from reflect_build.records.clock import Stamp
-from reflect_build.records.findings import Candidate, Plan, Route
+from reflect_build.records.findings import Candidate, NextStep, Plan, Route
 from reflect_build.records.problems import Diagnostic, ReflectError
 from reflect_build.settings.resolve import Settings
 from reflect_build.store.decisions import FORMAT, Decision, Decisions, Review, Ruling
+from reflect_build.sweep.commit import check_committable, commit_files
 from reflect_build.sweep.gate import evidence_hash
+from reflect_build.sweep.next_steps import next_step, next_steps
 from reflect_build.sweep.plan import content_hash
 from reflect_build.wiki.document import decode
 from reflect_build.wiki.edits import Edits
@@ -27,12 +29,19 @@ class Applied(Struct, frozen=True):
     written: tuple[Candidate, ...]
     already_there: tuple[Candidate, ...]
     rulings: dict[int, Ruling]
+    next_steps: tuple[NextStep, ...]
     files: tuple[Path, ...]
+    commit: str | None
     diagnostics: tuple[Diagnostic, ...]
 
 
 def apply_rulings(
-    settings: Settings, plan: Plan, rulings: Mapping[int, Ruling], *, is_review: bool = True
+    settings: Settings,
+    plan: Plan,
+    rulings: Mapping[int, Ruling],
+    *,
+    is_review: bool = True,
+    commit: bool = False,
 ) -> Applied:
     """`is_review` is False for a standing approval, which says nothing about the rest."""
     _check_wiki(settings, plan)
@@ -41,6 +50,8 @@ def apply_rulings(
         decisions = Decisions(settings.decisions)
         wiki = Wiki(settings.wiki, skip=settings.out)
         on_disk = {finding.id for finding in written_findings(wiki)}
+        if is_review:
+            rulings = _with_preselected(plan, rulings, decisions)
         approved = [c for n, c in plan.numbered.items() if rulings.get(n) == "approved"]
         fresh = [candidate for candidate in approved if candidate.id not in on_disk]
         for candidate in fresh:
@@ -55,19 +66,51 @@ def apply_rulings(
             lines.append(Review(format=FORMAT, at=stamp.at, run=stamp.run, sessions=sessions))
         if lines:
             changes.append(decisions.with_added(lines))
+        files = tuple(change.path for change in changes)
+        if changes and commit:
+            check_committable(settings.root, files)
         if changes:
             writer.commit(changes, stamp)
+        committed = (
+            commit_files(settings.root, files, fresh, plan.run) if changes and commit else None
+        )
+    deferred = (plan.numbered[n] for n, ruling in ruled.items() if ruling == "deferred")
     return Applied(
         written=tuple(fresh),
         already_there=tuple(candidate for candidate in approved if candidate.id in on_disk),
         rulings=dict(sorted(ruled.items())),
-        files=tuple(change.path for change in changes),
+        next_steps=tuple(next_steps(fresh, deferred)),
+        files=files,
+        commit=committed,
         diagnostics=tuple(writer.problems),
     )
 
 
-def diff_of(settings: Settings, plan: Plan, numbers: Iterable[int]) -> str:
-    """What approving these would change, as a unified diff."""
+def _with_preselected(
+    plan: Plan, rulings: Mapping[int, Ruling], decisions: Decisions
+) -> dict[int, Ruling]:
+    """Defects go in with any answer that does not mention them."""
+    duties = (
+        n
+        for n, c in plan.numbered.items()
+        if c.is_preselected and not _ruled_on(c, plan, decisions)
+    )
+    approved: Ruling = "approved"
+    return dict.fromkeys(duties, approved) | dict(rulings)
+
+
+def _ruled_on(candidate: Candidate, plan: Plan, decisions: Decisions) -> bool:
+    earlier = decisions.about(candidate.id)
+    return earlier is not None and earlier.run == plan.run
+
+
+def diff_of(
+    settings: Settings, plan: Plan, rulings: Mapping[int, Ruling], *, preselect: bool = True
+) -> str:
+    """What an answer would change, as a unified diff."""
+    if preselect:
+        rulings = _with_preselected(plan, rulings, Decisions(settings.decisions))
+    numbers = [n for n, ruling in rulings.items() if ruling == "approved"]
     _check_wiki(settings, plan)
     wiki = Wiki(settings.wiki, skip=settings.out)
     on_disk = {finding.id for finding in written_findings(wiki)}
@@ -86,7 +129,7 @@ def diff_of(settings: Settings, plan: Plan, numbers: Iterable[int]) -> str:
 def _edits(candidates: Iterable[Candidate], wiki: Wiki, stamp: Stamp) -> list[Change]:
     edits = Edits(wiki, stamp)
     for candidate in candidates:
-        edits.add(candidate, _route(candidate))
+        edits.add(candidate, _route(candidate), next_step(candidate))
     return edits.changes
 
 
@@ -117,8 +160,7 @@ def _passed_over(plan: Plan, decisions: Decisions, on_disk: set[str]) -> dict[in
     """Proposals that no answer to this plan has mentioned."""
     passed: dict[int, Ruling] = {}
     for n, candidate in plan.numbered.items():
-        earlier = decisions.about(candidate.id)
-        is_ruled = candidate.id in on_disk or (earlier and earlier.run == plan.run)
+        is_ruled = candidate.id in on_disk or _ruled_on(candidate, plan, decisions)
         if candidate.status == "proposed" and not is_ruled:
             passed[n] = "passed"
     return passed

@@ -1,105 +1,125 @@
-"""Looking for a claim in the wiki as it is on disk."""
+"""Giving a claim its verdict against the wiki, the register and the rule files on disk."""
 
-import math
-import secrets
-from typing import NamedTuple
+from datetime import UTC, datetime, timedelta
 
 from reflect_build.models.embedder import Embedder
 from reflect_build.records import clock
-from reflect_build.records.findings import Dedup, Hit, Verdict
-from reflect_build.records.text import count_of, shorten
+from reflect_build.records.findings import Candidate, Dedup, Evidence, Hit, Verdict
 from reflect_build.settings.resolve import Settings
-from reflect_build.sweep.compare import relation
+from reflect_build.sources.git import line_last_changed
+from reflect_build.sweep.compare import disagree, relation
+from reflect_build.sweep.retrieval import Found, Retriever, overlap
 from reflect_build.wiki.provenance import written_findings
-from reflect_build.wiki.search import Passage, SearchIndex, passages_of
+from reflect_build.wiki.register import Issue, read_issues
+from reflect_build.wiki.rules import rule_pages
 from reflect_build.wiki.vault import INDEX, LOG, REGISTER, Wiki
-from reflect_build.wiki.words import sentences_in, terms_in
+from reflect_build.wiki.words import sentences_in
 
-PASSAGES_SEARCHED = 25
 MOST_HITS = 5
-
-
-class _Scale(NamedTuple):
-    related: float  # worth listing as a hit
-    close: float  # too close to call the claim new
-
-
-_BY_MEANING = _Scale(related=0.42, close=0.56)
-_BY_WORDS = _Scale(related=0.25, close=0.45)
+DISAGREEMENT_COUNTS_FROM = 0.85
 
 
 class Prober:
+    """A threshold only ever shows a passage to the owner. It never discards."""
+
     def __init__(self, wiki: Wiki, settings: Settings, embedder: Embedder) -> None:
-        self._wiki = wiki
-        self._embedder = embedder
-        self._index = SearchIndex(wiki.pages, settings.cache)
-        self._written = {finding.id: finding for finding in written_findings(wiki)}
+        self.wiki = wiki
+        self._pages = wiki.pages | rule_pages(settings.root, wiki)
+        self._retriever = Retriever(self._pages, settings, embedder)
+        self._written = written_findings(wiki)
+        self._register = wiki.spelling(REGISTER)
+        self._issues = read_issues(page) if (page := wiki.page(REGISTER)) else []
+        # These only mention pages, and go on doing so after a page is deleted.
         self._catalogues = {wiki.spelling(INDEX), wiki.spelling(LOG)}
 
     def close(self) -> None:
-        self._index.close()
+        self._retriever.close()
 
-    def probe(self, claim: str, finding: str) -> Dedup:
-        """A threshold only ever shows a passage to the owner. It never discards."""
+    def probe(self, candidate: Candidate) -> Dedup:
         probed_at = clock.now()
-        passed, control = self._controls()
-        passages = self._index.search(claim, PASSAGES_SEARCHED)
-        scale = _BY_MEANING if passages and self._embedder.available else _BY_WORDS
-        hits = sorted((self._hit(claim, p, scale) for p in passages), key=lambda h: -h.closeness)
-        verdict, decisive = self._judge(claim, finding, hits)
-        hits = [*decisive, *(hit for hit in hits if hit.closeness >= scale.related)]
-        if verdict is None:
-            is_close = bool(hits) and hits[0].closeness >= scale.close
-            verdict = "unresolved" if is_close or not passed else "new"
+        passed, control = self._retriever.controls()
+        found = self._retriever.find(candidate.claim)
+        verdict, decisive = self._judge(candidate, found)
+        if verdict == "new" and not passed:
+            verdict = "unresolved"
+        since = self.recurred_since(candidate, decisive[0]) if verdict == "recorded" else None
         best_of_page: dict[str, Hit] = {}
-        for hit in hits:
+        shown = (hit for hit in found.hits if hit.closeness >= found.related)
+        for hit in (*decisive, *shown):
             best_of_page.setdefault(hit.page, hit)
-        shown = tuple(best_of_page.values())[:MOST_HITS]
-        return Dedup(verdict=verdict, probed_at=probed_at, hits=shown, control=control)
+        return Dedup(
+            verdict="recurred" if since else verdict,
+            probed_at=probed_at,
+            hits=tuple(best_of_page.values())[:MOST_HITS],
+            control=control,
+            since=since,
+        )
 
-    def _judge(self, claim: str, finding: str, hits: list[Hit]) -> tuple[Verdict | None, list[Hit]]:
-        if written := self._written.get(finding):
-            text = written.claim
-            return "recorded", [Hit(page=written.page, line=written.line, text=text, closeness=1)]
-        # The index and log only mention pages, and go on doing so after a page is deleted.
-        judged = [(relation(claim, h.text), h) for h in hits if h.page not in self._catalogues]
-        if same := [hit for found, hit in judged if found == "same"]:
+    def recurred_since(self, candidate: Candidate, hit: Hit) -> datetime | None:
+        """When the hit was written, if the candidate's evidence is news that came after it."""
+        issue = self.issue_at(hit)
+        if hit.page in self._catalogues or (issue and issue.state == "open"):
+            return None  # an open issue is expected to recur until it is fixed
+        since = self._last_changed(hit)
+        return since if since and self.news_since(candidate, since) else None
+
+    def news_since(self, candidate: Candidate, since: datetime) -> list[Evidence]:
+        """Evidence from sessions that began later, and that no page cites yet."""
+        cited = {(s.session, s.line) for finding in self._written for s in finding.sources}
+        return [
+            evidence
+            for evidence in candidate.evidence
+            if evidence.session_started
+            and evidence.session_started > since
+            and evidence.speaker != "agent"
+            and (evidence.session, evidence.line) not in cited
+        ]
+
+    def issue_at(self, hit: Hit) -> Issue | None:
+        if hit.page != self._register:
+            return None
+        return next((i for i in self._issues if i.line <= hit.line <= i.last_line), None)
+
+    def _judge(self, candidate: Candidate, found: Found) -> tuple[Verdict, list[Hit]]:
+        claim = candidate.claim
+        hits = [hit for hit in found.hits if hit.page not in self._catalogues]
+        relations = [(relation(claim, self._stated(hit)), hit) for hit in hits]
+        if same := [hit for how, hit in relations if how == "same"]:
             return "recorded", same
-        register = self._wiki.spelling(REGISTER)
-        opposite = [hit for found, hit in judged if found == "opposite" and hit.page != register]
-        return ("conflict", opposite) if opposite else (None, [])
+        if ours := [finding for finding in self._written if finding.id == candidate.id]:
+            return "recorded", [
+                Hit(page=f.page, line=f.line, text=f.claim, closeness=1) for f in ours
+            ]
+        opposed = [
+            hit
+            for how, hit in relations
+            if hit.is_prose and hit.page != self._register and (how or _disagrees(claim, hit))
+        ]
+        if opposed:
+            return "conflict", opposed
+        close = [hit for hit in (*hits, *found.hits) if hit.closeness >= found.close]
+        return ("unresolved", close[:1]) if close else ("new", [])
 
-    def _hit(self, claim: str, passage: Passage, scale: _Scale) -> Hit:
-        """Long passages are measured at their most relevant sentences."""
-        sentences = sorted(sentences_in(passage.text), key=lambda s: -overlap(claim, s))
-        spans = [passage.text, *sentences[:2]]
-        if len(passage.text) > 600:
-            spans = [shorten(sentence, 600) for sentence in sentences[:3]]
-        measure = self._embedder.similarity if scale is _BY_MEANING else overlap
-        # A heading or a label is near everything on its subject, and claims nothing.
-        closeness = max(measure(claim, s) * min(1, 0.55 + 0.15 * len(terms_in(s))) for s in spans)
-        text = passage.text if len(passage.text) <= 600 else spans[0]
-        return Hit(page=passage.page, line=passage.line, text=text, closeness=round(closeness, 3))
+    def _stated(self, hit: Hit) -> str:
+        """A register bullet's text follows its label."""
+        return hit.text.partition(": ")[2] or hit.text if self.issue_at(hit) else hit.text
 
-    def _controls(self) -> tuple[bool, str]:
-        """Show that the search finds what is on disk, and does not find what is not."""
-        pages = self._wiki.pages
-        known = next(
-            (p for page in pages.values() for p in passages_of(page) if terms_in(p.text)), None
-        )
-        if known is None:
-            return True, f"no text to search in {count_of(len(pages), 'page')}"
-        nonce = f"nonce{secrets.token_hex(8)}"
-        found = any(p.page == known.page for p in self._index.search(known.text, 1_000))
-        passed = found and not self._index.search(nonce, 1)
-        outcome = "passed" if passed else "FAILED; delete .reflect/cache and sweep again"
-        return passed, (
-            f"searched {count_of(len(pages), 'page')}; controls {outcome}"
-            f" (must find {known.page}:{known.line}, must not find {nonce})"
-        )
+    def _last_changed(self, hit: Hit) -> datetime | None:
+        """By git; for a file outside it, by the page's own date or else the file's."""
+        page = self._pages[hit.page]
+        try:
+            modified = datetime.fromtimestamp(page.file.stat().st_mtime, UTC)
+        except OSError:
+            return None
+        if blamed := line_last_changed(page.file, hit.line):
+            return min(blamed, modified)
+        ours = any(finding.page == hit.page for finding in self._written)
+        stated = clock.parse_time(page.field("updated") or page.field("created"))
+        return min(stated + timedelta(days=1), modified) if stated and not ours else modified
 
 
-def overlap(one: str, other: str) -> float:
-    """The cosine between two texts' sets of terms."""
-    ours, theirs = set(terms_in(one)), set(terms_in(other))
-    return len(ours & theirs) / max(1.0, math.sqrt(len(ours) * len(theirs)))
+def _disagrees(claim: str, hit: Hit) -> bool:
+    sentence = max(
+        sentences_in(hit.text), key=lambda sentence: overlap(claim, sentence), default=""
+    )
+    return hit.closeness >= DISAGREEMENT_COUNTS_FROM and disagree(claim, sentence)

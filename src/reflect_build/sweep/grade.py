@@ -2,20 +2,31 @@
 
 import re
 
+from reflect_build.records.figures import local_time
 from reflect_build.records.findings import Advice, Candidate, Tier
 from reflect_build.sweep.reflectors.claims import stands_alone
+from reflect_build.wiki.vault import Wiki
 
-_DOUBT = re.compile(
-    r"(?i)\b(?:maybe|perhaps|possibly|might|i (?:guess|suspect|wonder)|not sure|hunch|my theory)\b"
+_DOUBT = re.compile(r"(?i)\b(?:maybe|perhaps|possibly|might|i (?:guess|wonder)|not sure)\b")
+_HEDGE = re.compile(r"(?i)\b(?:i (?:\w+ly )?(?:think|feel|believe)|probably|seems?|likely)\b|\?")
+_HUNCH = re.compile(
+    r"(?i)\b(?:i suspect|my (?:hunch|theory|guess|hypothesis)|i have a (?:hunch|feeling))\b"
 )
-_HEDGE = re.compile(r"(?i)\b(?:i (?:think|feel|believe)|probably|seems?|likely)\b|\?")
+_TIERS: tuple[Tier, ...] = ("very-low", "low", "medium", "high")
 
 
-def grade(candidate: Candidate) -> tuple[Tier, str]:
+def is_hunch(candidate: Candidate) -> bool:
+    said = (evidence.quote for evidence in candidate.evidence[:1] if evidence.speaker == "owner")
+    return candidate.hypothesis or (candidate.kind != "defect" and any(map(_HUNCH.search, said)))
+
+
+def grade(candidate: Candidate, wiki: Wiki) -> tuple[Tier, str]:
     speakers = {evidence.speaker for evidence in candidate.evidence}
     said = next((e for e in candidate.evidence if e.speaker == "owner"), None)
+    if candidate.hypothesis and speakers != {"agent"}:
+        return "low", "a hunch, not yet tested"
     if said and _DOUBT.search(said.quote):
-        return "low", "the owner's hunch, not yet tested"
+        return "low", "the owner's words, with doubt stated"
     if said and _HEDGE.search(said.quote):
         return "medium", "the owner's words, hedged"
     if said and said.heuristic:
@@ -24,18 +35,39 @@ def grade(candidate: Candidate) -> tuple[Tier, str]:
         return "high", "the owner's own words"
     if speakers & {"tool", "log"}:
         return "medium", "recorded output, from one machine"
+    if candidate.sources and not candidate.hypothesis:
+        standing = (_standing(wiki.pages[name].field("confidence")) for name in candidate.sources)
+        return min(standing, key=_TIERS.index), "inferred from pages, so as sure as the least sure"
     return "very-low", "only the agent's own account"
 
 
-def advise(candidate: Candidate, why: str) -> tuple[Advice, str]:
-    dedup = candidate.dedup
+def advise(candidate: Candidate) -> tuple[Advice, str]:
+    dedup, edit = candidate.dedup, candidate.route and candidate.route.edit
+    where = f"{dedup.hits[0].page}:{dedup.hits[0].line}" if dedup and dedup.hits else "the wiki"
+    if edit == "close":
+        return "approve", "it reports an open issue fixed"
+    if dedup and dedup.verdict == "recurred":
+        since = local_time(dedup.since, "%Y-%m-%d")
+        return (
+            "approve",
+            f"{where} has said so since {since}: it needs a test, a hook or a sharper rule",
+        )
     if dedup and dedup.verdict == "conflict":
-        return "approve", f"it contradicts {dedup.hits[0].page}, and both will stand"
-    if dedup and dedup.verdict == "unresolved":
-        where = f"{dedup.hits[0].page}:{dedup.hits[0].line}" if dedup.hits else "the wiki"
+        return "approve", f"it contradicts {where}, and both will stand"
+    if edit == "rule":
+        return "defer", f"approve if it sharpens {where}, and strike if it only repeats it"
+    if dedup and dedup.verdict == "unresolved" and edit != "reopen":
         return "defer", f"{where} may already say it"
     if candidate.tier == "very-low":
         return "strike", "nothing outside the agent bears it out"
     if not stands_alone(candidate.claim):
         return "defer", "reword it first, as it leans on the conversation"
-    return "approve", why
+    occasions = len({(e.session, e.line) for e in candidate.evidence if e.speaker == "owner"})
+    return "approve", candidate.reason + (
+        f"; you said it {occasions} times" if occasions > 1 else ""
+    )
+
+
+def _standing(confidence: str) -> Tier:
+    stated = "high" if confidence == "authoritative" else confidence
+    return next((tier for tier in _TIERS if tier == stated), "medium")

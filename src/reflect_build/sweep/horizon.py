@@ -1,52 +1,129 @@
-"""Which sessions a sweep covers, and how much of each it could see."""
+"""How much of a session a sweep could see, and the control that shows it."""
 
-from datetime import datetime, timedelta
+import re
+import secrets
+from collections.abc import Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from msgspec.structs import replace
 
 from reflect_build.records.findings import Horizon
-from reflect_build.records.session import Session
-from reflect_build.records.text import count_of, shorten
-from reflect_build.settings.resolve import Settings
-from reflect_build.store.decisions import Decisions
-from reflect_build.store.library import Library, chosen_sessions
+from reflect_build.records.session import Compaction, Event, Reply, Session, Turn
+from reflect_build.records.text import count_of, one_line, shorten
+from reflect_build.sources.lines import line_with_output, text_of_lines, unread_user_lines
+from reflect_build.sources.threads import IMAGE_ONLY
 
-RECENT_DAYS = 30
-
-
-def sessions_to_sweep(
-    library: Library, settings: Settings, decisions: Decisions, now: datetime
-) -> tuple[list[Session], list[str]]:
-    """Those asked for, else the recent ones awaiting review; and a note on any left out."""
-    sessions = [session for session in chosen_sessions(library, settings) if session.main.events]
-    if settings.transcripts or settings.sessions or settings.since:
-        return sessions, []
-    cutoff = now - timedelta(days=RECENT_DAYS)
-    recent = [session for session in sessions if (session.ended or now) >= cutoff]
-    waiting = [s for s in recent if decisions.reviewed.get(s.id, 0) < _last_line(s)]
-    left_out = [
-        f"{count_of(count, 'session')} {why}"
-        for count, why in (
-            (len(recent) - len(waiting), "already reviewed"),
-            (len(sessions) - len(recent), f"older than {RECENT_DAYS} days"),
-        )
-        if count
-    ]
-    note = f"Not swept: {', '.join(left_out)}. --session ID or --since WHEN includes them."
-    return waiting, [note] if left_out else []
+SHORTEST_NONCE = 8
 
 
-def horizon_of(session: Session, lines_found: set[int] | None) -> Horizon:
+class Span(NamedTuple):
+    """What gets swept."""
+
+    sessions: list[Session]
+    horizon: list[Horizon]
+    notes: list[str]
+
+
+def fresh_nonce() -> str:
+    return f"reflect-nonce-{secrets.token_hex(8)}"
+
+
+def by_file(sessions: Sequence[Session]) -> Span:
     """The file control: each turn that was extracted is looked for again in the transcript."""
+    return Span(list(sessions), list(map(_file_horizon, sessions)), [])
+
+
+def by_nonce(
+    nonce: str, everything: Sequence[Session], fallback: Sequence[Session], *, full: bool
+) -> Span:
+    """The session in which a tool printed the nonce, as far back as its agent can still see."""
+    if len(nonce) < SHORTEST_NONCE:
+        return _unmeasured(fallback, "the nonce is too short to identify a session")
+    matches = [(s, line) for s in everything if (line := line_with_output(s, nonce))]
+    if len(matches) != 1:
+        holders = f"{len(matches)} transcripts hold" if matches else "no transcript holds"
+        cause = f"{holders} the nonce in a tool result"
+        return _unmeasured([session for session, _ in matches] or fallback, cause)
+    ((session, line),) = matches
+    if line_with_output(session, fresh_nonce()):
+        return _unmeasured([session], "a nonce that was never printed matched as well")
+    if doubtful := [*_unconfirmed(session), *unread_user_lines(session)]:
+        return _unmeasured([session], f"the turn filter failed its check on line {min(doubtful)}")
+    # What the agent does after taking the nonce is drafting, which is evidence of nothing.
+    events = [e for e in session.main.events if e.line < line or isinstance(e, Turn | Compaction)]
+    visible = _in_context(events)
     turns = session.owner_turns
-    confirmed = [turn for turn in turns if lines_found is None or turn.line in lines_found]
+    seen = [turn for turn in turns if turn in visible]
+    horizon = Horizon(
+        session=session.id,
+        control="nonce",
+        visible=len(seen),
+        recorded=len(turns),
+        first_visible=turns.index(seen[0]) + 1 if seen else 0,
+        opening=shorten(seen[0].text, 48) if seen else "",
+        last_line=session.main.last_line if full or len(seen) == len(turns) else 0,
+    )
+    main = replace(session.main, events=tuple(events if full else visible))
+    notes = _on_the_remainder([event for event in events if event not in visible], full=full)
+    return Span([replace(session, threads=(main, *session.threads[1:]))], [horizon], notes)
+
+
+def _in_context(events: Sequence[Event]) -> list[Event]:
+    """Everything after the last compaction, and what it preserved of what was then in context."""
+    visible: list[Event] = []
+    for event in events:
+        if isinstance(event, Compaction):
+            kept = set(event.kept_lines)
+            visible = [earlier for earlier in visible if earlier.line in kept]
+        else:
+            visible.append(event)
+    return visible
+
+
+def _on_the_remainder(hidden: Sequence[Event], *, full: bool) -> list[str]:
+    turns = sum(isinstance(event, Turn) for event in hidden)
+    tokens = sum(len(event.text) for event in hidden if isinstance(event, Turn | Reply)) // 4
+    if not turns:
+        return []
+    size = (
+        f"{count_of(turns, 'compacted-out turn')}, about"
+        f" {count_of(tokens, 'token')} with the replies"
+    )
+    return [f"--full also reads {size}." if full else f"Not read: {size}. --full reads them."]
+
+
+def _unmeasured(sessions: Sequence[Session], cause: str) -> Span:
+    horizon = (
+        replace(_file_horizon(s), control="none", visible=None, caveat=cause) for s in sessions
+    )
+    return Span(list(sessions), list(horizon), [] if sessions else [f"No control: {cause}."])
+
+
+def _file_horizon(session: Session) -> Horizon:
+    turns, on_disk = session.owner_turns, Path(session.main.path).exists()
+    unread = unread_user_lines(session)
+    caveat = f"{count_of(len(unread), 'unreadable line')} may have held more" if unread else ""
     return Horizon(
         session=session.id,
-        control="none" if lines_found is None else "file",
-        visible=len(confirmed),
+        control="file" if on_disk else "none",
+        visible=len(turns) - len(_unconfirmed(session)),
         recorded=len(turns),
         opening=shorten(turns[0].text, 48) if turns else "",
-        last_line=_last_line(session),
+        caveat=caveat if on_disk else "a deleted transcript was read from its digest, unchecked",
+        last_line=session.main.last_line,
     )
 
 
-def _last_line(session: Session) -> int:
-    return max((event.line for event in session.main.events), default=0)
+def _unconfirmed(session: Session) -> list[int]:
+    """Lines that do not hold the turn that was extracted from them."""
+    turns = session.owner_turns
+    on_disk = text_of_lines(Path(session.main.path), {turn.line for turn in turns})
+    return [t.line for t in turns if on_disk is not None and not _opens(t, on_disk.get(t.line, []))]
+
+
+def _opens(turn: Turn, texts: list[str]) -> bool:
+    first_word = re.search(r"\w{1,20}", turn.text)
+    if first_word is None or turn.text == IMAGE_ONLY:
+        return bool(texts)
+    return any(first_word[0] in one_line(text) for text in texts)

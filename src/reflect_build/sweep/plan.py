@@ -1,90 +1,121 @@
-"""The sweep itself: reflect, pass the gate, rank, and hand back a plan. It writes no page."""
+"""The sweep itself: reflect, pass the gate, face the critic, rank. It writes no page."""
 
 import hashlib
-import secrets
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from contextlib import closing
 from pathlib import Path
 
+from msgspec import Struct
 from msgspec.structs import replace
 
 from reflect_build.models.embedder import Embedder
 from reflect_build.records import clock
-from reflect_build.records.findings import Candidate, Draft, Horizon, Plan, Scope
+from reflect_build.records.clock import Stamp
+from reflect_build.records.findings import Candidate, Draft, Hit, Horizon, Plan, Scope, Verdict
 from reflect_build.records.problems import ReflectError
-from reflect_build.records.session import Session
 from reflect_build.records.text import one_line
 from reflect_build.settings.resolve import Settings
 from reflect_build.sources.redact import redact
 from reflect_build.store.decisions import Decisions
 from reflect_build.store.library import Library
+from reflect_build.sweep.assess import Assessor, Judge
+from reflect_build.sweep.consult import review
+from reflect_build.sweep.consult.consultant import Consultant
+from reflect_build.sweep.consult.reflection import reflect_with
+from reflect_build.sweep.critic import Critic
 from reflect_build.sweep.dedup import Prober
-from reflect_build.sweep.gate import assessed, verified, with_earlier_ruling
-from reflect_build.sweep.horizon import horizon_of, sessions_to_sweep
-from reflect_build.sweep.rank import CAP, merged, ranked
+from reflect_build.sweep.gate import Gate
+from reflect_build.sweep.handoffs import refused_handoffs
+from reflect_build.sweep.horizon import Span, by_file, by_nonce
+from reflect_build.sweep.rank import CAP, ranked
 from reflect_build.sweep.reflectors.builtin import reflect
 from reflect_build.sweep.reflectors.claims import title_for
+from reflect_build.sweep.scope import sessions_to_sweep
 from reflect_build.sweep.verify import Verifier
 from reflect_build.wiki.vault import Wiki
 from reflect_build.wiki.writer import read_if_present, recover
 
 
+class SweepRequest(Struct, frozen=True, kw_only=True):
+    offered: tuple[Draft, ...] = ()
+    lift_cap: bool = False
+    nonce: str | None = None
+    full: bool = False
+    cross: bool = False
+    no_critic: bool = False
+
+
 def make_plan(
-    settings: Settings,
-    library: Library,
-    embedder: Embedder,
-    *,
-    builtin: bool,
-    offered: Sequence[Draft],
-    lift_cap: bool,
+    settings: Settings, library: Library, embedder: Embedder, request: SweepRequest
 ) -> Plan:
     problems = [*library.diagnostics, *recover(settings)]
     now = clock.now()
-    decisions = Decisions(settings.decisions)
-    sessions, notes = sessions_to_sweep(library, settings, decisions, now)
-    verifier = Verifier(sessions, library)
-    horizon = tuple(_horizon(session, verifier) for session in sessions)
-    drafts = [*offered, *(draft for s in sessions if builtin for draft in reflect(s, embedder))]
-    candidates = [verified(draft, verifier, problems) for draft in drafts]
-    unfounded = [candidate for candidate in candidates if candidate.status == "discarded"]
-    candidates = merged(candidate for candidate in candidates if candidate.status != "discarded")
+    stamp, decisions = Stamp(now, clock.new_run_id(now)), Decisions(settings.decisions)
+    consultants: dict[str, Consultant] = {
+        kind: Consultant(kind, settings, embedder.announce)
+        for kind in (settings.reflector, settings.critic)
+        if kind == "model" or kind == "command"
+    }
+    span = _span(settings, library, decisions, request)
+    for note in span.notes if request.full else ():
+        embedder.announce(note)  # the cost comes before the reading
+    drafts, horizon = _reflect(span, settings, embedder, consultants.get(settings.reflector))
+
     wiki = Wiki(settings.wiki, skip=settings.out)
+    handoffs = list(refused_handoffs(wiki, settings, problems))
+    library = replace(library, runs=(*library.runs, *(run for run, _ in handoffs)))
+    cap = None if request.lift_cap else CAP
     with closing(Prober(wiki, settings, embedder)) as prober:
-        candidates = [c if c.discard else assessed(c, wiki, prober) for c in candidates]
-    candidates = [with_earlier_ruling(candidate, decisions) for candidate in candidates]
-    if embedder.absence:
-        notes.append(f"Compared with the wiki by words alone: {embedder.absence}.")
+        assessor = Assessor(prober, stamp, _judge(next(iter(consultants.values()), None)))
+        verifier = Verifier(span.sessions, library, wiki.folder.name)
+        gate = Gate(verifier, assessor, decisions, embedder, cross=request.cross)
+        candidates = gate.admit([*request.offered, *(draft for _, draft in handoffs), *drafts])
+        # A cross-reflection is already a second opinion.
+        critic_name = "skipped"
+        if not request.no_critic and not request.cross:
+            with closing(
+                Prober(Wiki(settings.wiki, skip=settings.out), settings, embedder)
+            ) as again:
+                critic = Critic(library, again, embedder, consultants.get(settings.critic))
+                candidates, critic_name = critic.review(candidates, gate, cap), critic.name
+
+    notes = [*span.notes, *(consultant.summary for consultant in consultants.values())]
+    notes += [f"Read and compared by words alone: {embedder.absence}."] if embedder.absence else []
+    problems += (problem for consultant in consultants.values() for problem in consultant.problems)
     return Plan(
-        run=f"run-{now:%Y%m%d-%H%M}-{secrets.token_hex(2)}",
+        run=stamp.run,
         made_at=now,
         root=str(settings.root),
         wiki=str(settings.wiki),
-        scope=Scope(
-            transcripts=tuple(map(str, settings.transcripts)),
-            events=tuple(map(str, settings.events)),
-            all_projects=settings.all_projects,
-        ),
+        scope=scope_of(settings),
         horizon=horizon,
-        candidates=tuple(ranked(candidates + unfounded, None if lift_cap else CAP)),
+        candidates=tuple(ranked(candidates, cap)),
+        critic=critic_name,
+        cross=request.cross,
         previewed=_previewed(candidates, settings.wiki),
         notes=tuple(notes),
-        diagnostics=(*problems, *wiki.problems),
+        diagnostics=tuple(dict.fromkeys((*problems, *gate.problems, *wiki.problems))),
     )
 
 
-def reworded(settings: Settings, plan: Plan, n: int, claim: str, embedder: Embedder) -> Plan:
-    """The owner's wording in place of a claim. It passes the gate again, on the same evidence."""
-    old, claim = plan.numbered[n], one_line(redact(claim))
-    if not claim:
-        raise ReflectError(
-            "the new wording is empty", "Type the claim as the page should state it."
+def amended(
+    settings: Settings, plan: Plan, n: int, embedder: Embedder, *, claim: str | None = None
+) -> Plan:
+    """An item in the owner's wording, or with no `claim` as a page of its own, assessed again."""
+    old = plan.numbered[n]
+    new = replace(old, as_page=True, reason="as a page of its own")
+    if claim is not None:
+        if not (claim := one_line(redact(claim))):
+            raise ReflectError(
+                "the new wording is empty", "Type the claim as its page should state it."
+            )
+        new = replace(
+            old, claim=claim, title=title_for(claim), reason="in your own wording", objection=""
         )
-    wiki = Wiki(settings.wiki, skip=settings.out)
-    new = replace(old, claim=claim, title=title_for(claim), reason="in your own wording")
-    with closing(Prober(wiki, settings, embedder)) as prober:
-        new = assessed(new, wiki, prober)
+    with closing(Prober(Wiki(settings.wiki, skip=settings.out), settings, embedder)) as prober:
+        new = Assessor(prober, Stamp(plan.made_at, plan.run)).assess(new)
     if new.status == "discarded":
-        raise ReflectError(f"that wording is {new.reason}", f"Strike {n}, or word it differently.")
+        raise ReflectError(f"item {n} is {new.reason}", "Strike it, or word it differently.")
     return replace(
         plan,
         candidates=tuple(new if candidate is old else candidate for candidate in plan.candidates),
@@ -92,17 +123,65 @@ def reworded(settings: Settings, plan: Plan, n: int, claim: str, embedder: Embed
     )
 
 
+def scope_of(settings: Settings) -> Scope:
+    return Scope(
+        transcripts=tuple(map(str, settings.transcripts)),
+        events=tuple(map(str, settings.events)),
+        all_projects=settings.all_projects,
+    )
+
+
 def content_hash(content: bytes | None) -> str | None:
     return None if content is None else hashlib.sha256(content).hexdigest()
 
 
+def _span(
+    settings: Settings, library: Library, decisions: Decisions, request: SweepRequest
+) -> Span:
+    sessions, notes = sessions_to_sweep(library, settings, decisions, clock.now())
+    if request.nonce is None:
+        return by_file(sessions)._replace(notes=notes)
+    return by_nonce(request.nonce.strip(), library.sessions, sessions, full=request.full)
+
+
+def _reflect(
+    span: Span, settings: Settings, embedder: Embedder, consultant: Consultant | None
+) -> tuple[list[Draft], tuple[Horizon, ...]]:
+    """The drafts, and the horizon less whatever a model did not get to read."""
+    if consultant is None:
+        sessions = span.sessions if settings.reflector == "builtin" else ()
+        return [draft for session in sessions for draft in reflect(session, embedder)], tuple(
+            span.horizon
+        )
+    drafts, unread = reflect_with(consultant, span.sessions)
+    if unread and not consultant.answered:
+        raise ReflectError(
+            consultant.problems[0].message, "The last preview and the wiki are unchanged."
+        )
+    return drafts, tuple(
+        replace(
+            h,
+            visible=h.visible and max(0, h.visible - unread[h.session]),
+            caveat=f"the {consultant.name} did not read it all",
+            last_line=0,
+        )
+        if h.session in unread
+        else h
+        for h in span.horizon
+    )
+
+
+def _judge(consultant: Consultant | None) -> Judge | None:
+    if consultant is None:
+        return None
+
+    def judge(claim: str, hit: Hit) -> tuple[Verdict, str] | None:
+        verdict = review.judge(consultant, claim, hit)
+        return (verdict, consultant.name) if verdict else None
+
+    return judge
+
+
 def _previewed(candidates: Iterable[Candidate], wiki: Path) -> dict[str, str | None]:
     pages = {candidate.route.destination for candidate in candidates if candidate.route}
-    return {page: content_hash(read_if_present(wiki / page)) for page in sorted(pages)}
-
-
-def _horizon(session: Session, verifier: Verifier) -> Horizon:
-    lines = verifier.lines_on_disk(session.main.path, (turn.line for turn in session.turns))
-    on_disk = lines is not None and Path(session.main.path).exists()
-    found = {line for line, texts in (lines or {}).items() if texts}
-    return horizon_of(session, found if on_disk else None)
+    return {page: content_hash(read_if_present((wiki / page).resolve())) for page in sorted(pages)}

@@ -1,59 +1,140 @@
 """Where a finding belongs. Only this table chooses: no reflector can name a destination."""
 
+import re
 from collections.abc import Callable
 from typing import NamedTuple
 
-from reflect_build.records.findings import Candidate, Edit, Route
+from reflect_build.records.findings import Candidate, Edit, Hit, Route, Verdict
 from reflect_build.wiki.escape import kebab_name, title_case_name
+from reflect_build.wiki.rules import is_always_on, is_rule_page
 from reflect_build.wiki.vault import INDEX, LOG, REGISTER, Wiki
+from reflect_build.wiki.words import terms_in
 
+HANDOFF = "refused hand-off"
 MOST_RELATED = 3
-RELATED_ABOVE = 0.5
+SHARPENS_FROM = 0.6
+_SUBJECT_FOLDERS = ("concepts", "entities", "tools", "models", "benchmarks")
+_IS_FIXED = re.compile(
+    r"(?i)(?<!not )(?<!be )(?<!n't )(?<!yet )\b(?:fixed|resolved)\b|\bnow works\b|\bworks now\b"
+    r"|\bno longer (?:fails|crashes|hangs|skips|drops|loses|breaks)"
+)
 
 
 class _Rule(NamedTuple):
     name: str
-    destination: Callable[[Candidate], str | None]  # None: the rule does not apply
+    destination: Callable[[Candidate, Wiki], str | None]  # None: the rule does not apply
     edit: Edit | None = None  # None: create the page, or append if it exists
 
 
-def _contradicted_page(candidate: Candidate) -> str | None:
+def _hit(candidate: Candidate, verdict: Verdict) -> Hit | None:
     dedup = candidate.dedup
-    return dedup.hits[0].page if dedup and dedup.verdict == "conflict" else None
+    applies = dedup and dedup.hits and dedup.verdict == verdict
+    return (
+        dedup.hits[0]
+        if dedup and applies and (verdict == "recurred" or not candidate.as_page)
+        else None
+    )
+
+
+def _page_with(verdict: Verdict) -> Callable[[Candidate, Wiki], str | None]:
+    def page(candidate: Candidate, wiki: Wiki) -> str | None:
+        hit = _hit(candidate, verdict)
+        is_note = hit and not is_rule_page(hit.page) and hit.page not in _catalogues(wiki, REGISTER)
+        return hit.page if hit and is_note else None
+
+    return page
+
+
+def _register_if(applies: Callable[[Candidate], object]) -> Callable[[Candidate, Wiki], str | None]:
+    return lambda candidate, _: REGISTER if applies(candidate) else None
+
+
+def _reports_a_fix(candidate: Candidate) -> bool:
+    return bool(candidate.issue and not candidate.as_page and _IS_FIXED.search(candidate.claim))
+
+
+def _rule_to_sharpen(candidate: Candidate, _: Wiki) -> str | None:
+    hit = _hit(candidate, "unresolved")
+    is_lesson = candidate.kind in ("context", "method") and not candidate.hypothesis
+    is_rule = hit and is_rule_page(hit.page) and hit.is_prose and hit.closeness >= SHARPENS_FROM
+    return hit.page if hit and is_lesson and is_rule else None
+
+
+def _subject_page(candidate: Candidate, wiki: Wiki) -> str | None:
+    """A close page whose whole title is in the claim."""
+    terms = set(terms_in(candidate.claim))
+    applies = candidate.dedup and candidate.kind == "knowledge" and not candidate.as_page
+    for hit in candidate.dedup.hits if candidate.dedup and applies else ():
+        page = wiki.pages.get(hit.page)
+        if (
+            page
+            and hit.page.lower().startswith(_SUBJECT_FOLDERS)
+            and set() < set(terms_in(page.title)) <= terms
+        ):
+            return hit.page
+    return None
 
 
 RULES = (
-    _Rule("a contradiction stands beside the old claim", _contradicted_page, "conflict"),
     _Rule(
-        "a fault goes in the register",
-        lambda c: REGISTER if c.kind == "defect" else None,
+        "a refused hand-off reopens its issue",
+        _register_if(lambda c: c.origin == HANDOFF),
+        "reopen",
+    ),
+    _Rule("a recurrence is noted where it was written", _page_with("recurred"), "recurrence"),
+    _Rule(
+        "a rule or fix that did not hold is a known issue",
+        _register_if(lambda c: _hit(c, "recurred")),
         "register",
+    ),
+    _Rule("a reported fix closes its issue", _register_if(_reports_a_fix), "close"),
+    _Rule("a contradiction stands beside the old claim", _page_with("conflict"), "conflict"),
+    _Rule("a lesson sharpens the rule that it is closest to", _rule_to_sharpen, "rule"),
+    _Rule("a fault goes in the register", _register_if(lambda c: c.kind == "defect"), "register"),
+    _Rule(
+        "a hunch is kept as a hypothesis",
+        lambda c, _: (
+            f"syntheses/notes-hypothesis-{kebab_name(c.title)}.md" if c.hypothesis else None
+        ),
     ),
     _Rule(
         "knowledge of a program goes on its page",
-        lambda c: f"tools/{kebab_name(c.tool)}.md" if c.tool else None,
+        lambda c, _: f"tools/{kebab_name(c.tool)}.md" if c.tool else None,
     ),
+    _Rule("knowledge extends its subject's page", _subject_page),
     _Rule(
         "working context goes in user/",
-        lambda c: f"user/{title_case_name(c.title)}.md" if c.kind == "context" else None,
+        lambda c, _: f"user/{title_case_name(c.title)}.md" if c.kind == "context" else None,
     ),
     _Rule(
-        "a way of working is a synthesis note",
-        lambda c: f"syntheses/notes-{kebab_name(c.title)}.md" if c.kind == "method" else None,
+        "a way of working, or a conclusion across pages, is a synthesis",
+        lambda c, _: (
+            f"syntheses/notes-{kebab_name(c.title)}.md"
+            if c.kind == "method" or len(c.sources) > 1
+            else None
+        ),
     ),
-    _Rule("subject knowledge is a concept", lambda c: f"concepts/{title_case_name(c.title)}.md"),
+    _Rule("other knowledge is a concept", lambda c, _: f"concepts/{title_case_name(c.title)}.md"),
 )
 
 
 def route(candidate: Candidate, wiki: Wiki) -> Route:
-    rule, name = next((rule, name) for rule in RULES if (name := rule.destination(candidate)))
+    rule, name = next((rule, name) for rule in RULES if (name := rule.destination(candidate, wiki)))
     destination = wiki.spelling(name)
-    unrelated = {destination, wiki.spelling(INDEX), wiki.spelling(LOG)}
     hits = candidate.dedup.hits if candidate.dedup else ()
-    related = [h.page for h in hits if h.closeness >= RELATED_ABOVE and h.page not in unrelated]
+    linkable = (
+        hit.page for hit in hits if hit.page in wiki.pages and not set(hit.page) & set("[]|#^")
+    )
+    related = [page for page in linkable if page not in _catalogues(wiki, destination)]
     return Route(
         destination=destination,
         edit=rule.edit or ("append" if destination in wiki.pages else "create"),
         rule=rule.name,
-        related=tuple(page for page in related if not set(page) & set("[]|#^"))[:MOST_RELATED],
+        related=tuple(related[:MOST_RELATED]),
+        line=hits[0].line if rule.edit == "rule" else None,
+        always_on=rule.edit == "rule" and is_always_on(destination),
     )
+
+
+def _catalogues(wiki: Wiki, also: str) -> set[str]:
+    return {wiki.spelling(name) for name in (INDEX, LOG, also)}

@@ -1,6 +1,7 @@
 """Reading the owner's answer: `1 and 3`, `all but 2`, `1, strike 2, defer the rest`."""
 
 import re
+from typing import NamedTuple
 
 from reflect_build.records.findings import Advice, Plan
 from reflect_build.records.problems import UsageError
@@ -17,10 +18,27 @@ _VERBS: dict[str, Ruling] = {
     "defer": "deferred",
 }
 _ADVISED: dict[Advice, Ruling] = {"approve": "approved", "strike": "struck", "defer": "deferred"}
+_QUEUE = re.compile(r"(?i)(?:\band )?\bqueue ([0-9]{1,6}(?:(?:,| and| ) ?[0-9]{1,6})*)")
 _TOKEN = re.compile(r"[0-9]{1,6}(?:\s*-\s*[0-9]{1,6})?|[^\s,;&+#.]+")
 
 
-def parse_selection(text: str, plan: Plan) -> dict[int, Ruling]:
+class Answer(NamedTuple):
+    rulings: dict[int, Ruling] | None  # None: it only queues, so it is no review
+    queued: list[int]
+
+
+def parse_answer(text: str, plan: Plan) -> Answer:
+    queued = [
+        n
+        for numbers in _QUEUE.findall(text)
+        for token in re.findall("[0-9]+", numbers)
+        for n in _numbers(token, plan)
+    ]
+    rest = _QUEUE.sub("", text).strip(" ,;")
+    return Answer(None if queued and not rest else _rulings(rest, plan), queued)
+
+
+def _rulings(text: str, plan: Plan) -> dict[int, Ruling]:
     """The ruling for each number that the answer covers."""
     tokens = [token for token in _TOKEN.findall(text.lower()) if token not in ("and", "the")]
     proposed = {n: c for n, c in plan.numbered.items() if c.status == "proposed"}

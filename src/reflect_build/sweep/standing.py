@@ -1,12 +1,23 @@
 """What `--yes` may approve. The bounds are paths, not judgement."""
 
+import os
+from pathlib import Path
+
 from reflect_build.records.findings import Candidate, Plan
 from reflect_build.settings.resolve import Settings
 from reflect_build.store.decisions import Ruling
 
 _MAY_CREATE_IN = ("concepts", "entities", "tools", "models", "benchmarks", "syntheses")
 _NEVER_IN = ("user", "developments", ".claude")
-_NEVER = ("known-issues.md", "claude.md", "agents.md", "customisation.md", "manual.md", "readme.md")
+_NEVER = (
+    "known-issues.md",
+    "claude.md",
+    "agents.md",
+    "customisation.md",
+    "manual.md",
+    "readme.md",
+    "claude.local.md",
+)
 
 
 def standing_approval(plan: Plan, settings: Settings) -> dict[int, Ruling]:
@@ -19,9 +30,15 @@ def standing_approval(plan: Plan, settings: Settings) -> dict[int, Ruling]:
 
 
 def why_it_waits(candidate: Candidate, settings: Settings) -> str | None:
-    if candidate.route is None or candidate.advice != "approve":
-        return "its approval is not recommended"
-    named = settings.wiki / candidate.route.destination
+    if (
+        candidate.route is None
+        or candidate.dedup is None
+        or candidate.dedup.verdict == "unresolved"
+    ):
+        return "the wiki may already say it"
+    if candidate.route.edit not in ("create", "append", "conflict", "recurrence"):
+        return "--yes never changes a rule or the register"
+    named = Path(os.path.normpath(settings.wiki / candidate.route.destination))
     for path in (named, named.resolve()):
         if not path.is_relative_to(settings.wiki):
             return "its page is outside the wiki"

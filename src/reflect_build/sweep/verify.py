@@ -1,5 +1,6 @@
 """Checking that a quote was really said, by whom, and where."""
 
+import re
 from collections.abc import Iterable, Iterator, Sequence
 from datetime import datetime
 from pathlib import Path
@@ -17,6 +18,8 @@ from reflect_build.sources.redact import redact
 from reflect_build.store.library import Library
 
 QUOTE_LIMIT = 400
+# An agent that passes us an invented quote puts it in its own transcript by doing so.
+_OUR_OWN_RUN = re.compile(r'\breflect[-_]build (?:sweep|apply|show|--)|"claim\\?"\s*:')
 
 
 class _Spoken(NamedTuple):
@@ -32,12 +35,13 @@ class _Spoken(NamedTuple):
 
 
 class Verifier:
-    def __init__(self, swept: Sequence[Session], library: Library) -> None:
+    def __init__(self, swept: Sequence[Session], library: Library, wiki_name: str = "wiki") -> None:
+        self._wiki_page = re.compile(rf"(?:^|[/\s'\"]){re.escape(wiki_name)}/([^\n'\"]+?\.md)")
         self._swept = swept
         self._library = library
         self._lines: dict[str, dict[int, list[str]] | None] = {}
 
-    def lines_on_disk(self, path: str, wanted: Iterable[int]) -> dict[int, list[str]] | None:
+    def _lines_on_disk(self, path: str, wanted: Iterable[int]) -> dict[int, list[str]] | None:
         """The source's own text for these lines, or None if the file has gone."""
         known = self._lines.setdefault(path, {})
         if known is not None and (missing := set(wanted) - known.keys()):
@@ -59,9 +63,16 @@ class Verifier:
         # The owner first: the agent and its tools often repeat what the owner said.
         for spoken in sorted(places, key=lambda spoken: spoken.speaker != "owner"):
             if found := self._quote_in(spoken, quote, is_cited=citation.line is not None):
-                return _evidence(spoken, found)
+                return _evidence(spoken, found, self._pages_read(spoken.holder))
         where = "in the swept sessions" if citation.line is None else f"on line {citation.line}"
         return f"the quote “{shorten(quote, 60)}” is not {where}"
+
+    def _pages_read(self, holder: Session | Run) -> tuple[str, ...]:
+        calls = holder.main.only(Call) if isinstance(holder, Session) else ()
+        targets = (c.target.replace("\\", "/") for c in calls if c.action in ("read", "shell"))
+        return tuple(
+            dict.fromkeys(page for target in targets for page in self._wiki_page.findall(target))
+        )
 
     def _quote_in(self, spoken: _Spoken, quote: str, *, is_cited: bool) -> str | None:
         parts = [part for text in spoken.texts for part in clipped_parts(text)]
@@ -72,13 +83,15 @@ class Verifier:
             options = [quote]
         else:
             return None
-        on_disk = self.lines_on_disk(spoken.path, [spoken.line])
+        on_disk = self._lines_on_disk(spoken.path, [spoken.line])
         source = parts if on_disk is None else on_disk.get(spoken.line, [])
         return next((option for option in options if option and _holds(source, option)), None)
 
     def _spoken(self, path: str | None) -> Iterator[_Spoken]:
         """Only files that were read can be cited: a citation never opens one of its own."""
-        for session in self._library.sessions if path else self._swept:
+        swept = {session.id for session in self._swept}
+        others = (session for session in self._library.sessions if path and session.id not in swept)
+        for session in (*self._swept, *others):
             for thread in session.threads:
                 if not path or _same_file(path, thread.path):
                     yield from _spoken_in(thread, session)
@@ -103,6 +116,8 @@ def _spoken_in(thread: Thread, session: Session) -> Iterator[_Spoken]:
         elif isinstance(event, Notice):
             speaker, texts = ("agent" if event.kind == "brief" else "tool"), [event.text]
         elif isinstance(event, Call):
+            if _OUR_OWN_RUN.search(" ".join((event.target, *event.arguments.values()))):
+                continue
             speaker, texts = "agent", [event.target, *event.arguments.values()]
             if result := event.result:
                 yield _Spoken(
@@ -121,15 +136,16 @@ def _holds(texts: Iterable[str], quote: str) -> bool:
     return any(quote in one_line(text) for text in texts)
 
 
-def _evidence(spoken: _Spoken, quote: str) -> Evidence:
+def _evidence(spoken: _Spoken, quote: str, pages_read: tuple[str, ...]) -> Evidence:
     return Evidence(
         session=spoken.holder.id,
         path=spoken.path,
         line=spoken.line,
         speaker=spoken.speaker,
         quote=shorten(quote, QUOTE_LIMIT),
-        at=spoken.at,
+        session_started=spoken.holder.started if isinstance(spoken.holder, Session) else spoken.at,
         heuristic=isinstance(spoken.event, Turn) and spoken.event.heuristic,
+        pages_read=pages_read,
         setting=_setting(spoken),
     )
 

@@ -1,5 +1,7 @@
 """The index and the log. Entries are inserted at an anchor; neither file is ever regenerated."""
 
+from typing import NamedTuple
+
 from reflect_build.records.clock import Stamp
 from reflect_build.records.text import shorten
 from reflect_build.wiki.document import Document
@@ -11,6 +13,14 @@ GROUPS = (
 )
 NEW_INDEX = '---\ntitle: "Wiki Index"\ntype: index\n---\n\n# Wiki Index\n'
 NEW_LOG = "# Wiki Log\n"
+
+
+class LogEntry(NamedTuple):
+    action: str  # by what changed: `synthesis` for knowledge, `framework` for rules and plans
+    title: str
+    changed: str
+    conflicts: str = "none"
+    detail: str = ""
 
 
 def add_to_index(index: Document, page: str, link: str, description: str) -> None:
@@ -28,11 +38,13 @@ def add_to_index(index: Document, page: str, link: str, description: str) -> Non
         index.append_block(f"## {group}\n{bullet}")
 
 
-def add_to_log(log: Document, stamp: Stamp, title: str, changed: str, conflicts: str) -> None:
-    log.append_block(
-        f"## [{stamp.date}] synthesis | {as_prose(title)}\n"
-        f"- **Changed**: {changed}\n"
-        f"- **Clock**: {stamp.clock}\n"
-        f"- **Run**: {stamp.run}\n"
-        f"- **Conflicts**: {conflicts}"
+def add_to_log(log: Document, stamp: Stamp, entry: LogEntry) -> None:
+    lines = (
+        f"## [{stamp.date}] {entry.action} | {as_prose(entry.title)}",
+        f"- **Changed**: {entry.changed}",
+        entry.detail,
+        f"- **Clock**: {stamp.clock}",
+        f"- **Run**: {stamp.run}",
+        f"- **Conflicts**: {entry.conflicts}",
     )
+    log.append_block("\n".join(filter(None, lines)))

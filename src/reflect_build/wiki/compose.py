@@ -1,65 +1,143 @@
 """The Markdown for an approved finding: a new page, an added block or a register entry."""
 
+from typing import NamedTuple
+
 from reflect_build.records.clock import Stamp
-from reflect_build.records.findings import Candidate
-from reflect_build.wiki.escape import as_prose, as_quote, as_yaml
+from reflect_build.records.figures import local_time
+from reflect_build.records.findings import Candidate, NextStep
+from reflect_build.wiki.escape import as_code, as_prose, as_quote, as_yaml
 from reflect_build.wiki.provenance import provenance_lines, source_text, stamp_text
+from reflect_build.wiki.rules import is_rule_page
 
 CONFLICTS = "Conflicts / Open Questions"
 _PAGE_TYPES = {"user": "user", "concepts": "concept", "tools": "tool", "syntheses": "synthesis"}
 
 
-def new_page(candidate: Candidate, page: str, links: list[str], stamp: Stamp) -> str:
-    page_type = _PAGE_TYPES[page.partition("/")[0].lower()]
-    claim, setting = as_prose(candidate.claim), as_prose(candidate.evidence[0].setting)
-    sessions = list(dict.fromkeys(evidence.session for evidence in candidate.evidence))
-    front_matter = [
-        f"title: {as_yaml(candidate.tool if page_type == 'tool' else candidate.title)}",
-        f"type: {page_type}",
-        f"confidence: {candidate.tier}",
-        f"audited: {stamp.date}",
-        f"tags: [reflect, {candidate.kind}]",
-        f"sources: [{', '.join(as_yaml(f'session:{session}') for session in sessions)}]",
-        f"created: {stamp.date}",
-        f"updated: {stamp.date}",
-    ]
-    if page_type in ("concept", "tool"):
-        blocks = [f"## Definition\n{claim}", f"## Key Points\n- {setting}"]
-    else:
-        blocks = [claim, setting]
-    blocks.append(f"## Provenance\n{provenance_lines(candidate, stamp)}")
-    if page_type == "synthesis":
-        blocks.append("## Sources Used\n- No earlier page: this rests on the evidence above.")
-    blocks.append("## Related\n" + "\n".join(f"- {link}" for link in links))
-    return "\n\n".join(["\n".join(["---", *front_matter, "---"]), *blocks]) + "\n"
+class Links(NamedTuple):
+    related: list[str]
+    sources: list[str]
 
 
-def added_block(candidate: Candidate, stamp: Stamp) -> str:
-    return _block("##", candidate, stamp, as_prose(candidate.evidence[0].setting))
+class Wording:
+    """The ways of writing one finding down."""
+
+    def __init__(
+        self, candidate: Candidate, stamp: Stamp, links: Links, step: NextStep | None
+    ) -> None:
+        self._candidate = candidate
+        self._stamp = stamp
+        self._links = links
+        self._next = step and as_prose(f"Recommended: {step.action}. This matters {step.urgent}.")
+        self._claim = as_prose(candidate.claim)
+        self._setting = as_prose(candidate.evidence[0].setting)
+        self._provenance = provenance_lines(candidate, stamp)
+        self._hit = candidate.dedup.hits[0] if candidate.dedup and candidate.dedup.hits else None
+
+    @property
+    def contradicted_rule(self) -> str | None:
+        """A rule file takes no conflicts block, so the finding's own page holds it."""
+        dedup, hit = self._candidate.dedup, self._hit
+        is_conflict = dedup and dedup.verdict == "conflict" and not self._candidate.as_page
+        return hit.page if hit and is_conflict and is_rule_page(hit.page) else None
+
+    def new_page(self, page: str) -> str:
+        page_type = _PAGE_TYPES[page.partition("/")[0].lower()]
+        if page_type in ("concept", "tool"):
+            blocks = [f"## Definition\n{self._claim}", f"## Key Points\n- {self._setting}"]
+        elif self._candidate.hypothesis:
+            test = as_prose(self._candidate.settled_by) or "Not yet stated."
+            blocks = [
+                f"## Hypothesis\n{self._claim}",
+                self._setting,
+                f"## What Would Settle It\n{test}",
+            ]
+        else:
+            blocks = [self._claim, self._setting]
+        if self.contradicted_rule:
+            blocks.append(f"## {CONFLICTS}\n- {self._contrast()}")
+        blocks.append(f"## Provenance\n{self._provenance}")
+        if self._links.sources or page_type == "synthesis":
+            original = ["No earlier page: this rests on the evidence above."]
+            blocks.append(f"## Sources Used\n{_bullets(self._links.sources or original)}")
+        blocks += [f"## Next\n- {self._next}"] if self._next else []
+        blocks.append(f"## Related\n{_bullets(self._links.related or ['[[index.md]]'])}")
+        return "\n\n".join([self._front_matter(page_type), *blocks]) + "\n"
+
+    def added_block(self) -> str:
+        contrast = [self._contrast()] if self.contradicted_rule else []
+        return self._block("##", self._candidate.title, self._claim, self._setting, *contrast)
+
+    def conflict_block(self) -> str:
+        return self._block("###", self._candidate.title, self._claim, self._contrast())
+
+    def recurrence_block(self) -> str:
+        return self._block("##", "Came up again", self._recurrence(), self._setting)
+
+    def register_entry(self) -> str:
+        candidate, evidence = self._candidate, self._candidate.evidence[0]
+        surface, title, cause = candidate.defect.surface, candidate.title, candidate.defect.cause
+        symptom = self._claim
+        if candidate.dedup and candidate.dedup.verdict == "recurred" and self._hit:
+            surface, title = self._hit.page.removeprefix("../"), f"did not hold: {title}"
+            symptom, cause = self._recurrence(), "nothing enforces what is written"
+        if as_prose(evidence.quote) not in symptom:
+            symptom += f" Evidence: “{as_quote(evidence.quote)}”"
+        return (
+            f"### [{self._stamp.date}] {as_prose(surface.replace('—', '-').replace('–', '-'))}"
+            f" — {as_prose(title)} ({candidate.defect.severity})\n"
+            f"- **Where observed**: {source_text(evidence)}; {stamp_text(candidate, self._stamp)}\n"
+            f"- **Symptom**: {symptom}\n"
+            f"- **Suspected cause**: {as_prose(cause)}\n"
+            "- **Status**: open — no fix chosen yet"
+        )
+
+    def status_note(self) -> str:
+        evidence = self._candidate.evidence[0]
+        cited = f"{source_text(evidence)}: “{as_quote(evidence.quote)}”"
+        return (
+            f"{self._stamp.date}: {self._claim} Evidence: {cited};"
+            f" {stamp_text(self._candidate, self._stamp)}"
+        )
+
+    def rule_provenance(self) -> str:
+        return f"- **Rule**: {self._claim}\n{self._provenance}"
+
+    def _front_matter(self, page_type: str) -> str:
+        candidate, date = self._candidate, self._stamp.date
+        sessions = dict.fromkeys(f"session:{evidence.session}" for evidence in candidate.evidence)
+        lines = [
+            f"title: {as_yaml(candidate.tool if page_type == 'tool' else candidate.title)}",
+            f"type: {page_type}",
+            f"confidence: {candidate.tier}",
+            *(["hypothesis: open"] if candidate.hypothesis else []),
+            f"audited: {date}",
+            f"tags: [reflect, {'hypothesis' if candidate.hypothesis else candidate.kind}]",
+            f"sources: [{', '.join(map(as_yaml, (*candidate.sources, *sessions)))}]",
+            f"created: {date}",
+            f"updated: {date}",
+        ]
+        return "\n".join(["---", *lines, "---"])
+
+    def _block(self, hashes: str, title: str, *paragraphs: str) -> str:
+        sources = [f"Sources used: {', '.join(self._links.sources)}"] if self._links.sources else []
+        step = [f"{hashes}# Next\n- {self._next}"] if self._next else []
+        heading = f"{hashes} {self._stamp} — {as_prose(title)}"
+        return "\n\n".join([heading, *paragraphs, *sources, self._provenance, *step])
+
+    def _contrast(self) -> str:
+        source = as_code(self.contradicted_rule) if self.contradicted_rule else "this page"
+        earlier = as_quote(self._hit.text if self._hit else "")
+        return f"Against that, {source} says: “{earlier}” Both stand until one is settled."
+
+    def _recurrence(self) -> str:
+        since = local_time(
+            self._candidate.dedup.since if self._candidate.dedup else None, "%Y-%m-%d"
+        )
+        return (
+            f"“{as_prose(self._candidate.title)}” came up again, though it"
+            f" has been written down since {since}."
+        )
 
 
-def conflict_block(candidate: Candidate, earlier: str, stamp: Stamp) -> str:
-    contrast = (
-        f"Against that, this page says: {as_quote(earlier)}\n\nBoth stand until one is settled."
-    )
-    return _block("###", candidate, stamp, contrast)
-
-
-def register_entry(candidate: Candidate, stamp: Stamp) -> str:
-    defect, evidence = candidate.defect, candidate.evidence[0]
-    surface = as_prose(defect.surface.replace("—", "-").replace("–", "-"))
-    quoted = "" if evidence.quote in candidate.claim else f" Evidence: “{as_quote(evidence.quote)}”"
-    return (
-        f"### [{stamp.date}] {surface} — {as_prose(candidate.title)} ({defect.severity})\n"
-        f"- **Where observed**: {source_text(evidence)}; {stamp_text(candidate, stamp)}\n"
-        f"- **Symptom**: {as_prose(candidate.claim)}{quoted}\n"
-        f"- **Suspected cause**: {as_prose(defect.cause)}\n"
-        "- **Status**: open — no fix chosen yet"
-    )
-
-
-def _block(hashes: str, candidate: Candidate, stamp: Stamp, remark: str) -> str:
-    return (
-        f"{hashes} {stamp} — {as_prose(candidate.title)}\n\n{as_prose(candidate.claim)}\n\n"
-        f"{remark}\n\n{provenance_lines(candidate, stamp)}"
-    )
+def _bullets(items: list[str]) -> str:
+    return "\n".join(f"- {item}" for item in items)

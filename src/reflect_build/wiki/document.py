@@ -1,4 +1,4 @@
-"""A page's bytes, which can be added to but not rewritten."""
+"""A page's bytes, which can be added to or moved, but not rewritten."""
 
 import codecs
 import re
@@ -26,6 +26,10 @@ class Document:
     @property
     def content(self) -> bytes:
         return self._text.encode(self._encoding, self._errors)
+
+    @property
+    def text(self) -> str:
+        return self._text
 
     @property
     def headings(self) -> list[Heading]:
@@ -68,6 +72,31 @@ class Document:
         if closer := self._unclosed():
             self.insert_lines(len(self._lines()), closer)
         self.insert_block(len(self._lines()), text)
+
+    def append_item(self, item: str) -> None:
+        """Add to the list that the page ends with, or start one."""
+        last = len(self._lines())
+        if self.line(last).startswith("- ") and not self._unclosed():
+            self.insert_lines(last, item)
+        else:
+            self.append_block(item)
+
+    def extend_paragraph(self, first_line: int, text: str) -> None:
+        """Add to the end of the paragraph or list item that starts on this line."""
+        spans = (token.map for token in parse(self._text) if token.type == "inline" and token.map)
+        last = next((end for start, end in spans if start + 1 == first_line), first_line)
+        lines = self._lines()
+        kept = lines[last - 1].rstrip("\r\n")
+        lines[last - 1] = kept + text + lines[last - 1][len(kept) :]
+        self._text = "".join(lines)
+
+    def take_lines(self, first: int, last: int) -> str:
+        """Cut a block out, with the blank line above it, to be inserted elsewhere."""
+        lines = self._lines()
+        taken = "".join(lines[first - 1 : last]).replace("\r\n", "\n").rstrip("\n")
+        del lines[first - 1 if self.line(first - 1) else max(0, first - 2) : last]
+        self._text = "".join(lines)
+        return taken
 
     def _unclosed(self) -> str:
         """What ends a code fence or comment that was left open, and would swallow an addition."""

@@ -3,13 +3,15 @@
 from pathlib import Path
 
 from reflect_build.records.clock import Stamp
-from reflect_build.records.findings import Candidate, Route
+from reflect_build.records.findings import Candidate, NextStep, Route
 from reflect_build.records.problems import ReflectError
-from reflect_build.wiki import compose
-from reflect_build.wiki.catalogue import NEW_INDEX, NEW_LOG, add_to_index, add_to_log
+from reflect_build.wiki import register
+from reflect_build.wiki.catalogue import NEW_INDEX, NEW_LOG, LogEntry, add_to_index, add_to_log
+from reflect_build.wiki.compose import CONFLICTS, Links, Wording
 from reflect_build.wiki.document import Document
-from reflect_build.wiki.register import add_issue, new_register
-from reflect_build.wiki.vault import INDEX, LOG, Wiki
+from reflect_build.wiki.escape import as_code
+from reflect_build.wiki.rules import rule_addition
+from reflect_build.wiki.vault import INDEX, LOG, REGISTER, Wiki
 from reflect_build.wiki.writer import Change, read_if_present
 
 
@@ -29,38 +31,77 @@ class Edits:
         )
         return [change for change in changes if change.before != change.after]
 
-    def add(self, candidate: Candidate, route: Route) -> None:
-        page, link = route.destination, self._wiki.link_to(route.destination)
-        is_new = not self._exists(page)
-        if route.edit == "register":
-            register = self._open(page, new_register(self._stamp.date))
-            add_issue(
-                register, compose.register_entry(candidate, self._stamp), str(self._path(page))
-            )
-        elif is_new:
-            links = [self._wiki.link_to(name) for name in route.related] or ["[[index.md]]"]
-            self._open(page, compose.new_page(candidate, page, links, self._stamp))
-        elif route.edit == "conflict":
-            self._add_conflict(self._open(page), candidate)
-        else:
-            self._open(page).append_block(compose.added_block(candidate, self._stamp))
-        if is_new:
-            about = "faults in hooks, skills and scripts." if route.edit == "register" else None
-            add_to_index(self._open(INDEX, NEW_INDEX), page, link, about or candidate.claim)
-        # The register is its own record, so an entry there is not logged as well.
-        log = self._open(LOG, NEW_LOG)
-        if route.edit != "register":
-            changed = f"created {link}; updated [[index.md]]" if is_new else f"updated {link}"
-            conflicts = f"conflict with {link}, flagged" if route.edit == "conflict" else "none"
-            add_to_log(log, self._stamp, candidate.title, changed, conflicts)
+    def start_wiki(self) -> None:
+        """Make the index, the log and the register, where they are missing."""
+        self._open(INDEX, NEW_INDEX)
+        self._open(LOG, NEW_LOG)
+        self._register()
 
-    def _add_conflict(self, page: Document, candidate: Candidate) -> None:
-        earlier = candidate.dedup.hits[0].text if candidate.dedup else ""
-        block = compose.conflict_block(candidate, earlier, self._stamp)
-        if section := page.section(compose.CONFLICTS):
+    def add(self, candidate: Candidate, route: Route, step: NextStep | None) -> None:
+        link_to = self._wiki.link_to
+        links = Links(list(map(link_to, route.related)), list(map(link_to, candidate.sources)))
+        wording = Wording(candidate, self._stamp, links, step)
+        # The register is its own record, so nothing done there is logged as well.
+        if route.edit == "register":
+            register.add_issue(self._register(), wording.register_entry(), self._path(REGISTER))
+            self._open(LOG, NEW_LOG)
+        elif route.edit in ("close", "reopen"):
+            self.note_on_issue(candidate.issue, wording.status_note())
+            state: register.State = "closed" if route.edit == "close" else "open"
+            register.move_issue(self._register(), candidate.issue, state, self._path(REGISTER))
+        elif route.edit == "rule":
+            self._log(self._sharpen_rule(candidate, route, wording))
+        else:
+            self._log(self._write_page(candidate, route, wording))
+
+    def note_on_issue(self, heading: str, note: str) -> None:
+        register.add_note(self._register(), heading, note, self._path(REGISTER))
+
+    def _sharpen_rule(self, candidate: Candidate, route: Route, wording: Wording) -> LogEntry:
+        addition = rule_addition(candidate.claim, self._stamp)
+        self._open(route.destination).extend_paragraph(route.line or 1, addition)
+        changed = (
+            f"sharpened {as_code(route.destination)} line {route.line},"
+            f" by {len(addition.encode())} bytes"
+        )
+        return LogEntry("framework", candidate.title, changed, detail=wording.rule_provenance())
+
+    def _write_page(self, candidate: Candidate, route: Route, wording: Wording) -> LogEntry:
+        page, link = route.destination, self._wiki.link_to(route.destination)
+        changed, against = f"updated {link}", wording.contradicted_rule
+        if not self._exists(page):
+            self._open(page, wording.new_page(page))
+            add_to_index(self._open(INDEX, NEW_INDEX), page, link, candidate.claim)
+            changed = f"created {link}; updated [[index.md]]"
+        elif route.edit == "conflict":
+            self._add_conflict(self._open(page), wording.conflict_block())
+        else:
+            is_recurrence = route.edit == "recurrence"
+            self._open(page).append_block(
+                wording.recurrence_block() if is_recurrence else wording.added_block()
+            )
+        other = link if route.edit == "conflict" else against and as_code(against)
+        action = "framework" if page.lower().startswith("developments/") else "synthesis"
+        return LogEntry(
+            action, candidate.title, changed, f"conflict with {other}, flagged" if other else "none"
+        )
+
+    def _add_conflict(self, page: Document, block: str) -> None:
+        if section := page.section(CONFLICTS):
             page.insert_block(page.last_line_of(section, until_level=2), block)
         else:
-            page.append_block(f"## {compose.CONFLICTS}\n\n{block}")
+            page.append_block(f"## {CONFLICTS}\n\n{block}")
+
+    def _register(self) -> Document:
+        if not self._exists(REGISTER):
+            link = self._wiki.link_to(REGISTER)
+            add_to_index(
+                self._open(INDEX, NEW_INDEX), REGISTER, link, "faults in hooks, skills and scripts."
+            )
+        return self._open(REGISTER, register.new_register(self._stamp.date))
+
+    def _log(self, entry: LogEntry) -> None:
+        add_to_log(self._open(LOG, NEW_LOG), self._stamp, entry)
 
     def _exists(self, name: str) -> bool:
         return self._path(name) in self._documents or self._path(name).exists()

@@ -18,7 +18,7 @@ _STAMP = re.compile(
     r" finding `(?P<id>[0-9a-f]{12})`, confidence (?P<tier>[a-z-]+)"
 )
 _SOURCE = re.compile(r"(?:session|run) `(?P<session>[^`]+)`, `(?P<file>[^`]+)` line (?P<line>\d+)")
-_OURS = ("- **Written**: ", "- **Where observed**: ")
+_OURS = ("- **Written**: ", "- **Where observed**: ", "- **Status**", "- **Severity**")
 
 
 class Source(Struct, frozen=True):
@@ -72,18 +72,20 @@ def _findings_on(page: Page) -> Iterator[Written]:
     claim = ""
     for index, line in enumerate(lines):
         if re.match(r"#+ \[?\d{4}-\d\d-\d\d", line):
-            claim = ""  # an added block or a register entry starts here
+            claim = ""  # an added block, or an entry in the register or the log, starts here
         elif not claim and line and not line.startswith(("#", "- **", "  >")):
             claim = line
-        if line.startswith(_OURS) and (stamp := _STAMP.search(line)):
-            block = [line, *_rest_of_list(lines[index + 1 :])]
-            cited = (_SOURCE.search(row) for row in block if row.startswith(("- **Ev", *_OURS)))
-            symptoms = (row.partition(": ")[2] for row in block if row.startswith("- **Symptom"))
+        claim = line.partition(": ")[2] if line.startswith("- **Rule**") else claim
+        for stamp in _STAMP.finditer(line) if line.startswith(_OURS) else ():
+            rest = list(_rest_of_list(lines[index + 1 :]))
+            cited = map(_SOURCE.search, (line, *(row for row in rest if row.startswith("- **Ev"))))
+            stated = [row.partition(": ")[2] for row in rest if row.startswith("- **Symptom")]
+            stated += re.findall(r"\*\(\d{4}-\d\d-\d\d: (.*?) Evidence: ", line[: stamp.start()])
             yield Written(
                 id=stamp["id"],
                 page=page.name,
                 line=index + 1,
-                claim=next(symptoms, claim).partition(" Evidence: ")[0],
+                claim=(stated[-1] if stated else claim).partition(" Evidence: ")[0],
                 tier=stamp["tier"],
                 written=stamp["written"],
                 run=stamp["run"],

@@ -1,6 +1,7 @@
-"""The known-issues register: reading its entries, and adding one."""
+"""The known-issues register: reading its entries, and adding, annotating or moving one."""
 
 import re
+from pathlib import Path
 from typing import Literal
 
 from msgspec import Struct
@@ -25,7 +26,9 @@ class Issue(Struct, frozen=True, kw_only=True):
     surface: str | None
     title: str
     severity: str | None
+    heading: str
     line: int
+    last_line: int
     body: str  # Markdown
 
 
@@ -47,7 +50,9 @@ def read_issues(page: Page) -> list[Issue]:
                 surface=parts["surface"],
                 title=parts["title"],
                 severity=severity and severity.lower(),
+                heading=heading.text,
                 line=heading.line,
+                last_line=end,
                 body=body,
             )
             issues.append(issue)
@@ -65,13 +70,38 @@ def new_register(date: str) -> str:
     )
 
 
-def add_issue(register: Document, entry: str, path: str) -> None:
-    """The newest entry goes to the top of Open."""
+def add_issue(register: Document, entry: str, path: Path, state: State = "open") -> None:
+    """The newest entry goes to the top of its section."""
     sections = [h for h in register.headings if h.level == 2 and h.text.casefold() in _SECTIONS]
     if [heading.text.casefold() for heading in sections] != ["open", "closed"]:
         raise ReflectError(
             "a register needs `## Open` and then `## Closed`, once each",
-            "Correct its headings and apply again. Nothing was written.",
+            "Correct its headings and sweep again. Nothing was written.",
             path,
         )
-    register.insert_block(register.last_line_of(sections[0], until_level=6), entry)
+    section = sections[state == "closed"]
+    register.insert_block(register.last_line_of(section, until_level=6), entry)
+
+
+def add_note(register: Document, heading: str, note: str, path: Path) -> None:
+    """A note goes on the end of the Status line, which keeps what it said before."""
+    first, last = _entry_lines(register, heading, path)
+    status = next((n for n in range(first, last + 1) if "**Status" in register.line(n)), None)
+    if status is None:
+        register.insert_lines(last, f"- **Status**: *({note})*")
+    else:
+        register.extend_paragraph(status, f" *({note})*")
+
+
+def move_issue(register: Document, heading: str, state: State, path: Path) -> None:
+    first, last = _entry_lines(register, heading, path)
+    closed = register.section("Closed")
+    if (closed is not None and first > closed.line) != (state == "closed"):
+        add_issue(register, register.take_lines(first, last), path, state)
+
+
+def _entry_lines(register: Document, heading: str, path: Path) -> tuple[int, int]:
+    entry = next((h for h in register.headings if h.level == 3 and h.text == heading), None)
+    if entry is None:
+        raise ReflectError(f"has no entry “{heading}”", "Sweep again. Nothing was written.", path)
+    return entry.line, register.last_line_of(entry, until_level=3)

@@ -16,6 +16,7 @@ from reflect_build.records.problems import Diagnostic, ReflectError, reason_of
 from reflect_build.settings.disk import TEMPORARY_PREFIX, private_folder, replace_file, sync_folder
 from reflect_build.settings.resolve import Settings
 from reflect_build.wiki.journal import FORMAT, FileRecord, Journal, read_journal
+from reflect_build.wiki.rules import IDEAS, is_rule_file
 
 LOCK_WAIT_S = 10
 UNDO_DEPTH = 20
@@ -180,10 +181,12 @@ class Writer:
         return path.relative_to(root).as_posix() if path.is_relative_to(root) else str(path)
 
     def _path(self, name: str) -> Path:
-        """Whatever a plan, a journal or a link says, only pages and decisions are written."""
+        """Whatever a plan, a journal or a link says, only these kinds of file are written."""
         path = (self._settings.root / name).resolve()
         is_page = path.is_relative_to(self._settings.wiki) and path.suffix.lower() == ".md"
-        if not is_page and path != self._settings.decisions.resolve():
+        root = self._settings.root
+        is_ours = path in (self._settings.decisions.resolve(), root / IDEAS)
+        if not (is_page or is_ours or is_rule_file(path, root)):
             raise ReflectError(
                 f"is not a page of the wiki at {self._settings.wiki}",
                 "Nothing was changed. If the wiki is elsewhere, pass --wiki.",

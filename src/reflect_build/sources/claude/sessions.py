@@ -11,6 +11,7 @@ from msgspec.structs import replace
 from reflect_build.records.problems import Diagnostic
 from reflect_build.records.session import Notice, Session, Thread
 from reflect_build.records.text import count_of, shorten
+from reflect_build.sources.claude.tools import result_text
 from reflect_build.sources.claude.transcript import RECORD_TYPES, RECORDS, Transcript
 from reflect_build.sources.files import SessionFiles, TranscriptFile
 from reflect_build.sources.redact import redact
@@ -69,7 +70,13 @@ def read_session(files: SessionFiles) -> Session:
         branch=transcripts[0].branch,
         is_copy=transcripts[0].is_copy,
         diagnostics=tuple(diagnostics),
+        tally=dict(main.tally) if main else {},
     )
+
+
+def tool_output(line: bytes) -> str:
+    blocks = (block for record in RECORDS.decode(line) for block in record.blocks)
+    return "\n".join(result_text(block) for block in blocks if block.type == "tool_result")
 
 
 def _uncounted(main: Transcript, threads: list[Thread]) -> Iterator[Diagnostic]:

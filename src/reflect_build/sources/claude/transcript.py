@@ -1,5 +1,6 @@
 """Reading one Claude Code file into threads."""
 
+from collections import Counter
 from collections.abc import Callable
 from datetime import datetime
 from pathlib import Path
@@ -75,6 +76,7 @@ class Transcript:
         self.branch = ""
         self.is_copy = False
         self.diagnostics: list[Diagnostic] = []
+        self.tally: Counter[str] = Counter()
         self.glimpsed: dict[str, int] = {}  # sub-agent responses in progress records, by line
         self._session_id = session_id
         self._own = ThreadBuilder(path, subagent=path.stem if of_subagent else None)
@@ -101,6 +103,7 @@ class Transcript:
     def _read(self) -> None:
         unknown = UnknownRecords(self.path)
         for line, record in RECORDS.read(self.path, self.diagnostics):
+            self.tally["records"] += 1
             if handle := _HANDLERS.get(record.type):
                 self._note_session(record)
                 # A branch writes records twice, and the second copy adds nothing but usage.
@@ -146,11 +149,13 @@ class Transcript:
         if results:
             return
         heard = classify_user(record)
-        if isinstance(heard, Noted):
+        if heard is None:
+            self.tally["meta"] += 1
+        elif isinstance(heard, Noted):
             thread.add(_notice(heard.kind, heard.text, place))
-        elif heard and thread.kind != "main":
+        elif thread.kind != "main":
             thread.add(_notice("brief", heard.text, place))
-        elif heard:
+        else:
             self._submit(record, Turn(kind=heard.kind, text=keep(heard.text, TURN_LIMIT), **place))
 
     def _submit(self, record: Record, turn: Turn) -> None:
@@ -205,6 +210,7 @@ class Transcript:
         for billed in requests_in(record.message, request, place["line"], place["at"]):
             thread.meter(billed)
         text = text_of(record.blocks)
+        self.tally["synthetic"] += record.message.model == SYNTHETIC
         if record.is_api_error_message:
             thread.add(_notice("api_error", text, place))
         elif text.strip() and (record.message.model, text) != (SYNTHETIC, "No response requested."):

@@ -41,6 +41,7 @@ _REQUEST_AFTER_CONTEXT = re.compile(r"(?s)# (?:Files|Context).*?^## My request f
 class Rollout:
     def __init__(self, path: Path, header: Payload) -> None:
         self.title = ""
+        self.tally: Counter[str] = Counter()
         self.diagnostics: list[Diagnostic] = []
         own_id, parent = str(header.id), header.forked_from_id or header.spawned_by
         self._is_subagent = header.is_subagent
@@ -56,6 +57,7 @@ class Rollout:
         self._replayed_until = last_replayed_line(path, own_id) if parent else 0
         unknown = UnknownRecords(path)
         for line, record in RECORDS.read(path, self.diagnostics):
+            self.tally["records"] += 1
             if not self._take(record, line, parse_time(record.timestamp)):
                 unknown.note(record.type, line)
         self.diagnostics += unknown.diagnostics()
@@ -73,7 +75,7 @@ class Rollout:
         elif record.type == "event_msg":
             self._shown(payload, line, at)
         elif record.type == "compacted":
-            self._thread.add(Compaction(**self._place("compacted", line, at)))
+            self._compacted(payload, line, at)
         elif payload.type in _CALLS:
             self._call(payload, line, at)
         elif payload.type.endswith("_call_output"):
@@ -84,6 +86,16 @@ class Rollout:
             kind = record.record_type or record.type
             return kind in (*_BOOKKEEPING, "response_item") or record.header is not None
         return True
+
+    def _compacted(self, payload: Payload, line: int, at: datetime | None) -> None:
+        """The replacement history repeats the prompts that stay in the model's context."""
+        kept = {
+            keep(_request_in(text_of(item.content)), TURN_LIMIT)
+            for item in payload.replacement_history or ()
+        }
+        turns = (event for event in self._thread.events.values() if isinstance(event, Turn))
+        lines = tuple(turn.line for turn in turns if turn.text in kept)
+        self._thread.add(Compaction(kept_lines=lines, **self._place("compacted", line, at)))
 
     def _shown(self, event: Payload, line: int, at: datetime | None) -> None:
         item = event.item.type if event.type == "item_completed" and event.item else ""
@@ -107,6 +119,7 @@ class Rollout:
         self, message: Payload, line: int, at: datetime | None, *, is_only_layer: bool
     ) -> None:
         text = text_of(message.content).strip()
+        self.tally["meta"] += message.role == "developer" or bool(_INJECTED.match(text))
         if message.role == "user" and text.startswith("<user_shell_command>"):
             command = keep(text.partition("<command>")[2].partition("</command>")[0], TURN_LIMIT)
             if not self._is_subagent:
@@ -120,9 +133,7 @@ class Rollout:
             self._thread.add(Reply(text=keep(text, REPLY_LIMIT), **self._place(text, line, at)))
 
     def _said(self, text: str, form: str, line: int, at: datetime | None) -> None:
-        text = text.strip()
-        if context := _REQUEST_AFTER_CONTEXT.match(text):
-            text = text[context.end() :].strip()
+        text = _request_in(text)
         if not text or _INJECTED.match(text) or self._is_echo(text, form):
             return
         place = self._place(text, line, at)
@@ -197,3 +208,9 @@ class Rollout:
         name = f"{self._lineage}:{fingerprint(f'{self._turn_id} {content}')}"
         self._occurrences[name] += 1
         return {"key": f"{name}:{self._occurrences[name]}", "line": line, "at": at}
+
+
+def _request_in(message: str) -> str:
+    """Without the list of files that an editor puts in front."""
+    context = _REQUEST_AFTER_CONTEXT.match(message.strip())
+    return message.strip()[context.end() if context else 0 :].strip()

@@ -51,6 +51,7 @@ class Payload(Struct):
     output: Any = None
     reason: Any = None
     thread_name: str | None = None
+    replacement_history: list[Item] | None = None
 
     @property
     def spawned_by(self) -> str | None:

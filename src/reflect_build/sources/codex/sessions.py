@@ -12,6 +12,7 @@ from reflect_build.records.text import one_line, shorten
 from reflect_build.sources.codex.forks import RECORDS
 from reflect_build.sources.codex.rollout import Rollout
 from reflect_build.sources.codex.schema import Payload, text_of
+from reflect_build.sources.codex.tools import judge_output
 from reflect_build.sources.files import SessionFiles, TranscriptFile
 from reflect_build.sources.redact import redact
 
@@ -59,12 +60,19 @@ def read_session(files: SessionFiles) -> Session:
         threads=tuple(threads),
         name=rollouts[0].title,
         branch=one_line(redact(branch)) if isinstance(branch, str) else "",
+        tally=dict(rollouts[0].tally),
         is_copy=bool(first.forked_from_id or first.spawned_by),
     )
     if session.main.requests and not session.turns and not session.main.only(Notice):
         message = "has usage but no turns, so its format may be newer than this reader. Upgrade."
         diagnostics.append(Diagnostic(session.path, None, message))
     return replace(session, diagnostics=tuple(diagnostics))
+
+
+def tool_output(line: bytes) -> str:
+    payloads = (record.payload or record for record in RECORDS.decode(line))
+    outputs = (payload.output for payload in payloads if payload.type.endswith("_call_output"))
+    return "\n".join(judge_output(output)[1] for output in outputs)
 
 
 def _header(path: Path) -> Payload | None:

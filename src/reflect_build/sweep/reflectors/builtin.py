@@ -8,9 +8,16 @@ from reflect_build.records.session import Session
 from reflect_build.sweep.reflectors.fixes import failure_then_fix
 from reflect_build.sweep.reflectors.hooks import failing_hooks
 from reflect_build.sweep.reflectors.owner import owner_lessons
+from reflect_build.sweep.reflectors.probes import probe_findings
+from reflect_build.sweep.reflectors.scripts import broken_scripts
 
 # Each reads a session's structure. The owner's words need the model as well.
-DETECTORS: tuple[Callable[[Session], Iterator[Draft]], ...] = (failure_then_fix, failing_hooks)
+DETECTORS: tuple[Callable[[Session], Iterator[Draft]], ...] = (
+    failure_then_fix,
+    probe_findings,
+    failing_hooks,
+    broken_scripts,
+)
 
 
 def reflect(session: Session, embedder: Embedder) -> list[Draft]:

@@ -6,13 +6,12 @@ from typing import Annotated
 import msgspec
 from msgspec import Meta, Struct
 
-from reflect_build.records.findings import Citation, Defect, Draft, Kind, Severity
+from reflect_build.records.findings import OFFERED, Citation, Defect, Draft, Kind, Severity
 from reflect_build.records.problems import ReflectError, reason_of
 from reflect_build.records.text import shorten
 from reflect_build.sources.redact import redact
 from reflect_build.sources.threads import redact_json
 
-OFFERED = "offered"
 SHAPE = '[{"kind": "context", "claim": "…", "evidence": [{"line": 77, "quote": "…"}]}]'
 
 
@@ -21,6 +20,10 @@ class Offer(Struct):
     claim: Annotated[str, Meta(pattern=r"\w", max_length=2_000)]
     evidence: list[Citation] = []
     title: str | None = None
+    hypothesis: bool = False
+    settled_by: str | None = None
+    conduct: bool = False
+    sources: list[str] = []
     surface: str | None = None
     severity: Severity | None = None
     cause: str | None = None
@@ -47,6 +50,10 @@ def _draft(offer: Offer) -> Draft:
         score=1.0,
         why="offered with evidence that checks out",
         title=offer.title or "",
+        hypothesis=offer.hypothesis or bool(offer.settled_by),
+        settled_by=shorten(offer.settled_by or "", 400),
+        conduct=offer.conduct,
+        sources=tuple(offer.sources),
         defect=Defect(
             surface=shorten(offer.surface or usual.surface, 60),
             severity=offer.severity or usual.severity,

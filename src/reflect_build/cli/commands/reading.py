@@ -1,0 +1,73 @@
+"""Commands that report on sessions, or manage what is kept of them."""
+
+from pathlib import Path
+
+import click
+
+from reflect_build.accounts.account import account_for
+from reflect_build.accounts.meter import bill
+from reflect_build.accounts.prices import PriceList
+from reflect_build.accounts.runs import account_for_run
+from reflect_build.cli import documents, job, options, reports
+from reflect_build.cli.options import runs_with_settings
+from reflect_build.cli.output import Output
+from reflect_build.settings.resolve import Settings
+from reflect_build.store.library import chosen_sessions, find_session, forget_sessions
+
+
+@click.command()
+@options.project
+@options.sources
+@options.choice
+@runs_with_settings
+def site(settings: Settings, output: Output) -> None:
+    """Build the site only."""
+    job.build_site(settings, job.read(settings, output), output)
+
+
+@click.command()
+@options.project
+@options.sources
+@options.choice
+@runs_with_settings
+def sessions(settings: Settings, output: Output) -> None:
+    """List sessions with their tokens and cost."""
+    prices = PriceList(settings.prices)
+    chosen = chosen_sessions(job.read(settings, output), settings)
+    billed = [(session, bill(session.requests, prices)) for session in chosen]
+    total = bill((request for session in chosen for request in session.requests), prices)
+    output.document["sessions"] = [documents.session_json(*pair) for pair in billed]
+    output.document["totals"] = documents.bill_json(total)
+    reports.show_sessions(billed, total, output)
+
+
+@click.command()
+@click.argument("session")
+@options.project
+@options.sources
+@runs_with_settings
+def show(settings: Settings, output: Output, session: str) -> None:
+    """Print one session's account. A prefix of its id will do."""
+    library = job.read(settings, output)
+    account = account_for(find_session(library, session), PriceList(settings.prices))
+    runs = [account_for_run(run) for run in library.runs if account.session.id in run.sessions]
+    output.document |= documents.account_json(account, runs)
+    reports.show_account(account, runs, output)
+
+
+@click.command()
+@click.argument("session", nargs=-1, required=True)
+@options.project
+@runs_with_settings
+def forget(settings: Settings, output: Output, session: tuple[str, ...]) -> None:
+    """Delete the stored digest of each SESSION."""
+    forgotten = [digest.header for digest in forget_sessions(settings, list(session))]
+    output.document["forgotten"] = [header.id for header in forgotten]
+    for header in forgotten:
+        returns = any(Path(path).exists() for path in header.stamps)
+        remark = " Its transcript still exists, and is read again until you delete it." * returns
+        output.say(f"Forgot {header.id}.{remark}")
+    output.say("Run `reflect-build site` to remove the pages.")
+
+
+COMMANDS = (site, sessions, show, forget)

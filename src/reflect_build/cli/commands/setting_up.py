@@ -1,0 +1,45 @@
+"""Commands for getting started."""
+
+import click
+
+from reflect_build.cli import job, options, reports
+from reflect_build.cli.demo import example_project
+from reflect_build.cli.options import runs_with_settings, with_reporting
+from reflect_build.cli.output import Output
+from reflect_build.settings.resolve import Settings
+from reflect_build.wiki.setup import set_up
+
+
+@click.command()
+@options.project
+@runs_with_settings
+def init(settings: Settings, output: Output) -> None:
+    """Start a wiki, and install the /reflect skill for Claude Code and Codex."""
+    written, kept = set_up(settings)
+    output.document |= {"files": list(map(str, written)), "kept": list(map(str, kept))}
+    for path in written:
+        output.say(f"Wrote {reports.nearby(path, settings)}")
+    for path in kept:
+        output.say(f"Kept your own {reports.nearby(path, settings)}; delete it to get ours.")
+    output.say(
+        "After a session, type /reflect in Claude Code, $reflect in Codex, or run reflect-build."
+    )
+
+
+@click.command()
+@click.option("--root", metavar="DIR", help="A new folder for it. Default: a temporary one.")
+@options.general
+def demo(root: str | None, offline: bool, as_json: bool) -> None:
+    """Run the main job on an invented example, in a scratch git repository."""
+    output = Output(as_json=as_json)
+
+    def run() -> None:
+        settings = example_project(root, offline=offline)
+        output.say(f"An invented project, in {settings.root}\n")
+        output.document["root"] = str(settings.root)
+        job.run_main_job(settings, output, job.SweepOptions(), stand_in="recommended")
+
+    with_reporting(output, run)
+
+
+COMMANDS = (init, demo)

@@ -1,0 +1,107 @@
+"""The main job, and the commands that propose findings or help another reflector to."""
+
+from pathlib import Path
+from typing import Any
+
+import click
+
+from reflect_build.cli import job, options
+from reflect_build.cli.options import runs_with_settings
+from reflect_build.cli.output import Output
+from reflect_build.records.problems import ReflectError, UsageError
+from reflect_build.settings.resolve import Settings
+from reflect_build.sources.runs import run_by_id
+from reflect_build.store.library import find_session
+from reflect_build.sweep.horizon import fresh_nonce
+from reflect_build.sweep.inputs import write_inputs
+
+
+@click.group(invoke_without_command=True, context_settings={"help_option_names": ["-h", "--help"]})
+@options.project
+@options.sources
+@options.choice
+@options.sweeping
+@options.consulting
+@click.option(
+    "--yes", is_flag=True, help="Write without asking, outside user/, rules and the register."
+)
+@options.commit
+@click.version_option(package_name="reflect-build")
+@click.pass_context
+def main(context: click.Context, /, **given: Any) -> None:
+    """Propose what your coding-agent sessions taught, write what you approve, build the site.
+
+    With no command, does all of that for this project.
+    """
+    command = context.invoked_subcommand
+    if command is None and given["yes"] and given["cross"]:
+        raise click.UsageError("--yes never applies to --cross: approve its findings one by one.")
+    if command is None:
+        _main_job(**given)
+    elif any(context.get_parameter_source(n) == click.ParameterSource.COMMANDLINE for n in given):
+        raise click.UsageError(f"Options follow the command: reflect-build {command} --option")
+
+
+@runs_with_settings
+def _main_job(settings: Settings, output: Output, commit: bool, **sweeping: Any) -> None:
+    job.run_main_job(settings, output, job.SweepOptions(**sweeping), commit=commit)
+
+
+@click.command()
+@options.project
+@options.sources
+@options.choice
+@options.sweeping
+@options.consulting
+@runs_with_settings
+def sweep(settings: Settings, output: Output, **sweeping: Any) -> None:
+    """Preview findings and save the plan. Never writes to the wiki."""
+    embedder = job.embedder_for(settings, output)
+    _, plan = job.preview(settings, output, job.SweepOptions(**sweeping), embedder)
+    if plan.numbered:
+        output.say(f"\n{job.HOW_TO_APPLY}")
+
+
+@click.command()
+@options.project
+def nonce(as_json: bool, **_: Any) -> None:
+    """Print a fresh nonce, for --nonce in a later call."""
+    output = Output(as_json=as_json)
+    output.document["nonce"] = fresh = fresh_nonce()
+    output.say(fresh)
+    output.finish()
+
+
+@click.command()
+@click.option("--run", metavar="ID", help="The run. Default: the only one that was read.")
+@click.option("--session", metavar="ID", help="The session. Default: the run's latest head.")
+@click.option("--out", "folder", metavar="DIR", required=True, help="A new folder for the files.")
+@options.root
+@options.general
+@options.sources
+@runs_with_settings
+def inputs(
+    settings: Settings, output: Output, run: str | None, session: str | None, folder: str
+) -> None:
+    """Write a hands-off reflector's four files, without the run's controls."""
+    library = job.read(settings, output)
+    named = find_session(library, session) if session else None
+    runs = [
+        r for r in library.runs if len(library.runs) == 1 or not named or named.id in r.sessions
+    ]
+    if run is None and len(runs) != 1:
+        raise UsageError(
+            f"{len(runs) or 'no'} run records were read", "Name one with --run or --events."
+        )
+    record = runs[0] if run is None else run_by_id(run, settings, [])
+    if record is None:
+        raise ReflectError(
+            f"has no record of the run {run!r}", "Pass it with --events.", settings.run_store
+        )
+    if named is None and not record.sessions:
+        raise UsageError("names no session", "Pass --session.", record.path)
+    head = named or find_session(library, record.sessions[-1])
+    written = write_inputs(settings, head, record, Path(folder).expanduser().resolve())
+    output.document["files"] = list(map(str, written))
+    for path in written:
+        output.say(f"Wrote {path}")

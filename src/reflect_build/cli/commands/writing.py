@@ -1,0 +1,98 @@
+"""Commands that change the wiki on the owner's word."""
+
+import click
+
+from reflect_build.cli import job, options, reports
+from reflect_build.cli.options import runs_with_settings
+from reflect_build.cli.output import Output
+from reflect_build.cli.prompt import show_diff
+from reflect_build.records.problems import UsageError
+from reflect_build.settings.resolve import Settings
+from reflect_build.store.plans import load_plan, save_plan
+from reflect_build.sweep.approval import diff_of
+from reflect_build.sweep.handoffs import hand_off
+from reflect_build.sweep.plan import amended
+from reflect_build.sweep.selection import parse_answer
+from reflect_build.wiki.writer import open_writer
+
+
+@click.command()
+@click.argument("selection", nargs=-1, required=True)
+@click.option("--reword", type=(int, str), metavar="N TEXT", multiple=True, help="Word item N so.")
+@click.option(
+    "--as-page", type=int, metavar="N", multiple=True, help="Give item N a page of its own."
+)
+@click.option("--diff", is_flag=True, help="Show the change instead of making it.")
+@options.commit
+@options.project
+@runs_with_settings
+def apply(
+    settings: Settings,
+    output: Output,
+    selection: tuple[str, ...],
+    reword: tuple[tuple[int, str], ...],
+    as_page: tuple[int, ...],
+    diff: bool,
+    commit: bool,
+) -> None:
+    """Write from the saved plan.
+
+    SELECTION is 1, 1,3, "1 and 3", all, "all but 2", none, recommended,
+    or a mix such as "1, strike 2, defer 3, queue 4".
+    """
+    plan, embedder = load_plan(settings), job.embedder_for(settings, output)
+    for n, wording in (*reword, *((n, None) for n in as_page)):
+        if n not in plan.numbered:
+            raise UsageError(f"the preview has no item {n}", "Give a number from the preview.")
+        plan = amended(settings, plan, n, embedder, claim=wording)
+    answer = parse_answer(" ".join(selection), plan)
+    if diff:
+        output.document["diff"] = text = diff_of(settings, plan, answer.rulings or {})
+        show_diff(text, output)
+        return
+    if reword or as_page:
+        save_plan(settings, plan)
+    if job.carry_out(settings, plan, answer, output, commit=commit):
+        job.refresh_site(settings, output)
+
+
+@click.command()
+@options.project
+@runs_with_settings
+def undo(settings: Settings, output: Output) -> None:
+    """Reverse the last write, unless its pages have changed since."""
+    with open_writer(settings) as writer:
+        output.warn(writer.problems)
+        changes = writer.undo()
+    output.document["files"] = [str(change.path) for change in changes]
+    for change in changes:
+        verb = "Removed" if change.before is None else "Restored"
+        output.say(f"{verb} {reports.nearby(change.path, settings)}")
+    job.refresh_site(settings, output)
+
+
+@click.command()
+@click.argument("numbers", metavar="N...", type=int, nargs=-1, required=True)
+@options.project
+@runs_with_settings
+def queue(settings: Settings, output: Output, numbers: tuple[int, ...]) -> None:
+    """Add item N's recommended next step to IDEAS.md."""
+    job.queue(settings, load_plan(settings), numbers, output)
+
+
+@click.command()
+@click.argument("issue")
+@click.argument("run")
+@options.project
+@options.events
+@runs_with_settings
+def handoff(settings: Settings, output: Output, issue: str, run: str) -> None:
+    """Note that RUN has taken the fix of the open issue with ISSUE in its heading."""
+    taken, note = hand_off(settings, issue, run)
+    output.document |= {"issue": taken.heading, "note": note}
+    output.say(f"{taken.heading}: {note}.")
+    output.say("If its gate refuses, the next sweep proposes marking the issue open again.")
+    job.refresh_site(settings, output)
+
+
+COMMANDS = (apply, undo, queue, handoff)

@@ -1,0 +1,42 @@
+"""Embeddings of the wiki's passages, cached so that each is computed once."""
+
+import contextlib
+import hashlib
+import sqlite3
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from reflect_build.models.embedder import Embedder
+from reflect_build.settings.disk import private_folder
+
+if TYPE_CHECKING:
+    import numpy as np
+    from numpy.typing import NDArray
+
+_FILE_NAME = "vectors-1.sqlite"  # renumber it when the model changes
+_WORTH_ANNOUNCING = 300
+
+
+def cached_vectors(texts: Sequence[str], embedder: Embedder, cache: Path) -> "NDArray[np.float32]":
+    """One row for each text. A cache that cannot be used costs only time."""
+    import numpy as np
+
+    keys = [hashlib.sha256(text.encode()).digest()[:16] for text in texts]
+    try:
+        with contextlib.closing(sqlite3.connect(private_folder(cache) / _FILE_NAME)) as db, db:
+            db.execute("CREATE TABLE IF NOT EXISTS vectors (key BLOB PRIMARY KEY, vector BLOB)")
+            query = "SELECT vector FROM vectors WHERE key = ?"
+            rows = {key: row[0] for key in keys if (row := db.execute(query, (key,)).fetchone())}
+            missing = {key: text for key, text in zip(keys, texts, strict=True) if key not in rows}
+            if len(missing) > _WORTH_ANNOUNCING:
+                embedder.announce(f"Indexing {len(missing):,} wiki passages by meaning, once.")
+            fresh = {key: embedder.vector(text).tobytes() for key, text in missing.items()}
+            db.executemany("INSERT OR REPLACE INTO vectors VALUES (?, ?)", fresh.items())
+        rows |= fresh
+        return np.array([np.frombuffer(rows[key], np.float32) for key in keys])
+    except (OSError, ValueError, sqlite3.Error) as error:
+        if type(error) in (sqlite3.DatabaseError, ValueError):  # damaged, rather than busy
+            with contextlib.suppress(OSError):
+                (cache / _FILE_NAME).unlink()
+        return np.array([embedder.vector(text) for text in texts])

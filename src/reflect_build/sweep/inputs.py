@@ -1,0 +1,135 @@
+"""The four files that a hands-off reflector is given, blind to the run's controls."""
+
+import json
+from pathlib import Path
+
+from reflect_build.accounts.runs import RunAccount, account_for_run
+from reflect_build.records.figures import dollars
+from reflect_build.records.problems import ReflectError
+from reflect_build.records.runs import Run, RunEvent
+from reflect_build.records.session import Call, Notice, Reply, Session, Turn
+from reflect_build.records.text import one_line
+from reflect_build.settings.disk import private_folder, replace_file
+from reflect_build.settings.resolve import Settings
+from reflect_build.wiki.escape import as_prose
+
+_CONTROL_KEYS = frozenset({"controls_checked", "brief_copy", "brief", "plant"})
+_NAMES = ("turns.md", "counts.json", "waste-table.md", "record-filtered.jsonl")
+
+
+def write_inputs(settings: Settings, session: Session, run: Run, folder: Path) -> list[Path]:
+    _check_folder(settings, session, run, folder)
+    counts = _counts(session)
+    contents = (
+        _turns(session, counts),
+        json.dumps(counts, indent=2) + "\n",
+        _waste_table(account_for_run(run)),
+        "".join(_filtered(event) for event in run.events if not _is_control(event)),
+    )
+    folder.mkdir(parents=True, exist_ok=True)
+    for name, content in zip(_NAMES, contents, strict=True):
+        replace_file(folder / name, content.encode())
+    if folder.is_relative_to(settings.root):
+        private_folder(folder)
+    return [folder / name for name in _NAMES]
+
+
+def _check_folder(settings: Settings, session: Session, run: Run, folder: Path) -> None:
+    """A reflector that is granted the folder must not be able to read the originals."""
+    stores = (settings.run_store, settings.claude_home, settings.codex_home, settings.wiki)
+    holds_a_source = any(Path(source).is_relative_to(folder) for source in (session.path, run.path))
+    if holds_a_source or any(folder.is_relative_to(store) for store in stores):
+        cause = "shares a place with the run records, the transcripts or the wiki"
+        raise ReflectError(cause, "Choose a new folder elsewhere for --out.", folder)
+    if folder.exists() and {path.name for path in folder.iterdir()} - {*_NAMES, ".gitignore"}:
+        raise ReflectError("holds other files", "Choose a new folder for --out.", folder)
+
+
+def _counts(session: Session) -> dict[str, object]:
+    main = session.main
+    human, assistant = len(session.owner_turns), len(main.only(Reply))
+    return {
+        "session": session.id,
+        "records": session.tally.get("records", 0),
+        "human_turns": human,
+        "assistant_turns": assistant,
+        "excluded": {
+            "tool_result": sum(call.result is not None for call in main.only(Call)),
+            "meta": session.tally.get("meta", 0),
+            "notification": sum(notice.kind == "report" for notice in main.only(Notice)),
+            "replay": session.replayed,
+            "synthetic": session.tally.get("synthetic", 0),
+            "unparseable": sum(
+                d.message.startswith("line skipped") and d.path == main.path
+                for d in session.diagnostics
+            ),
+        },
+        "extracted": human + assistant,
+    }
+
+
+def _turns(session: Session, counts: dict[str, object]) -> str:
+    """Each turn is a block quote, so that none can forge the heading of another."""
+    turns = [
+        e
+        for e in session.main.events
+        if isinstance(e, Reply) or (isinstance(e, Turn) and e.kind != "headless")
+    ]
+    blocks = [
+        f"# Session {session.id}\n\n{counts['human_turns']} human and {counts['assistant_turns']}"
+        f" assistant turns, from {counts['records']} records of {Path(session.path).name}."
+    ]
+    for n, turn in enumerate(turns, 1):
+        role = "human" if isinstance(turn, Turn) else "assistant"
+        quoted = "\n".join(f"> {line}".rstrip() for line in turn.text.splitlines())
+        at = turn.at.isoformat() if turn.at else "undated"
+        blocks.append(f"## turn {n} · {role} · {at}\n\nLine {turn.line}:\n\n{quoted}")
+    return "\n\n".join(blocks) + "\n"
+
+
+def _waste_table(run: RunAccount) -> str:
+    rows = [("Item", "≈ $ or idle min", "Kind", "Fix and where it lands"), ("---",) * 4]
+    for boundary in run.boundaries:
+        where = f"{boundary.label}, line {boundary.line}"
+        rows.append((f"Billed line at {where}", boundary.billed_line, "billed", "–"))
+        rows += (
+            (f"{r.field} at {where}", r.shown, r.kind, r.fix if r.value else "–")
+            for r in boundary.readings
+        )
+    rows.append(("Run total", f"{dollars(run.usd, 'unmeasured')}: {run.derivation}", "billed", "–"))
+    rows += ((f"{r.label}, line {r.line}", r.shown, r.kind, r.fix) for r in run.others)
+    if not any(reading.kind == "context" for reading in run.others):
+        rows.append(
+            ("Context per item", "unmeasured: fewer than two metered gates", "context", "–")
+        )
+    wasted = [
+        r
+        for r in (*run.others, *(r for b in run.boundaries for r in b.readings))
+        if r.kind != "context"
+    ]
+    if not any(reading.value or reading.field == "total_cost_usd" for reading in wasted):
+        searched = (
+            f"searched five fields at {len(run.boundaries)} boundaries, the gates and the lanes"
+        )
+        rows.append(("no waste found", searched, "control", "–"))
+    return "".join(f"| {' | '.join(map(_cell, row))} |\n" for row in rows)
+
+
+def _cell(text: str) -> str:
+    return text if text == "---" else as_prose(one_line(text)).replace("|", "\\|")
+
+
+def _is_control(event: RunEvent) -> bool:
+    return event.kind == "observation" and str(event.fields.get("phase")).startswith("controls")
+
+
+def _filtered(event: RunEvent) -> str:
+    return json.dumps(_without_controls(event.fields), ensure_ascii=False) + "\n"
+
+
+def _without_controls(value: object) -> object:
+    if isinstance(value, dict):
+        return {
+            key: _without_controls(item) for key, item in value.items() if key not in _CONTROL_KEYS
+        }
+    return list(map(_without_controls, value)) if isinstance(value, list) else value

@@ -1,0 +1,240 @@
+"""Who may approve, and how: a selection, the prompt, --yes and --commit."""
+
+import json
+import os
+import re
+import subprocess
+import sys
+
+import pytest
+
+from reflect_build import api
+
+CLAIMS = (
+    "Invoices are archived quarterly.",
+    "The logo stays monochrome.",
+    "Fonts are served locally.",
+)
+DEFECT = {"kind": "defect", "claim": "The deploy script skips the last host."}
+
+
+def rulings(project, *arguments):
+    return "".join(ruling["ruling"][0] for ruling in project.json("apply", *arguments)["rulings"])
+
+
+@pytest.mark.parametrize(
+    ("answer", "expected"),  # approved, struck, deferred, passed over
+    [
+        ("1", "app"),
+        ("1,3", "apa"),
+        ("1 and 3", "apa"),
+        ("2-3", "paa"),
+        ("ALL", "aaa"),
+        ("all but 2 and 3", "ass"),
+        ("none", "sss"),
+        ("recommended", "aaa"),
+        ("1, strike 2, defer the rest", "asd"),
+    ],
+)
+def test_selections(project, answer, expected):
+    project.offer(*CLAIMS)
+    assert rulings(project, *answer.split()) == expected
+
+
+@pytest.mark.parametrize(
+    "answer", ["4", "0", "3-1", "one", "but 2", "all but", "1 strike 1", "1, queue 9", ""]
+)
+def test_a_selection_that_cannot_be_read_changes_nothing(project, answer):
+    project.offer(*CLAIMS)
+    project.run("apply", answer, status=2)
+    assert project.snapshot() == {}
+
+
+def test_apply_needs_a_plan_of_this_wiki(project):
+    assert "reflect-build sweep" in project.run("apply", "1", status=1).stderr
+    project.offer(*CLAIMS, more=["--wiki", project.root / "notes"])
+    assert "Pass that as --wiki" in project.run("apply", "1", status=1).stderr
+    (project.root / ".reflect/state/plan.json").write_text("{")
+    assert "plan.json: is damaged" in project.json("apply", "1", status=1)["error"]
+
+
+@pytest.mark.parametrize(
+    ("answer", "expected"), [("1", "aa"), ("1, strike 2", "as"), ("defer 2", "pd"), ("none", "ss")]
+)
+def test_a_defect_is_preselected_but_can_be_struck(project, answer, expected):
+    project.offer(CLAIMS[0], DEFECT)
+    assert rulings(project, answer) == expected
+    project.run("apply", "1")
+    assert (project.wiki / "developments/known-issues.md").exists() == (expected == "aa")
+
+
+def test_only_queue_adds_to_the_ideas_list(project):
+    project.offer(CLAIMS[0], DEFECT)
+    assert "2. Fix “The deploy script" in project.run("apply", "all").stdout
+    ideas = project.root / "IDEAS.md"
+    assert not ideas.exists()
+    for command in (("queue", "2"), ("queue", "2"), ("apply", "queue 1")):
+        project.run(*command)
+    assert re.fullmatch(
+        r"# Ideas\n\n- \[ \] Fix “The deploy .*\n- \[ \] Invoices .*\n", ideas.read_text()
+    )
+
+
+def main_job(project, offers, *flags, status=0):
+    t = project.transcript()
+    for offer in offers:
+        offer["evidence"] = [{"line": t.user(offer["claim"])}]
+    project.install(t)
+    flags = ("--reflector", "none", "--candidates", "-", "--all", "--no-critic", *flags)
+    return project.run(*flags, stdin=json.dumps(offers), status=status).stdout
+
+
+def test_without_a_terminal_nothing_is_written(project):
+    preview = main_job(project, [{"kind": "knowledge", "claim": CLAIMS[0]}])
+    assert project.snapshot() == {}
+    assert (project.site / "index.html").exists()
+    expected = (
+        "Reflect — read 1 of 1 turn in session",
+        "  1 approve — ",
+        "| # | Candidate | Evidence | → Destination | Tier | Edit |",
+        "Seen, not proposed (0)",
+        "Discarded: 0",
+        "Proposed rules: 0 · critic: skipped",
+    )
+    assert re.search(".*".join(map(re.escape, expected)), preview, re.DOTALL)
+
+
+@pytest.mark.parametrize("standing", [False, True])
+def test_yes_writes_only_within_its_bounds(project, standing):
+    project.page("USER/Tools.md", "Use npm, not pnpm.\n")
+    project.page("developments/plan.md", "Deploy on Mondays, not Fridays.\n")
+    project.page("README.md", "Indent with tabs, not spaces.\n")
+    project.page("concepts/Backups.md", "Backups are taken nightly and kept in cold storage.\n")
+    (project.root / "CLAUDE.md").write_text("Run the tests before you commit.\n")
+    (project.wiki / "syntheses").symlink_to(project.wiki / "USER")
+    project.commit()
+    waiting = [
+        {"kind": "context", "claim": CLAIMS[1]},
+        {"kind": "method", "claim": CLAIMS[2]},
+        {"kind": "method", "claim": "Run the tests with the race detector before you commit."},
+        {"kind": "knowledge", "claim": "Use pnpm, not npm."},
+        {"kind": "knowledge", "claim": "Deploy on Fridays, not Mondays."},
+        {"kind": "knowledge", "claim": "Indent with spaces, not tabs."},
+        {"kind": "knowledge", "claim": "Nightly backups reach cold storage by noon."},
+        dict(DEFECT),
+    ]
+    if standing:
+        own = project.home / "config/reflect-build/settings.toml"
+        own.parent.mkdir(parents=True)
+        own.write_text("yes = true")
+    report = main_job(
+        project, [{"kind": "knowledge", "claim": CLAIMS[0]}, *waiting], *["--yes"][standing:]
+    )
+    assert report.count("waits for you") == len(waiting)
+    project.git("add", "--all")
+    assert project.git("diff", "--cached", "--name-only").splitlines() == [
+        ".reflect/decisions.jsonl",
+        "wiki/concepts/Invoices Are Archived Quarterly.md",
+        "wiki/index.md",
+        "wiki/log.md",
+    ]
+    assert len(project.json("sweep")["horizon"]) == 1  # it was no review
+
+
+def test_cross_lists_every_discard_and_never_writes_unasked(project):
+    project.page("a.md", "\n\n".join(f"Rule {n} holds here." for n in range(12)))
+    offers = [{"kind": "knowledge", "claim": f"Rule {n} holds here."} for n in range(13)]
+    session = project.transcript().id
+    main_job(project, offers, "--cross", session, "--yes", status=2)
+    own = project.home / "config/reflect-build/settings.toml"
+    own.parent.mkdir(parents=True)
+    own.write_text("yes = true")
+    before = project.snapshot()
+    assert (
+        main_job(project, offers, "--cross", session[:8]).count("already recorded: in a.md:") == 12
+    )
+    assert project.snapshot() == before
+
+
+def test_commit_takes_just_our_files(project):
+    for name in ("user.name", "user.email"):
+        project.git("config", name, "test@example.invalid")
+    project.page("index.md", "# Index\n")
+    project.commit()
+    project.page("index.md", "# Index\n\nUnfinished.\n")
+    (project.root / "staged.txt").write_text("Mine")
+    project.git("add", "staged.txt")
+    (candidate,) = project.offer(CLAIMS[0])
+    assert "index.md: has uncommitted" in project.run("apply", "1", "--commit", status=1).stderr
+    project.git("checkout", "wiki/index.md")
+    project.run("apply", "1", "--commit")
+    assert project.git("show", "--name-only", "--format=").splitlines() == [
+        ".reflect/decisions.jsonl",
+        "wiki/index.md",
+        "wiki/log.md",
+        f"wiki/{candidate['destination']}",
+    ]
+    assert project.git("status", "--porcelain") == "A  staged.txt\n"
+
+
+def at_the_prompt(project, *typed):
+    pty = pytest.importorskip("pty", reason="this system has no pseudo-terminals")
+    t = project.transcript()
+    offers = [{"kind": "context", "claim": c, "evidence": [{"line": t.user(c)}]} for c in CLAIMS]
+    project.install(t)
+    (project.home / "offers.json").write_text(json.dumps(offers))
+    ours, theirs = pty.openpty()
+    command = [sys.executable, "-m", "reflect_build", "--offline", "--reflector", "none"]
+    command += ["--candidates", project.home / "offers.json"]
+    with subprocess.Popen(
+        command, cwd=project.root, stdin=theirs, stdout=theirs, stderr=theirs
+    ) as run:
+        os.close(theirs)
+        screen, waiting, answered = b"", list(typed), 0
+        while chunk := read_terminal(ours):
+            screen += chunk
+            if len(re.findall(rb"Approve which\? |Wording: ", screen)) > answered:
+                os.write(ours, (waiting.pop(0) if waiting else "q").encode() + b"\n")
+                answered += 1
+    os.close(ours)
+    assert run.returncode == 0, screen.decode()
+    return screen.decode()
+
+
+def read_terminal(descriptor):
+    try:
+        return os.read(descriptor, 65_536)
+    except OSError:  # Linux's way of saying that the other end has closed
+        return b""
+
+
+def test_the_prompt_shows_a_diff_takes_new_wording_and_survives_a_typo(project):
+    clear_line = "\x15"
+    screen = at_the_prompt(
+        project, "diff 2", "7", "edit 3", f"{clear_line}Fonts ship with the app.", "1 and 3"
+    )
+    assert "+The logo stays monochrome." in screen
+    assert "the preview has no item 7" in screen
+    assert sorted(path.stem for path in project.wiki.glob("user/*")) == [
+        "Fonts Ship with the App",
+        "Invoices Are Archived Quarterly",
+    ]
+    assert "> Fonts are served locally." in project.read("user/Fonts Ship with the App.md")
+
+
+def test_enter_at_the_prompt_decides_nothing(project):
+    assert "Nothing was written" in at_the_prompt(project, "")
+    assert project.snapshot() == {}
+
+
+def test_the_python_api_runs_the_same_steps(project):
+    t = project.transcript()
+    t.user(CLAIMS[0])
+    settings = api.load_settings(project.root, transcripts=[project.install(t)], reflector="none")
+    library = api.read(settings)
+    offer = json.dumps([{"kind": "context", "claim": CLAIMS[0], "evidence": [{"line": 1}]}])
+    (candidate,) = api.sweep(settings, library, candidates=offer).candidates
+    assert (candidate.n, candidate.status, candidate.claim) == (1, "proposed", CLAIMS[0])
+    files = api.apply(settings, "1").files
+    assert CLAIMS[0] in api.build_site(settings, library).read_text()
+    assert api.undo(settings) == list(files)

@@ -1,0 +1,154 @@
+"""The nonce, and the skill that uses it."""
+
+import json
+import os
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from ruamel.yaml import YAML
+
+from reflect_build.sweep import horizon
+
+NONCE = "reflect-nonce-0123456789"
+
+
+@pytest.fixture
+def t(project):
+    """Four turns: one compacted out, one preserved, and two since."""
+    t = project.transcript()
+    t.user("Run the tests")
+    t.fail("pytest", "bash: pytest: command not found")
+    t.bash("uv run pytest", "1 passed")
+    t.user("Keep this in view")
+    metadata = {"preservedMessages": {"uuids": [t.last_uuid, "not-in-this-file"]}}
+    t.add("system", subtype="compact_boundary", compactMetadata=metadata)
+    t.user("Recap", isCompactSummary=True)
+    t.user("Carry on")
+    t.say("Carrying on.")
+    t.user("<command-name>/reflect</command-name>")
+    t.bash("reflect-build nonce", NONCE)
+    project.install(t)
+    return t
+
+
+def first_line(project, *flags):
+    return project.run("sweep", *flags).stdout.splitlines()[0]
+
+
+def test_a_nonce_is_fresh_and_alone_on_standard_output(project):
+    first, second = (project.run("nonce").stdout for _ in range(2))
+    assert re.fullmatch(r"\S{16,}\n", first)
+    assert first != second
+
+
+def test_the_nonce_picks_one_session_and_measures_its_horizon(project, t):
+    other = project.transcript("other")
+    other.user(f"What is {NONCE}?")
+    other.bash(f"reflect-build sweep --nonce {NONCE}", "Done")
+    project.install(other)
+    swept = project.json("sweep", "--nonce", NONCE)
+    assert swept["horizon"] == [{"session": t.id, "control": "nonce", "visible": 3, "recorded": 4}]
+    assert swept["candidates"] == []
+    line = first_line(project, "--nonce", NONCE)
+    assert "visible 3 of 4 recorded turns" in line
+    assert "from turn 2 (“Keep this in view”)" in line
+
+
+def test_full_states_its_cost_and_then_reads_what_was_compacted_out(project, t):
+    result = project.run("sweep", "--nonce", NONCE, "--full", "--json")
+    assert re.match(r"--full also reads 1 compacted-out turn, about \d+ tokens", result.stderr)
+    assert [c["origin"] for c in json.loads(result.stdout)["candidates"]] == ["failure then fix"]
+
+
+def test_without_a_nonce_the_file_is_the_control(project, t):
+    assert "read 4 of 4 turns" in first_line(project)
+
+
+@pytest.mark.parametrize(
+    "cause", ["no transcript holds", "2 transcripts hold", "filter failed", "never printed"]
+)
+def test_a_failed_control_gives_the_unmeasured_form(project, t, monkeypatch, cause):
+    nonce = "reflect-nonce-unknown" if cause == "no transcript holds" else NONCE
+    if cause == "2 transcripts hold":
+        twin = project.transcript("twin")
+        twin.bash("cat notes", NONCE)
+        project.install(twin)
+    elif cause == "filter failed":
+        t.records[0]["message"] = ["not", "a", "message"]
+        project.install(t)
+    elif cause == "never printed":
+        monkeypatch.setattr(horizon, "fresh_nonce", lambda: "passed")
+    measured = project.json("sweep", "--nonce", nonce)["horizon"]
+    assert {(h["control"], h["visible"]) for h in measured} == {("none", None)}
+    assert re.search(
+        rf"visible from turn 1 \(“.+”\).*no control this run: .*{cause}",
+        first_line(project, "--nonce", nonce),
+    )
+
+
+def test_init_installs_an_explicit_skill_for_both_agents_and_keeps_the_owners_files(project):
+    project.page("index.md", "Mine\n")
+    project.run("init")
+    claude, codex = (project.root / f"{folder}/skills/reflect" for folder in (".claude", ".agents"))
+    fields = [
+        YAML(typ="safe").load((f / "SKILL.md").read_text().split("---")[1]) for f in (claude, codex)
+    ]
+    assert [(each["name"], bool(each["description"])) for each in fields] == [("reflect", True)] * 2
+    assert fields[0]["disable-model-invocation"] is True
+    assert YAML(typ="safe").load(codex / "agents/openai.yaml") == {
+        "policy": {"allow_implicit_invocation": False}
+    }
+    assert project.read("index.md").startswith("Mine\n")
+    (claude / "SKILL.md").write_text("My own skill")
+    again = project.json("init")
+    assert (again["files"], again["kept"]) == ([], [str(claude / "SKILL.md")])
+
+
+def test_the_skills_own_commands_work_against_a_growing_transcript(project):
+    project.run("init")
+    skill = (project.root / ".claude/skills/reflect/SKILL.md").read_text()
+    take_nonce, sweep, apply = (
+        re.sub(r"(?m)^   ", "", block) for block in re.findall(r"(?s)```sh\n(.*?) *```", skill)
+    )
+    path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
+    t = project.transcript()
+
+    def agent_runs(command):
+        """The call is in the transcript while it runs, and its result only afterwards."""
+        t.respond(
+            {
+                "type": "tool_use",
+                "id": (key := str(len(t.records))),
+                "name": "Bash",
+                "input": {"command": command},
+            }
+        )
+        project.install(t)
+        environment = os.environ | {"PATH": path, "HF_HUB_OFFLINE": "1"}
+        done = subprocess.run(
+            ["sh", "-c", command], cwd=project.root, env=environment, capture_output=True, text=True
+        )
+        assert done.returncode == 0, done.stderr
+        t.user([{"type": "tool_result", "tool_use_id": key, "content": done.stdout}])
+        return done.stdout
+
+    def offering(quote):
+        filled = (
+            sweep.replace("NONCE", nonce).replace("QUOTE", quote).replace("TITLE", "Harbour names")
+        )
+        return agent_runs(filled.replace("CLAIM", "Harbour names keep their local spelling."))
+
+    t.user("ugh, leave harbour names how locals spell them")
+    t.user("<command-name>/reflect</command-name>")
+    nonce = agent_runs(take_nonce).strip()
+    assert "no event behind it ×1" in offering("the owner never said this")
+    preview = offering("leave harbour names how locals spell them")
+    assert "visible 2 of 2 recorded turns" in preview
+    assert "| 1 | Harbour names keep their local spelling. | owner" in preview
+    assert not (project.wiki / "user").exists()
+    t.user("1")
+    agent_runs(apply.replace("SELECTION", "1"))
+    assert "line 1\n  > leave harbour names" in project.read("user/Harbour Names.md")
