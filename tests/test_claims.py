@@ -14,6 +14,7 @@ from reflect_build.sweep.reflectors.lessons.kinds import kind_of
         ("the layout is fine, but prices must include tax", "Prices must include tax."),
         ("can you keep the seed data small please?", "Keep the seed data small."),
         ("the queue is shared, why would you purge it?", "The queue is shared."),
+        ("that won't work because the kiosk is offline", "The kiosk is offline."),
         ("tokens last an hour, right?", "Tokens last an hour."),
         ("dont log card numbers", "Don't log card numbers."),
         ("would it help to shard the index", "Would it help to shard the index?"),

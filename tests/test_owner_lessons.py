@@ -90,6 +90,13 @@ def test_plain_cases_with_the_model(embedder):
     check_plain_cases(embedder)
 
 
+def test_a_clear_convention_needs_no_word_from_the_agent(embedder):
+    said = "our services don't share tables, each one should only go through the other's api"
+    assert proposals(owner(said), agent("Let me look."), embedder=embedder)
+    task = "can you show me which services share tables at the moment"
+    assert not drafts(owner(task), agent("Let me look."), embedder=embedder)
+
+
 @pytest.mark.parametrize("reason", ["don't push yet", "use the other one", "wait a moment"])
 def test_a_passing_reason_for_a_rejection_is_no_lesson(reason):
     assert not proposals(*rejecting(reason))
@@ -187,4 +194,5 @@ def test_the_weights_were_fitted_to_these_features():
     weights = shipped_weights()
     for model in (weights.lexical, weights.embedded):
         assert model.signs.keys() == remark.signs.keys()
-        assert model.sentence.wording.keys() == remark.sentences[0].wording.keys()
+        for reader in (model.sentence, model.unaided):
+            assert reader.wording.keys() == remark.sentences[0].wording.keys()

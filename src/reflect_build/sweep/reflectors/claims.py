@@ -22,11 +22,14 @@ _LEAD_IN = re.compile(
     r"|(?:the (?:issue|problem|thing|point) is|what i (?:said|meant?) (?:was|is))(?: that|[:,])\s+"
     r"|what i (?:said|meant?) (?:was|is) |you know, |no (?=just )"
     r"|still,? (?=i |we )|then (?=we |let)"
-    r"|(?:what|how) about (?=\w+ing )|what are (?:your )?thoughts on )"
+    r"|(?:what|how) about (?=\w+ing )|what are (?:your )?thoughts on "
+    r"|my (?:thinking|view|take) is (?:that )?|the way i see it,? |can we agree that )"
 )
-_PLEASANTRY = re.compile(
+_REACTION = re.compile(
     r"(?i)^[^,.;]{0,40}\b(?:fine|good|great|ok(?:ay)?|nice|agree|makes sense|works)"
     r"(?:, | - | )(?:but|however|though),? "
+    r"|^(?:that|this|it)(?:'?s| is| feels| seems| sounds) [^,.;]{3,30}, (?=(?:we|i|the|our) )"
+    r"|^(?:that|this|it) wo(?:uld)?n'?t work(?:,| because| since) "
 )
 _REQUEST = re.compile(
     r"(?i)^(?:(?:can|could|would|will) you|(?:can|could) we)"
@@ -42,7 +45,7 @@ _TAG = re.compile(
 )
 _MISSING_APOSTROPHE = re.compile(r"\b((?i:do|does|did|is|are|should|would|could|ca|wo))nt\b")
 _LOWER_CASE_I = re.compile(
-    r"(?<![\w`-])i(?='(?:d|m|ve|ll)\b| (?:am|do|don't|can|could|want|think|like|have|prefer)\b)"
+    r"(?<![\w`-])i(?='(?:d|m|ve|ll)\b| (?:am|do|don't|can|could|want|think|like|have|prefer|ask)\b)"
 )
 _QUESTION_OPENING = re.compile(
     r"(?i)(?:(?:would|is|are|does|did|should|isn't|wouldn't|shouldn't)"
@@ -60,13 +63,14 @@ _LEANING = re.compile(
 )
 _BARE_OBJECT = re.compile(
     r"(?i)^(?:\S+ ){0,4}"
-    r"(?:do|did|fix|use|try|like|change|keep|want|remove|add|make|implement|run|touch|test)"
+    r"(?:do|did|fix|use|try|like|change|keep|want|remove|add|make|implement|run|touch|test|put)"
     r" (?:that|this|it|them|those|these|both)"
     r"(?:[.,!?]|$| (?:instead|one|way|as|for|in|to|with|by)\b)"
 )
 _EMPTY_SUBJECT = re.compile(
     r"(?i)^it(?:'?s| is| would be|'d be) (?:\w+ ){0,2}?"
-    r"(?:better|best|nicer|cleaner|safer|easier|important|fine|ok|valid|acceptable) (?:not )?to\b"
+    r"(?:better|best|nicer|cleaner|safer|easier|important|fine|ok|valid|acceptable|quicker)"
+    r" (?:(?:not )?to|that|if)\b"
 )
 _FILLER_TERMS = frozenset(
     terms_in("yes ok okay go ahead fine good thing stuff way worry problem thanks sure think able")
@@ -92,7 +96,7 @@ _SUBORDINATE = re.compile(
     r"|otherwise|which|so that)\b"
 )
 _MAKES_THE_POINT = re.compile(
-    r"(?i)\b(?:should(?:n't)?|must|always|never|prefer|(?:don't|do not) want|better|nicer)\b"
+    r"(?i)\b(?:should(?:n't)?|must|always|never|prefer|(?:don't|do not) want|better|nicer)\b|^don't"
 )
 _POINTS_BACK = re.compile(r"(?i)(?:it|they|that|this|these|those)\b")
 # Where a long title may be cut, best first.
@@ -100,7 +104,7 @@ _PHRASE_STARTS = (
     re.compile(r"(?i)(?:when|if|that|because|rather|instead|than|until|unless|before|after) "),
     re.compile(r"(?i)(?:in|on|at|by|for|from|with|without|via|as) (?!(?:me|us|it|them)\b)"),
     re.compile(r"(?i)(?:and|or) "),
-    re.compile(r"(?i)(?:to|using|of) "),
+    re.compile(r"(?i)(?:to|of) "),
 )
 
 
@@ -112,7 +116,7 @@ def without_lead_in(words: str) -> str:
 
 
 def claim_from(words: str) -> str:
-    claim = without_lead_in(_PLEASANTRY.sub("", without_lead_in(words)) or words)
+    claim = without_lead_in(_REACTION.sub("", without_lead_in(words)) or words)
     if len(terms_in(statement := _TRAILING_QUESTION.sub("", claim))) >= 2:
         claim = statement
     if _REQUEST.match(claim):
@@ -160,9 +164,7 @@ def _has_a_reason(sentence: str) -> bool:
 
 
 def _main_clause(sentence: str) -> str:
-    clauses = [
-        without_lead_in(clause) for clause in _CLAUSE_END.split(_PLEASANTRY.sub("", sentence))
-    ]
+    clauses = [without_lead_in(clause) for clause in _CLAUSE_END.split(_REACTION.sub("", sentence))]
     main = [
         clause
         for clause in clauses
@@ -197,11 +199,13 @@ def _first_phrases(words: list[str]) -> list[str]:
     if _fits(words):
         return words
     lengths = [n for n in range(min(TITLE_WORDS, len(words) - 1), 3, -1) if _fits(words[:n])]
+    # A cut before the verb would leave only the subject.
+    verb = next((n for n, word in enumerate(words) if _MAKES_THE_POINT.fullmatch(word)), 0)
     whole = (
         n
         for start in _PHRASE_STARTS
         for n in lengths
-        if n > 5 and start.match(" ".join(words[n : n + 2]))
+        if n > max(5, verb + 1) and start.match(" ".join(words[n : n + 2]))
     )
     words = words[: next(whole, max(lengths, default=TITLE_WORDS))]
     while len(words) > 3 and (words[-1].lower() in STOP_WORDS or words[-1].endswith("'s")):

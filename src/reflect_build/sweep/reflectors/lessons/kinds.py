@@ -10,7 +10,8 @@ _PRESCRIBES = re.compile(
     r"|needs? to|ha(?:s|ve) to|requirement|goal|makes sense|trying to|no need|suggest"
     r"|the idea is|option|trade.?off)\b"
     r"|\b(?:i|we)(?:'?d| would)? (?:\w+ )?(?:don'?t |do not )?(?:want|like|love|care)\b"
-    r"|^(?:we|our|i'?m|this (?:project|repo))\b(?! (?:don'?t control|can'?t|tried))"
+    r"|(?:^|, )(?:we|i'?m|this (?:project|repo))\b(?! (?:can'?t|cannot|tried))"
+    r"|^(?:when(?:ever)?|if|before|after) (?:you|i|we)\b|\bgood enough\b|\bpriority\b"
     r"|(?:^|, )(?:always|never|avoid|use|keep|don'?t|do not|no|stop|run|ask|write|make|put|check|do"
     r"|update|commit|open|add|create|try|stick|go|treat|pin|bump|take|combine|only)\b"
     r"|ください|こと$|不要|必须|一律|都要|我们|以后|세요"
@@ -18,7 +19,9 @@ _PRESCRIBES = re.compile(
 _WORKFLOW = re.compile(
     r"(?i)\b(?:commit\w*|push\w*|rebas\w+|merg(?:e|ing)|branch(?:es)?|prs?|pull requests?|review"
     r"|releas(?:e|ing)|changelog|deploy(?:ing)?|lint\w*|ask(?:ing)?|verify|tests? first)\b"
-    r"|\brun(?:ning)? (?:the|all|any|it|tests?)\b|\b(?:before|after|when(?:ever)?) (?:you|\w+ing)\b"
+    r"|\brun(?:ning)? (?:the|all|any|it|tests?)\b"
+    r"|\b(?:before|after|when(?:ever)?) (?:you|we|\w+ing)\b"
+    r"|\b(?:git|tickets?|next time|each time|every time)\b"
     r"|コミット|提交|커밋"
 )
 

@@ -1,4 +1,4 @@
-"""Two logistic regressions: one reads each sentence, the other weighs the turn in its setting."""
+"""Logistic regressions that judge a remark in its setting, and by its words alone."""
 
 import math
 from collections.abc import Mapping, Sequence
@@ -39,12 +39,13 @@ class TurnModel(msgspec.Struct, frozen=True):
     slope: float
     signs: dict[str, float]
     bar: float
+    # An agent often obeys a clear rule without a word, so words alone may also clear the bar.
+    unaided: SentenceModel
 
     def judge(self, remark: Remark, embedder: Embedder) -> Judgement:
         odds = [self.sentence.log_odds(sentence, embedder) for sentence in remark.sentences]
-        return Judgement(
-            self.slope * pooled(odds) + _dot(self.signs, remark.signs) - self.bar, odds
-        )
+        margin = self.slope * pooled(odds) + _dot(self.signs, remark.signs) - self.bar
+        return max(Judgement(margin, odds), by_words_alone(self.unaided, remark, embedder))
 
 
 class Weights(msgspec.Struct, frozen=True):
@@ -62,6 +63,13 @@ class Weights(msgspec.Struct, frozen=True):
 @cache
 def shipped_weights() -> Weights:
     return msgspec.json.decode((files(__package__) / WEIGHTS_FILE).read_bytes(), type=Weights)
+
+
+def by_words_alone(model: SentenceModel, remark: Remark, embedder: Embedder) -> Judgement:
+    if remark.is_a_brief or remark.signs["many_lines"]:
+        return Judgement(-math.inf, [])
+    odds = [model.log_odds(sentence, embedder) for sentence in remark.sentences]
+    return Judgement(max(odds), odds)
 
 
 def pooled(log_odds: Sequence[float]) -> float:

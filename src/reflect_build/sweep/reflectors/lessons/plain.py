@@ -51,8 +51,8 @@ _HUNCH = re.compile(
 
 
 def plain_form(sentence: str, remark: Remark) -> Form | None:
-    if remark.signs["long"] or remark.signs["scripted"]:
-        return None  # briefs and scripts are full of rules that last for one task
+    if remark.is_a_brief:
+        return None
     sentence = sentence.replace("’", "'")
     if is_hunch(sentence):
         return "hunch"

@@ -47,6 +47,11 @@ class Remark(NamedTuple):
     sentences: list[Sentence]
     signs: dict[str, bool]
 
+    @property
+    def is_a_brief(self) -> bool:
+        """Long briefs and scripts are full of rules that last for one task."""
+        return self.signs["long"] or self.signs["scripted"]
+
 
 def remarks_in(session: Session) -> Iterator[Remark]:
     """Every turn in which the owner typed a sentence of their own."""
