@@ -27,6 +27,46 @@ def test_a_failure_and_the_form_that_then_worked(project, t):
 
 
 @pytest.mark.parametrize(
+    ("failing", "output", "working", "claim"),
+    [
+        (
+            "pytest",
+            MISSING,
+            "(source .venv/bin/activate && pytest)",
+            "Run `source .venv/bin/activate && pytest` here",
+        ),
+        (
+            "timeout 5 make serve",
+            "zsh: command not found: timeout",
+            "make serve",
+            "`timeout` is not installed here",
+        ),
+        (
+            f"tidectl sync {'--harbour saltmarsh ' * 5}--yes now",
+            "error: unknown option '--yes'",
+            f"tidectl sync {'--harbour saltmarsh ' * 5}--force now",
+            "`tidectl` fails here with “error: unknown option '--yes'”; it"
+            " works without `--yes` and with `--force`.",
+        ),
+    ],
+)
+def test_a_failure_hidden_by_a_pipe_counts_and_the_claim_keeps_to_the_difference(
+    project, t, failing, output, working, claim
+):
+    t.bash(f"{failing} 2>&1 | head -5", output)
+    t.bash(working, "done")
+    assert [text[: len(claim)] for _, text in found(project, t)] == [claim]
+
+
+def test_a_limit_named_after_a_failure_is_a_finding(project, t):
+    t.fail("make migrate", "sqlite: cannot alter a column")
+    t.say("SQLite doesn't support altering a column in place.")
+    assert found(project, t) == [
+        ("knowledge", "SQLite doesn't support altering a column in place.")
+    ]
+
+
+@pytest.mark.parametrize(
     ("error", "then"),
     [
         ("1 failed", ["uv run pytest"]),

@@ -53,9 +53,8 @@ def title_case_name(title: str) -> str:
 
 
 def kebab_name(title: str) -> str:
-    return _usable(
-        "-".join(re.findall(r"[^\W_]+", " ".join(_name_words(title)).replace("'", ""))).lower()
-    )
+    words = re.findall(r"[^\W_]+", " ".join(_name_words(title)).replace("'", ""))
+    return _usable("-".join(words).lower()).replace(" ", "-")
 
 
 def _name_words(title: str) -> list[str]:

@@ -1,5 +1,6 @@
 """A model as reflector. It says what was learned and where; the gate decides the rest."""
 
+import re
 from collections import Counter
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -71,7 +72,7 @@ def reflect_with(consultant: Consultant, sessions: Sequence[Session]) -> Reflect
     for session, rows, question in parts:
         about = f"session {session.short_id}, lines {rows[0].line}–{rows[-1].line},"
         if found := consultant.ask(question, _Findings, about):
-            usable = (finding for finding in found.candidates if finding.claim.strip())
+            usable = (finding for finding in found.candidates if re.search(r"\w", finding.claim))
             drafts += (
                 _draft(finding, n, session, consultant.name) for n, finding in enumerate(usable)
             )

@@ -4,128 +4,147 @@ import re
 from collections.abc import Iterator
 from difflib import SequenceMatcher
 from pathlib import PurePosixPath
+from typing import NamedTuple
 
 from reflect_build.accounts.calls import relative_to, steps_of
 from reflect_build.records.findings import Citation, Draft
-from reflect_build.records.session import Call, Session, Thread, Turn
+from reflect_build.records.session import Call, Session, Turn
 from reflect_build.records.text import clipped_parts, shorten
 
 MOST_CALLS_BETWEEN = 6
-LONGEST_COMMAND = 140
+LONGEST_COMMAND = 90
+SHORT_OUTPUT = 400
 
 # Failures of the environment or of usage. A failing test or a missing file passes with the task.
+_NOT_INSTALLED = re.compile(r"command not found: ([\w.+-]+)|([\w.+-]+): (?:command )?not found$")
 _LASTING = re.compile(
     r"(?i)command not found|: not found$|is not recognized as|no module named|missing script"
     r"|externally.managed|(?:unknown|unrecogni[sz]ed|invalid|illegal|unexpected|no such)"
-    r" (?:option|flag|argument|(?:sub)?command|shorthand flag)|flag provided but not defined"
-    r"|permission denied|no rule to make target|env(?:ironment)? var.*(?:missing|required)"
+    r" (?:option|flag|arguments?:|(?:sub)?command|shorthand flag)|flag provided but not defined"
+    r"|permission denied \(|no rule to make target|env(?:ironment)? var.*(?:missing|required)"
     r"|must be (?:set|run)|is not set|requires (?:node|python|go)|unsupported engine"
 )
-_PROBES = frozenset({"which", "type", "ls", "cat", "find", "grep", "head", "tail", "pwd", "test"})
-_REDIRECTION = re.compile(r"\s+\d?>&?\s?\S+")
+_LOOKING = frozenset({"which", "type", "ls", "cat", "find", "grep", "rg", "head", "tail", "test"})
+_NOT_THE_JOB = frozenset({"install", "add", "--help", "--version"})
+_PLUMBING = re.compile(r"\s+\d?>&?\s?\S+|\s*\|\s*(?:head|tail)\b[^|;&\n]*")
+_SHELL_PREFIX = re.compile(r"^(?:\S*sh|\(eval\)):(?: line)? ?(?:\d+:)? ?")
+
+
+class _Pair(NamedTuple):
+    error: str
+    attempt: list[str]  # the words of the step that failed
+    remedy: list[str]
+    fix: Call
 
 
 def failure_then_fix(session: Session) -> Iterator[Draft]:
     for thread in session.threads:
         events = [event for event in thread.events if isinstance(event, Call | Turn)]
         for index, failed in enumerate(events):
-            if (
-                isinstance(failed, Call)
-                and failed.action == "shell"
-                and (error := _lasting_error(failed))
-            ):
-                later = events[index + 1 : index + 2 + MOST_CALLS_BETWEEN]
-                if fix := _fix_for(failed, error, later):
-                    yield _draft(session, thread, failed, error, fix)
+            if not isinstance(failed, Call) or failed.action != "shell" or failed.result is None:
+                continue
+            if pair := _pair(failed, events[index + 1 : index + 2 + MOST_CALLS_BETWEEN]):
+                program = _names(pair.attempt)[0]
+                yield Draft(
+                    kind="knowledge",
+                    claim=relative_to(_claim(pair), session.project),
+                    citations=(
+                        Citation(path=thread.path, line=failed.result.line, quote=pair.error),
+                        Citation(
+                            path=thread.path,
+                            line=pair.fix.line,
+                            quote=clipped_parts(pair.fix.target)[0],
+                        ),
+                    ),
+                    origin="failure then fix",
+                    score=0.55,
+                    why="a command failed, and another form of it worked",
+                    title=f"How to run {program} here",
+                    tool=program,
+                )
 
 
-def _lasting_error(call: Call) -> str | None:
-    if call.result is None or call.outcome != "failed":
-        return None
-    lines = (line.strip() for part in clipped_parts(call.result.text) for line in part.split("\n"))
-    return next((line for line in lines if len(line) < 300 and _LASTING.search(line)), None)
-
-
-def _fix_for(failed: Call, error: str, later: list[Call | Turn]) -> Call | None:
+def _pair(failed: Call, later: list[Call | Turn]) -> _Pair | None:
     """The next success that does the same job in another way."""
-    attempt = _failing_step(failed.target, error)
-    for call in later:
-        if not isinstance(call, Call) or not attempt:
+    error = _lasting_error(failed)
+    attempt = _failing_step(failed, error) if error else None
+    for call in later if attempt else ():
+        if not isinstance(call, Call) or call.outcome != "ok" or not (error and attempt):
             continue
-        if call.action == "edit" and call.outcome == "ok":
-            return None  # the edit may be what fixed it
-        if call.action != "shell" or call.result is None or call.outcome != "ok":
-            continue
-        if _tidy(call.target) == _tidy(failed.target):
-            return None  # it works as it is by now
-        if not _LASTING.search(call.result.text) and _does_the_same(attempt, call.target):
-            return call
+        if call.action == "edit" or _tidy(call.target) == _tidy(failed.target):
+            return None  # something else was changed, so the command was not at fault
+        if (
+            call.action == "shell"
+            and not _lasting_error(call)
+            and (remedy := _remedy(attempt, call))
+        ):
+            return _Pair(error, attempt, remedy, call)
     return None
 
 
-def _failing_step(command: str, error: str) -> list[str]:
-    steps = [step for step in steps_of(_tidy(command)) if step[0] not in _PROBES]
+def _lasting_error(call: Call) -> str | None:
+    """A pipe hides the exit status, so short output is believed even from a call that passed."""
+    result = call.result
+    if result is None or not (call.failed or len(result.text) < SHORT_OUTPUT):
+        return None
+    lines = (line.strip() for part in clipped_parts(result.text) for line in part.split("\n"))
+    return next((line for line in lines if len(line) < 300 and _LASTING.search(line)), None)
+
+
+def _failing_step(failed: Call, error: str) -> list[str] | None:
+    steps = [step for step in steps_of(_tidy(failed.target)) if step[0] not in _LOOKING]
     named = set(re.findall(r"[\w.+-]+", error))
-    blamed = [step for step in steps if named & {PurePosixPath(word).name for word in step}]
-    return next(iter(blamed or steps), [])
+    blamed = [step for step in steps if named.intersection(_names(step))]
+    return next(iter(blamed or (steps if failed.failed else ())), None)
 
 
-def _does_the_same(attempt: list[str], command: str) -> bool:
-    wanted = [PurePosixPath(word).name for word in attempt]
-    for step in steps_of(_tidy(command)):
-        words = [PurePosixPath(word).name for word in step]
-        if step[0] in _PROBES or {"install", "add", "--help", "--version"} & (
-            set(words) - set(wanted)
-        ):
+def _remedy(attempt: list[str], call: Call) -> list[str] | None:
+    """The step that matches the attempt, after whatever prepared its environment."""
+    command, wanted = _tidy(call.target), _names(attempt)
+    for step in steps_of(command):
+        words = _names(step)
+        if step[0] in _LOOKING or _NOT_THE_JOB & (set(words) - set(wanted)):
             continue
-        shared = sum(
-            block.size for block in SequenceMatcher(None, wanted, words).get_matching_blocks()
-        )
-        if shared / len(wanted) >= 0.5 and (shared > 1 or len(wanted) <= 2):
-            return True
-    return False
+        shared = sum(b.size for b in SequenceMatcher(None, wanted, words).get_matching_blocks())
+        if 2 * shared >= len(wanted) and (shared > 1 or len(wanted) <= 2):
+            setup = re.findall(
+                r"(?:\b(?:source|export)|(?<!\S)\.) \S+ &&|\bsudo\b|\b[A-Z_]+=\S+", command
+            )
+            remedy = [*" ".join(setup).split(), *step] if step == attempt else step
+            return None if remedy == attempt else remedy
+    return None
 
 
-def _draft(session: Session, thread: Thread, failed: Call, error: str, fix: Call) -> Draft:
-    assert failed.result
-    attempt = _failing_step(failed.target, error)
-    program = PurePosixPath(attempt[0]).name
-    before, after = (
-        _tidy(relative_to(text, session.project)) for text in (" ".join(attempt), fix.target)
-    )
-    before, after = _without_shared_operands(before, after)
-    too_long = max(len(before), len(after)) > LONGEST_COMMAND or "`" in before + after
-    before, after = shorten(before, LONGEST_COMMAND), shorten(after, LONGEST_COMMAND)
-    cause = shorten(
-        re.sub(
-            r"^(?:\S*sh|\(eval\)):(?: line)? ?(?:\d+:)? ?", "", relative_to(error, session.project)
-        ),
-        100,
-    )
-    return Draft(
-        kind="knowledge",
-        claim=f"Run `{after}` here: `{before}` fails with “{cause}”.",
-        citations=(
-            Citation(path=thread.path, line=failed.result.line, quote=error),
-            Citation(path=thread.path, line=fix.line, quote=clipped_parts(fix.target)[0]),
-        ),
-        origin="failure then fix",
-        score=0.3 if too_long else 0.55,
-        why="a command failed, and another form of it worked",
-        title=f"How to run {program} here",
-        tool=program,
-        shortfall="the commands look specific to one task" if too_long else "",
-    )
-
-
-def _without_shared_operands(before: str, after: str) -> tuple[str, str]:
-    """The files that both forms were run on belong to the task, not to the lesson."""
-    old, new = before.split(), after.split()
+def _claim(pair: _Pair) -> str:
+    old, new = pair.attempt, pair.remedy
+    cause = shorten(_SHELL_PREFIX.sub("", pair.error), 100)
+    missing = _NOT_INSTALLED.search(pair.error)
+    if missing and (name := missing[1] or missing[2]) not in _names(new) and set(new) < set(old):
+        return f"`{name}` is not installed here, and the same command works without it."
+    # The files and flags that both forms end with belong to the task, not to the lesson.
     while min(len(old), len(new)) > 1 and old[-1] == new[-1] and re.search(r"[/.]|^-", old[-1]):
         old, new = old[:-1], new[:-1]
-    return " ".join(old), " ".join(new)
+    if max(len(" ".join(words)) for words in (old, new)) <= LONGEST_COMMAND:
+        return f"Run {_code(new)} here: {_code(old)} fails with “{cause}”."
+    dropped, added = ([word for word in a if word not in b] for a, b in ((old, new), (new, old)))
+    changes = [
+        f"{how} {_code(words)}" for how, words in (("without", dropped), ("with", added)) if words
+    ]
+    return (
+        f"`{_names(old)[0]}` fails here with “{cause}”; it works"
+        f" {' and '.join(changes) or 'reordered'}."
+    )
+
+
+def _code(words: list[str]) -> str:
+    return f"`{shorten(' '.join(words).replace('`', ''), LONGEST_COMMAND)}`"
+
+
+def _names(words: list[str]) -> list[str]:
+    return [PurePosixPath(word).name or word for word in words]
 
 
 def _tidy(command: str) -> str:
-    """Without the plumbing that only shapes the output."""
-    return re.sub(r"\s*\|\s*(?:head|tail)\b[^|;&\n]*", "", _REDIRECTION.sub("", command)).strip()
+    """Without a subshell around it, or the plumbing that only shapes its output."""
+    command = _PLUMBING.sub("", command).strip()
+    return command[1:-1] if command.startswith("(") and command.endswith(")") else command

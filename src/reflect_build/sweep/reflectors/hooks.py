@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from reflect_build.accounts.calls import error_line, relative_to
 from reflect_build.records.findings import Citation, Defect, Draft
 from reflect_build.records.session import Notice, Session
-from reflect_build.records.text import count_of, shorten
+from reflect_build.records.text import shorten
 
 _PREAMBLE = "Failed with non-blocking status code:"
 
@@ -28,7 +28,7 @@ def failing_hooks(session: Session) -> Iterator[Draft]:
             ),
             origin="failing hook",
             score=0.7 if len(notices) > 1 else 0.5,
-            why=f"a hook failed {count_of(len(notices), 'time')}",
+            why=f"a hook failed {len(notices)} times" if len(notices) > 1 else "a hook failed",
             title=_gist(said),
             defect=Defect(
                 surface=f"{hook} hook", severity="medium" if len(notices) > 1 else "minor"

@@ -24,6 +24,8 @@ _BEHAVIOUR = re.compile(
     r"|at most|silently|is case.(?:in)?sensitive)\b"
 )
 _ABOUT_THE_TASK = re.compile(r"(?i)\b(?:now|my|our|we|i|the (?:fix|bug|issue|change|pr)|let me)\b")
+_LIMIT = re.compile(r"(?i)\b(?:only (?:supports|accepts)|does(?: not|n't) support|is limited to)\b")
+_QUOTED = re.compile(r'"[^"]*"|`[^`]*`')
 LEAST_SHARED_TERMS = 2
 
 
@@ -34,7 +36,7 @@ def probe_findings(session: Session) -> Iterator[Draft]:
         if probe.action != "shell" or probe.result is None or probe.outcome not in ("ok", "failed"):
             continue
         for sentence in sentences_in(reply.text.partition("\n")[0])[:2]:
-            claim = _lasting_claim(sentence)
+            claim = _lasting_claim(sentence, after_failure=probe.failed)
             if claim and (shown := _line_that_shows(claim, probe.result.text)):
                 yield Draft(
                     kind="knowledge",
@@ -49,13 +51,14 @@ def probe_findings(session: Session) -> Iterator[Draft]:
                 )
 
 
-def _lasting_claim(sentence: str) -> str | None:
+def _lasting_claim(sentence: str, *, after_failure: bool) -> str | None:
+    """After a failure, naming a limit is a discovery whether or not it is announced as one."""
     opening = _DISCOVERY.match(sentence)
-    if opening is None or len(sentence) > 260:
+    if len(sentence) > 260 or not (opening or (after_failure and _LIMIT.search(sentence))):
         return None
-    start = opening.end() - sentence[: opening.end()].endswith("`")
+    start = opening.end() - opening[0].endswith("`") if opening else 0
     claim = claim_from(sentence[start:].replace("**", ""))
-    is_lasting = _BEHAVIOUR.search(claim) and not _ABOUT_THE_TASK.search(claim)
+    is_lasting = _BEHAVIOUR.search(_QUOTED.sub("", claim)) and not _ABOUT_THE_TASK.search(claim)
     return claim if is_lasting and stands_alone(claim) else None
 
 
