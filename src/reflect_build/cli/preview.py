@@ -40,6 +40,10 @@ def show_preview(plan: Plan, output: Output) -> None:
             output.say(
                 f"  {c.n} {c.advice} — {c.reason}", colour=_ADVICE_COLOURS[c.advice or "defer"]
             )
+        if duties := ", ".join(str(c.n) for c in proposed if c.is_preselected):
+            output.say(
+                f"  Any answer registers a defect ({duties}), unless it strikes or defers it."
+            )
         output.say()
         show_table(proposed, output)
     else:
@@ -102,7 +106,7 @@ def _cells(candidate: Candidate) -> list[str]:
         claim += f"\nTouches the known issue {shorten(candidate.issue, 120)}"
     edit = _EDITS[route.edit] if route else ""
     edit += f", +{route.added_bytes} bytes" if route and route.added_bytes else ""
-    edit += ", preselected" if candidate.is_preselected else ""
+    edit += ",\npreselected" if candidate.is_preselected else ""
     more = len(candidate.evidence) - 1
     return [
         str(candidate.n),

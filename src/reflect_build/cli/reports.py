@@ -91,7 +91,7 @@ def show_applied(applied: Applied, settings: Settings, output: Output) -> None:
     if applied.next_steps:
         output.say("\nRecommended next (`reflect-build queue N` adds one to IDEAS.md)", bold=True)
     for step in applied.next_steps:
-        output.say(f"  {step.n}. {step.action} · for {step.whose} · urgent {step.urgent}")
+        output.say(f"  {step.n}. {step.action} · decided by {step.whose} · matters {step.urgent}")
 
 
 def nearby(path: Path, settings: Settings) -> str:

@@ -19,6 +19,7 @@ Verdict = Literal["new", "recorded", "recurred", "conflict", "unresolved"]
 Advice = Literal["approve", "strike", "defer"]
 Edit = Literal["create", "append", "conflict", "recurrence", "rule", "register", "close", "reopen"]
 
+OWNER_WORDS = "owner's words"
 # Origins whose claims are not a detector's own wording of its quote.
 OFFERED, RESIDUE = "offered", "residue"
 

@@ -3,10 +3,11 @@
 import re
 
 from reflect_build.records.figures import local_time
-from reflect_build.records.findings import Advice, Candidate, Tier
-from reflect_build.sweep.reflectors.claims import stands_alone
+from reflect_build.records.findings import OWNER_WORDS, Advice, Candidate, Tier
+from reflect_build.sweep.reflectors.claims import reads_as_a_note, stands_alone
 from reflect_build.wiki.vault import Wiki
 
+CLEAR_FROM = 0.55
 _DOUBT = re.compile(r"(?i)\b(?:maybe|perhaps|possibly|might|i (?:guess|wonder)|not sure)\b")
 _HEDGE = re.compile(r"(?i)\b(?:i (?:\w+ly )?(?:think|feel|believe)|probably|seems?|likely)\b|\?")
 _HUNCH = re.compile(
@@ -60,8 +61,15 @@ def advise(candidate: Candidate) -> tuple[Advice, str]:
         return "defer", f"{where} may already say it"
     if candidate.tier == "very-low":
         return "strike", "nothing outside the agent bears it out"
-    if not stands_alone(candidate.claim):
+    return _on_its_merits(candidate)
+
+
+def _on_its_merits(candidate: Candidate) -> tuple[Advice, str]:
+    is_extract = candidate.origin == OWNER_WORDS
+    if not (reads_as_a_note if is_extract else stands_alone)(candidate.claim):
         return "defer", "reword it first, as it leans on the conversation"
+    if is_extract and candidate.score < CLEAR_FROM:
+        return "defer", f"a close call: {candidate.reason}"
     occasions = len({(e.session, e.line) for e in candidate.evidence if e.speaker == "owner"})
     return "approve", candidate.reason + (
         f"; you said it {occasions} times" if occasions > 1 else ""

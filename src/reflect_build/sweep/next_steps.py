@@ -51,7 +51,7 @@ def next_step(candidate: Candidate) -> NextStep | None:
             n,
             3,
             f"Test the hunch {title}{test}",
-            "you, or an agent that you ask",
+            "you",
             "before work is built on it",
         )
     return None

@@ -107,7 +107,7 @@ RULES = (
         lambda c, _: f"user/{title_case_name(c.title)}.md" if c.kind == "context" else None,
     ),
     _Rule(
-        "a way of working, or a conclusion across pages, is a synthesis",
+        "a method or conclusion is a synthesis",
         lambda c, _: (
             f"syntheses/notes-{kebab_name(c.title)}.md"
             if c.kind == "method" or len(c.sources) > 1

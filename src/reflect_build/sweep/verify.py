@@ -6,8 +6,6 @@ from datetime import datetime
 from pathlib import Path
 from typing import NamedTuple
 
-from reflect_build.accounts.calls import label
-from reflect_build.records.figures import local_time
 from reflect_build.records.findings import Citation, Evidence, Speaker
 from reflect_build.records.runs import Run
 from reflect_build.records.session import Call, Event, Notice, Reply, Session, Thread, Turn
@@ -16,6 +14,7 @@ from reflect_build.sources.jsonl import strings_in
 from reflect_build.sources.lines import text_of_lines
 from reflect_build.sources.redact import redact
 from reflect_build.store.library import Library
+from reflect_build.sweep.setting import setting_of
 
 QUOTE_LIMIT = 400
 # An agent that passes us an invented quote puts it in its own transcript by doing so.
@@ -146,21 +145,5 @@ def _evidence(spoken: _Spoken, quote: str, pages_read: tuple[str, ...]) -> Evide
         session_started=spoken.holder.started if isinstance(spoken.holder, Session) else spoken.at,
         heuristic=isinstance(spoken.event, Turn) and spoken.event.heuristic,
         pages_read=pages_read,
-        setting=_setting(spoken),
+        setting=setting_of(spoken.holder, spoken.event, spoken.at),
     )
-
-
-def _setting(spoken: _Spoken) -> str:
-    holder, event = spoken.holder, spoken.event
-    when = f" on {local_time(spoken.at, '%Y-%m-%d')}" if spoken.at else ""
-    if isinstance(holder, Run):
-        return f"Logged{when} by the run {holder.id}."
-    setting = (
-        f"{'Said' if spoken.speaker == 'owner' else 'Seen'}{when} in the session “{holder.title}”"
-    )
-    if isinstance(event, Turn) and event.question:
-        return f"{setting}, in answer to “{shorten(event.question, 160)}”."
-    for call in holder.main.only(Call) if spoken.speaker == "owner" else ():
-        if call.result and call.result.line == spoken.line:
-            return f"{setting}, when rejecting the call “{label(call, holder.project)}”."
-    return f"{setting}."

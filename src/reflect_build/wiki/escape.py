@@ -11,7 +11,7 @@ _SPECIAL = re.compile(
     r"[\\`*\[\]]|<(?=\S)|(?<![^\W_])_|_(?![^\W_])|&(?=#?\w+;)|~(?=~)|=(?==)|%(?=%)"
     r"|(?<!\S)#(?![\w])|(?<!\S)#(?=[^\W\d])|\$(?=[^\s\d])"
 )
-_BLOCK_START = re.compile(r"^(\d+(?=[.)](?:\s|$))|(?=[>#|]|[-+](?:[-\s]|$)))")
+_BLOCK_START = re.compile(r"^(\d+(?=[.)](?:\s|$))|(?=[>#|]|\+(?:\s|$)|-(?:\s|[-\s]*$)))")
 _UNSAFE_IN_NAME = re.compile(r"[^\w\s.+@'-]")
 _RESERVED_NAME = re.compile(r"(?i)(?:con|prn|aux|nul|com\d|lpt\d|index|log|claude|agents)(?:\.|$)")
 _MINOR_WORDS = frozenset("a an and as at but by for from in of on or the to with".split())  # noqa: SIM905
@@ -42,12 +42,12 @@ def as_yaml(text: str) -> str:
 
 
 def title_case_name(title: str) -> str:
+    """Words that look like code, such as `git-sync` or `localStorage`, keep their case."""
     words = _name_words(title)
+    is_plain = (re.fullmatch(r"[^\W\d_]+(?:'\w+)?", word) and word.islower() for word in words)
     cased = (
-        word.capitalize()
-        if word.isalpha() and word.islower() and (n == 0 or word not in _MINOR_WORDS)
-        else word
-        for n, word in enumerate(words)
+        word.capitalize() if plain and (n == 0 or word not in _MINOR_WORDS) else word
+        for n, (word, plain) in enumerate(zip(words, is_plain, strict=True))
     )
     return _usable(" ".join(cased))
 

@@ -6,12 +6,17 @@ from collections.abc import Iterable, Iterator
 from msgspec.structs import replace
 
 from reflect_build.models.embedder import Embedder
-from reflect_build.records.findings import Citation, Defect, Draft
+from reflect_build.records.findings import OWNER_WORDS, Citation, Defect, Draft
 from reflect_build.records.session import Session
 from reflect_build.sweep.reflectors.lessons.grounds import grounds_for
 from reflect_build.sweep.reflectors.lessons.kinds import kind_of
 from reflect_build.sweep.reflectors.lessons.model import Judgement, shipped_weights
-from reflect_build.sweep.reflectors.lessons.passages import Passage, best_passage, passage_at
+from reflect_build.sweep.reflectors.lessons.passages import (
+    ORDERS,
+    Passage,
+    best_passage,
+    passage_at,
+)
 from reflect_build.sweep.reflectors.lessons.plain import Form, faulty_surface, is_hunch, plain_form
 from reflect_build.sweep.reflectors.lessons.remarks import Remark, remarks_in
 
@@ -37,7 +42,8 @@ def drafts_from(remark: Remark, judgement: Judgement, path: str) -> list[Draft]:
     plain: dict[str, Draft] = {}
     for index, sentence in enumerate(remark.sentences):
         form = plain_form(sentence.text, remark)
-        if form and not (passage := passage_at(remark, index)).flaw:
+        # "From now on" makes a rule of what would otherwise be a one-off order.
+        if form and (passage := passage_at(remark, index)).flaw in ("", ORDERS):
             plain[passage.claim] = _draft(passage, remark, path, max(score, PLAIN_SCORE), form)
     if plain or score < MENTION_ABOVE:
         return list(plain.values())
@@ -55,7 +61,7 @@ def _draft(passage: Passage, remark: Remark, path: str, score: float, form: Form
         claim=passage.claim,
         title=passage.headline,  # the gate redacts it, and then shortens it
         citations=(Citation(path=path, line=remark.turn.line, quote=passage.quote),),
-        origin="owner's words",
+        origin=OWNER_WORDS,
         score=score,
         why=grounds_for(remark.sentences[passage.point], remark, kind, form),
         defect=Defect(surface=faulty_surface(passage.claim)) if kind == "defect" else Defect(),

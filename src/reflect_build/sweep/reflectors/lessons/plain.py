@@ -20,14 +20,23 @@ _RULE_OPENING = re.compile(
     r"|^i (?:always |generally |usually )?prefer\b.+\b(?:over|rather than|instead of)\b"
     r"|^use [\w.+-]+(?: here)?(?:,? not| instead of| rather than) [a-z][\w.+-]*"
     r"(?:[.,]| in| for)"
+    r"|^(?:in|for) (?:this|our) (?:project|repo|repository|codebase|team)\b"
+    r"|^we(?:'ve| have)? (?:decided|agreed|standardi[sz]ed|settled)\b"
+    r"|^we(?:'re| are) (?:still )?(?:on|using) [a-z][\w.]* v?\d"
+    r"|^(?:all|every|each|no) (?:\w+ ){1,3}(?:must|has to|have to|should always)\b"
+    r"|^stop (?!the |it |\w+ing (?:it|that|this)\b)\w+ing \w"
+    r"|^(?:don'?t|do not) (?:\w+ ){1,5}(?:directly|by hand|manually|in production)\b"
 )
 _RULE_MARK = re.compile(
     r"(?i)\b(?:from now on|going forward|for future reference|as a rule|(?:must|should) never)\b"
+    r"|\b(?:before|after) (?:every|each|any) (?:commit|push|merge|release|deploy|pr)\b"
+    r"|^(?:no,? )?that(?:'?s| is) (?:wrong|incorrect|not (?:right|true))[,:.] (?:the|we|our) "
     r"|^(?:please |and |also )?(?:remember(?::| that| to always)"
     r"|in (?:the )?future,? (?:please|don))"
     r"|(?:必ず|今後|常に).*(?:ください|こと)|(?:以后|今后|每次).*(?:都[要用]|不要|必须)|一律|永远不要"
     r"|(?:항상|앞으로).*세요"
 )
+_PRECONDITION = re.compile(r"(?i)^the .+ (?:needs|requires) .+,? (?:otherwise|or else) ")
 _REDIRECTION = re.compile(
     r"(?i)^(?:use|prefer|don'?t|do not|never|always|avoid|we (?:use|don'?t|never|always))\b"
     r"|\b(?:instead of|rather than)\b|, not \w|を使|ではなく|不要|请用|사용"
@@ -63,7 +72,10 @@ def plain_form(sentence: str, remark: Remark) -> Form | None:
         return "fault"
     if remark.turn.kind == "rejection" and _REDIRECTION.search(claim):
         return "rejection"
-    return "rule" if _RULE_OPENING.match(claim) or _RULE_MARK.search(sentence) else None
+    is_rule = (
+        _RULE_OPENING.match(claim) or _PRECONDITION.match(claim) or _RULE_MARK.search(sentence)
+    )
+    return "rule" if is_rule else None
 
 
 def faulty_surface(claim: str) -> str:

@@ -1,0 +1,33 @@
+"""A sentence on what was going on, so that a page reads well without its transcript."""
+
+from datetime import datetime
+
+from reflect_build.accounts.calls import label
+from reflect_build.records.figures import local_time
+from reflect_build.records.runs import Run
+from reflect_build.records.session import Call, Event, Reply, Session, Turn
+from reflect_build.records.text import shorten
+
+
+def setting_of(holder: Session | Run, event: Event | None, at: datetime | None) -> str:
+    when = f" on {local_time(at, '%Y-%m-%d')}" if at else ""
+    if isinstance(holder, Run):
+        return f"Logged{when} by the run {holder.id}."
+    if not isinstance(event, Turn):
+        return f"Seen{when} in the session “{holder.title}”."
+    return f"Said{when} in the session “{holder.title}”{_occasion(event, holder)}."
+
+
+def _occasion(turn: Turn, session: Session) -> str:
+    if turn.question:
+        return f", in answer to “{shorten(turn.question, 160)}”"
+    for call in session.main.only(Call):
+        if call.result and call.result.line == turn.line:
+            return f", when rejecting the call “{label(call, session.project)}”"
+    earlier = [e for e in session.main.events if e.line < turn.line and isinstance(e, Reply | Turn)]
+    if not earlier or not isinstance(earlier[-1], Reply):
+        return ""
+    # How a reply ends is usually what the owner is answering.
+    ending = earlier[-1].text.rpartition("\n\n")[2].replace("**", "")
+    is_prose = len(ending.split()) >= 5 and "```" not in ending
+    return f", after the agent said “{shorten(ending, 220)}”" if is_prose else ""
