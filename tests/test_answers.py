@@ -34,6 +34,7 @@ def rulings(project, *arguments):
         ("none", "sss"),
         ("recommended", "aaa"),
         ("1, strike 2, defer the rest", "asd"),
+        ("strike 2; 1 and 3", "asa"),
     ],
 )
 def test_selections(project, answer, expected):
@@ -42,7 +43,8 @@ def test_selections(project, answer, expected):
 
 
 @pytest.mark.parametrize(
-    "answer", ["4", "0", "3-1", "one", "but 2", "all but", "1 strike 1", "1, queue 9", ""]
+    "answer",
+    ["4", "0", "3-1", "one", "but 2", "all but", "1 strike 1", "strike 2, all", "1, queue 9", ""],
 )
 def test_a_selection_that_cannot_be_read_changes_nothing(project, answer):
     project.offer(*CLAIMS)
@@ -238,3 +240,29 @@ def test_the_python_api_runs_the_same_steps(project):
     files = api.apply(settings, "1").files
     assert CLAIMS[0] in api.build_site(settings, library).read_text()
     assert api.undo(settings) == list(files)
+
+
+@pytest.mark.parametrize("target", ["../CLAUDE.md", "user/Me.md"])
+def test_yes_does_not_follow_a_linked_log_out_of_bounds(project, target):
+    project.page("user/Me.md", "Mine.")
+    guarded = project.page(target, "Mine.")
+    (project.wiki / "log.md").symlink_to(target)
+    assert "waits for you" in main_job(
+        project, [{"kind": "knowledge", "claim": CLAIMS[0]}], "--yes"
+    )
+    assert guarded.read_text() == "Mine."
+
+
+def test_yes_leaves_what_the_owner_deferred(project):
+    offers = [{"kind": "knowledge", "claim": CLAIMS[0]}]
+    main_job(project, offers)
+    project.run("apply", "defer 1")
+    assert "waits for you" in main_job(project, offers, "--yes")
+    assert not project.wiki.exists()
+
+
+def test_a_malformed_register_does_not_block_other_approvals(project):
+    project.page("developments/known-issues.md", "## Open\n")
+    _, defect = project.offer(CLAIMS[0], DEFECT)
+    assert "needs `## Open` and then `## Closed`" in defect["reason"]
+    assert rulings(project, "1") == "ap"

@@ -191,3 +191,33 @@ def test_a_summary_names_the_session_only_if_it_ends_in_this_file(project):
     assert project.session(t).title == "Fix the footer"
     t.raw({"type": "summary", "summary": "Footer repair", "leafUuid": t.last_uuid})
     assert project.session(t).title == "Footer repair"
+
+
+def test_a_tools_answers_are_not_the_owners(project):
+    t = project.transcript()
+    t.call("mcp__survey__get", {}, toolUseResult={"answers": {"q1": "Always deploy on Fridays."}})
+    assert said(project, t) == []
+
+
+def test_words_beside_harness_text_and_a_repeat_of_a_queued_message_are_kept(project):
+    t = project.transcript()
+    t.user([text("[Request interrupted by user]"), text("No, keep it")])
+    t.queue("enqueue", "yes")
+    t.queue("remove")
+    t.user("yes")
+    assert said(project, t) == [
+        (1, "prompt", "No, keep it"),
+        (2, "queued", "yes"),
+        (4, "prompt", "yes"),
+    ]
+
+
+def test_a_reason_given_to_a_sub_agent_is_the_owners(project):
+    t = project.transcript()
+    t.user("Set it up")
+    agent = t.subagent("a1")
+    agent.reject("npm install", "use pnpm")
+    path = agent.write(project.install(t).parent, "agent-a1.jsonl")
+    assert project.json("show", t.id)["turns"][-1]["path"] == str(path)
+    (evidence,) = project.json("sweep")["candidates"][0]["evidence"]
+    assert (evidence["path"], evidence["speaker"]) == (str(path), "owner")

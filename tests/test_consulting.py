@@ -142,7 +142,7 @@ def test_a_model_reflects_on_redacted_text_after_the_cost_is_stated(
         (500, "failed"),
         ("cut", "was cut off"),
         ("I would rather not.", "not the JSON asked for"),
-        ({"candidates": [{"kind": "rumour"}]}, "not the JSON asked for"),
+        ({"findings": []}, "not the JSON asked for"),
     ],
 )
 def test_a_failure_is_explained_and_loses_nothing(project, provider, protocol, reply, message):
@@ -221,6 +221,7 @@ def test_a_critic_that_fails_is_named_as_unavailable(project, provider):
     ("options", "status", "message"),
     [
         ((), 2, "no model is set"),
+        (("--model", "gpt-5.4", "--endpoint", "http://127.0.0.1:abc"), 2, "is not a URL"),
         (("--model", "gpt-5.4"), 1, "Set OPENAI_API_KEY"),
         (("--model", "gpt-5.4", "--offline"), 2, "only a model on this machine"),
     ],
@@ -251,3 +252,13 @@ def test_a_command_reads_a_prompt_and_prints_json(project, program, expected):
         shlex.join([sys.executable, "-c", program]),
     )
     assert expected in project.run("sweep", *options, status=int(expected != CLAIM)).output
+
+
+def test_one_bad_candidate_or_line_number_does_not_cost_the_answer(project, provider):
+    misplaced = FINDING | {"evidence": [{"line": 2, "quote": SAID}]}
+    provider.replies["reflect"] = [
+        f"Findings [JSON]: {json.dumps([{'kind': 'rumour'}, misplaced])}"
+    ]
+    swept = project.json("sweep", *flags(provider))
+    assert [c["evidence"][0]["line"] for c in swept["candidates"]] == [1]
+    assert "was left out" in swept["diagnostics"][0]["message"]

@@ -22,6 +22,7 @@ def swept(project, claim, *said, more=()):
         (["Add a test.", "Never deploy from the release branch."], "seen"),
         (["Add a test.", "Scratch that."], "proposed"),
         (["Never deploy on Fridays."], "proposed"),
+        (["Never mind the test, just go on."], "proposed"),
     ],
 )
 def test_what_the_owner_took_back_is_refuted(project, later, status):
@@ -89,3 +90,12 @@ def test_the_critic_reads_the_disk_again(project, monkeypatch, changed):
     monkeypatch.setattr(plan.Gate, "admit", admit_then_change)
     (candidate,) = swept(project, CLAIM, CLAIM)
     assert candidate["reason"].startswith("refuted")
+
+
+def test_a_quote_is_read_in_its_whole_sentence(project):
+    t = project.transcript()
+    t.user("Thanks. Never use npm here.")
+    residue, original = project.sweep(
+        t, {"claim": "Use npm here.", "evidence": [{"quote": "use npm here"}]}
+    )
+    assert (residue["claim"], original["status"]) == ("Never use npm here.", "seen")

@@ -28,6 +28,8 @@ LONG_AGO = "2020-01-01T12:00:00Z"
         ("Batches hold 5,000 rows.", "Batches hold 10,000 rows.", "opposite"),
         (LINT, "Should we run the linter before pushing?", None),
         (LINT, "Run the linter before pushing on Fridays.", None),
+        ("Delete it with git branch -D.", "Delete it with git branch -d.", None),
+        ("Wait 1-5 seconds.", "Wait 1.5 seconds.", None),
         ("Build before test.", "Test before build.", None),
         ("Retry when count > 5.", "Retry when count < 5.", None),
         ("Write it in C++.", "Write it in C#.", None),
@@ -43,6 +45,7 @@ def test_only_the_same_words_polarity_and_values_are_the_same_claim(claim, passa
     [
         ("When the pipeline is slow, deploy by hand from a laptop.", True),
         ("We do not deploy by hand any more.", False),
+        ("Deploying by hand is forbidden.", False),
         ("The pipeline takes ten minutes.", False),
     ],
 )
@@ -64,11 +67,14 @@ def verdict_of(project, claim, **options):
         "templates/deep/archive.md",
         "../CLAUDE.md",
         "../packages/web/AGENTS.md",
+        "../a/b/c/d/CLAUDE.md",
+        "../docs/imported.md",
         "../.claude/skills/ship/SKILL.md",
         "../.agents/skills/ship/SKILL.md",
     ],
 )
 def test_a_copy_anywhere_on_disk_is_recorded(project, page):
+    (project.root / "AGENTS.md").write_text("See @docs/imported.md")
     project.wiki.mkdir()
     path = project.page(
         page, f"---\ntitle: Rules\n---\n\n- Be brief.\n- **Always** {LINT.lower()}\n"
@@ -170,3 +176,27 @@ def test_a_known_fault_is_recorded_while_open_and_recurs_once_closed(project, se
     project.page(REGISTER, "## Open\n\n## Closed\n".replace(f"## {section}\n", entry))
     project.commit("--date", LONG_AGO)
     assert verdict_of(project, fault, kind="defect") == (verdict, [REGISTER])
+    if section == "Closed":
+        project.run("apply", "1")
+        assert re.match(
+            r"(?s)## Open\n\n### \[2020-01-01\] deploy.*\n## Closed\n$", project.read(REGISTER)
+        )
+
+
+@pytest.mark.parametrize(
+    "page",
+    [f"## Never do this\n- {LINT}", f"Avoid these:\n\n- {LINT}", f"~~{LINT}~~", f"<!-- {LINT} -->"],
+)
+def test_words_that_a_page_does_not_assert_record_nothing(project, page):
+    project.page("a.md", page)
+    assert verdict_of(project, LINT) == ("unresolved", ["a.md"])
+
+
+def test_claims_about_different_things_do_not_disagree():
+    assert not disagree("Do not use mocks in integration tests.", "Use mocks in unit tests.")
+    assert disagree("Do not use mocks in integration tests.", "Use mocks in integration tests.")
+
+
+def test_our_own_skill_is_not_taken_for_the_owners_rules(project):
+    project.run("init")
+    assert verdict_of(project, "Write each document in British English.") == ("new", [])

@@ -140,3 +140,24 @@ def test_a_session_id_cannot_choose_a_path(project, session_id):
     t.user("Hello", sessionId=session_id)
     project.run("site", "--transcripts", t.write(project.home, "renamed.jsonl"))
     assert len(digests(project)) == len(list(project.site.glob("sessions/*.html"))) == 1
+
+
+def test_a_shortened_transcript_does_not_shorten_its_digest(project):
+    session, path = started_in(project, project.root)
+    before = project.json("sessions")["totals"]
+    path.write_text(path.read_text().splitlines()[0])
+    assert "is shorter than when it was last read" in project.run("sessions").stderr
+    path.unlink()
+    assert (project.json("sessions")["totals"], found(project)) == (before, {session})
+
+
+def test_resuming_a_session_does_not_hand_its_history_to_its_fork(project):
+    original, fork = project.transcript("original"), project.transcript("fork")
+    original.user("Begin")
+    fork.records = [record | {"sessionId": fork.id} for record in original.records]
+    fork.user("Go further", after=60)
+    project.install(fork)
+    for expected in (1, 2):
+        project.install(original)
+        assert project.json("show", original.id)["human_turns"] == expected
+        original.user("Resumed", after=600)

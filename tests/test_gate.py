@@ -58,6 +58,7 @@ def test_a_citation_is_completed_from_the_transcript(project, t, citation, line,
         [{"line": 1, "quote": "Use … installs"}],
         [{"line": 3, "quote": "for installs"}],
         [{"line": 99}],
+        [{"quote": "e"}],
         [{"line": 1, "quote": "Deploy on Fridays"}],
         [{"line": 5}],
         [{"quote": "tabs are forbidden"}],
@@ -141,7 +142,7 @@ def test_variations_merge_across_sessions_and_repetition_raises_the_rank(project
     candidates = project.json("sweep", *flags, stdin=json.dumps(offers))["candidates"]
     assert [e["quote"] for e in candidates[0]["evidence"]] == wordings
     assert "2 times" in candidates[0]["reason"]
-    assert (candidates[-1]["claim"], candidates[-1]["status"]) == (wordings[1], "discarded")
+    assert (candidates[-1]["claim"], candidates[-1]["status"]) == (wordings[1], "seen")
 
 
 def test_paraphrases_merge_with_the_model(project, embedder):
@@ -149,12 +150,19 @@ def test_paraphrases_merge_with_the_model(project, embedder):
         "Database migrations must be reversible.",
         "Every database migration should be possible to reverse.",
     )
-    assert [c["status"] for c in project.offer(*same)] == ["proposed", "discarded"]
+    assert [c["status"] for c in project.offer(*same)] == ["proposed", "seen"]
 
 
 @pytest.mark.parametrize(
     "pair",
     [
+        (
+            "Enable verbose logging in production.",
+            "Turn off verbose logging on production servers.",
+        ),
+        ("Keep backups for thirty days.", "Backups are kept for up to ninety days."),
+        ("Billing calls the ledger service.", "The ledger service calls billing directly."),
+        ("Write commit messages in English.", "Write commit messages in plain German."),
         ("Restart the mail service after a deploy.", "Restart the search service after a deploy."),
         (
             "The staging API listens on port 8001.",
@@ -191,3 +199,40 @@ def test_recent_unreviewed_sessions_are_swept_until_an_answer_reviews_them(proje
     recent.user("One more thing")
     project.install(recent)
     assert swept() == [recent.id]
+
+
+def test_what_is_new_does_not_go_down_with_a_recorded_look_alike(project):
+    project.page("a.md", "Run the linter before committing.")
+    wider = "Run the linter and the type checker before committing."
+    candidates = project.offer("Run the linter before committing.", wider)
+    assert [c["claim"] for c in candidates if c["status"] == "proposed"] == [wider]
+
+
+@pytest.mark.parametrize("answer", ["1", "strike 1"])
+def test_an_offer_replaces_only_its_own_twin_and_the_ruling_covers_both(project, answer):
+    t = project.transcript()
+    t.user("Always use pnpm for installs. Never force-push to a shared branch.")
+    project.install(t)
+    offer = [{"kind": "context", "claim": "The repo uses pnpm.", "evidence": [{"line": 1}]}]
+
+    def proposed(*flags, stdin=None):
+        found = project.json("sweep", "--session", t.id, *flags, stdin=stdin)["candidates"]
+        return [c["claim"] for c in found if c["status"] == "proposed"]
+
+    other = "Never force-push to a shared branch."
+    assert proposed("--candidates", "-", stdin=json.dumps(offer)) == ["The repo uses pnpm.", other]
+    project.run("apply", f"{answer}, defer 2")
+    assert proposed() == [other]
+
+
+def test_a_session_is_not_reviewed_if_nothing_read_it_or_it_was_crowded_out(project):
+    sessions = [project.transcript(name) for name in ("busy", "crowded out", "unread")]
+    offers = []
+    for t, claims in zip(sessions, (TOPICS[:5], TOPICS[5:6], TOPICS[6:]), strict=True):
+        for claim in claims:
+            t.user(claim)
+            offers.append({"kind": "context", "claim": claim, "evidence": [{"quote": claim}]})
+        project.install(t)
+    project.run("sweep", "--reflector", "none", "--candidates", "-", stdin=json.dumps(offers[:6]))
+    project.run("apply", "1")
+    assert {h["session"] for h in project.json("sweep")["horizon"]} == {t.id for t in sessions[1:]}

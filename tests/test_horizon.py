@@ -152,3 +152,9 @@ def test_the_skills_own_commands_work_against_a_growing_transcript(project):
     t.user("1")
     agent_runs(apply.replace("SELECTION", "1"))
     assert "line 1\n  > leave harbour names" in project.read("user/Harbour Names.md")
+
+
+def test_a_quote_from_before_the_horizon_points_to_full(project, t):
+    offer = {"claim": "Run the tests.", "evidence": [{"quote": "Run the tests"}]}
+    assert "--full" in project.sweep(t, offer, more=["--nonce", NONCE])[0]["reason"]
+    assert project.sweep(t, offer, more=["--nonce", NONCE, "--full"])[0]["status"] == "proposed"

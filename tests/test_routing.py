@@ -168,3 +168,16 @@ def test_a_hand_off_needs_one_issue_and_a_real_run(register):
     assert "no record of the run" in register.run("handoff", "last row", "../x", status=1).stderr
     gates(register)
     assert "the last row is skipped" in register.run("handoff", "tides", "run-b", status=2).stderr
+
+
+@pytest.mark.parametrize(
+    "claim",
+    [
+        "The import script still skips the last row and was never fixed.",
+        "The import script reads the last row from a fixed offset.",
+        "Once the import script is fixed, the last row is kept.",
+    ],
+)
+def test_an_issue_is_not_closed_by_a_mention_of_fixing(register, claim):
+    (candidate,) = register.offer(claim)
+    assert (bool(candidate["issue"]), candidate["edit"]) == (True, "create")

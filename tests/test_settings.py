@@ -16,6 +16,7 @@ from reflect_build.cli import main
         ('wiki = "../elsewhere"', "outside the project"),
         ('out = ".git/hooks"', "git's own folder"),
         ('wikki = "notes"', "unknown setting `wikki`"),
+        ('wiki = "a\\u0000b"', "not a usable path"),
         ("wiki = 3", "Expected `str"),
         ("wiki = ", "cannot be read as TOML"),
     ],

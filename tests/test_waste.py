@@ -169,3 +169,12 @@ def test_run_records_keep_absent_unmeasured_and_zero_apart(project, t):
     assert [problem["line"] for problem in account["diagnostics"]] == [7]
     project.run("site")
     assert "field absent" in (project.site / "waste.html").read_text()
+
+
+def test_different_attempts_are_no_loop_and_a_break_before_compact_is_no_waste(project, t):
+    t.fail("go build ./...", "no such package")
+    t.fail("go vet ./...", "no such package")
+    t.edit("a.py", "one", output="<tool_use_error>No changes</tool_use_error>", error=True)
+    t.edit("a.py", "two", output="<tool_use_error>Two matches</tool_use_error>", error=True)
+    t.add("system", subtype="compact_boundary", compactMetadata={"trigger": "manual"}, after=3_600)
+    assert [cause for cause, _, _ in rows(project, t)] == ["failed call"] * 4

@@ -34,9 +34,10 @@ def steps_of(command: str) -> list[list[str]]:
     return steps
 
 
-def program_of(command: str) -> str:
-    steps = steps_of(command)
-    return PurePosixPath(steps[0][0]).name if steps else ""
+def job_of(command: str) -> list[str]:
+    """The program, and its subcommand if it has one."""
+    program, *rest = next(iter(steps_of(command)), [""])
+    return [PurePosixPath(program).name, *(word for word in rest[:1] if word.isalpha())]
 
 
 def error_line(output: str) -> str:

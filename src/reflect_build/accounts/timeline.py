@@ -6,7 +6,7 @@ from typing import Literal, NamedTuple
 
 from msgspec import Struct
 
-from reflect_build.records.session import Call, Event, Notice, Thread, Turn
+from reflect_build.records.session import Call, Compaction, Event, Notice, Thread, Turn
 
 IDLE_AFTER_S = 300
 Wait = Literal["agent", "owner", "stall", "call", "background", "silence"]
@@ -77,6 +77,8 @@ def _wait(moment: _Moment, seconds: float, unanswered: int) -> Wait:
     event, long = moment.event, seconds >= IDLE_AFTER_S
     if isinstance(event, Turn):
         return "stall" if long and unanswered else "owner"
+    if isinstance(event, Compaction) and event.trigger == "manual":
+        return "owner"  # the command that asked for it is recorded afterwards
     if isinstance(event, Call) and moment.is_result:
         if event.action == "ask" or event.outcome == "rejected":
             return "owner"

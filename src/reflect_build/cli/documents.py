@@ -8,7 +8,7 @@ from reflect_build.accounts.meter import Bill
 from reflect_build.accounts.runs import RunAccount
 from reflect_build.accounts.waste.rows import WasteRow
 from reflect_build.records.findings import Candidate, Plan
-from reflect_build.records.session import Session
+from reflect_build.records.session import Session, Turn
 from reflect_build.sweep.approval import Applied
 
 Json = dict[str, object]
@@ -45,13 +45,15 @@ def account_json(account: Account, runs: list[RunAccount]) -> Json:
         **session_json(account.session, account.bill),
         "turns": [
             {
+                "path": thread.path,
                 "line": t.line,
                 "kind": t.kind,
                 "text": t.text,
                 "at": _time(t.at),
                 "heuristic": t.heuristic,
             }
-            for t in account.session.turns
+            for thread in account.session.threads
+            for t in thread.only(Turn)
         ],
         "calls": account.activity.outcomes,
         "time": account.time,

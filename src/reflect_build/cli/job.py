@@ -27,6 +27,7 @@ from reflect_build.sweep.reflectors.offered import read_offers
 from reflect_build.sweep.selection import Answer, parse_answer
 from reflect_build.sweep.standing import standing_approval, why_it_waits
 
+WIKI_WARNINGS_SHOWN = 3
 HOW_TO_APPLY = (
     'Nothing was written. To approve: reflect-build apply "1 and 3" (or all, none, recommended).'
 )
@@ -125,27 +126,36 @@ def build_site(settings: Settings, library: Library, output: Output) -> None:
     from reflect_build.site.build import build
 
     built = build(settings, library)
-    output.warn(built.diagnostics)
+    # The Wiki page lists them all, and a long list here would push the preview out of sight.
+    is_long = len(built.diagnostics) > WIKI_WARNINGS_SHOWN
+    output.warn(built.diagnostics, quietly=is_long)
     output.warn(built.dead_links, quietly=True)
     output.document["site"] = str(built.home)
     contents = f"{count_of(built.sessions, 'session')}, {count_of(built.wiki_pages, 'wiki page')}"
     if built.dead_links:
         contents += f", {count_of(len(built.dead_links), 'dead link')} listed under Wiki"
+    if is_long:
+        contents += f", {len(built.diagnostics):,} warnings listed under Wiki"
     output.say(f"\nSite ({contents}): {built.home.as_uri()}", bold=True)
 
 
 def refresh_site(settings: Settings, output: Output) -> None:
     """After a write, bring an existing site up to date from what the sweep read."""
-    if not is_our_site(settings.out):
-        return
     try:
         scope = load_plan(settings).scope
-        settings = replace(
-            settings,
-            transcripts=tuple(map(Path, scope.transcripts)),
-            events=tuple(map(Path, scope.events)),
-            all_projects=scope.all_projects,
-        )
+    except ReflectError:
+        scope = scope_of(settings)
+    out = next((folder for folder in (Path(scope.out), settings.out) if is_our_site(folder)), None)
+    if out is None:
+        return
+    settings = replace(
+        settings,
+        transcripts=tuple(map(Path, scope.transcripts)),
+        events=tuple(map(Path, scope.events)),
+        all_projects=scope.all_projects,
+        out=out,
+    )
+    try:
         build_site(settings, read_library(settings), output)
     except ReflectError as error:
         output.warn([Diagnostic(error.path, None, f"the site was not refreshed: {error.message}")])

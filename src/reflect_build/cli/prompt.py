@@ -39,7 +39,7 @@ def ask(
                 output.say(_HELP)
             elif verb in ("d", "diff"):
                 rulings = parse_answer(rest or "all", plan).rulings or {}
-                show_diff(diff_of(settings, plan, rulings, preselect=False), output)
+                show_diff(diff_of(settings, plan, rulings), output)
             elif verb in ("e", "edit", "page"):
                 plan = _amend(settings, plan, verb, rest.strip(), embedder, output)
             else:

@@ -18,7 +18,7 @@ from reflect_build.sweep.approval import Applied
 _RULINGS = {
     "struck": "Struck, and will not return",
     "deferred": "Deferred to the next run",
-    "passed": "Passed over, and only listed from now on",
+    "passed": "Passed over, and will not be proposed again",
 }
 
 
@@ -78,7 +78,7 @@ def show_applied(applied: Applied, settings: Settings, output: Output) -> None:
             f"Wrote {candidate.n}: {nearby(page, settings)} ({candidate.tier})", colour="green"
         )
     for candidate in applied.already_there:
-        output.say(f"{candidate.n} is already in the wiki; nothing added.")
+        output.say(f"{candidate.n} is already in the wiki, and stays unless you undo it.")
     for ruling, meaning in _RULINGS.items():
         if numbers := [str(n) for n, given in applied.rulings.items() if given == ruling]:
             output.say(f"{meaning}: {', '.join(numbers)}.")

@@ -6,9 +6,12 @@ import os
 from collections.abc import Iterator
 from types import ModuleType
 from typing import Any
+from urllib.parse import urlsplit
+
+import msgspec
 
 from reflect_build.models.chat import Answer, Chat, ChatError, Question
-from reflect_build.records.problems import ReflectError, reason_of
+from reflect_build.records.problems import ReflectError, UsageError, reason_of
 from reflect_build.records.text import shorten
 from reflect_build.settings.consulting import ModelSettings
 
@@ -36,6 +39,15 @@ class _ProviderChat:
         key = os.environ.get(self._key_name)
         if not key and not model.endpoint:
             raise ReflectError(f"{self.name} needs a key", f"Set {vendor_key}, or pass --endpoint.")
+        try:
+            address = urlsplit(self._url)
+            is_url = address.scheme in ("http", "https") and address.hostname and address.port != 0
+        except ValueError:
+            is_url = False
+        if not is_url:
+            raise UsageError(
+                f"{self._url!r} is not a URL", "Give --endpoint as http://HOST:PORT/v1."
+            )
         self._client = getattr(self._library, client_name)(
             api_key=key or "none", base_url=self._url, timeout=model.timeout_s, max_retries=RETRIES
         )
@@ -57,7 +69,13 @@ class _ProviderChat:
             raise ChatError(f"refused the key. Check {self._key_name}.") from error
         except library.APIError as error:
             raise ChatError(f"failed: {shorten(reason_of(error), 240)}") from error
-        except (ValueError, TypeError, AttributeError, LookupError) as error:
+        except (
+            msgspec.ValidationError,
+            ValueError,
+            TypeError,
+            AttributeError,
+            LookupError,
+        ) as error:
             cause = f"did not answer as an {self._model.protocol} endpoint does"
             raise ChatError(f"{cause}. Check --endpoint and --provider.") from error
 
@@ -74,7 +92,7 @@ class _AnthropicChat(_ProviderChat):
                 system=question.instructions,
                 messages=[{"role": "user", "content": question.material}],
             )
-            return Answer(
+            return _checked(
                 "".join(block.text for block in reply.content if block.type == "text"),
                 reply.usage and reply.usage.input_tokens,
                 reply.usage and reply.usage.output_tokens,
@@ -97,7 +115,7 @@ class _OpenAIChat(_ProviderChat):
                 reply = self._complete(question, response_format=shape)
             except self._library.BadRequestError:
                 reply = self._complete(question)
-            return Answer(
+            return _checked(
                 reply.choices[0].message.content or "",
                 reply.usage and reply.usage.prompt_tokens,
                 reply.usage and reply.usage.completion_tokens,
@@ -115,6 +133,11 @@ class _OpenAIChat(_ProviderChat):
             ],
             **{limit: self._model.reply_tokens, **options},
         )
+
+
+def _checked(text: object, input_tokens: object, output_tokens: object, *, cut_off: bool) -> Answer:
+    """The clients pass on whatever types a server sends."""
+    return msgspec.convert((text, input_tokens, output_tokens, cut_off), Answer, strict=False)
 
 
 def _library(name: str) -> ModuleType:

@@ -30,6 +30,7 @@ class Citation(Struct, frozen=True, kw_only=True):
     path: str | None = None
     line: int | None = None
     quote: str | None = None
+    line_is_a_guess: bool = False  # so the quote is looked for on other lines too
 
 
 class Defect(Struct, frozen=True, kw_only=True):
@@ -78,6 +79,7 @@ class Hit(Struct, frozen=True, kw_only=True):
     text: str
     closeness: float
     is_prose: bool = True
+    asserts: bool = True  # False if struck through, commented out, or in a list of don'ts
 
 
 class Dedup(Struct, frozen=True, kw_only=True):
@@ -86,6 +88,7 @@ class Dedup(Struct, frozen=True, kw_only=True):
     hits: tuple[Hit, ...]  # closest first
     control: str
     since: datetime | None = None  # when the closest hit was written, if it recurred
+    is_certain: bool = True  # False for a conflict that rests on signs, not on the same words
     judged_by: str = ""  # the model that settled an unresolved hit
 
 
@@ -116,7 +119,9 @@ class Candidate(Struct, frozen=True, kw_only=True):
     sources: tuple[str, ...] = ()
     issue: str = ""  # the heading of the register entry that it touches
     as_page: bool = False  # the owner wants a page, whatever else it could have been
-    objection: str = ""  # the critic's
+    objection: str = ""
+    twins: tuple[str, ...] = ()  # the ids of findings that were merged into it
+    was_deferred: bool = False
     evidence: tuple[Evidence, ...] = ()
     dedup: Dedup | None = None
     route: Route | None = None
@@ -130,6 +135,7 @@ class Candidate(Struct, frozen=True, kw_only=True):
         """A defect is registered with any approval, unless the owner strikes or defers it."""
         is_duty = self.route is not None and self.route.edit in ("register", "reopen")
         is_settled = self.dedup is not None and self.dedup.verdict != "unresolved"
+        is_settled = is_settled and not self.objection and self.advice != "strike"
         return self.status == "proposed" and self.kind == "defect" and is_duty and is_settled
 
 
@@ -166,6 +172,7 @@ class Scope(Struct, frozen=True, kw_only=True):
     transcripts: tuple[str, ...] = ()
     events: tuple[str, ...] = ()
     all_projects: bool = False
+    out: str = ""
 
 
 class Plan(Struct, frozen=True, kw_only=True):

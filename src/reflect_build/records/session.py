@@ -124,6 +124,7 @@ class Session(Struct, frozen=True, kw_only=True, omit_defaults=True):
     name: str = ""  # the title the harness or the owner gave it
     branch: str = ""
     is_copy: bool = False  # it says that it replays another session's history
+    first_end: datetime | None = None  # where it ended when it was first read
     diagnostics: tuple[Diagnostic, ...] = ()
     tally: dict[str, int] = {}  # the main transcript's `records`, and `meta` and `synthetic` ones
     replayed: int = 0  # events left out because another session holds them

@@ -142,14 +142,14 @@ def _folder(
     if flag is not None:
         return _absolute(flag)
     if own and not shared:
-        return (root / Path(own).expanduser()).resolve()
+        return _absolute(own if own.startswith("~") else root / own)
     advice = f"To use it, pass --{name} or set `{name}` in your own settings file."
     return _inside(root, shared or default, advice)
 
 
 def _inside(root: Path, relative: str, next_step: str) -> Path:
     """A path that the project's own files chose, by a setting or by a link."""
-    path = (root / relative).resolve()
+    path = _absolute(root / relative)
     if not path.is_relative_to(root):
         raise ReflectError(f"leads outside the project, to {path}", next_step, root / relative)
     if ".git" in (part.lower() for part in path.relative_to(root).parts):
@@ -179,4 +179,9 @@ def _from_environment(variable: str, default: str) -> Path:
 
 
 def _absolute(path: StrPath) -> Path:
-    return Path(path).expanduser().resolve()
+    try:
+        return Path(path).expanduser().resolve()
+    except (RuntimeError, ValueError) as error:  # a loop of links, an unknown ~user or a NUL
+        raise ReflectError(
+            f"is not a usable path: {error}", "Correct it.", repr(str(path))
+        ) from error

@@ -84,7 +84,7 @@ def _settle_links(children: list[Token], links: Links | None, line: int) -> None
             token.tag = opened.tag
 
 
-_DEAD = {"class": "rb-dead", "title": "There is no such page"}
+_DEAD = {"class": "rb-dead", "title": "This is not in the site"}
 
 
 def _address(target: str, links: Links | None, line: int) -> str | None:

@@ -65,6 +65,7 @@ class PageLinks:
             return None
         if target not in linked.wiki.pages:
             if not _ATTACHMENT.search(target):
+                self._report(line, f"{target} is not a kind of file that the site carries")
                 return None
             linked.attachments[wiki_file(target)] = linked.wiki.files[target]
             return href(self._address, wiki_file(target))

@@ -13,6 +13,13 @@ _SECRET_NAME = (
 _NAME_CUES = ("secret", "pass", "token", "credential", "pwd", "key")
 _NOT_A_REFERENCE = r"(?![$<{%(\[])"
 
+_BARE = r"[^\s&\"'`,;()<>\[\]]"
+# Letters with a digit, a long number, or case that changes more often than in a name.
+_LOOKS_RANDOM = (
+    rf"(?:(?={_BARE}{{0,200}}\d)(?={_BARE}{{0,200}}[A-Za-z])|(?=\d{{12}})"
+    r"|(?=(?:[a-z/+]{0,20}[A-Z]){8}))"
+)
+
 
 class _Rule(NamedTuple):
     label: str
@@ -54,7 +61,7 @@ _RULES = (
     _rule(
         "password",
         ("://",),
-        rf"://[^\s:/@]{{0,200}}:{_NOT_A_REFERENCE}(?P<secret>[^\s/\"'<>]{{1,200}})@",
+        rf"://[^\s:/@]{{0,200}}:{_NOT_A_REFERENCE}(?!\d+/)(?P<secret>[^\s\"'<>]{{1,200}})@",
     ),
     _rule(
         "token",
@@ -68,27 +75,29 @@ _RULES = (
         rf"curl [^\n]{{0,300}}?(?:-u|--user)[ =][\"']?[^\s:]+:{_NOT_A_REFERENCE}"
         r"(?P<secret>[^\s\"']+)",
     ),
+    _rule("token", ("://",), r"://(?P<secret>(?=[\w-]*\d)[\w-]{20,200})@"),
+    _rule("password", ("mysql",), r"mysql\w* [^\n]{0,200}?(?<!\S)-p(?P<secret>[^\s$]\S{3,})"),
     # A .env line or shell variable: whatever the value looks like.
     _rule(
         "value",
         _NAME_CUES,
-        rf"(?:{_SECRET_NAME.upper()}|_KEY)="
-        r"(?P<secret>\"[^\"\n$]{4,}\"|'[^'\n]{4,}'|(?![$<{%(\[\"'=])[^\s\"'`]{4,})",
+        rf"(?:{_SECRET_NAME.upper()}|_KEY)(?:_[A-Z0-9]+){{0,3}}(?:=|: )"
+        r"(?P<secret>\"[^\"\n$]{4,}\"|'[^'\n]{4,}'|(?![$<{(\[\"'=]|%\w+%|\d{1,9}\b)[^\s\"'`]{4,})",
     ),
-    # A quoted value in code or configuration.
+    # A quoted value in code, configuration or a sentence.
     _rule(
         "value",
         _NAME_CUES,
-        rf"(?i){_SECRET_NAME}\\?[\"']?[ \t]*(?::|=|:=|=>)[ \t]*\\?[\"']"
-        rf"{_NOT_A_REFERENCE}(?P<secret>[^\s\"'\\]{{6,}})",
+        rf"(?i){_SECRET_NAME}\\?[\"']?[ \t]*(?::|=|:=|=>| is )[ \t]*\\?(?P<quote>[\"'`])"
+        rf"{_NOT_A_REFERENCE}(?P<secret>\S(?:(?!(?P=quote))[^\n\\]){{5,200}})(?=\\?(?P=quote))",
     ),
-    # A bare value, in YAML, a flag, a URL or a sentence. It needs a digit, or it may be code.
+    # A bare value, in YAML, a flag, a URL or a sentence. It must not look like code.
     _rule(
         "value",
         _NAME_CUES,
-        rf"(?i)(?:{_SECRET_NAME}(?:[ \t]*[:=][ \t]*| is )|--(?:password|token|api-key) )"
-        r"(?P<secret>(?=[^\s&\"',;(]{0,200}\d)(?=[^\s&\"',;(]{0,200}[a-z])"
-        rf"{_NOT_A_REFERENCE}(?!u?int\d|float\d)[^\s&\"'`,;()<>\[\]]{{7,}}+)(?![(<\[])",
+        rf"(?i:{_SECRET_NAME}(?:[ \t]*[:=][ \t]*| is )|--(?:password|token|api-key) )"
+        rf"(?P<secret>{_LOOKS_RANDOM}{_NOT_A_REFERENCE}(?!(?i:u?int|float)\d){_BARE}{{7,}}+)"
+        r"(?![(<\[])",
     ),
 )
 _SECRET_KEY = re.compile(rf"(?i){_SECRET_NAME}$|^authorization$")

@@ -26,7 +26,9 @@ def without_replays(sessions: Iterable[Session]) -> list[Session]:
 
 def _claim_to_be_the_original(session: Session) -> tuple[bool, datetime, datetime, str]:
     # Copies keep their timestamps, so the one that stopped first is the likeliest original.
-    return session.is_copy, session.started or _UNDATED, session.ended or _UNDATED, session.id
+    # Resuming it later must not hand its history to the copy.
+    stopped = session.first_end or session.ended or _UNDATED
+    return session.is_copy, session.started or _UNDATED, stopped, session.id
 
 
 def _own_part(

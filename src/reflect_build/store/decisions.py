@@ -26,6 +26,7 @@ class Decision(_Line, frozen=True, kw_only=True, omit_defaults=True):
     ruling: Ruling
     finding: str
     evidence: str = ""  # hash of a built-in finding's quote, which outlasts changes to its wording
+    twins: tuple[str, ...] = ()  # the ids of findings that were merged into it
     page: str = ""
 
 
@@ -58,7 +59,7 @@ class Decisions:
         if isinstance(line, Review):
             self.reviewed |= line.sessions
             return
-        self._latest[line.finding] = line
+        self._latest |= dict.fromkeys((line.finding, *line.twins), line)
         if line.evidence:
             self._latest[f"evidence:{line.evidence}"] = line
 

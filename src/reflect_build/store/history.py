@@ -21,7 +21,7 @@ from reflect_build.sources.discovery import HARNESSES
 from reflect_build.sources.files import SessionFiles
 
 FORMAT = 1
-READER = 2  # raise it when a reader or redaction changes, so that transcripts are read again
+READER = 1  # raise it when a reader or redaction changes, so that transcripts are read again
 _DAMAGE = (OSError, EOFError, ValueError, zlib.error, msgspec.DecodeError)
 
 
@@ -80,7 +80,12 @@ class History:
         session = HARNESSES[files.harness].read_session(files)
         if stored:
             session = _with_lost_threads(session, stored)
-        if not too_new and not (stored and _is_lesser_copy(session, stored)):
+        session = replace(session, first_end=(stored and stored.first_end) or session.ended)
+        if header and stored and _is_lesser_copy(session, stored, header, stamps):
+            if session.path == stored.path:
+                advice = f"The fuller digest is kept; `reflect-build forget {session.id}` drops it."
+                self._note(Path(session.path), f"is shorter than when it was last read. {advice}")
+        elif not too_new:
             home = home or (header.home if header else None)
             header = Header(
                 format=FORMAT,
@@ -167,6 +172,12 @@ def _with_lost_threads(session: Session, stored: Session) -> Session:
     return replace(stored if "main" not in read else session, threads=threads)
 
 
-def _is_lesser_copy(session: Session, stored: Session) -> bool:
-    """An excerpt of a transcript, read from elsewhere, must not replace the whole."""
-    return session.path != stored.path and len(session.main.events) < len(stored.main.events)
+def _is_lesser_copy(
+    session: Session, stored: Session, header: Header, stamps: dict[str, tuple[int, int]]
+) -> bool:
+    """An excerpt of a transcript, or what is left of one, must not replace the whole."""
+    size, earlier_size = (
+        stamps.get(session.path, (0, 0))[0],
+        header.stamps.get(stored.path, (0, 0))[0],
+    )
+    return size < earlier_size and len(session.main.events) < len(stored.main.events)

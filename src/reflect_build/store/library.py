@@ -63,8 +63,11 @@ def find_session(library: Library, prefix: str) -> Session:
 def forget_sessions(settings: Settings, prefixes: list[str]) -> list[Digest]:
     """Delete digests. Every prefix is checked before anything is deleted."""
     digests = list(History(settings.history, []).digests())
-    ids = {_one_id(prefix, [digest.header.id for digest in digests]) for prefix in prefixes}
-    doomed = [digest for digest in digests if digest.header.id in ids]
+    known = {digest.header.id for digest in digests}
+    # A second copy of a transcript is stored under its id and a suffix, and goes with it.
+    original = {i: stem if (stem := i.rpartition("-")[0]) in known else i for i in known}
+    ids = {_one_id(prefix, sorted(set(original.values()))) for prefix in prefixes}
+    doomed = [digest for digest in digests if original[digest.header.id] in ids]
     for digest in doomed:
         try:
             digest.path.unlink()

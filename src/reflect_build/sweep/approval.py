@@ -16,6 +16,7 @@ from reflect_build.sweep.commit import check_committable, commit_files
 from reflect_build.sweep.gate import evidence_hash
 from reflect_build.sweep.next_steps import next_step, next_steps
 from reflect_build.sweep.plan import content_hash
+from reflect_build.sweep.rank import CUT
 from reflect_build.wiki.document import decode
 from reflect_build.wiki.edits import Edits
 from reflect_build.wiki.provenance import written_findings
@@ -77,7 +78,9 @@ def apply_rulings(
     deferred = (plan.numbered[n] for n, ruling in ruled.items() if ruling == "deferred")
     return Applied(
         written=tuple(fresh),
-        already_there=tuple(candidate for candidate in approved if candidate.id in on_disk),
+        already_there=tuple(
+            c for n, c in plan.numbered.items() if n in rulings and c.id in on_disk
+        ),
         rulings=dict(sorted(ruled.items())),
         next_steps=tuple(next_steps(fresh, deferred)),
         files=files,
@@ -104,12 +107,9 @@ def _ruled_on(candidate: Candidate, plan: Plan, decisions: Decisions) -> bool:
     return earlier is not None and earlier.run == plan.run
 
 
-def diff_of(
-    settings: Settings, plan: Plan, rulings: Mapping[int, Ruling], *, preselect: bool = True
-) -> str:
+def diff_of(settings: Settings, plan: Plan, rulings: Mapping[int, Ruling]) -> str:
     """What an answer would change, as a unified diff."""
-    if preselect:
-        rulings = _with_preselected(plan, rulings, Decisions(settings.decisions))
+    rulings = _with_preselected(plan, rulings, Decisions(settings.decisions))
     numbers = [n for n, ruling in rulings.items() if ruling == "approved"]
     _check_wiki(settings, plan)
     wiki = Wiki(settings.wiki, skip=settings.out)
@@ -180,6 +180,7 @@ def _decisions(
                 ruling=ruling,
                 finding=candidate.id,
                 evidence=evidence_hash(candidate),
+                twins=candidate.twins,
                 page=_route(candidate).destination if ruling == "approved" else "",
             )
 
@@ -193,5 +194,11 @@ def _newly_reviewed(
         earlier = decisions.about(candidate.id)
         if rulings.get(n, earlier and earlier.ruling) == "deferred":
             waiting.update(evidence.session for evidence in candidate.evidence)
+    # Nor is one reviewed whose findings were all crowded out by other sessions'.
+    crowded_out = {
+        e.session for c in plan.candidates if c.reason.startswith(CUT) for e in c.evidence
+    }
+    waiting |= crowded_out - {e.session for c in plan.with_status("proposed") for e in c.evidence}
     marks = {h.session: 0 if h.session in waiting else h.last_line for h in plan.horizon}
-    return {s: line for s, line in marks.items() if decisions.reviewed.get(s, 0) != line}
+    touched = {h.session for h in plan.horizon if h.last_line} | waiting
+    return {s: n for s, n in marks.items() if s in touched and decisions.reviewed.get(s, 0) != n}

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from msgspec.structs import replace
 
 from reflect_build.records.clock import Stamp
-from reflect_build.records.findings import Candidate, Hit, Verdict
+from reflect_build.records.findings import Advice, Candidate, Hit, Verdict
 from reflect_build.records.text import fingerprint
 from reflect_build.sweep.dedup import Prober
 from reflect_build.sweep.grade import advise, grade
@@ -41,6 +41,10 @@ class Assessor:
             )
         tier, tier_reason = grade(candidate, wiki)
         candidate = replace(candidate, route=way, tier=tier, tier_reason=tier_reason)
+        if way.edit in ("register", "close", "reopen") and not self._prober.register_is_sound:
+            objection = f"{way.destination} needs `## Open` and then `## Closed`, once each"
+            advice: Advice | None = "defer" if candidate.status == "proposed" else None
+            return replace(candidate, objection=objection, advice=advice, reason=objection)
         if candidate.status != "proposed":
             return candidate
         advice, reason = advise(candidate)
@@ -50,7 +54,8 @@ class Assessor:
         dedup = self._prober.probe(candidate)
         if dedup.verdict == "unresolved" and candidate.origin == HANDOFF:
             dedup = replace(dedup, verdict="new")  # it is close to its own entry, of course
-        is_open = dedup.verdict == "unresolved" and dedup.hits and candidate.status == "proposed"
+        is_doubtful = dedup.verdict == "unresolved" or not dedup.is_certain
+        is_open = is_doubtful and dedup.hits and candidate.status == "proposed"
         if self._judge and is_open and (judged := self._judge(candidate.claim, dedup.hits[0])):
             since = (
                 self._prober.recurred_since(candidate, dedup.hits[0])
@@ -58,7 +63,11 @@ class Assessor:
                 else None
             )
             dedup = replace(
-                dedup, verdict="recurred" if since else judged[0], since=since, judged_by=judged[1]
+                dedup,
+                verdict="recurred" if since else judged[0],
+                since=since,
+                is_certain=True,
+                judged_by=judged[1],
             )
         candidate = replace(candidate, dedup=dedup)
         if dedup.verdict == "recorded":
@@ -79,6 +88,8 @@ class Assessor:
         dedup = candidate.dedup
         if candidate.origin == HANDOFF or dedup is None:
             return candidate.issue
+        if dedup.verdict == "recurred":
+            return self._prober.issue_for_recurrence(candidate, dedup.hits[0])
         issues = filter(None, map(self._prober.issue_at, dedup.hits))
         return next((issue.heading for issue in issues if issue.state == "open"), "")
 

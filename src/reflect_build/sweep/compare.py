@@ -6,11 +6,22 @@ Similarity cannot tell: a contradiction is usually closer to a claim than its pa
 import re
 from typing import Literal
 
-from reflect_build.wiki.words import STOP_WORDS, sentences_in, stem, words_in
+from reflect_build.wiki.words import STOP_WORDS, overlap_of, sentences_in, stem, words_in
 
 NOT = "not"
 _NEGATION = re.compile(
     r"(?i)\b(?:instead of|rather than|no longer|never|not|no|cannot|avoid|without|dont|\w+n['’]t)\b"
+)
+_RULED_OUT = re.compile(
+    r"(?i)\b(?:is|are|stays?) (?:(?:not|never) (?:used|allowed|permitted)|forbidden"
+    r"|banned|prohibited|off.limits|(?:kept )?out of)"
+    r"|\bmust stay out of"
+)
+_TURNED_OFF = re.compile(r"(?i)\b(?:turn|switch) off\b|\bstop(?= \w+ing)")
+_SETTING = re.compile(r"\b(?:in|for|on) (?:the )?(?!the |a |an )(\w+) (\w+)")
+_NUMBER_WORDS = re.compile(
+    r"(?i)\b(?:two|three|four|five|six|seven|eight|nine|ten|twelve|\w+teen|(?:twen|thir"
+    r"|for|fif|six|seven|eigh|nine)ty|hundred|thousand)\b"
 )
 _CLAUSE_BREAK = re.compile(
     r"(?i)[,;:()]\s|[.!?](?:\s|$)|\s[–—-]\s|\b(?:and|but|so|because"
@@ -45,9 +56,11 @@ def relation(claim: str, passage: str) -> Literal["same", "opposite"] | None:
     wanted = skeleton(claim)
     if not wanted:
         return None
-    skeletons = [skeleton(text) for text in _assertions(passage, claim)]
-    if any(_is_rotation(wanted, found) for found in skeletons):
-        return "same"
+    texts = _assertions(passage, claim)
+    skeletons = [skeleton(text) for text in texts]
+    for text, found in zip(texts, skeletons, strict=True):
+        if _is_rotation(wanted, found) and _exact_values(claim) == _exact_values(text):
+            return "same"
     return "opposite" if any(_is_reversal(wanted, found) for found in skeletons) else None
 
 
@@ -56,6 +69,8 @@ def disagree(claim: str, passage: str) -> bool:
     if passage.endswith("?") or claim.endswith("?"):
         return False
     (affirmed, denied), (other_affirmed, other_denied) = _polarity(claim), _polarity(passage)
+    if _narrowed_differently(claim, passage) or _narrowed_differently(passage, claim):
+        return False
     if _denies(denied, affirmed, other_affirmed, other_denied) or _denies(
         other_denied, other_affirmed, affirmed, denied
     ):
@@ -72,15 +87,33 @@ def disagree(claim: str, passage: str) -> bool:
 def values_in(text: str) -> set[str]:
     """Numbers, flags and code: what a rewording has to keep exactly."""
     found = re.findall(r"`[^`]+`|(?<![\w-])--?[A-Za-z][\w-]*|\b\d[\d,.]*\d|\b\d", text)
+    found += map(str.lower, _NUMBER_WORDS.findall(text))
     return {value.strip("`").replace(",", "") for value in found}
 
 
-def differ_in_one_slot(one: str, other: str) -> bool:
-    """`Restart the mail service` and `Restart the search service` are two claims."""
+def could_be_one_point(one: str, other: str) -> bool:
+    """False on any sign that two similar sentences are two claims."""
     ours, theirs = skeleton(one), skeleton(other)
-    if len(ours) != len(theirs):
+    # `Restart the mail service` and `Restart the search service`.
+    swapped = sum(a != b for a, b in zip(ours, theirs, strict=False))
+    if len(ours) == len(theirs) and 0 < swapped <= max(1, len(ours) // 3):
         return False
-    return 0 < sum(a != b for a, b in zip(ours, theirs, strict=True)) <= max(1, len(ours) // 3)
+    # `Billing calls the ledger` and `The ledger calls billing`.
+    shared = [
+        list(dict.fromkeys(t for t in _terms(a) if t in _terms(b)))
+        for a, b in ((one, other), (other, one))
+    ]
+    names = [
+        set(re.findall(r"(?<=[a-z,] )[A-Z]\w+", a)) - set(re.findall(r"\w+", b.title() + b))
+        for a, b in ((one, other), (other, one))
+    ]
+    return (
+        (shared[0] == shared[1] or overlap_of(_terms(one), _terms(other)) < 0.7)
+        and not all(names)
+        and values_in(one) == values_in(other)
+        and bool(_polarity(one)[1]) == bool(_polarity(other)[1])
+        and not disagree(one, other)
+    )
 
 
 def skeleton(text: str) -> list[str]:
@@ -135,10 +168,30 @@ def _polarity(text: str) -> tuple[set[str], list[list[str]]]:
     affirmed: set[str] = set()
     denied: list[list[str]] = []
     for clause in _CLAUSE_BREAK.split(text):
-        before, *negated = (_terms(part) for part in _NEGATION.split(clause))
+        if ban := _RULED_OUT.search(clause):
+            denied += filter(None, [_terms(clause[: ban.start()])])
+            continue
+        before, *negated = (
+            _terms(part) for part in _NEGATION.split(_TURNED_OFF.sub("not", clause))
+        )
         affirmed.update(before)
         denied += filter(None, negated)
     return affirmed, denied
+
+
+def _narrowed_differently(one: str, other: str) -> bool:
+    """`in unit tests` and `in integration tests` are about different things."""
+    ours, theirs = (
+        {noun: kind for kind, noun in _SETTING.findall(text.lower())} for text in (one, other)
+    )
+    return any(
+        kind != theirs.get(noun, kind) and kind not in other.lower() for noun, kind in ours.items()
+    )
+
+
+def _exact_values(text: str) -> set[str]:
+    """Where case and punctuation are meaning: `-d` is not `-D`, nor `1-5` `1.5`."""
+    return set(re.findall(r"(?<![\w-])--?[A-Za-z][\w-]*|\d+(?:[.:/-]\d+)+", text))
 
 
 def _denies(

@@ -8,27 +8,26 @@ from msgspec.structs import replace
 from reflect_build.models.embedder import Embedder
 from reflect_build.records.findings import RESIDUE, Candidate, Citation, Critique, Draft
 from reflect_build.records.session import Call, Compaction, Event, Turn
-from reflect_build.records.text import fingerprint
+from reflect_build.records.text import fingerprint, one_line
 from reflect_build.store.library import Library
-from reflect_build.sweep.compare import relation, values_in
+from reflect_build.sweep.compare import disagree, relation, values_in
 from reflect_build.sweep.consult import review
 from reflect_build.sweep.consult.consultant import Consultant
 from reflect_build.sweep.dedup import Prober
 from reflect_build.sweep.gate import Gate
 from reflect_build.sweep.rank import by_importance
 from reflect_build.sweep.reflectors.claims import claim_from
-from reflect_build.sweep.retrieval import overlap
 from reflect_build.sweep.route import HANDOFF
 from reflect_build.sweep.verify import Verifier
-from reflect_build.wiki.words import sentences_in
+from reflect_build.wiki.words import overlap, sentences_in
 
 UPHELD = Critique("upheld")
 EVENTS_AROUND = 6
 BORNE_OUT_FROM = 0.2
 _TAKEN_BACK = re.compile(
     r"(?i)^\W*(?:(?:actually|no|oh|sorry|wait|hm+)\W+)*"
-    r"(?:never ?mind|(?:scratch|forget|ignore|disregard) (?:that"
-    r"|what i)|i take that back|i was wrong)"
+    r"(?:never ?mind(?: that)?|(?:scratch|forget|ignore|disregard) (?:that|what i \w+)"
+    r"|i take that back|i was wrong)\s*(?:[,.;!—-]|$)"
 )
 _PASSING = re.compile(r"(?i)\b(?:for now|this time|just this once|for today|temporarily)\b")
 
@@ -109,9 +108,20 @@ class Critic:
         return None
 
     def _contradicts_its_quote(self, candidate: Candidate) -> Critique | None:
-        said = claim_from(candidate.evidence[0].quote)
+        """Read in its whole sentence, since a quote can start just after "never"."""
+        first = candidate.evidence[0]
+        line = (_text(event) for event in self._around(candidate) if event.line == first.line)
+        sentences = (one_line(s) for text in line for s in sentences_in(text))
+        whole = next((s for s in sentences if first.quote in s and len(s) < 300), first.quote)
+        said = claim_from(whole)
         if relation(candidate.claim, said) == "opposite":
             return Critique("refuted", "its own quote says otherwise", residue=said)
+        if (
+            whole != first.quote
+            and disagree(candidate.claim, whole)
+            and not disagree(candidate.claim, first.quote)
+        ):
+            return Critique("arguable", f"the whole sentence is “{whole}”")
         return None
 
     def _recorded_after_all(self, candidate: Candidate) -> Critique | None:

@@ -1,19 +1,30 @@
 """Giving a claim its verdict against the wiki, the register and the rule files on disk."""
 
 from datetime import UTC, datetime, timedelta
+from pathlib import Path
 
 from reflect_build.models.embedder import Embedder
 from reflect_build.records import clock
-from reflect_build.records.findings import Candidate, Dedup, Evidence, Hit, Verdict
+from reflect_build.records.findings import (
+    OFFERED,
+    RESIDUE,
+    Candidate,
+    Dedup,
+    Evidence,
+    Hit,
+    Verdict,
+)
 from reflect_build.settings.resolve import Settings
-from reflect_build.sources.git import line_last_changed
+from reflect_build.sources.git import git_output, line_last_changed
 from reflect_build.sweep.compare import disagree, relation
-from reflect_build.sweep.retrieval import Found, Retriever, overlap
-from reflect_build.wiki.provenance import written_findings
-from reflect_build.wiki.register import Issue, read_issues
+from reflect_build.sweep.merge import is_one_remark
+from reflect_build.sweep.retrieval import Found, Retriever
+from reflect_build.wiki.markdown import headings, parse
+from reflect_build.wiki.provenance import Written, written_findings
+from reflect_build.wiki.register import Issue, has_both_sections, read_issues
 from reflect_build.wiki.rules import rule_pages
 from reflect_build.wiki.vault import INDEX, LOG, REGISTER, Wiki
-from reflect_build.wiki.words import sentences_in
+from reflect_build.wiki.words import overlap, sentences_in
 
 MOST_HITS = 5
 DISAGREEMENT_COUNTS_FROM = 0.85
@@ -24,11 +35,12 @@ class Prober:
 
     def __init__(self, wiki: Wiki, settings: Settings, embedder: Embedder) -> None:
         self.wiki = wiki
-        self._pages = wiki.pages | rule_pages(settings.root, wiki)
+        self._pages = wiki.pages | rule_pages(settings.root, wiki, _tracked_rules(settings.root))
         self._retriever = Retriever(self._pages, settings, embedder)
         self._written = written_findings(wiki)
         self._register = wiki.spelling(REGISTER)
         self._issues = read_issues(page) if (page := wiki.page(REGISTER)) else []
+        self.register_is_sound = page is None or has_both_sections(headings(parse(page.text)))
         # These only mention pages, and go on doing so after a page is deleted.
         self._catalogues = {wiki.spelling(INDEX), wiki.spelling(LOG)}
 
@@ -44,8 +56,7 @@ class Prober:
             verdict = "unresolved"
         since = self.recurred_since(candidate, decisive[0]) if verdict == "recorded" else None
         best_of_page: dict[str, Hit] = {}
-        shown = (hit for hit in found.hits if hit.closeness >= found.related)
-        for hit in (*decisive, *shown):
+        for hit in (*decisive, *found.related):
             best_of_page.setdefault(hit.page, hit)
         return Dedup(
             verdict="recurred" if since else verdict,
@@ -53,6 +64,7 @@ class Prober:
             hits=tuple(best_of_page.values())[:MOST_HITS],
             control=control,
             since=since,
+            is_certain=verdict != "conflict" or bool(relation(candidate.claim, decisive[0].text)),
         )
 
     def recurred_since(self, candidate: Candidate, hit: Hit) -> datetime | None:
@@ -75,6 +87,12 @@ class Prober:
             and (evidence.session, evidence.line) not in cited
         ]
 
+    def issue_for_recurrence(self, candidate: Candidate, hit: Hit) -> str:
+        """The closed issue that came back, or the entry already opened for this rule."""
+        earlier = (i for i in self._issues if f"did not hold: {candidate.title}" in i.heading)
+        issue = self.issue_at(hit) or next(earlier, None)
+        return issue.heading if issue else ""
+
     def issue_at(self, hit: Hit) -> Issue | None:
         if hit.page != self._register:
             return None
@@ -82,11 +100,11 @@ class Prober:
 
     def _judge(self, candidate: Candidate, found: Found) -> tuple[Verdict, list[Hit]]:
         claim = candidate.claim
-        hits = [hit for hit in found.hits if hit.page not in self._catalogues]
+        hits = [hit for hit in found.hits if hit.page not in self._catalogues and hit.asserts]
         relations = [(relation(claim, self._stated(hit)), hit) for hit in hits]
         if same := [hit for how, hit in relations if how == "same"]:
             return "recorded", same
-        if ours := [finding for finding in self._written if finding.id == candidate.id]:
+        if ours := [finding for finding in self._written if _is_this(finding, candidate)]:
             return "recorded", [
                 Hit(page=f.page, line=f.line, text=f.claim, closeness=1) for f in ours
             ]
@@ -97,7 +115,7 @@ class Prober:
         ]
         if opposed:
             return "conflict", opposed
-        close = [hit for hit in (*hits, *found.hits) if hit.closeness >= found.close]
+        close = sorted(found.close, key=lambda hit: hit.page in self._catalogues)
         return ("unresolved", close[:1]) if close else ("new", [])
 
     def _stated(self, hit: Hit) -> str:
@@ -123,3 +141,24 @@ def _disagrees(claim: str, hit: Hit) -> bool:
         sentences_in(hit.text), key=lambda sentence: overlap(claim, sentence), default=""
     )
     return hit.closeness >= DISAGREEMENT_COUNTS_FROM and disagree(claim, sentence)
+
+
+def _is_this(finding: Written, candidate: Candidate) -> bool:
+    """By its id; or, for a detector's finding, because the page already quotes that remark."""
+    if finding.id == candidate.id:
+        return True
+    said = candidate.evidence[:1] if candidate.origin not in (OFFERED, RESIDUE) else ()
+    return any(
+        (source.session, source.line) == (evidence.session, evidence.line)
+        and is_one_remark((finding.claim, source.quote), (candidate.claim, evidence.quote))
+        for source in finding.sources
+        for evidence in said
+    )
+
+
+def _tracked_rules(root: Path) -> list[Path]:
+    """Git knows of those at any depth, without a walk through every dependency."""
+    names = git_output(
+        root, "ls-files", "-z", "-co", "--exclude-standard", "*CLAUDE.md", "*AGENTS.md"
+    )
+    return [root / name for name in names.split("\0") if name]

@@ -19,7 +19,7 @@ from reflect_build.sources.redact import redact
 from reflect_build.store.decisions import Decisions
 from reflect_build.sweep.assess import Assessor, discarded
 from reflect_build.sweep.grade import is_hunch
-from reflect_build.sweep.rank import merged
+from reflect_build.sweep.merge import with_variations_merged, without_repeats
 from reflect_build.sweep.reflectors.claims import title_for
 from reflect_build.sweep.verify import Verifier
 
@@ -50,9 +50,11 @@ class Gate:
     def admit(self, drafts: Iterable[Draft]) -> list[Candidate]:
         """One candidate for each draft, whatever became of it."""
         verified = [self._verified(draft) for draft in drafts]
-        standing = merged((c for c in verified if not c.discard), self._embedder)
-        assessed = (c if c.discard else self._ruled(self._assessor.assess(c)) for c in standing)
-        return [*assessed, *(candidate for candidate in verified if candidate.discard)]
+        distinct = without_repeats(c for c in verified if not c.discard)
+        assessed = [c if c.discard else self._ruled(self._assessor.assess(c)) for c in distinct]
+        # After dedup, so that what is new never goes down with a recorded look-alike.
+        standing = with_variations_merged((c for c in assessed if not c.discard), self._embedder)
+        return [*map(_with_occasions, standing), *(c for c in (*assessed, *verified) if c.discard)]
 
     def _verified(self, draft: Draft) -> Candidate:
         results = [self._verifier.check(citation) for citation in draft.citations]
@@ -102,7 +104,14 @@ class Gate:
             return replace(
                 candidate, status="seen", advice=None, reason=f"you passed over it on {when}"
             )
+        return replace(candidate, was_deferred=decision.ruling == "deferred")
+
+
+def _with_occasions(candidate: Candidate) -> Candidate:
+    said = len({(e.session, e.line) for e in candidate.evidence if e.speaker == "owner"})
+    if said < 2 or candidate.advice != "approve":
         return candidate
+    return replace(candidate, reason=f"{candidate.reason}; you said it {said} times")
 
 
 def evidence_hash(candidate: Candidate) -> str:

@@ -6,6 +6,7 @@ from reflect_build.records.figures import local_time
 from reflect_build.records.findings import OWNER_WORDS, Advice, Candidate, Tier
 from reflect_build.sweep.reflectors.claims import reads_as_a_note, stands_alone
 from reflect_build.wiki.vault import Wiki
+from reflect_build.wiki.words import overlap
 
 CLEAR_FROM = 0.55
 _DOUBT = re.compile(r"(?i)\b(?:maybe|perhaps|possibly|might|i (?:guess|wonder)|not sure)\b")
@@ -46,7 +47,14 @@ def advise(candidate: Candidate) -> tuple[Advice, str]:
     dedup, edit = candidate.dedup, candidate.route and candidate.route.edit
     where = f"{dedup.hits[0].page}:{dedup.hits[0].line}" if dedup and dedup.hits else "the wiki"
     if edit == "close":
-        return "approve", "it reports an open issue fixed"
+        is_clear = overlap(candidate.claim, candidate.issue) >= 0.4
+        return (
+            ("approve", "it reports an open issue fixed")
+            if is_clear
+            else ("defer", "check that it is this issue that was fixed")
+        )
+    if dedup and dedup.verdict == "conflict" and not dedup.is_certain:
+        return "defer", f"it seems to contradict {where}: approve if it does"
     if dedup and dedup.verdict == "recurred":
         since = local_time(dedup.since, "%Y-%m-%d")
         return (
@@ -70,10 +78,7 @@ def _on_its_merits(candidate: Candidate) -> tuple[Advice, str]:
         return "defer", "reword it first, as it leans on the conversation"
     if is_extract and candidate.score < CLEAR_FROM:
         return "defer", f"a close call: {candidate.reason}"
-    occasions = len({(e.session, e.line) for e in candidate.evidence if e.speaker == "owner"})
-    return "approve", candidate.reason + (
-        f"; you said it {occasions} times" if occasions > 1 else ""
-    )
+    return "approve", candidate.reason
 
 
 def _standing(confidence: str) -> Tier:

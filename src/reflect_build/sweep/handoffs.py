@@ -51,9 +51,14 @@ def refused_handoffs(
         if handed is None or _OPEN_AGAIN in issue.body[handed.end() :]:
             continue
         run = run_by_id(handed["run"], settings, problems)
-        gate = next(reversed(run.of_kind("gate")), None) if run else None
-        if run and gate and gate.line > int(handed["line"]) and _decision(gate) == "refuse":
-            yield run, _reopening(issue, run, gate)
+        gates = (
+            (gate for gate in run.of_kind("gate") if gate.line > int(handed["line"])) if run else ()
+        )
+        # A refusal stands until the same item is allowed.
+        latest = {str(gate.fields.get("item")): gate for gate in gates}
+        refused = next((gate for gate in latest.values() if _decision(gate) == "refuse"), None)
+        if run and refused:
+            yield run, _reopening(issue, run, refused)
 
 
 def _reopening(issue: Issue, run: Run, gate: RunEvent) -> Draft:

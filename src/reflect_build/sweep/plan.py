@@ -17,7 +17,7 @@ from reflect_build.records.text import one_line
 from reflect_build.settings.resolve import Settings
 from reflect_build.sources.redact import redact
 from reflect_build.store.decisions import Decisions
-from reflect_build.store.library import Library
+from reflect_build.store.library import Library, chosen_sessions
 from reflect_build.sweep.assess import Assessor, Judge
 from reflect_build.sweep.consult import review
 from reflect_build.sweep.consult.consultant import Consultant
@@ -79,9 +79,14 @@ def make_plan(
                 critic = Critic(library, again, embedder, consultants.get(settings.critic))
                 candidates, critic_name = critic.review(candidates, gate, cap), critic.name
 
+    if settings.reflector == "none" and request.nonce is None:
+        # Nothing read the other sessions, so an answer is no review of them.
+        cited = {evidence.session for c in candidates for evidence in c.evidence}
+        horizon = tuple(h if h.session in cited else replace(h, last_line=0) for h in horizon)
     notes = [*span.notes, *(consultant.summary for consultant in consultants.values())]
     notes += [f"Read and compared by words alone: {embedder.absence}."] if embedder.absence else []
     problems += (problem for consultant in consultants.values() for problem in consultant.problems)
+    unsearched = (problem for problem in wiki.problems if not problem.message.startswith("front"))
     return Plan(
         run=stamp.run,
         made_at=now,
@@ -94,7 +99,7 @@ def make_plan(
         cross=request.cross,
         previewed=_previewed(candidates, settings.wiki),
         notes=tuple(notes),
-        diagnostics=tuple(dict.fromkeys((*problems, *gate.problems, *wiki.problems))),
+        diagnostics=tuple(dict.fromkeys((*problems, *gate.problems, *unsearched))),
     )
 
 
@@ -128,6 +133,7 @@ def scope_of(settings: Settings) -> Scope:
         transcripts=tuple(map(str, settings.transcripts)),
         events=tuple(map(str, settings.events)),
         all_projects=settings.all_projects,
+        out=str(settings.out),
     )
 
 
@@ -141,7 +147,9 @@ def _span(
     sessions, notes = sessions_to_sweep(library, settings, decisions, clock.now())
     if request.nonce is None:
         return by_file(sessions)._replace(notes=notes)
-    return by_nonce(request.nonce.strip(), library.sessions, sessions, full=request.full)
+    # With no match, the agent's own session is most likely the latest, reviewed or not.
+    latest = [session for session in chosen_sessions(library, settings) if session.main.events][:1]
+    return by_nonce(request.nonce.strip(), library.sessions, latest, full=request.full)
 
 
 def _reflect(

@@ -1,6 +1,5 @@
 """Finding the passages that are closest to a claim, by words and by meaning."""
 
-import math
 import re
 import secrets
 from functools import cached_property
@@ -12,8 +11,9 @@ from reflect_build.records.text import count_of, shorten
 from reflect_build.settings.resolve import Settings
 from reflect_build.store.vectors import cached_vectors
 from reflect_build.wiki.page import Page
-from reflect_build.wiki.search import Passage, SearchIndex, passages_of
-from reflect_build.wiki.words import sentences_in, terms_in
+from reflect_build.wiki.passages import Passage, passages_of
+from reflect_build.wiki.search import SearchIndex
+from reflect_build.wiki.words import overlap, sentences_in, terms_in
 
 if TYPE_CHECKING:
     import numpy as np
@@ -25,14 +25,19 @@ BY_MEANING = 8
 STATEMENT_BUDGET = 1_000
 LONGEST_SPAN = 400
 WORD_WEIGHT = 0.3
+CLOSE_BY_WORDS = 0.3
+STANDS_OUT_BY = 0.31
+NEVER_CLOSE, ALWAYS_CLOSE = 0.48, 0.74
 FRAGMENT_OVERLAP = 0.45
 _ENDS_SENTENCE = re.compile(r"[.!。…][)”\"']?$")
 
 
 class Found(NamedTuple):
-    hits: list[Hit]  # closest first
-    close: float  # from this closeness, the claim cannot be called new
-    related: float  # from this closeness, a hit is worth showing
+    """Each list has the closest first."""
+
+    hits: list[Hit]
+    close: list[Hit]  # too close to call the claim new
+    related: list[Hit]  # worth showing
 
 
 class Retriever:
@@ -47,28 +52,41 @@ class Retriever:
 
     def find(self, claim: str) -> Found:
         passages = self._index.search(claim, BY_WORDS)
-        if not (passages or self._statements) or not self._embedder.available:
-            hits = [
-                _hit(claim, p, max((overlap(claim, s), s) for s in _spans(p, claim)))
-                for p in passages
-            ]
-            return Found(sorted(hits, key=lambda hit: -hit.closeness), close=0.3, related=0.25)
+        if (passages or self._statements) and self._embedder.available:
+            measured = self._by_meaning(claim, passages)
+        else:
+            best = ((p, max((overlap(claim, s), s) for s in _spans(p, claim))) for p in passages)
+            measured = [(_hit(claim, *each), CLOSE_BY_WORDS) for each in best]
+        measured.sort(key=lambda pair: pair[1] - pair[0].closeness)
+        return Found(
+            [hit for hit, _ in measured],
+            [hit for hit, bar in measured if hit.closeness >= bar],
+            [hit for hit, bar in measured if hit.closeness >= bar - 0.05],
+        )
+
+    def _by_meaning(self, claim: str, passages: list[Passage]) -> list[tuple[Hit, float]]:
+        """Each hit, with the closeness from which it counts as close."""
         vector = self._embedder.vector(claim)
-        likeness = self._statement_vectors @ vector if self._statements else ()
-        nearest = sorted(zip(map(float, likeness), self._statements, strict=True), reverse=True)
-        passages = list(dict.fromkeys([*passages, *(p for _, p in nearest[:BY_MEANING])]))
-        spans = list(dict.fromkeys(span for p in passages for span in _spans(p, claim)))
-        cosines = cached_vectors(spans, self._embedder, self._cache) @ vector
-        score = {
-            s: float(c) + WORD_WEIGHT * overlap(claim, s)
-            for s, c in zip(spans, cosines, strict=True)
-        }
-        hits = [_hit(claim, p, max((score[s], s) for s in _spans(p, claim))) for p in passages]
-        hits.sort(key=lambda hit: -hit.closeness)
-        # In a wiki on the claim's own subject much is fairly close, so a hit has to stand out.
-        crowd = [cosine for cosine, _ in nearest[10:40]]
-        close = min(0.68, max(0.5, sum(crowd) / 30 + 0.31))
-        return Found(hits, close, related=close - 0.05)
+        if self._statements:
+            nearest = (-(self._statement_vectors @ vector)).argsort(kind="stable")[:BY_MEANING]
+            passages = [*passages, *(self._statements[index] for index in nearest)]
+        spans = {passage: _spans(passage, claim) for passage in passages}
+        texts = list(dict.fromkeys(span for each in spans.values() for span in each))
+        vectors = dict(zip(texts, cached_vectors(texts, self._embedder, self._cache), strict=True))
+        own_crowd, measured = self._crowd(vector), []
+        for passage, options in spans.items():
+            best = max(
+                (float(vectors[s] @ vector) + WORD_WEIGHT * overlap(claim, s), s) for s in options
+            )
+            # On a wiki's main subject everything is fairly close, so a hit has to stand out.
+            bar = STANDS_OUT_BY + (own_crowd + self._crowd(vectors[best[1]])) / 2
+            measured.append((_hit(claim, passage, best), min(ALWAYS_CLOSE, max(NEVER_CLOSE, bar))))
+        return measured
+
+    def _crowd(self, vector: "NDArray[np.float32]") -> float:
+        """How close the wiki is in general, leaving out the ten nearest, which may be repeats."""
+        cosines = sorted(self._statement_vectors @ vector, reverse=True) if self._statements else []
+        return float(sum(cosines[10:40])) / 30
 
     def controls(self) -> tuple[bool, str]:
         """Show that the search finds what is on disk, and does not find what is not."""
@@ -98,12 +116,6 @@ class Retriever:
         return cached_vectors(texts, self._embedder, self._cache)
 
 
-def overlap(one: str, other: str) -> float:
-    """The cosine between two texts' sets of terms."""
-    ours, theirs = set(terms_in(one)), set(terms_in(other))
-    return len(ours & theirs) / max(1.0, math.sqrt(len(ours) * len(theirs)))
-
-
 def _spans(passage: Passage, claim: str) -> list[str]:
     """The passage, and its likeliest sentences in case the rest dilutes them."""
     sentences = sorted(sentences_in(passage.text), key=lambda sentence: -overlap(claim, sentence))
@@ -123,4 +135,5 @@ def _hit(claim: str, passage: Passage, best: tuple[float, str]) -> Hit:
         text=passage.text if len(passage.text) <= 1_000 else span,
         closeness=round(score * substance, 3),
         is_prose=passage.is_prose,
+        asserts=passage.asserts,
     )

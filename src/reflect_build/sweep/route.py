@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from reflect_build.records.findings import Candidate, Edit, Hit, Route, Verdict
 from reflect_build.wiki.escape import kebab_name, title_case_name
-from reflect_build.wiki.rules import is_always_on, is_rule_page
+from reflect_build.wiki.rules import can_sharpen, is_always_on, is_rule_page
 from reflect_build.wiki.vault import INDEX, LOG, REGISTER, Wiki
 from reflect_build.wiki.words import terms_in
 
@@ -15,9 +15,11 @@ MOST_RELATED = 3
 SHARPENS_FROM = 0.6
 _SUBJECT_FOLDERS = ("concepts", "entities", "tools", "models", "benchmarks")
 _IS_FIXED = re.compile(
-    r"(?i)(?<!not )(?<!be )(?<!n't )(?<!yet )\b(?:fixed|resolved)\b|\bnow works\b|\bworks now\b"
-    r"|\bno longer (?:fails|crashes|hangs|skips|drops|loses|breaks)"
+    r"(?i)\b(?:is|are|was|were|ha(?:s|ve) been)(?: now"
+    r"| finally)? (?:fixed|resolved)\b|^(?:(?:i|we) )?fixed\b"
+    r"|\bnow works\b|\bworks now\b|\bno longer (?:fails|crashes|hangs|skips|drops|loses|breaks)"
 )
+_NOT_QUITE = re.compile(r"(?i)\b(?:not|never|still|yet|if|until|once|unless|cannot)\b|n['’]t\b|\?")
 
 
 class _Rule(NamedTuple):
@@ -50,13 +52,16 @@ def _register_if(applies: Callable[[Candidate], object]) -> Callable[[Candidate,
 
 
 def _reports_a_fix(candidate: Candidate) -> bool:
-    return bool(candidate.issue and not candidate.as_page and _IS_FIXED.search(candidate.claim))
+    is_fixed = _IS_FIXED.search(candidate.claim) and not _NOT_QUITE.search(candidate.claim)
+    return bool(candidate.issue and not candidate.as_page and is_fixed)
 
 
 def _rule_to_sharpen(candidate: Candidate, _: Wiki) -> str | None:
     hit = _hit(candidate, "unresolved")
     is_lesson = candidate.kind in ("context", "method") and not candidate.hypothesis
-    is_rule = hit and is_rule_page(hit.page) and hit.is_prose and hit.closeness >= SHARPENS_FROM
+    is_rule = hit and can_sharpen(hit.page) and hit.closeness >= SHARPENS_FROM
+    # An addition to a lead-in would come between it and what it introduces.
+    is_rule = is_rule and hit and hit.is_prose and hit.asserts and not hit.text.endswith(":")
     return hit.page if hit and is_lesson and is_rule else None
 
 
@@ -83,7 +88,12 @@ RULES = (
     ),
     _Rule("a recurrence is noted where it was written", _page_with("recurred"), "recurrence"),
     _Rule(
-        "a rule or fix that did not hold is a known issue",
+        "a fault that came back reopens its issue",
+        _register_if(lambda c: c.issue and _hit(c, "recurred")),
+        "reopen",
+    ),
+    _Rule(
+        "a rule that did not hold is a known issue",
         _register_if(lambda c: _hit(c, "recurred")),
         "register",
     ),

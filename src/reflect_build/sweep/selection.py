@@ -1,6 +1,7 @@
 """Reading the owner's answer: `1 and 3`, `all but 2`, `1, strike 2, defer the rest`."""
 
 import re
+from itertools import pairwise
 from typing import NamedTuple
 
 from reflect_build.records.findings import Advice, Plan
@@ -19,7 +20,7 @@ _VERBS: dict[str, Ruling] = {
 }
 _ADVISED: dict[Advice, Ruling] = {"approve": "approved", "strike": "struck", "defer": "deferred"}
 _QUEUE = re.compile(r"(?i)(?:\band )?\bqueue ([0-9]{1,6}(?:(?:,| and| ) ?[0-9]{1,6})*)")
-_TOKEN = re.compile(r"[0-9]{1,6}(?:\s*-\s*[0-9]{1,6})?|[^\s,;&+#.]+")
+_TOKEN = re.compile(r"[0-9]{1,6}(?:\s*-\s*[0-9]{1,6})?|;|[^\s,;&+#.]+")
 
 
 class Answer(NamedTuple):
@@ -51,12 +52,19 @@ def _rulings(text: str, plan: Plan) -> dict[int, Ruling]:
     ruling: Ruling = "approved"
     for_the_rest: Ruling | None = None
     named: dict[int, Ruling] = {}
-    for token in tokens:
+    for previous, token in pairwise(["", *tokens]):
         if token in ("but", "except") and for_the_rest != "approved":
             raise UsageError(f"`{token}` only follows `all`", EXAMPLES)
         if token in _VERBS:
             ruling = _VERBS[token]
+        elif token == ";":
+            ruling = "approved"
         elif token in ("all", "rest"):
+            if previous not in ("", ";", *_VERBS) and ruling != "approved":
+                raise UsageError(
+                    f"it is unclear what to do with `{token}`",
+                    f"Say approve, strike or defer {token}.",
+                )
             for_the_rest = ruling
         else:
             for n in _numbers(token, plan):

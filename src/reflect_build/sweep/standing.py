@@ -3,9 +3,10 @@
 import os
 from pathlib import Path
 
-from reflect_build.records.findings import Candidate, Plan
+from reflect_build.records.findings import RESIDUE, Candidate, Plan
 from reflect_build.settings.resolve import Settings
 from reflect_build.store.decisions import Ruling
+from reflect_build.wiki.vault import INDEX, LOG
 
 _MAY_CREATE_IN = ("concepts", "entities", "tools", "models", "benchmarks", "syntheses")
 _NEVER_IN = ("user", "developments", ".claude")
@@ -30,21 +31,26 @@ def standing_approval(plan: Plan, settings: Settings) -> dict[int, Ruling]:
 
 
 def why_it_waits(candidate: Candidate, settings: Settings) -> str | None:
-    if (
-        candidate.route is None
-        or candidate.dedup is None
-        or candidate.dedup.verdict == "unresolved"
-    ):
-        return "the wiki may already say it"
-    if candidate.route.edit not in ("create", "append", "conflict", "recurrence"):
+    route, dedup = candidate.route, candidate.dedup
+    if route is None or dedup is None or dedup.verdict == "unresolved" or not dedup.is_certain:
+        return "only you can judge it against what the wiki says"
+    if route.edit not in ("create", "append", "conflict", "recurrence"):
         return "--yes never changes a rule or the register"
-    named = Path(os.path.normpath(settings.wiki / candidate.route.destination))
-    for path in (named, named.resolve()):
-        if not path.is_relative_to(settings.wiki):
-            return "its page is outside the wiki"
-        *folders, name = (part.casefold() for part in path.relative_to(settings.wiki).parts)
-        if barred := [part for part in (*folders, name) if part in (*_NEVER_IN, *_NEVER)]:
-            return f"--yes never writes to {barred[0]}"
-        if not path.exists() and (not folders or folders[0] not in _MAY_CREATE_IN):
-            return "--yes creates no page in that folder"
+    if candidate.origin == RESIDUE or candidate.was_deferred or candidate.advice == "strike":
+        return "it was deferred, refuted in part or advised against"
+    page = Path(os.path.normpath(settings.wiki / route.destination))
+    # A write reaches the index and the log as well, and either may be a link.
+    catalogues = [path for path in settings.wiki.glob("*") if path.name.casefold() in (INDEX, LOG)]
+    paths = (page, *(path.resolve() for path in (page, *catalogues)))
+    return next(filter(None, (_out_of_bounds(path, settings.wiki) for path in paths)), None)
+
+
+def _out_of_bounds(path: Path, wiki: Path) -> str | None:
+    if not path.is_relative_to(wiki) or path == wiki:
+        return "it would change a file outside the wiki"
+    *folders, name = (part.casefold() for part in path.relative_to(wiki).parts)
+    if barred := [part for part in (*folders, name) if part in (*_NEVER_IN, *_NEVER)]:
+        return f"--yes never writes to {barred[0]}"
+    if not path.exists() and (not folders or folders[0] not in _MAY_CREATE_IN):
+        return "--yes creates no page in that folder"
     return None

@@ -17,6 +17,7 @@ from reflect_build.store.library import Library
 from reflect_build.sweep.setting import setting_of
 
 QUOTE_LIMIT = 400
+SHORT_QUOTE = 12
 # An agent that passes us an invented quote puts it in its own transcript by doing so.
 _OUR_OWN_RUN = re.compile(r'\breflect[-_]build (?:sweep|apply|show|--)|"claim\\?"\s*:')
 
@@ -50,12 +51,28 @@ class Verifier:
 
     def check(self, citation: Citation) -> Evidence | str:
         """The evidence, or the reason why the citation is none."""
+        found = self._check(citation)
+        whole = [s for s in self._library.sessions if s.id in {each.id for each in self._swept}]
+        if isinstance(found, str) and whole != list(self._swept):
+            beyond = Verifier(whole, self._library)._check(citation)
+            if isinstance(beyond, Evidence):
+                return (
+                    f"line {beyond.line} is outside the visible span;"
+                    " --full reads compacted-out turns"
+                )
+        return found
+
+    def _check(self, citation: Citation) -> Evidence | str:
         quote = one_line(redact(citation.quote or "")).strip("… ")
         if not quote and citation.line is None:
             return "it gives neither a line nor a quote"
         if not quote and not citation.path and len(self._swept) != 1:
             return f"line {citation.line} alone is ambiguous: give a quote, a path or --session"
         places = [s for s in self._spoken(citation.path) if citation.line in (None, s.line)]
+        if citation.line_is_a_guess and quote:
+            places += (
+                spoken for spoken in self._spoken(citation.path) if spoken.line != citation.line
+            )
         if not places:
             where = "" if citation.line is None else f" on line {citation.line}"
             return f"no event was read{where} in {citation.path or 'the swept sessions'}"
@@ -78,7 +95,7 @@ class Verifier:
         was_clipped = len(parts) > len(spoken.texts)
         if not quote:
             options = [one_line(text) for text in (*parts, *"\n".join(parts).split("\n"))]
-        elif _holds(parts, quote) or (was_clipped and is_cited):
+        elif _holds(parts, quote) or (was_clipped and (is_cited or spoken.speaker == "owner")):
             options = [quote]
         else:
             return None
@@ -132,7 +149,11 @@ def _same_file(cited: str, actual: str) -> bool:
 
 
 def _holds(texts: Iterable[str], quote: str) -> bool:
-    return any(quote in one_line(text) for text in texts)
+    """A short quote must be whole words, or a single letter would verify anything."""
+    if len(quote) >= SHORT_QUOTE:
+        return any(quote in one_line(text) for text in texts)
+    whole_words = re.compile(rf"(?<![A-Za-z0-9]){re.escape(quote)}(?![A-Za-z0-9])")
+    return any(whole_words.search(one_line(text)) for text in texts)
 
 
 def _evidence(spoken: _Spoken, quote: str, pages_read: tuple[str, ...]) -> Evidence:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from itertools import pairwise
 from pathlib import PurePath
 
 from msgspec import Struct
@@ -25,6 +26,7 @@ class Source(Struct, frozen=True):
     session: str
     file: str
     line: int
+    quote: str  # empty in the register, where it is not on a line of its own
 
 
 class Written(Struct, frozen=True, kw_only=True):
@@ -78,7 +80,6 @@ def _findings_on(page: Page) -> Iterator[Written]:
         claim = line.partition(": ")[2] if line.startswith("- **Rule**") else claim
         for stamp in _STAMP.finditer(line) if line.startswith(_OURS) else ():
             rest = list(_rest_of_list(lines[index + 1 :]))
-            cited = map(_SOURCE.search, (line, *(row for row in rest if row.startswith("- **Ev"))))
             stated = [row.partition(": ")[2] for row in rest if row.startswith("- **Symptom")]
             stated += re.findall(r"\*\(\d{4}-\d\d-\d\d: (.*?) Evidence: ", line[: stamp.start()])
             yield Written(
@@ -89,8 +90,16 @@ def _findings_on(page: Page) -> Iterator[Written]:
                 tier=stamp["tier"],
                 written=stamp["written"],
                 run=stamp["run"],
-                sources=tuple(Source(m["session"], m["file"], int(m["line"])) for m in cited if m),
+                sources=tuple(_sources([line, *rest])),
             )
+
+
+def _sources(lines: list[str]) -> Iterator[Source]:
+    for index, (line, following) in enumerate(pairwise([*lines, ""])):
+        cited = _SOURCE.search(line) if index == 0 or line.startswith("- **Evidence") else None
+        if cited:
+            quote = following[4:].strip("` ") if following.startswith("  > ") else ""
+            yield Source(cited["session"], cited["file"], int(cited["line"]), quote)
 
 
 def _rest_of_list(lines: list[str]) -> Iterator[str]:

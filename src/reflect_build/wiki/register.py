@@ -1,6 +1,7 @@
 """The known-issues register: reading its entries, and adding, annotating or moving one."""
 
 import re
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Literal
 
@@ -8,7 +9,7 @@ from msgspec import Struct
 
 from reflect_build.records.problems import ReflectError
 from reflect_build.wiki.document import Document
-from reflect_build.wiki.markdown import headings, parse
+from reflect_build.wiki.markdown import Heading, headings, parse
 from reflect_build.wiki.page import Page
 
 _HEADING = re.compile(
@@ -70,16 +71,20 @@ def new_register(date: str) -> str:
     )
 
 
+def has_both_sections(found: Iterable[Heading]) -> bool:
+    names = (heading.text.casefold() for heading in found if heading.level == 2)
+    return [name for name in names if name in _SECTIONS] == ["open", "closed"]
+
+
 def add_issue(register: Document, entry: str, path: Path, state: State = "open") -> None:
     """The newest entry goes to the top of its section."""
-    sections = [h for h in register.headings if h.level == 2 and h.text.casefold() in _SECTIONS]
-    if [heading.text.casefold() for heading in sections] != ["open", "closed"]:
+    section = register.section(state)
+    if section is None or not has_both_sections(register.headings):
         raise ReflectError(
             "a register needs `## Open` and then `## Closed`, once each",
             "Correct its headings and sweep again. Nothing was written.",
             path,
         )
-    section = sections[state == "closed"]
     register.insert_block(register.last_line_of(section, until_level=6), entry)
 
 
@@ -104,4 +109,8 @@ def _entry_lines(register: Document, heading: str, path: Path) -> tuple[int, int
     entry = next((h for h in register.headings if h.level == 3 and h.text == heading), None)
     if entry is None:
         raise ReflectError(f"has no entry “{heading}”", "Sweep again. Nothing was written.", path)
-    return entry.line, register.last_line_of(entry, until_level=3)
+    last = register.last_line_of(entry, until_level=3)
+    # A comment after the last entry of a section belongs to the section.
+    while last > entry.line and re.fullmatch(r"(?:<!--.*-->)?", register.line(last)):
+        last -= 1
+    return entry.line, last

@@ -2,6 +2,9 @@
 
 import os
 import re
+from collections.abc import Iterable
+from functools import cache
+from importlib.resources import files
 from pathlib import Path, PurePosixPath
 
 from reflect_build.records.clock import Stamp
@@ -15,24 +18,38 @@ _FOLDERS = (
     *(".claude/rules", ".claude/skills", ".claude/commands", ".claude/agents"),
     *(".agents/skills", ".codex/skills"),
 )
+_IMPORT = re.compile(r"(?<!\S)@([\w./-]{1,200}\.md)\b")
 _DEPTHS = ("", "*/", "*/*/")  # a monorepo keeps rules beside each package
 
 
-def rule_pages(root: Path, wiki: Wiki) -> dict[str, Page]:
+def rule_pages(root: Path, wiki: Wiki, deeper: Iterable[Path] = ()) -> dict[str, Page]:
     """Named like the wiki's own pages, relative to the wiki, so most start with `../`."""
     found = [file for depth in _DEPTHS for name in _NAMES for file in root.glob(depth + name)]
     found += (file for folder in _FOLDERS for file in (root / folder).rglob("*.md"))
-    files = {Path(os.path.realpath(file)) for file in found}
-    names = {
-        name_from(wiki.folder, file): file
-        for file in sorted(files)
-        if is_rule_file(file, root) and file.is_file() and str(file).isprintable()
-    }
-    return {
-        name: Page(file, name, wiki.problems)
-        for name, file in names.items()
-        if name not in wiki.pages
-    }
+    waiting = sorted(file for file in map(_real, (*found, *deeper)) if is_rule_file(file, root))
+    pages: dict[str, Page] = {}
+    for file in waiting:
+        name = name_from(wiki.folder, file)
+        if name in pages or name in wiki.pages or not (name.isprintable() and file.is_file()):
+            continue
+        page = pages[name] = Page(file, name, wiki.problems)
+        imports = (_real(file.parent / path) for path in _IMPORT.findall(page.text))
+        waiting += (imported for imported in imports if imported.is_relative_to(root))
+    # Our own skill is about reflecting, and holds nothing of the owner's.
+    return {name: page for name, page in pages.items() if not page.text.endswith(skill_body())}
+
+
+@cache
+def skill_body() -> str:
+    return files(__package__).joinpath("skill.md").read_text("utf-8")
+
+
+def can_sharpen(name: str) -> bool:
+    return PurePosixPath(name).name in _NAMES or any(f"{folder}/" in name for folder in _FOLDERS)
+
+
+def _real(file: Path) -> Path:
+    return Path(os.path.realpath(file))
 
 
 def name_from(wiki: Path, file: Path) -> str:

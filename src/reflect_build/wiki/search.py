@@ -2,48 +2,26 @@
 
 import contextlib
 import sqlite3
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from pathlib import Path
-from typing import NamedTuple
 
-from reflect_build.records.text import one_line
 from reflect_build.settings.disk import private_folder
-from reflect_build.wiki.markdown import parse, plain_text
 from reflect_build.wiki.page import Page
+from reflect_build.wiki.passages import Passage, passages_of
 from reflect_build.wiki.words import terms_in
 
-_FILE_NAME = "search-2.sqlite"  # renumber it when passages or terms are made differently
+_FILE_NAME = "search-1.sqlite"  # renumber it when passages or terms are made differently
 _SCHEMA = """
 CREATE TABLE IF NOT EXISTS pages (name TEXT PRIMARY KEY, stamp TEXT);
 CREATE TABLE IF NOT EXISTS passages (
-    id INTEGER PRIMARY KEY, page TEXT, line INTEGER, text TEXT, is_prose INTEGER, ordinal INTEGER
+    id INTEGER PRIMARY KEY, page TEXT, line INTEGER, text TEXT,
+    is_prose INTEGER, asserts INTEGER, ordinal INTEGER
 );
 CREATE INDEX IF NOT EXISTS passages_by_page ON passages (page);
 CREATE VIRTUAL TABLE IF NOT EXISTS terms USING fts5(stems);
 """
 _MOST_QUERY_TERMS = 40
 _LEAST_STATEMENT_TERMS = 3
-
-
-class Passage(NamedTuple):
-    page: str
-    line: int
-    text: str
-    is_prose: bool  # a paragraph or list item, as opposed to a heading, a cell or code
-
-
-def passages_of(page: Page) -> Iterator[Passage]:
-    """Each paragraph, list item, heading, table cell and line of code, as plain text."""
-    line, tokens = 1, parse(page.text)
-    for index, token in enumerate(tokens):
-        line = token.map[0] + 1 if token.map else line
-        if token.type == "inline":
-            is_prose = tokens[index - 1].type == "paragraph_open"
-            yield Passage(page.name, line, one_line(plain_text(token)), is_prose)
-        elif token.type in ("fence", "code_block", "html_block"):
-            first = line + (token.type == "fence")
-            for offset, text in enumerate(token.content.split("\n")):
-                yield Passage(page.name, first + offset, one_line(text), False)
 
 
 class SearchIndex:
@@ -65,19 +43,21 @@ class SearchIndex:
         if not terms:
             return []
         rows = self._db.execute(
-            "SELECT page, line, text, is_prose FROM terms JOIN passages ON id = terms.rowid"
+            "SELECT page, line, text, is_prose, asserts FROM terms"
+            " JOIN passages ON id = terms.rowid"
             " WHERE terms MATCH ? ORDER BY bm25(terms), page, line LIMIT ?",
             (" OR ".join(f'"{term}"' for term in terms), limit),
         )
-        return [Passage(page, line, text, bool(is_prose)) for page, line, text, is_prose in rows]
+        return _passages(rows)
 
     def statements(self, most_per_page: int) -> list[Passage]:
         """The first passages of each page that are long enough to claim something."""
         rows = self._db.execute(
-            "SELECT page, line, text FROM passages WHERE ordinal <= ? ORDER BY page, line",
+            "SELECT page, line, text, is_prose, asserts FROM passages"
+            " WHERE ordinal <= ? ORDER BY page, line",
             (most_per_page,),
         )
-        return [Passage(page, line, text, True) for page, line, text in rows]
+        return _passages(rows)
 
     def _open(self, database: Path | str, pages: Mapping[str, Page]) -> None:
         self._db = sqlite3.connect(database)
@@ -108,9 +88,18 @@ class SearchIndex:
                 is_statement = passage.is_prose and len(terms) >= _LEAST_STATEMENT_TERMS
                 statements += is_statement
                 values = (*passage, statements if is_statement else None)
-                row = self._db.execute("INSERT INTO passages VALUES (NULL, ?, ?, ?, ?, ?)", values)
+                row = self._db.execute(
+                    "INSERT INTO passages VALUES (NULL, ?, ?, ?, ?, ?, ?)", values
+                )
                 insert = "INSERT INTO terms (rowid, stems) VALUES (?, ?)"
                 self._db.execute(insert, (row.lastrowid, " ".join(terms)))
+
+
+def _passages(rows: sqlite3.Cursor) -> list[Passage]:
+    return [
+        Passage(page, line, text, bool(prose), bool(asserts))
+        for page, line, text, prose, asserts in rows
+    ]
 
 
 def _stamp(file: Path) -> str:

@@ -1,12 +1,12 @@
 """`init`: a wiki to write to, and the skill that lets the owner's agent do the reflecting."""
 
-from importlib.resources import files
 from pathlib import Path
 
 from reflect_build.records import clock
 from reflect_build.records.clock import Stamp
 from reflect_build.settings.resolve import Settings
 from reflect_build.wiki.edits import Edits
+from reflect_build.wiki.rules import skill_body
 from reflect_build.wiki.vault import Wiki
 from reflect_build.wiki.writer import Change, open_writer, read_if_present
 
@@ -27,7 +27,7 @@ _CODEX_POLICY = "policy:\n  allow_implicit_invocation: false\n"
 
 
 def skill_files() -> dict[str, str]:
-    body = files(__package__).joinpath("skill.md").read_text("utf-8")
+    body = skill_body()
     return {
         ".claude/skills/reflect/SKILL.md": _FRONT_MATTER.format(more=_CLAUDE_FIELDS) + body,
         ".agents/skills/reflect/SKILL.md": _FRONT_MATTER.format(more="") + body,

@@ -1,7 +1,9 @@
 """Splitting text into comparable words, in languages with and without spaces."""
 
+import math
 import re
 import unicodedata
+from collections.abc import Iterable
 
 _CJK = r"\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af"
 _WORD = re.compile(rf"[{_CJK}]+|[^\W_{_CJK}]+(?:'[a-z]+)?")
@@ -50,3 +52,13 @@ def terms_in(text: str) -> list[str]:
 
 def sentences_in(text: str) -> list[str]:
     return [part.strip() for part in _SENTENCE_END.split(text) if part.strip()]
+
+
+def overlap(one: str, other: str) -> float:
+    return overlap_of(terms_in(one), terms_in(other))
+
+
+def overlap_of(one: Iterable[str], other: Iterable[str]) -> float:
+    """The cosine between two sets of terms."""
+    ours, theirs = set(one), set(other)
+    return len(ours & theirs) / max(1.0, math.sqrt(len(ours) * len(theirs)))

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from reflect_build.accounts.calls import error_line, label, program_of
+from reflect_build.accounts.calls import error_line, job_of, label
 from reflect_build.accounts.waste.ledger import Ledger
 from reflect_build.accounts.waste.rows import WasteRow, in_minutes
 from reflect_build.records.clock import seconds_between
@@ -37,19 +37,19 @@ def _repeats(first: Call, later: Iterator[Event]) -> list[Call]:
 
 
 def _same_call(one: Call, other: Call) -> bool:
-    same_target = one_line(one.target) == one_line(other.target)
-    return (
-        one.tool == other.tool
-        and same_target
-        and bool(one.target or one.arguments == other.arguments)
-    )
+    if (one.tool, one_line(one.target)) != (other.tool, one_line(other.target)):
+        return False
+    if one.target and one.action != "edit":
+        return True
+    # Two edits of one file are different attempts, unless they change or hit the same thing.
+    return one.arguments == other.arguments or not other.failed or _error(one) == _error(other)
 
 
 def _same_error(one: Call, other: Call) -> bool:
     """A command that was reworded, and failed in the same way."""
     return (
         one.action == other.action == "shell"
-        and program_of(one.target) == program_of(other.target)
+        and job_of(one.target) == job_of(other.target)
         and _error(one) == _error(other)
         and not _error(one).startswith("Exit code")
     )

@@ -42,7 +42,8 @@ class MessageQueue:
 
     def recorded(self, turn: Turn) -> None:
         """Note a turn that has a record of its own, so that the queue's copy is not counted."""
-        if twin := _twin(turn, self._unconfirmed):
+        is_from_queue = self._dequeued or turn.kind != "prompt"
+        if is_from_queue and (twin := _twin(turn, self._unconfirmed)):
             self._unconfirmed.remove(twin)
         elif not self._dequeued and (twin := _twin(turn, self._waiting)):
             self._waiting.remove(twin)

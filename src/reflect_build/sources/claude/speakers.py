@@ -20,6 +20,7 @@ _HARNESS_TEXT = (
     "<goal>",
     "<session-start-hook>",
     "<user-prompt-submit-hook>",
+    "Stop hook feedback:",
     "Base directory for this skill",
     "Caveat: The messages below were generated",
     "This session is being continued from a previous conversation",
@@ -52,7 +53,10 @@ def classify_user(record: Record) -> Said | Noted | None:
 
 
 def classify_blocks(blocks: list[Block]) -> Said | Noted | None:
-    text = without_wrappers(text_of(blocks))
+    texts = [without_wrappers(text_of([block])) for block in blocks]
+    # The harness's text can share a record with the owner's, in a block of its own.
+    own = [text for text in texts if text and not text.startswith((INTERRUPTED, *_HARNESS_TEXT))]
+    text = "\n".join(own or filter(None, texts))
     if not text:
         return Said("prompt", IMAGE_ONLY) if any(b.type == "image" for b in blocks) else None
     if text.startswith(_REPORTS):

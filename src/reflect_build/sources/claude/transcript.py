@@ -179,7 +179,7 @@ class Transcript:
             line=place["line"],
             at=place["at"],
             tool="unrecorded call",
-            action="other",
+            action="ask" if tools.has_answers(record) else "other",
             target="",
             arguments={},
             request="",
@@ -193,9 +193,9 @@ class Transcript:
             text=keep(text, TOOL_LIMIT),
             dispatched=outcome == "ok" and tools.is_dispatch(record, call.tool),
         )
-        thread.settle(call, result)
-        # The owner answers a sub-agent's permission prompts too, but only the main file has turns.
-        if words and self._own.kind == "main":
+        thread.settle(call, call.result or result)  # a replay must not move the first result
+        # The owner answers a sub-agent's permission prompts too.
+        if words:
             said, question = keep(words.text, TURN_LIMIT), keep(words.question, TOOL_LIMIT)
             heuristic = words.heuristic
             self._own.add(

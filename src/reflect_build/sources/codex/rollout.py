@@ -89,13 +89,15 @@ class Rollout:
 
     def _compacted(self, payload: Payload, line: int, at: datetime | None) -> None:
         """The replacement history repeats the prompts that stay in the model's context."""
-        kept = {
-            keep(_request_in(text_of(item.content)), TURN_LIMIT)
-            for item in payload.replacement_history or ()
-        }
-        turns = (event for event in self._thread.events.values() if isinstance(event, Turn))
-        lines = tuple(turn.line for turn in turns if turn.text in kept)
-        self._thread.add(Compaction(kept_lines=lines, **self._place("compacted", line, at)))
+        history = payload.replacement_history or ()
+        kept = Counter(keep(_request_in(text_of(item.content)), TURN_LIMIT) for item in history)
+        lines = []
+        for turn in reversed(self._thread.events.values()):  # of two alike, the later is kept
+            if isinstance(turn, Turn) and kept[turn.text]:
+                kept[turn.text] -= 1
+                lines.append(turn.line)
+        place = self._place("compacted", line, at)
+        self._thread.add(Compaction(kept_lines=tuple(sorted(lines)), **place))
 
     def _shown(self, event: Payload, line: int, at: datetime | None) -> None:
         item = event.item.type if event.type == "item_completed" and event.item else ""

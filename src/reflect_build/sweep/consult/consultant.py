@@ -24,6 +24,7 @@ from reflect_build.sources.redact import redact
 from reflect_build.sources.threads import redact_json
 
 T = TypeVar("T")
+_JSON_START = re.compile(r'(?=\{\s*["}]|\[\s*[{\]])')
 BYTES_PER_TOKEN = 3  # prose takes about four, so estimates err high
 
 
@@ -122,6 +123,11 @@ class Consultant:
             + ".json"
         )
 
+    def reject(self, about: str, error: Exception) -> None:
+        self._note(
+            f"gave a candidate on {about} that was left out: {shorten(reason_of(error), 100)}"
+        )
+
     def _stop(self, why: str) -> None:
         self._stopped = True
         self._note(
@@ -164,6 +170,7 @@ def _size(question: Question) -> int:
 def _json_in(text: str) -> object:
     """Models like to wrap JSON in a sentence or a code fence."""
     text = re.sub(r"(?s)^\s*<think>.*?</think>", "", text)
-    start = re.search(r"```(?:json)?\s*(?=[\[{])", text) or re.search(r"(?=[\[{])", text)
-    value = json.JSONDecoder().raw_decode(text, start.end() if start else 0)[0]
+    start = _JSON_START.search(text)
+    # Only the outermost value counts: one inside an answer that was cut off is a fragment.
+    value = json.JSONDecoder().raw_decode(text, start.start() if start else 0)[0]
     return redact_json({"candidates": value} if isinstance(value, list) else value)

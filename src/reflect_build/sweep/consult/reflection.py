@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import msgspec
@@ -46,6 +46,10 @@ class _Findings(Struct):
     candidates: list[_Finding]
 
 
+class _Unchecked(Struct):
+    candidates: list[object]
+
+
 class Reflection(NamedTuple):
     drafts: list[Draft]
     unread: dict[str, int]  # for each session that was not read whole, how many turns were missed
@@ -71,14 +75,25 @@ def reflect_with(consultant: Consultant, sessions: Sequence[Session]) -> Reflect
     unread: Counter[str] = Counter()
     for session, rows, question in parts:
         about = f"session {session.short_id}, lines {rows[0].line}–{rows[-1].line},"
-        if found := consultant.ask(question, _Findings, about):
-            usable = (finding for finding in found.candidates if re.search(r"\w", finding.claim))
-            drafts += (
-                _draft(finding, n, session, consultant.name) for n, finding in enumerate(usable)
-            )
+        if found := consultant.ask(question, _Unchecked, about):
+            usable = _usable(found, consultant, about)
+            drafts += (_draft(each, n, session, consultant.name) for n, each in enumerate(usable))
         else:
             unread[session.id] += sum(row.speaker == "owner" for row in rows)
     return Reflection(drafts, dict(unread))
+
+
+def _usable(found: _Unchecked, consultant: Consultant, about: str) -> Iterator[_Finding]:
+    """One by one, so that a bad candidate does not cost the rest of a paid answer."""
+    for candidate in found.candidates:
+        try:
+            finding = msgspec.convert(candidate, _Finding, strict=False)
+            if not re.search(r"\w", finding.claim):
+                raise ValueError("its claim has no words")
+        except (msgspec.ValidationError, ValueError) as error:
+            consultant.reject(about, error)
+        else:
+            yield finding
 
 
 def _draft(finding: _Finding, rank: int, session: Session, name: str) -> Draft:
@@ -86,7 +101,8 @@ def _draft(finding: _Finding, rank: int, session: Session, name: str) -> Draft:
         kind=finding.kind,
         claim=shorten(finding.claim, 600),
         citations=tuple(
-            Citation(path=session.main.path, line=e.line, quote=e.quote) for e in finding.evidence
+            Citation(path=session.main.path, line=e.line, quote=e.quote, line_is_a_guess=True)
+            for e in finding.evidence
         ),
         origin=name,
         score=max(0.5, 0.8 - 0.05 * rank),

@@ -2,9 +2,11 @@
 
 from collections.abc import Callable, Iterator
 
+from msgspec.structs import replace
+
 from reflect_build.models.embedder import Embedder
 from reflect_build.records.findings import Draft
-from reflect_build.records.session import Session
+from reflect_build.records.session import Session, Turn
 from reflect_build.sweep.reflectors.fixes import failure_then_fix
 from reflect_build.sweep.reflectors.hooks import failing_hooks
 from reflect_build.sweep.reflectors.owner import owner_lessons
@@ -22,4 +24,10 @@ DETECTORS: tuple[Callable[[Session], Iterator[Draft]], ...] = (
 
 def reflect(session: Session, embedder: Embedder) -> list[Draft]:
     detected = (draft for detect in DETECTORS for draft in detect(session))
-    return [*owner_lessons(session, embedder), *detected]
+    # The owner speaks in a sub-agent's thread too, when refusing one of its calls.
+    voiced = (
+        replace(session, threads=(replace(t, kind="main"),))
+        for t in session.threads
+        if t.only(Turn)
+    )
+    return [*(draft for each in voiced for draft in owner_lessons(each, embedder)), *detected]

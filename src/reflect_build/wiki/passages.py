@@ -1,0 +1,53 @@
+"""A page as the pieces of plain text that can be searched and compared."""
+
+import re
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from reflect_build.records.text import one_line
+from reflect_build.wiki.markdown import parse, plain_text
+from reflect_build.wiki.page import Page
+
+# "Force-push to main" under "Never do this" says the opposite of its words.
+_INVERTS = re.compile(
+    r"(?i)\b(?:never|don['’]?ts?|do not|not to|avoid|forbidden|deprecated"
+    r"|obsolete|rejected|anti-?patterns?)\b"
+)
+_SETTING = re.compile(r"(?:Said|Seen)(?: on [\d-]{10})? in the session “")
+
+
+class Passage(NamedTuple):
+    page: str
+    line: int
+    text: str
+    is_prose: bool  # a paragraph or list item, as opposed to a heading, a cell or code
+    asserts: bool  # the page means what these words say
+
+
+def passages_of(page: Page) -> Iterator[Passage]:
+    """Each paragraph, list item, heading, table cell and line of code."""
+    line, tokens = 1, parse(page.text)
+    heading = lead_in = previous = ""
+    for index, token in enumerate(tokens):
+        line = token.map[0] + 1 if token.map else line
+        if token.type == "inline":
+            text, parent = one_line(plain_text(token)), tokens[index - 1]
+            if parent.level == 0:
+                heading = text if parent.type == "heading_open" else heading
+                lead_in = text if text.endswith(":") else ""
+            is_inverted = parent.level > 0 and _INVERTS.search(f"{heading} {lead_in}")
+            is_struck = any(child.type == "s_open" for child in token.children or ())
+            # A finding's evidence may say more than the finding, and the rest is not recorded.
+            is_evidence = (
+                previous.startswith("Evidence: ") and tokens[index - 2].type == "blockquote_open"
+            )
+            asserts = not (is_inverted or is_struck or is_evidence or _SETTING.match(text))
+            yield Passage(page.name, line, text, parent.type == "paragraph_open", asserts)
+            previous = text
+        elif token.type in ("fence", "code_block", "html_block"):
+            first = line + (token.type == "fence")
+            asserts = not (
+                token.content.startswith("<!--") or _INVERTS.search(f"{heading} {lead_in}")
+            )
+            for offset, text in enumerate(token.content.split("\n")):
+                yield Passage(page.name, first + offset, one_line(text), False, asserts)
