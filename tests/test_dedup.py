@@ -5,7 +5,8 @@ import re
 import pytest
 
 from reflect_build.store.plans import load_plan
-from reflect_build.sweep.compare import disagree, relation
+from reflect_build.sweep.compare import relation
+from reflect_build.sweep.polarity import disagree
 from reflect_build.wiki.search import SearchIndex
 
 LINT = "Run the linter before pushing."
@@ -200,3 +201,18 @@ def test_claims_about_different_things_do_not_disagree():
 def test_our_own_skill_is_not_taken_for_the_owners_rules(project):
     project.run("init")
     assert verdict_of(project, "Write each document in British English.") == ("new", [])
+
+
+def test_with_no_network_the_model_is_asked_for_once_and_the_run_goes_on(
+    project, embedder, monkeypatch
+):
+    def unreachable(*_, **__):
+        attempts.append(1)
+        raise ConnectionError("no route")
+
+    attempts = []
+    monkeypatch.setattr("huggingface_hub.constants.HF_HUB_CACHE", str(project.home / "empty"))
+    monkeypatch.setattr("huggingface_hub.get_hf_file_metadata", unreachable)
+    project.page("a.md", LINT)
+    assert verdict_of(project, LINT) == ("recorded", ["a.md"])
+    assert (attempts, "no route" in load_plan(project.settings()).notes[-1]) == ([1], True)

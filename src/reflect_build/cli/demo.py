@@ -15,7 +15,7 @@ _AUTHOR = ("-c", "user.name=reflect-build demo", "-c", "user.email=demo@example.
 _NO_PROMPTS = ("-c", "commit.gpgsign=false", "-c", "core.hooksPath=.git/no-hooks")
 
 
-def example_project(folder: str | None, *, offline: bool) -> Settings:
+def example_project(folder: str | None, out: str | None, *, offline: bool) -> Settings:
     """Settings that keep everything, the digests included, away from the user's own history."""
     root = Path(folder or Path(tempfile.mkdtemp(prefix="reflect-demo-")) / "tidewatch").resolve()
     if root.exists() and (not root.is_dir() or any(root.iterdir())):
@@ -30,7 +30,7 @@ def example_project(folder: str | None, *, offline: bool) -> Settings:
     settings = load_settings(
         root,
         wiki=root / "wiki",
-        out=root / "reflect-site",
+        out=out or root / "reflect-site",
         transcripts=[root / "transcripts"],
         events=[root / "runs"],
         offline=offline,

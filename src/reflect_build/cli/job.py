@@ -48,9 +48,10 @@ def run_main_job(
     options: SweepOptions,
     *,
     commit: bool = False,
+    may_ask: bool = True,
     stand_in: str | None = None,
 ) -> None:
-    """`stand_in` is the demo's answer for when there is no terminal to ask in."""
+    """`stand_in` is the demo's answer for when it cannot or may not ask."""
     check_output_folder(settings.out)
     embedder = embedder_for(settings, output)
     library, plan = preview(settings, output, options, embedder)
@@ -58,10 +59,10 @@ def run_main_job(
     if plan.numbered and settings.yes and not plan.cross:
         _approve_unasked(settings, plan, output, commit=commit)
     elif plan.numbered:
-        if output.can_ask and options.candidates != "-":
+        if output.can_ask and may_ask and options.candidates != "-":
             plan, answer = ask(settings, plan, embedder, output)
         elif stand_in:
-            output.say(f"\nThere is no terminal to ask in, so the demo answers “{stand_in}”.")
+            output.say(f"\nThe demo answers “{stand_in}” for you.")
             answer = parse_answer(stand_in, plan)
         if answer is None:
             output.say(f"\n{HOW_TO_APPLY}")
@@ -140,7 +141,7 @@ def build_site(settings: Settings, library: Library, output: Output) -> None:
 
 
 def refresh_site(settings: Settings, output: Output) -> None:
-    """After a write, bring an existing site up to date from what the sweep read."""
+    """After a write, bring an existing site up to date from what the sweep read, or is named."""
     try:
         scope = load_plan(settings).scope
     except ReflectError:
@@ -150,9 +151,9 @@ def refresh_site(settings: Settings, output: Output) -> None:
         return
     settings = replace(
         settings,
-        transcripts=tuple(map(Path, scope.transcripts)),
-        events=tuple(map(Path, scope.events)),
-        all_projects=scope.all_projects,
+        transcripts=settings.transcripts or tuple(map(Path, scope.transcripts)),
+        events=settings.events or tuple(map(Path, scope.events)),
+        all_projects=settings.all_projects or scope.all_projects,
         out=out,
     )
     try:

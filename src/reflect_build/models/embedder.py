@@ -59,7 +59,13 @@ class Embedder:
             return None
 
     def _fetch(self) -> Sequence[str]:
-        from huggingface_hub import hf_hub_download, is_offline_mode, try_to_load_from_cache
+        from huggingface_hub import (
+            get_hf_file_metadata,
+            hf_hub_download,
+            hf_hub_url,
+            is_offline_mode,
+            try_to_load_from_cache,
+        )
 
         cached = [try_to_load_from_cache(MODEL, name) for name in _FILES]
         if all(isinstance(path, str) for path in cached):
@@ -67,8 +73,10 @@ class Embedder:
         if self._offline or is_offline_mode():
             self.absence = f"offline, and {MODEL} has not been downloaded"
             return []
-        self.announce(f"Downloading {MODEL} (23 MB, once) from huggingface.co; --offline skips it.")
         logging.getLogger("huggingface_hub").setLevel(logging.ERROR)
+        # A download retries for half a minute, which every run with no network would wait for.
+        get_hf_file_metadata(hf_hub_url(MODEL, _FILES[0]), token=False)
+        self.announce(f"Downloading {MODEL} (23 MB, once) from huggingface.co; --offline skips it.")
         return [hf_hub_download(MODEL, name, token=False) for name in _FILES]
 
 

@@ -6,26 +6,19 @@ Similarity cannot tell: a contradiction is usually closer to a claim than its pa
 import re
 from typing import Literal
 
-from reflect_build.wiki.words import STOP_WORDS, overlap_of, sentences_in, stem, words_in
+from reflect_build.sweep.polarity import (
+    ANTONYMS,
+    NEGATION,
+    content_terms,
+    disagree,
+    rules_something_out,
+)
+from reflect_build.wiki.words import overlap_of, sentences_in, stem, words_in
 
 NOT = "not"
-_NEGATION = re.compile(
-    r"(?i)\b(?:instead of|rather than|no longer|never|not|no|cannot|avoid|without|dont|\w+n['’]t)\b"
-)
-_RULED_OUT = re.compile(
-    r"(?i)\b(?:is|are|stays?) (?:(?:not|never) (?:used|allowed|permitted)|forbidden"
-    r"|banned|prohibited|off.limits|(?:kept )?out of)"
-    r"|\bmust stay out of"
-)
-_TURNED_OFF = re.compile(r"(?i)\b(?:turn|switch) off\b|\bstop(?= \w+ing)")
-_SETTING = re.compile(r"\b(?:in|for|on) (?:the )?(?!the |a |an )(\w+) (\w+)")
 _NUMBER_WORDS = re.compile(
     r"(?i)\b(?:two|three|four|five|six|seven|eight|nine|ten|twelve|\w+teen|(?:twen|thir"
     r"|for|fif|six|seven|eigh|nine)ty|hundred|thousand)\b"
-)
-_CLAUSE_BREAK = re.compile(
-    r"(?i)[,;:()]\s|[.!?](?:\s|$)|\s[–—-]\s|\b(?:and|but|so|because"
-    r"|since|while|whereas|when|which|if)\b"
 )
 _FILLER = frozenset(
     re.findall(
@@ -38,17 +31,6 @@ _FILLER = frozenset(
 _SYNONYMS = {"each": "every", "all": "every", "sinc": "becaus", "prior": "befor"}
 _OPENERS = frozenset(map(stem, "before after when if for in on because during while".split()))  # noqa: SIM905
 _CHOOSING = frozenset({"use", "prefer", "default"})
-_ANTONYMS = [
-    {stem(one), stem(other)}
-    for one, other in re.findall(
-        r"(\w+)/(\w+)",
-        """before/after enable/disable true/false same/different high/low required/optional
-        allow/forbid allowed/forbidden include/exclude public/private first/last lazy/eager
-        lazily/immediately local/remote manual/automatic manually/automatically add/remove
-        keep/remove keep/drop accept/reject fail/succeed strict/lenient sync/async shared/separate
-        single/multiple increase/decrease redundant/necessary redundant/required""",
-    )
-]
 
 
 def relation(claim: str, passage: str) -> Literal["same", "opposite"] | None:
@@ -62,26 +44,6 @@ def relation(claim: str, passage: str) -> Literal["same", "opposite"] | None:
         if _is_rotation(wanted, found) and _exact_values(claim) == _exact_values(text):
             return "same"
     return "opposite" if any(_is_reversal(wanted, found) for found in skeletons) else None
-
-
-def disagree(claim: str, passage: str) -> bool:
-    """Signs of opposite polarity. They only count between texts that are close in meaning."""
-    if passage.endswith("?") or claim.endswith("?"):
-        return False
-    (affirmed, denied), (other_affirmed, other_denied) = _polarity(claim), _polarity(passage)
-    if _narrowed_differently(claim, passage) or _narrowed_differently(passage, claim):
-        return False
-    if _denies(denied, affirmed, other_affirmed, other_denied) or _denies(
-        other_denied, other_affirmed, affirmed, denied
-    ):
-        return True
-    if denied or other_denied:
-        return False
-    ours, theirs = affirmed - other_affirmed, other_affirmed - affirmed
-    opposed = any(pair & ours and pair & theirs for pair in _ANTONYMS)
-    return opposed or any(
-        f"un{word}" in b for a, b in ((ours, theirs), (theirs, ours)) for word in a
-    )
 
 
 def values_in(text: str) -> set[str]:
@@ -100,7 +62,7 @@ def could_be_one_point(one: str, other: str) -> bool:
         return False
     # `Billing calls the ledger` and `The ledger calls billing`.
     shared = [
-        list(dict.fromkeys(t for t in _terms(a) if t in _terms(b)))
+        list(dict.fromkeys(t for t in content_terms(a) if t in content_terms(b)))
         for a, b in ((one, other), (other, one))
     ]
     names = [
@@ -108,10 +70,10 @@ def could_be_one_point(one: str, other: str) -> bool:
         for a, b in ((one, other), (other, one))
     ]
     return (
-        (shared[0] == shared[1] or overlap_of(_terms(one), _terms(other)) < 0.7)
+        (shared[0] == shared[1] or overlap_of(content_terms(one), content_terms(other)) < 0.7)
         and not all(names)
         and values_in(one) == values_in(other)
-        and bool(_polarity(one)[1]) == bool(_polarity(other)[1])
+        and rules_something_out(one) == rules_something_out(other)
         and not disagree(one, other)
     )
 
@@ -120,7 +82,7 @@ def skeleton(text: str) -> list[str]:
     """The words that carry a claim, in order, with every negation as `not`."""
     # Symbols that change a meaning become words, or `x > 5` would be the same as `x < 5`.
     text = re.sub(r"[<>=!]=|(?<=\s)[<>](?=\s?\d)|\+\+|(?<=\w)#|(?<![\w-])-(?=\w)", _named, text)
-    words = words_in(_NEGATION.sub(f" {NOT} ", re.sub(r"(?<=\d),(?=\d{3})", "", text)))
+    words = words_in(NEGATION.sub(f" {NOT} ", re.sub(r"(?<=\d),(?=\d{3})", "", text)))
     return [_SYNONYMS.get(stem(word), stem(word)) for word in words if word not in _FILLER]
 
 
@@ -160,54 +122,9 @@ def _is_reversal(one: list[str], other: list[str]) -> bool:
         return False
     is_choice = first > 0 and one[first - 1] in _CHOOSING
     is_figure = one[first].isdigit() and other[first].isdigit()
-    return is_choice or is_figure or {one[first], other[first]} in _ANTONYMS
-
-
-def _polarity(text: str) -> tuple[set[str], list[list[str]]]:
-    """The terms that are affirmed, and the terms after each negation, to the end of its clause."""
-    affirmed: set[str] = set()
-    denied: list[list[str]] = []
-    for clause in _CLAUSE_BREAK.split(text):
-        if ban := _RULED_OUT.search(clause):
-            denied += filter(None, [_terms(clause[: ban.start()])])
-            continue
-        before, *negated = (
-            _terms(part) for part in _NEGATION.split(_TURNED_OFF.sub("not", clause))
-        )
-        affirmed.update(before)
-        denied += filter(None, negated)
-    return affirmed, denied
-
-
-def _narrowed_differently(one: str, other: str) -> bool:
-    """`in unit tests` and `in integration tests` are about different things."""
-    ours, theirs = (
-        {noun: kind for kind, noun in _SETTING.findall(text.lower())} for text in (one, other)
-    )
-    return any(
-        kind != theirs.get(noun, kind) and kind not in other.lower() for noun, kind in ours.items()
-    )
+    return is_choice or is_figure or {one[first], other[first]} in ANTONYMS
 
 
 def _exact_values(text: str) -> set[str]:
     """Where case and punctuation are meaning: `-d` is not `-D`, nor `1-5` `1.5`."""
     return set(re.findall(r"(?<![\w-])--?[A-Za-z][\w-]*|\d+(?:[.:/-]\d+)+", text))
-
-
-def _denies(
-    denied: list[list[str]], own: set[str], affirmed: set[str], also_denied: list[list[str]]
-) -> bool:
-    """Whether one text rules out what the other states, and does not itself rule out."""
-    agreed = {term for scope in also_denied for term in scope[:3]}
-    return any(
-        not agreed.intersection(scope) and 3 * len(affirmed.intersection(scope)) >= 2 * len(scope)
-        # A term that the text also affirms is its subject, not what it rules out.
-        for terms in denied
-        if (scope := [term for term in terms[:3] if term not in own])
-    )
-
-
-def _terms(text: str) -> list[str]:
-    kept = ("before", "after", "same")
-    words = (word for word in words_in(text) if word not in STOP_WORDS or word in kept)
-    return [term for word in words if (term := stem(word)) != "use"]

@@ -10,11 +10,12 @@ from reflect_build.records.findings import RESIDUE, Candidate, Citation, Critiqu
 from reflect_build.records.session import Call, Compaction, Event, Turn
 from reflect_build.records.text import fingerprint, one_line
 from reflect_build.store.library import Library
-from reflect_build.sweep.compare import disagree, relation, values_in
+from reflect_build.sweep.compare import relation, values_in
 from reflect_build.sweep.consult import review
 from reflect_build.sweep.consult.consultant import Consultant
 from reflect_build.sweep.dedup import Prober
 from reflect_build.sweep.gate import Gate
+from reflect_build.sweep.polarity import disagree
 from reflect_build.sweep.rank import by_importance
 from reflect_build.sweep.reflectors.claims import claim_from
 from reflect_build.sweep.route import HANDOFF

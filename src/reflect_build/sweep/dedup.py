@@ -16,8 +16,9 @@ from reflect_build.records.findings import (
 )
 from reflect_build.settings.resolve import Settings
 from reflect_build.sources.git import git_output, line_last_changed
-from reflect_build.sweep.compare import disagree, relation
+from reflect_build.sweep.compare import relation
 from reflect_build.sweep.merge import is_one_remark
+from reflect_build.sweep.polarity import disagree
 from reflect_build.sweep.retrieval import Found, Retriever
 from reflect_build.wiki.markdown import headings, parse
 from reflect_build.wiki.provenance import Written, written_findings

@@ -28,16 +28,20 @@ def init(settings: Settings, output: Output) -> None:
 
 @click.command()
 @click.option("--root", metavar="DIR", help="A new folder for it. Default: a temporary one.")
+@click.option("--out", metavar="DIR", help="The site. Default: reflect-site/ in that folder.")
+@click.option("--yes", is_flag=True, help="Take the recommendation instead of asking.")
 @options.general
-def demo(root: str | None, offline: bool, as_json: bool) -> None:
+def demo(root: str | None, out: str | None, yes: bool, offline: bool, as_json: bool) -> None:
     """Run the main job on an invented example, in a scratch git repository."""
     output = Output(as_json=as_json)
 
     def run() -> None:
-        settings = example_project(root, offline=offline)
+        settings = example_project(root, out, offline=offline)
         output.say(f"An invented project, in {settings.root}\n")
         output.document["root"] = str(settings.root)
-        job.run_main_job(settings, output, job.SweepOptions(), stand_in="recommended")
+        job.run_main_job(
+            settings, output, job.SweepOptions(), may_ask=not yes, stand_in="recommended"
+        )
 
     with_reporting(output, run)
 

@@ -25,6 +25,7 @@ from reflect_build.wiki.writer import open_writer
 @click.option("--diff", is_flag=True, help="Show the change instead of making it.")
 @options.commit
 @options.project
+@options.sources
 @runs_with_settings
 def apply(
     settings: Settings,
@@ -58,6 +59,7 @@ def apply(
 
 @click.command()
 @options.project
+@options.sources
 @runs_with_settings
 def undo(settings: Settings, output: Output) -> None:
     """Reverse the last write, unless its pages have changed since."""
