@@ -36,6 +36,7 @@ def home(tmp_path, monkeypatch):
         "USERPROFILE": "",
         "CLAUDE_CONFIG_DIR": ".claude",
         "CODEX_HOME": ".codex",
+        "GEMINI_CLI_HOME": "",
         "LLM_WIKI_STORE": ".llm-wiki",
         **{f"XDG_{kind.upper()}_HOME": kind for kind in ("data", "config", "cache", "state")},
     }

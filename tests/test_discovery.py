@@ -161,3 +161,21 @@ def test_resuming_a_session_does_not_hand_its_history_to_its_fork(project):
         project.install(original)
         assert project.json("show", original.id)["human_turns"] == expected
         original.user("Resumed", after=600)
+
+
+def test_an_excluded_folder_is_left_out_even_after_it_was_read(project):
+    ours, _ = started_in(project, project.root)
+    observer, _ = started_in(project, project.root / "observer-sessions")
+    assert found(project) == {ours, observer}
+    (project.root / "reflect.toml").write_text('exclude = ["*/observer-sessions"]')
+    assert found(project) == found(project, "--all-projects") == {ours}
+
+
+def test_dots_underscores_and_drive_letters_do_not_hide_a_session(tmp_path, home):
+    project = Project(tmp_path.resolve() / "my_app.v2", home)
+    ours, _ = started_in(project, project.root)
+    lookalike, _ = started_in(project, tmp_path.resolve() / "my-app-v2")
+    windows, path = started_in(project, r"C:\Users\dev\app")
+    assert path.parent.name == "C--Users-dev-app"
+    assert found(project) == {ours}
+    assert found(project, "--all-projects") == {ours, lookalike, windows}

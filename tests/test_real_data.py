@@ -52,3 +52,23 @@ def test_the_main_job_only_adds_and_every_link_works(project, shared_data, vault
     again = {c["id"]: c["status"] for c in project.json(*flags)["candidates"]}
     assert {again[candidate["id"]] for candidate in proposed} == {"discarded"}
     assert broken_links(project.site) == []
+
+
+def waste_of(project, shared_data, session):
+    folder = shared_data / "samples/claude"
+    return project.json("show", session, "--transcripts", folder)["waste"]
+
+
+def test_a_deploy_loop_a_stall_and_a_session_that_went_well(project, shared_data):
+    loop = waste_of(project, shared_data, "9e953218")[0]
+    assert (loop["cause"], round(loop["usd"], 2), round(loop["minutes"])) == (
+        "owner loop",
+        1.58,
+        22,
+    )
+    assert "lines 70–224" in loop["derivation"]
+    assert "12 min waiting for your messages" in loop["derivation"]
+    (stall,) = (row for row in waste_of(project, shared_data, "ef958aa1") if "Stall" in row["item"])
+    assert (stall["evidence"][0]["line"], round(stall["minutes"])) == (117, 10)
+    causes = {row["cause"] for row in waste_of(project, shared_data, "a7da6a22")}
+    assert not causes & {"owner loop", "retry loop", "idle time"}

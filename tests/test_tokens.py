@@ -95,6 +95,7 @@ def test_sub_agents_count_towards_their_parent(project, layout):
 
 def test_a_response_seen_only_in_progress_records_is_reported(project):
     t = project.transcript()
+    t.user("Begin")
     t.say("Delegating", usage=tokens(1))
     embedded = {"message": {"id": "m2", "model": t.model, "usage": tokens(50)}}
     line = t.add("progress", data={"type": "agent_progress", "message": embedded})

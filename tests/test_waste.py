@@ -32,7 +32,11 @@ def test_no_waste_is_one_row_that_names_the_search(project, t):
     (row,) = account["waste"]
     assert (row["item"], row["usd"], row["minutes"]) == ("No waste found", None, None)
     assert "1 call" in row["derivation"]
-    assert account["time"] == {"elapsed_s": 3606, "agent_s": 6, "owner_s": 3600, "idle_s": 0}
+    assert [account["time"][f"{part}_s"] for part in ("elapsed", "agent", "owner")] == [
+        3606,
+        6,
+        3600,
+    ]
 
 
 def test_failures_and_denials_are_classed(project, t):
@@ -123,8 +127,9 @@ def test_a_wait_is_a_stall_only_while_dispatched_work_is_unanswered(project, t, 
     assert rows(project, t) == [expected]
 
 
-def test_a_slow_call_is_idle_time_and_backward_clocks_are_not(project, t):
-    line = t.bash("make all", takes=900)
+def test_silence_is_idle_time_but_a_permission_prompt_or_backward_clock_is_not(project, t):
+    line = t.say("Starting", after=900)
+    t.bash("make all", takes=900)
     t.say("Earlier", after=-800)
     t.say("Later", after=810)
     assert rows(project, t) == [("idle time", "arguable", [line])]
@@ -178,3 +183,75 @@ def test_different_attempts_are_no_loop_and_a_break_before_compact_is_no_waste(p
     t.edit("a.py", "two", output="<tool_use_error>Two matches</tool_use_error>", error=True)
     t.add("system", subtype="compact_boundary", compactMetadata={"trigger": "manual"}, after=3_600)
     assert [cause for cause, _, _ in rows(project, t)] == ["failed call"] * 4
+
+
+def test_a_loop_with_the_owner_owns_every_token_in_its_span(project, t):
+    t.say("Deployed", usage=tokens(10**6))
+    for report in ("The upload doesn't work", "Still broken", "Same error as before"):
+        t.user(report, after=120)
+        t.fail("make deploy", "403", usage=tokens(10**6), takes=58)
+    t.user("Good. Now add a footer", after=900)
+    t.say("Added", usage=tokens(10**6))
+    (row,) = shown(project, t)["waste"]
+    assert (row["cause"], row["usd"], row["lands"]) == ("owner loop", 15, "to-do")
+    assert (row["minutes"], row["agent_minutes"]) == (7, 3)
+    assert "4 min waiting for your messages" in row["derivation"]
+
+
+def test_two_different_faults_are_no_loop(project, t):
+    for report in ("The upload doesn't work", "Thanks. The footer is broken too", "Great"):
+        t.user(report)
+        t.say("Fixed")
+    assert rows(project, t) == [("none", "control", [])]
+
+
+@pytest.mark.parametrize("reported", [False, True])
+def test_a_sub_agent_that_never_reports_is_lost(project, t, reported):
+    agent = t.subagent("a1")
+    agent.user("Survey the tests")
+    agent.bash("ls", usage=tokens(10**6))
+    if reported:
+        agent.say("There are nine.")
+    t.say("Carrying on", after=120)
+    agent.write(project.install(t).parent / t.id / "subagents", "agent-a1.jsonl")
+    (row,) = shown(project, t)["waste"]
+    assert (row["cause"], row["usd"]) == (("none", None) if reported else ("lost sub-agent", 5))
+
+
+def test_a_read_is_repeated_only_while_the_file_is_unchanged(project, t):
+    def read():
+        return t.call("Read", {"file_path": f"{t.cwd}/a.py"}, "x = 1") - 1
+
+    read()
+    again = read()
+    t.edit("a.py")
+    read()
+    assert rows(project, t) == [("repeated read", "arguable", [again])]
+
+
+def test_api_retries_cost_time_but_no_money(project, t):
+    for _ in range(2):
+        t.add("system", subtype="api_error", after=30)
+    t.say("Back", after=90)
+    (row,) = shown(project, t)["waste"]
+    assert (row["cause"], row["usd"], row["minutes"]) == ("API retry", None, 2)
+
+
+def test_the_fixed_prefix_is_priced_as_cache_reads(project, t):
+    t.say("One", usage=tokens(write=20_000))
+    for _ in range(10):
+        t.say("More", usage=tokens(read=30_000))
+    (row,) = shown(project, t)["waste"]
+    assert (row["cause"], row["usd"]) == ("fixed prefix", pytest.approx(10 * 0.02 * 0.5))
+
+
+def test_causes_are_ranked_across_sessions_with_one_change(project, t):
+    t.fail("pytest", "1 failed", usage=tokens(10**6))
+    other = project.transcript("other", model="claude-opus-4-5")
+    other.user("Deploy")
+    for _ in range(2):
+        other.fail("make deploy", "no route to host", usage=tokens(10**6))
+    project.install(other)
+    across = shown(project, t)["across_sessions"]
+    assert [total["cause"] for total in across["causes"]] == ["retry loop", "failed call"]
+    assert (across["one_change"]["cause"], across["one_change"]["usd"]) == ("retry loop", 10)

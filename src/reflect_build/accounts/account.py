@@ -3,12 +3,18 @@
 from msgspec import Struct
 
 from reflect_build.accounts.activity import Activity, activity_of
+from reflect_build.accounts.attention import Attention, attention_from_log
+from reflect_build.accounts.guidance import Firing, firings_in
+from reflect_build.accounts.intent import attention_from_transcript
 from reflect_build.accounts.meter import Bill, bill, bills_by_model
 from reflect_build.accounts.prices import PriceList
+from reflect_build.accounts.runs import RunAccount, account_for_run
 from reflect_build.accounts.timeline import TimeSpent, time_spent
 from reflect_build.accounts.waste.rows import WasteRow
 from reflect_build.accounts.waste.table import waste_table
 from reflect_build.records.session import Session
+from reflect_build.settings.resolve import Settings
+from reflect_build.store.library import Library
 
 
 class Account(Struct, frozen=True):
@@ -16,16 +22,25 @@ class Account(Struct, frozen=True):
     bill: Bill
     by_model: dict[str, Bill]
     time: TimeSpent | None
+    attention: Attention | None  # None: nothing was timed
     activity: Activity
     waste: tuple[WasteRow, ...]
+    guidance: tuple[Firing, ...]
+    runs: tuple[RunAccount, ...]
 
 
-def account_for(session: Session, prices: PriceList) -> Account:
+def account_for(session: Session, library: Library, settings: Settings) -> Account:
+    prices, time = PriceList(settings.prices), time_spent(session.main)
+    focus = library.focus.get(session.id)
+    attention = attention_from_transcript(session, settings.intent) if time else None
     return Account(
         session=session,
         bill=bill(session.requests, prices),
         by_model=bills_by_model(session.requests, prices),
-        time=time_spent(session.main),
+        time=time,
+        attention=attention_from_log(focus, settings.intent) if focus else attention,
         activity=activity_of(session),
         waste=waste_table(session, prices),
+        guidance=tuple(firings_in(session, library.guidance.get(session.id, ()), library.ways)),
+        runs=tuple(account_for_run(run) for run in library.runs if session.id in run.sessions),
     )

@@ -11,9 +11,9 @@ from reflect_build.records.usage import Rates, Request
 if TYPE_CHECKING:
     from genai_prices.types import ModelInfo, ModelPrice
 
-_PROVIDERS = ("anthropic", "openai")
+_PROVIDERS = ("anthropic", "openai", "google")
 _GATEWAY_PREFIX = re.compile(r"^(?:[\w-]+/|(?:[a-z]+\.)?anthropic\.)")
-_RELEASE_SUFFIX = re.compile(r"(?:[-@]\d{4}-?\d\d-?\d\d|-latest|-v\d(?::\d)?|\[1m\])+$")
+_RELEASE_SUFFIX = re.compile(r"(?:[-@]\d{4}-?\d\d-?\d\d|-latest|-preview|-v\d(?::\d)?|\[1m\])+$")
 _NO_DATE = datetime(9000, 1, 1, tzinfo=UTC)  # takes the newest price in the table
 
 
@@ -72,9 +72,19 @@ def _listed_models() -> "dict[str, ModelInfo]":
     from genai_prices.data_snapshot import get_snapshot
 
     providers = (provider for provider in get_snapshot().providers if provider.id in _PROVIDERS)
-    models = [model for provider in providers for model in provider.models]
+    models = [
+        model
+        for provider in providers
+        for model in provider.models
+        if _is_own(provider.id, model.id)
+    ]
     aliases = {_family(name): model for model in models for name in _exact_names(model)}
     return aliases | {_family(model.id): model for model in models}
+
+
+def _is_own(provider: str, model: str) -> bool:
+    """Google also lists the other vendors' models that it hosts, at prices of its own."""
+    return provider != "google" or model.startswith("gemini")
 
 
 def _exact_names(model: "ModelInfo") -> list[str]:

@@ -59,8 +59,9 @@ def time_spent(thread: Thread) -> TimeSpent | None:
         return None
     found = gaps(thread)
     agent = sum(gap.seconds for gap in found if gap.wait == "agent")
-    owner = sum(gap.seconds for gap in found if gap.wait == "owner")
-    idle = sum(gap.seconds for gap in found if gap.wait not in ("agent", "owner"))
+    # A long call is most often waiting at a permission prompt.
+    owner = sum(gap.seconds for gap in found if gap.wait in ("owner", "call"))
+    idle = sum(gap.seconds for gap in found if gap.wait not in ("agent", "owner", "call"))
     return TimeSpent(agent + owner + idle, agent, owner, idle)
 
 
@@ -85,6 +86,8 @@ def _wait(moment: _Moment, seconds: float, unanswered: int) -> Wait:
         return "call" if long and event.action != "delegate" else "agent"
     if not long:
         return "agent"
+    if isinstance(event, Notice) and event.kind == "api_error":
+        return "agent"  # retries have a row of their own
     return "background" if isinstance(event, Notice) and event.kind == "report" else "silence"
 
 

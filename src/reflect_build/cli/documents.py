@@ -4,9 +4,9 @@ from collections import Counter
 from datetime import datetime
 
 from reflect_build.accounts.account import Account
+from reflect_build.accounts.guidance import Firing
 from reflect_build.accounts.meter import Bill
-from reflect_build.accounts.runs import RunAccount
-from reflect_build.accounts.waste.rows import WasteRow
+from reflect_build.accounts.waste.rows import WasteRow, biggest_saving, subtotals
 from reflect_build.records.findings import Candidate, Plan
 from reflect_build.records.session import Session, Turn
 from reflect_build.sweep.approval import Applied
@@ -40,7 +40,8 @@ def session_json(session: Session, bill: Bill) -> Json:
     }
 
 
-def account_json(account: Account, runs: list[RunAccount]) -> Json:
+def account_json(account: Account, everywhere: list[WasteRow]) -> Json:
+    """`everywhere` is the waste of every session that was read."""
     return {
         **session_json(account.session, account.bill),
         "turns": [
@@ -56,9 +57,19 @@ def account_json(account: Account, runs: list[RunAccount]) -> Json:
             for t in thread.only(Turn)
         ],
         "calls": account.activity.outcomes,
-        "time": account.time,
+        "time": _time_json(account),
+        "reflection": account.attention and account.attention.block,
         "waste": [_waste_json(row) for row in account.waste],
-        "runs": runs,
+        "across_sessions": {
+            "causes": subtotals(everywhere),
+            "one_change": biggest_saving(everywhere),
+        },
+        "guidance": [_firing_json(firing) for firing in account.guidance if firing.was_shown],
+        "near_misses": [
+            _firing_json(firing) for firing in account.guidance if not firing.was_shown
+        ],
+        "hooks": account.session.main.injections,
+        "runs": account.runs,
     }
 
 
@@ -76,6 +87,7 @@ def plan_json(plan: Plan) -> Json:
         ],
         "candidates": [_candidate_json(candidate) for candidate in plan.candidates],
         "critic": plan.critic,
+        "usage": plan.usage,
         "notes": plan.notes,
     }
 
@@ -138,6 +150,41 @@ def _candidate_json(candidate: Candidate) -> Json:
     }
 
 
+def _time_json(account: Account) -> Json:
+    spent, attention = account.time, account.attention
+    return {
+        **{
+            name: spent and getattr(spent, name)
+            for name in ("elapsed_s", "agent_s", "owner_s", "idle_s")
+        },
+        "on_task_s": attention and attention.seconds("on task"),
+        "off_task_s": attention and attention.seconds("off task"),
+        "unclassified_s": attention and attention.seconds("unclassified"),
+        "away_s": attention and attention.away_s,
+        "switches": attention and attention.switches,
+        "source": attention and attention.source,
+        "on_task": attention and attention.top("on task"),
+        "off_task": attention and attention.top("off task"),
+    }
+
+
+def _firing_json(firing: Firing) -> Json:
+    event = firing.event
+    return {
+        "way": event.way,
+        "kind": event.kind,
+        "line": firing.line,
+        "join": firing.join,
+        "trigger": event.trigger,
+        "matched_span": event.matched_span,
+        "score": event.score,
+        "at": _time(event.at),
+        "log": {"path": event.path, "line": event.line},
+        "criteria": firing.way and firing.way.criteria,
+        "body": firing.way and firing.way.body,
+    }
+
+
 def _waste_json(row: WasteRow) -> Json:
     return {
         "item": row.item,
@@ -145,6 +192,8 @@ def _waste_json(row: WasteRow) -> Json:
         "kind": row.kind,
         "usd": _usd(row.usd),
         "minutes": row.minutes,
+        "agent_minutes": row.agent_minutes,
+        "lands": row.lands,
         "derivation": row.derivation,
         "fix": row.fix,
         "evidence": row.evidence,

@@ -40,6 +40,7 @@ class SweepOptions(NamedTuple):
     full: bool = False
     cross: str | None = None
     no_critic: bool = False
+    usage: bool = False
 
 
 def run_main_job(
@@ -83,6 +84,7 @@ def preview(
         full=options.full,
         cross=options.cross is not None,
         no_critic=options.no_critic,
+        usage=options.usage,
     )
     if options.cross is not None and options.nonce is not None:
         raise UsageError("a nonce only proves one's own session", "Leave it out with --cross.")

@@ -42,7 +42,7 @@ events = _group(
         "--events",
         metavar="PATH",
         multiple=True,
-        help="Read exactly these run records. Repeatable.",
+        help="Read exactly these event logs. Repeatable.",
     )
 )
 sources = _group(
@@ -72,7 +72,20 @@ sweeping = _group(
     click.option("--nonce", metavar="X", help="Sweep the session in which a tool printed X."),
     click.option("--full", is_flag=True, help="With --nonce, read compacted-out turns too."),
     click.option("--cross", metavar="ID_OR_PATH", help="Reflect on another agent's session."),
+    click.option("--usage", is_flag=True, help="Propose each session's waste table as a page."),
     click.option("--no-critic", is_flag=True, help="Skip the pass that tries to refute proposals."),
+)
+intent = _group(
+    click.option(
+        "--intent", metavar="TEXT", help="What the session was for, if not its first prompt."
+    ),
+    click.option(
+        "--allow",
+        metavar="PATTERN",
+        multiple=True,
+        help="A tool, target or window that is on task.",
+    ),
+    click.option("--off-task", metavar="PATTERN", multiple=True, help="One that is off task."),
 )
 consulting = _group(
     click.option(

@@ -52,6 +52,7 @@ def show_preview(plan: Plan, output: Output) -> None:
     for candidate in seen:
         output.say(f"  {candidate.n}. {shorten(candidate.claim, 110)} — {candidate.reason}")
     _show_discards(plan, output)
+    output.say(plan.usage)
     output.say(f"{rules_line(proposed)} · critic: {plan.critic}")
 
 

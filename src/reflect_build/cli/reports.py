@@ -7,7 +7,7 @@ from pathlib import Path
 from reflect_build.accounts.account import Account
 from reflect_build.accounts.meter import Bill
 from reflect_build.accounts.runs import RunAccount
-from reflect_build.accounts.waste.rows import WasteRow
+from reflect_build.accounts.waste.rows import WasteRow, biggest_saving, subtotals
 from reflect_build.cli.output import Output
 from reflect_build.records.figures import dollars, duration, local_time
 from reflect_build.records.session import Session
@@ -45,10 +45,13 @@ def show_sessions(billed: Sequence[tuple[Session, Bill]], total: Bill, output: O
         output.say(caveat)
 
 
-def show_account(account: Account, runs: Sequence[RunAccount], output: Output) -> None:
+def show_account(account: Account, output: Output) -> None:
     session, time, activity = account.session, account.time, account.activity
     output.say(session.title, bold=True)
-    output.say(f"{session.id}, started {local_time(session.started)} in {session.project}")
+    output.say(
+        f"{session.id}, started {local_time(session.started)} in"
+        f" {session.project or 'an unrecorded folder'}"
+    )
     if session.gone:
         output.say("The transcript has been deleted (see cleanupPeriodDays); this is its digest.")
     for line in (_spend(account.bill), *account.bill.caveats):
@@ -59,6 +62,9 @@ def show_account(account: Account, runs: Sequence[RunAccount], output: Output) -
             f" {duration(time.owner_s)} waiting for you, {duration(time.idle_s)} idle."
         )
     output.say(f"{count_of(activity.calls, 'tool call')}, {activity.failed} failed.")
+    if account.attention:
+        output.say(f"\nOn and off task, from the {account.attention.source}", bold=True)
+        output.say(account.attention.block)
     kinds = ", ".join(f"{kind} {n}" for kind, n in Counter(t.kind for t in session.turns).items())
     output.say(f"\nTurns ({kinds or 'none recorded'})", bold=True)
     for turn in session.turns:
@@ -67,8 +73,40 @@ def show_account(account: Account, runs: Sequence[RunAccount], output: Output) -
     output.say("\nWaste", bold=True)
     for row in account.waste:
         _show_waste_row(row, session, output)
-    for run in runs:
+    if account.guidance:
+        output.say("\nGuidance", bold=True)
+    for firing in account.guidance:
+        event, where = firing.event, f"line {firing.line}" if firing.line else "no turn"
+        why = (
+            f"“{event.matched_span}”"
+            if event.matched_span
+            else ""
+            if event.score is None
+            else f"score {event.score:.2f}"
+        )
+        output.say(
+            f"  {event.kind:<11} {event.way}  {event.trigger} {why}  ({where}, {firing.join})"
+        )
+    for run in account.runs:
         _show_run(run, output)
+
+
+def show_causes(rows: Sequence[WasteRow], sessions: int, output: Output) -> None:
+    if saving := biggest_saving(rows):
+        output.say(f"\nAcross {count_of(sessions, 'session')}", bold=True)
+        for total in subtotals(rows)[:5]:
+            output.say(f"  {total.cause} ({total.kind}): {_amount(total.usd, total.minutes)}")
+        output.say(
+            "  The one change that would save most, up to"
+            f" {_amount(saving.usd, saving.minutes)}: {saving.fix}"
+        )
+
+
+def _amount(usd: float | None, minutes: float | None) -> str:
+    return (
+        ", ".join(filter(None, (dollars(usd, ""), duration(minutes * 60) if minutes else "")))
+        or "unmeasured"
+    )
 
 
 def show_applied(applied: Applied, settings: Settings, output: Output) -> None:
@@ -107,8 +145,7 @@ def _spend(bill: Bill) -> str:
 
 
 def _show_waste_row(row: WasteRow, session: Session, output: Output) -> None:
-    minutes = "" if row.minutes is None else duration(row.minutes * 60)
-    figure = ", ".join(filter(None, (dollars(row.usd, ""), minutes)))
+    figure = row.figure
     places = ", ".join(
         f"line {place.line}"
         if place.path == session.path
@@ -116,7 +153,10 @@ def _show_waste_row(row: WasteRow, session: Session, output: Output) -> None:
         for place in row.evidence
     )
     output.say(f"  {row.kind:<10}  {figure + '  ' if figure else ''}{row.item}")
-    output.say(f"{'':14}{row.derivation}{f' ({places})' if places else ''}. {row.fix}")
+    output.say(
+        f"{'':14}{row.derivation}{f' ({places})' if places else ''}."
+        f" {row.lands.capitalize()}: {row.fix}"
+    )
 
 
 def _show_run(run: RunAccount, output: Output) -> None:

@@ -19,7 +19,7 @@ Verdict = Literal["new", "recorded", "recurred", "conflict", "unresolved"]
 Advice = Literal["approve", "strike", "defer"]
 Edit = Literal["create", "append", "conflict", "recurrence", "rule", "register", "close", "reopen"]
 
-OWNER_WORDS = "owner's words"
+OWNER_WORDS, USAGE = "owner's words", "usage"
 # Origins whose claims are not a detector's own wording of its quote.
 OFFERED, RESIDUE = "offered", "residue"
 
@@ -55,6 +55,8 @@ class Draft(Struct, frozen=True, kw_only=True):
     settled_by: str = ""  # what would settle that hunch
     conduct: bool = False  # it is about how the agent itself behaved
     sources: tuple[str, ...] = ()  # wiki pages that it rests on
+    table: str = ""  # Markdown of ours, for a usage table
+    run_page: str = ""  # the development page that such a table belongs on
     reopens: str = ""  # the heading of a register entry
     shortfall: str = ""  # why it is below the bar, if it is
 
@@ -118,6 +120,8 @@ class Candidate(Struct, frozen=True, kw_only=True):
     settled_by: str = ""
     sources: tuple[str, ...] = ()
     issue: str = ""  # the heading of the register entry that it touches
+    table: str = ""
+    run_page: str = ""
     as_page: bool = False  # the owner wants a page, whatever else it could have been
     objection: str = ""
     twins: tuple[str, ...] = ()  # the ids of findings that were merged into it
@@ -187,6 +191,7 @@ class Plan(Struct, frozen=True, kw_only=True):
     horizon: tuple[Horizon, ...]
     candidates: tuple[Candidate, ...]
     critic: str = "skipped"
+    usage: str = ""
     cross: bool = False
     previewed: dict[str, str | None]  # each destination's hash at the preview; None: no file
     notes: tuple[str, ...] = ()

@@ -97,6 +97,16 @@ def short_id(session_id: str) -> str:
     return session_id[: 13 if session_id[13:15] == "-7" else 8]
 
 
+class Injection(Struct, frozen=True, kw_only=True, omit_defaults=True):
+    """Text that a hook put in front of the model. It does not say which guidance it came from."""
+
+    line: int
+    at: datetime | None
+    event: str
+    text: str
+    prompt_line: int | None  # where its parent chain leads, if it is whole
+
+
 class Thread(Struct, frozen=True, kw_only=True, omit_defaults=True):
     """One agent's conversation, in file order."""
 
@@ -106,6 +116,7 @@ class Thread(Struct, frozen=True, kw_only=True, omit_defaults=True):
     description: str = ""
     events: tuple[Event, ...] = ()
     requests: tuple[Request, ...] = ()
+    injections: tuple[Injection, ...] = ()
 
     @property
     def last_line(self) -> int:
@@ -124,6 +135,7 @@ class Session(Struct, frozen=True, kw_only=True, omit_defaults=True):
     name: str = ""  # the title the harness or the owner gave it
     branch: str = ""
     is_copy: bool = False  # it says that it replays another session's history
+    logged: tuple[datetime, ...] = ()  # its first and last times, if it is known only from a log
     first_end: datetime | None = None  # where it ended when it was first read
     diagnostics: tuple[Diagnostic, ...] = ()
     tally: dict[str, int] = {}  # the main transcript's `records`, and `meta` and `synthetic` ones
@@ -172,6 +184,7 @@ class Session(Struct, frozen=True, kw_only=True, omit_defaults=True):
         return shorten(self.name or (opening.text if opening else f"Session {self.short_id}"), 80)
 
     def _times(self) -> Iterator[datetime]:
+        yield from self.logged
         for thread in self.threads:
             for event in thread.events:
                 if event.at:

@@ -38,6 +38,9 @@ class ProjectFile(Struct, frozen=True, forbid_unknown_fields=True):
     wiki: str | None = None
     out: str | None = None
     offline: bool = False
+    exclude: list[str] = []
+    allow: list[str] = []
+    off_task: list[str] = []
     prices: dict[str, PriceEntry] = {}
 
 

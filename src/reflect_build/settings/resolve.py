@@ -12,7 +12,9 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from reflect_build.records import clock
+from reflect_build.records.logs import Intent
 from reflect_build.records.problems import ReflectError, UsageError
+from reflect_build.records.text import one_line
 from reflect_build.records.usage import Rates
 from reflect_build.settings.consulting import ModelSettings, Provider, Reflector
 from reflect_build.settings.files import ProjectFile, UserFile, read_settings_file
@@ -34,6 +36,7 @@ class Settings(Struct, frozen=True, kw_only=True):
     sessions: tuple[str, ...]
     since: datetime | None
     all_projects: bool
+    exclude: tuple[str, ...]
     offline: bool
     yes: bool
     reflector: Reflector
@@ -45,6 +48,9 @@ class Settings(Struct, frozen=True, kw_only=True):
     history: Path
     claude_home: Path
     codex_home: Path
+    gemini_home: Path
+    ways_state: Path
+    intent: Intent
     run_store: Path
 
     @property
@@ -79,6 +85,9 @@ def load_settings(
     endpoint: str | None = None,
     max_usd: float | None = None,
     command: str | None = None,
+    intent: str | None = None,
+    allow: Iterable[str] = (),
+    off_task: Iterable[str] = (),
 ) -> Settings:
     """Resolve a project's settings. Each argument is the command-line option of that name."""
     project = _absolute(root) if root is not None else find_root(Path.cwd())
@@ -103,6 +112,7 @@ def load_settings(
         sessions=tuple(sessions),
         since=None if since is None else parse_since(since, clock.now()),
         all_projects=all_projects,
+        exclude=(*shared.exclude, *own.exclude),
         offline=offline or shared.offline or own.offline,
         yes=yes or own.yes,
         prices={model: entry.rates() for model, entry in (own.prices | shared.prices).items()},
@@ -116,6 +126,13 @@ def load_settings(
         history=_user_folder("data") / "history",
         claude_home=_from_environment("CLAUDE_CONFIG_DIR", "~/.claude"),
         codex_home=_from_environment("CODEX_HOME", "~/.codex"),
+        gemini_home=_from_environment("GEMINI_CLI_HOME", "~") / ".gemini",
+        ways_state=_from_environment("XDG_STATE_HOME", "~/.local/state") / "agent-ways",
+        intent=Intent(
+            one_line(intent or ""),
+            (*allow, *shared.allow, *own.allow),
+            (*off_task, *shared.off_task, *own.off_task),
+        ),
         run_store=_from_environment("LLM_WIKI_STORE", "~/.llm-wiki"),
     )
     if settings.wiki.is_relative_to(settings.out):

@@ -26,7 +26,7 @@ class Contents:
         prices = PriceList(settings.prices)
         sessions = chosen_sessions(library, settings)
         self.project = settings.root.name
-        self.accounts = [account_for(session, prices) for session in sessions]
+        self.accounts = [account_for(session, library, settings) for session in sessions]
         self.bill = bill((request for session in sessions for request in session.requests), prices)
         self.runs = [account_for_run(run) for run in library.runs]
         self.skipped = library.diagnostics
@@ -41,8 +41,12 @@ class Contents:
 
     @cached_property
     def conversations(self) -> list[Account]:
-        """Sessions with a transcript of their own, as opposed to stray sub-agent files."""
-        return [account for account in self.accounts if account.session.main.events]
+        """Sessions with a transcript or log of their own, as opposed to stray sub-agent files."""
+        return [
+            account
+            for account in self.accounts
+            if account.session.main.events or account.session.logged
+        ]
 
     @cached_property
     def findings_by_session(self) -> dict[str, list[Written]]:

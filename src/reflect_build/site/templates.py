@@ -6,7 +6,7 @@ from pathlib import PurePath
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
 from reflect_build.accounts.calls import label, relative_to
-from reflect_build.accounts.waste.rows import subtotals, total_usd
+from reflect_build.accounts.waste.rows import biggest_saving, subtotals, total_usd
 from reflect_build.records.figures import dollars, duration, local_time
 from reflect_build.records.text import count_of, shorten
 from reflect_build.settings.bundled import bundled
@@ -24,6 +24,7 @@ def environment() -> Environment:
         lstrip_blocks=True,
     )
     jinja.filters |= {
+        "biggest_saving": biggest_saving,
         "count_of": count_of,
         "dollars": dollars,
         "duration": duration,

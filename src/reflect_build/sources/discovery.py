@@ -4,13 +4,17 @@ from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
+from msgspec.structs import replace
+
 from reflect_build.records.problems import Diagnostic, ReflectError, reason_of
-from reflect_build.records.session import Session
+from reflect_build.records.session import Notice, Session
 from reflect_build.settings.resolve import Settings
 from reflect_build.sources.claude import sessions as claude
 from reflect_build.sources.codex import sessions as codex
+from reflect_build.sources.events import kind_of_log
 from reflect_build.sources.files import SessionFiles, TranscriptFile, with_root_sessions
-from reflect_build.sources.runs import is_run_record
+from reflect_build.sources.gemini import sessions as gemini
+from reflect_build.sources.unchanged import while_unchanged
 
 
 class Harness(NamedTuple):
@@ -45,6 +49,16 @@ HARNESSES = {
         codex.read_session,
         codex.tool_output,
     ),
+    gemini.HARNESS: Harness(
+        "Gemini CLI",
+        lambda settings: settings.gemini_home,
+        "GEMINI_CLI_HOME",
+        gemini.stored_files,
+        gemini.companions,
+        gemini.identify,
+        gemini.read_session,
+        gemini.tool_output,
+    ),
 }
 
 
@@ -54,8 +68,17 @@ def stored_transcripts(settings: Settings) -> list[TranscriptFile]:
         file
         for harness in HARNESSES.values()
         for path in harness.stored_files(harness.home(settings))
-        if (file := harness.identify(path))
+        if (file := _identify(path))
     ]
+
+
+def candidate_files(settings: Settings) -> Iterator[Path]:
+    """Every file that a read might open, without opening any."""
+    for harness in () if settings.transcripts else HARNESSES.values():
+        yield from harness.stored_files(harness.home(settings))
+    for named in settings.transcripts:
+        nearby = (path for harness in HARNESSES.values() for path in harness.companions(named))
+        yield from named.rglob("*.json*") if named.is_dir() else (named, *nearby)
 
 
 def named_transcripts(paths: Iterable[Path], problems: list[Diagnostic]) -> list[TranscriptFile]:
@@ -72,6 +95,19 @@ def named_transcripts(paths: Iterable[Path], problems: list[Diagnostic]) -> list
         else:
             problems.append(Diagnostic(str(named), None, "is empty"))
     return found
+
+
+def read_session(files: SessionFiles) -> Session:
+    session = HARNESSES[files.harness].read_session(files)
+    was_prompted = session.turns or any(n.kind == "brief" for n in session.main.only(Notice))
+    if not session.main.requests or was_prompted:
+        return session
+    message = (
+        "has usage but no turns: it starts mid-session, or its format is newer than this reader"
+    )
+    return replace(
+        session, diagnostics=(*session.diagnostics, Diagnostic(session.path, None, message))
+    )
 
 
 def nothing_found(settings: Settings, folders: Iterable[Path], elsewhere: int) -> Diagnostic:
@@ -94,16 +130,19 @@ def nothing_found(settings: Settings, folders: Iterable[Path], elsewhere: int) -
 
 
 def _in_folder(folder: Path, problems: list[Diagnostic]) -> Iterator[TranscriptFile]:
-    for path in sorted(folder.rglob("*.jsonl")):
+    for path in sorted((*folder.rglob("*.jsonl"), *folder.rglob("session-*.json"))):
         if file := _identify(path):
             yield file
-        elif path.name != "journal.jsonl" and not is_run_record(path):
+        elif path.name != "journal.jsonl" and not kind_of_log(path):
             cause = _why_unread(path)
             problems += [Diagnostic(str(path), None, f"skipped: {cause}")] if cause else []
 
 
+@while_unchanged
 def _identify(path: Path) -> TranscriptFile | None:
-    return next(filter(None, (harness.identify(path) for harness in HARNESSES.values())), None)
+    # Claude Code's test is the loosest, since its files have no header, so it goes last.
+    found = (harness.identify(path) for harness in reversed(HARNESSES.values()))
+    return next(filter(None, found), None)
 
 
 def _companions_of(file: TranscriptFile) -> list[TranscriptFile]:

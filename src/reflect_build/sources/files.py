@@ -42,7 +42,7 @@ def group_into_sessions(files: Iterable[TranscriptFile]) -> list[SessionFiles]:
         # By name, so that a second copy of a session's folder adds no second thread.
         agents = tuple({file.path.name: file.path for file in group if file.of_subagent}.values())
         project = next((file.project for file in (*mains, *group) if file.project), None)
-        name = _safe_id(recorded_id)
+        name = safe_id(recorded_id)
         main = mains[0].path if mains else None
         sessions.append(SessionFiles(harness, name, recorded_id, project, main, agents))
         for twin in mains[1:]:
@@ -63,6 +63,6 @@ def with_root_sessions(files: list[TranscriptFile]) -> Iterator[TranscriptFile]:
         yield file._replace(session_id=chain[-1])
 
 
-def _safe_id(recorded: str) -> str:
+def safe_id(recorded: str) -> str:
     safe = re.sub(r"[^A-Za-z0-9_-]+", "-", recorded).strip("-")[:80]
     return safe if safe and safe == recorded else f"{safe or 'session'}-{fingerprint(recorded)[:6]}"

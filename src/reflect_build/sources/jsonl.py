@@ -1,8 +1,10 @@
 """Streaming JSON Lines, where a bad line costs only that line."""
 
 import codecs
+import gzip
 import json
 import re
+import zlib
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Generic, TypeVar
@@ -17,6 +19,10 @@ _SURROGATE = re.compile(r"[\ud800-\udfff]")
 
 def numbered_lines(path: Path) -> Iterator[tuple[int, bytes]]:
     """Lines as UTF-8, counted from 1. Only `\\n` ends one: U+2028 is legal inside a string."""
+    if path.suffix == ".gz":
+        with gzip.open(path) as archive:
+            yield from enumerate(archive, 1)
+        return
     with path.open("rb") as file:
         start = file.read(3)
         if not start.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
@@ -43,8 +49,8 @@ class JsonLines(Generic[T]):
                     continue
                 for record in records:
                     yield number, record
-        except OSError as error:
-            message = f"cannot be read: {reason_of(error)}. Check its permissions."
+        except (OSError, EOFError, zlib.error) as error:
+            message = f"cannot be read to its end: {reason_of(error)}. Check the file."
             problems.append(Diagnostic(str(path), None, message))
 
     def decode(self, line: bytes) -> list[T]:
@@ -82,3 +88,11 @@ def strings_in(value: object) -> Iterator[str]:
     elif isinstance(value, dict | list):
         for item in value.values() if isinstance(value, dict) else value:
             yield from strings_in(item)
+
+
+def text_of_parts(content: object) -> str:
+    """Content that is a string, or a list of parts of which some have `text`."""
+    if isinstance(content, list):
+        parts = (part.get("text") if isinstance(part, dict) else part for part in content)
+        return "\n".join(part for part in parts if isinstance(part, str))
+    return content if isinstance(content, str) else ""

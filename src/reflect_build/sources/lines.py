@@ -2,6 +2,7 @@
 
 import contextlib
 import re
+import zlib
 from pathlib import Path
 
 import msgspec
@@ -11,6 +12,7 @@ from reflect_build.sources.discovery import HARNESSES
 from reflect_build.sources.jsonl import JsonLines, numbered_lines, strings_in
 from reflect_build.sources.redact import redact
 
+_PAIR = re.compile(rb'\s*"[^"]+": ?(".*"),?\s*$')
 _ANY = JsonLines(object)
 _LIKE_A_TURN = re.compile(rb'"type": ?"(?:user|user_message|UserMessage|queued_command)"')
 
@@ -25,7 +27,7 @@ def text_of_lines(path: Path, wanted: set[int]) -> dict[int, list[str]] | None:
                 found[number] = _strings(line)
             if number >= last:
                 break
-    except OSError:
+    except (OSError, EOFError, zlib.error):
         return None
     return found
 
@@ -34,7 +36,9 @@ def _strings(line: bytes) -> list[str]:
     try:
         return [redact(text) for text in strings_in(_ANY.decode(line))]
     except (ValueError, msgspec.DecodeError, RecursionError):
-        return []
+        # One line of a JSON document that spans many.
+        pair = _PAIR.match(line)
+        return _strings(pair[1]) if pair else []
 
 
 def line_with_output(session: Session, needle: str) -> int | None:

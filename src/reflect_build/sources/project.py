@@ -1,5 +1,6 @@
 """Which working folders count as this project: the root, below it, and its worktrees."""
 
+import hashlib
 import os
 import re
 import sys
@@ -8,6 +9,7 @@ from pathlib import Path, PurePath, PurePosixPath, PureWindowsPath
 
 from reflect_build.sources.git import git_output
 
+HASHED = "sha256:"  # for a working folder that is only known by its hash
 _WINDOWS_PATH = re.compile(r"[A-Za-z]:[\\/]|\\\\")
 
 
@@ -22,6 +24,9 @@ class Project:
     def holds(self, working_folder: str | None) -> bool:
         if not working_folder:
             return False
+        if working_folder.startswith(HASHED):
+            digests = (hashlib.sha256(os.fsencode(folder)).hexdigest() for folder in self.folders)
+            return working_folder.removeprefix(HASHED) in digests
         if working_folder not in self._verdicts:
             self._verdicts[working_folder] = self._holds(normalise(working_folder))
         return self._verdicts[working_folder]

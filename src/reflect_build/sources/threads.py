@@ -10,7 +10,7 @@ from typing import TypedDict
 from msgspec.structs import replace
 
 from reflect_build.records.problems import Diagnostic
-from reflect_build.records.session import Call, Event, Result, Thread, ThreadKind
+from reflect_build.records.session import Call, Event, Injection, Result, Thread, ThreadKind
 from reflect_build.records.text import clip, count_of, shorten
 from reflect_build.records.usage import Request
 from reflect_build.sources.redact import redact, redact_field
@@ -54,6 +54,7 @@ class ThreadBuilder:
         self.name = subagent or "main"
         self.path = str(path)
         self.events: dict[str, Event] = {}
+        self.injections: list[Injection] = []
         self._requests: dict[str, Request] = {}
 
     def add(self, event: Event) -> None:
@@ -82,6 +83,7 @@ class ThreadBuilder:
             name=self.name,
             path=self.path,
             events=tuple(sorted(events, key=lambda event: event.line)),
+            injections=tuple(self.injections),
             requests=tuple(r for r in self._requests.values() if r.line > after_line),
         )
 

@@ -17,11 +17,11 @@ from msgspec.structs import replace
 from reflect_build.records.problems import Diagnostic, reason_of
 from reflect_build.records.session import Session
 from reflect_build.settings.disk import private_folder, replace_file
-from reflect_build.sources.discovery import HARNESSES
+from reflect_build.sources.discovery import read_session
 from reflect_build.sources.files import SessionFiles
 
 FORMAT = 1
-READER = 1  # raise it when a reader or redaction changes, so that transcripts are read again
+READER = 2  # raise it when a reader or redaction changes, so that transcripts are read again
 _DAMAGE = (OSError, EOFError, ValueError, zlib.error, msgspec.DecodeError)
 
 
@@ -77,7 +77,7 @@ class History:
             if home and header.home != home:
                 self._save(path, replace(header, home=home), stored)
             return stored
-        session = HARNESSES[files.harness].read_session(files)
+        session = read_session(files)
         if stored:
             session = _with_lost_threads(session, stored)
         session = replace(session, first_end=(stored and stored.first_end) or session.ended)

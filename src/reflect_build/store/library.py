@@ -1,20 +1,24 @@
 """The read step: every session and run record in scope, with what was skipped."""
 
+from collections import defaultdict
 from datetime import UTC, datetime
+from fnmatch import fnmatch
 from pathlib import Path
 
 from msgspec import Struct
 from msgspec.structs import replace
 
+from reflect_build.records.logs import FocusLog, GuidanceEvent, Way
 from reflect_build.records.problems import Diagnostic, ReflectError, UsageError, reason_of
 from reflect_build.records.runs import Run
 from reflect_build.records.session import Session
 from reflect_build.settings.resolve import Settings
 from reflect_build.sources.discovery import named_transcripts, nothing_found, stored_transcripts
-from reflect_build.sources.files import SessionFiles, group_into_sessions
+from reflect_build.sources.events import discovered_logs, named_logs
+from reflect_build.sources.files import SessionFiles, group_into_sessions, safe_id
+from reflect_build.sources.guidance import read_way
 from reflect_build.sources.project import Project
 from reflect_build.sources.replay import without_replays
-from reflect_build.sources.runs import named_runs, stored_runs
 from reflect_build.store.history import Digest, History
 
 _UNDATED = datetime.min.replace(tzinfo=UTC)
@@ -26,6 +30,9 @@ class Library(Struct, frozen=True):
     sessions: tuple[Session, ...]
     runs: tuple[Run, ...]
     diagnostics: tuple[Diagnostic, ...]
+    focus: dict[str, FocusLog]  # by session
+    guidance: dict[str, list[GuidanceEvent]]
+    ways: dict[str, Way]
 
 
 def read_library(settings: Settings) -> Library:
@@ -36,12 +43,29 @@ def read_library(settings: Settings) -> Library:
     sessions = read(settings, history, problems)
     problems += [diagnostic for session in sessions for diagnostic in session.diagnostics]
     sessions = [session for session in without_replays(sessions) if _has_content(session)]
-    sessions.sort(key=lambda session: (session.ended or _UNDATED, session.id), reverse=True)
-    runs = named_runs(settings.events, problems)
+    known = {session.id for session in sessions}
+    logs = named_logs(settings.events)
     if not settings.transcripts and not settings.events:
-        ids = None if settings.all_projects else {session.id for session in sessions}
-        runs = stored_runs(settings.run_store, ids, problems)
-    return Library(tuple(sessions), tuple(runs), tuple(dict.fromkeys(problems)))
+        logs = discovered_logs(settings, None if settings.all_projects else known)
+    focus = {safe_id(log.session): log for log in logs.focus}
+    guidance = _guidance_by_session(logs.guidance, known, settings)
+    sessions += (
+        _from_logs(name, focus, guidance) for name in (focus.keys() | guidance.keys()) - known
+    )
+    if sessions:
+        problems = [
+            problem for problem in problems if not problem.message.startswith("No sessions")
+        ]
+    sessions.sort(key=lambda session: (session.ended or _UNDATED, session.id), reverse=True)
+    named = {event.way for events in guidance.values() for event in events}
+    return Library(
+        sessions=tuple(sessions),
+        runs=tuple(logs.runs),
+        diagnostics=tuple(dict.fromkeys(problems + logs.problems)),
+        focus=focus,
+        guidance=guidance,
+        ways={name: way for name in named if (way := read_way(name, settings))},
+    )
 
 
 def chosen_sessions(library: Library, settings: Settings) -> list[Session]:
@@ -102,13 +126,18 @@ def _discovered(settings: Settings, history: History, problems: list[Diagnostic]
     digests = {
         digest.path: digest.header
         for digest in history.digests()
-        if settings.all_projects
-        or digest.header.home == project.home
-        or project.holds(digest.header.project)
+        if not _is_excluded(digest.header.project, settings)
+        and (
+            settings.all_projects
+            or digest.header.home == project.home
+            or project.holds(digest.header.project)
+        )
     }
     sessions: list[Session | None] = []
     elsewhere = 0
     for files in group_into_sessions(stored_transcripts(settings)):
+        if _is_excluded(files.project, settings):
+            continue
         ours = project.holds(files.project)
         if digests.pop(history.path_of(files), None) or ours or settings.all_projects:
             sessions.append(history.read_through(files, project.home if ours else None))
@@ -121,6 +150,10 @@ def _discovered(settings: Settings, history: History, problems: list[Diagnostic]
     return found
 
 
+def _is_excluded(folder: str | None, settings: Settings) -> bool:
+    return any(fnmatch(folder or "", pattern) for pattern in settings.exclude)
+
+
 def _only_from(files: SessionFiles, session: Session) -> Session:
     """Leave out what the digest remembers of files that were not named."""
     named = [str(path) for path in files.paths]
@@ -130,3 +163,34 @@ def _only_from(files: SessionFiles, session: Session) -> Session:
 
 def _has_content(session: Session) -> bool:
     return any(thread.events or thread.requests for thread in session.threads)
+
+
+def _guidance_by_session(
+    events: list[GuidanceEvent], known: set[str], settings: Settings
+) -> dict[str, list[GuidanceEvent]]:
+    """One log holds every project's events. Ours are those of our sessions, read or missing."""
+    takes_all = (settings.all_projects or settings.events) and not settings.transcripts
+    project = Project(settings.root) if events and not settings.transcripts else None
+    found = defaultdict(list)
+    for event in events:
+        is_wanted = takes_all or (project and project.holds(event.project))
+        if event.session in known or (is_wanted and not _is_excluded(event.project, settings)):
+            found[safe_id(event.session)].append(event)
+    return dict(found)
+
+
+def _from_logs(
+    name: str, focus: dict[str, FocusLog], guidance: dict[str, list[GuidanceEvent]]
+) -> Session:
+    """A log is a session in its own right when no transcript has its id."""
+    log, fired = focus.get(name), guidance.get(name, [])
+    times = [event.at for event in log.events] if log else [event.at for event in fired]
+    return Session(
+        id=name,
+        harness="focus" if log else "guidance",
+        path=log.path if log else fired[0].path,
+        project=None,
+        threads=(),
+        name=log.next_action if log else "",
+        logged=(min(times), max(times)),
+    )

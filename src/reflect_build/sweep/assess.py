@@ -5,7 +5,7 @@ from collections.abc import Callable
 from msgspec.structs import replace
 
 from reflect_build.records.clock import Stamp
-from reflect_build.records.findings import Advice, Candidate, Hit, Verdict
+from reflect_build.records.findings import USAGE, Advice, Candidate, Hit, Verdict
 from reflect_build.records.text import fingerprint
 from reflect_build.sweep.dedup import Prober
 from reflect_build.sweep.grade import advise, grade
@@ -52,8 +52,9 @@ class Assessor:
 
     def _probed(self, candidate: Candidate) -> Candidate:
         dedup = self._prober.probe(candidate)
-        if dedup.verdict == "unresolved" and candidate.origin == HANDOFF:
-            dedup = replace(dedup, verdict="new")  # it is close to its own entry, of course
+        # These are close to their own entry or to earlier tables, of course.
+        if dedup.verdict in ("unresolved", "conflict") and candidate.origin in (HANDOFF, USAGE):
+            dedup = replace(dedup, verdict="new", is_certain=True)
         is_doubtful = dedup.verdict == "unresolved" or not dedup.is_certain
         is_open = is_doubtful and dedup.hits and candidate.status == "proposed"
         if self._judge and is_open and (judged := self._judge(candidate.claim, dedup.hits[0])):

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator, Sequence
 from msgspec.structs import replace
 
 from reflect_build.models.embedder import Embedder
-from reflect_build.records.findings import RESIDUE, Candidate, Citation, Critique, Draft
+from reflect_build.records.findings import RESIDUE, USAGE, Candidate, Citation, Critique, Draft
 from reflect_build.records.session import Call, Compaction, Event, Turn
 from reflect_build.records.text import fingerprint, one_line
 from reflect_build.store.library import Library
@@ -61,7 +61,7 @@ class Critic:
         known = {candidate.id for candidate in candidates}
         while waiting:
             candidate = waiting.pop(0)
-            if candidate.status == "proposed" and candidate.origin != HANDOFF:
+            if candidate.status == "proposed" and candidate.origin not in (HANDOFF, USAGE):
                 critique = self._critique(candidate, consult=cap is None or standing < cap)
                 standing += critique.verdict != "refuted"
                 residue = critique.residue if critique.verdict == "refuted" else ""

@@ -8,6 +8,7 @@ from reflect_build.records import clock
 from reflect_build.records.findings import (
     OFFERED,
     RESIDUE,
+    USAGE,
     Candidate,
     Dedup,
     Evidence,
@@ -148,7 +149,7 @@ def _is_this(finding: Written, candidate: Candidate) -> bool:
     """By its id; or, for a detector's finding, because the page already quotes that remark."""
     if finding.id == candidate.id:
         return True
-    said = candidate.evidence[:1] if candidate.origin not in (OFFERED, RESIDUE) else ()
+    said = candidate.evidence[:1] if candidate.origin not in (OFFERED, RESIDUE, USAGE) else ()
     return any(
         (source.session, source.line) == (evidence.session, evidence.line)
         and is_one_remark((finding.claim, source.quote), (candidate.claim, evidence.quote))

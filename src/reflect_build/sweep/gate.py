@@ -9,6 +9,7 @@ from reflect_build.models.embedder import Embedder
 from reflect_build.records.findings import (
     OFFERED,
     RESIDUE,
+    USAGE,
     Candidate,
     Draft,
     Evidence,
@@ -76,6 +77,8 @@ class Gate:
             settled_by=draft.settled_by,
             sources=draft.sources,
             issue=draft.reopens,
+            table=draft.table,
+            run_page=draft.run_page,
             evidence=tuple(sorted(evidence, key=lambda each: _STRENGTH[each.speaker])),
         )
         if not evidence:
@@ -91,7 +94,7 @@ class Gate:
             return discarded(
                 candidate, "no outside witness", "only the agent speaks for its own conduct"
             )
-        return replace(candidate, hypothesis=is_hunch(candidate))
+        return replace(candidate, hypothesis=is_hunch(candidate) and not draft.table)
 
     def _ruled(self, candidate: Candidate) -> Candidate:
         decision = self._decisions.about(candidate.id, evidence_hash(candidate))
@@ -116,7 +119,7 @@ def _with_occasions(candidate: Candidate) -> Candidate:
 
 def evidence_hash(candidate: Candidate) -> str:
     """Empty for an offered claim, since one quote can bear out several of those."""
-    if candidate.origin in (OFFERED, RESIDUE) or not candidate.evidence:
+    if candidate.origin in (OFFERED, RESIDUE, USAGE) or not candidate.evidence:
         return ""
     first = candidate.evidence[0]
     return fingerprint(f"{first.session} {first.line} {first.quote}")

@@ -25,6 +25,8 @@ def is_hunch(candidate: Candidate) -> bool:
 def grade(candidate: Candidate, wiki: Wiki) -> tuple[Tier, str]:
     speakers = {evidence.speaker for evidence in candidate.evidence}
     said = next((e for e in candidate.evidence if e.speaker == "owner"), None)
+    if candidate.table:
+        return "medium", "list prices applied to the transcript"
     if candidate.hypothesis and speakers != {"agent"}:
         return "low", "a hunch, not yet tested"
     if said and _DOUBT.search(said.quote):

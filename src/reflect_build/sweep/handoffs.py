@@ -9,7 +9,7 @@ from reflect_build.records.findings import Citation, Draft
 from reflect_build.records.problems import Diagnostic, ReflectError, UsageError
 from reflect_build.records.runs import Run, RunEvent
 from reflect_build.settings.resolve import Settings
-from reflect_build.sources.runs import run_by_id
+from reflect_build.sources.events import run_by_id
 from reflect_build.sweep.route import HANDOFF
 from reflect_build.wiki.edits import Edits
 from reflect_build.wiki.register import Issue, read_issues

@@ -3,15 +3,14 @@
 import json
 from pathlib import Path
 
-from reflect_build.accounts.runs import RunAccount, account_for_run
-from reflect_build.records.figures import dollars
+from reflect_build.accounts.runs import account_for_run
+from reflect_build.accounts.waste.text import run_rows
 from reflect_build.records.problems import ReflectError
 from reflect_build.records.runs import Run, RunEvent
 from reflect_build.records.session import Call, Notice, Reply, Session, Turn
-from reflect_build.records.text import one_line
 from reflect_build.settings.disk import private_folder, replace_file
 from reflect_build.settings.resolve import Settings
-from reflect_build.wiki.escape import as_prose
+from reflect_build.wiki.escape import as_table
 
 _CONTROL_KEYS = frozenset({"controls_checked", "brief_copy", "brief", "plant"})
 _NAMES = ("turns.md", "counts.json", "waste-table.md", "record-filtered.jsonl")
@@ -23,7 +22,7 @@ def write_inputs(settings: Settings, session: Session, run: Run, folder: Path) -
     contents = (
         _turns(session, counts),
         json.dumps(counts, indent=2) + "\n",
-        _waste_table(account_for_run(run)),
+        as_table(run_rows(account_for_run(run))) + "\n",
         "".join(_filtered(event) for event in run.events if not _is_control(event)),
     )
     folder.mkdir(parents=True, exist_ok=True)
@@ -36,7 +35,13 @@ def write_inputs(settings: Settings, session: Session, run: Run, folder: Path) -
 
 def _check_folder(settings: Settings, session: Session, run: Run, folder: Path) -> None:
     """A reflector that is granted the folder must not be able to read the originals."""
-    stores = (settings.run_store, settings.claude_home, settings.codex_home, settings.wiki)
+    stores = (
+        settings.run_store,
+        settings.claude_home,
+        settings.codex_home,
+        settings.gemini_home,
+        settings.wiki,
+    )
     holds_a_source = any(Path(source).is_relative_to(folder) for source in (session.path, run.path))
     if holds_a_source or any(folder.is_relative_to(store) for store in stores):
         cause = "shares a place with the run records, the transcripts or the wiki"
@@ -85,38 +90,6 @@ def _turns(session: Session, counts: dict[str, object]) -> str:
         at = turn.at.isoformat() if turn.at else "undated"
         blocks.append(f"## turn {n} · {role} · {at}\n\nLine {turn.line}:\n\n{quoted}")
     return "\n\n".join(blocks) + "\n"
-
-
-def _waste_table(run: RunAccount) -> str:
-    rows = [("Item", "≈ $ or idle min", "Kind", "Fix and where it lands"), ("---",) * 4]
-    for boundary in run.boundaries:
-        where = f"{boundary.label}, line {boundary.line}"
-        rows.append((f"Billed line at {where}", boundary.billed_line, "billed", "–"))
-        rows += (
-            (f"{r.field} at {where}", r.shown, r.kind, r.fix if r.value else "–")
-            for r in boundary.readings
-        )
-    rows.append(("Run total", f"{dollars(run.usd, 'unmeasured')}: {run.derivation}", "billed", "–"))
-    rows += ((f"{r.label}, line {r.line}", r.shown, r.kind, r.fix) for r in run.others)
-    if not any(reading.kind == "context" for reading in run.others):
-        rows.append(
-            ("Context per item", "unmeasured: fewer than two metered gates", "context", "–")
-        )
-    wasted = [
-        r
-        for r in (*run.others, *(r for b in run.boundaries for r in b.readings))
-        if r.kind != "context"
-    ]
-    if not any(reading.value or reading.field == "total_cost_usd" for reading in wasted):
-        searched = (
-            f"searched five fields at {len(run.boundaries)} boundaries, the gates and the lanes"
-        )
-        rows.append(("no waste found", searched, "control", "–"))
-    return "".join(f"| {' | '.join(map(_cell, row))} |\n" for row in rows)
-
-
-def _cell(text: str) -> str:
-    return text if text == "---" else as_prose(one_line(text)).replace("|", "\\|")
 
 
 def _is_control(event: RunEvent) -> bool:

@@ -68,17 +68,23 @@ def _is_repeat(host: Candidate, other: Candidate) -> bool:
         return True
     # An offered claim is a better wording of what a detector made of the same remark.
     first = other.evidence[0]
-    return host.origin == OFFERED != other.origin and any(
-        (e.path, e.line) == (first.path, first.line)
-        and is_one_remark((host.claim, e.quote), (other.claim, first.quote))
-        and relation(host.claim, other.claim) is None
-        for e in host.evidence
+    return (
+        host.origin == OFFERED != other.origin
+        and not other.table
+        and any(
+            (e.path, e.line) == (first.path, first.line)
+            and is_one_remark((host.claim, e.quote), (other.claim, first.quote))
+            and relation(host.claim, other.claim) is None
+            for e in host.evidence
+        )
     )
 
 
 def _is_variation(host: Candidate, other: Candidate, embedder: Embedder) -> bool:
     one, two = host.claim, other.claim
-    is_plain = all(c.route and c.route.edit in ("create", "append") for c in (host, other))
+    is_plain = all(
+        c.route and c.route.edit in ("create", "append") and not c.table for c in (host, other)
+    )
     shared = overlap(one, two)
     if not (is_plain and shared and relation(one, two) is None and could_be_one_point(one, two)):
         return False

@@ -31,6 +31,7 @@ from reflect_build.sweep.rank import CAP, ranked
 from reflect_build.sweep.reflectors.builtin import reflect
 from reflect_build.sweep.reflectors.claims import title_for
 from reflect_build.sweep.scope import sessions_to_sweep
+from reflect_build.sweep.usage import usage_drafts
 from reflect_build.sweep.verify import Verifier
 from reflect_build.wiki.vault import Wiki
 from reflect_build.wiki.writer import read_if_present, recover
@@ -43,6 +44,7 @@ class SweepRequest(Struct, frozen=True, kw_only=True):
     full: bool = False
     cross: bool = False
     no_critic: bool = False
+    usage: bool = False
 
 
 def make_plan(
@@ -64,6 +66,8 @@ def make_plan(
     wiki = Wiki(settings.wiki, skip=settings.out)
     handoffs = list(refused_handoffs(wiki, settings, problems))
     library = replace(library, runs=(*library.runs, *(run for run, _ in handoffs)))
+    tables, usage = usage_drafts(span.sessions, library, wiki, settings, requested=request.usage)
+    drafts += tables
     cap = None if request.lift_cap else CAP
     with closing(Prober(wiki, settings, embedder)) as prober:
         assessor = Assessor(prober, stamp, _judge(next(iter(consultants.values()), None)))
@@ -96,6 +100,7 @@ def make_plan(
         horizon=horizon,
         candidates=tuple(ranked(candidates, cap)),
         critic=critic_name,
+        usage=usage,
         cross=request.cross,
         previewed=_previewed(candidates, settings.wiki),
         notes=tuple(notes),

@@ -81,6 +81,7 @@ def _subject_page(candidate: Candidate, wiki: Wiki) -> str | None:
 
 
 RULES = (
+    _Rule("a waste table goes on its run's page", lambda c, _: c.run_page or None),
     _Rule(
         "a refused hand-off reopens its issue",
         _register_if(lambda c: c.origin == HANDOFF),

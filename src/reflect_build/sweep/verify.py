@@ -111,6 +111,11 @@ class Verifier:
             for thread in session.threads:
                 if not path or _same_file(path, thread.path):
                     yield from _spoken_in(thread, session)
+        for session in self._library.sessions if path else ():
+            for fired in self._library.guidance.get(session.id, ()):
+                if path and _same_file(path, fired.path):
+                    texts = [fired.way, fired.matched_span or "", fired.trigger]
+                    yield _Spoken(fired.path, fired.line, "log", texts, fired.at, session)
         for run in self._library.runs:
             if path and _same_file(path, run.path):
                 for event in run.events:

@@ -10,7 +10,13 @@ from reflect_build.wiki.provenance import provenance_lines, source_text, stamp_t
 from reflect_build.wiki.rules import is_rule_page
 
 CONFLICTS = "Conflicts / Open Questions"
-_PAGE_TYPES = {"user": "user", "concepts": "concept", "tools": "tool", "syntheses": "synthesis"}
+_PAGE_TYPES = {
+    "user": "user",
+    "concepts": "concept",
+    "tools": "tool",
+    "syntheses": "synthesis",
+    "developments": "development",
+}
 
 
 class Links(NamedTuple):
@@ -29,7 +35,7 @@ class Wording:
         self._links = links
         self._next = step and as_prose(f"Recommended: {step.action}. This matters {step.urgent}.")
         self._claim = as_prose(candidate.claim)
-        self._setting = as_prose(candidate.evidence[0].setting)
+        self._setting = candidate.table or as_prose(candidate.evidence[0].setting)
         self._provenance = provenance_lines(candidate, stamp)
         self._hit = candidate.dedup.hits[0] if candidate.dedup and candidate.dedup.hits else None
 
@@ -56,7 +62,7 @@ class Wording:
         if self.contradicted_rule:
             blocks.append(f"## {CONFLICTS}\n- {self._contrast()}")
         blocks.append(f"## Provenance\n{self._provenance}")
-        if self._links.sources or page_type == "synthesis":
+        if self._links.sources or page_type in ("synthesis", "development"):
             original = ["No earlier page: this rests on the evidence above."]
             blocks.append(f"## Sources Used\n{_bullets(self._links.sources or original)}")
         blocks += [f"## Next\n- {self._next}"] if self._next else []

@@ -3,6 +3,7 @@
 import json
 import re
 import unicodedata
+from collections.abc import Sequence
 
 from reflect_build.records.text import one_line
 
@@ -35,6 +36,14 @@ def as_quote(text: str) -> str:
     """Evidence must stay searchable, so a quote that would need escapes becomes code instead."""
     text = one_line(text)
     return text if as_prose(text) == text else as_code(text)
+
+
+def as_table(rows: Sequence[Sequence[str]]) -> str:
+    """The first row is the header."""
+    cells = [[as_prose(cell).replace("|", "\\|") for cell in row] for row in rows]
+    return "\n".join(
+        f"| {' | '.join(row)} |" for row in (cells[0], ["---"] * len(cells[0]), *cells[1:])
+    )
 
 
 def as_yaml(text: str) -> str:

@@ -49,7 +49,7 @@ def stamp_text(candidate: Candidate, stamp: Stamp) -> str:
 def source_text(evidence: Evidence) -> str:
     """Only the file's name: its folder would put the owner's home path into git."""
     file = as_code(PurePath(evidence.path).name)
-    holder = "run" if evidence.speaker == "log" else "session"
+    holder = "run" if evidence.setting.startswith("Logged") else "session"
     return f"{holder} {as_code(evidence.session)}, {file} line {evidence.line}"
 
 

@@ -1,12 +1,14 @@
 """One thread's spend, which waste rows draw on. What one row takes, no other can."""
 
 from collections import Counter
+from collections.abc import Sequence
+from datetime import datetime
 from typing import NamedTuple
 
 from reflect_build.accounts.prices import PriceList
 from reflect_build.accounts.waste.rows import Place
 from reflect_build.records.figures import dollars
-from reflect_build.records.session import Call, Thread
+from reflect_build.records.session import Call, Session, Thread
 from reflect_build.records.text import count_of
 from reflect_build.records.usage import Request
 
@@ -17,12 +19,13 @@ class Charge(NamedTuple):
 
 
 class Ledger:
-    def __init__(self, thread: Thread, project: str | None, prices: PriceList) -> None:
+    def __init__(self, thread: Thread, session: Session, prices: PriceList) -> None:
         self.thread = thread
-        self.project = project
+        self.session = session
         self.prices = prices
         self.calls = thread.only(Call)
-        self.explained: set[str] = set()  # calls that a row already accounts for
+        self.delegates: list[Ledger] = []  # the main thread's sub-agents
+        self._episodes: list[range] = []
         self._requests = {request.key: request for request in thread.requests}
         self._left = {request.key: prices.cost(request) for request in thread.requests}
         self._calls_left = Counter(call.request for call in self.calls)
@@ -32,8 +35,12 @@ class Ledger:
     def place(self, line: int) -> Place:
         return Place(self.thread.path, line)
 
-    def take_premium(self, request: Request, usd: float) -> float:
-        """Part of a request's cost, before its calls share the rest."""
+    def in_episode(self, line: int) -> bool:
+        """An episode's row already accounts for everything on its lines."""
+        return any(line in episode for episode in self._episodes)
+
+    def take_part(self, request: Request, usd: float) -> float:
+        """Part of a request's cost, or as much of that as no row has yet."""
         left = self._left[request.key] or 0.0
         self._left[request.key] = left - min(usd, left)
         self._discounted.add(request.key)
@@ -41,7 +48,6 @@ class Ledger:
 
     def take_call(self, call: Call) -> Charge:
         """A call's equal share of the response that made it."""
-        self.explained.add(call.key)
         request, left = self._requests.get(call.request), self._left.get(call.request)
         if request is None:
             return Charge(None, "no usage was recorded for the response that made the call")
@@ -58,23 +64,42 @@ class Ledger:
             share, f"the response that made it: {tokens}{rewrite}{shared} = {dollars(share)}"
         )
 
-    def take_span(self, calls: list[Call]) -> Charge:
-        """Every response from the one that made the first call to the one that made the last."""
-        self.explained.update(call.key for call in calls)
-        made = {call.request for call in calls}
-        first, last = calls[0].line, calls[-1].line
-        span = [r for r in self.thread.requests if r.key in made or first <= r.line <= last]
-        self.explained.update(
-            call.key for call in self.calls if call.request in made and call.failed
-        )
-        costs = [cost for request in span if (cost := self._left[request.key]) is not None]
-        self._left.update({r.key: 0.0 for r in span if self._left[r.key] is not None})
+    def take_episode(
+        self, first: int, last: int, during: tuple[datetime | None, datetime | None] = (None, None)
+    ) -> Charge:
+        """Every response on these lines, and those of any sub-agent that started `during` them."""
+        taken = self._take_lines(first, last)
+        start, end = during
+        for agent in self.delegates if start and end else ():
+            began = next((request.at for request in agent.thread.requests), None)
+            if start and end and began and start <= began <= end:
+                taken += agent._take_lines(0, agent.last_line)
+        costs = [cost for _, cost in taken if cost is not None]
         usd = sum(costs) if costs else None
-        prompt = sum(request.tokens.prompt for request in span)
-        output = sum(request.tokens.output for request in span)
-        rewrites = ", less cache rewrites" if self._discounted & {r.key for r in span} else ""
+        prompt = sum(request.tokens.prompt for request, _ in taken)
+        output = sum(request.tokens.output for request, _ in taken)
         return Charge(
             usd,
-            f"{count_of(len(span), 'response')} on lines {first}–{last}: {prompt:,} prompt"
-            f" + {output:,} output tokens{rewrites} = {dollars(usd)}",
+            f"{count_of(len(taken), 'response')} on lines {first}–{last}: {prompt:,} prompt"
+            f" + {output:,} output tokens = {dollars(usd)}",
         )
+
+    @property
+    def last_line(self) -> int:
+        results = (call.result.line for call in self.calls if call.result)
+        return max((self.thread.last_line, *results, *(r.line for r in self.thread.requests)))
+
+    def _take_lines(self, first: int, last: int) -> list[tuple[Request, float | None]]:
+        # Some formats record a response's usage only after its calls.
+        made = {call.request for call in self.calls if first <= call.line <= last}
+        span: Sequence[Request] = [
+            request
+            for request in self.thread.requests
+            if (request.key in made or first <= request.line <= last)
+            and not self.in_episode(request.line)
+        ]
+        taken = [(request, self._left[request.key]) for request in span]
+        self._left.update({request.key: 0.0 for request, cost in taken if cost is not None})
+        lines = [first, last, *(request.line for request in span)]
+        self._episodes.append(range(min(lines), max(lines) + 1))
+        return taken

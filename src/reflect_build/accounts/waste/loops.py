@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 
 from reflect_build.accounts.calls import error_line, job_of, label
+from reflect_build.accounts.timeline import gaps
 from reflect_build.accounts.waste.ledger import Ledger
 from reflect_build.accounts.waste.rows import WasteRow, in_minutes
-from reflect_build.records.clock import seconds_between
 from reflect_build.records.session import Call, Event, Turn
 from reflect_build.records.text import one_line, shorten
 
@@ -15,7 +15,7 @@ MAX_CALLS_BETWEEN = 8
 def retry_loops(ledger: Ledger) -> Iterator[WasteRow]:
     events = [event for event in ledger.thread.events if isinstance(event, Call | Turn)]
     for index, first in enumerate(events):
-        if isinstance(first, Call) and first.failed and first.key not in ledger.explained:
+        if isinstance(first, Call) and first.failed and not ledger.in_episode(first.line):
             failures = _repeats(first, (events[i] for i in range(index + 1, len(events))))
             # Calls made side by side in one response are not retries of each other.
             if len({call.request for call in failures}) > 1:
@@ -63,16 +63,20 @@ def _row(ledger: Ledger, failures: list[Call]) -> WasteRow:
     first, last = failures[0], failures[-1]
     span = [call for call in ledger.calls if first.line <= call.line <= last.line]
     changed = any(call.action == "edit" and call.outcome == "ok" for call in span)
-    charge = ledger.take_span(span)
+    ending = last.result or last
+    charge = ledger.take_episode(first.line, ending.line, (first.at, ending.at))
+    waits = [gap for gap in gaps(ledger.thread) if first.line < gap.line <= ending.line]
     return WasteRow(
         cause="retry loop",
-        call=label(first, ledger.project),
+        call=label(first, ledger.session.project),
         what=f"failed {len(failures)} times,"
         f" {'with edits' if changed else 'with no edit'} between: {shorten(_error(last), 110)}",
         kind="arguable" if changed else "real",
         usd=charge.usd,
-        minutes=in_minutes(seconds_between(first.at, last.result.at if last.result else None)),
+        minutes=in_minutes(sum(gap.seconds for gap in waits)),
+        agent_minutes=in_minutes(sum(gap.seconds for gap in waits if gap.wait == "agent")),
         derivation=charge.derivation,
+        lands="to-do",
         fix="Have every error read before the next attempt."
         if changed
         else "Write down what works here, so that the first attempt is the right one.",

@@ -11,6 +11,8 @@ from reflect_build.records.session import Compaction
 from reflect_build.records.usage import Request
 
 THRESHOLD_TOKENS = 5_000
+_COMPACTED = "Compaction replaces the prompt."
+_UNKNOWN = "No cause is recorded; a change of tools or mode can do it."
 _LIFETIME_S = {False: 300, True: 3_600}  # by whether the cache was written for an hour
 
 
@@ -23,7 +25,7 @@ def cache_rewrites(ledger: Ledger) -> Iterator[WasteRow]:
             hour_cache = before.hour_writes > 0
         cached = before.tokens.cache_read + before.tokens.cache_write
         rewritten = min(cached - request.tokens.cache_read, request.tokens.cache_write)
-        if rewritten > THRESHOLD_TOKENS:
+        if rewritten > THRESHOLD_TOKENS and not ledger.in_episode(request.line):
             why, fix = _cause(ledger, before, request, _LIFETIME_S[hour_cache])
             usd, arithmetic = _premium(ledger, request, rewritten)
             yield WasteRow(
@@ -31,16 +33,16 @@ def cache_rewrites(ledger: Ledger) -> Iterator[WasteRow]:
                 what=f"{rewritten:,} cached tokens were written again: {why}",
                 kind="structural",
                 usd=usd,
-                minutes=None,
                 derivation=arithmetic,
                 fix=fix,
+                lands="accepted" if fix in (_COMPACTED, _UNKNOWN) else "to-do",
                 evidence=(ledger.place(request.line),),
             )
 
 
 def _cause(ledger: Ledger, before: Request, request: Request, lifetime: int) -> tuple[str, str]:
     if any(before.line < c.line < request.line for c in ledger.thread.only(Compaction)):
-        return "the conversation was compacted", "Accept: compaction replaces the prompt."
+        return "the conversation was compacted", _COMPACTED
     if before.model != request.model:
         fix = "Choose the model at the start, or switch after /clear."
         return f"the model changed to {request.model}", fix
@@ -48,7 +50,7 @@ def _cause(ledger: Ledger, before: Request, request: Request, lifetime: int) -> 
     if gap is not None and gap > lifetime:
         fix = "Use /compact before a long break, or start a new session after it."
         return f"the cache lapsed in a pause of {duration(gap)}", fix
-    return "cause unknown", "Check whether tools, MCP servers or the mode changed here."
+    return "cause unknown", _UNKNOWN
 
 
 def _premium(ledger: Ledger, request: Request, rewritten: int) -> tuple[float | None, str]:
@@ -58,6 +60,6 @@ def _premium(ledger: Ledger, request: Request, rewritten: int) -> tuple[float | 
         return None, f"{rewritten:,} tokens on {request.model}, which is unpriced"
     hourly = request.hour_writes / request.tokens.cache_write
     write = hourly * rates.cache_write_1h + (1 - hourly) * rates.cache_write
-    usd = ledger.take_premium(request, rewritten * max(0.0, write - rates.cache_read) / 1e6)
+    usd = ledger.take_part(request, rewritten * max(0.0, write - rates.cache_read) / 1e6)
     difference = f"{dollars(write)} to write − {dollars(rates.cache_read)} to read"
     return usd, f"{rewritten:,} tokens × ({difference}) per million = {dollars(usd)}"

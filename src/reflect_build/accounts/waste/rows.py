@@ -7,10 +7,25 @@ from typing import Literal
 
 from msgspec import Struct
 
+from reflect_build.records.figures import dollars, duration
+
 # real: the output was lost or unused. arguable: it was used, but could have been had for less.
 # structural: a cost of how the work was shaped. control: no waste, and what was searched.
 WasteKind = Literal["real", "arguable", "structural", "control"]
-Cause = Literal["failed call", "retry loop", "denial", "cache rewrite", "idle time", "none"]
+Cause = Literal[
+    "owner loop",
+    "retry loop",
+    "failed call",
+    "denial",
+    "repeated read",
+    "idle time",
+    "lost sub-agent",
+    "API retry",
+    "cache rewrite",
+    "fixed prefix",
+    "none",
+]
+Landing = Literal["plan", "known issue", "to-do", "accepted"]
 
 
 class Place(Struct, frozen=True):
@@ -24,14 +39,23 @@ class WasteRow(Struct, frozen=True, kw_only=True):
     what: str
     kind: WasteKind
     usd: float | None  # None: not a cost in money, or an unpriced model
-    minutes: float | None
+    minutes: float | None = None  # elapsed
+    agent_minutes: float | None = None  # the part of that in which the agent was working
     derivation: str
     fix: str
+    lands: Landing
     evidence: tuple[Place, ...]
 
     @property
     def item(self) -> str:
         return f"{self.call} {self.what}".strip()
+
+    @property
+    def figure(self) -> str:
+        time = "" if self.minutes is None else duration(self.minutes * 60)
+        if self.agent_minutes is not None and self.agent_minutes != self.minutes:
+            time += f" ({duration(self.agent_minutes * 60)} the agent's)"
+        return ", ".join(filter(None, (dollars(self.usd, ""), time)))
 
 
 class Subtotal(Struct, frozen=True):
@@ -53,6 +77,27 @@ def subtotals(rows: Iterable[WasteRow]) -> list[Subtotal]:
         for (cause, kind), group in groups.items()
     ]
     return sorted(totals, key=lambda t: (-(t.usd or 0), -(t.minutes or 0), t.cause, t.kind))
+
+
+class Saving(Struct, frozen=True):
+    fix: str
+    cause: Cause
+    rows: int
+    usd: float | None
+    minutes: float | None
+
+
+def biggest_saving(rows: Iterable[WasteRow]) -> Saving | None:
+    """The one fix with the most money behind it, or failing that the most time."""
+    by_fix = defaultdict(list)
+    for row in rows:
+        if row.lands != "accepted":
+            by_fix[row.fix, row.cause].append(row)
+    savings = (
+        Saving(fix, cause, len(group), total_usd(group), _sum(row.minutes for row in group))
+        for (fix, cause), group in by_fix.items()
+    )
+    return max(savings, key=lambda saving: (saving.usd or 0, saving.minutes or 0), default=None)
 
 
 def total_usd(rows: Iterable[WasteRow]) -> float | None:

@@ -7,6 +7,13 @@ from reflect_build.accounts.timeline import gaps
 from reflect_build.accounts.waste.idle import idle_time
 from reflect_build.accounts.waste.ledger import Ledger
 from reflect_build.accounts.waste.loops import retry_loops
+from reflect_build.accounts.waste.overheads import (
+    api_retries,
+    fixed_prefix,
+    lost_subagents,
+    repeated_reads,
+)
+from reflect_build.accounts.waste.owner_loops import owner_loops
 from reflect_build.accounts.waste.rewrites import cache_rewrites
 from reflect_build.accounts.waste.rows import WasteRow
 from reflect_build.accounts.waste.single_calls import failed_and_denied_calls
@@ -15,19 +22,24 @@ from reflect_build.records.text import count_of
 
 # Earlier detectors have first claim on the spend.
 DETECTORS: tuple[Callable[[Ledger], Iterator[WasteRow]], ...] = (
-    cache_rewrites,
+    owner_loops,
+    lost_subagents,
     retry_loops,
+    cache_rewrites,
     failed_and_denied_calls,
+    repeated_reads,
+    api_retries,
     idle_time,
+    fixed_prefix,
 )
 
 
 def waste_table(session: Session, prices: PriceList) -> tuple[WasteRow, ...]:
     """Dearest first. With no waste, one row says what was searched."""
-    rows: list[WasteRow] = []
-    for thread in session.threads:
-        ledger = Ledger(thread, session.project, prices)
-        rows += (row for detect in DETECTORS for row in detect(ledger))
+    ledgers = [Ledger(thread, session, prices) for thread in session.threads]
+    if ledgers and ledgers[0].thread.kind == "main":
+        ledgers[0].delegates = ledgers[1:]
+    rows = [row for ledger in ledgers for detect in DETECTORS for row in detect(ledger)]
     rows.sort(key=lambda row: (-(row.usd or 0), -(row.minutes or 0)))
     return tuple(rows) or (_nothing_found(session),)
 
@@ -39,10 +51,11 @@ def _nothing_found(session: Session) -> WasteRow:
         what="No waste found",
         kind="control",
         usd=None,
-        minutes=None,
-        derivation=f"searched {count_of(calls, 'call')} for failures, retry loops and denials,"
+        derivation=f"searched {count_of(calls, 'call')} for failures, loops and repeats,"
+        f" {count_of(len(session.turns), 'turn')} for complaints,"
         f" {count_of(len(session.requests), 'response')} for cache rewrites and"
         f" {count_of(len(gaps(session.main)), 'gap')} for idle time",
         fix="Nothing to fix.",
+        lands="accepted",
         evidence=(),
     )

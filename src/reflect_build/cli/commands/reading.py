@@ -7,10 +7,11 @@ import click
 from reflect_build.accounts.account import account_for
 from reflect_build.accounts.meter import bill
 from reflect_build.accounts.prices import PriceList
-from reflect_build.accounts.runs import account_for_run
+from reflect_build.accounts.waste.table import waste_table
 from reflect_build.cli import documents, job, options, reports
 from reflect_build.cli.options import runs_with_settings
 from reflect_build.cli.output import Output
+from reflect_build.cli.watch import watch
 from reflect_build.settings.resolve import Settings
 from reflect_build.store.library import chosen_sessions, find_session, forget_sessions
 
@@ -19,10 +20,21 @@ from reflect_build.store.library import chosen_sessions, find_session, forget_se
 @options.project
 @options.sources
 @options.choice
+@options.intent
+@click.option(
+    "--watch", "keep_watching", is_flag=True, help="Build again whenever a source changes."
+)
 @runs_with_settings
-def site(settings: Settings, output: Output) -> None:
+def site(settings: Settings, output: Output, keep_watching: bool) -> None:
     """Build the site only."""
-    job.build_site(settings, job.read(settings, output), output)
+
+    def build() -> None:
+        job.build_site(settings, job.read(settings, output), output)
+
+    if keep_watching:
+        watch(settings, output, build)
+    else:
+        build()
 
 
 @click.command()
@@ -45,14 +57,16 @@ def sessions(settings: Settings, output: Output) -> None:
 @click.argument("session")
 @options.project
 @options.sources
+@options.intent
 @runs_with_settings
 def show(settings: Settings, output: Output, session: str) -> None:
     """Print one session's account. A prefix of its id will do."""
-    library = job.read(settings, output)
-    account = account_for(find_session(library, session), PriceList(settings.prices))
-    runs = [account_for_run(run) for run in library.runs if account.session.id in run.sessions]
-    output.document |= documents.account_json(account, runs)
-    reports.show_account(account, runs, output)
+    library, prices = job.read(settings, output), PriceList(settings.prices)
+    account = account_for(find_session(library, session), library, settings)
+    everywhere = [row for each in library.sessions for row in waste_table(each, prices)]
+    output.document |= documents.account_json(account, everywhere)
+    reports.show_account(account, output)
+    reports.show_causes(everywhere, len(library.sessions), output)
 
 
 @click.command()

@@ -10,7 +10,7 @@ from reflect_build.cli.options import runs_with_settings
 from reflect_build.cli.output import Output
 from reflect_build.records.problems import ReflectError, UsageError
 from reflect_build.settings.resolve import Settings
-from reflect_build.sources.runs import run_by_id
+from reflect_build.sources.events import run_by_id
 from reflect_build.store.library import find_session
 from reflect_build.sweep.horizon import fresh_nonce
 from reflect_build.sweep.inputs import write_inputs
@@ -22,6 +22,7 @@ from reflect_build.sweep.inputs import write_inputs
 @options.choice
 @options.sweeping
 @options.consulting
+@options.intent
 @click.option(
     "--yes", is_flag=True, help="Write without asking, outside user/, rules and the register."
 )

@@ -57,6 +57,8 @@ class Attachment(Struct, rename="camel"):
     origin: Origin | None = None
     is_meta: bool | None = None
     hook_name: str | None = None
+    hook_event: str | None = None
+    content: Any = None
     stderr: str | None = None
 
 

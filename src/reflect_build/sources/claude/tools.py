@@ -6,6 +6,7 @@ from typing import NamedTuple
 from reflect_build.records.session import Action, Outcome, TurnKind
 from reflect_build.sources.claude.schema import Block, Record, ToolReport
 from reflect_build.sources.claude.speakers import INTERRUPTED, without_wrappers
+from reflect_build.sources.jsonl import text_of_parts
 
 _TOOLS: dict[Action, tuple[str, ...]] = {
     "shell": ("Bash", "PowerShell"),
@@ -55,11 +56,7 @@ class OwnerWords(NamedTuple):
 
 
 def result_text(block: Block) -> str:
-    content = block.content
-    if isinstance(content, list):
-        parts = (part.get("text") if isinstance(part, dict) else part for part in content)
-        content = "\n".join(part for part in parts if isinstance(part, str))
-    return without_wrappers(content) if isinstance(content, str) else ""
+    return without_wrappers(text_of_parts(block.content))
 
 
 def judge_result(

@@ -13,6 +13,7 @@ from reflect_build.records.problems import Diagnostic
 from reflect_build.records.session import (
     Call,
     Compaction,
+    Injection,
     Notice,
     NoticeKind,
     Reply,
@@ -39,7 +40,7 @@ from reflect_build.sources.claude.speakers import (
     classify_blocks,
     classify_user,
 )
-from reflect_build.sources.jsonl import JsonLines, strings_in
+from reflect_build.sources.jsonl import JsonLines, strings_in, text_of_parts
 from reflect_build.sources.redact import keep, redact
 from reflect_build.sources.threads import (
     IMAGE_ONLY,
@@ -83,6 +84,7 @@ class Transcript:
         self._inline: list[ThreadBuilder] = []
         self._inline_of: dict[str | None, ThreadBuilder] = {}
         self._line_of: dict[str, int] = {}
+        self._prompt_of: dict[str | None, int | None] = {}
         self._titles: dict[str, str] = {}
         self._summaries: list[Record] = []
         self._queue = MessageQueue()
@@ -149,6 +151,10 @@ class Transcript:
         if results:
             return
         heard = classify_user(record)
+        is_meta = heard is None and record.parent_uuid
+        self._prompt_of[record.uuid] = (
+            self._prompt_of.get(record.parent_uuid) if is_meta else place["line"]
+        )
         if heard is None:
             self.tally["meta"] += 1
         elif isinstance(heard, Noted):
@@ -224,6 +230,17 @@ class Transcript:
         thread, attachment = self._thread(record), record.attachment
         if attachment is None:
             return
+        # Attachments hang in a chain from the prompt that caused them.
+        prompt = self._prompt_of[record.uuid] = (
+            self._prompt_of.get(record.parent_uuid) if record.parent_uuid else None
+        )
+        text = text_of_parts(attachment.content) if attachment.hook_event else ""
+        if text or attachment.hook_event == "UserPromptSubmit":
+            event, kept = shorten(attachment.hook_event or "", 40), keep(text, TOOL_LIMIT)
+            line, at = place["line"], place["at"]
+            thread.injections.append(
+                Injection(line=line, at=at, event=event, text=kept, prompt_line=prompt)
+            )
         if attachment.type in ("hook_non_blocking_error", "hook_error_during_execution"):
             text = f"{attachment.hook_name or 'hook'}: {attachment.stderr or 'failed'}"
             thread.add(_notice("hook_error", text, place))

@@ -16,7 +16,8 @@ from reflect_build.records.text import fingerprint, one_line, shorten
 from reflect_build.records.usage import Request, Tokens
 from reflect_build.sources.codex import tools
 from reflect_build.sources.codex.forks import RECORDS, last_replayed_line
-from reflect_build.sources.codex.schema import Payload, Record, Usage, text_of
+from reflect_build.sources.codex.schema import Payload, Record, Usage
+from reflect_build.sources.jsonl import text_of_parts
 from reflect_build.sources.redact import keep, redact
 from reflect_build.sources.threads import (
     IMAGE_ONLY,
@@ -90,7 +91,9 @@ class Rollout:
     def _compacted(self, payload: Payload, line: int, at: datetime | None) -> None:
         """The replacement history repeats the prompts that stay in the model's context."""
         history = payload.replacement_history or ()
-        kept = Counter(keep(_request_in(text_of(item.content)), TURN_LIMIT) for item in history)
+        kept = Counter(
+            keep(_request_in(text_of_parts(item.content)), TURN_LIMIT) for item in history
+        )
         lines = []
         for turn in reversed(self._thread.events.values()):  # of two alike, the later is kept
             if isinstance(turn, Turn) and kept[turn.text]:
@@ -101,7 +104,7 @@ class Rollout:
 
     def _shown(self, event: Payload, line: int, at: datetime | None) -> None:
         item = event.item.type if event.type == "item_completed" and event.item else ""
-        text = text_of(event.item.content if item and event.item else event.message)
+        text = text_of_parts(event.item.content if item and event.item else event.message)
         if event.type == "user_message" or item == "UserMessage":
             self._said(text or (IMAGE_ONLY if event.images else ""), event.type, line, at)
         elif (event.type == "agent_message" or item == "AgentMessage") and text.strip():
@@ -120,7 +123,7 @@ class Rollout:
     def _seen_by_model(
         self, message: Payload, line: int, at: datetime | None, *, is_only_layer: bool
     ) -> None:
-        text = text_of(message.content).strip()
+        text = text_of_parts(message.content).strip()
         self.tally["meta"] += message.role == "developer" or bool(_INJECTED.match(text))
         if message.role == "user" and text.startswith("<user_shell_command>"):
             command = keep(text.partition("<command>")[2].partition("</command>")[0], TURN_LIMIT)

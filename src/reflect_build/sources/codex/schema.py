@@ -80,10 +80,3 @@ class Record(Payload):
             return self.payload
         is_bare = not self.type and isinstance(self.id, str)
         return self if is_bare and (self.git or self.instructions is not msgspec.UNSET) else None
-
-
-def text_of(content: object) -> str:
-    if isinstance(content, list):
-        parts = (part.get("text") if isinstance(part, dict) else part for part in content)
-        return "\n".join(part for part in parts if isinstance(part, str))
-    return content if isinstance(content, str) else ""

@@ -6,14 +6,14 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from reflect_build.records.problems import Diagnostic
 from reflect_build.records.session import Notice, Session, Thread
 from reflect_build.records.text import one_line, shorten
 from reflect_build.sources.codex.forks import RECORDS
 from reflect_build.sources.codex.rollout import Rollout
-from reflect_build.sources.codex.schema import Payload, text_of
+from reflect_build.sources.codex.schema import Payload
 from reflect_build.sources.codex.tools import judge_output
 from reflect_build.sources.files import SessionFiles, TranscriptFile
+from reflect_build.sources.jsonl import text_of_parts
 from reflect_build.sources.redact import redact
 
 HARNESS = "codex"
@@ -27,7 +27,7 @@ def stored_files(home: Path) -> Iterator[Path]:
 
 def companions(main: Path) -> Iterator[Path]:
     """Rollouts that began later, since a sub-agent's is filed under the day that it starts."""
-    is_dated = all(folder.name.isdigit() for folder in main.parents[:3])
+    is_dated = len(main.parents) > 3 and all(folder.name.isdigit() for folder in main.parents[:3])
     found = (
         main.parents[3].glob("*/*/*/rollout-*.jsonl")
         if is_dated
@@ -63,9 +63,6 @@ def read_session(files: SessionFiles) -> Session:
         tally=dict(rollouts[0].tally),
         is_copy=bool(first.forked_from_id or first.spawned_by),
     )
-    if session.main.requests and not session.turns and not session.main.only(Notice):
-        message = "has usage but no turns, so its format may be newer than this reader. Upgrade."
-        diagnostics.append(Diagnostic(session.path, None, message))
     return replace(session, diagnostics=tuple(diagnostics))
 
 
@@ -83,7 +80,7 @@ def _header(path: Path) -> Payload | None:
         if header and header.cwd:
             break
         # The oldest format names the folder only in a message to the model.
-        if header and (folder := text_of(record.content).partition("<cwd>")[2]):
+        if header and (folder := text_of_parts(record.content).partition("<cwd>")[2]):
             header.cwd = folder.partition("</cwd>")[0]
     return header
 

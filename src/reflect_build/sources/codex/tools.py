@@ -6,7 +6,8 @@ import re
 import shlex
 
 from reflect_build.records.session import Action, Outcome
-from reflect_build.sources.codex.schema import Payload, text_of
+from reflect_build.sources.codex.schema import Payload
+from reflect_build.sources.jsonl import text_of_parts
 
 _TOOLS: dict[Action, tuple[str, ...]] = {
     "shell": ("shell", "shell_command", "exec_command", "local_shell_call", "container.exec"),
@@ -60,15 +61,15 @@ def judge_output(output: object) -> tuple[Outcome, str]:
 def answers_in(output: object) -> str:
     """What the owner chose or typed in reply to `request_user_input`."""
     with contextlib.suppress(ValueError, RecursionError, AttributeError, KeyError, TypeError):
-        answers = json.loads(text_of(output))["answers"].values()
-        return "\n".join(text_of(answer["answers"]) for answer in answers).strip()
+        answers = json.loads(text_of_parts(output))["answers"].values()
+        return "\n".join(text_of_parts(answer["answers"]) for answer in answers).strip()
     return ""
 
 
 def _unwrapped(output: object) -> tuple[str, int | None]:
-    text = text_of(output.get("content") if isinstance(output, dict) else output)
+    text = text_of_parts(output.get("content") if isinstance(output, dict) else output)
     if text.startswith("{") and '"exit_code"' in text:
         with contextlib.suppress(ValueError, RecursionError, KeyError, TypeError):
             wrapper = json.loads(text)
-            return text_of(wrapper["output"]), int(wrapper["metadata"]["exit_code"])
+            return text_of_parts(wrapper["output"]), int(wrapper["metadata"]["exit_code"])
     return text, None

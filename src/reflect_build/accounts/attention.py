@@ -1,0 +1,136 @@
+"""On task, off task or unclassified. Time is on or off task only on evidence."""
+
+from fnmatch import fnmatchcase
+from itertools import pairwise
+from typing import Literal
+
+from msgspec import Struct
+
+from reflect_build.records.logs import FocusEvent, FocusLog, Intent
+
+Status = Literal["on task", "off task", "unclassified"]
+TOP_BUCKETS = 5
+
+
+class Segment(Struct, frozen=True):
+    bucket: str  # `class · title`, or `tool · target`
+    seconds: float
+    status: Status
+    why: str = ""
+    line: int | None = None  # of the evidence
+
+
+class Attention(Struct, frozen=True, kw_only=True):
+    source: Literal["focus log", "transcript"]
+    path: str
+    next_action: str
+    success_condition: str
+    outcome: str
+    segments: tuple[Segment, ...]
+    switches: int
+    away_s: float = 0.0  # outside the whole
+
+    def seconds(self, status: Status) -> float:
+        return sum(segment.seconds for segment in self.segments if segment.status == status)
+
+    def top(self, status: Status) -> list[Segment]:
+        """The longest buckets, each with the evidence of its first segment."""
+        totals: dict[str, Segment] = {}
+        for s in (segment for segment in self.segments if segment.status == status):
+            first = totals.get(s.bucket, Segment(s.bucket, 0, status, s.why, s.line))
+            totals[s.bucket] = Segment(
+                s.bucket, first.seconds + s.seconds, status, first.why, first.line
+            )
+        longest = sorted(totals.values(), key=lambda total: -total.seconds)
+        return [total for total in longest if total.seconds][:TOP_BUCKETS]
+
+    @property
+    def block(self) -> str:
+        """Minutes are rounded down, once, after adding up."""
+        on, off, rest = (
+            int(self.seconds(s) // 60) for s in ("on task", "off task", "unclassified")
+        )
+        lines = [
+            f"Next action: {self.next_action or 'not recorded'}",
+            f"Success condition: {self.success_condition or 'not recorded'}",
+            f"Outcome: {self.outcome or 'not recorded'}",
+            f"On-task {on}m / Off-task {off}m / Unclassified {rest}m",
+            f"Context switches: {self.switches}",
+        ]
+        for heading, top in (
+            ("On-task:", self.top("on task")),
+            ("Off-task:", self.top("off task")),
+        ):
+            lines += (
+                [heading, *(f"- {s.bucket}: {int(s.seconds // 60)}m" for s in top)] if top else []
+            )
+        return "\n".join(lines)
+
+
+def rule_matching(rules: tuple[str, ...], *names: str) -> str | None:
+    return next(
+        (rule for rule in rules for name in names if fnmatchcase(name.casefold(), rule.casefold())),
+        None,
+    )
+
+
+def attention_from_log(log: FocusLog, intent: Intent) -> Attention:
+    """A segment is credited whole when it ends, by the status that it has then."""
+    verdicts: dict[str, FocusEvent] = {}
+    segments: list[Segment] = []
+    away, opened, since = 0.0, log.events[0], log.events[0].at
+    seed = (
+        None
+        if log.first_is_classified
+        else next((e for e in log.events if e.kind == "window"), None)
+    )
+    for event in log.events[1:]:
+        if event.kind == "verdict":
+            verdicts[event.window_class] = event
+            if event is not log.events[-1]:
+                continue  # it ends no segment, unless the log stops there
+        length = max(0.0, (event.at - since).total_seconds())
+        if opened.kind == "away":
+            away += length
+        elif opened.kind != "end" and length:
+            is_seed = opened.kind != "window" or opened is seed
+            segments.append(_segment(opened, length, is_seed, verdicts, log, intent))
+        opened, since = event, max(since, event.at)
+    windows = [(event.window_class, event.title) for event in log.events if event.kind == "window"]
+    return Attention(
+        source="focus log",
+        path=log.path,
+        next_action=intent.text or log.next_action,
+        success_condition=log.success_condition,
+        outcome=log.outcome,
+        segments=tuple(segments),
+        switches=sum(one != other for one, other in pairwise(windows)),
+        away_s=away,
+    )
+
+
+def _segment(
+    window: FocusEvent,
+    seconds: float,
+    is_seed: bool,
+    verdicts: dict[str, FocusEvent],
+    log: FocusLog,
+    intent: Intent,
+) -> Segment:
+    bucket, names = f"{window.window_class} · {window.title}", (window.window_class, window.title)
+    verdict = verdicts.get(window.window_class)
+    if is_seed:
+        return Segment(bucket, seconds, "unclassified")
+    if rule := rule_matching(intent.off_task, *names):
+        return Segment(bucket, seconds, "off task", f"matches your rule {rule}", window.line)
+    if rule := rule_matching(log.allow, window.window_class) or rule_matching(intent.allow, *names):
+        return Segment(bucket, seconds, "on task", f"allowed by {rule}", window.line)
+    if verdict is None or verdict.on_task is None:
+        return Segment(bucket, seconds, "unclassified")
+    return Segment(
+        bucket,
+        seconds,
+        "on task" if verdict.on_task else "off task",
+        "the log's verdict",
+        verdict.line,
+    )

@@ -1,0 +1,157 @@
+"""Smaller causes: lost sub-agents, repeated reads, API retries and the fixed prefix."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from itertools import groupby
+
+from reflect_build.accounts.calls import label
+from reflect_build.accounts.waste.ledger import Ledger
+from reflect_build.accounts.waste.rows import WasteRow, in_minutes
+from reflect_build.records.clock import seconds_between
+from reflect_build.records.figures import dollars, duration
+from reflect_build.records.session import Call, Compaction, Event, Notice, Reply
+from reflect_build.records.text import count_of, shorten
+
+PREFIX_FROM_RESPONSES = 10
+PREFIX_FROM_TOKENS = 5_000
+
+
+def lost_subagents(ledger: Ledger) -> Iterator[WasteRow]:
+    """One that stopped without reporting, while its parent went on."""
+    thread, parent = ledger.thread, ledger.session.main.events
+    if thread.kind != "subagent" or not thread.requests or not thread.events or not parent:
+        return
+    first, last = thread.events[0], thread.events[-1]
+    reported = isinstance(last, Reply) or any(call.tool == "SendMessage" for call in ledger.calls)
+    went_on = (seconds_between(last.at, parent[-1].at) or 0) > 60
+    if not reported and went_on and not ledger.in_episode(first.line):
+        charge = ledger.take_episode(first.line, ledger.last_line)
+        minutes = in_minutes(seconds_between(first.at, last.at))
+        yield WasteRow(
+            cause="lost sub-agent",
+            what=f"The sub-agent “{thread.description or thread.name}” stopped without reporting",
+            kind="real",
+            usd=charge.usd,
+            minutes=minutes,
+            agent_minutes=minutes,
+            derivation=charge.derivation,
+            fix="Give sub-agents smaller briefs, and resume one that is cut off.",
+            lands="to-do",
+            evidence=(ledger.place(last.line),),
+        )
+
+
+def repeated_reads(ledger: Ledger) -> Iterator[WasteRow]:
+    """The same read with the same result, while the first was still in context."""
+    seen: dict[tuple[str, str], str] = {}
+    repeats: dict[str, list[Call]] = defaultdict(list)
+    for event in ledger.thread.events:
+        if isinstance(event, Compaction):
+            seen = {}
+        elif isinstance(event, Call) and event.action == "edit":
+            seen = {read: text for read, text in seen.items() if read[0] != event.target}
+        elif (
+            isinstance(event, Call)
+            and event.action == "read"
+            and event.result
+            and event.outcome == "ok"
+        ):
+            read = event.target, repr(sorted(event.arguments.items()))
+            if (
+                event.result.text
+                and seen.get(read) == event.result.text
+                and not ledger.in_episode(event.line)
+            ):
+                repeats[event.target].append(event)
+            seen[read] = event.result.text
+    for calls in repeats.values():
+        shares = [charge.usd for charge in map(ledger.take_call, calls) if charge.usd is not None]
+        usd = sum(shares) if shares else None
+        yield WasteRow(
+            cause="repeated read",
+            call=label(calls[0], ledger.session.project),
+            what=f"was read {count_of(len(calls), 'more time')}, unchanged",
+            kind="arguable",
+            usd=usd,
+            derivation=(
+                "each call's share of its response:"
+                f" {' + '.join(map(dollars, shares[:8])) or 'none'}{' + …' * (len(shares) > 8)}"
+                f" = {dollars(usd)}"
+            ),
+            fix="Tell the agent not to read a file again unless it has changed.",
+            lands="to-do",
+            evidence=tuple(ledger.place(call.line) for call in calls),
+        )
+
+
+def api_retries(ledger: Ledger) -> Iterator[WasteRow]:
+    """Failed requests are not billed, so they cost only time."""
+    runs = [(is_error, list(run)) for is_error, run in groupby(ledger.thread.events, _is_api_error)]
+    for index, (is_error, errors) in enumerate(runs):
+        if not is_error or ledger.in_episode(errors[0].line):
+            continue
+        after = runs[index + 1][1][0] if index + 1 < len(runs) else errors[-1]
+        ended = after if isinstance(after, Reply | Call) else errors[-1]
+        seconds = seconds_between(errors[0].at, ended.at)
+        said = errors[0].text if isinstance(errors[0], Notice) else ""
+        yield WasteRow(
+            cause="API retry",
+            what=(
+                "The API failed"
+                f" {count_of(len(errors), 'time')}{': ' + shorten(said, 80) if said else ''}"
+            ),
+            kind="structural",
+            usd=None,
+            minutes=in_minutes(seconds),
+            agent_minutes=in_minutes(seconds),
+            derivation=(
+                f"from the first error on line {errors[0].line} to line"
+                f" {ended.line} = {duration(seconds)}"
+            ),
+            fix="The provider's fault, and not billed.",
+            lands="accepted",
+            evidence=tuple(ledger.place(error.line) for error in errors),
+        )
+
+
+def fixed_prefix(ledger: Ledger) -> Iterator[WasteRow]:
+    """Every request reads the first prompt's system text, tools and rules again."""
+    requests = [request for request in ledger.thread.requests if not request.side]
+    if (
+        ledger.thread.kind != "main"
+        or len(requests) < PREFIX_FROM_RESPONSES
+        or ledger.session.replayed
+    ):
+        return
+    size = min(
+        request.tokens.prompt
+        for request in requests
+        if request.tokens.prompt or request is requests[0]
+    )
+    priced = [
+        (r, rates)
+        for r in requests[1:]
+        if not ledger.in_episode(r.line) and (rates := ledger.prices.rates(r))
+    ]
+    if size < PREFIX_FROM_TOKENS or not priced:
+        return
+    usd = sum(
+        ledger.take_part(r, min(size, r.tokens.cache_read) * rates.cache_read / 1e6)
+        for r, rates in priced
+    )
+    yield WasteRow(
+        cause="fixed prefix",
+        what=f"Every request carried about {size:,} tokens of system text, tools and rules",
+        kind="structural",
+        usd=usd,
+        derivation=f"{size:,} tokens (the smallest prompt) × {len(priced):,} later requests × about"
+        f" {dollars(priced[-1][1].cache_read)} per million to read, less"
+        f" other rows' shares = {dollars(usd)}",
+        fix="A cost of the shape. Fewer tools and shorter rules lower it.",
+        lands="accepted",
+        evidence=(ledger.place(requests[0].line),),
+    )
+
+
+def _is_api_error(event: Event) -> bool:
+    return isinstance(event, Notice) and event.kind == "api_error"

@@ -1,0 +1,76 @@
+"""The owner reporting, turn after turn, that it still does not work."""
+
+import re
+from collections.abc import Iterator
+
+from reflect_build.accounts.timeline import Gap, gaps
+from reflect_build.accounts.waste.ledger import Ledger
+from reflect_build.accounts.waste.rows import WasteRow, in_minutes
+from reflect_build.records.figures import duration
+from reflect_build.records.session import Turn
+from reflect_build.records.text import shorten
+
+LONGEST_BREAK_S = 1_800
+_FAULT = (
+    r"(?:(?:does|did|is|was)(?: not|n['’]?t) (?:\w+ )?(?:work|help|fix|load|start"
+    r"|build)|not working|broken|fail(?:s|ing|ed))"
+)
+_COMPLAINT = re.compile(rf"(?i)\b{_FAULT}|\b(?:getting|got|see|seeing) (?:\w+ ){{0,2}}errors?\b")
+_AGAIN = re.compile(
+    rf"(?i)\bstill (?:\w+ ){{0,2}}(?:{_FAULT}|no\b|not\b|get|see|the same"
+    r"|crash|wrong|nothing|error|does ?n|can)"
+    r"|\bsame (?:error|problem|issue|thing|result)\b|\bno (?:luck|change|difference)\b|^nope\b"
+    r"|\b(?:work|help)(?:ed|s)? either\b|\b(?:fails|failed|broken) again\b"
+)
+_EXASPERATION = re.compile(r"(?i)\b(?:annoying|ugh+|argh+|f[fg]s|wtf|are you sure)\b")
+_PASTED_ERROR = re.compile(r"(?i)\n.*(?:error|traceback|exception|failed|blocked|fatal)")
+
+
+def owner_loops(ledger: Ledger) -> Iterator[WasteRow]:
+    turns = [t for t in ledger.thread.only(Turn) if t.kind in ("prompt", "queued")]
+    waits = gaps(ledger.thread)
+    breaks = {gap.line for gap in waits if gap.seconds > LONGEST_BREAK_S}
+    index = 0
+    while index < len(turns):
+        end = index + 1
+        if _COMPLAINT.search(opening := turns[index].text[:300]) or _AGAIN.search(opening):
+            while end < len(turns) and turns[end].line not in breaks and _keeps_on(turns[end]):
+                end += 1
+        reports = turns[index:end]
+        # Two different faults in a row are only a list of faults.
+        if len(reports) > 2 or (len(reports) == 2 and _AGAIN.search(reports[1].text[:300])):
+            last = turns[end].line - 1 if end < len(turns) else ledger.last_line
+            yield _row(ledger, reports, last, waits)
+        index = end if len(reports) > 2 else index + 1 + ledger.in_episode(turns[index].line)
+
+
+def _keeps_on(turn: Turn) -> bool:
+    said = (pattern.search(turn.text[:300]) for pattern in (_AGAIN, _COMPLAINT, _EXASPERATION))
+    return any(said) or bool(_PASTED_ERROR.search(turn.text[:2_000]))
+
+
+def _row(ledger: Ledger, reports: list[Turn], last: int, waits: list[Gap]) -> WasteRow:
+    first = reports[0]
+    within = [gap for gap in waits if first.line < gap.line <= last]
+    elapsed = sum(gap.seconds for gap in within)
+    agent = sum(gap.seconds for gap in within if gap.wait == "agent")
+    typing = sum(gap.seconds for gap in within if isinstance(gap.event, Turn))
+    rest = elapsed - agent - typing
+    charge = ledger.take_episode(first.line, last, (first.at, within[-1].end if within else None))
+    return WasteRow(
+        cause="owner loop",
+        what=(
+            f"You reported {len(reports)} times that it did not work,"
+            f" from “{shorten(first.text, 80)}”"
+        ),
+        kind="real",
+        usd=charge.usd,
+        minutes=in_minutes(elapsed) if within else None,
+        agent_minutes=in_minutes(agent) if within else None,
+        derivation=f"{charge.derivation}; {duration(agent)} of the agent's"
+        f" + {duration(typing)} waiting for your messages"
+        + (f" + {duration(rest)} of permission prompts and other waits" if rest >= 1 else ""),
+        fix="Give the agent a way to see the failure and check a fix itself.",
+        lands="to-do",
+        evidence=tuple(ledger.place(turn.line) for turn in reports),
+    )

@@ -1,0 +1,44 @@
+"""`site --watch`: building again whenever a source's size or time changes."""
+
+import time
+from collections.abc import Callable
+from pathlib import Path
+
+from reflect_build.cli.output import Output
+from reflect_build.records.problems import ReflectError
+from reflect_build.settings.resolve import Settings
+from reflect_build.sources.discovery import candidate_files
+from reflect_build.sources.events import log_files, stored_runs
+from reflect_build.sources.guidance import stored_logs
+from reflect_build.sources.unchanged import stamp_of
+from reflect_build.wiki.vault import Wiki
+
+POLL_S = 1.0
+
+
+def watch(settings: Settings, output: Output, build: Callable[[], None]) -> None:
+    built = _stamps(settings)
+    build()
+    output.aside("Watching for changes; reload the page to see them. Ctrl-C stops.")
+    try:
+        while True:
+            time.sleep(POLL_S)
+            if (current := _stamps(settings)) != built:
+                built = current
+                try:
+                    build()
+                except ReflectError as error:
+                    output.aside(f"error: {error}")
+    except KeyboardInterrupt:
+        return
+
+
+def _stamps(settings: Settings) -> dict[Path, tuple[int, int] | None]:
+    logs = [file for named in settings.events for file in log_files(named)]
+    logs += (
+        ()
+        if settings.events or settings.transcripts
+        else (*stored_runs(settings), *stored_logs(settings))
+    )
+    pages = Wiki(settings.wiki, skip=settings.out).files.values()
+    return {path: stamp_of(path) for path in (*candidate_files(settings), *logs, *pages)}

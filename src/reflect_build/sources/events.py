@@ -1,0 +1,117 @@
+"""Event logs of every kind: telling which a file is, and gathering them."""
+
+from collections.abc import Iterable
+from itertools import islice
+from pathlib import Path
+from typing import Literal, NamedTuple
+
+from reflect_build.records.logs import FocusLog, GuidanceEvent
+from reflect_build.records.problems import Diagnostic, ReflectError
+from reflect_build.records.runs import Run
+from reflect_build.settings.resolve import Settings
+from reflect_build.sources.focus import read_activitywatch, read_focus_logs
+from reflect_build.sources.guidance import KINDS, read_guidance, stored_logs
+from reflect_build.sources.jsonl import JsonLines
+from reflect_build.sources.runs import read_run
+from reflect_build.sources.unchanged import while_unchanged
+
+_PATTERNS = ("*.jsonl", "*.jsonl.gz", "*.json")
+
+
+class Logs(NamedTuple):
+    runs: list[Run]
+    focus: list[FocusLog]
+    guidance: list[GuidanceEvent]
+    problems: list[Diagnostic]
+
+
+def named_logs(paths: Iterable[Path]) -> Logs:
+    files, problems = [], []
+    for named in paths:
+        if not named.exists():
+            raise ReflectError("no such file or folder", "Check the --events path.", named)
+        found = [path for path in log_files(named) if kind_of_log(path)]
+        if not found:
+            message = "holds no run record, guidance log, focus log or ActivityWatch export"
+            problems.append(Diagnostic(str(named), None, message))
+        files += found
+    logs = _gathered(map(_read, dict.fromkeys(files)))
+    return logs._replace(problems=problems + logs.problems)
+
+
+def discovered_logs(settings: Settings, sessions: set[str] | None) -> Logs:
+    """Runs that one of these sessions led, or all for None; and every project's guidance."""
+    records = map(_read, stored_runs(settings))
+    ours = (
+        r
+        for r in records
+        if r.runs and (sessions is None or sessions.intersection(r.runs[0].sessions))
+    )
+    return _gathered((*ours, *map(_read, stored_logs(settings))))
+
+
+def stored_runs(settings: Settings) -> list[Path]:
+    return sorted((settings.run_store / "spawn-records").glob("*.jsonl"))
+
+
+def log_files(named: Path) -> list[Path]:
+    return (
+        sorted(p for pattern in _PATTERNS for p in named.rglob(pattern))
+        if named.is_dir()
+        else [named]
+    )
+
+
+def run_by_id(run_id: str, settings: Settings, problems: list[Diagnostic]) -> Run | None:
+    """From --events if that is given, else from the store."""
+    stored = (path for path in stored_runs(settings) if path.stem == run_id)
+    logs = named_logs(settings.events) if settings.events else _gathered(map(_read, stored))
+    problems += logs.problems
+    return next((run for run in logs.runs if run_id in (run.id, Path(run.path).stem)), None)
+
+
+@while_unchanged
+def kind_of_log(path: Path) -> Literal["run", "focus", "guidance", "activitywatch"] | None:
+    if path.suffix == ".json" and path.is_file():
+        with path.open("rb") as file:
+            if b'"buckets"' in file.read(4_096):
+                return "activitywatch"
+    for _, line in islice(JsonLines(dict[str, object]).read(path, []), 50):
+        event = str(line.get("event"))
+        if "run" in line and "event" in line:
+            return "run"
+        if event in ("start", "window") and "ts" in line:
+            return "focus"
+        if event in (*KINDS, "session_start", "judge_call", "check_fired"):
+            return "guidance"
+    return None
+
+
+@while_unchanged
+def _read(path: Path) -> Logs:
+    logs, kind = Logs([], [], [], []), kind_of_log(path)
+    if kind == "run":
+        logs.runs.append(read_run(path, logs.problems))
+    elif kind in ("focus", "activitywatch"):
+        logs.focus.extend(
+            (read_focus_logs if kind == "focus" else read_activitywatch)(path, logs.problems)
+        )
+    else:
+        logs.guidance.extend(read_guidance(path, logs.problems))
+    return logs
+
+
+def _gathered(parts: Iterable[Logs]) -> Logs:
+    whole = Logs([], [], [], [])
+    for part in parts:
+        # Two logs can hold one firing, but a log that repeats a line means it.
+        earlier = set(map(_identity, whole.guidance)) if part.guidance else set()
+        whole.guidance.extend(event for event in part.guidance if _identity(event) not in earlier)
+        whole.runs.extend(part.runs)
+        whole.focus.extend(part.focus)
+        whole.problems.extend(part.problems)
+    return whole
+
+
+def _identity(event: GuidanceEvent) -> tuple[object, ...]:
+    return event.at, event.kind, event.session, event.way, event.trigger

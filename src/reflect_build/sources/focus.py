@@ -1,0 +1,141 @@
+"""Reading focus logs, and ActivityWatch exports as the same thing."""
+
+from collections.abc import Iterator
+from datetime import datetime, timedelta
+from itertools import pairwise
+from pathlib import Path
+from typing import Annotated, Literal
+
+import msgspec
+from msgspec import Meta, Struct, field
+from msgspec.structs import replace
+
+from reflect_build.records.clock import parse_time
+from reflect_build.records.logs import FocusEvent, FocusLog
+from reflect_build.records.problems import Diagnostic, reason_of
+from reflect_build.records.text import shorten
+from reflect_build.sources.jsonl import JsonLines
+from reflect_build.sources.redact import redact
+
+_KINDS: dict[str, Literal["start", "window", "verdict", "end"]] = {
+    kind: kind for kind in ("start", "window", "verdict", "end")
+}
+
+
+class _Line(Struct):
+    ts: str
+    event: str
+    session: str | None = None
+    next_action: str = ""
+    success_condition: str = ""
+    outcome: str = ""
+    allow: list[str] = []
+    window_class: str = field(default="", name="class")
+    title: str = ""
+    on_task: bool | None = None
+
+
+class _Watched(Struct):
+    timestamp: str
+    duration: Annotated[float, Meta(ge=0, le=1e8)] = 0
+    data: dict[str, object] = {}
+
+
+class _Bucket(Struct):
+    type: str = ""
+    events: list[_Watched] = []
+
+
+class _Export(Struct):
+    buckets: dict[str, _Bucket]
+
+
+def read_focus_logs(path: Path, problems: list[Diagnostic]) -> Iterator[FocusLog]:
+    """One for each `start` in the file."""
+    log = FocusLog(session=path.stem, path=str(path), events=())
+    events: list[FocusEvent] = []
+    for number, line in JsonLines(_Line).read(path, problems):
+        at, kind = parse_time(line.ts), _KINDS.get(line.event)
+        if at is None or kind is None:
+            why = "`ts` is not an ISO 8601 time" if at is None else "unknown kind of event"
+            problems.append(Diagnostic(str(path), number, f"line skipped: {why}"))
+            continue
+        if kind == "start":
+            yield from [replace(log, events=tuple(events))] if events else []
+            events, log = (
+                [],
+                FocusLog(
+                    session=line.session or path.stem,
+                    path=str(path),
+                    events=(),
+                    next_action=_text(line.next_action),
+                    success_condition=_text(line.success_condition),
+                    allow=tuple(line.allow),
+                ),
+            )
+        log = replace(log, outcome=_text(line.outcome)) if kind == "end" else log
+        window = {"window_class": _text(line.window_class), "title": _text(line.title)}
+        events.append(FocusEvent(line=number, at=at, kind=kind, on_task=line.on_task, **window))
+    yield from [replace(log, events=tuple(events))] if events else []
+
+
+def read_activitywatch(path: Path, problems: list[Diagnostic]) -> Iterator[FocusLog]:
+    """A window counts only while the AFK watcher did not say that the owner was away."""
+    try:
+        buckets = msgspec.json.decode(
+            path.read_bytes().removeprefix(b"\xef\xbb\xbf"), type=_Export
+        ).buckets.values()
+    except (OSError, ValueError, msgspec.DecodeError) as error:
+        problems.append(
+            Diagnostic(str(path), None, f"is not an ActivityWatch export: {reason_of(error)}")
+        )
+        return
+    windows = [
+        span for b in buckets if b.type == "currentwindow" for span in _spans(b, path, problems)
+    ]
+    afk = [span for b in buckets if b.type == "afkstatus" for span in _spans(b, path, problems)]
+    if not afk:
+        problems.append(
+            Diagnostic(str(path), None, "has no AFK bucket, so time away counts as present")
+        )
+    edges: list[
+        tuple[datetime, int, int]
+    ] = []  # a time, +1 or -1, and a window's index or -1 for AFK
+    spans = [*enumerate(windows), *((-1, span) for span in afk if span[2].get("status") == "afk")]
+    for index, (start, end, _) in spans:
+        edges += (start, 1, index), (end, -1, index)
+    events, open_windows, away = [], set[int](), 0
+    for (at, step, index), (following, _, _) in pairwise([*sorted(edges), *sorted(edges)[-1:]]):
+        away += step * (index < 0)
+        open_windows ^= {index} - {-1}
+        if following > at and open_windows and not away:
+            data = windows[max(open_windows, key=lambda n: windows[n][0])][2]
+            app, title = (_text(str(data.get(name, ""))) for name in ("app", "title"))
+            events.append(
+                FocusEvent(line=None, at=at, kind="window", window_class=app, title=title)
+            )
+        elif following > at:
+            events.append(FocusEvent(line=None, at=at, kind="away"))
+    if windows:
+        events.append(FocusEvent(line=None, at=max(edges)[0], kind="end"))
+        yield FocusLog(
+            session=path.stem, path=str(path), events=tuple(events), first_is_classified=True
+        )
+
+
+def _spans(
+    bucket: _Bucket, path: Path, problems: list[Diagnostic]
+) -> Iterator[tuple[datetime, datetime, dict[str, object]]]:
+    for event in bucket.events:
+        if (start := parse_time(event.timestamp)) is None:
+            problems.append(
+                Diagnostic(
+                    str(path), None, f"event skipped: {_text(event.timestamp)!r} is not a time"
+                )
+            )
+        elif event.duration:
+            yield start, start + timedelta(seconds=event.duration), event.data
+
+
+def _text(text: str) -> str:
+    return shorten(redact(text), 200)

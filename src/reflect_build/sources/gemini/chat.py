@@ -1,0 +1,155 @@
+"""Reading one Gemini CLI chat into a thread.
+
+A message is written again whenever it changes, and a patch can repeat them all. Each part of a
+message is kept at the line where it first appears.
+"""
+
+import json
+import re
+from pathlib import Path
+
+from reflect_build.records.clock import parse_time
+from reflect_build.records.problems import Diagnostic
+from reflect_build.records.session import (
+    Action,
+    Call,
+    Compaction,
+    Notice,
+    Outcome,
+    Reply,
+    Result,
+    Turn,
+)
+from reflect_build.records.text import one_line, shorten
+from reflect_build.records.usage import Request, Tokens
+from reflect_build.sources.gemini.schema import Record, ToolCall, records_in
+from reflect_build.sources.jsonl import strings_in, text_of_parts
+from reflect_build.sources.redact import keep, redact
+from reflect_build.sources.threads import (
+    REPLY_LIMIT,
+    TOOL_LIMIT,
+    TURN_LIMIT,
+    Place,
+    ThreadBuilder,
+    kept_arguments,
+)
+
+_TOOLS: dict[Action, tuple[str, ...]] = {
+    "shell": ("run_shell_command",),
+    "read": ("read_file", "read_many_files", "web_fetch"),
+    "edit": ("replace", "write_file"),
+    "search": ("glob", "grep_search", "search_file_content", "list_directory", "google_web_search"),
+    "delegate": ("delegate_to_agent", "invoke_agent"),
+    "ask": ("ask_user", "exit_plan_mode"),
+}
+_ACTIONS = {tool: action for action, tools in _TOOLS.items() for tool in tools}
+_TARGETS = ("command", "file_path", "absolute_path", "pattern", "dir_path", "query", "agent_name")
+_SHELL_ECHO = re.compile(r"(?s)I ran the following shell command:\s*```\w*\n(.*?)\n```")
+_INJECTED = ("<session_context>", "This is the Gemini CLI.", "System: ", "<hook_context>")
+
+
+class Chat:
+    def __init__(self, path: Path, session_id: str, *, of_subagent: bool) -> None:
+        self.title = ""
+        self.diagnostics: list[Diagnostic] = []
+        self.builder = ThreadBuilder(path, subagent=path.stem if of_subagent else None)
+        self._session_id = session_id
+        self._texts: set[tuple[str, str]] = set()
+        is_document = path.suffix == ".json"
+        self._document = (
+            path.read_text("utf-8", "replace") if is_document and path.is_file() else ""
+        )
+        self._cursor = 0
+        for line, record in records_in(path, self.diagnostics):
+            self.title = shorten(redact((record.patch or record).summary or self.title), 200)
+            for message in record.all_messages:
+                self._message(message, line, is_patch=record.patch is not None)
+
+    def _message(self, message: Record, line: int, *, is_patch: bool) -> None:
+        text = text_of_parts(message.display_content or message.content).strip()
+        self._cursor = max(self._cursor, self._document.find(f'"{message.id}"', self._cursor))
+        key, at = f"{self._session_id}:{message.id}", parse_time(message.timestamp)
+        place: Place = {"key": key, "line": self._line_of(text, line), "at": at}
+        # A patch may repeat history under new ids.
+        is_repeat = is_patch and (message.type, text) in self._texts
+        self._texts.add((message.type, text))
+        if message.type == "user" and text and not is_repeat:
+            self._said(text, place)
+        elif message.type == "error":
+            self.builder.add(Notice(kind="api_error", text=keep(text, TOOL_LIMIT), **place))
+        elif message.type == "gemini":
+            if text and message.model and not is_repeat:
+                self.builder.add(Reply(text=keep(text, REPLY_LIMIT), **place))
+            if used := message.tokens:
+                cached = min(used.cached, used.input)
+                tokens = Tokens(
+                    used.input - cached + used.tool, 0, cached, used.output + used.thoughts
+                )
+                self.builder.meter(
+                    Request(model=one_line(message.model or "unknown"), tokens=tokens, **place)
+                )
+            for call in message.tool_calls or ():
+                self._call(call, key, {**place, "line": line})
+
+    def _said(self, text: str, place: Place) -> None:
+        if text.startswith(_INJECTED):
+            return
+        if text.startswith(("<scratchpad>", "<state_snapshot>")):
+            self.builder.add(Compaction(**place))
+        elif self.builder.kind != "main":
+            self.builder.add(Notice(kind="brief", text=keep(text, TOOL_LIMIT), **place))
+        elif shell := _SHELL_ECHO.match(text):
+            self.builder.add(Turn(kind="shell", text=keep(shell[1], TURN_LIMIT), **place))
+        else:
+            typed = re.split(r"<system_note>|--- Content from referenced files ---", text)[0]
+            self.builder.add(Turn(kind="prompt", text=keep(typed, TURN_LIMIT), **place))
+
+    def _call(self, recorded: ToolCall, request: str, place: Place) -> None:
+        arguments = kept_arguments(recorded.args or {})
+        target = arguments.pop(next((name for name in _TARGETS if name in arguments), ""), "")
+        tool = shorten(redact(recorded.name or "unnamed tool"), 80)
+        call = self.builder.call(key := f"{self._session_id}:{recorded.id}") or Call(
+            key=key,
+            line=self._line_of(target, place["line"]),
+            at=place["at"],
+            tool=tool,
+            action=_ACTIONS.get(tool, "other"),
+            target=target,
+            arguments=arguments,
+            request=request,
+        )
+        self.builder.add(call)
+        text = output_of(recorded)
+        if call.result is None and (outcome := _outcome(recorded.status, text)):
+            line, at = (
+                max(call.line, self._line_of(text, place["line"])),
+                parse_time(recorded.timestamp),
+            )
+            self.builder.settle(
+                call, Result(line=line, at=at, outcome=outcome, text=keep(text, TOOL_LIMIT))
+            )
+
+    def _line_of(self, text: str, line: int) -> int:
+        """The old form is one document over many lines, so the text is looked for in it."""
+        if not self._document:
+            return line
+        found = self._document.find(json.dumps(text[:40], ensure_ascii=False)[1:-1], self._cursor)
+        return self._document.count("\n", 0, max(found, self._cursor)) + 1
+
+
+def output_of(call: ToolCall) -> str:
+    parts = call.result if isinstance(call.result, list) else [call.result]
+    responses = (part.get("functionResponse") if isinstance(part, dict) else None for part in parts)
+    return "\n".join(
+        text for r in responses if isinstance(r, dict) for text in strings_in(r.get("response"))
+    )
+
+
+def _outcome(status: str, text: str) -> Outcome | None:
+    if status == "cancelled":
+        return "rejected"
+    if status == "error":
+        return "denied" if "denied by policy" in text else "misuse"
+    if status != "success":
+        return None
+    return "failed" if re.search(r"(?m)^Exit Code: [1-9]", text) else "ok"

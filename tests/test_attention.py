@@ -1,0 +1,117 @@
+"""Time is on or off task only on evidence, and the three totals make the whole."""
+
+import json
+
+import pytest
+
+REPORT = [
+    ("00:00", "start", {"session": "report", "next_action": "write report", "allow": ["code"]}),
+    ("00:00", "window", {"class": "code", "title": "main.go"}),
+    ("05:00", "window", {"class": "code", "title": "main.go"}),
+    ("15:00", "window", {"class": "code", "title": "main.go"}),
+    ("25:00", "window", {"class": "firefox", "title": "YouTube"}),
+    ("25:01", "verdict", {"class": "firefox", "on_task": False}),
+    ("33:00", "window", {"class": "firefox", "title": "Reddit"}),
+    ("37:00", "end", {"outcome": "completed"}),
+]
+
+
+def focus_log(project, events):
+    lines = ({"ts": f"2026-09-12T13:{at}Z", "event": kind} | more for at, kind, more in events)
+    path = project.home / "focus.jsonl"
+    path.write_text("".join(json.dumps(line) + "\n" for line in lines))
+    return path
+
+
+def split(account):
+    time = account["time"]
+    return time["on_task_s"], time["off_task_s"], time["unclassified_s"], time["switches"]
+
+
+def test_a_focus_log_is_a_session_of_its_own(project):
+    flags = ("--events", focus_log(project, REPORT))
+    assert split(project.json("show", "report", *flags)) == (1200, 720, 300, 2)
+    printed = project.run("show", "report", *flags).stdout
+    assert "On-task 20m / Off-task 12m / Unclassified 5m\nContext switches: 2" in printed
+    assert "- firefox · YouTube: 8m\n- firefox · Reddit: 4m" in printed
+    project.run("site", *flags)
+    (page,) = project.site.glob("sessions/*report*.html")
+    assert "On-task 20m / Off-task 12m / Unclassified 5m" in page.read_text(encoding="utf-8")
+
+
+def test_a_log_joins_its_transcript_and_empty_lists_are_left_out(project):
+    t = project.transcript()
+    t.user("Write the report")
+    t.say("Done")
+    events = [("00:00", "start", {"session": t.id}), *REPORT[1:3], ("09:30", "end", {})]
+    flags = ("--transcripts", project.install(t), "--events", focus_log(project, events))
+    account = project.json("show", t.id, *flags)
+    assert split(account) == (0, 0, 570, 0)
+    assert account["reflection"].endswith("Unclassified 9m\nContext switches: 0")
+    assert len(project.json("sessions", *flags)["sessions"]) == 1
+
+
+def test_a_bad_focus_line_costs_only_itself(project):
+    events = [*REPORT[:2], ("soon", "window", {}), *REPORT[2:]]
+    account = project.json("show", "report", "--events", focus_log(project, events))
+    assert split(account) == (1200, 720, 300, 2)
+    assert [problem["line"] for problem in account["diagnostics"]] == [3]
+
+
+def test_activitywatch_leaves_out_time_away(project):
+    def event(minute, minutes, **data):
+        at = f"2026-09-12T13:{minute:02}:00+00:00"
+        return {"timestamp": at, "duration": minutes * 60, "data": data}
+
+    windows = [
+        event(30, 5, app="Mail", title="Inbox"),
+        event(20, 10, app="Firefox", title="Cats - YouTube"),
+        event(0, 20, app="Code", title="main.go"),
+    ]
+    afk = [event(0, 5, status="not-afk"), event(5, 8, status="afk")]
+    buckets = {
+        "windows": {"type": "currentwindow", "events": windows},
+        "afk": {"type": "afkstatus", "events": afk},
+    }
+    export = project.home / "desk.json"
+    export.write_text(json.dumps({"buckets": buckets}))
+    rules = ("--allow", "code", "--off-task", "*youtube*")
+    account = project.json("show", "desk", "--events", export, *rules)
+    assert split(account) == (720, 600, 300, 2)
+    assert account["time"]["away_s"] == 480
+
+
+def statuses(project, t, *flags):
+    project.install(t)
+    time = project.json("show", t.id, *flags)["time"]
+    assert time["on_task_s"] + time["off_task_s"] + time["unclassified_s"] == time["elapsed_s"]
+    return {
+        segment["bucket"]: (segment["status"], segment["line"])
+        for segment in time["on_task"] + time["off_task"]
+    }
+
+
+def test_a_transcript_is_classified_only_on_evidence(project):
+    t = project.transcript()
+    asked = t.user("Round the totals in cart.py, and do not touch tax.py")
+    t.edit("cart.py")
+    t.edit("tax.py")
+    t.edit("theme.css", "red", "blue")
+    t.bash("ls docs")
+    rejected = t.reject("git push origin", "not yet")
+    reverted = t.user("Revert the colour change")
+    t.edit("theme.css", "blue", "red")
+    assert statuses(project, t) == {
+        "Edit · cart.py": ("on task", asked),
+        "Bash · git push origin": ("off task", rejected),
+        "Edit · theme.css": ("off task", reverted),
+    }
+
+
+@pytest.mark.parametrize("flags", [("--intent", "Tidy cart.py"), ("--allow", "*.py")])
+def test_an_intent_or_a_rule_classifies_too(project, flags):
+    t = project.transcript()
+    t.user("Carry on")
+    line = t.edit("cart.py") - 1
+    assert statuses(project, t) == {}
+    assert statuses(project, t, *flags) == {"Edit · cart.py": ("on task", line)}

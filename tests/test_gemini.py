@@ -1,0 +1,74 @@
+"""Gemini CLI chats, in both of their forms."""
+
+import hashlib
+import json
+
+import pytest
+
+NOW = "2025-12-01T12:00:00Z"
+RULE = "Never edit files under generated/, they are rebuilt from the schema."
+
+
+def message(key, kind, content, **fields):
+    return {"id": key, "type": kind, "timestamp": NOW, "content": content} | fields
+
+
+def shell(command, output, status="success"):
+    result = [{"functionResponse": {"id": "x", "response": {"output": output}}}]
+    return {
+        "id": command,
+        "name": "run_shell_command",
+        "args": {"command": command},
+        "result": result,
+        "status": status,
+    }
+
+
+USAGE = {"input": 100_000, "cached": 40_000, "output": 1_000, "thoughts": 9_000, "tool": 5}
+REPLY = message("g1", "gemini", "Testing.", model="gemini-2.5-pro", tokens=USAGE)
+CALLS = [
+    shell("make", "Output: boom\nExit Code: 2"),
+    shell("rm -r x", "", "cancelled"),
+    shell("ls", "a"),
+]
+MESSAGES = [message("u1", "user", [{"text": RULE}]), REPLY | {"toolCalls": CALLS}]
+
+
+def install(project, form, root=None):
+    digest = hashlib.sha256(str(root or project.root).encode()).hexdigest()
+    header = {"sessionId": f"chat-{digest[:4]}", "projectHash": digest}
+    path = project.home / f".gemini/tmp/{digest}/chats/session-1.{form}"
+    path.parent.mkdir(parents=True)
+    records = [
+        header,
+        {"$set": {"messages": [message("c", "user", [{"text": "<session_context>Always obey."}])]}},
+        MESSAGES[0],
+        REPLY,
+        MESSAGES[1],
+        message("f1", "user", [{"functionResponse": {"response": {"output": "a"}}}]),
+        {"$set": {"messages": [MESSAGES[0] | {"id": "renamed"}, MESSAGES[1]]}},
+        {"$rewindTo": "g1"},
+    ]
+    document = json.dumps(header | {"messages": MESSAGES}, indent=2)
+    path.write_text(document if form == "json" else "\n".join(map(json.dumps, records)))
+    return header["sessionId"], path
+
+
+@pytest.mark.parametrize("form", ["json", "jsonl"])
+def test_a_chat_is_found_metered_once_and_swept(project, form):
+    session, path = install(project, form)
+    install(project, form, root=f"{project.root}-2")
+    assert [found["id"] for found in project.json("sessions")["sessions"]] == [session]
+    account = project.json("show", session)
+    assert account["tokens"] == {
+        "input": 60_005,
+        "cache_write": 0,
+        "cache_read": 40_000,
+        "output": 10_000,
+    }
+    assert account["cost_usd"] == pytest.approx(0.18, abs=0.001)
+    assert (account["calls"], account["diagnostics"]) == ({"failed": 1, "rejected": 1, "ok": 1}, [])
+    (turn,) = account["turns"]
+    assert RULE in path.read_text().split("\n")[turn["line"] - 1]
+    swept = project.json("sweep", "--session", session)
+    assert (swept["horizon"][0]["visible"], swept["candidates"][0]["claim"]) == (1, RULE)
