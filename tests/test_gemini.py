@@ -72,3 +72,19 @@ def test_a_chat_is_found_metered_once_and_swept(project, form):
     assert RULE in path.read_text().split("\n")[turn["line"] - 1]
     swept = project.json("sweep", "--session", session)
     assert (swept["horizon"][0]["visible"], swept["candidates"][0]["claim"]) == (1, RULE)
+
+
+def test_usage_with_no_turns_is_a_warning(project):
+    _, path = install(project, "json")
+    path.write_text(json.dumps(json.loads(path.read_text()) | {"messages": [REPLY]}))
+    (warning,) = project.json("sessions")["diagnostics"]
+    assert (warning["path"], "no turn" in warning["message"]) == (str(path), True)
+
+
+def test_a_damaged_line_costs_only_itself(project):
+    session, path = install(project, "jsonl")
+    lines = path.read_text().split("\n")
+    path.write_text("\n".join([*lines[:2], '{"id": "u', *lines[2:]]))
+    account = project.json("show", session)
+    assert [turn["text"] for turn in account["turns"]] == [RULE]
+    assert [problem["line"] for problem in account["diagnostics"]] == [3]

@@ -198,8 +198,8 @@ def test_a_loop_with_the_owner_owns_every_token_in_its_span(project, t):
     assert "4 min waiting for your messages" in row["derivation"]
 
 
-def test_two_different_faults_are_no_loop(project, t):
-    for report in ("The upload doesn't work", "Thanks. The footer is broken too", "Great"):
+def test_different_faults_are_no_loop(project, t):
+    for report in ("The upload doesn't work", "The footer is broken too", "Lint is failing"):
         t.user(report)
         t.say("Fixed")
     assert rows(project, t) == [("none", "control", [])]

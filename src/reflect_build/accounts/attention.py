@@ -6,6 +6,7 @@ from typing import Literal
 
 from msgspec import Struct
 
+from reflect_build.records.figures import duration
 from reflect_build.records.logs import FocusEvent, FocusLog, Intent
 
 Status = Literal["on task", "off task", "unclassified"]
@@ -33,8 +34,8 @@ class Attention(Struct, frozen=True, kw_only=True):
     def seconds(self, status: Status) -> float:
         return sum(segment.seconds for segment in self.segments if segment.status == status)
 
-    def top(self, status: Status) -> list[Segment]:
-        """The longest buckets, each with the evidence of its first segment."""
+    def buckets(self, status: Status) -> list[Segment]:
+        """Longest first, each with the evidence of its first segment."""
         totals: dict[str, Segment] = {}
         for s in (segment for segment in self.segments if segment.status == status):
             first = totals.get(s.bucket, Segment(s.bucket, 0, status, s.why, s.line))
@@ -42,7 +43,7 @@ class Attention(Struct, frozen=True, kw_only=True):
                 s.bucket, first.seconds + s.seconds, status, first.why, first.line
             )
         longest = sorted(totals.values(), key=lambda total: -total.seconds)
-        return [total for total in longest if total.seconds][:TOP_BUCKETS]
+        return [total for total in longest if total.seconds]
 
     @property
     def block(self) -> str:
@@ -57,14 +58,18 @@ class Attention(Struct, frozen=True, kw_only=True):
             f"On-task {on}m / Off-task {off}m / Unclassified {rest}m",
             f"Context switches: {self.switches}",
         ]
-        for heading, top in (
-            ("On-task:", self.top("on task")),
-            ("Off-task:", self.top("off task")),
+        for heading, buckets in (
+            ("On-task:", self.buckets("on task")),
+            ("Off-task:", self.buckets("off task")),
         ):
-            lines += (
-                [heading, *(f"- {s.bucket}: {int(s.seconds // 60)}m" for s in top)] if top else []
-            )
+            lines += [heading, *map(self._listed, buckets[:TOP_BUCKETS])] if buckets else []
         return "\n".join(lines)
+
+    def _listed(self, total: Segment) -> str:
+        if self.source == "focus log":
+            return f"- {total.bucket}: {int(total.seconds // 60)}m"
+        # Most calls take seconds, and their status is an inference.
+        return f"- {total.bucket}: {duration(total.seconds)} ({total.why}, line {total.line})"
 
 
 def rule_matching(rules: tuple[str, ...], *names: str) -> str | None:

@@ -163,8 +163,8 @@ def _time_json(account: Account) -> Json:
         "away_s": attention and attention.away_s,
         "switches": attention and attention.switches,
         "source": attention and attention.source,
-        "on_task": attention and attention.top("on task"),
-        "off_task": attention and attention.top("off task"),
+        "on_task": attention and attention.buckets("on task"),
+        "off_task": attention and attention.buckets("off task"),
     }
 
 

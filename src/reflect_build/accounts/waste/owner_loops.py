@@ -37,11 +37,18 @@ def owner_loops(ledger: Ledger) -> Iterator[WasteRow]:
             while end < len(turns) and turns[end].line not in breaks and _keeps_on(turns[end]):
                 end += 1
         reports = turns[index:end]
-        # Two different faults in a row are only a list of faults.
-        if len(reports) > 2 or (len(reports) == 2 and _AGAIN.search(reports[1].text[:300])):
+        is_loop = _is_one_fault([turn.text[:300] for turn in reports[1:]])
+        if is_loop:
             last = turns[end].line - 1 if end < len(turns) else ledger.last_line
             yield _row(ledger, reports, last, waits)
-        index = end if len(reports) > 2 else index + 1 + ledger.in_episode(turns[index].line)
+        index = end if is_loop else index + 1
+
+
+def _is_one_fault(later: list[str]) -> bool:
+    """Different faults in a row are only a list, unless the owner says or shows otherwise."""
+    return any(map(_AGAIN.search, later)) or (
+        len(later) > 1 and any(map(_EXASPERATION.search, later))
+    )
 
 
 def _keeps_on(turn: Turn) -> bool:
