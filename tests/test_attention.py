@@ -115,3 +115,29 @@ def test_an_intent_or_a_rule_classifies_too(project, flags):
     line = t.edit("cart.py") - 1
     assert statuses(project, t) == {}
     assert statuses(project, t, *flags) == {"Edit · cart.py": ("on task", line)}
+
+
+def test_a_reset_reverts_only_what_was_not_committed(project):
+    t = project.transcript()
+    asked = t.user("Don't forget to update cart.py and tax.py. Avoid setup.py")
+    t.edit("cart.py")
+    t.edit("setup.py")
+    t.bash("git commit -am Cart")
+    t.edit("tax.py")
+    reverted = t.user("Undo that")
+    t.bash("git reset --hard")
+    assert statuses(project, t) == {
+        "Edit · cart.py": ("on task", asked),
+        "Edit · tax.py": ("off task", reverted),
+    }
+
+
+def test_a_second_start_and_null_fields_lose_no_time(project):
+    again = [
+        ("40:00", "start", {"session": "report", "success_condition": None}),
+        ("40:00", "window", {"class": "code", "title": None}),
+        ("50:00", "end", {}),
+    ]
+    flags = ("--events", focus_log(project, REPORT + again))
+    assert split(project.json("show", "report", *flags)) == (1200, 720, 300, 2)
+    assert split(project.json("show", "report-2", *flags)) == (0, 0, 600, 0)

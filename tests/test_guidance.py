@@ -63,7 +63,7 @@ def test_a_command_just_before_a_prompt_is_not_keyed_to_it(project, t):
     asked = t.user("Ship it")
     t.bash("git tag v2", takes=30)
     log(project, fired(t, trigger="bash", matched_span="git tag"))
-    t.user("Stop", after=5)
+    t.user("Stop", after=1)
     inject(t)
     assert joins(project, t) == [("team/releases", asked, "heuristic")]
 

@@ -16,7 +16,7 @@ def tables(plan):
 
 
 def test_an_ordinary_session_says_which_test_failed(project):
-    session(project, "Build it")
+    session(project, "It will not build. ANY IDEAS?")
     assert "usage: n/a (not a development run — no IDEAS" in project.run("sweep").stdout
     assert tables(project.json("sweep")) == []
 
@@ -42,3 +42,10 @@ def test_yes_never_writes_it(project):
     session(project, "Do the first to-do in IDEAS.md")
     assert len(tables(project.json("--yes"))) == 1
     assert not (project.wiki / "developments").exists()
+
+
+@pytest.mark.parametrize("name", ["Docs Plan.md", "release_v1.2.md"])
+def test_the_page_that_was_named_is_the_one_used(project, name):
+    project.page(f"developments/{name}", "# Plan\n")
+    session(project, f"Follow wiki/developments/{name} today")
+    assert [c["destination"] for c in tables(project.json("sweep"))] == [f"developments/{name}"]

@@ -255,3 +255,51 @@ def test_causes_are_ranked_across_sessions_with_one_change(project, t):
     across = shown(project, t)["across_sessions"]
     assert [total["cause"] for total in across["causes"]] == ["retry loop", "failed call"]
     assert (across["one_change"]["cause"], across["one_change"]["usd"]) == ("retry loop", 10)
+
+
+@pytest.mark.parametrize("moves_on", ["command", "break", "relief"])
+def test_a_loop_ends_when_the_owner_moves_on(project, t, moves_on):
+    for report in ("The export fails", "It's still empty"):
+        t.user(report)
+        t.say("Changed", usage=tokens(10**6))
+    if moves_on == "command":
+        t.user("<command-name>/review</command-name>")
+    elif moves_on == "relief":
+        t.user("That fixed it. The importer has the same problem")
+    else:
+        t.user("Still empty", after=7_200)
+    t.say("Other work", usage=tokens(10**6))
+    assert [(row["cause"], row["usd"]) for row in shown(project, t)["waste"]] == [
+        ("owner loop", 10)
+    ]
+
+
+def test_a_resumed_sessions_history_is_no_fixed_prefix(project):
+    t = project.transcript()
+    for _ in range(11):
+        t.say("More", usage=tokens(read=60_000))
+    t.user("Thanks")
+    assert rows(project, t) == [("none", "control", [])]
+
+
+def test_unmetered_gates_and_billed_decisions_are_shown(project, t):
+    events = [
+        {"event": "run-open", "session": t.id},
+        *(
+            {"event": "gate", "item": item, "context": context}
+            for item, context in (("A", 10), ("B", 40), ("C", None), ("D", 90))
+        ),
+        {
+            "event": "phase-boundary",
+            "meter": "billed (list): session $2",
+            "context": "unmetered (x)",
+        },
+        {"event": "decision", "what": "billed (list): session $7.00"},
+    ]
+    record = project.home / "run.jsonl"
+    record.write_text("".join(json.dumps({"run": "r1"} | event) + "\n" for event in events))
+    account = project.json("show", t.id, "--transcripts", project.install(t), "--events", record)
+    (run,) = account["runs"]
+    assert [reading["value"] for reading in run["others"]] == [30, None, None]
+    assert (run["usd"], run["boundaries"][0]["readings"][-1]["shown"]) == (7, "unmetered (x)")
+    assert "run record" in account["waste"][0]["item"]

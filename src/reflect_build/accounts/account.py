@@ -33,6 +33,7 @@ def account_for(session: Session, library: Library, settings: Settings) -> Accou
     prices, time = PriceList(settings.prices), time_spent(session.main)
     focus = library.focus.get(session.id)
     attention = attention_from_transcript(session, settings.intent) if time else None
+    runs = tuple(account_for_run(run) for run in library.runs if session.id in run.sessions)
     return Account(
         session=session,
         bill=bill(session.requests, prices),
@@ -40,7 +41,7 @@ def account_for(session: Session, library: Library, settings: Settings) -> Accou
         time=time,
         attention=attention_from_log(focus, settings.intent) if focus else attention,
         activity=activity_of(session),
-        waste=waste_table(session, prices),
+        waste=waste_table(session, prices, has_runs=bool(runs)),
         guidance=tuple(firings_in(session, library.guidance.get(session.id, ()), library.ways)),
-        runs=tuple(account_for_run(run) for run in library.runs if session.id in run.sessions),
+        runs=runs,
     )

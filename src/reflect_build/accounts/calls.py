@@ -44,7 +44,9 @@ def error_line(output: str) -> str:
     """The most telling line of a failure, as an unbroken span of it."""
     parts = (piece for part in clipped_parts(output) for piece in _FRAME.split(part))
     lines = [line.strip() for part in parts for line in part.split("\n") if re.search(r"\w", line)]
-    lines = [line for line in lines if not _NOISE.search(line)] or lines
+    lines = [
+        line for line in lines if not (_NOISE.search(line) or line.endswith(": (none)"))
+    ] or lines
     for pattern in _TELLING:
         if telling := [line for line in lines if pattern.search(line)]:
             return telling[0]

@@ -37,14 +37,14 @@ def firings_in(
         at = burst[0].at
         prompts = {i.prompt_line for i in injections if i.at and abs(i.at - at) <= NEAR_INJECTION}
         keyed = prompts.pop() if len(prompts) == 1 else None
-        earlier = (turn.line for turn in reversed(turns) if turn.at and turn.at <= at + CLOCK_SLACK)
-        guessed = next(earlier, None)
         for event in burst:
-            way = ways.get(event.way)
-            if keyed and not event.trigger.startswith(TOOL_TRIGGERS):
-                firings.append(Firing(event, keyed, "keyed", way))
+            on_a_call = event.trigger.startswith(TOOL_TRIGGERS)
+            latest = event.at if on_a_call else at + CLOCK_SLACK
+            earlier = (turn.line for turn in reversed(turns) if turn.at and turn.at <= latest)
+            if keyed and not on_a_call:
+                firings.append(Firing(event, keyed, "keyed", ways.get(event.way)))
             else:
-                firings.append(Firing(event, guessed, "heuristic", way))
+                firings.append(Firing(event, next(earlier, None), "heuristic", ways.get(event.way)))
     return firings
 
 

@@ -12,7 +12,10 @@ from reflect_build.records.session import Call, Notice, Reply, Session, Turn
 from reflect_build.records.text import one_line, shorten
 
 _ASKS_TO_REVERT = re.compile(r"(?i)\b(?:revert|undo|roll (?:\w+ )?back|put (?:\w+ ){1,3}back)\b")
-_FORBIDS = r"(?:don['’]?t|do not|never|leave|without|except)\b[^.\n]{0,40}"
+_FORBIDS = (
+    r"\b(?:don['’]?t|do not|never|leave|without|except|stop|avoid|not)\b(?! forget)[^.\n]{0,40}"
+)
+LONGEST_TYPED = 600  # a command in a longer turn is most often part of a pasted log
 SHORTEST_NAME = 4
 
 
@@ -66,7 +69,8 @@ def _judge(
     asked = next(
         (t for t in reversed(turns) if t.line < call.line and name and name in t.text), None
     )
-    if asked and _asks_for(asked.text, name):
+    is_pasted = asked and call.action == "shell" and len(asked.text) > LONGEST_TYPED
+    if asked and not is_pasted and _asks_for(asked.text, name):
         return Segment(bucket, 0, "on task", f"you named {name}", asked.line)
     return Segment(bucket, 0, "unclassified")
 
@@ -75,7 +79,8 @@ def _name_of(call: Call) -> str:
     """What the owner would have typed to ask for this call: a file's name, or a command."""
     if call.action == "shell":
         words = next(iter(steps_of(call.target)), [])
-        return " ".join(words[:2]) if len(words) > 1 else ""
+        length = 3 if words[1:2] in (["run"], ["exec"], ["-m"]) else 2
+        return " ".join(words[:length]) if len(words) > 1 else ""
     name = (
         PurePosixPath(call.target.replace("\\", "/")).name
         if call.action in ("read", "edit")
@@ -94,6 +99,7 @@ def _reverted(session: Session) -> dict[str, int]:
     found: dict[str, int] = {}
     edits: list[Call] = []
     request: Turn | None = None
+    committed = 0
     for event in session.main.events:
         if isinstance(event, Turn):
             request = event if _ASKS_TO_REVERT.search(event.text[:300]) else None
@@ -102,10 +108,27 @@ def _reverted(session: Session) -> dict[str, int]:
                 found |= {
                     edit.key: request.line
                     for edit in edits
-                    if edit.line < request.line and _undoes(event, edit)
+                    if edit.line < request.line
+                    and (_undoes(event, edit) or (edit.line > committed and _discards_all(event)))
                 }
-            edits += [event] if event.action == "edit" else []
+            if event.action == "edit":
+                edits.append(event)
+            elif any(step[:2] == ["git", "commit"] for step in _steps(event)):
+                committed = event.line
     return found
+
+
+def _steps(call: Call) -> list[list[str]]:
+    return steps_of(call.target) if call.action == "shell" else []
+
+
+def _discards_all(call: Call) -> bool:
+    return any(
+        step[:3] == ["git", "reset", "--hard"]
+        or step == ["git", "stash"]
+        or (step[:2] in (["git", "checkout"], ["git", "restore"]) and step[-1] == ".")
+        for step in _steps(call)
+    )
 
 
 def _undoes(call: Call, edit: Call) -> bool:

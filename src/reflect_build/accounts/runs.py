@@ -78,9 +78,21 @@ class RunAccount(Struct, frozen=True):
     usd: float | None
     derivation: str
 
+    @property
+    def waste(self) -> list[Reading]:
+        """Figures above zero, and lost lanes whatever they cost."""
+        readings = (*self.others, *(r for boundary in self.boundaries for r in boundary.readings))
+        return [
+            r for r in readings if r.kind != "context" and (r.value or r.field == "total_cost_usd")
+        ]
+
 
 def account_for_run(run: Run) -> RunAccount:
-    boundaries = tuple(map(_boundary, run.of_kind("phase-boundary")))
+    billed = (
+        *map(_boundary, run.of_kind("phase-boundary")),
+        *filter(None, map(_billed_decision, run.of_kind("decision"))),
+    )
+    boundaries = tuple(sorted(billed, key=lambda boundary: boundary.line))
     # A billed line is its session's running total, so only the last of each counts.
     last = {b.session: b for b in boundaries if b.session_usd is not None}
     terms = [
@@ -105,16 +117,32 @@ def _whose(session: str | None) -> str:
 def _boundary(event: RunEvent) -> Boundary:
     meter = event.fields.get("meter", "field absent")
     billed = meter if isinstance(meter, str) else "unmeasured"
-    figure = _SESSION_DOLLARS.search(billed)
     ends = (event.fields.get("from"), event.fields.get("to"))
     return Boundary(
         line=event.line,
         label=" → ".join(shorten(str(end), 40) for end in ends if end) or "boundary",
         session=event.session,
         billed_line=billed,
-        session_usd=float(figure[1].replace(",", "")) if figure else None,
-        readings=tuple(_reading(event, field) for field in _FIELDS),
+        session_usd=_session_usd(billed),
+        readings=(*(_reading(event, field) for field in _FIELDS), *_printed_context(event)),
     )
+
+
+def _billed_decision(event: RunEvent) -> Boundary | None:
+    what = event.fields.get("what")
+    if not isinstance(what, str) or "billed (" not in what:
+        return None
+    return Boundary(event.line, "decision", event.session, what, _session_usd(what), ())
+
+
+def _session_usd(billed: str) -> float | None:
+    figure = _SESSION_DOLLARS.search(billed)
+    return float(figure[1].replace(",", "")) if figure else None
+
+
+def _printed_context(boundary: RunEvent) -> Iterator[Reading]:
+    if isinstance(printed := boundary.fields.get("context"), str):
+        yield Reading(boundary.line, "context", "Context", "context", None, printed, "–")
 
 
 def _reading(event: RunEvent, field: _Field) -> Reading:
@@ -141,14 +169,22 @@ def _number(event: RunEvent, name: str) -> float | None:
 
 def _context_per_item(run: Run) -> Iterator[Reading]:
     """An item's context is the rise from its gate to the next one in the same session."""
-    metered = [
-        (g, size) for g in run.of_kind("gate") if (size := _number(g, "context")) is not None
-    ]
-    for (gate, before), (following, after) in pairwise(metered):
-        if gate.session == following.session:
-            label = f"Context for {shorten(str(gate.fields.get('item')), 40)}"
-            shown = f"{after - before:+,.0f} tokens ({after:,.0f} − {before:,.0f})"
-            yield Reading(following.line, "context", label, "context", after - before, shown, "–")
+    gates = list(run.of_kind("gate"))
+    pairs = [pair for pair in pairwise(gates) if pair[0].session == pair[1].session]
+    for gate, following in pairs:
+        before, after = _number(gate, "context"), _number(following, "context")
+        label = f"Context for {shorten(str(gate.fields.get('item')), 40)}"
+        if before is None or after is None:
+            rise, shown = None, f"unmetered at line {(gate if before is None else following).line}"
+        else:
+            rise = after - before
+            shown = f"{rise:+,.0f} tokens ({after:,.0f} − {before:,.0f})"
+        yield Reading(following.line, "context", label, "context", rise, shown, "–")
+    if not pairs and run.events:
+        shown = "unmeasured: no session has two gates"
+        yield Reading(
+            run.events[0].line, "context", "Context per item", "context", None, shown, "–"
+        )
 
 
 def _orientation(run: Run) -> Iterator[Reading]:

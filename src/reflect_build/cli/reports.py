@@ -166,5 +166,9 @@ def _show_run(run: RunAccount, output: Output) -> None:
         for reading in boundary.readings:
             note = f" ({reading.note})" if reading.note else ""
             output.say(f"    {reading.field:<17} {reading.kind:<11} {reading.shown}{note}")
+            if reading in run.waste:
+                output.say(f"      {reading.fix}")
     for other in run.others:
         output.say(f"  {other.label}, line {other.line}: {other.shown} ({other.kind})")
+        if other in run.waste:
+            output.say(f"      {other.fix}")

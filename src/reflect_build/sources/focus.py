@@ -4,10 +4,10 @@ from collections.abc import Iterator
 from datetime import datetime, timedelta
 from itertools import pairwise
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Literal
 
 import msgspec
-from msgspec import Meta, Struct, field
+from msgspec import Struct, field
 from msgspec.structs import replace
 
 from reflect_build.records.clock import parse_time
@@ -17,6 +17,7 @@ from reflect_build.records.text import shorten
 from reflect_build.sources.jsonl import JsonLines
 from reflect_build.sources.redact import redact
 
+LONGEST_EVENT_S = 1e8
 _KINDS: dict[str, Literal["start", "window", "verdict", "end"]] = {
     kind: kind for kind in ("start", "window", "verdict", "end")
 }
@@ -26,18 +27,18 @@ class _Line(Struct):
     ts: str
     event: str
     session: str | None = None
-    next_action: str = ""
-    success_condition: str = ""
-    outcome: str = ""
-    allow: list[str] = []
-    window_class: str = field(default="", name="class")
-    title: str = ""
+    next_action: str | None = None
+    success_condition: str | None = None
+    outcome: str | None = None
+    allow: list[str] | None = None
+    window_class: str | None = field(default=None, name="class")
+    title: str | None = None
     on_task: bool | None = None
 
 
 class _Watched(Struct):
     timestamp: str
-    duration: Annotated[float, Meta(ge=0, le=1e8)] = 0
+    duration: float = 0
     data: dict[str, object] = {}
 
 
@@ -70,7 +71,7 @@ def read_focus_logs(path: Path, problems: list[Diagnostic]) -> Iterator[FocusLog
                     events=(),
                     next_action=_text(line.next_action),
                     success_condition=_text(line.success_condition),
-                    allow=tuple(line.allow),
+                    allow=tuple(line.allow or ()),
                 ),
             )
         log = replace(log, outcome=_text(line.outcome)) if kind == "end" else log
@@ -133,9 +134,12 @@ def _spans(
                     str(path), None, f"event skipped: {_text(event.timestamp)!r} is not a time"
                 )
             )
+        elif not 0 <= event.duration < LONGEST_EVENT_S:
+            why = f"event skipped: the one at {start} lasts {event.duration:g} seconds"
+            problems.append(Diagnostic(str(path), None, why))
         elif event.duration:
             yield start, start + timedelta(seconds=event.duration), event.data
 
 
-def _text(text: str) -> str:
-    return shorten(redact(text), 200)
+def _text(text: str | None) -> str:
+    return shorten(redact(text or ""), 200)

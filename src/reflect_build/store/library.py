@@ -1,6 +1,6 @@
 """The read step: every session and run record in scope, with what was skipped."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from datetime import UTC, datetime
 from fnmatch import fnmatch
 from pathlib import Path
@@ -47,7 +47,7 @@ def read_library(settings: Settings) -> Library:
     logs = named_logs(settings.events)
     if not settings.transcripts and not settings.events:
         logs = discovered_logs(settings, None if settings.all_projects else known)
-    focus = {safe_id(log.session): log for log in logs.focus}
+    focus = _focus_by_session(logs.focus)
     guidance = _guidance_by_session(logs.guidance, known, settings)
     sessions += (
         _from_logs(name, focus, guidance) for name in (focus.keys() | guidance.keys()) - known
@@ -163,6 +163,16 @@ def _only_from(files: SessionFiles, session: Session) -> Session:
 
 def _has_content(session: Session) -> bool:
     return any(thread.events or thread.requests for thread in session.threads)
+
+
+def _focus_by_session(logs: list[FocusLog]) -> dict[str, FocusLog]:
+    """A second start under one id is another commitment, so it gets a numbered id."""
+    starts: Counter[str] = Counter()
+    found = {}
+    for log in logs:
+        starts[name := safe_id(log.session)] += 1
+        found[name if starts[name] == 1 else f"{name}-{starts[name]}"] = log
+    return found
 
 
 def _guidance_by_session(

@@ -11,13 +11,16 @@ from reflect_build.accounts.waste.text import run_rows, session_rows
 from reflect_build.records.figures import dollars
 from reflect_build.records.findings import USAGE, Citation, Draft
 from reflect_build.records.session import Session
+from reflect_build.records.text import count_of
 from reflect_build.settings.resolve import Settings
 from reflect_build.store.library import Library
 from reflect_build.wiki.escape import as_table, kebab_name
 from reflect_build.wiki.vault import REGISTER, Wiki
 
-_PLAN_OF_RECORD = re.compile(r"developments/([\w-]+)")
-_IDEAS_TODO = re.compile(r"\bIDEAS(?:\.md)?\b")
+_PLAN_OF_RECORD = re.compile(r"developments/\w+(?:[.-]\w+)*")
+_IDEAS_TODO = re.compile(
+    r"\bIDEAS(?:\.md\b| (?i:to-?do|item|#?\d))|(?i:to-?do|item)\b.{0,30}\bIDEAS\b"
+)
 _TEST = "no IDEAS to-do or developments/ page was named, and none of {} run records names it"
 
 
@@ -34,7 +37,7 @@ def usage_drafts(
     for session in (session for session in sessions if session.main.events):
         page = _page_for(session, library, wiki)
         if page or requested:
-            drafts.append(_draft(session, page or f"session-{session.short_id}", library, settings))
+            drafts.append(_draft(session, page or _own_page(session), library, settings))
     if drafts:
         return drafts, f"usage: a waste table for {len(drafts)} of {len(sessions)} swept"
     return [], f"usage: n/a (not a development run — {_TEST.format(len(library.runs))})"
@@ -43,35 +46,45 @@ def usage_drafts(
 def _page_for(session: Session, library: Library, wiki: Wiki) -> str | None:
     """The plan that the owner named, else the run. None: it is not a development run."""
     said = "\n".join(turn.text for turn in session.owner_turns)
-    plans = (
-        name
-        for name in _PLAN_OF_RECORD.findall(said)
-        if f"developments/{name}.md".casefold() != REGISTER
-    )
+    existing = (name for name in wiki.files if name.removesuffix(".md") in said)
     linked = (wiki.resolve(name, "") or "" for name in re.findall(r"\[\[([^\]|#]+)", said))
-    plans_linked = (
-        name[13:-3] for name in linked if name.startswith("developments/") and name != REGISTER
-    )
-    runs = (run.id for run in library.runs if session.id in run.sessions)
-    todo = [f"session-{session.short_id}"] if _IDEAS_TODO.search(said) else []
-    return next((name for names in (plans, plans_linked, runs, todo) for name in names), None)
+    named = (f"{name.removesuffix('.md')}.md" for name in _PLAN_OF_RECORD.findall(said))
+    runs = (_page_named(run.id) for run in library.runs if session.id in run.sessions)
+    todo = [_own_page(session)] if _IDEAS_TODO.search(said) else []
+    pages = (*sorted(existing, key=len, reverse=True), *linked, *named, *runs, *todo)
+    return next((page for page in pages if _is_a_plan(page)), None)
+
+
+def _is_a_plan(page: str) -> bool:
+    is_register = page.casefold() == REGISTER
+    return page.startswith("developments/") and page.endswith(".md") and not is_register
+
+
+def _page_named(name: str) -> str:
+    return f"developments/{kebab_name(name)}.md"
+
+
+def _own_page(session: Session) -> str:
+    return _page_named(f"session-{session.short_id}")
 
 
 def _draft(session: Session, page: str, library: Library, settings: Settings) -> Draft:
     prices = PriceList(settings.prices)
-    waste = waste_table(session, prices)
-    runs = (account_for_run(run) for run in library.runs if session.id in run.sessions)
+    runs = [account_for_run(run) for run in library.runs if session.id in run.sessions]
+    waste = waste_table(session, prices, has_runs=bool(runs))
+    recorded = sum(len(run.waste) for run in runs)
+    in_runs = f", and {count_of(recorded, 'waste figure')} in its run records" if runs else ""
     tables = [as_table(session_rows(waste)), *(as_table(run_rows(run)) for run in runs)]
     said = [Citation(path=session.main.path, line=event.line) for event in session.main.events[:1]]
     return Draft(
         kind="knowledge",
         claim=f"Usage and waste of session {session.id}, to line {session.main.last_line}:"
-        f" {dollars(total_usd(waste), 'nothing')} in waste rows.",
+        f" {dollars(total_usd(waste), 'nothing')} in the transcript's waste rows{in_runs}.",
         citations=tuple(said),
         origin=USAGE,
         score=0.5,
         why="the record of a development run",
         title=f"Usage and waste of session {session.short_id}",
         table="\n\n".join(tables),
-        run_page=f"developments/{kebab_name(page)}.md",
+        run_page=page,
     )

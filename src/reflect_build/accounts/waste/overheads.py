@@ -13,7 +13,7 @@ from reflect_build.records.session import Call, Compaction, Event, Notice, Reply
 from reflect_build.records.text import count_of, shorten
 
 PREFIX_FROM_RESPONSES = 10
-PREFIX_FROM_TOKENS = 5_000
+PREFIX_TOKENS = range(5_000, 100_000)  # a larger first prompt is a resumed session's history
 
 
 def lost_subagents(ledger: Ledger) -> Iterator[WasteRow]:
@@ -133,7 +133,8 @@ def fixed_prefix(ledger: Ledger) -> Iterator[WasteRow]:
         for r in requests[1:]
         if not ledger.in_episode(r.line) and (rates := ledger.prices.rates(r))
     ]
-    if size < PREFIX_FROM_TOKENS or not priced:
+    starts_here = any(turn.line <= requests[0].line for turn in ledger.session.turns)
+    if size not in PREFIX_TOKENS or not starts_here or not priced:
         return
     usd = sum(
         ledger.take_part(r, min(size, r.tokens.cache_read) * rates.cache_read / 1e6)

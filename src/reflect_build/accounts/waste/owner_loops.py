@@ -19,27 +19,30 @@ _COMPLAINT = re.compile(rf"(?i)\b{_FAULT}|\b(?:getting|got|see|seeing) (?:\w+ ){
 _AGAIN = re.compile(
     rf"(?i)\bstill (?:\w+ ){{0,2}}(?:{_FAULT}|no\b|not\b|get|see|the same"
     r"|crash|wrong|nothing|error|does ?n|can)"
-    r"|\bsame (?:error|problem|issue|thing|result)\b|\bno (?:luck|change|difference)\b|^nope\b"
+    r"|\bsame (?:error|problem|issue)\b|\bno (?:luck|change|difference)\b"
+    r"|^(?:nope|same (?:thing|result))\b|^(?:(?:hm+|ok|no)\W+)?(?:it(?:['’]?s| is)? )?still\b"
     r"|\b(?:work|help)(?:ed|s)? either\b|\b(?:fails|failed|broken) again\b"
 )
 _EXASPERATION = re.compile(r"(?i)\b(?:annoying|ugh+|argh+|f[fg]s|wtf|are you sure)\b")
+_RELIEF = re.compile(r"(?i)\b(?:that (?:fixed|worked|did it)|works now|now (?:it )?works)\b")
 _PASTED_ERROR = re.compile(r"(?i)\n.*(?:error|traceback|exception|failed|blocked|fatal)")
 
 
 def owner_loops(ledger: Ledger) -> Iterator[WasteRow]:
-    turns = [t for t in ledger.thread.only(Turn) if t.kind in ("prompt", "queued")]
+    turns = [t for t in ledger.thread.only(Turn) if t.kind in ("prompt", "queued", "command")]
     waits = gaps(ledger.thread)
-    breaks = {gap.line for gap in waits if gap.seconds > LONGEST_BREAK_S}
+    breaks = [gap.line for gap in waits if gap.seconds > LONGEST_BREAK_S]
     index = 0
     while index < len(turns):
         end = index + 1
+        stop = next((line for line in breaks if line > turns[index].line), ledger.last_line + 1)
         if _COMPLAINT.search(opening := turns[index].text[:300]) or _AGAIN.search(opening):
-            while end < len(turns) and turns[end].line not in breaks and _keeps_on(turns[end]):
+            while end < len(turns) and turns[end].line < stop and _keeps_on(turns[end]):
                 end += 1
         reports = turns[index:end]
-        is_loop = _is_one_fault([turn.text[:300] for turn in reports[1:]])
+        last = min(stop, turns[end].line if end < len(turns) else stop) - 1
+        is_loop = last > reports[0].line and _is_one_fault([t.text[:300] for t in reports[1:]])
         if is_loop:
-            last = turns[end].line - 1 if end < len(turns) else ledger.last_line
             yield _row(ledger, reports, last, waits)
         index = end if is_loop else index + 1
 
@@ -52,6 +55,8 @@ def _is_one_fault(later: list[str]) -> bool:
 
 
 def _keeps_on(turn: Turn) -> bool:
+    if turn.kind == "command" or _RELIEF.search(turn.text[:300]):
+        return False
     said = (pattern.search(turn.text[:300]) for pattern in (_AGAIN, _COMPLAINT, _EXASPERATION))
     return any(said) or bool(_PASTED_ERROR.search(turn.text[:2_000]))
 

@@ -34,21 +34,23 @@ DETECTORS: tuple[Callable[[Ledger], Iterator[WasteRow]], ...] = (
 )
 
 
-def waste_table(session: Session, prices: PriceList) -> tuple[WasteRow, ...]:
+def waste_table(
+    session: Session, prices: PriceList, *, has_runs: bool = False
+) -> tuple[WasteRow, ...]:
     """Dearest first. With no waste, one row says what was searched."""
     ledgers = [Ledger(thread, session, prices) for thread in session.threads]
     if ledgers and ledgers[0].thread.kind == "main":
         ledgers[0].delegates = ledgers[1:]
     rows = [row for ledger in ledgers for detect in DETECTORS for row in detect(ledger)]
     rows.sort(key=lambda row: (-(row.usd or 0), -(row.minutes or 0)))
-    return tuple(rows) or (_nothing_found(session),)
+    return tuple(rows) or (_nothing_found(session, has_runs),)
 
 
-def _nothing_found(session: Session) -> WasteRow:
+def _nothing_found(session: Session, has_runs: bool) -> WasteRow:
     calls = sum(len(thread.only(Call)) for thread in session.threads)
     return WasteRow(
         cause="none",
-        what="No waste found",
+        what="No waste found" + " in the transcript; its run record is counted apart" * has_runs,
         kind="control",
         usd=None,
         derivation=f"searched {count_of(calls, 'call')} for failures, loops and repeats,"

@@ -30,12 +30,7 @@ def run_rows(run: RunAccount) -> list[Row]:
         )
     rows.append(("Run total", f"{dollars(run.usd, 'unmeasured')}: {run.derivation}", "billed", "–"))
     rows += ((f"{r.label}, line {r.line}", r.shown, r.kind, r.fix) for r in run.others)
-    if not any(reading.kind == "context" for reading in run.others):
-        rows.append(
-            ("Context per item", "unmeasured: fewer than two metered gates", "context", "–")
-        )
-    readings = (*run.others, *(reading for b in run.boundaries for reading in b.readings))
-    if not any(r.kind != "context" and (r.value or r.field == "total_cost_usd") for r in readings):
+    if not run.waste:
         searched = (
             f"searched five fields at {len(run.boundaries)} boundaries, the gates and the lanes"
         )

@@ -75,15 +75,20 @@ class Chat:
         self._texts.add((message.type, text))
         if message.type == "user" and text and not is_repeat:
             self._said(text, place)
+        elif message.type == "info" and text.startswith("Request cancelled"):
+            self.builder.add(Notice(kind="interruption", text=keep(text, TOOL_LIMIT), **place))
         elif message.type == "error":
             self.builder.add(Notice(kind="api_error", text=keep(text, TOOL_LIMIT), **place))
         elif message.type == "gemini":
             if text and message.model and not is_repeat:
                 self.builder.add(Reply(text=keep(text, REPLY_LIMIT), **place))
             if used := message.tokens:
-                cached = min(used.cached, used.input)
+                cached = min(used.cached or 0, used.input)
                 tokens = Tokens(
-                    used.input - cached + used.tool, 0, cached, used.output + used.thoughts
+                    used.input - cached + (used.tool or 0),
+                    0,
+                    cached,
+                    used.output + (used.thoughts or 0),
                 )
                 self.builder.meter(
                     Request(model=one_line(message.model or "unknown"), tokens=tokens, **place)

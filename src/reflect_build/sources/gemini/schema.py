@@ -18,9 +18,9 @@ class Usage(Struct):
 
     input: Count = 0
     output: Count = 0
-    cached: Count = 0
-    thoughts: Count = 0
-    tool: Count = 0
+    cached: Count | None = None
+    thoughts: Count | None = None
+    tool: Count | None = None
 
 
 class ToolCall(Struct):
