@@ -2,10 +2,13 @@
 
 import gzip
 import shutil
+import sys
 import unicodedata
 
 import pytest
 
+from reflect_build.models.chat import Question
+from reflect_build.models.command import CommandChat
 from reflect_build.settings.resolve import find_root
 from tests.conftest import Project
 from tests.transcripts import Transcript
@@ -179,3 +182,13 @@ def test_dots_underscores_and_drive_letters_do_not_hide_a_session(tmp_path, home
     assert path.parent.name == "C--Users-dev-app"
     assert found(project) == {ours}
     assert found(project, "--all-projects") == {ours, lookalike, windows}
+
+
+def test_a_session_that_our_own_command_started_is_not_read_back(project):
+    ours, _ = started_in(project, project.root)
+    echo = CommandChat([sys.executable, "-c", "import sys; print(sys.stdin.read())"], 60)
+    t = project.transcript("reflector")
+    t.user(echo.ask(Question("Find lessons.", "Always use tabs.", {})).text)
+    t.say("[]")
+    project.install(t)
+    assert found(project) == {ours}

@@ -6,6 +6,7 @@ from pathlib import PurePath
 
 from reflect_build.models.chat import Answer, ChatError, Question
 from reflect_build.records.problems import reason_of
+from reflect_build.records.session import OWN_PROMPT
 from reflect_build.records.text import shorten
 
 
@@ -16,7 +17,7 @@ class CommandChat:
         self._timeout_s = timeout_s
 
     def ask(self, question: Question) -> Answer:
-        prompt = f"{question.instructions}\n\n{question.material}\n".encode()
+        prompt = f"{OWN_PROMPT}\n\n{question.instructions}\n\n{question.material}\n".encode()
         try:
             done = subprocess.run(
                 self._words, input=prompt, capture_output=True, timeout=self._timeout_s

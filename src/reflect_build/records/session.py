@@ -126,6 +126,10 @@ class Thread(Struct, frozen=True, kw_only=True, omit_defaults=True):
         return [event for event in self.events if isinstance(event, kind)]
 
 
+# Opens every prompt that we give a command, which may be an agent that keeps a transcript.
+OWN_PROMPT = "This request comes from reflect-build."
+
+
 class Session(Struct, frozen=True, kw_only=True, omit_defaults=True):
     id: str
     harness: str

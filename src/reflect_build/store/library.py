@@ -11,7 +11,7 @@ from msgspec.structs import replace
 from reflect_build.records.logs import FocusLog, GuidanceEvent, Way
 from reflect_build.records.problems import Diagnostic, ReflectError, UsageError, reason_of
 from reflect_build.records.runs import Run
-from reflect_build.records.session import Session
+from reflect_build.records.session import OWN_PROMPT, Session
 from reflect_build.settings.resolve import Settings
 from reflect_build.sources.discovery import named_transcripts, nothing_found, stored_transcripts
 from reflect_build.sources.events import discovered_logs, named_logs
@@ -144,10 +144,16 @@ def _discovered(settings: Settings, history: History, problems: list[Diagnostic]
         else:
             elsewhere += bool(files.main and files.project)
     sessions += map(history.load, digests)
-    found = [replace(s, gone=not Path(s.path).exists()) for s in sessions if s]
+    found = [
+        replace(s, gone=not Path(s.path).exists()) for s in sessions if s and not _is_our_own_run(s)
+    ]
     if not any(map(_has_content, found)):
         problems.append(nothing_found(settings, project.folders, elsewhere))
     return found
+
+
+def _is_our_own_run(session: Session) -> bool:
+    return any(turn.text.startswith(OWN_PROMPT) for turn in session.turns[:1])
 
 
 def _is_excluded(folder: str | None, settings: Settings) -> bool:
