@@ -8,7 +8,7 @@ from reflect_build.accounts.guidance import Firing, firings_in
 from reflect_build.accounts.intent import attention_from_transcript
 from reflect_build.accounts.meter import Bill, bill, bills_by_model
 from reflect_build.accounts.prices import PriceList
-from reflect_build.accounts.runs import RunAccount, account_for_run
+from reflect_build.accounts.runs import RunAccount, accounts_of_runs_led_by
 from reflect_build.accounts.timeline import TimeSpent, time_spent
 from reflect_build.accounts.waste.rows import WasteRow
 from reflect_build.accounts.waste.table import waste_table
@@ -31,15 +31,18 @@ class Account(Struct, frozen=True):
 
 def account_for(session: Session, library: Library, settings: Settings) -> Account:
     prices, time = PriceList(settings.prices), time_spent(session.main)
-    focus = library.focus.get(session.id)
-    attention = attention_from_transcript(session, settings.intent) if time else None
-    runs = tuple(account_for_run(run) for run in library.runs if session.id in run.sessions)
+    attention = None
+    if focus := library.focus.get(session.id):
+        attention = attention_from_log(focus, settings.intent)
+    elif time:
+        attention = attention_from_transcript(session, settings.intent)
+    runs = accounts_of_runs_led_by(session.id, library.runs)
     return Account(
         session=session,
         bill=bill(session.requests, prices),
         by_model=bills_by_model(session.requests, prices),
         time=time,
-        attention=attention_from_log(focus, settings.intent) if focus else attention,
+        attention=attention,
         activity=activity_of(session),
         waste=waste_table(session, prices, has_runs=bool(runs)),
         guidance=tuple(firings_in(session, library.guidance.get(session.id, ()), library.ways)),

@@ -46,16 +46,20 @@ class Attention(Struct, frozen=True, kw_only=True):
         return [total for total in longest if total.seconds]
 
     @property
-    def block(self) -> str:
+    def split(self) -> str:
         """Minutes are rounded down, once, after adding up."""
         on, off, rest = (
             int(self.seconds(s) // 60) for s in ("on task", "off task", "unclassified")
         )
+        return f"On-task {on}m / Off-task {off}m / Unclassified {rest}m"
+
+    @property
+    def block(self) -> str:
         lines = [
             f"Next action: {self.next_action or 'not recorded'}",
             f"Success condition: {self.success_condition or 'not recorded'}",
             f"Outcome: {self.outcome or 'not recorded'}",
-            f"On-task {on}m / Off-task {off}m / Unclassified {rest}m",
+            self.split,
             f"Context switches: {self.switches}",
         ]
         for heading, buckets in (

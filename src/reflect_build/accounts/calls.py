@@ -53,6 +53,11 @@ def error_line(output: str) -> str:
     return lines[0] if lines else one_line(output)
 
 
+def error_gist(error: str) -> str:
+    """Errors read `who: what: why`, and the last two parts say the most."""
+    return " ".join(error.split(": ")[-2:])
+
+
 def label(call: Call, project: str | None, limit: int = 70) -> str:
     """Like `Bash: npm test`, with paths relative to the project."""
     target = relative_to(call.target, project)

@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import pairwise
 from typing import Literal, NamedTuple
 
@@ -110,6 +110,10 @@ def account_for_run(run: Run) -> RunAccount:
     )
 
 
+def accounts_of_runs_led_by(session: str, runs: Iterable[Run]) -> tuple[RunAccount, ...]:
+    return tuple(account_for_run(run) for run in runs if session in run.sessions)
+
+
 def _whose(session: str | None) -> str:
     return f"session {session[:8]}" if session else "unnamed session"
 
@@ -159,12 +163,9 @@ def _reading(event: RunEvent, field: _Field) -> Reading:
 
 def _number(event: RunEvent, name: str) -> float | None:
     written = event.fields.get(name)
-    is_number = isinstance(written, int | float) and not isinstance(written, bool)
-    return (
-        float(written)
-        if isinstance(written, int | float) and is_number and 0 <= written < 1e12
-        else None
-    )
+    if isinstance(written, bool) or not isinstance(written, int | float):
+        return None
+    return float(written) if 0 <= written < 1e12 else None
 
 
 def _context_per_item(run: Run) -> Iterator[Reading]:

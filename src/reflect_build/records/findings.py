@@ -153,8 +153,8 @@ class NextStep(Struct, frozen=True):
     n: int  # of the item that leaves it open
     rank: int
     action: str
-    whose: str
     urgent: str  # when it becomes so
+    whose: str = "you"
 
 
 class Horizon(Struct, frozen=True, kw_only=True):

@@ -105,8 +105,9 @@ def read_activitywatch(path: Path, problems: list[Diagnostic]) -> Iterator[Focus
     spans = [*enumerate(windows), *((-1, span) for span in afk if span[2].get("status") == "afk")]
     for index, (start, end, _) in spans:
         edges += (start, 1, index), (end, -1, index)
+    edges.sort()
     events, open_windows, away = [], set[int](), 0
-    for (at, step, index), (following, _, _) in pairwise([*sorted(edges), *sorted(edges)[-1:]]):
+    for (at, step, index), (following, _, _) in pairwise(edges):
         away += step * (index < 0)
         open_windows ^= {index} - {-1}
         if following > at and open_windows and not away:
@@ -118,7 +119,7 @@ def read_activitywatch(path: Path, problems: list[Diagnostic]) -> Iterator[Focus
         elif following > at:
             events.append(FocusEvent(line=None, at=at, kind="away"))
     if windows:
-        events.append(FocusEvent(line=None, at=max(edges)[0], kind="end"))
+        events.append(FocusEvent(line=None, at=edges[-1][0], kind="end"))
         yield FocusLog(
             session=path.stem, path=str(path), events=tuple(events), first_is_classified=True
         )

@@ -7,13 +7,14 @@ import re
 import zlib
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Generic, TypeVar
+from typing import Annotated, Generic, TypeVar
 
 import msgspec
 
 from reflect_build.records.problems import Diagnostic, reason_of
 
 T = TypeVar("T")
+Count = Annotated[int, msgspec.Meta(ge=0, le=10**12)]  # of tokens
 _SURROGATE = re.compile(r"[\ud800-\udfff]")
 
 

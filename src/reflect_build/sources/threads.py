@@ -10,7 +10,7 @@ from typing import TypedDict
 from msgspec.structs import replace
 
 from reflect_build.records.problems import Diagnostic
-from reflect_build.records.session import Call, Event, Injection, Result, Thread, ThreadKind
+from reflect_build.records.session import Action, Call, Event, Injection, Result, Thread, ThreadKind
 from reflect_build.records.text import clip, count_of, shorten
 from reflect_build.records.usage import Request
 from reflect_build.sources.redact import redact, redact_field
@@ -95,12 +95,31 @@ def fuller(first: Request, again: Request) -> Request:
     return replace(again, line=first.line, at=first.at)
 
 
-def kept_arguments(arguments: Mapping[str, object]) -> dict[str, str]:
-    """A tool's input as redacted, clipped text."""
-    return {
-        redact(name): clip(redact_field(name, _as_text(value)), TOOL_LIMIT)
-        for name, value in arguments.items()
-    }
+class Toolset:
+    """One agent's tools: what each does, and which arguments can name a call's target."""
+
+    def __init__(self, tools: Mapping[Action, Iterable[str]], targets: Iterable[str]) -> None:
+        self._actions = {tool: action for action, names in tools.items() for tool in names}
+        self._targets = tuple(targets)
+
+    def call(
+        self, tool: str | None, given: Mapping[str, object], request: str, place: Place
+    ) -> Call:
+        """With its input as redacted, clipped text."""
+        arguments = {
+            redact(name): clip(redact_field(name, _as_text(value)), TOOL_LIMIT)
+            for name, value in given.items()
+        }
+        target = next((name for name in self._targets if name in arguments), "")
+        tool = shorten(redact(tool or "unnamed tool"), 80)
+        return Call(
+            tool=tool,
+            action=self._actions.get(tool, "other"),
+            target=arguments.pop(target, ""),
+            arguments=arguments,
+            request=request,
+            **place,
+        )
 
 
 def redact_json(value: object, name: str = "") -> object:

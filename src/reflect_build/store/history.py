@@ -19,6 +19,7 @@ from reflect_build.records.session import Session
 from reflect_build.settings.disk import private_folder, replace_file
 from reflect_build.sources.discovery import read_session
 from reflect_build.sources.files import SessionFiles
+from reflect_build.sources.unchanged import stamp_of
 
 FORMAT = 1
 READER = 2  # raise it when a reader or redaction changes, so that transcripts are read again
@@ -151,14 +152,8 @@ class History:
 
 
 def _stamps(files: SessionFiles) -> dict[str, tuple[int, int]]:
-    stamps = {}
-    for path in files.paths:
-        try:
-            status = path.stat()
-        except OSError:
-            continue  # deleted since it was found; reading it will say so
-        stamps[str(path)] = status.st_size, status.st_mtime_ns
-    return stamps
+    # A file that was deleted since it was found has no stamp; reading it will say so.
+    return {str(path): stamp for path in files.paths if (stamp := stamp_of(path))}
 
 
 def _with_lost_threads(session: Session, stored: Session) -> Session:

@@ -25,7 +25,6 @@ def next_step(candidate: Candidate) -> NextStep | None:
             n,
             0,
             f"Enforce {title} with a test, a hook or a sharper rule",
-            "you",
             "now, as writing it down did not hold",
         )
     if edit in ("register", "reopen"):
@@ -34,7 +33,6 @@ def next_step(candidate: Candidate) -> NextStep | None:
             n,
             1,
             f"Fix {title}, or hand it to a run",
-            "you",
             "before the next session" if is_grave else "if it happens again",
         )
     if verdict == "conflict" and not (candidate.as_page or edit == "close"):
@@ -42,7 +40,6 @@ def next_step(candidate: Candidate) -> NextStep | None:
             n,
             2,
             f"Settle whether {title} or {page} holds",
-            "you",
             "before an agent acts on the wrong one",
         )
     if candidate.hypothesis:
@@ -51,7 +48,6 @@ def next_step(candidate: Candidate) -> NextStep | None:
             n,
             3,
             f"Test the hunch {title}{test}",
-            "you",
             "before work is built on it",
         )
     return None
@@ -64,7 +60,6 @@ def next_steps(written: Iterable[Candidate], deferred: Iterable[Candidate]) -> l
             c.n or 0,
             4,
             f"Decide on “{c.title}”",
-            "you",
             "when its session is 30 days old, and no longer swept",
         )
         for c in deferred

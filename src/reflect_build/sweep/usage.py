@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 
 from reflect_build.accounts.prices import PriceList
-from reflect_build.accounts.runs import account_for_run
+from reflect_build.accounts.runs import accounts_of_runs_led_by
 from reflect_build.accounts.waste.rows import total_usd
 from reflect_build.accounts.waste.table import waste_table
 from reflect_build.accounts.waste.text import run_rows, session_rows
@@ -70,7 +70,7 @@ def _own_page(session: Session) -> str:
 
 def _draft(session: Session, page: str, library: Library, settings: Settings) -> Draft:
     prices = PriceList(settings.prices)
-    runs = [account_for_run(run) for run in library.runs if session.id in run.sessions]
+    runs = accounts_of_runs_led_by(session.id, library.runs)
     waste = waste_table(session, prices, has_runs=bool(runs))
     recorded = sum(len(run.waste) for run in runs)
     in_runs = f", and {count_of(recorded, 'waste figure')} in its run records" if runs else ""

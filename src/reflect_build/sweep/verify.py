@@ -52,8 +52,11 @@ class Verifier:
     def check(self, citation: Citation) -> Evidence | str:
         """The evidence, or the reason why the citation is none."""
         found = self._check(citation)
-        whole = [s for s in self._library.sessions if s.id in {each.id for each in self._swept}]
-        if isinstance(found, str) and whole != list(self._swept):
+        if isinstance(found, Evidence):
+            return found
+        swept = {session.id for session in self._swept}
+        whole = [session for session in self._library.sessions if session.id in swept]
+        if whole != list(self._swept):
             beyond = Verifier(whole, self._library)._check(citation)
             if isinstance(beyond, Evidence):
                 return (

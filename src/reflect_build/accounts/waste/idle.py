@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from reflect_build.accounts.timeline import Wait, gaps
+from reflect_build.accounts.timeline import Wait
 from reflect_build.accounts.waste.ledger import Ledger
 from reflect_build.accounts.waste.rows import WasteKind, WasteRow, in_minutes
 from reflect_build.records.figures import duration, local_time
@@ -28,7 +28,7 @@ _WAITS: dict[Wait, tuple[str, WasteKind, str]] = {
 
 def idle_time(ledger: Ledger) -> Iterator[WasteRow]:
     # Sub-agents wait side by side with the main thread, so their gaps would count twice.
-    for gap in gaps(ledger.thread) if ledger.thread.kind == "main" else ():
+    for gap in ledger.gaps if ledger.thread.kind == "main" else ():
         if gap.wait not in _WAITS or ledger.in_episode(gap.line):
             continue
         what, kind, fix = _WAITS[gap.wait]

@@ -3,9 +3,11 @@
 from collections import Counter
 from collections.abc import Sequence
 from datetime import datetime
+from functools import cached_property
 from typing import NamedTuple
 
 from reflect_build.accounts.prices import PriceList
+from reflect_build.accounts.timeline import Gap, gaps
 from reflect_build.accounts.waste.rows import Place
 from reflect_build.records.figures import dollars
 from reflect_build.records.session import Call, Session, Thread
@@ -24,6 +26,7 @@ class Ledger:
         self.session = session
         self.prices = prices
         self.calls = thread.only(Call)
+        self.gaps = gaps(thread)
         self.delegates: list[Ledger] = []  # the main thread's sub-agents
         self._episodes: list[range] = []
         self._requests = {request.key: request for request in thread.requests}
@@ -34,6 +37,9 @@ class Ledger:
 
     def place(self, line: int) -> Place:
         return Place(self.thread.path, line)
+
+    def gaps_within(self, first: int, last: int) -> list[Gap]:
+        return [gap for gap in self.gaps if first < gap.line <= last]
 
     def in_episode(self, line: int) -> bool:
         """An episode's row already accounts for everything on its lines."""
@@ -84,7 +90,7 @@ class Ledger:
             f" + {output:,} output tokens = {dollars(usd)}",
         )
 
-    @property
+    @cached_property
     def last_line(self) -> int:
         results = (call.result.line for call in self.calls if call.result)
         return max((self.thread.last_line, *results, *(r.line for r in self.thread.requests)))

@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 
 from reflect_build.accounts.calls import error_line, job_of, label
-from reflect_build.accounts.timeline import gaps
 from reflect_build.accounts.waste.ledger import Ledger
 from reflect_build.accounts.waste.rows import WasteRow, in_minutes
 from reflect_build.records.session import Call, Event, Turn
@@ -65,7 +64,7 @@ def _row(ledger: Ledger, failures: list[Call]) -> WasteRow:
     changed = any(call.action == "edit" and call.outcome == "ok" for call in span)
     ending = last.result or last
     charge = ledger.take_episode(first.line, ending.line, (first.at, ending.at))
-    waits = [gap for gap in gaps(ledger.thread) if first.line < gap.line <= ending.line]
+    waits = ledger.gaps_within(first.line, ending.line)
     return WasteRow(
         cause="retry loop",
         call=label(first, ledger.session.project),

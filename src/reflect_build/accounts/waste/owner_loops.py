@@ -3,7 +3,6 @@
 import re
 from collections.abc import Iterator
 
-from reflect_build.accounts.timeline import Gap, gaps
 from reflect_build.accounts.waste.ledger import Ledger
 from reflect_build.accounts.waste.rows import WasteRow, in_minutes
 from reflect_build.records.figures import duration
@@ -30,8 +29,7 @@ _PASTED_ERROR = re.compile(r"(?i)\n.*(?:error|traceback|exception|failed|blocked
 
 def owner_loops(ledger: Ledger) -> Iterator[WasteRow]:
     turns = [t for t in ledger.thread.only(Turn) if t.kind in ("prompt", "queued", "command")]
-    waits = gaps(ledger.thread)
-    breaks = [gap.line for gap in waits if gap.seconds > LONGEST_BREAK_S]
+    breaks = [gap.line for gap in ledger.gaps if gap.seconds > LONGEST_BREAK_S]
     index = 0
     while index < len(turns):
         end = index + 1
@@ -43,7 +41,7 @@ def owner_loops(ledger: Ledger) -> Iterator[WasteRow]:
         last = min(stop, turns[end].line if end < len(turns) else stop) - 1
         is_loop = last > reports[0].line and _is_one_fault([t.text[:300] for t in reports[1:]])
         if is_loop:
-            yield _row(ledger, reports, last, waits)
+            yield _row(ledger, reports, last)
         index = end if is_loop else index + 1
 
 
@@ -61,9 +59,9 @@ def _keeps_on(turn: Turn) -> bool:
     return any(said) or bool(_PASTED_ERROR.search(turn.text[:2_000]))
 
 
-def _row(ledger: Ledger, reports: list[Turn], last: int, waits: list[Gap]) -> WasteRow:
+def _row(ledger: Ledger, reports: list[Turn], last: int) -> WasteRow:
     first = reports[0]
-    within = [gap for gap in waits if first.line < gap.line <= last]
+    within = ledger.gaps_within(first.line, last)
     elapsed = sum(gap.seconds for gap in within)
     agent = sum(gap.seconds for gap in within if gap.wait == "agent")
     typing = sum(gap.seconds for gap in within if isinstance(gap.event, Turn))

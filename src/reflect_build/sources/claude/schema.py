@@ -1,11 +1,10 @@
 """The parts of a Claude Code record that we read. No schema is published, so all are optional."""
 
-from typing import Annotated, Any
+from typing import Any
 
-import msgspec
 from msgspec import Struct, field
 
-Count = Annotated[int, msgspec.Meta(ge=0, le=10**12)]
+from reflect_build.sources.jsonl import Count
 
 
 class CacheSplit(Struct):

@@ -7,6 +7,7 @@ from reflect_build.records.session import Action, Outcome, TurnKind
 from reflect_build.sources.claude.schema import Block, Record, ToolReport
 from reflect_build.sources.claude.speakers import INTERRUPTED, without_wrappers
 from reflect_build.sources.jsonl import text_of_parts
+from reflect_build.sources.threads import Toolset
 
 _TOOLS: dict[Action, tuple[str, ...]] = {
     "shell": ("Bash", "PowerShell"),
@@ -16,11 +17,11 @@ _TOOLS: dict[Action, tuple[str, ...]] = {
     "delegate": ("Task", "Agent", "SendMessage"),
     "ask": ("AskUserQuestion", "ExitPlanMode"),
 }
-ACTIONS = {tool: action for action, tools in _TOOLS.items() for tool in tools}
-TARGET_ARGUMENTS = (
+_TARGETS = (
     *("command", "file_path", "notebook_path", "pattern", "url", "query", "path", "skill"),
     *("description", "to", "subject"),
 )
+TOOLSET = Toolset(_TOOLS, _TARGETS)
 
 _REFUSED = ("The user doesn't want to", "User chose to stay in plan mode")
 _REASON = re.compile(

@@ -50,7 +50,6 @@ from reflect_build.sources.threads import (
     Place,
     ThreadBuilder,
     UnknownRecords,
-    kept_arguments,
 )
 
 RECORDS = JsonLines(Record)
@@ -224,7 +223,8 @@ class Transcript:
         for index, block in enumerate(record.blocks):
             if block.type == "tool_use":
                 key = block.id or f"{place['key']}:{index}"
-                thread.add(_call(block, request, {**place, "key": key}))
+                given = block.input if isinstance(block.input, dict) else {}
+                thread.add(tools.TOOLSET.call(block.name, given, request, {**place, "key": key}))
 
     def _attachment(self, record: Record, place: Place) -> None:
         thread, attachment = self._thread(record), record.attachment
@@ -331,17 +331,3 @@ def _queued(content: Content, place: Place) -> Turn | None:
     is_command = name.startswith("/") and "/" not in name[1:]
     text = keep(heard.text, TURN_LIMIT)
     return Turn(kind="command" if is_command else "queued", text=text, **place)
-
-
-def _call(block: Block, request: str, place: Place) -> Call:
-    arguments = kept_arguments(block.input if isinstance(block.input, dict) else {})
-    target = next((name for name in tools.TARGET_ARGUMENTS if name in arguments), "")
-    tool = shorten(redact(block.name or "unnamed tool"), 80)
-    return Call(
-        tool=tool,
-        action=tools.ACTIONS.get(tool, "other"),
-        target=arguments.pop(target, ""),
-        arguments=arguments,
-        request=request,
-        **place,
-    )

@@ -11,7 +11,7 @@ from pathlib import Path
 
 from reflect_build.records.clock import parse_time
 from reflect_build.records.problems import Diagnostic
-from reflect_build.records.session import Call, Compaction, Notice, Reply, Result, Thread, Turn
+from reflect_build.records.session import Compaction, Notice, Reply, Result, Thread, Turn
 from reflect_build.records.text import fingerprint, one_line, shorten
 from reflect_build.records.usage import Request, Tokens
 from reflect_build.sources.codex import tools
@@ -27,7 +27,6 @@ from reflect_build.sources.threads import (
     Place,
     ThreadBuilder,
     UnknownRecords,
-    kept_arguments,
 )
 
 _BOOKKEEPING = ("world_state", "token_usage_record", "session_meta", "state", "reasoning")
@@ -159,18 +158,9 @@ class Rollout:
         return is_echo
 
     def _call(self, payload: Payload, line: int, at: datetime | None) -> None:
-        arguments = kept_arguments(tools.arguments_of(payload))
-        target = next((name for name in tools.TARGET_ARGUMENTS if name in arguments), "")
-        tool = shorten(redact(payload.name or payload.type), 80)
-        call = Call(
-            key=self._call_key(payload, line),
-            line=line,
-            at=at,
-            tool=tool,
-            action=tools.ACTIONS.get(tool, "other"),
-            target=arguments.pop(target, ""),
-            arguments=arguments,
-            request="",
+        place: Place = {"key": self._call_key(payload, line), "line": line, "at": at}
+        call = tools.TOOLSET.call(
+            payload.name or payload.type, tools.arguments_of(payload), "", place
         )
         self._thread.add(call)
         self._unbilled.append(call.key)

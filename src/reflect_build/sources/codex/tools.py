@@ -8,6 +8,7 @@ import shlex
 from reflect_build.records.session import Action, Outcome
 from reflect_build.sources.codex.schema import Payload
 from reflect_build.sources.jsonl import text_of_parts
+from reflect_build.sources.threads import Toolset
 
 _TOOLS: dict[Action, tuple[str, ...]] = {
     "shell": ("shell", "shell_command", "exec_command", "local_shell_call", "container.exec"),
@@ -17,8 +18,8 @@ _TOOLS: dict[Action, tuple[str, ...]] = {
     "delegate": ("spawn_agent", "wait_agent", "send_input"),
     "ask": ("request_user_input",),
 }
-ACTIONS = {tool: action for action, tools in _TOOLS.items() for tool in tools}
-TARGET_ARGUMENTS = ("cmd", "command", "file", "path", "query", "url", "title", "message")
+_TARGETS = ("cmd", "command", "file", "path", "query", "url", "title", "message")
+TOOLSET = Toolset(_TOOLS, _TARGETS)
 
 _PATCHED_FILE = re.compile(r"^\*\*\* (?:Add|Update|Delete) File: (.+)$", re.MULTILINE)
 _EXIT_STATUS = re.compile(r"^(?:Process exited with code|Exit code:) (-?\d+)", re.MULTILINE)

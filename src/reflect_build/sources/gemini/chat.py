@@ -8,11 +8,12 @@ import json
 import re
 from pathlib import Path
 
+from msgspec.structs import replace
+
 from reflect_build.records.clock import parse_time
 from reflect_build.records.problems import Diagnostic
 from reflect_build.records.session import (
     Action,
-    Call,
     Compaction,
     Notice,
     Outcome,
@@ -31,7 +32,7 @@ from reflect_build.sources.threads import (
     TURN_LIMIT,
     Place,
     ThreadBuilder,
-    kept_arguments,
+    Toolset,
 )
 
 _TOOLS: dict[Action, tuple[str, ...]] = {
@@ -42,8 +43,8 @@ _TOOLS: dict[Action, tuple[str, ...]] = {
     "delegate": ("delegate_to_agent", "invoke_agent"),
     "ask": ("ask_user", "exit_plan_mode"),
 }
-_ACTIONS = {tool: action for action, tools in _TOOLS.items() for tool in tools}
 _TARGETS = ("command", "file_path", "absolute_path", "pattern", "dir_path", "query", "agent_name")
+_TOOLSET = Toolset(_TOOLS, _TARGETS)
 _SHELL_ECHO = re.compile(r"(?s)I ran the following shell command:\s*```\w*\n(.*?)\n```")
 _INJECTED = ("<session_context>", "This is the Gemini CLI.", "System: ", "<hook_context>")
 
@@ -110,20 +111,11 @@ class Chat:
             self.builder.add(Turn(kind="prompt", text=keep(typed, TURN_LIMIT), **place))
 
     def _call(self, recorded: ToolCall, request: str, place: Place) -> None:
-        arguments = kept_arguments(recorded.args or {})
-        target = arguments.pop(next((name for name in _TARGETS if name in arguments), ""), "")
-        tool = shorten(redact(recorded.name or "unnamed tool"), 80)
-        call = self.builder.call(key := f"{self._session_id}:{recorded.id}") or Call(
-            key=key,
-            line=self._line_of(target, place["line"]),
-            at=place["at"],
-            tool=tool,
-            action=_ACTIONS.get(tool, "other"),
-            target=target,
-            arguments=arguments,
-            request=request,
-        )
-        self.builder.add(call)
+        key = f"{self._session_id}:{recorded.id}"
+        if (call := self.builder.call(key)) is None:
+            call = _TOOLSET.call(recorded.name, recorded.args or {}, request, {**place, "key": key})
+            call = replace(call, line=self._line_of(call.target, place["line"]))
+            self.builder.add(call)
         text = output_of(recorded)
         if call.result is None and (outcome := _outcome(recorded.status, text)):
             line, at = (

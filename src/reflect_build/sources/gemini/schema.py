@@ -2,15 +2,13 @@
 
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Any
 
 import msgspec
 from msgspec import Struct, field
 
 from reflect_build.records.problems import Diagnostic, reason_of
-from reflect_build.sources.jsonl import JsonLines
-
-Count = Annotated[int, msgspec.Meta(ge=0, le=10**12)]
+from reflect_build.sources.jsonl import Count, JsonLines
 
 
 class Usage(Struct):

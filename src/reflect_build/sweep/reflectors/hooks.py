@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator
 
-from reflect_build.accounts.calls import error_line, relative_to
+from reflect_build.accounts.calls import error_gist, error_line, relative_to
 from reflect_build.records.findings import Citation, Defect, Draft
 from reflect_build.records.session import Notice, Session
 from reflect_build.records.text import shorten
@@ -29,13 +29,8 @@ def failing_hooks(session: Session) -> Iterator[Draft]:
             origin="failing hook",
             score=0.7 if len(notices) > 1 else 0.5,
             why=f"a hook failed {len(notices)} times" if len(notices) > 1 else "a hook failed",
-            title=_gist(said),
+            title=error_gist(said),
             defect=Defect(
                 surface=f"{hook} hook", severity="medium" if len(notices) > 1 else "minor"
             ),
         )
-
-
-def _gist(error: str) -> str:
-    """Errors read `who: what: why`, and the last two parts say the most."""
-    return " ".join(error.split(": ")[-2:])

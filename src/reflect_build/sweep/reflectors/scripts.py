@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from pathlib import PurePosixPath
 
-from reflect_build.accounts.calls import error_line, relative_to
+from reflect_build.accounts.calls import error_gist, error_line, relative_to
 from reflect_build.records.findings import Citation, Defect, Draft
 from reflect_build.records.session import Call, Session
 from reflect_build.records.text import shorten
@@ -37,7 +37,7 @@ def broken_scripts(session: Session) -> Iterator[Draft]:
                 origin="broken script",
                 score=0.6,
                 why="it broke, and the session did not mend it",
-                title=" ".join(said.split(": ")[-2:]),
+                title=error_gist(said),
                 defect=Defect(surface=surface),
             )
 
