@@ -141,3 +141,12 @@ def test_a_second_start_and_null_fields_lose_no_time(project):
     flags = ("--events", focus_log(project, REPORT + again))
     assert split(project.json("show", "report", *flags)) == (1200, 720, 300, 2)
     assert split(project.json("show", "report-2", *flags)) == (0, 0, 600, 0)
+
+
+@pytest.mark.parametrize("pasted", [False, True])
+def test_a_command_in_a_pasted_log_was_not_asked_for(project, pasted):
+    t = project.transcript()
+    asked = t.user("npm run audit" + "\nresolving packages" * 40 * pasted)
+    t.bash("npm run audit")
+    t.bash("npm run format")
+    assert statuses(project, t) == ({} if pasted else {"Bash · npm run audit": ("on task", asked)})

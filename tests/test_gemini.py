@@ -88,3 +88,25 @@ def test_a_damaged_line_costs_only_itself(project):
     account = project.json("show", session)
     assert [turn["text"] for turn in account["turns"]] == [RULE]
     assert [problem["line"] for problem in account["diagnostics"]] == [3]
+
+
+def shown(project, *messages, indent=2):
+    session, path = install(project, "json")
+    chat = json.loads(path.read_text()) | {"messages": messages}
+    path.write_text(json.dumps(chat, indent=indent))
+    return project.json("show", session)
+
+
+def test_null_counts_an_empty_error_and_a_cancelled_request(project):
+    failed = shell("make", "Output: no rule for all\nError: (none)\nExit Code: 2")
+    reply = REPLY | {"tokens": USAGE | {"thoughts": None}, "toolCalls": [failed]}
+    account = shown(project, MESSAGES[0], reply, message("i", "info", "Request cancelled."))
+    assert account["tokens"]["output"] == 1_000
+    assert account["waste"][0]["item"].endswith("no rule for all")
+    assert "Outcome: you interrupted it" in account["reflection"]
+
+
+def test_a_chat_on_one_line_has_no_span_for_a_loop(project):
+    first, second = message("u1", "user", "It is broken"), message("u2", "user", "Still broken")
+    account = shown(project, first, REPLY, second, REPLY | {"id": "g2"}, indent=None)
+    assert [row["cause"] for row in account["waste"]] == ["none"]

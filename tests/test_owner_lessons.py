@@ -210,3 +210,16 @@ def test_the_weights_were_fitted_to_these_features():
         assert model.signs.keys() == remark.signs.keys()
         for reader in (model.sentence, model.unaided):
             assert reader.wording.keys() == remark.sentences[0].wording.keys()
+
+
+@pytest.mark.parametrize(
+    ("words", "is_correction"),
+    [
+        ("No problem, go on", False),
+        ("为什么每次都要重新编译？", False),
+        ("いや、もう一つのほう", True),
+    ],
+)
+def test_a_correction_is_told_from_a_pleasantry_or_a_question(words, is_correction):
+    (remark,) = remarks_in(session_of(agent("Done."), owner(words)))
+    assert remark.signs["objects"] == is_correction
