@@ -11,30 +11,8 @@ from reflect_build.accounts.waste.table import waste_table
 from reflect_build.cli import documents, job, options, reports
 from reflect_build.cli.options import runs_with_settings
 from reflect_build.cli.output import Output
-from reflect_build.cli.watch import watch
 from reflect_build.settings.resolve import Settings
 from reflect_build.store.library import chosen_sessions, find_session, forget_sessions
-
-
-@click.command()
-@options.project
-@options.sources
-@options.choice
-@options.intent
-@click.option(
-    "--watch", "keep_watching", is_flag=True, help="Build again whenever a source changes."
-)
-@runs_with_settings
-def site(settings: Settings, output: Output, keep_watching: bool) -> None:
-    """Build the site only."""
-
-    def build() -> None:
-        job.build_site(settings, job.read(settings, output), output)
-
-    if keep_watching:
-        watch(settings, output, build)
-    else:
-        build()
 
 
 @click.command()
@@ -84,4 +62,4 @@ def forget(settings: Settings, output: Output, session: tuple[str, ...]) -> None
     output.say("Run `reflect-build site` to remove the pages.")
 
 
-COMMANDS = (site, sessions, show, forget)
+COMMANDS = (sessions, show, forget)
