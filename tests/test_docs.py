@@ -7,6 +7,7 @@ import pytest
 from reflect_build.cli import main
 from reflect_build.settings.consulting import ModelSettings
 from reflect_build.settings.files import PriceEntry, UserFile, read_settings_file
+from reflect_build.settings.layout import Layout
 from reflect_build.sweep.reflectors.offered import Offer, read_offers
 from tests.conftest import REPOSITORY
 
@@ -37,6 +38,7 @@ def test_every_command_option_and_variable_is_documented():
     [
         (UserFile, "settings.md"),
         (ModelSettings, "settings.md"),
+        (Layout, "settings.md"),
         (PriceEntry, "settings.md"),
         (Offer, "reflectors.md"),
     ],

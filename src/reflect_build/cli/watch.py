@@ -40,5 +40,5 @@ def _stamps(settings: Settings) -> dict[Path, tuple[int, int] | None]:
         if settings.events or settings.transcripts
         else (*stored_runs(settings), *stored_logs(settings))
     )
-    pages = Wiki(settings.wiki, skip=settings.out).files.values()
+    pages = Wiki.of(settings).files.values()
     return {path: stamp_of(path) for path in (*candidate_files(settings), *logs, *pages)}

@@ -17,6 +17,7 @@ Severity = Literal["blocking", "major", "medium", "minor"]
 Status = Literal["proposed", "seen", "discarded"]
 Verdict = Literal["new", "recorded", "recurred", "conflict", "unresolved"]
 Advice = Literal["approve", "strike", "defer"]
+PageType = Literal["user", "concept", "tool", "synthesis", "development"]
 Edit = Literal["create", "append", "conflict", "recurrence", "rule", "register", "close", "reopen"]
 
 OWNER_WORDS, USAGE = "owner's words", "usage"
@@ -98,6 +99,7 @@ class Route(Struct, frozen=True, kw_only=True):
     destination: str  # relative to the wiki
     edit: Edit
     rule: str
+    page_type: PageType | None = None  # of a new page. None: whichever its folder holds
     related: tuple[str, ...] = ()
     line: int | None = None  # of the rule to sharpen
     added_bytes: int = 0  # to a rule file

@@ -10,6 +10,7 @@ from msgspec import Struct
 from reflect_build.records.problems import ReflectError, reason_of
 from reflect_build.records.usage import Rates
 from reflect_build.settings.consulting import ModelSettings, Reflector
+from reflect_build.settings.layout import Layout
 
 Price = Annotated[float, msgspec.Meta(ge=0, le=1e6)]
 
@@ -37,6 +38,7 @@ class ProjectFile(Struct, frozen=True, forbid_unknown_fields=True):
 
     wiki: str | None = None
     out: str | None = None
+    layout: Layout | None = None
     offline: bool = False
     exclude: list[str] = []
     allow: list[str] = []

@@ -18,6 +18,7 @@ from reflect_build.records.text import one_line
 from reflect_build.records.usage import Rates
 from reflect_build.settings.consulting import ModelSettings, Provider, Reflector
 from reflect_build.settings.files import ProjectFile, UserFile, read_settings_file
+from reflect_build.settings.layout import Layout
 from reflect_build.settings.since import parse_since
 
 APP = "reflect-build"
@@ -31,6 +32,7 @@ class Settings(Struct, frozen=True, kw_only=True):
     root: Path
     wiki: Path
     out: Path
+    layout: Layout
     transcripts: tuple[Path, ...]
     events: tuple[Path, ...]
     sessions: tuple[str, ...]
@@ -107,6 +109,7 @@ def load_settings(
         root=project,
         wiki=_folder(project, "wiki", wiki, shared.wiki, own.wiki, "wiki"),
         out=_folder(project, "out", out, shared.out, own.out, "reflect-site"),
+        layout=shared.layout or own.layout or Layout(),
         transcripts=tuple(map(_absolute, transcripts)),
         events=tuple(map(_absolute, events)),
         sessions=tuple(sessions),
@@ -139,6 +142,9 @@ def load_settings(
         raise UsageError("the site folder holds the wiki", "Choose another --out.", settings.out)
     if settings.wiki.exists() and not settings.wiki.is_dir():
         raise ReflectError("is not a folder", "Point --wiki at a folder.", settings.wiki)
+    for name in (settings.layout.index, settings.layout.log):
+        if name.startswith("../"):
+            _inside(project, settings.wiki / name, "Correct it under [layout] in the settings.")
     return settings
 
 
@@ -164,7 +170,7 @@ def _folder(
     return _inside(root, shared or default, advice)
 
 
-def _inside(root: Path, relative: str, next_step: str) -> Path:
+def _inside(root: Path, relative: StrPath, next_step: str) -> Path:
     """A path that the project's own files chose, by a setting or by a link."""
     path = _absolute(root / relative)
     if not path.is_relative_to(root):

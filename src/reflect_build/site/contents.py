@@ -18,7 +18,7 @@ from reflect_build.store.library import Library, chosen_sessions
 from reflect_build.store.plans import load_plan
 from reflect_build.wiki.provenance import Written, written_findings
 from reflect_build.wiki.register import read_issues
-from reflect_build.wiki.vault import REGISTER, Wiki
+from reflect_build.wiki.vault import Wiki
 
 
 class Contents:
@@ -30,10 +30,10 @@ class Contents:
         self.bill = bill((request for session in sessions for request in session.requests), prices)
         self.runs = [account_for_run(run) for run in library.runs]
         self.skipped = library.diagnostics
-        self.wiki = Wiki(settings.wiki, skip=settings.out)
+        self.wiki = Wiki.of(settings)
         self.linked = LinkedWiki(self.wiki)
         self.findings = written_findings(self.wiki)
-        self.register = self.wiki.page(REGISTER)
+        self.register = self.wiki.page(self.wiki.layout.register)
         self.issues = read_issues(self.register) if self.register else []
         self.sessions: dict[str, Session] = {session.id: session for session in sessions}
         self.anchors = {session.id: TurnAnchors(session) for session in sessions}

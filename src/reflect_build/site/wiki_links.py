@@ -14,7 +14,7 @@ from reflect_build.site.addresses import heading_anchor, href, wiki_file
 from reflect_build.site.markup import parse_page
 from reflect_build.sources.redact import redact
 from reflect_build.wiki.markdown import Wikilink
-from reflect_build.wiki.vault import INDEX, LOG, Wiki
+from reflect_build.wiki.vault import Wiki
 
 # Kinds of file that a browser shows without running anything.
 _ATTACHMENT = re.compile(r"(?i)\.(?:png|jpe?g|gif|webp|avif|pdf|mp3|mp4|webm)$")
@@ -47,7 +47,7 @@ class PageLinks:
         self._source = source
         self._address = shown_at or wiki_file(source)
         # An excerpt repeats its page's links, and the log rightly names pages that have gone.
-        self._reports = shown_at is None and source.casefold() != LOG
+        self._reports = shown_at is None and source != linked.wiki.spelling(linked.wiki.layout.log)
 
     def of_wikilink(self, link: Wikilink, line: int) -> str | None:
         target = self._linked.wiki.resolve(link.page, self._source)
@@ -69,7 +69,7 @@ class PageLinks:
                 return None
             linked.attachments[wiki_file(target)] = linked.wiki.files[target]
             return href(self._address, wiki_file(target))
-        if self._reports and self._source not in (target, INDEX):
+        if self._reports and self._source not in (target, linked.wiki.layout.index):
             linked.backlinks[target].add(self._source)
         anchor = heading_anchor(heading) if heading and not heading.startswith("^") else ""
         if anchor and anchor not in linked.anchors[target]:

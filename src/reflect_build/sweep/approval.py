@@ -49,7 +49,7 @@ def apply_rulings(
     with open_writer(settings) as writer:
         stamp = Stamp(clock.now(), plan.run)
         decisions = Decisions(settings.decisions)
-        wiki = Wiki(settings.wiki, skip=settings.out)
+        wiki = Wiki.of(settings)
         on_disk = {finding.id for finding in written_findings(wiki)}
         if is_review:
             rulings = _with_preselected(plan, rulings, decisions)
@@ -112,7 +112,7 @@ def diff_of(settings: Settings, plan: Plan, rulings: Mapping[int, Ruling]) -> st
     rulings = _with_preselected(plan, rulings, Decisions(settings.decisions))
     numbers = [n for n, ruling in rulings.items() if ruling == "approved"]
     _check_wiki(settings, plan)
-    wiki = Wiki(settings.wiki, skip=settings.out)
+    wiki = Wiki.of(settings)
     on_disk = {finding.id for finding in written_findings(wiki)}
     fresh = [plan.numbered[n] for n in sorted(numbers) if plan.numbered[n].id not in on_disk]
     lines: list[str] = []

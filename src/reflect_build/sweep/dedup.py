@@ -25,7 +25,7 @@ from reflect_build.wiki.markdown import headings, parse
 from reflect_build.wiki.provenance import Written, written_findings
 from reflect_build.wiki.register import Issue, has_both_sections, read_issues
 from reflect_build.wiki.rules import rule_pages
-from reflect_build.wiki.vault import INDEX, LOG, REGISTER, Wiki
+from reflect_build.wiki.vault import Wiki
 from reflect_build.wiki.words import overlap, sentences_in
 
 MOST_HITS = 5
@@ -40,11 +40,11 @@ class Prober:
         self._pages = wiki.pages | rule_pages(settings.root, wiki, _tracked_rules(settings.root))
         self._retriever = Retriever(self._pages, settings, embedder)
         self._written = written_findings(wiki)
-        self._register = wiki.spelling(REGISTER)
-        self._issues = read_issues(page) if (page := wiki.page(REGISTER)) else []
+        self._register = wiki.spelling(wiki.layout.register)
+        self._issues = read_issues(page) if (page := wiki.page(wiki.layout.register)) else []
         self.register_is_sound = page is None or has_both_sections(headings(parse(page.text)))
         # These only mention pages, and go on doing so after a page is deleted.
-        self._catalogues = {wiki.spelling(INDEX), wiki.spelling(LOG)}
+        self._catalogues = {wiki.spelling(wiki.layout.index), wiki.spelling(wiki.layout.log)}
 
     def close(self) -> None:
         self._retriever.close()

@@ -13,7 +13,7 @@ from reflect_build.sources.events import run_by_id
 from reflect_build.sweep.route import HANDOFF
 from reflect_build.wiki.edits import Edits
 from reflect_build.wiki.register import Issue, read_issues
-from reflect_build.wiki.vault import REGISTER, Wiki
+from reflect_build.wiki.vault import Wiki
 from reflect_build.wiki.writer import open_writer
 
 _OPEN_AGAIN = "Open again:"
@@ -33,7 +33,7 @@ def hand_off(settings: Settings, words: str, run_id: str) -> tuple[Issue, str]:
     state = {"allow": "allowing", "refuse": "refusing"}.get(_decision(gate), "not yet reached")
     note = f"handed to `{run_id}`, gate {state} at line {run.events[-1].line} of its record"
     with open_writer(settings) as writer:
-        wiki, now = Wiki(settings.wiki, skip=settings.out), clock.now()
+        wiki, now = Wiki.of(settings), clock.now()
         issue, stamp = _one_open_issue(wiki, words), Stamp(now, clock.new_run_id(now))
         edits = Edits(wiki, stamp)
         edits.note_on_issue(issue.heading, f"{stamp}: {note}")
@@ -45,7 +45,7 @@ def hand_off(settings: Settings, words: str, run_id: str) -> tuple[Issue, str]:
 def refused_handoffs(
     wiki: Wiki, settings: Settings, problems: list[Diagnostic]
 ) -> Iterator[tuple[Run, Draft]]:
-    register = wiki.page(REGISTER)
+    register = wiki.page(wiki.layout.register)
     for issue in read_issues(register) if register else ():
         handed = next(reversed(list(_NOTE.finditer(issue.body))), None)
         if handed is None or _OPEN_AGAIN in issue.body[handed.end() :]:
@@ -83,7 +83,7 @@ def _decision(gate: RunEvent | None) -> str:
 
 
 def _one_open_issue(wiki: Wiki, words: str) -> Issue:
-    register = wiki.page(REGISTER)
+    register = wiki.page(wiki.layout.register)
     issues = [
         issue for issue in (read_issues(register) if register else ()) if issue.state == "open"
     ]
@@ -91,5 +91,7 @@ def _one_open_issue(wiki: Wiki, words: str) -> Issue:
     if len(matches) != 1:
         headings = "; ".join(issue.heading for issue in matches or issues) or "none"
         cause = f"{len(matches) or 'no'} open issues have {words!r} in their heading"
-        raise UsageError(cause, f"Give words from one of: {headings}", wiki.folder / REGISTER)
+        raise UsageError(
+            cause, f"Give words from one of: {headings}", wiki.folder / wiki.layout.register
+        )
     return matches[0]

@@ -63,7 +63,7 @@ def make_plan(
         embedder.announce(note)  # the cost comes before the reading
     drafts, horizon = _reflect(span, settings, embedder, consultants.get(settings.reflector))
 
-    wiki = Wiki(settings.wiki, skip=settings.out)
+    wiki = Wiki.of(settings)
     handoffs = list(refused_handoffs(wiki, settings, problems))
     library = replace(library, runs=(*library.runs, *(run for run, _ in handoffs)))
     tables, usage = usage_drafts(span.sessions, library, wiki, settings, requested=request.usage)
@@ -77,9 +77,7 @@ def make_plan(
         # A cross-reflection is already a second opinion.
         critic_name = "skipped"
         if not request.no_critic and not request.cross:
-            with closing(
-                Prober(Wiki(settings.wiki, skip=settings.out), settings, embedder)
-            ) as again:
+            with closing(Prober(Wiki.of(settings), settings, embedder)) as again:
                 critic = Critic(library, again, embedder, consultants.get(settings.critic))
                 candidates, critic_name = critic.review(candidates, gate, cap), critic.name
 
@@ -122,7 +120,7 @@ def amended(
         new = replace(
             old, claim=claim, title=title_for(claim), reason="in your own wording", objection=""
         )
-    with closing(Prober(Wiki(settings.wiki, skip=settings.out), settings, embedder)) as prober:
+    with closing(Prober(Wiki.of(settings), settings, embedder)) as prober:
         new = Assessor(prober, Stamp(plan.made_at, plan.run)).assess(new)
     if new.status == "discarded":
         raise ReflectError(f"item {n} is {new.reason}", "Strike it, or word it differently.")

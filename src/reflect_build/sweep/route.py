@@ -4,16 +4,15 @@ import re
 from collections.abc import Callable
 from typing import NamedTuple
 
-from reflect_build.records.findings import Candidate, Edit, Hit, Route, Verdict
+from reflect_build.records.findings import Candidate, Edit, Hit, PageType, Route, Verdict
 from reflect_build.wiki.escape import kebab_name, title_case_name
 from reflect_build.wiki.rules import can_sharpen, is_always_on, is_rule_page
-from reflect_build.wiki.vault import INDEX, LOG, REGISTER, Wiki
+from reflect_build.wiki.vault import Wiki
 from reflect_build.wiki.words import terms_in
 
 HANDOFF = "refused hand-off"
 MOST_RELATED = 3
 SHARPENS_FROM = 0.6
-_SUBJECT_FOLDERS = ("concepts", "entities", "tools", "models", "benchmarks")
 _IS_FIXED = re.compile(
     r"(?i)\b(?:is|are|was|were|ha(?:s|ve) been)(?: now"
     r"| finally)? (?:fixed|resolved)\b|^(?:(?:i|we) )?fixed\b"
@@ -26,6 +25,7 @@ class _Rule(NamedTuple):
     name: str
     destination: Callable[[Candidate, Wiki], str | None]  # None: the rule does not apply
     edit: Edit | None = None  # None: create the page, or append if it exists
+    page_type: PageType | None = None  # if set, the destination is a name in that type's folder
 
 
 def _hit(candidate: Candidate, verdict: Verdict) -> Hit | None:
@@ -41,14 +41,15 @@ def _hit(candidate: Candidate, verdict: Verdict) -> Hit | None:
 def _page_with(verdict: Verdict) -> Callable[[Candidate, Wiki], str | None]:
     def page(candidate: Candidate, wiki: Wiki) -> str | None:
         hit = _hit(candidate, verdict)
-        is_note = hit and not is_rule_page(hit.page) and hit.page not in _catalogues(wiki, REGISTER)
+        lists = _catalogues(wiki, wiki.layout.register)
+        is_note = hit and not is_rule_page(hit.page) and hit.page not in lists
         return hit.page if hit and is_note else None
 
     return page
 
 
 def _register_if(applies: Callable[[Candidate], object]) -> Callable[[Candidate, Wiki], str | None]:
-    return lambda candidate, _: REGISTER if applies(candidate) else None
+    return lambda candidate, wiki: wiki.layout.register if applies(candidate) else None
 
 
 def _reports_a_fix(candidate: Candidate) -> bool:
@@ -73,7 +74,7 @@ def _subject_page(candidate: Candidate, wiki: Wiki) -> str | None:
         page = wiki.pages.get(hit.page)
         if (
             page
-            and hit.page.lower().startswith(_SUBJECT_FOLDERS)
+            and wiki.layout.is_about_a_subject(hit.page)
             and set() < set(terms_in(page.title)) <= terms
         ):
             return hit.page
@@ -104,34 +105,38 @@ RULES = (
     _Rule("a fault goes in the register", _register_if(lambda c: c.kind == "defect"), "register"),
     _Rule(
         "a hunch is kept as a hypothesis",
-        lambda c, _: (
-            f"syntheses/notes-hypothesis-{kebab_name(c.title)}.md" if c.hypothesis else None
-        ),
+        lambda c, _: f"notes-hypothesis-{kebab_name(c.title)}.md" if c.hypothesis else None,
+        page_type="synthesis",
     ),
     _Rule(
         "knowledge of a program goes on its page",
-        lambda c, _: f"tools/{kebab_name(c.tool)}.md" if c.tool else None,
+        lambda c, _: f"{kebab_name(c.tool)}.md" if c.tool else None,
+        page_type="tool",
     ),
     _Rule("knowledge extends its subject's page", _subject_page),
     _Rule(
         "working context goes in user/",
-        lambda c, _: f"user/{title_case_name(c.title)}.md" if c.kind == "context" else None,
+        lambda c, _: f"{title_case_name(c.title)}.md" if c.kind == "context" else None,
+        page_type="user",
     ),
     _Rule(
         "a method or conclusion is a synthesis",
         lambda c, _: (
-            f"syntheses/notes-{kebab_name(c.title)}.md"
-            if c.kind == "method" or len(c.sources) > 1
-            else None
+            f"notes-{kebab_name(c.title)}.md" if c.kind == "method" or len(c.sources) > 1 else None
         ),
+        page_type="synthesis",
     ),
-    _Rule("other knowledge is a concept", lambda c, _: f"concepts/{title_case_name(c.title)}.md"),
+    _Rule(
+        "other knowledge is a concept",
+        lambda c, _: f"{title_case_name(c.title)}.md",
+        page_type="concept",
+    ),
 )
 
 
 def route(candidate: Candidate, wiki: Wiki) -> Route:
     rule, name = next((rule, name) for rule in RULES if (name := rule.destination(candidate, wiki)))
-    destination = wiki.spelling(name)
+    destination = wiki.spelling(wiki.layout.place(rule.page_type, name) if rule.page_type else name)
     hits = candidate.dedup.hits if candidate.dedup else ()
     linkable = (
         hit.page for hit in hits if hit.page in wiki.pages and not set(hit.page) & set("[]|#^")
@@ -141,6 +146,7 @@ def route(candidate: Candidate, wiki: Wiki) -> Route:
         destination=destination,
         edit=rule.edit or ("append" if destination in wiki.pages else "create"),
         rule=rule.name,
+        page_type=rule.page_type,
         related=tuple(related[:MOST_RELATED]),
         line=hits[0].line if rule.edit == "rule" else None,
         always_on=rule.edit == "rule" and is_always_on(destination),
@@ -148,4 +154,4 @@ def route(candidate: Candidate, wiki: Wiki) -> Route:
 
 
 def _catalogues(wiki: Wiki, also: str) -> set[str]:
-    return {wiki.spelling(name) for name in (INDEX, LOG, also)}
+    return {wiki.spelling(name) for name in (wiki.layout.index, wiki.layout.log, also)}

@@ -6,9 +6,7 @@ from pathlib import Path
 from reflect_build.records.findings import RESIDUE, Candidate, Plan
 from reflect_build.settings.resolve import Settings
 from reflect_build.store.decisions import Ruling
-from reflect_build.wiki.vault import INDEX, LOG
 
-_MAY_CREATE_IN = ("concepts", "entities", "tools", "models", "benchmarks", "syntheses")
 _NEVER_IN = ("user", "developments", ".claude")
 _NEVER = (
     "known-issues.md",
@@ -40,17 +38,37 @@ def why_it_waits(candidate: Candidate, settings: Settings) -> str | None:
         return "it was deferred, refuted in part or advised against"
     page = Path(os.path.normpath(settings.wiki / route.destination))
     # A write reaches the index and the log as well, and either may be a link.
-    catalogues = [path for path in settings.wiki.glob("*") if path.name.casefold() in (INDEX, LOG)]
+    layout = settings.layout
+    catalogues = [_as_spelled(settings.wiki / name) for name in (layout.index, layout.log)]
     paths = (page, *(path.resolve() for path in (page, *catalogues)))
-    return next(filter(None, (_out_of_bounds(path, settings.wiki) for path in paths)), None)
+    return next(filter(None, (_out_of_bounds(path, settings) for path in paths)), None)
 
 
-def _out_of_bounds(path: Path, wiki: Path) -> str | None:
+def _as_spelled(path: Path) -> Path:
+    twins = (each for each in path.parent.glob("*") if each.name.casefold() == path.name.casefold())
+    return next(twins, path)
+
+
+def _out_of_bounds(path: Path, settings: Settings) -> str | None:
+    wiki, layout = settings.wiki, settings.layout
     if not path.is_relative_to(wiki) or path == wiki:
         return "it would change a file outside the wiki"
     *folders, name = (part.casefold() for part in path.relative_to(wiki).parts)
     if barred := [part for part in (*folders, name) if part in (*_NEVER_IN, *_NEVER)]:
         return f"--yes never writes to {barred[0]}"
-    if not path.exists() and (not folders or folders[0] not in _MAY_CREATE_IN):
+    page = path.relative_to(wiki).as_posix().casefold()
+    if (
+        layout.holds("user", page)
+        or layout.holds("development", page)
+        or page == layout.register.casefold()
+    ):
+        return f"--yes never writes to {page}"
+    is_catalogue = page in (layout.index.casefold(), layout.log.casefold())
+    if not (
+        path.exists()
+        or is_catalogue
+        or layout.is_about_a_subject(page)
+        or layout.holds("synthesis", page)
+    ):
         return "--yes creates no page in that folder"
     return None

@@ -12,12 +12,12 @@ from reflect_build.records.figures import dollars
 from reflect_build.records.findings import USAGE, Citation, Draft
 from reflect_build.records.session import Session
 from reflect_build.records.text import count_of
+from reflect_build.settings.layout import Layout
 from reflect_build.settings.resolve import Settings
 from reflect_build.store.library import Library
 from reflect_build.wiki.escape import as_table, kebab_name
-from reflect_build.wiki.vault import REGISTER, Wiki
+from reflect_build.wiki.vault import Wiki
 
-_PLAN_OF_RECORD = re.compile(r"developments/\w+(?:[.-]\w+)*")
 _IDEAS_TODO = re.compile(
     r"\bIDEAS(?:\.md\b| (?i:to-?do|item|#?\d))|(?i:to-?do|item)\b.{0,30}\bIDEAS\b"
 )
@@ -37,7 +37,9 @@ def usage_drafts(
     for session in (session for session in sessions if session.main.events):
         page = _page_for(session, library, wiki)
         if page or requested:
-            drafts.append(_draft(session, page or _own_page(session), library, settings))
+            drafts.append(
+                _draft(session, page or _own_page(session, wiki.layout), library, settings)
+            )
     if drafts:
         return drafts, f"usage: a waste table for {len(drafts)} of {len(sessions)} swept"
     return [], f"usage: n/a (not a development run — {_TEST.format(len(library.runs))})"
@@ -48,24 +50,26 @@ def _page_for(session: Session, library: Library, wiki: Wiki) -> str | None:
     said = "\n".join(turn.text for turn in session.owner_turns)
     existing = (name for name in wiki.files if name.removesuffix(".md") in said)
     linked = (wiki.resolve(name, "") or "" for name in re.findall(r"\[\[([^\]|#]+)", said))
-    named = (f"{name.removesuffix('.md')}.md" for name in _PLAN_OF_RECORD.findall(said))
-    runs = (_page_named(run.id) for run in library.runs if session.id in run.sessions)
-    todo = [_own_page(session)] if _IDEAS_TODO.search(said) else []
+    layout = wiki.layout
+    plans = re.findall(rf"{re.escape(layout.developments)}/\w+(?:[.-]\w+)*", said)
+    named = (f"{name.removesuffix('.md')}.md" for name in plans)
+    runs = (_page_named(run.id, layout) for run in library.runs if session.id in run.sessions)
+    todo = [_own_page(session, layout)] if _IDEAS_TODO.search(said) else []
     pages = (*sorted(existing, key=len, reverse=True), *linked, *named, *runs, *todo)
-    return next((page for page in pages if _is_a_plan(page)), None)
+    return next((page for page in pages if _is_a_plan(page, layout)), None)
 
 
-def _is_a_plan(page: str) -> bool:
-    is_register = page.casefold() == REGISTER
-    return page.startswith("developments/") and page.endswith(".md") and not is_register
+def _is_a_plan(page: str, layout: Layout) -> bool:
+    is_register = page.casefold() == layout.register.casefold()
+    return layout.holds("development", page) and page.endswith(".md") and not is_register
 
 
-def _page_named(name: str) -> str:
-    return f"developments/{kebab_name(name)}.md"
+def _page_named(name: str, layout: Layout) -> str:
+    return layout.place("development", f"{kebab_name(name)}.md")
 
 
-def _own_page(session: Session) -> str:
-    return _page_named(f"session-{session.short_id}")
+def _own_page(session: Session, layout: Layout) -> str:
+    return _page_named(f"session-{session.short_id}", layout)
 
 
 def _draft(session: Session, page: str, library: Library, settings: Settings) -> Draft:

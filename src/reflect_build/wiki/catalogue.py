@@ -24,7 +24,7 @@ class LogEntry(NamedTuple):
 
 
 def add_to_index(index: Document, page: str, link: str, description: str) -> None:
-    group = page.partition("/")[0].capitalize()
+    group = page.partition("/")[0].capitalize() if "/" in page else "Pages"
     bullet = f"- {link} — {as_prose(shorten(description, 160))}"
     if section := index.section(group):
         last = index.last_line_of(section, until_level=3)

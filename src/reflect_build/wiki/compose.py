@@ -4,19 +4,12 @@ from typing import NamedTuple
 
 from reflect_build.records.clock import Stamp
 from reflect_build.records.figures import local_time
-from reflect_build.records.findings import Candidate, NextStep
+from reflect_build.records.findings import Candidate, NextStep, PageType
 from reflect_build.wiki.escape import as_code, as_prose, as_quote, as_yaml
 from reflect_build.wiki.provenance import provenance_lines, source_text, stamp_text
 from reflect_build.wiki.rules import is_rule_page
 
 CONFLICTS = "Conflicts / Open Questions"
-_PAGE_TYPES = {
-    "user": "user",
-    "concepts": "concept",
-    "tools": "tool",
-    "syntheses": "synthesis",
-    "developments": "development",
-}
 
 
 class Links(NamedTuple):
@@ -46,8 +39,7 @@ class Wording:
         is_conflict = dedup and dedup.verdict == "conflict" and not self._candidate.as_page
         return hit.page if hit and is_conflict and is_rule_page(hit.page) else None
 
-    def new_page(self, page: str) -> str:
-        page_type = _PAGE_TYPES[page.partition("/")[0].lower()]
+    def new_page(self, page_type: PageType) -> str:
         if page_type in ("concept", "tool"):
             blocks = [f"## Definition\n{self._claim}", f"## Key Points\n- {self._setting}"]
         elif self._candidate.hypothesis:
@@ -66,7 +58,7 @@ class Wording:
             original = ["No earlier page: this rests on the evidence above."]
             blocks.append(f"## Sources Used\n{_bullets(self._links.sources or original)}")
         blocks += [f"## Next\n- {self._next}"] if self._next else []
-        blocks.append(f"## Related\n{_bullets(self._links.related or ['[[index.md]]'])}")
+        blocks.append(f"## Related\n{_bullets(self._links.related)}")
         return "\n\n".join([self._front_matter(page_type), *blocks]) + "\n"
 
     def added_block(self) -> str:

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from reflect_build.records.clock import Stamp
-from reflect_build.records.findings import Candidate, NextStep, Route
+from reflect_build.records.findings import Candidate, NextStep, PageType, Route
 from reflect_build.records.problems import ReflectError
 from reflect_build.wiki import register
 from reflect_build.wiki.catalogue import NEW_INDEX, NEW_LOG, LogEntry, add_to_index, add_to_log
@@ -11,7 +11,7 @@ from reflect_build.wiki.compose import CONFLICTS, Links, Wording
 from reflect_build.wiki.document import Document
 from reflect_build.wiki.escape import as_code
 from reflect_build.wiki.rules import rule_addition
-from reflect_build.wiki.vault import INDEX, LOG, REGISTER, Wiki
+from reflect_build.wiki.vault import Wiki
 from reflect_build.wiki.writer import Change, read_if_present
 
 
@@ -20,6 +20,7 @@ class Edits:
 
     def __init__(self, wiki: Wiki, stamp: Stamp) -> None:
         self._wiki = wiki
+        self._layout = wiki.layout
         self._stamp = stamp
         self._before: dict[Path, bytes | None] = {}
         self._documents: dict[Path, Document] = {}
@@ -33,29 +34,34 @@ class Edits:
 
     def start_wiki(self) -> None:
         """Make the index, the log and the register, where they are missing."""
-        self._open(INDEX, NEW_INDEX)
-        self._open(LOG, NEW_LOG)
+        self._open(self._layout.index, NEW_INDEX)
+        self._open(self._layout.log, NEW_LOG)
         self._register()
 
     def add(self, candidate: Candidate, route: Route, step: NextStep | None) -> None:
         link_to = self._wiki.link_to
-        links = Links(list(map(link_to, route.related)), list(map(link_to, candidate.sources)))
+        related = list(map(link_to, route.related)) or [self._index_link]
+        links = Links(related, list(map(link_to, candidate.sources)))
         wording = Wording(candidate, self._stamp, links, step)
         # The register is its own record, so nothing done there is logged as well.
         if route.edit == "register":
-            register.add_issue(self._register(), wording.register_entry(), self._path(REGISTER))
-            self._open(LOG, NEW_LOG)
+            register.add_issue(
+                self._register(), wording.register_entry(), self._path(self._layout.register)
+            )
+            self._open(self._layout.log, NEW_LOG)
         elif route.edit in ("close", "reopen"):
             self.note_on_issue(candidate.issue, wording.status_note())
             state: register.State = "closed" if route.edit == "close" else "open"
-            register.move_issue(self._register(), candidate.issue, state, self._path(REGISTER))
+            register.move_issue(
+                self._register(), candidate.issue, state, self._path(self._layout.register)
+            )
         elif route.edit == "rule":
             self._log(self._sharpen_rule(candidate, route, wording))
         else:
             self._log(self._write_page(candidate, route, wording))
 
     def note_on_issue(self, heading: str, note: str) -> None:
-        register.add_note(self._register(), heading, note, self._path(REGISTER))
+        register.add_note(self._register(), heading, note, self._path(self._layout.register))
 
     def _sharpen_rule(self, candidate: Candidate, route: Route, wording: Wording) -> LogEntry:
         addition = rule_addition(candidate.claim, self._stamp)
@@ -70,9 +76,9 @@ class Edits:
         page, link = route.destination, self._wiki.link_to(route.destination)
         changed, against = f"updated {link}", wording.contradicted_rule
         if not self._exists(page):
-            self._open(page, wording.new_page(page))
-            add_to_index(self._open(INDEX, NEW_INDEX), page, link, candidate.claim)
-            changed = f"created {link}; updated [[index.md]]"
+            self._open(page, wording.new_page(route.page_type or self._usual_type(page)))
+            add_to_index(self._open(self._layout.index, NEW_INDEX), page, link, candidate.claim)
+            changed = f"created {link}; updated {self._index_link}"
         elif route.edit == "conflict":
             self._add_conflict(self._open(page), wording.conflict_block())
         else:
@@ -81,10 +87,19 @@ class Edits:
                 wording.recurrence_block() if is_recurrence else wording.added_block()
             )
         other = link if route.edit == "conflict" else against and as_code(against)
-        action = "framework" if page.lower().startswith("developments/") else "synthesis"
+        action = "framework" if self._layout.holds("development", page) else "synthesis"
         return LogEntry(
             action, candidate.title, changed, f"conflict with {other}, flagged" if other else "none"
         )
+
+    def _usual_type(self, page: str) -> PageType:
+        types = (each for each in self._layout.folders if self._layout.holds(each, page))
+        return next(types, "concept")
+
+    @property
+    def _index_link(self) -> str:
+        index = self._wiki.spelling(self._layout.index)
+        return as_code(index) if index.startswith("../") else f"[[{index}]]"
 
     def _add_conflict(self, page: Document, block: str) -> None:
         if section := page.section(CONFLICTS):
@@ -93,15 +108,18 @@ class Edits:
             page.append_block(f"## {CONFLICTS}\n\n{block}")
 
     def _register(self) -> Document:
-        if not self._exists(REGISTER):
-            link = self._wiki.link_to(REGISTER)
+        if not self._exists(self._layout.register):
+            link = self._wiki.link_to(self._layout.register)
             add_to_index(
-                self._open(INDEX, NEW_INDEX), REGISTER, link, "faults in hooks, skills and scripts."
+                self._open(self._layout.index, NEW_INDEX),
+                self._layout.register,
+                link,
+                "faults in hooks, skills and scripts.",
             )
-        return self._open(REGISTER, register.new_register(self._stamp.date))
+        return self._open(self._layout.register, register.new_register(self._stamp.date))
 
     def _log(self, entry: LogEntry) -> None:
-        add_to_log(self._open(LOG, NEW_LOG), self._stamp, entry)
+        add_to_log(self._open(self._layout.log, NEW_LOG), self._stamp, entry)
 
     def _exists(self, name: str) -> bool:
         return self._path(name) in self._documents or self._path(name).exists()

@@ -40,7 +40,7 @@ def set_up(settings: Settings) -> tuple[list[Path], list[Path]]:
     with open_writer(settings) as writer:
         now = clock.now()
         stamp = Stamp(now, clock.new_run_id(now))
-        edits = Edits(Wiki(settings.wiki, skip=settings.out), stamp)
+        edits = Edits(Wiki.of(settings), stamp)
         edits.start_wiki()
         changes = {change.path: change for change in edits.changes}
         kept = []

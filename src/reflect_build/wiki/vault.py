@@ -8,18 +8,19 @@ from functools import cached_property
 from pathlib import Path, PurePosixPath
 
 from reflect_build.records.problems import Diagnostic
+from reflect_build.settings.layout import Layout
+from reflect_build.settings.resolve import Settings
 from reflect_build.wiki.page import Page
-
-INDEX = "index.md"
-LOG = "log.md"
-REGISTER = "developments/known-issues.md"
 
 
 class Wiki:
     """A folder that does not exist yet is an empty wiki."""
 
-    def __init__(self, folder: Path, *, skip: Path | None = None) -> None:
+    def __init__(
+        self, folder: Path, *, skip: Path | None = None, layout: Layout | None = None
+    ) -> None:
         self.folder = folder
+        self.layout = layout or Layout()
         self.problems: list[Diagnostic] = []
         self.files = dict(sorted(self._walk(skip).items()))
         self.pages = {
@@ -31,6 +32,10 @@ class Wiki:
         self._by_base_name: dict[str, list[str]] = defaultdict(list)
         for name in self.files:
             self._by_base_name[_key(posixpath.basename(name))].append(name)
+
+    @classmethod
+    def of(cls, settings: Settings) -> "Wiki":
+        return cls(settings.wiki, skip=settings.out, layout=settings.layout)
 
     def spelling(self, name: str) -> str:
         """A path as the wiki already spells it, so that `Tools/` gains no twin `tools/`."""
@@ -65,7 +70,8 @@ class Wiki:
         beside = posixpath.normpath(posixpath.join(posixpath.dirname(source), target))
         from_root = target.lstrip("/")
         paths = [beside, from_root, from_root.removeprefix(f"{self.folder.name}/")]
-        if not target.startswith(".") and ("/" in target or _key(target) in (INDEX, LOG)):
+        is_catalogue = _key(target) in (_key(self.layout.index), _key(self.layout.log))
+        if not target.startswith(".") and ("/" in target or is_catalogue):
             paths.reverse()
         for path in paths:
             if found := path if path in self.files else self._by_key.get(_key(path)):

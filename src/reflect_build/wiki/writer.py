@@ -5,6 +5,7 @@ rolls it back. Moving it into `undo/` is the commit, and moving it back again is
 """
 
 import contextlib
+import os
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
@@ -185,7 +186,11 @@ class Writer:
         path = (self._settings.root / name).resolve()
         is_page = path.is_relative_to(self._settings.wiki) and path.suffix.lower() == ".md"
         root = self._settings.root
-        is_ours = path in (self._settings.decisions.resolve(), root / IDEAS)
+        layout = self._settings.layout
+        catalogues = (
+            Path(os.path.normpath(self._settings.wiki / n)) for n in (layout.index, layout.log)
+        )
+        is_ours = path in (self._settings.decisions.resolve(), root / IDEAS, *catalogues)
         if not (is_page or is_ours or is_rule_file(path, root)):
             raise ReflectError(
                 f"is not a page of the wiki at {self._settings.wiki}",
