@@ -40,5 +40,7 @@ plugins: []
 
 extra_css:
   - assets/reflect.css
+  - assets/wiki.css
 extra_javascript:
   - assets/reflect.js
+  - assets/wiki.js

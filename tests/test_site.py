@@ -145,7 +145,7 @@ def test_a_failed_build_leaves_the_old_site(project, monkeypatch):
     project.run("site")
     before = {path: path.read_bytes() for path in project.site.rglob("*.html")}
     project.page("new.md", "New")
-    monkeypatch.setattr(pages, "_by_folder", lambda contents: 1 / 0)
+    monkeypatch.setattr(pages, "wiki_listing", lambda linked: 1 / 0)
     with pytest.raises(ZeroDivisionError):
         project.run("site")
     assert {path: path.read_bytes() for path in project.site.rglob("*.html")} == before

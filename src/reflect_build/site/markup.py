@@ -1,122 +1,139 @@
 """Markdown to HTML. Raw HTML is shown as text, and nothing is fetched from elsewhere."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cache
 from typing import Any, Protocol
 
 from markdown_it import MarkdownIt
 from markdown_it.token import Token
 from markupsafe import Markup, escape
-from mdit_py_plugins.footnote import footnote_plugin
 
-from reflect_build.site.addresses import heading_anchor
-from reflect_build.wiki.markdown import Wikilink, new_parser, plain_text
+from reflect_build.site import link_markup
+from reflect_build.site.highlight import highlighted
+from reflect_build.site.link_markup import WITHHELD, Lead
+from reflect_build.sources.redact import redact
+from reflect_build.wiki.links import Target
+from reflect_build.wiki.markdown import new_parser, plain_text
+from reflect_build.wiki.obsidian import new_page_parser, without_comments
+from reflect_build.wiki.references import address_of, with_lines
 
-_COMMENT = re.compile(r"(?s)<!--.*?-->")
+_COMMENT = re.compile(r"(?s)<!--.*?(?:-->|\Z)")
 _EXTERNAL = re.compile(r"(?i)(?:https?://|mailto:)")
-_TASK = re.compile(r"\[([ xX])\] ")
-_IMAGE = re.compile(r"(?i)\.(?:png|jpe?g|gif|webp|avif|svg)$")
+_WITHOUT_ATTRIBUTES = ("fence", "code_block", "html_block", "heading_open")
 
 
 class Links(Protocol):
-    """Finds the address of a local link. None: there is nothing there."""
+    """What the text of a wiki page can reach."""
 
-    def of_wikilink(self, link: Wikilink, line: int) -> str | None: ...
+    def lead(self, token: Token, line: int) -> Lead | None:
+        """None: the token does not name a file."""
 
-    def of_path(self, target: str, line: int) -> str | None: ...
+    def embedded(self, lead: Lead, line: int) -> Markup | None:
+        """Another page's text. None: it is to be a link instead."""
 
-
-def parse_page(text: str) -> list[Token]:
-    """Tokens with an anchor on every heading."""
-    tokens = _parser(footnotes=True).parse(text)
-    taken: set[str] = set()
-    for index, token in enumerate(tokens):
-        if token.type == "heading_open":
-            anchor = base = heading_anchor(plain_text(tokens[index + 1]))
-            repeats = 0
-            while anchor in taken:
-                repeats += 1
-                anchor = f"{base}-{repeats}"
-            taken.add(anchor)
-            token.attrSet("id", anchor)
-    return tokens
-
-
-def render_page(tokens: list[Token], links: Links | None) -> Markup:
-    """Without `links`, local links are left as text."""
-    line = 1
-    for index, token in enumerate(tokens):
-        line = token.map[0] + 1 if token.map else line
-        if token.children:
-            if index > 1 and tokens[index - 2].type == "list_item_open":
-                _tick_box(token.children[0])
-            _settle_links(token.children, links, line)
-    parser = _parser(footnotes=True)
-    return Markup(parser.renderer.render(tokens, parser.options, {}))
+    def tag_address(self, tag: str) -> str: ...
 
 
 def render_fragment(text: str, links: Links | None = None, *, inline: bool = False) -> Markup:
-    """Text that sits inside another page, so its headings must not read as that page's."""
-    parser = _parser(footnotes=False)
+    """Text inside another page. Only with `links` is it a wiki's; without, its links are text."""
+    parser = _fragment_parser(is_wiki=links is not None)
+    text = without_comments(text)[0] if links else text
     tokens = parser.parseInline(text) if inline else parser.parse(text)
     for token in tokens:
         if token.type in ("heading_open", "heading_close"):
-            token.tag = "h6"
-    return render_page(tokens, links)
+            token.tag = "h6"  # so that they do not read as the page's own
+    return render_tokens(tokens, links)
 
 
-def _settle_links(children: list[Token], links: Links | None, line: int) -> None:
-    opened = Token("link_open", "a", 1)
-    for token in children:
-        if token.type == "wikilink":
-            token.meta["href"] = links.of_wikilink(token.meta["link"], line) if links else None
-            token.meta["is_text"] = links is None
-        elif token.type == "image":
-            token.meta["href"] = _address(str(token.attrs["src"]), links, line)
-        elif token.type == "link_open":
-            opened = token
-            if address := _address(str(token.attrs["href"]), links, line):
-                token.attrSet("href", address)
+def render_tokens(tokens: Iterable[Token], links: Links | None) -> Markup:
+    """The tokens are left as they are."""
+    settled: list[Token] = []
+    holds_a_page = False
+    for token in tokens:
+        if anchor := token.meta.get("anchor"):
+            if token.type in _WITHOUT_ATTRIBUTES or token.hidden:
+                settled.append(markup_token(Markup('<span id="{}"></span>').format(anchor)))
             else:
-                token.tag, token.attrs = "span", dict(_DEAD) if links else {}
+                token = token.copy(attrs=token.attrs | {"id": anchor})
+        if token.children:
+            may_embed = bool(settled) and settled[-1].type == "paragraph_open"
+            parts = list(_settled(token, links, may_embed=may_embed))
+            token = Token("inline", "", 0, children=parts)
+            if holds_a_page := any(part.block for part in parts):  # which a <p> cannot
+                settled[-1] = settled[-1].copy(tag="div")
+        elif holds_a_page and token.type == "paragraph_close":
+            token, holds_a_page = token.copy(tag="div"), False
+        settled.append(token)
+    parser = _renderer()
+    options = parser.options if links else _fragment_parser(is_wiki=False).options
+    return Markup(parser.renderer.render(settled, options, {}))
+
+
+def markup_token(html: Markup, *, block: bool = False) -> Token:
+    return Token("markup", "", 0, content=str(html), block=block)
+
+
+def _settled(inline: Token, links: Links | None, *, may_embed: bool) -> Iterator[Token]:
+    if hidden := _without_a_split_secret(inline):
+        yield Token("text", "", 0, content=hidden)
+        return
+    closers: list[Markup] = []
+    parts = with_lines(inline)
+    for token, line in parts:
+        if token.type == "link_open":
+            lead = _lead(token, links, line)
+            if lead.target.kind == "withheld":
+                next((part for part, _ in parts if part.type == "link_close"), None)
+                yield markup_token(WITHHELD)
+                continue
+            is_text = closers or (links is None and not lead.address)
+            before, after = (Markup(), Markup()) if is_text else link_markup.opening(lead)
+            closers.append(after)
+            yield markup_token(before)
         elif token.type == "link_close":
-            token.tag = opened.tag
+            yield markup_token(closers.pop() if closers else Markup())
+        elif token.type in ("wikilink", "image"):
+            yield _reference(token, links, line, in_link=bool(closers), may_embed=may_embed)
+        elif token.type == "tag" and links:
+            yield markup_token(tag_link(token.content[1:], links.tag_address(token.content[1:])))
+        else:
+            yield token
 
 
-_DEAD = {"class": "rb-dead", "title": "This is not in the site"}
+def tag_link(tag: str, address: str) -> Markup:
+    return Markup('<a class="rb-tag" href="{}">#{}</a>').format(address, tag)
 
 
-def _address(target: str, links: Links | None, line: int) -> str | None:
-    if _EXTERNAL.match(target):
-        return target
-    is_local = not re.match(r"(?i)[a-z][a-z0-9+.-]*:|//", target)
-    return links.of_path(target, line) if links and is_local else None
+def _without_a_split_secret(inline: Token) -> str | None:
+    """Redacting the source misses `**Password**: …` and `API\\_KEY=…`, which only read as such."""
+    if not any(mark in inline.content for mark in "*\\&") and "__" not in inline.content:
+        return None
+    text = plain_text(inline).replace("`", "")
+    return clean if (clean := redact(text)).count("[redacted") > text.count("[redacted") else None
 
 
-def _tick_box(first: Token) -> None:
-    if first.type == "text" and (box := _TASK.match(first.content)):
-        first.content = ("☐ " if box[1] == " " else "☑ ") + first.content[box.end() :]
+def _reference(
+    token: Token, links: Links | None, line: int, *, in_link: bool, may_embed: bool
+) -> Token:
+    if token.type == "wikilink" and links is None:
+        return Token("text", "", 0, content=f"[[{token.content}]]")
+    lead = _lead(token, links, line)
+    if token.type == "wikilink" and not token.meta["link"].embed:
+        return markup_token(link_markup.link(lead, token.content))
+    if links and may_embed and not in_link and (page := links.embedded(lead, line)):
+        return markup_token(page, block=True)
+    return markup_token(link_markup.embed(lead, token.content, in_link=in_link))
 
 
-def _link_or_image(address: str | None, label: str, *, embed: bool) -> str:
-    if address is None:
-        return Markup('<span class="{class}" title="{title}">{}</span>').format(label, **_DEAD)
-    if embed and _IMAGE.search(address) and not _EXTERNAL.match(address):
-        return Markup('<img src="{}" alt="{}" loading="lazy">').format(address, label)
-    return Markup('<a href="{}">{}</a>').format(address, label)
+def _lead(token: Token, links: Links | None, line: int) -> Lead:
+    address = address_of(token)
+    local = links.lead(token, line) if links else None
+    return local or Lead(Target("other"), address if _EXTERNAL.match(address) else "")
 
 
-def _wikilink(_renderer: Any, tokens: Sequence[Token], index: int, *_: Any) -> str:
-    token = tokens[index]
-    if token.meta["is_text"]:
-        return str(escape(f"[[{token.content}]]"))
-    return str(_link_or_image(token.meta["href"], token.content, embed=token.meta["link"].embed))
-
-
-def _image(_renderer: Any, tokens: Sequence[Token], index: int, *_: Any) -> str:
-    token = tokens[index]
-    return str(_link_or_image(token.meta["href"], token.content or "image", embed=True))
+def _markup(_renderer: Any, tokens: Sequence[Token], index: int, *_: Any) -> str:
+    return tokens[index].content
 
 
 def _html_as_text(_renderer: Any, tokens: Sequence[Token], index: int, *_: Any) -> str:
@@ -127,32 +144,20 @@ def _html_as_text(_renderer: Any, tokens: Sequence[Token], index: int, *_: Any) 
     return f'<p class="rb-verbatim">{escape(text.strip())}</p>\n' if text.strip() else ""
 
 
-def _highlight(code: str, language: str, _attributes: str) -> str:
-    from pygments import highlight
-    from pygments.formatters import HtmlFormatter
-
-    lexer = _lexer(language.lower())
-    body = highlight(code, lexer, HtmlFormatter(nowrap=True)) if lexer else escape(code)
-    return f'<pre class="highlight"><code>{body}</code></pre>'
+@cache
+def _fragment_parser(*, is_wiki: bool) -> MarkdownIt:
+    if is_wiki:
+        return new_page_parser().disable(["footnote_def", "footnote_inline", "footnote_ref"])
+    parser = new_parser()
+    parser.options.update(highlight=highlighted, tasklists=True)
+    return parser
 
 
 @cache
-def _lexer(language: str) -> Any:
-    from pygments.lexers import get_lexer_by_name
-    from pygments.util import ClassNotFound
-
-    try:
-        return get_lexer_by_name(language)
-    except ClassNotFound:
-        return None
-
-
-@cache
-def _parser(*, footnotes: bool) -> MarkdownIt:
-    parser = new_parser().use(footnote_plugin) if footnotes else new_parser()
-    parser.options["highlight"] = _highlight
-    parser.add_render_rule("wikilink", _wikilink)
-    parser.add_render_rule("image", _image)
+def _renderer() -> MarkdownIt:
+    parser = new_page_parser()
+    parser.options.update(highlight=highlighted, breaks=True)  # as in Obsidian
+    parser.add_render_rule("markup", _markup)
     parser.add_render_rule("html_block", _html_as_text)
     parser.add_render_rule("html_inline", _html_as_text)
     return parser

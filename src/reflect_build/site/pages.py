@@ -1,7 +1,5 @@
 """The site as one list of pages."""
 
-import posixpath
-from collections import defaultdict
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -11,11 +9,11 @@ from reflect_build.records.session import Session
 from reflect_build.site import addresses
 from reflect_build.site.addresses import HOME, ISSUES, SESSIONS, WASTE, WIKI, href, section_page
 from reflect_build.site.contents import Contents
-from reflect_build.site.markup import render_fragment, render_page
+from reflect_build.site.markup import render_fragment
 from reflect_build.site.templates import environment
 from reflect_build.site.wiki_links import PageLinks
+from reflect_build.site.wiki_pages import wiki_listing, wiki_pages
 from reflect_build.sources.redact import redact
-from reflect_build.wiki.page import Page
 
 
 class SitePage(NamedTuple):
@@ -63,19 +61,8 @@ def site_pages(contents: Contents) -> Iterator[SitePage]:
         )
         return SitePage(path, section, title, html)
 
-    # Every body comes first, since rendering them is what finds backlinks and dead links.
-    linked = contents.linked
-    bodies = {name: render_page(t, PageLinks(linked, name)) for name, t in linked.tokens.items()}
-    for name, source in contents.wiki.pages.items():
-        yield page(
-            addresses.wiki_file(name),
-            WIKI,
-            redact(source.title),
-            "wiki_page.html",
-            page=source,
-            body=bodies[name],
-            has_title=bodies[name].startswith("<h1"),
-        )
+    for each in wiki_pages(contents.linked, contents.findings):
+        yield page(each.path, WIKI, each.title, "wiki_page.html", page=each)
     for account in contents.accounts:
         session, title = account.session, account.session.title
         yield page(
@@ -92,11 +79,4 @@ def site_pages(contents: Contents) -> Iterator[SitePage]:
     yield page(section_page(SESSIONS), SESSIONS, "Sessions", "sessions.html")
     yield page(section_page(WASTE), WASTE, "Waste", "waste.html", waste=waste, rows=rows)
     yield page(section_page(ISSUES), ISSUES, "Known issues", "known_issues.html")
-    yield page(section_page(WIKI), WIKI, "Wiki", "wiki.html", folders=_by_folder(contents))
-
-
-def _by_folder(contents: Contents) -> dict[str, list[Page]]:
-    folders = defaultdict(list)
-    for name, page in contents.wiki.pages.items():
-        folders[posixpath.dirname(name)].append(page)
-    return dict(sorted(folders.items()))
+    yield page(section_page(WIKI), WIKI, "Wiki", "wiki.html", listing=wiki_listing(contents.linked))

@@ -113,6 +113,16 @@ def redact(text: str) -> str:
     return text
 
 
+def redact_in_place(text: str) -> str:
+    """As `redact`, but every line keeps its number, which a private key's would not."""
+    pieces = []
+    for piece in re.split(r"(?=-----BEGIN [A-Z ]{0,40}PRIVATE KEY)", text):
+        clean = redact(piece)
+        lost = piece.count("\n") - clean.count("\n")
+        pieces.append(clean.replace("private key]", "private key]" + "\n" * lost, 1))
+    return "".join(pieces)
+
+
 def redact_field(name: str, value: str) -> str:
     """For a named argument, whose name may be the only sign that it is a secret."""
     return "[redacted value]" if _SECRET_KEY.search(name) else redact(value)

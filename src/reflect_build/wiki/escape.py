@@ -10,7 +10,7 @@ from reflect_build.records.text import one_line
 _CODE_SPAN = re.compile(r"((?<![`\\])`[^`\s](?:[^`]*[^`\s])?`(?!`))")
 _SPECIAL = re.compile(
     r"[\\`*\[\]]|<(?=\S)|(?<![^\W_])_|_(?![^\W_])|&(?=#?\w+;)|~(?=~)|=(?==)|%(?=%)"
-    r"|(?<!\S)#(?![\w])|(?<!\S)#(?=[^\W\d])|\$(?=[^\s\d])"
+    r"|(?<!\S)#(?![\w])|(?<!\S)#(?=[^\W\d])|\$(?=[^\s\d])|(?<![^\s\]])\^(?=[A-Za-z0-9-]+$)"
 )
 _BLOCK_START = re.compile(r"^(\d+(?=[.)](?:\s|$))|(?=[>#|]|\+(?:\s|$)|-(?:\s|[-\s]*$)))")
 _UNSAFE_IN_NAME = re.compile(r"[^\w\s.+@'-]")

@@ -1,4 +1,4 @@
-"""One Markdown dialect for reading pages and for rendering them."""
+"""CommonMark with tables and wikilinks: enough to find a page's structure and its words."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -9,7 +9,11 @@ from markdown_it import MarkdownIt
 from markdown_it.rules_inline import StateInline
 from markdown_it.token import Token
 
-_WIKILINK = re.compile(r"(!?)\[\[([^\[\]\n]{1,500})\]\]")
+MOST_NESTING = 100  # a quote takes one level, and a list two
+# A heading may hold [brackets]. [[1]](https://…) is an ordinary link, labelled [1].
+WIKILINK = re.compile(
+    r"(!?)\[\[(?!\[)((?:[^\[\]\n]|\[[^\[\]\n]{0,100}\]){1,500}+)\]\](?!\((?:https?://|#))"
+)
 _FRONT_MATTER = re.compile(r"(?ms)\A\ufeff?---[ \t]*\r?\n(.*?)^(?:---|\.\.\.)[ \t]*\r?$")
 
 
@@ -28,7 +32,8 @@ class Heading(NamedTuple):
 
 def new_parser() -> MarkdownIt:
     """HTML is parsed so that comments can be told apart. A renderer must never pass it on."""
-    parser = MarkdownIt("commonmark", {"html": True}).enable(["table", "strikethrough"])
+    options = {"html": True, "maxNesting": MOST_NESTING}
+    parser = MarkdownIt("commonmark", options).enable(["table", "strikethrough"])
     parser.inline.ruler.before("link", "wikilink", _wikilink)
     return parser
 
@@ -42,8 +47,19 @@ def split_front_matter(text: str) -> tuple[str | None, str]:
 
 
 def parse(text: str) -> list[Token]:
-    # The parser takes a lone carriage return for a line end, and we do not.
-    return _parser().parse(re.sub(r"\r(?!\n)", " ", split_front_matter(text)[1]))
+    return _parser().parse(with_our_line_ends(split_front_matter(text)[1]))
+
+
+def with_our_line_ends(text: str) -> str:
+    """The parser takes a lone carriage return for a line end, and we do not."""
+    return text.replace("\r\n", "\n").replace("\r", " ")
+
+
+def read_wikilink(match: re.Match[str]) -> Wikilink:
+    target, _, label = match[2].replace("\\|", "|").partition("|")
+    page, _, heading = (part.strip() for part in target.partition("#"))
+    shown = label.strip() or " > ".join(filter(None, (page, *heading.split("#"))))
+    return Wikilink(page, heading, shown, embed=bool(match[1]))
 
 
 def headings(tokens: Sequence[Token]) -> Iterator[Heading]:
@@ -71,15 +87,12 @@ def _parser() -> MarkdownIt:
 
 
 def _wikilink(state: StateInline, silent: bool) -> bool:
-    match = _WIKILINK.match(state.src, state.pos, state.posMax)
+    match = WIKILINK.match(state.src, state.pos, state.posMax)
     if match is None:
         return False
     if not silent:
-        target, _, label = match[2].replace("\\|", "|").partition("|")
-        page, _, heading = (part.strip() for part in target.partition("#"))
-        shown = label.strip() or " > ".join(filter(None, (page, heading)))
         token = state.push("wikilink", "", 0)
-        token.content = shown
-        token.meta["link"] = Wikilink(page, heading, shown, embed=bool(match[1]))
+        token.meta["link"] = link = read_wikilink(match)
+        token.content = link.label
     state.pos = match.end()
     return True

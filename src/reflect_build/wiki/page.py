@@ -4,15 +4,22 @@ import re
 from functools import cached_property
 from pathlib import Path, PurePosixPath
 
-from ruamel.yaml import YAML
-from ruamel.yaml.error import MarkedYAMLError, YAMLError
-
 from reflect_build.records.problems import Diagnostic, reason_of
 from reflect_build.records.text import shorten
 from reflect_build.wiki.document import decode
+from reflect_build.wiki.front_matter import (
+    FrontMatter,
+    FrontMatterError,
+    Property,
+    read_front_matter,
+)
 from reflect_build.wiki.markdown import split_front_matter
 
+MOST_PAGE_BYTES = 5_000_000
 _OPENING_HEADING = re.compile(r"\s*# +(.+)")
+_UNMARKED = re.compile(r"\*\*|`| #{1,6}\s?$")
+_NOT_PLAIN = re.compile(r"\[\[|\]\(|%%|<!--")
+_UNCLOSED = re.compile(r"\ufeff?---[ \t]*\r?\n[\w-]+:\s")
 
 
 class Page:
@@ -21,7 +28,8 @@ class Page:
     def __init__(self, file: Path, name: str, problems: list[Diagnostic]) -> None:
         self.file = file
         self.name = name  # relative to the wiki, with forward slashes
-        self._problems = problems
+        self.problems: list[Diagnostic] = []  # its own, as far as it has been read
+        self._all_problems = problems
 
     @property
     def stem(self) -> str:
@@ -30,38 +38,44 @@ class Page:
     @cached_property
     def text(self) -> str:
         try:
-            return decode(self.file.read_bytes())
+            if self.file.stat().st_size <= MOST_PAGE_BYTES:
+                return decode(self.file.read_bytes())
+            self.report(None, f"not read: it is over {MOST_PAGE_BYTES // 10**6} MB. Split it up.")
         except OSError as error:
             self.report(None, f"cannot be read: {reason_of(error)}. Check its permissions.")
-            return ""
+        return ""
 
-    @cached_property
+    @property
     def body(self) -> str:
         return split_front_matter(self.text)[1]
 
-    @cached_property
+    @property
     def front_matter(self) -> dict[object, object]:
-        source = split_front_matter(self.text)[0]
-        try:
-            fields = YAML(typ="safe").load(source) if source else None
-        except (YAMLError, ValueError, TypeError, RecursionError) as error:
-            marked = error if isinstance(error, MarkedYAMLError) else None
-            line = marked.problem_mark.line + 2 if marked and marked.problem_mark else 1
-            cause = shorten((marked and marked.problem) or reason_of(error), 100)
-            self.report(line, f"front matter ignored: {cause}. Quoting the value usually helps.")
-            return {}
-        if fields is not None and not isinstance(fields, dict):
-            self.report(1, "front matter ignored: it is not a list of `name: value` lines")
-        return fields if isinstance(fields, dict) else {}
+        return self._front_matter.fields
 
     @property
+    def properties(self) -> tuple[Property, ...]:
+        return self._front_matter.properties
+
+    @cached_property
     def title(self) -> str:
+        return shorten(self.full_title, 200)
+
+    @property
+    def full_title(self) -> str:
+        """A heading that holds a link or a comment is no title: it could give either away."""
         heading = _OPENING_HEADING.match(self.body)
-        return shorten(self.field("title") or (heading[1] if heading else "") or self.stem, 200)
+        text = heading[1] if heading and not _NOT_PLAIN.search(heading[1]) else ""
+        return self.field("title").strip() or _UNMARKED.sub("", text).strip() or self.stem
 
     @property
     def aliases(self) -> list[str]:
         return self.list_field("aliases") or self.list_field("alias")
+
+    @property
+    def tags(self) -> list[str]:
+        listed = self.list_field("tags") or self.list_field("tag")
+        return [tag for item in listed for part in item.split(" #") if (tag := part.strip("# "))]
 
     def field(self, name: str) -> str:
         return _scalar(self.front_matter.get(name))
@@ -72,9 +86,24 @@ class Page:
         return [item.strip() for item in items if item.strip()]
 
     def report(self, line: int | None, message: str) -> None:
-        self._problems.append(Diagnostic(str(self.file), line, message))
+        if (problem := Diagnostic(str(self.file), line, message)) not in self.problems:
+            self.problems.append(problem)
+            self._all_problems.append(problem)
+
+    @cached_property
+    def _front_matter(self) -> FrontMatter:
+        source = split_front_matter(self.text)[0]
+        if source is None and _UNCLOSED.match(self.text):
+            self.report(1, "front matter ignored: it has no end. Close it with a line of `---`.")
+        try:
+            return read_front_matter(source) if source else FrontMatter({}, ())
+        except FrontMatterError as error:
+            self.report(error.line, str(error))
+            return FrontMatter({}, ())
 
 
 def _scalar(value: object) -> str:
-    """Nested values are never printed: a few YAML aliases can make one enormous."""
-    return "" if value is None or isinstance(value, list | dict | set) else str(value)
+    try:
+        return "" if value is None or isinstance(value, list | dict | set) else str(value)
+    except ValueError:  # a number with more digits than Python will print
+        return ""

@@ -1,8 +1,8 @@
 """The files in a wiki, and which of them a link means."""
 
+import copy
 import os
 import posixpath
-import unicodedata
 from collections import defaultdict
 from functools import cached_property
 from pathlib import Path, PurePosixPath
@@ -11,16 +11,24 @@ from reflect_build.records.problems import Diagnostic
 from reflect_build.settings.layout import Layout
 from reflect_build.settings.resolve import Settings
 from reflect_build.wiki.page import Page
+from reflect_build.wiki.project_files import ProjectFiles, is_listed, name_key
 
 
 class Wiki:
     """A folder that does not exist yet is an empty wiki."""
 
     def __init__(
-        self, folder: Path, *, skip: Path | None = None, layout: Layout | None = None
+        self,
+        folder: Path,
+        *,
+        skip: Path | None = None,
+        layout: Layout | None = None,
+        root: Path | None = None,
     ) -> None:
         self.folder = folder
         self.layout = layout or Layout()
+        self.project = ProjectFiles(root or folder, folder, skip)
+        self.withheld_folders: tuple[str, ...] = ()
         self.problems: list[Diagnostic] = []
         self.files = dict(sorted(self._walk(skip).items()))
         self.pages = {
@@ -28,92 +36,129 @@ class Wiki:
             for name, file in self.files.items()
             if name.lower().endswith(".md")
         }
-        self._by_key = {_key(name): name for name in self.files}
+        self._every_page = self.pages  # those withheld too, so that links keep their meaning
+        self._by_key = {name_key(name): name for name in self.files}
+        self._nearest: dict[str, str | None] = {}
         self._by_base_name: dict[str, list[str]] = defaultdict(list)
         for name in self.files:
-            self._by_base_name[_key(posixpath.basename(name))].append(name)
+            self._by_base_name[name_key(posixpath.basename(name))].append(name)
 
     @classmethod
     def of(cls, settings: Settings) -> "Wiki":
-        return cls(settings.wiki, skip=settings.out, layout=settings.layout)
+        return cls(settings.wiki, skip=settings.out, layout=settings.layout, root=settings.root)
+
+    def without(self, folder: str) -> "Wiki":
+        """This wiki less one folder. A link into it still means what it did, and gets nothing."""
+        rest = copy.copy(self)
+        rest.withheld_folders = (*self.withheld_folders, folder.strip("/"))
+        rest.files = {
+            name: file
+            for name, file in self.files.items()
+            if not rest.withholds(name) and not (file.is_symlink() and rest._withholds_file(file))
+        }
+        rest.problems = [p for p in self.problems if not rest._withholds_file(Path(p.path or ""))]
+        rest.pages = {
+            name: Page(file, name, rest.problems)
+            for name, file in rest.files.items()
+            if name in self.pages
+        }
+        rest._every_page = self._every_page | rest.pages
+        return rest
+
+    def withholds(self, name: str) -> bool:
+        path = f"{name_key(name)}/"
+        return any(path.startswith(f"{name_key(folder)}/") for folder in self.withheld_folders)
 
     def spelling(self, name: str) -> str:
         """A path as the wiki already spells it, so that `Tools/` gains no twin `tools/`."""
-        if known := self._by_key.get(_key(name)):
+        if known := self._by_key.get(name_key(name)):
             return known
         folder, base = posixpath.split(name)
-        return posixpath.join(self._folders.get(_key(folder), folder), base)
+        return posixpath.join(self._folders.get(name_key(folder), folder), base)
 
     def page(self, name: str) -> Page | None:
         return self.pages.get(self.spelling(name))
 
     def resolve(self, target: str, source: str) -> str | None:
         """The file that a wikilink on the page `source` points to, by path, name, then alias."""
+        found = self.named(target, source) or self.aliased(target)
+        return found if found in self.files else None
+
+    def named(self, target: str, source: str) -> str | None:
+        """By path or name. This and the next two may name a file that is withheld."""
         if not target:
             return source
-        if found := self._by_name(f"{target}.md", source) or self._by_name(target, source):
-            return found
-        return self._aliases.get(_key(target))
+        return self._by_name(f"{target}.md", source) or self._by_name(target, source)
 
-    def resolve_path(self, target: str, source: str) -> str | None:
-        """The file that an ordinary Markdown link points to."""
-        path = posixpath.normpath(posixpath.join(posixpath.dirname(source), target)).lstrip("/")
-        return self._by_key.get(_key(path)) or self.resolve(target.lstrip("/"), source)
+    def aliased(self, target: str) -> str | None:
+        return self._aliases.get(name_key(target))
+
+    def at(self, path: str) -> str | None:
+        return path if path in self.files else self._by_key.get(name_key(path))
 
     def link_to(self, name: str) -> str:
         """The shortest wikilink that can only mean this page."""
         base = posixpath.basename(name)
-        is_unique = set(self._by_base_name.get(_key(base), ())) <= {name}
+        is_unique = set(self._by_base_name.get(name_key(base), ())) <= {name}
         return f"[[{PurePosixPath(name).stem if is_unique else name}]]"
 
     def _by_name(self, target: str, source: str) -> str | None:
         beside = posixpath.normpath(posixpath.join(posixpath.dirname(source), target))
         from_root = target.lstrip("/")
         paths = [beside, from_root, from_root.removeprefix(f"{self.folder.name}/")]
-        is_catalogue = _key(target) in (_key(self.layout.index), _key(self.layout.log))
+        is_catalogue = name_key(target) in (name_key(self.layout.index), name_key(self.layout.log))
         if not target.startswith(".") and ("/" in target or is_catalogue):
             paths.reverse()
         for path in paths:
-            if found := path if path in self.files else self._by_key.get(_key(path)):
+            if found := self.at(path):
                 return found
-        named = self._by_base_name.get(_key(posixpath.basename(target)), ())
-        matches = [name for name in named if f"/{_key(name)}".endswith(f"/{_key(from_root)}")]
-        return min(matches, key=lambda name: (not name.endswith(target), len(name)), default=None)
+        if target not in self._nearest:  # remembered, since every folder may have an index.md
+            named = self._by_base_name.get(name_key(posixpath.basename(target)), ())
+            ending = f"/{name_key(from_root)}"
+            matches = (name for name in named if f"/{name_key(name)}".endswith(ending))
+            self._nearest[target] = min(
+                matches, key=lambda name: (not name.endswith(target), len(name)), default=None
+            )
+        return self._nearest[target]
+
+    def _withholds_file(self, file: Path) -> bool:
+        paths = (file, Path(os.path.realpath(file)))
+        inside = (path for path in paths if path.is_relative_to(self.folder))
+        return any(self.withholds(path.relative_to(self.folder).as_posix()) for path in inside)
 
     @cached_property
     def _aliases(self) -> dict[str, str]:
-        pages = reversed(self.pages.values())
-        return {_key(alias): page.name for page in pages for alias in page.aliases}
+        pages = reversed(self._every_page.values())
+        return {name_key(alias): page.name for page in pages for alias in page.aliases}
 
     @cached_property
     def _folders(self) -> dict[str, str]:
-        return {_key(folder): folder for folder in map(posixpath.dirname, self.files)}
+        return {name_key(folder): folder for folder in map(posixpath.dirname, self.files)}
 
     def _walk(self, skip: Path | None) -> dict[str, Path]:
         files = {}
         for parent, folders, names in os.walk(self.folder):
             here = Path(parent)
-            folders[:] = [name for name in folders if _is_listed(name) and here / name != skip]
+            folders[:] = [name for name in folders if is_listed(name) and here / name != skip]
             for link in (here / name for name in folders if (here / name).is_symlink()):
                 self._skipped(link, "a linked folder is not followed")
-            for file in (here / name for name in names if _is_listed(name)):
+            for file in (here / name for name in names if is_listed(name)):
                 if not file.name.isprintable():
                     self._skipped(here, f"the name {file.name!r} is not printable text")
-                elif file.is_symlink() and not Path(os.path.realpath(file)).is_relative_to(
-                    self.folder
-                ):
-                    self._skipped(file, "it links to a file outside the wiki")
+                elif file.is_symlink() and (why := self._why_unfollowed(file)):
+                    self._skipped(file, why)
                 elif file.is_file():
                     files[file.relative_to(self.folder).as_posix()] = file
         return files
 
+    def _why_unfollowed(self, link: Path) -> str | None:
+        real = Path(os.path.realpath(link))
+        if not real.is_relative_to(self.folder):
+            return "it links to a file outside the wiki"
+        is_hidden = not all(map(is_listed, real.relative_to(self.folder).parts))
+        if is_hidden or real.suffix.lower() != link.suffix.lower():
+            return "it links to a hidden file, or to another kind of file"
+        return None
+
     def _skipped(self, path: Path, why: str) -> None:
         self.problems.append(Diagnostic(str(path), None, f"skipped: {why}"))
-
-
-def _is_listed(name: str) -> bool:
-    return not name.startswith(".") and name != "node_modules"
-
-
-def _key(name: str) -> str:
-    return unicodedata.normalize("NFC", name).casefold()

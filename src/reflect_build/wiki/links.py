@@ -1,0 +1,138 @@
+"""Where a link leads. The site and `check` both ask here, so they cannot disagree."""
+
+import posixpath
+import re
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import Literal
+
+from msgspec import Struct
+
+from reflect_build.records.text import shorten
+from reflect_build.wiki.page import Page
+from reflect_build.wiki.reading import Reader
+from reflect_build.wiki.references import Reference, in_tokens, in_value
+from reflect_build.wiki.vault import Wiki
+from reflect_build.wiki.withheld import without_entries
+
+IMAGE = re.compile(r"(?i)\.(?:png|jpe?g|gif|webp|avif|bmp|svg)\Z")
+AUDIO = re.compile(r"(?i)\.(?:mp3|wav|m4a|ogg|flac)\Z")
+VIDEO = re.compile(r"(?i)\.(?:mp4|webm|mov|ogv)\Z")
+_SHOWN = (IMAGE, AUDIO, VIDEO, re.compile(r"(?i)\.pdf\Z"))
+# A template's link is not yet a link, and one with a secret in it can no longer be followed.
+_UNKNOWABLE = re.compile(r"\{\{|<%|\[redacted ")
+
+
+class Target(Struct, frozen=True, array_like=True):
+    """`media` is in the wiki, `asset` elsewhere in the project; `other` is not for a browser."""
+
+    kind: Literal["page", "media", "asset", "other", "withheld", "dead"]
+    name: str = ""  # relative to the project for an asset, else to the wiki
+    anchor: str = ""
+    fault: str = ""
+
+
+class Resolver:
+    def __init__(self, wiki: Wiki, redact: Callable[[str], str]) -> None:
+        self.wiki = wiki
+        self.reader = Reader(self._clean)
+        self._redact = redact
+        self._index, self._log = map(wiki.spelling, (wiki.layout.index, wiki.layout.log))
+
+    def target_of(self, reference: Reference) -> Target:
+        target = self._file(reference)
+        place = reference.place.strip()
+        if target.kind != "page" or not place or _UNKNOWABLE.search(place):
+            return target
+        anchor = self.reader.anchors(self.wiki.pages[target.name]).find(place)
+        if anchor is not None:
+            return Target("page", target.name, anchor)
+        holder = "this page" if target.name == reference.source else target.name
+        what = "block" if place.startswith("^") else "heading"
+        return Target("page", target.name, fault=f"{holder} has no {what} “{shorten(place, 80)}”")
+
+    def references(self, page: Page) -> Iterator[tuple[Reference, int]]:
+        """Each link in a page's properties and body, with its line."""
+        for _, values in page.properties:
+            for value in values:
+                yield from in_value(value._replace(text=self._redact(value.text)), page.name)
+        yield from in_tokens(self.reader.parsed(page).tokens, page.name)
+
+    def must_have_live_links(self, name: str) -> bool:
+        """The log rightly names pages that have since gone."""
+        return name != self._log
+
+    def is_catalogue(self, name: str) -> bool:
+        return name in (self._index, self._log)
+
+    def file_of(self, target: Target) -> Path:
+        is_asset = target.kind == "asset"
+        return self.wiki.project.root / target.name if is_asset else self.wiki.files[target.name]
+
+    def _file(self, reference: Reference) -> Target:
+        wiki, path = self.wiki, reference.path
+        beside = posixpath.normpath(posixpath.join(posixpath.dirname(reference.source), path))
+        if not reference.is_wikilink and path:
+            # An ordinary link means its exact path before it means a name.
+            if exact := wiki.at(beside.lstrip("/")):
+                return self._in_wiki(exact)
+            if beside.startswith("../") and (found := self._at_project_path(beside)):
+                return found
+        if name := wiki.named(path, reference.source) or wiki.aliased(path):
+            return self._in_wiki(name)
+        written = path.lstrip("/").removeprefix(f"{wiki.folder.name}/")
+        if wiki.withholds(beside) or wiki.withholds(written):
+            return Target("withheld")
+        if found := self._at_project_path(beside) or self._by_project_name(path.lstrip("/")):
+            return found
+        if _UNKNOWABLE.search(path):
+            return Target("other")
+        is_outside = beside.startswith("../") and wiki.project.name_of(beside) is None
+        where = "outside the project" if is_outside else "nowhere"
+        return Target("dead", fault=f"link to “{shorten(path, 80)}” leads {where}")
+
+    def _in_wiki(self, name: str) -> Target:
+        if name not in self.wiki.files:
+            return Target("withheld")
+        if name in self.wiki.pages:
+            return Target("page", name)
+        return Target("media" if _is_shown(name) else "other", name)
+
+    def _at_project_path(self, from_wiki: str) -> Target | None:
+        project = self.wiki.project
+        name = None if from_wiki.startswith("/") else project.name_of(from_wiki)
+        return self._in_project(name) if name else None
+
+    def _by_project_name(self, path: str) -> Target | None:
+        if ".." in path.split("/"):
+            return None
+        named = self.wiki.project.named
+        return self._in_project(path) or self._in_project(named(f"{path}.md") or named(path))
+
+    def _in_project(self, name: str | None) -> Target | None:
+        wiki = self.wiki
+        spellings = (name, f"{name}.md") if name else ()
+        if not (found := next(filter(wiki.project.exists, spellings), None)):
+            return None
+        if (path := wiki.project.root / found).is_relative_to(wiki.folder):
+            inner = path.relative_to(wiki.folder).as_posix()  # it went out and came back
+            if known := wiki.at(inner):
+                return self._in_wiki(known)
+            if wiki.withholds(inner):
+                return Target("withheld")
+        is_asset = _is_shown(found) and wiki.project.may_publish(found)
+        return Target("asset", found) if is_asset else Target("other")
+
+    def _clean(self, page: Page, text: str) -> str:
+        if self.wiki.withheld_folders and self.is_catalogue(page.name):
+            text = without_entries(
+                text,
+                page.name,
+                lambda reference: self._file(reference).kind == "withheld",
+                by_section=page.name == self._log,
+            )
+        return self._redact(text)
+
+
+def _is_shown(name: str) -> bool:
+    return any(kind.search(name) for kind in _SHOWN)

@@ -1,0 +1,77 @@
+"""Files in the project but outside the wiki, which a page may link to or show."""
+
+import os
+import posixpath
+import unicodedata
+from functools import cached_property
+from pathlib import Path
+
+MOST_FILES = 200_000  # looked at in a search by name
+# A virtual environment, a tool's cache and a built site hold only copies.
+_MARKS_OF_COPIES = frozenset(("pyvenv.cfg", "CACHEDIR.TAG", ".reflect-site.json"))
+
+
+class ProjectFiles:
+    """Names are relative to the project's root, with forward slashes."""
+
+    def __init__(self, root: Path, wiki: Path, skip: Path | None) -> None:
+        self.root = root
+        self._wiki = wiki
+        self._skip = skip
+
+    def name_of(self, path_from_wiki: str) -> str | None:
+        """None: the path leads out of the project. The disk is not touched."""
+        path = Path(os.path.normpath(self._wiki / path_from_wiki))
+        return path.relative_to(self.root).as_posix() if path.is_relative_to(self.root) else None
+
+    def exists(self, name: str) -> bool:
+        try:
+            path = Path(os.path.realpath(self.root / name))
+            return path.is_relative_to(self.root) and path.exists()
+        except (OSError, ValueError):  # too long, or not a name at all
+            return False
+
+    def named(self, target: str) -> str | None:
+        """The file nearest to the root whose path ends like this."""
+        ending = f"/{name_key(target)}"
+        names = self._by_base_name.get(posixpath.basename(ending), ())
+        matches = (name for name in names if f"/{name_key(name)}".endswith(ending))
+        return min(matches, key=lambda name: (name.count("/"), name), default=None)
+
+    def may_publish(self, name: str) -> bool:
+        """Never what is hidden, as `.env`, `.git` and `.reflect` are, even by way of a link."""
+        path = self.root / name
+        real = Path(os.path.realpath(path))
+        return (
+            real.is_relative_to(self.root)
+            and not any(real.is_relative_to(other) for other in (self._wiki, self._skip) if other)
+            and all(map(is_listed, (*name.split("/"), *real.relative_to(self.root).parts)))
+            and real.suffix.lower() == path.suffix.lower()
+            and real.is_file()
+        )
+
+    @cached_property
+    def _by_base_name(self) -> dict[str, list[str]]:
+        found: dict[str, list[str]] = {}
+        seen = 0
+        for parent, folders, names in os.walk(self.root):
+            here = Path(parent)
+            is_copy = here != self.root and _MARKS_OF_COPIES.intersection(names)
+            if here in (self._wiki, self._skip) or is_copy or seen > MOST_FILES:
+                folders.clear()
+                continue
+            folders[:] = sorted(filter(is_listed, folders))
+            seen += len(names) + 1
+            folder = here.relative_to(self.root).as_posix()
+            for name in filter(is_listed, names):
+                found.setdefault(name_key(name), []).append(f"{folder}/{name}".removeprefix("./"))
+        return found
+
+
+def is_listed(name: str) -> bool:
+    return not name.startswith(".") and name != "node_modules"
+
+
+def name_key(name: str) -> str:
+    """What names share if some file system would take them for the same."""
+    return unicodedata.normalize("NFC", name).casefold()

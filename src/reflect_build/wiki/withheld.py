@@ -1,0 +1,34 @@
+"""The index and the log describe every page, so a withheld page's entries must go with it."""
+
+from collections.abc import Callable
+
+from markdown_it.token import Token
+
+from reflect_build.wiki.obsidian import page_parser
+from reflect_build.wiki.references import Reference, in_tokens
+
+_ENTRIES = ("list_item_open", "tr_open")
+
+
+def without_entries(
+    text: str, name: str, is_withheld: Callable[[Reference], bool], *, by_section: bool
+) -> str:
+    """Blank each bullet, row or paragraph with such a link; in the log, its whole section."""
+    lines, tokens = text.split("\n"), page_parser().parse(text)
+    starts = [t.map[0] for t in tokens if t.map and t.type == "heading_open" and t.tag != "h1"]
+    ends = dict(zip(starts, [*starts[1:], len(lines)], strict=False))
+    section: list[int] | None = None
+    opened: list[Token] = []
+    for token in tokens:
+        if token.nesting > 0:
+            opened.append(token)
+        elif token.nesting < 0:
+            opened.pop()
+        if by_section and token.map and token.type == "heading_open" and token.map[0] in ends:
+            section = [token.map[0], ends[token.map[0]]]
+        if any(is_withheld(reference) for reference, _ in in_tokens([token], name)):
+            entry = next((t for t in reversed(opened) if t.type in _ENTRIES), token)
+            first, end = section or entry.map or (0, 0)
+            is_row = entry.type == "tr_open" and not section  # a blank line would end its table
+            lines[first:end] = ["| |" if is_row else ""] * (end - first)
+    return "\n".join(lines)
