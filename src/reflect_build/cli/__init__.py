@@ -1,6 +1,8 @@
 """The command line. Commands stay thin: they resolve settings, call a step and print."""
 
 from reflect_build.cli.commands import reading, setting_up, writing
+from reflect_build.cli.commands.checking import check
+from reflect_build.cli.commands.searching import search
 from reflect_build.cli.commands.site import site
 from reflect_build.cli.commands.sweeping import inputs, main, nonce, sweep
 
@@ -9,3 +11,5 @@ __all__ = ["main"]
 main.add_command(site)
 for command in (sweep, nonce, inputs, *writing.COMMANDS, *reading.COMMANDS, *setting_up.COMMANDS):
     main.add_command(command)
+main.add_command(check)
+main.add_command(search)

@@ -6,6 +6,7 @@ import sys
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from functools import cached_property
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 import click
@@ -86,3 +87,9 @@ class Output:
         if self.as_json:
             document = {"format": JSON_FORMAT, **self.document, "diagnostics": [*self._diagnostics]}
             click.echo(json.dumps(msgspec.to_builtins(document), indent=2, ensure_ascii=False))
+
+
+def from_here(path: Path | str) -> str:
+    """Short where it can be, and always something that an editor can open."""
+    here = Path.cwd()
+    return str(Path(path).relative_to(here) if Path(path).is_relative_to(here) else path)

@@ -14,8 +14,9 @@ from reflect_build.site.highlight import highlighted
 from reflect_build.site.link_markup import WITHHELD, Lead
 from reflect_build.sources.redact import redact
 from reflect_build.wiki.links import Target
-from reflect_build.wiki.markdown import new_parser, plain_text
+from reflect_build.wiki.markdown import new_parser
 from reflect_build.wiki.obsidian import new_page_parser, without_comments
+from reflect_build.wiki.reading import redact_as_read
 from reflect_build.wiki.references import address_of, with_lines
 
 _COMMENT = re.compile(r"(?s)<!--.*?(?:-->|\Z)")
@@ -43,6 +44,7 @@ def render_fragment(text: str, links: Links | None = None, *, inline: bool = Fal
     for token in tokens:
         if token.type in ("heading_open", "heading_close"):
             token.tag = "h6"  # so that they do not read as the page's own
+    redact_as_read(tokens, redact)
     return render_tokens(tokens, links)
 
 
@@ -75,9 +77,6 @@ def markup_token(html: Markup, *, block: bool = False) -> Token:
 
 
 def _settled(inline: Token, links: Links | None, *, may_embed: bool) -> Iterator[Token]:
-    if hidden := _without_a_split_secret(inline):
-        yield Token("text", "", 0, content=hidden)
-        return
     closers: list[Markup] = []
     parts = with_lines(inline)
     for token, line in parts:
@@ -103,14 +102,6 @@ def _settled(inline: Token, links: Links | None, *, may_embed: bool) -> Iterator
 
 def tag_link(tag: str, address: str) -> Markup:
     return Markup('<a class="rb-tag" href="{}">#{}</a>').format(address, tag)
-
-
-def _without_a_split_secret(inline: Token) -> str | None:
-    """Redacting the source misses `**Password**: …` and `API\\_KEY=…`, which only read as such."""
-    if not any(mark in inline.content for mark in "*\\&") and "__" not in inline.content:
-        return None
-    text = plain_text(inline).replace("`", "")
-    return clean if (clean := redact(text)).count("[redacted") > text.count("[redacted") else None
 
 
 def _reference(

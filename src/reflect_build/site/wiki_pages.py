@@ -65,7 +65,7 @@ def wiki_pages(linked: LinkedWiki, findings: Iterable[Written]) -> Iterator[Wiki
             path=wiki_file(name),
             summary=summary,
             heading=Markup(own[0]) if own else Markup("<h1>{}</h1>").format(summary.title),
-            properties=[(key, Markup(html)) for key, html in rendered.properties if key != "title"],
+            properties=[(key, Markup(html)) for key, html in rendered.properties],
             sections=[section for section in anchors.sections if section.level == 2],
             parts=list(_parts(rendered.html[own.end() if own else 0 :], by_page[name])),
             backlinks=sorted(sources, key=_by_title),

@@ -9,6 +9,7 @@ from reflect_build.models.embedder import Embedder
 from reflect_build.records.findings import Hit
 from reflect_build.records.text import count_of, shorten
 from reflect_build.settings.resolve import Settings
+from reflect_build.sources.redact import redact_in_place
 from reflect_build.store.vectors import cached_vectors
 from reflect_build.wiki.page import Page
 from reflect_build.wiki.passages import Passage, passages_of
@@ -45,7 +46,7 @@ class Retriever:
         self._pages = pages
         self._cache = settings.cache
         self._embedder = embedder
-        self._index = SearchIndex(pages, settings.cache)
+        self._index = SearchIndex(pages, settings.cache, redact_in_place)
 
     def close(self) -> None:
         self._index.close()
@@ -103,7 +104,7 @@ class Retriever:
     @cached_property
     def _known_passage(self) -> Passage | None:
         """Taken from a file, not from the index that it is meant to test."""
-        passages = (passage for page in self._pages.values() for passage in passages_of(page))
+        passages = (p for page in self._pages.values() for p in passages_of(page, redact_in_place))
         return next((passage for passage in passages if terms_in(passage.text)), None)
 
     @cached_property

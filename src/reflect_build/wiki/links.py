@@ -13,7 +13,6 @@ from reflect_build.wiki.page import Page
 from reflect_build.wiki.reading import Reader
 from reflect_build.wiki.references import Reference, in_tokens, in_value
 from reflect_build.wiki.vault import Wiki
-from reflect_build.wiki.withheld import without_entries
 
 IMAGE = re.compile(r"(?i)\.(?:png|jpe?g|gif|webp|avif|bmp|svg)\Z")
 AUDIO = re.compile(r"(?i)\.(?:mp3|wav|m4a|ogg|flac)\Z")
@@ -35,9 +34,8 @@ class Target(Struct, frozen=True, array_like=True):
 class Resolver:
     def __init__(self, wiki: Wiki, redact: Callable[[str], str]) -> None:
         self.wiki = wiki
-        self.reader = Reader(self._clean)
+        self.reader = Reader(wiki, redact, lambda link: self._file(link).kind == "withheld")
         self._redact = redact
-        self._index, self._log = map(wiki.spelling, (wiki.layout.index, wiki.layout.log))
 
     def target_of(self, reference: Reference) -> Target:
         target = self._file(reference)
@@ -60,10 +58,10 @@ class Resolver:
 
     def must_have_live_links(self, name: str) -> bool:
         """The log rightly names pages that have since gone."""
-        return name != self._log
+        return name != self.wiki.log
 
     def is_catalogue(self, name: str) -> bool:
-        return name in (self._index, self._log)
+        return name in (self.wiki.index, self.wiki.log)
 
     def file_of(self, target: Target) -> Path:
         is_asset = target.kind == "asset"
@@ -89,7 +87,10 @@ class Resolver:
             return Target("other")
         is_outside = beside.startswith("../") and wiki.project.name_of(beside) is None
         where = "outside the project" if is_outside else "nowhere"
-        return Target("dead", fault=f"link to “{shorten(path, 80)}” leads {where}")
+        folder, base = posixpath.split(path)
+        namesake = folder and base and wiki.resolve(base, "")
+        hint = f". Did you mean {namesake}?" if namesake else ""
+        return Target("dead", fault=f"link to “{shorten(path, 80)}” leads {where}{hint}")
 
     def _in_wiki(self, name: str) -> Target:
         if name not in self.wiki.files:
@@ -122,16 +123,6 @@ class Resolver:
                 return Target("withheld")
         is_asset = _is_shown(found) and wiki.project.may_publish(found)
         return Target("asset", found) if is_asset else Target("other")
-
-    def _clean(self, page: Page, text: str) -> str:
-        if self.wiki.withheld_folders and self.is_catalogue(page.name):
-            text = without_entries(
-                text,
-                page.name,
-                lambda reference: self._file(reference).kind == "withheld",
-                by_section=page.name == self._log,
-            )
-        return self._redact(text)
 
 
 def _is_shown(name: str) -> bool:

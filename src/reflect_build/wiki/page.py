@@ -55,7 +55,8 @@ class Page:
 
     @property
     def properties(self) -> tuple[Property, ...]:
-        return self._front_matter.properties
+        """All but the title, which is only ever text."""
+        return tuple(each for each in self._front_matter.properties if each.name != "title")
 
     @cached_property
     def title(self) -> str:

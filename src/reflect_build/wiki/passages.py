@@ -1,11 +1,11 @@
 """A page as the pieces of plain text that can be searched and compared."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 from reflect_build.records.text import one_line
-from reflect_build.wiki.markdown import parse, plain_text
+from reflect_build.wiki.markdown import parse, plain_text, with_our_line_ends
 from reflect_build.wiki.page import Page
 
 # "Force-push to main" under "Never do this" says the opposite of its words.
@@ -24,9 +24,9 @@ class Passage(NamedTuple):
     asserts: bool  # the page means what these words say
 
 
-def passages_of(page: Page) -> Iterator[Passage]:
+def passages_of(page: Page, redact: Callable[[str], str]) -> Iterator[Passage]:
     """Each paragraph, list item, heading, table cell and line of code."""
-    line, tokens = 1, parse(page.text)
+    line, tokens = 1, parse(redact(with_our_line_ends(page.text)))
     heading = lead_in = previous = ""
     for index, token in enumerate(tokens):
         line = token.map[0] + 1 if token.map else line

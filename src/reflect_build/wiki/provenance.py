@@ -65,11 +65,11 @@ def provenance_lines(candidate: Candidate, stamp: Stamp) -> str:
 def written_findings(wiki: Wiki) -> list[Written]:
     """Newest first."""
     pages = (page for page in wiki.pages.values() if ", finding `" in page.text)
-    found = [finding for page in pages for finding in _findings_on(page)]
+    found = [finding for page in pages for finding in findings_on(page)]
     return sorted(found, key=lambda finding: finding.written, reverse=True)
 
 
-def _findings_on(page: Page) -> Iterator[Written]:
+def findings_on(page: Page) -> Iterator[Written]:
     lines = [line.rstrip() for line in page.body.split("\n")]
     claim = ""
     for index, line in enumerate(lines):

@@ -1,5 +1,6 @@
 """Pages as tokens, a few at a time, with what must not be shown already taken out."""
 
+import re
 from collections.abc import Callable, Iterator, Sequence
 from functools import lru_cache
 from typing import NamedTuple
@@ -10,8 +11,14 @@ from reflect_build.wiki.anchors import Anchors, mark_anchors
 from reflect_build.wiki.markdown import MOST_NESTING, with_our_line_ends
 from reflect_build.wiki.obsidian import page_parser, without_comments
 from reflect_build.wiki.page import Page
+from reflect_build.wiki.references import Reference
+from reflect_build.wiki.vault import Wiki
+from reflect_build.wiki.withheld import veil_headings, without_entries
 
 _PAGES_HELD = 4
+_MARKED_UP = re.compile(r"[*\\&]|__")
+_WORDS = ("text", "code_inline", "softbreak", "hardbreak")
+_LONGEST_NAME = 100  # of a secret
 
 
 class Parsed(NamedTuple):
@@ -20,9 +27,13 @@ class Parsed(NamedTuple):
 
 
 class Reader:
-    def __init__(self, clean: Callable[[Page, str], str]) -> None:
-        """`clean` takes secrets out of a page's text, and leaves each line where it was."""
-        self._clean = clean
+    def __init__(
+        self, wiki: Wiki, redact: Callable[[str], str], is_withheld: Callable[[Reference], bool]
+    ) -> None:
+        """`redact` must leave each line where it was."""
+        self._wiki = wiki
+        self._redact = redact
+        self._is_withheld = is_withheld
         self.known_anchors: dict[str, Anchors] = {}
         self.parsed = lru_cache(_PAGES_HELD)(self._parse)
 
@@ -35,12 +46,35 @@ class Reader:
         text, unclosed = without_comments(with_our_line_ends(page.body))
         if unclosed:
             page.report(unclosed, "this `%%` comment hides the rest of the page. Close it.")
-        tokens = page_parser().parse(self._clean(page, text))
+        wiki = self._wiki
+        if wiki.withheld_folders and page.name in (wiki.index, wiki.log):
+            is_log = page.name == wiki.log
+            text = without_entries(text, page.name, self._is_withheld, by_section=is_log)
+        tokens = page_parser().parse(self._redact(text))
+        redact_as_read(tokens, self._redact)
+        if wiki.withheld_folders:
+            veil_headings(tokens, page.name, self._is_withheld)
         for line in _too_deep(tokens):
             cause = f"lists or quotes are nested over {MOST_NESTING // 2 - 1} deep"
             page.report(line, f"{cause}, and what follows is not shown. Flatten them.")
         anchors = self.known_anchors[page.name] = mark_anchors(tokens)
         return Parsed(tokens, anchors)
+
+
+def redact_as_read(tokens: Sequence[Token], redact: Callable[[str], str]) -> None:
+    """Redacting the source misses `**Password**: …` and `API\\_KEY=…`, which only read as such."""
+    for inline in (t for t in tokens if t.children and _MARKED_UP.search(t.content)):
+        parts = [t for t in inline.children or () if t.type in _WORDS]
+        text = "".join(_written(part) for part in parts)
+        before = ""
+        for part in parts if redact(text) != text else ():
+            clean = redact(before + _written(part))
+            part.content = clean[len(before) :] if clean.startswith(before) else "[redacted value]"
+            before = (before + part.content)[-_LONGEST_NAME:]
+
+
+def _written(part: Token) -> str:
+    return "\n" if part.type.endswith("break") else part.content
 
 
 def _too_deep(tokens: Sequence[Token]) -> Iterator[int]:

@@ -2,7 +2,7 @@
 
 import contextlib
 import sqlite3
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from pathlib import Path
 
 from reflect_build.settings.disk import private_folder
@@ -10,7 +10,8 @@ from reflect_build.wiki.page import Page
 from reflect_build.wiki.passages import Passage, passages_of
 from reflect_build.wiki.words import terms_in
 
-_FILE_NAME = "search-1.sqlite"  # renumber it when passages or terms are made differently
+_FILE_NAME = "search-2.sqlite"  # renumber it when passages or terms are made differently
+_UNREDACTED_FILE = "search-1.sqlite"
 _SCHEMA = """
 CREATE TABLE IF NOT EXISTS pages (name TEXT PRIMARY KEY, stamp TEXT);
 CREATE TABLE IF NOT EXISTS passages (
@@ -25,8 +26,12 @@ _LEAST_STATEMENT_TERMS = 3
 
 
 class SearchIndex:
-    def __init__(self, pages: Mapping[str, Page], cache: Path) -> None:
+    def __init__(
+        self, pages: Mapping[str, Page], cache: Path, redact: Callable[[str], str]
+    ) -> None:
+        self._redact = redact
         try:
+            (cache / _UNREDACTED_FILE).unlink(missing_ok=True)
             self._open(private_folder(cache) / _FILE_NAME, pages)
         except (OSError, sqlite3.Error) as error:
             if type(error) is sqlite3.DatabaseError:  # damaged, rather than busy or read-only
@@ -83,7 +88,7 @@ class SearchIndex:
 
     def _add(self, page: Page) -> None:
         statements = 0
-        for passage in passages_of(page):
+        for passage in passages_of(page, self._redact):
             if terms := terms_in(passage.text):
                 is_statement = passage.is_prose and len(terms) >= _LEAST_STATEMENT_TERMS
                 statements += is_statement

@@ -69,6 +69,14 @@ class Wiki:
         path = f"{name_key(name)}/"
         return any(path.startswith(f"{name_key(folder)}/") for folder in self.withheld_folders)
 
+    @cached_property
+    def index(self) -> str:
+        return self.spelling(self.layout.index)
+
+    @cached_property
+    def log(self) -> str:
+        return self.spelling(self.layout.log)
+
     def spelling(self, name: str) -> str:
         """A path as the wiki already spells it, so that `Tools/` gains no twin `tools/`."""
         if known := self._by_key.get(name_key(name)):

@@ -1,6 +1,7 @@
-"""The index and the log describe every page, so a withheld page's entries must go with it."""
+"""What else must go when a page is withheld: its entries in the index and log, and its name."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from itertools import pairwise
 
 from markdown_it.token import Token
 
@@ -8,6 +9,16 @@ from reflect_build.wiki.obsidian import page_parser
 from reflect_build.wiki.references import Reference, in_tokens
 
 _ENTRIES = ("list_item_open", "tr_open")
+
+
+def veil_headings(
+    tokens: Sequence[Token], name: str, is_withheld: Callable[[Reference], bool]
+) -> None:
+    """A link in a heading would put the page's name into the heading's anchor."""
+    for opening, inline in pairwise(tokens):
+        links = in_tokens([inline], name) if opening.type == "heading_open" else ()
+        if any(is_withheld(reference) for reference, _ in links):
+            inline.children = [Token("text", "", 0, content="About a private page")]
 
 
 def without_entries(

@@ -11,6 +11,7 @@ from reflect_build.accounts.waste.table import waste_table
 from reflect_build.cli import documents, job, options, reports
 from reflect_build.cli.options import runs_with_settings
 from reflect_build.cli.output import Output
+from reflect_build.search.find import drop_session_index
 from reflect_build.settings.resolve import Settings
 from reflect_build.store.library import chosen_sessions, find_session, forget_sessions
 
@@ -54,6 +55,7 @@ def show(settings: Settings, output: Output, session: str) -> None:
 def forget(settings: Settings, output: Output, session: tuple[str, ...]) -> None:
     """Delete the stored digest of each SESSION."""
     forgotten = [digest.header for digest in forget_sessions(settings, list(session))]
+    drop_session_index(settings)
     output.document["forgotten"] = [header.id for header in forgotten]
     for header in forgotten:
         returns = any(Path(path).exists() for path in header.stamps)

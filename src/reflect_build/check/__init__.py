@@ -1,0 +1,1 @@
+"""`check`: faults in a wiki, each with its file and line."""

@@ -1,0 +1,63 @@
+"""Checks that need only the wiki."""
+
+from collections.abc import Iterator
+from datetime import date
+
+from reflect_build.check.subject import Subject, fault
+from reflect_build.records.problems import Diagnostic
+from reflect_build.wiki.markdown import headings, parse
+from reflect_build.wiki.page import Page
+from reflect_build.wiki.register import Issue, has_both_sections, read_issues
+
+_FRONT_MATTER = "front matter"
+_ENTRY = "Write it as `### [YYYY-MM-DD] surface — title (severity)`."
+
+
+def front_matter_faults(subject: Subject) -> Iterator[Diagnostic]:
+    subject.counts["front_matter"] = 0
+    for page in subject.pages.values():
+        has_fields = bool(page.front_matter)
+        faults = [p for p in page.problems if p.message.startswith(_FRONT_MATTER)]
+        subject.counts["front_matter"] += has_fields or bool(faults)
+        yield from faults
+
+
+def link_faults(subject: Subject) -> Iterator[Diagnostic]:
+    """With them, whatever hides part of a page, and so its links."""
+    resolver = subject.resolver
+    subject.counts["links"] = 0
+    for name, page in subject.pages.items():
+        for reference, line in resolver.references(page):
+            if resolver.must_have_live_links(name):
+                subject.counts["links"] += 1
+                if message := resolver.target_of(reference).fault:
+                    yield fault(page, line, message)
+        yield from (p for p in page.problems if not p.message.startswith(_FRONT_MATTER))
+
+
+def register_faults(subject: Subject) -> Iterator[Diagnostic]:
+    page = subject.pages.get(subject.wiki.spelling(subject.wiki.layout.register))
+    if page is None:
+        return
+    found = list(headings(parse(page.text)))
+    if not has_both_sections(found):
+        sections = [h for h in found if h.level == 2 and h.text.casefold() in ("open", "closed")]
+        message = "a register needs `## Open` and then `## Closed`, once each"
+        yield fault(page, sections[-1].line if sections else 1, message)
+    issues = read_issues(page)
+    subject.counts["register_entries"] = len(issues)
+    for issue in issues:
+        yield from _entry_faults(page, issue)
+
+
+def _entry_faults(page: Page, issue: Issue) -> Iterator[Diagnostic]:
+    try:
+        date.fromisoformat((issue.date or "")[:10])
+    except ValueError:
+        cause = f"“{issue.date}” is not a date" if issue.date else "this entry has no date"
+        yield fault(page, issue.line, f"{cause}. {_ENTRY}")
+    if issue.severity is None:
+        message = (
+            "this entry has no severity. End it with (blocking), (major), (medium) or (minor)."
+        )
+        yield fault(page, issue.line, message)

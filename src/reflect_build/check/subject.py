@@ -1,0 +1,73 @@
+"""What a check is given."""
+
+import os
+from collections import Counter
+from collections.abc import Sequence
+from functools import cached_property
+from pathlib import Path
+
+from reflect_build.records.problems import Diagnostic, ReflectError
+from reflect_build.settings.resolve import Settings
+from reflect_build.sources.redact import redact_in_place
+from reflect_build.wiki.links import Resolver
+from reflect_build.wiki.page import Page
+from reflect_build.wiki.project_files import name_key
+from reflect_build.wiki.rules import name_from
+from reflect_build.wiki.vault import Wiki
+
+
+class Subject:
+    """The whole wiki is there to link to, but faults are sought only in `pages`."""
+
+    def __init__(self, settings: Settings, files: Sequence[Path] = ()) -> None:
+        if not settings.wiki.is_dir():
+            advice = "Pass --wiki or --root, or start one with `reflect-build init`."
+            raise ReflectError("there is no wiki here", advice, settings.wiki)
+        self.settings = settings
+        self.wiki = Wiki.of(settings)
+        self.resolver = Resolver(self.wiki, redact_in_place)
+        self.counts: Counter[str] = Counter()  # of what was looked at: the control for a zero
+        self._named = {name_key(self._name_of(file)): file for file in files}
+        self.skipped = [p for p in self.wiki.problems if self.covers(Path(p.path or ""))]
+
+    @cached_property
+    def pages(self) -> dict[str, Page]:
+        pages = self.wiki.pages | self._catalogues_outside()
+        return {name: page for name, page in pages.items() if self._is_named(name)}
+
+    @property
+    def not_pages(self) -> list[Path]:
+        """The named files that hold no page of the wiki."""
+        names = [name_key(name) for name in self.pages]
+        folders = {key for name in names for key in _with_parents(name)}
+        return [file for key, file in self._named.items() if key not in folders]
+
+    def covers(self, file: Path) -> bool:
+        return self._is_named(name_from(self.wiki.folder, file))
+
+    def _is_named(self, name: str) -> bool:
+        return not self._named or any(key in self._named for key in _with_parents(name_key(name)))
+
+    def _name_of(self, file: Path) -> str:
+        if not os.path.lexists(file):
+            raise ReflectError("no such file or folder", "Name pages of the wiki, or none.", file)
+        real = file.resolve() if file.is_dir() else file.parent.resolve() / file.name
+        return "." if self.wiki.folder.is_relative_to(real) else name_from(self.wiki.folder, real)
+
+    def _catalogues_outside(self) -> dict[str, Page]:
+        wiki = self.wiki
+        names = (name for name in (wiki.layout.index, wiki.layout.log) if name.startswith("../"))
+        return {
+            name: Page(wiki.project.root / inner, name, wiki.problems)
+            for name in names
+            if (inner := wiki.project.name_of(name)) and wiki.project.exists(inner)
+        }
+
+
+def fault(page: Page, line: int, message: str) -> Diagnostic:
+    return Diagnostic(str(page.file), line, message)
+
+
+def _with_parents(name: str) -> list[str]:
+    parts = name.split("/")
+    return [".", *("/".join(parts[: n + 1]) for n in range(len(parts)))]

@@ -1,0 +1,29 @@
+"""The checks, and the loop that runs them."""
+
+from collections.abc import Callable, Collection, Iterator
+
+from reflect_build.check.pages import front_matter_faults, link_faults, register_faults
+from reflect_build.check.provenance import provenance_faults
+from reflect_build.check.subject import Subject
+from reflect_build.records.problems import Diagnostic
+from reflect_build.sources.redact import redact
+
+CHECKS: dict[str, Callable[[Subject], Iterator[Diagnostic]]] = {
+    "front-matter": front_matter_faults,
+    "links": link_faults,
+    "register": register_faults,
+    "provenance": provenance_faults,
+}
+
+
+def faults_in(subject: Subject, skip: Collection[str] = ()) -> list[Diagnostic]:
+    """In order of file and line. A file that could not be read is a fault whatever is skipped."""
+    subject.counts["pages"] = len(subject.pages)
+    found = [*subject.skipped]
+    found += (
+        problem for page in subject.pages.values() if not page.text for problem in page.problems
+    )
+    for name, check in CHECKS.items():
+        found += () if name in skip else check(subject)
+    placed = {Diagnostic(f.path, f.line or 1, redact(f.message)) for f in found}
+    return sorted(placed, key=lambda fault: (fault.path, fault.line, fault.message))

@@ -1,0 +1,71 @@
+"""The `check` command."""
+
+from collections import Counter
+from pathlib import Path
+
+import click
+from msgspec.structs import replace
+
+from reflect_build.check.subject import Subject
+from reflect_build.check.table import CHECKS, faults_in
+from reflect_build.cli import options
+from reflect_build.cli.options import runs_with_settings
+from reflect_build.cli.output import Output, from_here
+from reflect_build.records.text import count_of
+from reflect_build.settings.resolve import Settings
+
+_NOUNS = {
+    "front_matter": ("block of front matter", "blocks of front matter"),
+    "register_entries": ("register entry", "register entries"),
+    "evidence_checked": ("piece of evidence", "pieces of evidence"),
+}
+_UNCHECKED = "evidence_without_source"
+
+
+@click.command()
+@click.argument("files", nargs=-1, type=click.Path(path_type=Path, readable=False))
+@click.option(
+    "--skip", type=click.Choice(list(CHECKS)), multiple=True, help="Leave out a check. Repeatable."
+)
+@options.project
+@options.sources
+@runs_with_settings
+def check(
+    settings: Settings, output: Output, files: tuple[Path, ...], skip: tuple[str, ...]
+) -> None:
+    """Check links, front matter, the register and provenance, in FILES or the whole wiki."""
+    subject = Subject(settings, files)
+    faults = faults_in(subject, skip)
+    ignored = list(map(str, subject.not_pages))
+    output.warn(faults, quietly=True)
+    output.document |= {
+        "faults": faults,
+        "checked": dict(subject.counts),
+        "skipped": skip,
+        "not_in_wiki": ignored,
+    }
+    for fault in faults:
+        output.say(str(replace(fault, path=from_here(fault.path or ""))))
+    in_files = count_of(len({fault.path for fault in faults}), "file")
+    verdict = f"{count_of(len(faults), 'fault')} in {in_files}" if faults else "No faults"
+    output.say(f"{verdict}. {_coverage(subject.counts, skip, len(ignored))}", bold=True)
+    if faults:
+        output.finish()
+        raise SystemExit(1)
+
+
+def _coverage(counts: Counter[str], skip: tuple[str, ...], ignored: int) -> str:
+    checked = (
+        count_of(number, *_NOUNS.get(name, (name.replace("_", " ").removesuffix("s"),)))
+        for name, number in counts.items()
+        if name != _UNCHECKED
+    )
+    sentences = [f"Checked {', '.join(checked)}."]
+    if counts[_UNCHECKED]:
+        pieces = count_of(counts[_UNCHECKED], *_NOUNS["evidence_checked"])
+        sentences.append(
+            f"Not compared, as the transcript or log is gone or was not given: {pieces}."
+        )
+    sentences += [f"Skipped: {', '.join(skip)}."] if skip else []
+    sentences += [f"Passed over {count_of(ignored, 'file')} outside the wiki."] if ignored else []
+    return " ".join(sentences)

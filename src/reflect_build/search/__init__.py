@@ -1,0 +1,1 @@
+"""`search`: the words of a wiki and of its sessions."""

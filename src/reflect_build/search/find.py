@@ -1,0 +1,166 @@
+"""What is indexed of pages and of sessions, and the hits that come back."""
+
+import re
+from collections.abc import Iterator, Sequence
+from datetime import datetime
+from functools import partial
+from pathlib import Path
+from typing import Literal, NamedTuple
+
+from msgspec import Struct
+
+from reflect_build.records.problems import ReflectError, reason_of
+from reflect_build.records.session import Call, Notice, Reply, Session, Turn
+from reflect_build.search.index import Entry, Holder, Request, search
+from reflect_build.search.query import expression
+from reflect_build.search.snippets import best_line, snippet_of
+from reflect_build.settings.resolve import Settings
+from reflect_build.sources.redact import redact, redact_field, redact_in_place
+from reflect_build.sources.unchanged import stamp_of
+from reflect_build.store.history import READER
+from reflect_build.store.library import Library, chosen_sessions
+from reflect_build.wiki.markdown import with_our_line_ends
+from reflect_build.wiki.page import Page
+from reflect_build.wiki.summary import summary_of
+from reflect_build.wiki.vault import Wiki
+
+# Renumber them when entries are made differently. A change to redaction shows in READER.
+_PAGES_FILE, _SESSIONS_FILE = "page-text-1.sqlite", "session-text-1.sqlite"
+_MARKUP = re.compile(r"\*\*([^*\s][^*\n]{0,200})\*\*|\\(_)")
+MOST_PER_SESSION = 3  # until every other session has had its turn
+
+
+class Hit(Struct, frozen=True, kw_only=True):
+    kind: Literal["wiki", "session"]
+    path: str
+    line: int
+    title: str
+    snippet: str
+    matches: list[tuple[int, int]]
+    page: str | None = None
+    session: str | None = None
+    speaker: str | None = None
+    started: datetime | None = None
+    gone: bool = False
+
+
+class Found(NamedTuple):
+    hits: list[Hit]
+    total: int
+    searched: int
+
+
+def in_wiki(wiki: Wiki, settings: Settings, terms: Sequence[str], limit: int) -> Found:
+    """One hit for each page, on its best line."""
+    holders = {
+        name: Holder(f"{READER}:{_stamp(page.file)}", partial(_page_entries, page, wiki))
+        for name, page in wiki.pages.items()
+    }
+    request = Request(expression(terms), limit, holders, most_per_holder=1)
+    best, total = search(settings.cache / _PAGES_FILE, holders, request)
+    hits = [_page_hit(wiki.pages[name], entry) for name, entry in best]
+    return Found(hits, total, len(holders))
+
+
+def in_sessions(library: Library, settings: Settings, terms: Sequence[str], limit: int) -> Found:
+    holders = {s.id: Holder(_session_stamp(s), partial(_events, s)) for s in library.sessions}
+    chosen = {session.id: session for session in chosen_sessions(library, settings)}
+    request = Request(expression(terms), limit, chosen, MOST_PER_SESSION)
+    best, total = search(settings.cache / _SESSIONS_FILE, holders, request)
+    return Found([_session_hit(chosen[name], entry) for name, entry in best], total, len(chosen))
+
+
+def drop_session_index(settings: Settings) -> None:
+    """For `forget`. Only deleting the file is sure to leave none of a session's words."""
+    for file in settings.cache.glob("session-text-*"):
+        try:
+            file.unlink()
+        except OSError as error:
+            cause = f"holds the text of forgotten sessions: {reason_of(error)}"
+            raise ReflectError(cause, "Delete it yourself.", file) from error
+
+
+def _stamp(file: Path) -> str:
+    try:
+        status = file.stat()
+    except OSError:
+        return ""
+    return f"{status.st_size}:{status.st_mtime_ns}:{status.st_ctime_ns}"
+
+
+def _page_entries(page: Page, wiki: Wiki) -> Iterator[Entry]:
+    text = _redacted_text(page)
+    if page.name in (wiki.index, wiki.log):
+        yield Entry("", 1, weak=text)  # they mention everything
+    else:
+        names = dict.fromkeys((page.full_title, page.stem, *page.aliases))
+        yield Entry("", 1, strong=redact(" · ".join(names)), plain=text)
+
+
+def _redacted_text(page: Page) -> str:
+    lines = with_our_line_ends(page.text.removeprefix("\ufeff")).split("\n")
+    for name, values in page.properties:
+        for text, line in values:
+            if line <= len(lines):  # YAML ends lines at more characters than we do
+                lines[line - 1] = lines[line - 1].replace(text, redact_field(name, text))
+    # Bold and escapes can part a secret from its name, and only clutter a snippet.
+    return redact_in_place(_MARKUP.sub(r"\1\2", "\n".join(lines)))
+
+
+def _page_hit(page: Page, entry: Entry) -> Hit:
+    text = entry.plain or entry.weak
+    lines = text.split("\n")
+    # The title is shown anyway, so a line of the prose says more than its `title:` or heading.
+    prose = ("" if line.startswith(("title:", "# ")) else line for line in lines)
+    index = best_line("\n".join(prose))
+    index = best_line(text) if index is None else index
+    snippet = snippet_of(entry.strong if index is None else lines[index])
+    return Hit(
+        kind="wiki",
+        path=str(page.file),
+        line=(index or 0) + 1,
+        title=summary_of(page, redact).title,
+        snippet=snippet.text,
+        matches=snippet.matches,
+        page=page.name,
+    )
+
+
+def _session_stamp(session: Session) -> str:
+    """Its files may be the same while its share of a replayed history is not."""
+    threads = [(t.path, stamp_of(Path(t.path)), len(t.events)) for t in session.threads]
+    return ascii((READER, threads))
+
+
+def _events(session: Session) -> Iterator[Entry]:
+    for thread in session.threads:
+        path = thread.path.encode(errors="replace").decode()
+        for event in thread.events:
+            if isinstance(event, Turn) and event.kind != "headless":
+                yield Entry(path, event.line, "owner", strong=event.text)
+            elif isinstance(event, Reply):
+                yield Entry(path, event.line, "agent", plain=event.text)
+            elif isinstance(event, Turn | Notice) and event.text:
+                yield Entry(path, event.line, "tool", weak=event.text)
+            elif isinstance(event, Call):
+                text = "\n".join((f"{event.tool}: {event.target}", *event.arguments.values()))
+                yield Entry(path, event.line, "agent", weak=text)
+                # A rejection's result only repeats the owner's turn.
+                if event.result and event.result.text and event.outcome != "rejected":
+                    yield Entry(path, event.result.line, "tool", weak=event.result.text)
+
+
+def _session_hit(session: Session, entry: Entry) -> Hit:
+    snippet = snippet_of(entry.strong or entry.plain or entry.weak)
+    return Hit(
+        kind="session",
+        path=entry.path,
+        line=entry.line,
+        title=session.title,
+        snippet=snippet.text,
+        matches=snippet.matches,
+        session=session.id,
+        speaker=entry.speaker,
+        started=session.started,
+        gone=not Path(entry.path).exists(),
+    )
