@@ -1,9 +1,10 @@
-# The theme and navigation of the site that `reflect-build site` makes. The pages themselves
-# come from site_templates/, so this file is not meant for a bare `mkdocs build`.
+# How the site looks by default. `reflect-build` reads it from here, and a project may copy it.
+# `mkdocs build` in this folder makes the public site of the example wiki.
 site_name: Reflections
+docs_dir: wiki # MkDocs needs a folder. The pages come from the plugin
 
-# Addresses end in .html, so that the site opens from file://.
-use_directory_urls: false
+plugins:
+  - reflect-build
 
 theme:
   name: material
@@ -29,18 +30,8 @@ theme:
         icon: material/weather-sunny
         name: Switch to light mode
 
-nav:
-  - Home: index.md
-  - Sessions: sessions.md
-  - Waste: waste.md
-  - Known issues: known-issues.md
-  - Wiki: wiki.md
-
-plugins: []
-
 extra_css:
   - assets/reflect.css
+  - assets/tables.css
+  - assets/session.css
   - assets/wiki.css
-extra_javascript:
-  - assets/reflect.js
-  - assets/wiki.js

@@ -6,7 +6,7 @@ import shutil
 import pytest
 from bs4 import BeautifulSoup
 
-from reflect_build.site import pages
+from reflect_build.site.search_index import SearchIndex
 from tests.conftest import REPOSITORY
 from tests.sites import broken_links, content_of, follow
 
@@ -145,7 +145,7 @@ def test_a_failed_build_leaves_the_old_site(project, monkeypatch):
     project.run("site")
     before = {path: path.read_bytes() for path in project.site.rglob("*.html")}
     project.page("new.md", "New")
-    monkeypatch.setattr(pages, "wiki_listing", lambda linked: 1 / 0)
+    monkeypatch.setattr(SearchIndex, "files", lambda index: 1 / 0)
     with pytest.raises(ZeroDivisionError):
         project.run("site")
     assert {path: path.read_bytes() for path in project.site.rglob("*.html")} == before

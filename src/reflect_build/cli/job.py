@@ -17,7 +17,7 @@ from reflect_build.records.findings import Draft, Plan
 from reflect_build.records.problems import Diagnostic, ReflectError, UsageError, reason_of
 from reflect_build.records.text import count_of
 from reflect_build.settings.resolve import Settings
-from reflect_build.site.output import check_output_folder, is_our_site
+from reflect_build.site.output import check_output_folder, is_our_site, is_public_site
 from reflect_build.store.library import Library, read_library
 from reflect_build.store.plans import load_plan, save_plan
 from reflect_build.sweep.approval import Applied, apply_rulings
@@ -125,10 +125,13 @@ def queue(settings: Settings, plan: Plan, numbers: Iterable[int], output: Output
     )
 
 
-def build_site(settings: Settings, library: Library, output: Output) -> None:
+def build_site(
+    settings: Settings, library: Library, output: Output, *, public: bool = False
+) -> None:
     from reflect_build.site.build import build
 
-    built = build(settings, library)
+    built = build(settings, library, public=public)
+    output.warn(built.notices)
     # The Wiki page lists them all, and a long list here would push the preview out of sight.
     is_long = len(built.diagnostics) > WIKI_WARNINGS_SHOWN
     output.warn(built.diagnostics, quietly=is_long)
@@ -139,7 +142,8 @@ def build_site(settings: Settings, library: Library, output: Output) -> None:
         contents += f", {count_of(len(built.dead_links), 'dead link')} listed under Wiki"
     if is_long:
         contents += f", {len(built.diagnostics):,} warnings listed under Wiki"
-    output.say(f"\nSite ({contents}): {built.home.as_uri()}", bold=True)
+    name = "Public site" if public else "Site"
+    output.say(f"\n{name} ({contents}): {built.home.as_uri()}", bold=True)
 
 
 def refresh_site(settings: Settings, output: Output) -> None:
@@ -159,7 +163,7 @@ def refresh_site(settings: Settings, output: Output) -> None:
         out=out,
     )
     try:
-        build_site(settings, read_library(settings), output)
+        build_site(settings, read_library(settings), output, public=is_public_site(out))
     except ReflectError as error:
         output.warn([Diagnostic(error.path, None, f"the site was not refreshed: {error.message}")])
 

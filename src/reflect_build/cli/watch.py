@@ -16,21 +16,24 @@ from reflect_build.wiki.vault import Wiki
 POLL_S = 1.0
 
 
-def watch(settings: Settings, output: Output, build: Callable[[], None]) -> None:
-    built = _stamps(settings)
-    build()
-    output.aside("Watching for changes; reload the page to see them. Ctrl-C stops.")
-    try:
+class Watcher:
+    """Make it before the first build, so that a change during that build is noticed."""
+
+    def __init__(self, settings: Settings) -> None:
+        self._settings = settings
+        self._built = _stamps(settings)
+
+    def run(self, build: Callable[[], None], output: Output) -> None:
+        """Until Ctrl-C."""
+        output.aside("Watching for changes; reload the page to see them. Ctrl-C stops.")
         while True:
             time.sleep(POLL_S)
-            if (current := _stamps(settings)) != built:
-                built = current
+            if (current := _stamps(self._settings)) != self._built:
+                self._built = current
                 try:
                     build()
                 except ReflectError as error:
                     output.aside(f"error: {error}")
-    except KeyboardInterrupt:
-        return
 
 
 def _stamps(settings: Settings) -> dict[Path, tuple[int, int] | None]:

@@ -1,16 +1,18 @@
-"""The whole build: work out the contents, render every page, then touch the folder."""
+"""The whole build: work out the pages, have MkDocs frame them, then write what changed."""
 
 import tempfile
+from itertools import chain
 from pathlib import Path
 from typing import NamedTuple
 
-from reflect_build.records.problems import Diagnostic, reason_of
+from reflect_build.records.problems import Diagnostic
 from reflect_build.settings.resolve import Settings
 from reflect_build.site.addresses import HOME, section_page
-from reflect_build.site.contents import Contents
-from reflect_build.site.output import check_output_folder, write_site
-from reflect_build.site.pages import site_pages
-from reflect_build.site.shells import framed
+from reflect_build.site.appearance import Appearance
+from reflect_build.site.frame import build_frame
+from reflect_build.site.output import check_output_folder, is_public_site, write_site
+from reflect_build.site.pages import Site
+from reflect_build.site.templates import Templates
 from reflect_build.store.library import Library
 from reflect_build.wiki.writer import recover
 
@@ -19,27 +21,30 @@ class Built(NamedTuple):
     home: Path
     sessions: int
     wiki_pages: int
-    diagnostics: tuple[Diagnostic, ...]
+    notices: tuple[Diagnostic, ...]  # about the build
+    diagnostics: tuple[Diagnostic, ...]  # about the wiki
     dead_links: tuple[Diagnostic, ...]
 
 
-def build(settings: Settings, library: Library) -> Built:
+def build(settings: Settings, library: Library, *, public: bool = False) -> Built:
     check_output_folder(settings.out)
-    problems = recover(settings)
-    contents = Contents(settings, library)
+    notices = recover(settings)
+    if is_public_site(settings.out) and not public:
+        warning = "held the public site, and now holds your transcripts. Do not publish it."
+        notices.append(Diagnostic(str(settings.out), None, warning))
+    appearance = Appearance(settings.root)
+    site = Site(settings, library, public=public)
     with tempfile.TemporaryDirectory(prefix="reflect-build-") as scratch:
-        files = dict(framed(site_pages(contents), f"{contents.project} reflections", Path(scratch)))
-    for name, source in contents.linked.attachments.items():
-        try:
-            files[name] = source.read_bytes()
-        except OSError as error:
-            problems.append(Diagnostic(str(source), None, f"cannot be read: {reason_of(error)}"))
-    write_site(settings.out, files)
+        shells, theme = build_frame(appearance, site.tabs, site.shells, Path(scratch))
+    files = chain(theme, site.files(Templates(appearance.page_templates), shells))
+    write_site(settings.out, files, lock=settings.state / "site-lock", public=public)
+    contents = site.contents
     return Built(
         home=settings.out / section_page(HOME),
-        sessions=len(contents.accounts),
+        sessions=len(contents.summaries),
         wiki_pages=len(contents.wiki.pages),
-        diagnostics=(*problems, *contents.wiki.problems),
+        notices=(*notices, *appearance.problems, *site.problems),
+        diagnostics=tuple(contents.wiki.problems),
         dead_links=tuple(
             Diagnostic(str(settings.wiki / (link.path or "")), link.line, link.message)
             for link in contents.linked.dead_links

@@ -1,73 +1,62 @@
-"""Everything that the pages show, worked out once."""
+"""Everything that the overview and wiki pages show. It holds no `Session`."""
 
 from collections import defaultdict
-from functools import cached_property
+from collections.abc import Sequence
+from datetime import date
 
-from reflect_build.accounts.account import Account, account_for
-from reflect_build.accounts.meter import bill
-from reflect_build.accounts.prices import PriceList
-from reflect_build.accounts.runs import account_for_run
-from reflect_build.records.findings import Candidate
-from reflect_build.records.problems import ReflectError
-from reflect_build.records.session import Session
-from reflect_build.settings.resolve import Settings
-from reflect_build.site.addresses import TurnAnchors
+from reflect_build.accounts.runs import RunAccount
+from reflect_build.accounts.waste.rows import WasteRow
+from reflect_build.records import clock
+from reflect_build.records.problems import Diagnostic
+from reflect_build.site.last_sweep import LastSweep
+from reflect_build.site.learned import Learned
+from reflect_build.site.summary import Summary, total_bill
 from reflect_build.site.wiki_links import LinkedWiki
-from reflect_build.store.decisions import Decisions
-from reflect_build.store.library import Library, chosen_sessions
-from reflect_build.store.plans import load_plan
-from reflect_build.wiki.provenance import Written, written_findings
 from reflect_build.wiki.register import read_issues
-from reflect_build.wiki.vault import Wiki
 
 
 class Contents:
-    def __init__(self, settings: Settings, library: Library) -> None:
-        prices = PriceList(settings.prices)
-        sessions = chosen_sessions(library, settings)
-        self.project = settings.root.name
-        self.accounts = [account_for(session, library, settings) for session in sessions]
-        self.bill = bill((request for session in sessions for request in session.requests), prices)
-        self.runs = [account_for_run(run) for run in library.runs]
-        self.skipped = library.diagnostics
-        self.wiki = Wiki.of(settings)
-        self.linked = LinkedWiki(self.wiki)
-        self.findings = written_findings(self.wiki)
-        self.register = self.wiki.page(self.wiki.layout.register)
+    """Templates know it as `site`. A public site's is made from public parts alone."""
+
+    def __init__(
+        self,
+        linked: LinkedWiki,
+        learned: Sequence[Learned],
+        summaries: Sequence[Summary],
+        *,
+        public: bool,
+        runs: Sequence[RunAccount] = (),
+        sweep: LastSweep | None = None,
+        skipped: Sequence[Diagnostic] = (),
+    ) -> None:
+        self.public = public
+        self.today: date = clock.now().date()
+        self.wiki = wiki = linked.wiki
+        self.linked = linked
+        self.learned = learned
+        self.findings = [each.finding for each in learned]
+        self.register = wiki.page(wiki.layout.register)
         self.issues = read_issues(self.register) if self.register else []
-        self.sessions: dict[str, Session] = {session.id: session for session in sessions}
-        self.anchors = {session.id: TurnAnchors(session) for session in sessions}
-        self.waiting = _waiting(settings, {finding.id for finding in self.findings})
+        self.summaries = summaries
+        self.sessions = {summary.id: summary for summary in summaries}
+        self.bill = total_bill(summaries)
+        self.waste = _dearest_first(summaries)
+        self.runs = {run.id: run for run in runs}
+        self.sweep = sweep
+        self.skipped = skipped
 
-    @cached_property
-    def conversations(self) -> list[Account]:
-        """Sessions with a transcript or log of their own, as opposed to stray sub-agent files."""
-        return [
-            account
-            for account in self.accounts
-            if account.session.main.events or account.session.logged
-        ]
+    @property
+    def waste_rows(self) -> list[WasteRow]:
+        return [row for _, row in self.waste]
 
-    @cached_property
-    def findings_by_session(self) -> dict[str, list[Written]]:
+    def learned_by_session(self) -> dict[str, list[Learned]]:
         found = defaultdict(list)
-        for finding in self.findings:
-            for session in dict.fromkeys(source.session for source in finding.sources):
-                found[session].append(finding)
+        for each in self.learned:
+            for session in dict.fromkeys(source.session for source in each.finding.sources):
+                found[session].append(each)
         return dict(found)
 
 
-def _waiting(settings: Settings, on_disk: set[str]) -> list[Candidate]:
-    """Proposals of the saved plan that are unanswered or deferred."""
-    try:
-        plan, decisions = load_plan(settings), Decisions(settings.decisions)
-    except ReflectError:
-        return []  # there is nothing that `apply` could write, and it will say why
-    return [
-        candidate
-        for candidate in plan.with_status("proposed")
-        if candidate.id not in on_disk
-        and not (
-            (d := decisions.about(candidate.id)) and d.run == plan.run and d.ruling != "deferred"
-        )
-    ]
+def _dearest_first(summaries: Sequence[Summary]) -> list[tuple[Summary, WasteRow]]:
+    pairs = [(summary, row) for summary in summaries for row in summary.waste]
+    return sorted(pairs, key=lambda pair: (-(pair[1].usd or 0), -(pair[1].minutes or 0)))

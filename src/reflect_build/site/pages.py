@@ -1,82 +1,123 @@
-"""The site as one list of pages."""
+"""The site as one list of pages, and the files that they become."""
 
-from collections.abc import Iterator
-from typing import NamedTuple
+from collections import defaultdict
+from collections.abc import Callable, Iterator
 
-from markupsafe import Markup
-
-from reflect_build.records.session import Session
-from reflect_build.site import addresses
-from reflect_build.site.addresses import HOME, ISSUES, SESSIONS, WASTE, WIKI, href, section_page
+from reflect_build.accounts.account import account_for
+from reflect_build.accounts.runs import account_for_run
+from reflect_build.accounts.waste.rows import Place
+from reflect_build.records.problems import Diagnostic, reason_of
+from reflect_build.settings.resolve import Settings
+from reflect_build.site import overview_pages
+from reflect_build.site.addresses import SESSIONS, table_file
 from reflect_build.site.contents import Contents
-from reflect_build.site.markup import render_fragment
-from reflect_build.site.templates import environment
-from reflect_build.site.wiki_links import PageLinks
-from reflect_build.site.wiki_pages import wiki_listing, wiki_pages
-from reflect_build.sources.redact import redact
+from reflect_build.site.last_sweep import last_sweep
+from reflect_build.site.learned import learned_in
+from reflect_build.site.linker import Linker
+from reflect_build.site.page import SitePage
+from reflect_build.site.public import public_summary, public_wiki
+from reflect_build.site.search_index import Entry, SearchIndex, entries_of
+from reflect_build.site.session_pages import Mentions, public_session_page, session_pages
+from reflect_build.site.shells import Shell, Shells, shell_of
+from reflect_build.site.summary import summarise
+from reflect_build.site.tables import as_csv
+from reflect_build.site.templates import Templates
+from reflect_build.site.wiki_links import LinkedWiki
+from reflect_build.site.wiki_section import wiki_section
+from reflect_build.store.library import Library, chosen_sessions
+from reflect_build.wiki.vault import Wiki
+
+# In the order of the tabs. A section that yields no page has no tab.
+SECTIONS: tuple[Callable[[Contents], Iterator[SitePage]], ...] = (
+    overview_pages.home_page,
+    overview_pages.findings_page,
+    overview_pages.sessions_page,
+    overview_pages.waste_page,
+    overview_pages.issues_page,
+    wiki_section,
+    overview_pages.sweep_page,
+)
 
 
-class SitePage(NamedTuple):
-    path: str
-    section: str
-    title: str
-    html: str
+class Site:
+    def __init__(self, settings: Settings, library: Library, *, public: bool) -> None:
+        sessions = chosen_sessions(library, settings)
+        accounts = [account_for(session, library, settings) for session in sessions]
+        summaries = [summarise(account) for account in accounts]
+        wiki = LinkedWiki(public_wiki(settings, library) if public else Wiki.of(settings))
+        learned = learned_in(wiki)
+        if public:
+            self.contents = Contents(wiki, learned, [*map(public_summary, summaries)], public=True)
+        else:
+            self.contents = Contents(
+                wiki,
+                learned,
+                summaries,
+                public=False,
+                runs=[account_for_run(run) for run in library.runs],
+                sweep=last_sweep(settings, {each.finding.id for each in learned}),
+                skipped=library.diagnostics,
+            )
+        self._accounts = {} if public else {account.session.id: account for account in accounts}
+        self._pages = [page for section in SECTIONS for page in section(self.contents)]
+        self.problems: list[Diagnostic] = []
+
+    @property
+    def tabs(self) -> dict[str, str]:
+        return {page.section: page.title for page in self._pages if page.is_tab}
+
+    @property
+    def shells(self) -> set[Shell]:
+        return {Shell(SESSIONS, 1), *map(shell_of, self._pages)}
+
+    def files(self, templates: Templates, shells: Shells) -> Iterator[tuple[str, bytes]]:
+        """One page's HTML at a time."""
+        index, contents = SearchIndex(), self.contents
+
+        def files_of(page: SitePage, **shared: object) -> Iterator[tuple[str, bytes]]:
+            body = templates.render(page.template, title=page.title, **page.context, **shared)
+            index.add(_entries(page, body))
+            yield page.path, shells.stamp(page, body)
+            yield from ((table_file(table.name), as_csv(table)) for table in page.tables)
+
+        for page in self._pages:
+            yield from files_of(page, site=contents, link=Linker(page.path, contents.linked))
+        for page in self._session_pages():
+            yield from files_of(page, link=Linker(page.path))
+        yield from index.files()
+        yield from self._attachments()
+
+    def _session_pages(self) -> Iterator[SitePage]:
+        learned, cited = self.contents.learned_by_session(), _cited(self.contents)
+        for summary in self.contents.summaries:
+            mentions = Mentions(tuple(learned.get(summary.id, ())), tuple(cited[summary.id]))
+            if account := self._accounts.get(summary.id):
+                yield from session_pages(account, summary, mentions)
+            else:
+                yield public_session_page(summary, mentions)
+
+    def _attachments(self) -> Iterator[tuple[str, bytes]]:
+        for name, source in self.contents.linked.attachments.items():
+            try:
+                yield name, source.read_bytes()
+            except OSError as error:
+                cause = f"cannot be read: {reason_of(error)}"
+                self.problems.append(Diagnostic(str(source), None, cause))
 
 
-class Linker:
-    """What templates call to link from the page being rendered."""
-
-    def __init__(self, contents: Contents, source: str) -> None:
-        self._contents = contents
-        self._source = source
-
-    def section(self, section: str, anchor: str = "") -> str:
-        return href(self._source, section_page(section), anchor)
-
-    def session(self, session: Session, anchor: str = "") -> str:
-        return href(self._source, addresses.session_page(session), anchor)
-
-    def transcript(self, session: Session) -> str:
-        return href(self._source, addresses.transcript_page(session))
-
-    def turn(self, session: Session, path: str, line: int) -> str:
-        anchor = self._contents.anchors[session.id].at(path, line)
-        return href(self._source, addresses.transcript_page(session), anchor)
-
-    def wiki(self, name: str) -> str:
-        return href(self._source, addresses.wiki_file(name))
-
-    def excerpt(self, text: str, page: str, inline: bool = False) -> Markup:
-        """Markdown from a wiki page, with its links made to work from here."""
-        links = PageLinks(self._contents.linked, page, shown_at=self._source)
-        return render_fragment(redact(text), links, inline=inline)
+def _entries(page: SitePage, body: str) -> tuple[Entry, ...]:
+    """Every page can be found by its title."""
+    if page.entries is None:
+        return entries_of(page.path, page.title, body, "overviews")
+    return page.entries or (Entry(page.path, "", page.title, "", "overviews"),)
 
 
-def site_pages(contents: Contents) -> Iterator[SitePage]:
-    def page(path: str, section: str, title: str, template: str, **context: object) -> SitePage:
-        html = (
-            environment()
-            .get_template(template)
-            .render(title=title, site=contents, link=Linker(contents, path), **context)
-        )
-        return SitePage(path, section, title, html)
-
-    for each in wiki_pages(contents.linked, contents.findings):
-        yield page(each.path, WIKI, each.title, "wiki_page.html", page=each)
-    for account in contents.accounts:
-        session, title = account.session, account.session.title
-        yield page(
-            addresses.session_page(session), SESSIONS, title, "session.html", account=account
-        )
-        path = addresses.transcript_page(session)
-        yield page(path, SESSIONS, f"Transcript: {title}", "transcript.html", session=session)
-    waste = [
-        (a.session, row) for a in contents.accounts for row in a.waste if row.kind != "control"
-    ]
-    waste.sort(key=lambda pair: (-(pair[1].usd or 0), -(pair[1].minutes or 0)))
-    rows = [row for _, row in waste]
-    yield page(section_page(HOME), HOME, "Home", "home.html", rows=rows)
-    yield page(section_page(SESSIONS), SESSIONS, "Sessions", "sessions.html")
-    yield page(section_page(WASTE), WASTE, "Waste", "waste.html", waste=waste, rows=rows)
-    yield page(section_page(ISSUES), ISSUES, "Known issues", "known_issues.html")
-    yield page(section_page(WIKI), WIKI, "Wiki", "wiki.html", listing=wiki_listing(contents.linked))
+def _cited(contents: Contents) -> dict[str, list[Place]]:
+    cited = defaultdict(list)
+    for finding in contents.findings:
+        for source in finding.sources:
+            cited[source.session].append(Place(source.file, source.line))
+    for candidate in contents.sweep.plan.candidates if contents.sweep else ():
+        for evidence in candidate.evidence:
+            cited[evidence.session].append(Place(evidence.path, evidence.line))
+    return cited

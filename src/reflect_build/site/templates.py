@@ -1,43 +1,85 @@
 """The Jinja environment that lays pages out."""
 
+from collections.abc import Mapping
 from functools import cache
-from pathlib import PurePath
+from pathlib import Path
 
-from jinja2 import Environment, FileSystemLoader, StrictUndefined
+from jinja2 import BaseLoader, Environment, FileSystemLoader, StrictUndefined
 
 from reflect_build.accounts.calls import label, relative_to
 from reflect_build.accounts.waste.rows import biggest_saving, subtotals, total_usd
 from reflect_build.records.figures import dollars, duration, local_time
+from reflect_build.records.session import short_id
 from reflect_build.records.text import count_of, shorten
 from reflect_build.settings.bundled import bundled
+from reflect_build.site.addresses import file_name, run_anchor
 from reflect_build.site.markup import render_fragment
+from reflect_build.site.sandbox import Sandbox, blaming, overriding
 from reflect_build.sources.redact import redact
 
 
+def head_and_rest(text: str, lines: int, characters: int) -> tuple[str, str]:
+    """Long text in two parts. A short rest is not worth folding."""
+    head = "\n".join(text.split("\n", lines)[:lines])
+    if len(head) > characters:
+        head = head[: max(head.rfind(" ", 0, characters), characters // 2)]
+    rest = text[len(head) :]
+    is_short = len(rest) < characters // 4 and rest.count("\n") <= lines // 4
+    return (text, "") if is_short else (head, rest.removeprefix("\n"))
+
+
+_FILTERS = {
+    "biggest_saving": biggest_saving,
+    "count_of": count_of,
+    "dollars": dollars,
+    "duration": duration,
+    "file_name": lambda path: redact(file_name(str(path))),
+    "head_and_rest": head_and_rest,
+    "label": label,
+    "local_time": local_time,
+    "markdown": render_fragment,
+    "number": "{:,}".format,
+    "redact": redact,
+    "relative_to": relative_to,
+    "run_anchor": run_anchor,
+    "sentence": lambda text: text[:1].upper() + text[1:],
+    "short_id": short_id,
+    "shorten": shorten,
+    "subtotals": subtotals,
+    "total_usd": total_usd,
+}
+
+
+class Templates:
+    """With any override, every template runs in the sandbox, since one can call another."""
+
+    def __init__(self, overrides: Mapping[str, Path]) -> None:
+        self._overrides = overrides
+        packaged = _packaged()
+        self._jinja = (
+            _environment(Sandbox, overriding(overrides, packaged.loader))
+            if overrides and packaged.loader
+            else packaged
+        )
+
+    def render(self, template: str, /, **context: object) -> str:
+        with blaming(self._overrides):
+            return self._jinja.get_template(template).render(context)
+
+
 @cache
-def environment() -> Environment:
-    jinja = Environment(
-        loader=FileSystemLoader(bundled("site_templates")),
+def _packaged() -> Environment:
+    return _environment(Environment, FileSystemLoader(bundled("site_templates")))
+
+
+def _environment(kind: type[Environment], loader: BaseLoader) -> Environment:
+    jinja = kind(
+        loader=loader,
         autoescape=True,
         undefined=StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,
+        auto_reload=False,
     )
-    jinja.filters |= {
-        "biggest_saving": biggest_saving,
-        "count_of": count_of,
-        "dollars": dollars,
-        "duration": duration,
-        "event_type": lambda event: type(event).__name__.lower(),
-        "file_name": lambda path: PurePath(path).name,
-        "label": label,
-        "local_time": local_time,
-        "markdown": render_fragment,
-        "number": "{:,}".format,
-        "redact": redact,
-        "relative_to": relative_to,
-        "shorten": shorten,
-        "subtotals": subtotals,
-        "total_usd": total_usd,
-    }
+    jinja.filters |= _FILTERS
     return jinja

@@ -1,0 +1,30 @@
+"""A page of the site before it is laid out."""
+
+from collections.abc import Mapping
+from types import MappingProxyType
+from typing import NamedTuple
+
+from reflect_build.site.addresses import section_page
+from reflect_build.site.search_index import Entry
+from reflect_build.site.tables import Table
+
+
+class SitePage(NamedTuple):
+    path: str
+    section: str  # the tab that it is under
+    title: str
+    template: str
+    context: Mapping[str, object] = MappingProxyType({})
+    tables: tuple[Table, ...] = ()  # to download
+    entries: tuple[Entry, ...] | None = None  # for search. None: the page's own text
+
+    @property
+    def is_tab(self) -> bool:
+        return self.path == section_page(self.section)
+
+
+def tab(
+    section: str, title: str, template: str, tables: tuple[Table, ...] = (), **context: object
+) -> SitePage:
+    """The page that a tab opens. Its title is the tab's label."""
+    return SitePage(section_page(section), section, title, template, context, tables)

@@ -1,0 +1,74 @@
+"""The MkDocs plugin, for `mkdocs build`, `serve` and `gh-deploy`. Public unless told otherwise."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from mkdocs.config.defaults import MkDocsConfig
+from mkdocs.exceptions import PluginError
+from mkdocs.livereload import LiveReloadServer
+from mkdocs.plugins import event_priority, get_plugin_logger
+
+from reflect_build.records.problems import ReflectError
+from reflect_build.settings.disk import private_folder
+from reflect_build.settings.resolve import load_settings
+from reflect_build.site.appearance import Appearance
+from reflect_build.site.frame import Frame
+from reflect_build.site.pages import Site
+from reflect_build.site.templates import Templates
+from reflect_build.store.library import read_library
+from reflect_build.wiki.writer import recover
+
+log = get_plugin_logger("reflect-build")
+# After other plugins: the search plugin writes an index, and the offline one names a CDN.
+LAST = -200
+
+
+class ReflectPlugin(Frame):  # type: ignore[no-untyped-call]
+    @event_priority(LAST)
+    def on_config(self, config: MkDocsConfig) -> None:
+        file = Path(config.config_file_path).resolve()
+        with _as_plugin_errors():
+            self._settings = settings = load_settings(
+                file.parent,
+                transcripts=[file.parent / Path(p).expanduser() for p in self.config.transcripts],
+                events=[file.parent / Path(p).expanduser() for p in self.config.events],
+            )
+            if settings.wiki.is_relative_to(Path(config.site_dir).resolve()):
+                cause = "`site_dir` holds the wiki, and MkDocs would empty it"
+                raise ReflectError(cause, "Choose another.", file)
+            problems = recover(settings)
+            library = read_library(settings)
+            self._site = Site(settings, library, public=self.config.public)
+            appearance = Appearance(settings.root, file)
+        self._problems = [*problems, *library.diagnostics, *appearance.problems]
+        self.prepare(config, appearance, self._site.tabs, self._site.shells)
+
+    @event_priority(LAST)
+    def on_post_build(self, *, config: MkDocsConfig) -> None:
+        built, site = Path(config.site_dir), self._site
+        shells = self.take_shells(built)
+        if not self.config.public:
+            private_folder(built)
+        with _as_plugin_errors():
+            for name, content in site.files(Templates(self._appearance.page_templates), shells):
+                (built / name).parent.mkdir(parents=True, exist_ok=True)
+                (built / name).write_bytes(content)
+        # Not warnings, which would fail a strict build for one torn line of a transcript.
+        for problem in (*self._problems, *site.problems, *site.contents.wiki.problems):
+            log.info(str(problem))
+        log.info("Built the %s site", "public" if self.config.public else "private")
+
+    def on_serve(
+        self, server: LiveReloadServer, /, *, config: MkDocsConfig, builder: Callable[..., object]
+    ) -> None:
+        if self._settings.wiki.is_dir():
+            server.watch(str(self._settings.wiki))
+
+
+@contextmanager
+def _as_plugin_errors() -> Iterator[None]:
+    try:
+        yield
+    except ReflectError as error:
+        raise PluginError(str(error)) from error

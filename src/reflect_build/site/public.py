@@ -1,0 +1,97 @@
+"""The parts of a public site. What is left out here cannot reach any page, table or index."""
+
+import re
+from collections.abc import Collection, Iterable
+from pathlib import Path
+
+from reflect_build.accounts.waste.rows import WasteRow
+from reflect_build.records.figures import local_time
+from reflect_build.settings.resolve import Settings
+from reflect_build.site.summary import Summary
+from reflect_build.store.library import Library
+from reflect_build.wiki.vault import Wiki
+
+LOCAL_PATH = "(local path)"
+# The sentence that a finding is written with. It gives the session's title, which is a prompt.
+_SETTING = re.compile(r"\b((?:Said|Seen)(?: on [\d-]+)?) in the session “[^\r\n]*")
+_START = r"(?<![\w./~-])"
+_REST = r"[^\s`'\"<>|)\]”’,;]*(?<![.:])"
+_PERSONAL = (
+    r"/(?:home|Users|root|tmp|private|var/folders|Volumes|media|mnt)/[^\s/]"
+    r"|/?[A-Za-z]:[\\/]+\w|\\\\+wsl|(?<=file://)/"
+    r"|(?:~/\.claude/projects/)?-(?:home|Users)-\w"  # as Claude Code names a project's folder
+)
+
+
+def public_summary(summary: Summary) -> Summary:
+    """Each field is named, so that a new one stays private until it is added here."""
+    return Summary(
+        id=summary.id,
+        title=f"Session {summary.short_id} of {local_time(summary.started, '%d %b %Y')}"
+        if summary.started
+        else f"Session {summary.short_id}",
+        agent=summary.agent,
+        project="",
+        file="",
+        started=summary.started,
+        ended=summary.ended,
+        turns=summary.turns,
+        calls=summary.calls,
+        failed=summary.failed,
+        agent_s=summary.agent_s,
+        bill=summary.bill,
+        waste=tuple(map(_figures_only, summary.waste)),
+        has_transcript=False,
+        is_stray=summary.is_stray,
+        gone=False,
+    )
+
+
+def public_wiki(settings: Settings, library: Library) -> Wiki:
+    """Each page's text is replaced before anything reads it."""
+    wiki = Wiki.of(settings).without(settings.layout.user)
+    projects = {str(settings.root), *(s.project for s in library.sessions if s.project)}
+    others = (Path.home(), settings.wiki, *settings.transcripts, *settings.events)
+    paths = LocalPaths(projects, map(str, others))
+    for page in wiki.pages.values():
+        page.text = paths.removed_from(_SETTING.sub(r"\1 in a session.", page.text))
+    return wiki
+
+
+class LocalPaths:
+    """A path in one of the `projects` becomes relative to it. Any other of this machine's goes."""
+
+    def __init__(self, projects: Collection[str], others: Iterable[str]) -> None:
+        self._in_project = re.compile(rf"{_START}(?:{_any_of(projects)})(?:[/\\]+(?=[\w.]))")
+        self._local = re.compile(
+            rf"(?:file://|{_START})(?:{_any_of([*projects, *others])}(?![\w-])|{_PERSONAL}){_REST}"
+        )
+
+    def removed_from(self, text: str) -> str:
+        return self._local.sub(LOCAL_PATH, self._in_project.sub("", text))
+
+
+def _any_of(folders: Iterable[str]) -> str:
+    """Longest first. Markdown may have put a backslash before any punctuation."""
+    named = {folder.rstrip("/\\") for folder in folders}
+    deep = sorted(
+        (f for f in named if len(re.findall(r"[/\\]", f)) > 1), key=lambda f: (-len(f), f)
+    )
+    spelt = ("".join(c if c.isalnum() else rf"\\?{re.escape(c)}" for c in f) for f in deep)
+    return f"(?:{'|'.join(spelt) or '(?!)'})"
+
+
+def _figures_only(row: WasteRow) -> WasteRow:
+    """A fix is our own wording. The item and its derivation can quote the transcript."""
+    return WasteRow(
+        cause=row.cause,
+        what=row.cause[0].upper() + row.cause[1:],
+        kind=row.kind,
+        usd=row.usd,
+        minutes=row.minutes,
+        agent_minutes=row.agent_minutes,
+        derivation="Its details are not published",
+        fix=row.fix,
+        lands=row.lands,
+        evidence=(),
+    )

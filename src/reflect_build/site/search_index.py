@@ -1,0 +1,90 @@
+"""Material's search index, put together from each page's entries."""
+
+import html
+import re
+from collections.abc import Iterable, Iterator
+from typing import Literal
+from urllib.parse import quote
+
+import msgspec
+from msgspec import Struct
+
+from reflect_build.records.text import one_line, shorten
+
+Pool = Literal["wiki", "turns", "replies", "overviews"]
+# Characters of full text. A browser takes about half a second to index each megabyte.
+BUDGETS: dict[Pool, int] = {
+    "wiki": 1_000_000,
+    "turns": 500_000,
+    "replies": 400_000,
+    "overviews": 100_000,
+}
+OPENING = 160
+_MOST_OF_A_SECTION = 20_000
+_CJK = r"[\u3040-\u30ff\u3400-\u9fff]"  # has no spaces, so each character is a word
+_CONFIG = {
+    "lang": ["en"],
+    "separator": rf"[\s\-_,;:!?=\[\](){{}}\"`/|“”‘，。、：；\uff08\uff09]+|\.(?!\d)|&(?:[lg]t|amp);"
+    rf"|(?={_CJK})|(?<={_CJK})",
+    "pipeline": ["stopWordFilter"],
+    "fields": {"title": {"boost": 1e3}, "text": {"boost": 1.0}},
+}
+_SECTION = re.compile(r'(?s)<h[23] id="([^"]+)"[^>]*>(.*?)</h[23]>')
+_BLOCK_END = re.compile(r"</(?:p|div|li|t[dh]|d[td]|h\d|small|summary|pre|strong)>|<br>")
+_TAG = re.compile(r"(?s)<(svg|form|nav)\b.*?</\1>|<[^>]*>")
+
+
+class Entry(Struct, frozen=True):
+    """A page, or a place in it. A page's own entry comes before those of its places."""
+
+    path: str
+    anchor: str
+    title: str
+    text: str
+    pool: Pool
+
+
+def entries_of(path: str, title: str, body: str, pool: Pool) -> tuple[Entry, ...]:
+    """From HTML of our own making, with an entry for each section."""
+    opening, *rest = _SECTION.split(body)
+    sections = zip(rest[::3], map(_text_of, rest[1::3]), rest[2::3], strict=True)
+    return tuple(
+        Entry(path, html.unescape(anchor), heading, _text_of(text)[:_MOST_OF_A_SECTION], pool)
+        for anchor, heading, text in (("", title, opening), *sections)
+    )
+
+
+class SearchIndex:
+    """Keeps full text until its pool runs out, and after that each page's title and opening."""
+
+    def __init__(self) -> None:
+        self._left = dict(BUDGETS)
+        self._documents: list[dict[str, str]] = []
+
+    def add(self, entries: Iterable[Entry]) -> None:
+        for entry in entries:
+            size = len(entry.title) + len(entry.text)
+            if size <= self._left[entry.pool]:
+                self._left[entry.pool] -= size
+                self._documents.append(_document(entry, entry.text))
+            elif not entry.anchor:
+                self._documents.append(_document(entry, shorten(entry.text, OPENING)))
+
+    def files(self) -> Iterator[tuple[str, bytes]]:
+        """A page that is opened from the file system can load a script, but cannot fetch."""
+        index = msgspec.json.encode({"config": _CONFIG, "docs": self._documents})
+        yield "search/search_index.json", index
+        yield "search/search_index.js", b"var __index = " + index
+
+
+def _text_of(markup: str) -> str:
+    return one_line(html.unescape(_TAG.sub("", _BLOCK_END.sub(" ", markup))))
+
+
+def _document(entry: Entry, text: str) -> dict[str, str]:
+    """Material shows titles and text as HTML."""
+    return {
+        "location": quote(entry.path) + (f"#{quote(entry.anchor)}" if entry.anchor else ""),
+        "title": html.escape(one_line(entry.title), quote=False),
+        "text": html.escape(one_line(text), quote=False),
+    }

@@ -1,0 +1,95 @@
+"""A session's own pages: a function of its account and of the little that cites it."""
+
+from collections.abc import Iterator
+
+from msgspec import Struct
+
+from reflect_build.accounts.account import Account
+from reflect_build.accounts.waste.rows import Place
+from reflect_build.records.figures import local_time
+from reflect_build.records.session import Reply, Session, Turn
+from reflect_build.site.addresses import SESSIONS, session_page, transcript_page, turn_anchor
+from reflect_build.site.charts import growth
+from reflect_build.site.learned import Learned
+from reflect_build.site.page import SitePage
+from reflect_build.site.search_index import Entry, Pool
+from reflect_build.site.summary import Summary
+from reflect_build.site.tables import Table, waste_table
+from reflect_build.site.timeline import timeline_of
+from reflect_build.site.transcript import Transcript
+
+SEARCHED = 1_500  # characters of each turn or reply
+
+
+class Mentions(Struct, frozen=True):
+    """What the rest of the site says about one session."""
+
+    learned: tuple[Learned, ...] = ()
+    cited: tuple[Place, ...] = ()  # lines that other pages link to
+
+
+def session_pages(account: Account, summary: Summary, mentions: Mentions) -> Iterator[SitePage]:
+    session = account.session
+    context = {
+        "account": account,
+        "summary": summary,
+        "mentions": mentions,
+        "timeline": timeline_of(account, mentions.learned),
+        "growth": growth(account),
+    }
+    path, opening = session_page(summary.id), session.opening
+    about = [summary.agent, summary.project, summary.id, opening.text if opening else ""]
+    entry = Entry(path, "", summary.title, " · ".join(filter(None, about))[:400], "turns")
+    yield SitePage(
+        path, SESSIONS, summary.title, "session.html", context, _tables(summary), (entry,)
+    )
+    if summary.has_transcript:
+        transcript = Transcript(session, (*mentions.cited, *_cited_by(account)))
+        yield SitePage(
+            transcript_page(summary.id),
+            SESSIONS,
+            f"Transcript: {summary.title}",
+            "transcript.html",
+            {"session": session, "summary": summary, "transcript": transcript},
+            entries=tuple(_transcript_entries(session, summary.title)),
+        )
+
+
+def public_session_page(summary: Summary, mentions: Mentions) -> SitePage:
+    """It has no account to show, so it cannot show a transcript's words."""
+    path = session_page(summary.id)
+    entry = Entry(path, "", summary.title, f"{summary.agent} · {summary.id}", "turns")
+    context = {"summary": summary, "mentions": mentions}
+    return SitePage(
+        path, SESSIONS, summary.title, "session_public.html", context, _tables(summary), (entry,)
+    )
+
+
+def _tables(summary: Summary) -> tuple[Table, ...]:
+    pairs = [(summary, row) for row in summary.waste]
+    return (waste_table(f"waste/{summary.id}", pairs),) if pairs else ()
+
+
+def _cited_by(account: Account) -> Iterator[Place]:
+    main = account.session.main
+    yield from (place for row in account.waste for place in row.evidence)
+    lines = [firing.line for firing in account.guidance]
+    lines += [injection.prompt_line or injection.line for injection in main.injections]
+    if account.attention and account.attention.source == "transcript":
+        lines += [segment.line for segment in account.attention.segments]
+    yield from (Place(main.path, line) for line in lines if line)
+
+
+def _transcript_entries(session: Session, title: str) -> Iterator[Entry]:
+    """The conversation's prose. Tool calls would crowd it out."""
+    path, main = transcript_page(session.id), session.main
+    yield Entry(path, "", f"Transcript: {title}", "", "turns")
+    taken = set()
+    for event in (*main.only(Turn), *main.only(Reply)):
+        anchor = turn_anchor(session.id, main.path, event.line)
+        if isinstance(event, Turn | Reply) and anchor not in taken:
+            taken.add(anchor)
+            pool: Pool = "turns" if isinstance(event, Turn) else "replies"
+            speaker = "You" if pool == "turns" else "Reply"
+            heading = f"{speaker}, {local_time(event.at, '%H:%M')}"
+            yield Entry(path, anchor, heading, event.text[:SEARCHED], pool)
