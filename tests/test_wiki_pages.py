@@ -145,6 +145,12 @@ def test_the_smaller_marks(project):
     assert "Foot" in page.select_one(page.sup.a["href"]).text
 
 
+def test_line_breaks_are_kept_unless_the_text_was_wrapped(project):
+    line = "A line that is long enough to have been wrapped by an editor at a column"
+    page = shown(project, f"Ann\nBob\n\n{line}\n{line}\nends.\n\n{line}\n**Next**: b")
+    assert [len(p("br")) for p in page("p")] == [1, 0, 1]
+
+
 def test_comments_are_left_out_but_not_from_code_or_transcripts(project):
     text = (
         "a %%one%% b `%%c%%` %% two\n\n# three\n%% d\n\n```\n%%e\n```\n[[Lost]]\n\n%% four\n\nfive"

@@ -21,6 +21,7 @@ from reflect_build.wiki.references import address_of, with_lines
 
 _COMMENT = re.compile(r"(?s)<!--.*?(?:-->|\Z)")
 _EXTERNAL = re.compile(r"(?i)(?:https?://|mailto:)")
+_WRAPPED_WIDTHS = range(55, 125)
 _WITHOUT_ATTRIBUTES = ("fence", "code_block", "html_block", "heading_open")
 
 
@@ -68,8 +69,7 @@ def render_tokens(tokens: Iterable[Token], links: Links | None) -> Markup:
             token, holds_a_page = token.copy(tag="div"), False
         settled.append(token)
     parser = _renderer()
-    options = parser.options if links else _fragment_parser(is_wiki=False).options
-    return Markup(parser.renderer.render(settled, options, {}))
+    return Markup(parser.renderer.render(settled, parser.options, {}))
 
 
 def markup_token(html: Markup, *, block: bool = False) -> Token:
@@ -79,6 +79,7 @@ def markup_token(html: Markup, *, block: bool = False) -> Token:
 def _settled(inline: Token, links: Links | None, *, may_embed: bool) -> Iterator[Token]:
     closers: list[Markup] = []
     parts = with_lines(inline)
+    keeps_breaks = links is not None and not _is_wrapped(inline.content)
     for token, line in parts:
         if token.type == "link_open":
             lead = _lead(token, links, line)
@@ -96,8 +97,17 @@ def _settled(inline: Token, links: Links | None, *, may_embed: bool) -> Iterator
             yield _reference(token, links, line, in_link=bool(closers), may_embed=may_embed)
         elif token.type == "tag" and links:
             yield markup_token(tag_link(token.content[1:], links.tag_address(token.content[1:])))
+        elif token.type == "softbreak" and keeps_breaks:
+            yield Token("hardbreak", "br", 0)
         else:
             yield token
+
+
+def _is_wrapped(paragraph: str) -> bool:
+    """Obsidian keeps every line break, but those made to fit a column mean nothing."""
+    lines = paragraph.split("\n")
+    is_labelled = any(line.lstrip().startswith("**") for line in lines[1:])
+    return not is_labelled and all(len(line) in _WRAPPED_WIDTHS for line in lines[:-1])
 
 
 def tag_link(tag: str, address: str) -> Markup:
@@ -140,14 +150,14 @@ def _fragment_parser(*, is_wiki: bool) -> MarkdownIt:
     if is_wiki:
         return new_page_parser().disable(["footnote_def", "footnote_inline", "footnote_ref"])
     parser = new_parser()
-    parser.options.update(highlight=highlighted, tasklists=True)
+    parser.options["tasklists"] = True
     return parser
 
 
 @cache
 def _renderer() -> MarkdownIt:
     parser = new_page_parser()
-    parser.options.update(highlight=highlighted, breaks=True)  # as in Obsidian
+    parser.options["highlight"] = highlighted
     parser.add_render_rule("markup", _markup)
     parser.add_render_rule("html_block", _html_as_text)
     parser.add_render_rule("html_inline", _html_as_text)

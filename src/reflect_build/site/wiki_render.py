@@ -8,6 +8,7 @@ from markupsafe import Markup, escape
 from msgspec import Struct
 
 from reflect_build.records.problems import Diagnostic
+from reflect_build.records.text import shorten
 from reflect_build.site import link_markup
 from reflect_build.site.addresses import wiki_file
 from reflect_build.site.markup import markup_token, render_tokens, tag_link
@@ -77,7 +78,7 @@ def _redacted(name: str, value: Value) -> Value:
 
 def _value(value: Value, source: str, links: PageLinking) -> Markup:
     if _ADDRESS.fullmatch(value.text):
-        return Markup('<a href="{0}">{0}</a>').format(value.text)
+        return Markup('<a href="{}">{}</a>').format(value.text, shorten(value.text, 50))
     parts, done = [], 0
     for match in WIKILINK.finditer(value.text):
         link = read_wikilink(match)

@@ -1,7 +1,7 @@
 """The places in a page that a link can name: its headings and its blocks."""
 
 import re
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from functools import cached_property
 from typing import NamedTuple
@@ -38,14 +38,22 @@ class Anchors(Struct, frozen=True, dict=True):
         return "" if written in (*self.in_html, "top") else None
 
     def _nested(self, path: list[str]) -> str | None:
-        above: list[Section] = []
-        for section in self.sections if path else ():
-            above = [*(other for other in above if other.level < section.level), section]
-            if _letters(section.text) == path[-1]:
-                ancestors = (_letters(other.text) for other in above[:-1])
-                if all(part in ancestors for part in path[:-1]):  # in order, as it is a generator
-                    return section.anchor
+        for above, anchor in self._by_last_step.get(path[-1], ()) if path else ():
+            remaining = iter(above)
+            if all(step in remaining for step in path[:-1]):  # in order, as it is an iterator
+                return anchor
         return None
+
+    @cached_property
+    def _by_last_step(self) -> dict[str, list[tuple[list[str], str]]]:
+        """For each heading's letters: those of the headings above it, and its anchor."""
+        found = defaultdict(list)
+        above: dict[int, str] = {}
+        for level, text, anchor in self.sections:
+            above = {other: letters for other, letters in above.items() if other < level}
+            found[_letters(text)].append((list(above.values()), anchor))
+            above[level] = _letters(text)
+        return found
 
     @cached_property
     def _by_key(self) -> dict[str, str]:

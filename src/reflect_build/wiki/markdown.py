@@ -10,6 +10,7 @@ from markdown_it.rules_inline import StateInline
 from markdown_it.token import Token
 
 MOST_NESTING = 100  # a quote takes one level, and a list two
+_MOST_BRACKETS = 8  # within one another, in a link's label
 # A heading may hold [brackets]. [[1]](https://…) is an ordinary link, labelled [1].
 WIKILINK = re.compile(
     r"(!?)\[\[(?!\[)((?:[^\[\]\n]|\[[^\[\]\n]{0,100}\]){1,500}+)\]\](?!\((?:https?://|#))"
@@ -35,6 +36,7 @@ def new_parser() -> MarkdownIt:
     options = {"html": True, "maxNesting": MOST_NESTING}
     parser = MarkdownIt("commonmark", options).enable(["table", "strikethrough"])
     parser.inline.ruler.before("link", "wikilink", _wikilink)
+    parser.inline.ruler.before("link", "deep_brackets", _deep_brackets)
     return parser
 
 
@@ -84,6 +86,13 @@ def plain_text(inline: Token) -> str:
 @cache
 def _parser() -> MarkdownIt:
     return new_parser()
+
+
+def _deep_brackets(state: StateInline, silent: bool) -> bool:
+    """Give up on a label sooner than on a list: every open bracket is tried to this depth."""
+    if is_deep := silent and state.level > _MOST_BRACKETS:
+        state.pos = state.posMax
+    return is_deep
 
 
 def _wikilink(state: StateInline, silent: bool) -> bool:
