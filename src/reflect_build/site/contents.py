@@ -1,6 +1,5 @@
 """Everything that the overview and wiki pages show. It holds no `Session`."""
 
-from collections import defaultdict
 from collections.abc import Sequence
 from datetime import date
 
@@ -48,13 +47,6 @@ class Contents:
     @property
     def waste_rows(self) -> list[WasteRow]:
         return [row for _, row in self.waste]
-
-    def learned_by_session(self) -> dict[str, list[Learned]]:
-        found = defaultdict(list)
-        for each in self.learned:
-            for session in dict.fromkeys(source.session for source in each.finding.sources):
-                found[session].append(each)
-        return dict(found)
 
 
 def _dearest_first(summaries: Sequence[Summary]) -> list[tuple[Summary, WasteRow]]:

@@ -32,7 +32,7 @@ from reflect_build.site.shells import BODY, SHELL_FOLDER, TITLE, Shell, Shells
 SCRIPTS = ("assets/reflect.js", "assets/listing.js", "assets/wiki.js")
 _WORKER, _SHIM = "assets/search-worker.js", "assets/file-search.js"
 # Source maps and search stemmers are most of the theme's size.
-_UNUSED = re.compile(r".*\.map|assets/javascripts/lunr/.*")
+_UNUSED = re.compile(r"sitemap\.xml|.*\.map|assets/javascripts/lunr/.*")
 
 
 class PluginConfig(Config):  # type: ignore[no-untyped-call]

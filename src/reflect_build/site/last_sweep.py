@@ -17,8 +17,8 @@ class LastSweep(Struct, frozen=True):
 
     @property
     def waiting(self) -> list[Candidate]:
-        """Proposals that are unanswered or deferred."""
-        proposed = self.plan.with_status("proposed")
+        """Proposals that are unanswered or deferred. Those that it advises approving come first."""
+        proposed = sorted(self.plan.with_status("proposed"), key=lambda c: c.advice != "approve")
         return [c for c in proposed if self.answers.get(c.id, "deferred") == "deferred"]
 
 

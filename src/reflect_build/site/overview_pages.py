@@ -5,13 +5,14 @@ from collections.abc import Iterator
 from datetime import date
 from typing import NamedTuple
 
-from reflect_build.accounts.waste.rows import biggest_saving, subtotals
+from reflect_build.accounts.waste.rows import WasteRow, biggest_saving, subtotals
 from reflect_build.records.findings import Candidate
 from reflect_build.site.addresses import FINDINGS, HOME, ISSUES, SESSIONS, SWEEP, WASTE
 from reflect_build.site.charts import spending
 from reflect_build.site.contents import Contents
 from reflect_build.site.learned import KINDS, TIERS
 from reflect_build.site.page import SitePage, tab
+from reflect_build.site.summary import Summary
 from reflect_build.site.tables import Cell, Table, sessions_table, waste_table
 from reflect_build.sources.redact import redact
 from reflect_build.wiki.provenance import Source
@@ -30,7 +31,15 @@ def home_page(contents: Contents) -> Iterator[SitePage]:
     saving = biggest_saving(contents.waste_rows)
     behind = [pair for pair in contents.waste if saving and pair[1].fix == saving.fix]
     issues = [view for view in _issue_views(contents) if view.issue.state == "open"]
-    yield tab(HOME, "Home", "home.html", saving=saving, behind=behind, open_issues=issues)
+    yield tab(
+        HOME,
+        "Home",
+        "home.html",
+        repeats_others=True,
+        saving=saving,
+        behind=behind,
+        open_issues=issues,
+    )
 
 
 def findings_page(contents: Contents) -> Iterator[SitePage]:
@@ -46,20 +55,27 @@ def findings_page(contents: Contents) -> Iterator[SitePage]:
     counts = Counter((each.finding.tier, each.kind) for each in contents.learned)
     tables = (Table("findings", header, rows),)
     yield tab(
-        FINDINGS, "Findings", "findings.html", tables, counts=counts, kinds=KINDS, tiers=TIERS
+        FINDINGS,
+        "Findings",
+        "findings.html",
+        tables,
+        repeats_others=True,
+        counts=counts,
+        kinds=KINDS,
+        tiers=TIERS,
     )
 
 
 def sessions_page(contents: Contents) -> Iterator[SitePage]:
     tables = (sessions_table(contents.summaries),)
-    yield tab(SESSIONS, "Sessions", "sessions.html", tables)._replace(entries=())
+    yield tab(SESSIONS, "Sessions", "sessions.html", tables, repeats_others=True)
 
 
 def waste_page(contents: Contents) -> Iterator[SitePage]:
-    by_cause = defaultdict(list)
+    totals, chart = subtotals(contents.waste_rows), spending(contents.summaries)
+    by_cause: dict[str, list[tuple[Summary, WasteRow]]] = {total.cause: [] for total in totals}
     for summary, row in contents.waste:
         by_cause[row.cause].append((summary, row))
-    totals, chart = subtotals(contents.waste_rows), spending(contents.summaries)
     tables = (
         waste_table("waste", contents.waste),
         Table(
@@ -72,8 +88,8 @@ def waste_page(contents: Contents) -> Iterator[SitePage]:
         ),
     )
     saving = biggest_saving(contents.waste_rows)
-    context = {"by_cause": dict(by_cause), "totals": totals, "chart": chart, "saving": saving}
-    yield tab(WASTE, "Waste", "waste.html", tables, **context)
+    context = {"by_cause": by_cause, "totals": totals, "chart": chart, "saving": saving}
+    yield tab(WASTE, "Waste", "waste.html", tables, repeats_others=True, **context)
 
 
 def issues_page(contents: Contents) -> Iterator[SitePage]:

@@ -24,7 +24,14 @@ class SitePage(NamedTuple):
 
 
 def tab(
-    section: str, title: str, template: str, tables: tuple[Table, ...] = (), **context: object
+    section: str,
+    title: str,
+    template: str,
+    tables: tuple[Table, ...] = (),
+    *,
+    repeats_others: bool = False,
+    **context: object,
 ) -> SitePage:
-    """The page that a tab opens. Its title is the tab's label."""
-    return SitePage(section_page(section), section, title, template, context, tables)
+    """The page that a tab opens. One that only repeats other pages is searched by title alone."""
+    entries = () if repeats_others else None
+    return SitePage(section_page(section), section, title, template, context, tables, entries)

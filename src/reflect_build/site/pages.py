@@ -1,11 +1,9 @@
 """The site as one list of pages, and the files that they become."""
 
-from collections import defaultdict
 from collections.abc import Callable, Iterator
 
 from reflect_build.accounts.account import account_for
 from reflect_build.accounts.runs import account_for_run
-from reflect_build.accounts.waste.rows import Place
 from reflect_build.records.problems import Diagnostic, reason_of
 from reflect_build.settings.resolve import Settings
 from reflect_build.site import overview_pages
@@ -14,10 +12,11 @@ from reflect_build.site.contents import Contents
 from reflect_build.site.last_sweep import last_sweep
 from reflect_build.site.learned import learned_in
 from reflect_build.site.linker import Linker
+from reflect_build.site.mentions import Mentions, mentions_by_session
 from reflect_build.site.page import SitePage
 from reflect_build.site.public import public_summary, public_wiki
 from reflect_build.site.search_index import Entry, SearchIndex, entries_of
-from reflect_build.site.session_pages import Mentions, public_session_page, session_pages
+from reflect_build.site.session_pages import public_session_page, session_pages
 from reflect_build.site.shells import Shell, Shells, shell_of
 from reflect_build.site.summary import summarise
 from reflect_build.site.tables import as_csv
@@ -88,9 +87,9 @@ class Site:
         yield from self._attachments()
 
     def _session_pages(self) -> Iterator[SitePage]:
-        learned, cited = self.contents.learned_by_session(), _cited(self.contents)
+        by_session = mentions_by_session(self.contents)
         for summary in self.contents.summaries:
-            mentions = Mentions(tuple(learned.get(summary.id, ())), tuple(cited[summary.id]))
+            mentions = by_session.get(summary.id, Mentions())
             if account := self._accounts.get(summary.id):
                 yield from session_pages(account, summary, mentions)
             else:
@@ -110,14 +109,3 @@ def _entries(page: SitePage, body: str) -> tuple[Entry, ...]:
     if page.entries is None:
         return entries_of(page.path, page.title, body, "overviews")
     return page.entries or (Entry(page.path, "", page.title, "", "overviews"),)
-
-
-def _cited(contents: Contents) -> dict[str, list[Place]]:
-    cited = defaultdict(list)
-    for finding in contents.findings:
-        for source in finding.sources:
-            cited[source.session].append(Place(source.file, source.line))
-    for candidate in contents.sweep.plan.candidates if contents.sweep else ():
-        for evidence in candidate.evidence:
-            cited[evidence.session].append(Place(evidence.path, evidence.line))
-    return cited

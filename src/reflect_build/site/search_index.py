@@ -30,7 +30,9 @@ _CONFIG = {
     "fields": {"title": {"boost": 1e3}, "text": {"boost": 1.0}},
 }
 _SECTION = re.compile(r'(?s)<h[23] id="([^"]+)"[^>]*>(.*?)</h[23]>')
-_BLOCK_END = re.compile(r"</(?:p|div|li|t[dh]|d[td]|h\d|small|summary|pre|strong)>|<br>")
+_BLOCK_END = re.compile(r"</(?:p|div|li|tr|dd|h\d|small|summary|pre)>|<br>")
+_CELL_END = re.compile(r"</(?:t[dh]|dt)>")
+_PARAGRAPH = re.compile(r"(?m)\S.{0,240}(?:$|(?=\s))|\S.{0,240}")
 _TAG = re.compile(r"(?s)<(svg|form|nav)\b.*?</\1>|<[^>]*>")
 
 
@@ -78,13 +80,16 @@ class SearchIndex:
 
 
 def _text_of(markup: str) -> str:
-    return one_line(html.unescape(_TAG.sub("", _BLOCK_END.sub(" ", markup))))
+    """A line for each block."""
+    text = html.unescape(_TAG.sub("", _BLOCK_END.sub("\0", _CELL_END.sub(" ", markup))))
+    return "\n".join(filter(None, map(one_line, text.split("\0"))))
 
 
 def _document(entry: Entry, text: str) -> dict[str, str]:
-    """Material shows titles and text as HTML."""
+    """Material shows titles and text as HTML, and of the text only the paragraphs that match."""
+    paragraphs = (html.escape(one_line(part), quote=False) for part in _PARAGRAPH.findall(text))
     return {
         "location": quote(entry.path) + (f"#{quote(entry.anchor)}" if entry.anchor else ""),
         "title": html.escape(one_line(entry.title), quote=False),
-        "text": html.escape(one_line(text), quote=False),
+        "text": "".join(f"<p>{paragraph}</p>" for paragraph in paragraphs),
     }

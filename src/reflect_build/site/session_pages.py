@@ -2,15 +2,13 @@
 
 from collections.abc import Iterator
 
-from msgspec import Struct
-
 from reflect_build.accounts.account import Account
 from reflect_build.accounts.waste.rows import Place
 from reflect_build.records.figures import local_time
 from reflect_build.records.session import Reply, Session, Turn
 from reflect_build.site.addresses import SESSIONS, session_page, transcript_page, turn_anchor
 from reflect_build.site.charts import growth
-from reflect_build.site.learned import Learned
+from reflect_build.site.mentions import Mentions
 from reflect_build.site.page import SitePage
 from reflect_build.site.search_index import Entry, Pool
 from reflect_build.site.summary import Summary
@@ -19,13 +17,6 @@ from reflect_build.site.timeline import timeline_of
 from reflect_build.site.transcript import Transcript
 
 SEARCHED = 1_500  # characters of each turn or reply
-
-
-class Mentions(Struct, frozen=True):
-    """What the rest of the site says about one session."""
-
-    learned: tuple[Learned, ...] = ()
-    cited: tuple[Place, ...] = ()  # lines that other pages link to
 
 
 def session_pages(account: Account, summary: Summary, mentions: Mentions) -> Iterator[SitePage]:

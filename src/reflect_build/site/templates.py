@@ -1,10 +1,12 @@
 """The Jinja environment that lays pages out."""
 
+import re
 from collections.abc import Mapping
 from functools import cache
 from pathlib import Path
 
 from jinja2 import BaseLoader, Environment, FileSystemLoader, StrictUndefined
+from markupsafe import Markup
 
 from reflect_build.accounts.calls import label, relative_to
 from reflect_build.accounts.waste.rows import biggest_saving, subtotals, total_usd
@@ -17,6 +19,8 @@ from reflect_build.site.markup import render_fragment
 from reflect_build.site.sandbox import Sandbox, blaming, overriding
 from reflect_build.sources.redact import redact
 
+_CODE_SPAN = re.compile(r"`([^`\n]+)`")
+
 
 def head_and_rest(text: str, lines: int, characters: int) -> tuple[str, str]:
     """Long text in two parts. A short rest is not worth folding."""
@@ -28,8 +32,18 @@ def head_and_rest(text: str, lines: int, characters: int) -> tuple[str, str]:
     return (text, "") if is_short else (head, rest.removeprefix("\n"))
 
 
+def code_spans(text: str) -> Markup:
+    """Plain text, in which only backticks mean anything."""
+    parts = _CODE_SPAN.split(text)
+    return Markup("").join(
+        Markup("<code>{}</code>").format(part) if index % 2 else part
+        for index, part in enumerate(parts)
+    )
+
+
 _FILTERS = {
     "biggest_saving": biggest_saving,
+    "code_spans": code_spans,
     "count_of": count_of,
     "dollars": dollars,
     "duration": duration,

@@ -16,5 +16,4 @@ def wiki_section(contents: Contents) -> Iterator[SitePage]:
         body = " ".join((*map(escape, page.summary.aliases), *(part.html for part in page.parts)))
         entries = entries_of(page.path, page.title, body, "wiki")
         yield SitePage(page.path, WIKI, page.title, "wiki_page.html", {"page": page}, (), entries)
-    listing = tab(WIKI, "Wiki", "wiki.html", listing=wiki_listing(contents.linked))
-    yield listing._replace(entries=())
+    yield tab(WIKI, "Wiki", "wiki.html", repeats_others=True, listing=wiki_listing(contents.linked))
