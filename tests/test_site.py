@@ -1,14 +1,21 @@
 """Built sites, read as a browser would read them."""
 
+import os
 import re
 import shutil
+import socket
+import subprocess
+import sys
+from contextlib import closing
+from http.client import HTTPConnection
+from urllib.parse import urlsplit
 
 import pytest
 from bs4 import BeautifulSoup
 
 from reflect_build.site.search_index import SearchIndex
 from tests.conftest import REPOSITORY
-from tests.sites import broken_links, content_of, follow
+from tests.sites import broken_links, content_of, files_of, follow
 
 HOSTILE = '<script>alert(1)</script> <img src=x onerror=y> [a](javascript:b) {{ 7*7 }} "'
 
@@ -143,9 +150,87 @@ def test_a_rebuild_removes_only_what_it_made_and_touches_only_what_changed(proje
 
 def test_a_failed_build_leaves_the_old_site(project, monkeypatch):
     project.run("site")
-    before = {path: path.read_bytes() for path in project.site.rglob("*.html")}
+    before = files_of(project.site)
     project.page("new.md", "New")
+    t = project.transcript()
+    t.user("A new session")
+    project.install(t)
     monkeypatch.setattr(SearchIndex, "files", lambda index: 1 / 0)
     with pytest.raises(ZeroDivisionError):
         project.run("site")
-    assert {path: path.read_bytes() for path in project.site.rglob("*.html")} == before
+    assert files_of(project.site) == before
+
+
+def test_the_same_input_gives_the_same_bytes(example, tmp_path):
+    sources = ("--transcripts", REPOSITORY / "examples/transcripts")
+    example.run("apply", "1")
+    for seed in "12":
+        command = [sys.executable, "-m", "reflect_build", "site", "--root", example.root, *sources]
+        environment = os.environ | {"PYTHONHASHSEED": seed, "SOURCE_DATE_EPOCH": "1800000000"}
+        subprocess.run([*command, "--out", tmp_path / seed], env=environment, check=True)
+    assert files_of(tmp_path / "1") == files_of(tmp_path / "2") != {}
+
+
+def test_a_site_from_the_first_release_is_rebuilt(project):
+    (project.site / "sessions").mkdir(parents=True)
+    for name in ("index.html", "sessions/gone.html"):
+        (project.site / name).write_text("Old")
+    (project.site / ".reflect-site.json").write_text('["index.html","sessions/gone.html"]')
+    project.run("site")
+    assert content_of(project.site / "index.html").h1.text == "What the sessions taught"
+    assert not (project.site / "sessions").exists()
+
+
+def test_the_link_checker_finds_each_kind_of_fault(tmp_path):
+    addresses = ["missing.html", "#missing", "/index.html", "javascript:go()"]
+    links = "".join(f'<a href="{address}"></a>' for address in (*addresses, "#twice"))
+    (tmp_path / "index.html").write_text(
+        f'{links}<img src="https://example.invalid/a.png"><p id="twice"><p id="twice">'
+    )
+    found = {address for _, address in broken_links(tmp_path)}
+    assert found == {*addresses, "#twice", "https://example.invalid/a.png"}
+
+
+def test_the_site_is_served_to_this_machine_alone(project, monkeypatch):
+    def ask(address, path, **headers):
+        connection = HTTPConnection(urlsplit(address).netloc)
+        with closing(connection):
+            connection.request("GET", path, headers=headers)
+            return connection.getresponse().status
+
+    def browse(address):
+        (project.site / "out.html").symlink_to(project.page("a.md", "Mine"))
+        paths = (
+            "/",
+            "/waste.html",
+            "/.reflect-site.json",
+            "/assets/",
+            "/../wiki/a.md",
+            "/out.html",
+        )
+        seen.extend((urlsplit(address).hostname, *(ask(address, path) for path in paths)))
+        seen.append(ask(address, "/", Host="rebound.invalid"))
+        return True
+
+    def ctrl_c():
+        raise KeyboardInterrupt
+
+    seen = []
+    monkeypatch.setattr("webbrowser.open", browse)
+    monkeypatch.setattr("reflect_build.cli.commands.site._wait_for_ctrl_c", ctrl_c)
+    project.run("site", "--serve", "--port", "0", "--open")
+    assert seen == ["127.0.0.1", 200, 200, 404, 404, 404, 404, 403]
+
+
+def test_a_port_that_is_taken_is_named(project):
+    with socket.create_server(("127.0.0.1", 0)) as taken:
+        port = taken.getsockname()[1]
+        assert f"port {port}" in project.run("site", "--serve", "--port", port, status=1).stderr
+    assert "--serve" in project.run("site", "--port", "0", status=2).stderr
+
+
+def test_open_says_where_the_site_is_when_there_is_no_browser(project, monkeypatch):
+    asked = []
+    monkeypatch.setattr("webbrowser.open", asked.append)
+    assert "no browser was found" in project.run("site", "--open").stderr
+    assert asked == [(project.site / "index.html").as_uri()]

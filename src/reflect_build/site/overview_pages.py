@@ -13,7 +13,7 @@ from reflect_build.site.contents import Contents
 from reflect_build.site.learned import KINDS, TIERS
 from reflect_build.site.page import SitePage, tab
 from reflect_build.site.summary import Summary
-from reflect_build.site.tables import Cell, Table, sessions_table, waste_table
+from reflect_build.site.tables import Cell, Table, cited, sessions_table, waste_table
 from reflect_build.sources.redact import redact
 from reflect_build.wiki.provenance import Source
 from reflect_build.wiki.register import Issue
@@ -47,7 +47,7 @@ def findings_page(contents: Contents) -> Iterator[SitePage]:
     rows = (
         (
             *(found.id, each.claim.striptags(), each.kind, found.tier, redact(found.page)),
-            *(found.written, found.run, " ".join(f"{s.file}:{s.line}" for s in found.sources)),
+            *(found.written, found.run, cited((s.file, s.line) for s in found.sources)),
         )
         for each in contents.learned
         for found in (each.finding,)

@@ -4,6 +4,8 @@ import re
 from collections.abc import Collection, Iterable
 from pathlib import Path
 
+from msgspec.structs import replace
+
 from reflect_build.accounts.waste.rows import WasteRow
 from reflect_build.records.figures import local_time
 from reflect_build.settings.resolve import Settings
@@ -39,7 +41,8 @@ def public_summary(summary: Summary) -> Summary:
         calls=summary.calls,
         failed=summary.failed,
         agent_s=summary.agent_s,
-        bill=summary.bill,
+        # A local model's name can be its path.
+        bill=replace(summary.bill, unpriced=("an unlisted model",) * bool(summary.bill.unpriced)),
         waste=tuple(map(_figures_only, summary.waste)),
         has_transcript=False,
         is_stray=summary.is_stray,

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from reflect_build.accounts.waste.rows import WasteRow
 from reflect_build.site.summary import Summary
+from reflect_build.sources.redact import redact
 
 Cell = str | int | float | datetime | None
 _STARTS_A_FORMULA = tuple("=+-@\uff1d\uff0b\uff0d\uff20")  # and their full-width forms
@@ -54,11 +55,15 @@ def waste_table(name: str, pairs: Iterable[tuple[Summary, WasteRow]]) -> Table:
         (
             *(s.id, s.started, row.cause, row.kind, row.item, row.usd, row.minutes),
             *(row.agent_minutes, row.derivation, row.fix, row.lands),
-            " ".join(f"{place.path}:{place.line}" for place in row.evidence),
+            cited((place.path, place.line) for place in row.evidence),
         )
         for s, row in pairs
     )
     return Table(name, header, rows)
+
+
+def cited(places: Iterable[tuple[str, int]]) -> str:
+    return redact(" ".join(f"{file}:{line}" for file, line in places))
 
 
 def _inert(cell: Cell) -> str | float:
