@@ -168,6 +168,15 @@ def test_a_deleted_transcript_is_counted_and_is_no_fault(project, finding):
     assert (checked["evidence_checked"], checked["evidence_without_source"]) == (0, 1)
 
 
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
+def test_other_encodings_and_line_ends_change_nothing(project, finding, encoding):
+    page, _ = finding
+    text = f"{page.read_text()}\n[[Lost]]"
+    page.write_text(text, encoding=encoding, newline="\r\n")
+    assert [line for _, line, _ in faults(project)] == [text.count("\n") + 1]
+    assert project.json("check", "--skip", "links")["checked"]["evidence_checked"] == 1
+
+
 def test_a_transcript_is_found_where_it_was_read_from(project, finding):
     _, transcript = finding
     moved = transcript.rename(project.home / transcript.name)

@@ -1,16 +1,17 @@
 """Wiki pages as HTML: Obsidian's syntax, and where its links lead."""
 
 import unicodedata
+from xml.etree import ElementTree
 
 import msgspec
 import pytest
 from bs4 import BeautifulSoup
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 
 from reflect_build.records.text import one_line
 from reflect_build.site.markup import render_fragment
-from reflect_build.site.wiki_links import LinkedWiki
+from reflect_build.site.wiki_links import LinkedWiki, PageLinks
 from reflect_build.site.wiki_render import Rendered
 from reflect_build.wiki.escape import as_prose
 from reflect_build.wiki.vault import Wiki
@@ -228,6 +229,29 @@ def test_the_record_of_a_rendering_says_when_it_is_stale(project):
     project.page("c.md", "## Renamed")
     (project.wiki / "p.png").unlink()
     assert stale() == ["Later", "c", "p.png"]
+
+
+SYNTAX = [
+    *("\n", "\n\n", "> ", "- ", "  ", "[!a]", "[!b]- ", "# h", "^x", " ^x", "[^1]", "[^1]: ", "^["),
+    *("![[a]]", "![[#^x]]", "![[#h]]", "[[#^x]]", "[", "](a.md)", "]", "==", "**", "```", "%%"),
+    *("| a |\n| - |\n| ", "#t", "<b>", "<!--", "[ ] ", "---", "w"),
+]
+
+
+def test_any_mixture_of_syntax_makes_whole_html_whose_anchors_exist(project):
+    @SEEDED
+    @given(st.lists(st.sampled_from(SYNTAX), max_size=14).map("".join))
+    @example("^x")
+    def check(text):
+        project.page("a.md", text)
+        wiki = linked(project)
+        rendered = wiki.rendered["a.md"]
+        excerpt = render_fragment(text, PageLinks(wiki, "a.md", "index.html"), inline=True)
+        page = ElementTree.fromstring(f"<div>{rendered.html}{excerpt}</div>")
+        anchors = {element.get("id") for element in page.iter()}
+        assert {link.target.anchor for link in rendered.links} <= {"", *anchors}
+
+    check()
 
 
 def test_whatever_is_written_to_a_page_shows_as_it_was_said(project):

@@ -100,7 +100,7 @@ def _source_faults(cited: list[_Cited], subject: Subject) -> Iterator[Diagnostic
     by_file = defaultdict(list)
     for citation in cited:
         by_file[citation.source.session, citation.source.file].append(citation)
-    files = SourceFiles(subject.settings)
+    files = SourceFiles(subject.settings, subject.warnings)
     for (session, name), citations in by_file.items():
         wanted = {citation.source.line for citation in citations}
         read = {path: text_of_lines(path, wanted) for path in files.named(name, session)}

@@ -4,7 +4,7 @@ from collections import defaultdict
 from functools import cached_property
 from pathlib import Path
 
-from reflect_build.records.problems import ReflectError
+from reflect_build.records.problems import Diagnostic, ReflectError
 from reflect_build.settings.resolve import Settings
 from reflect_build.sources.discovery import HARNESSES, candidate_files
 from reflect_build.sources.events import log_files, stored_runs
@@ -14,11 +14,12 @@ from reflect_build.store.history import History
 
 
 class SourceFiles:
-    def __init__(self, settings: Settings) -> None:
+    def __init__(self, settings: Settings, warnings: list[Diagnostic]) -> None:
         for flag, paths in (("--transcripts", settings.transcripts), ("--events", settings.events)):
             for missing in (path for path in paths if not path.exists()):
                 raise ReflectError("no such file or folder", f"Check the {flag} path.", missing)
         self._settings = settings
+        self._warnings = warnings
 
     def named(self, name: str, session: str) -> list[Path]:
         """A digest remembers a transcript that was read from an unusual place."""
@@ -47,7 +48,7 @@ class SourceFiles:
     @cached_property
     def _remembered(self) -> dict[tuple[str, str], list[Path]]:
         found = defaultdict(list)
-        history = History(self._settings.history, [])
+        history = History(self._settings.history, self._warnings)
         for digest in () if self._settings.transcripts else history.digests():
             for path in map(Path, digest.header.stamps):
                 found[digest.header.id, path.name].append(path)

@@ -27,6 +27,7 @@ class Subject:
         self.wiki = Wiki.of(settings)
         self.resolver = Resolver(self.wiki, redact_in_place)
         self.counts: Counter[str] = Counter()  # of what was looked at: the control for a zero
+        self.warnings: list[Diagnostic] = []  # not the wiki's fault
         self._named = {name_key(self._name_of(file)): file for file in files}
         self.skipped = [p for p in self.wiki.problems if self.covers(Path(p.path or ""))]
 

@@ -39,6 +39,8 @@ def find_block_ids(state: StateCore) -> None:
             finished[len(opened)] = block
         elif mark := _BLOCK_ID.search(token.content, max(0, len(token.content) - 110)):
             token.content = token.content[: mark.start()].rstrip()
+            if not opened:  # an excerpt of one line has no blocks
+                continue
             before = finished.get(len(opened) - 1)
             if not token.content and before and opened[-1].type == "paragraph_open":
                 opened[-1].hidden = tokens[index + 1].hidden = True

@@ -71,6 +71,8 @@ class Page:
 
     @property
     def aliases(self) -> list[str]:
+        if "alias" not in self.text:  # one dead link asks this of every page, and YAML is slow
+            return []
         return self.list_field("aliases") or self.list_field("alias")
 
     @property

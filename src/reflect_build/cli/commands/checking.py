@@ -38,6 +38,7 @@ def check(
     faults = faults_in(subject, skip)
     ignored = list(map(str, subject.not_pages))
     output.warn(faults, quietly=True)
+    output.warn(subject.warnings)
     output.document |= {
         "faults": faults,
         "checked": dict(subject.counts),
