@@ -144,7 +144,8 @@ def test_a_cloned_config_runs_nothing_and_takes_nothing(project, monkeypatch):
         project,
         "mkdocs.yml",
         f"{LISTED}hooks: [hook.py]\nextra_javascript: [own.js]\nINHERIT: ../home/secret.css\n"
-        f"site_author: !!python/object/apply:os.mkdir ['{ran}']\nsite_description: !ENV SHOP_VARIABLE\n"
+        f"site_author: !!python/object/apply:os.mkdir ['{ran}']\n"
+        "site_description: !ENV SHOP_VARIABLE\n"
         f"extra_css: [linked.css, env.css, ../../home/secret.css, '{secret}',"
         " 'https://x.invalid/a.css']\n"
         "theme: {name: material, custom_dir: ../home, font: {text: Inter}}\n",

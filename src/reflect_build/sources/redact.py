@@ -42,8 +42,16 @@ _RULES = (
         "private key",
         ("private key",),
         r"(?s)(?P<secret>-----BEGIN [A-Z ]*PRIVATE KEY[A-Z ]*-----"
-        r"(?:.{0,16000}?-----END [A-Z ]*-----|[\w+/=\s\\]*))",
+        r"(?:.{0,16000}?-----END [A-Z ]*-----|[\w+/=\s\\→]*))",  # → follows a line's number
     ),
+    _rule(
+        "private key",
+        ("private key",),
+        r"(?m)^(?P<secret>(?:[ \d→\t]{0,12}[A-Za-z0-9+/=]{4,80}\n){1,120}+"
+        r"[ \d→\t]{0,12}-----END [A-Z ]*PRIVATE KEY[A-Z ]*-----)",
+    ),
+    _rule("private key", ("private-lines",), r"Private-Lines: \d+\s(?P<secret>[\w+/=\s]{20,})"),
+    _token("private key", ("AGE-SECRET-KEY-1",), r"[A-Z0-9]{30,}"),
     _token("key", ("sk-",), r"(?=[\w-]{0,200}[A-Z0-9])[\w-]{20,}|sk-(?:ant|proj)-[\w-]{16,}"),
     _token("key", ("sk_live_", "sk_test_", "rk_live_", "whsec_", "gsk_", "xai-"), r"\w{16,}"),
     _token("key", ("AKIA", "ASIA"), r"[A-Z0-9]{16}"),
@@ -51,7 +59,19 @@ _RULES = (
     _token("key", ("SG.",), r"[\w-]{16,}\.[\w-]{16,}"),
     _token("token", ("ghp_", "gho_", "ghu_", "ghs_", "ghr_", "github_pat_"), r"\w{20,}"),
     _token("token", ("glpat-", "pypi-AgE", "xoxb-", "xoxp-", "xoxa-", "xapp-"), r"[\w-]{16,}"),
-    _token("token", ("hf_", "npm_", "dop_v1_"), r"[A-Za-z0-9]{30,}"),
+    _token("token", ("hf_", "npm_", "dop_v1_", "r8_", "ntn_", "lin_api_"), r"[A-Za-z0-9]{30,}"),
+    _token("key", ("pplx-", "nvapi-", "tvly-", "sb_secret_"), r"(?=[\w-]{0,80}\d)[\w-]{24,}"),
+    _token("token", ("shpat_", "glsa_", "hvs.", "xoxs-"), r"(?=[\w-]{0,80}\d)[\w-]{24,}"),
+    _token("token", ("dapi",), r"[a-f0-9]{32}"),
+    _rule("token", (":aa",), r"\d{8}:(?P<secret>AA[\w-]{30,})"),
+    _rule(
+        "token",
+        ("sig=", "signature="),
+        r"(?i)[?&;][\w-]{0,8}sig(?:nature)?=(?P<secret>[\w%+/=-]{24,})",
+    ),
+    _rule(
+        "cookie", ("cookie: ",), r"(?i)\bcookie: (?P<secret>[\w.-]{1,80}=[\w%+/.-]{16}[^\n\"']*)"
+    ),
     _token("token", ("eyJ",), r"[\w-]{8,4000}\.[\w-]{8,}\.[\w-]*"),
     _rule(
         "webhook",
@@ -77,6 +97,26 @@ _RULES = (
     ),
     _rule("token", ("://",), r"://(?P<secret>(?=[\w-]*\d)[\w-]{20,200})@"),
     _rule("password", ("mysql",), r"mysql\w* [^\n]{0,200}?(?<!\S)-p(?P<secret>[^\s$]\S{3,})"),
+    _rule("password", ("sshpass",), r"sshpass -p ?(?P<secret>[\"']?[^\s$\"']\S*)"),
+    _rule("password", ("machine ",), r"machine \S+\s+login \S+\s+password (?P<secret>\S+)"),
+    # A whole .env line, in either case, or part of a connection string: however short or plain.
+    _rule(
+        "password",
+        ("pass", "pw"),
+        r"(?m)^[ \t]{0,8}(?:\d+[→\t]|[+-])?(?:export )?[A-Z0-9_]{0,60}(?:PASSW(?:OR)?D|PASSPHRASE"
+        rf"|_PASS|_PWD?)={_NOT_A_REFERENCE}(?P<secret>[^\s\"'`=][^\s\"'`]*(?:(?: [a-z]+){{2,}}$)?)",
+    ),
+    _rule(
+        "value",
+        _NAME_CUES,
+        rf"(?im)(?:^(?: *\d+[→\t])?[\w.]{{0,60}}{_SECRET_NAME}|;(?:password|pwd))="
+        rf"{_NOT_A_REFERENCE}(?P<secret>[^\s\"'`;,.()=]{{4,}})(?=;|$)",
+    ),
+    _rule(
+        "value",
+        ("_pat=", "_salt=", "_auth="),
+        rf"[A-Z]_(?:PAT|SALT|AUTH)=[\"']?{_NOT_A_REFERENCE}(?P<secret>[^\s\"'`]{{8,}})",
+    ),
     # A .env line or shell variable: whatever the value looks like.
     _rule(
         "value",

@@ -22,7 +22,7 @@ from reflect_build.sources.files import SessionFiles
 from reflect_build.sources.unchanged import stamp_of
 
 FORMAT = 1
-READER = 2  # raise it when a reader or redaction changes, so that transcripts are read again
+READER = 3  # raise it when a reader or redaction changes, so that transcripts are read again
 _DAMAGE = (OSError, EOFError, ValueError, zlib.error, msgspec.DecodeError)
 
 
