@@ -35,3 +35,4 @@ extra_css:
   - assets/tables.css
   - assets/session.css
   - assets/wiki.css
+  - assets/outcomes.css

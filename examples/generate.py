@@ -4,13 +4,16 @@ import json
 from datetime import UTC, datetime
 from pathlib import Path
 
+from examples.outcomes import store_files
 from tests.transcripts import Transcript, tokens
 
 PROJECT = "/projects/tidewatch"
 
 
-def start(name, title, day, hour):
-    session = Transcript(PROJECT, name, datetime(2026, 9, day, hour, tzinfo=UTC), "claude-opus-4-6")
+def start(name, title, day, hour, month=9):
+    session = Transcript(
+        PROJECT, name, datetime(2026, month, day, hour, tzinfo=UTC), "claude-opus-4-6"
+    )
     session.defaults = {"gitBranch": "main"}
     session.raw({"type": "ai-title", "aiTitle": title, "sessionId": session.id})
     return session
@@ -79,6 +82,38 @@ def routine_session():
     return t
 
 
+def import_sessions():
+    """Two imports fail, the wiki gains a fix on 26 August, and the next five are clean."""
+    harbours = (
+        "Saltmarsh",
+        "Gull Point",
+        "Northquay",
+        "Eelbrook",
+        "Old Weir",
+        "Tern Bay",
+        "Skerry",
+    )
+    days = ((8, 21), (8, 24), (8, 27), (8, 31), (9, 2), (9, 4), (9, 8))
+    for n, (harbour, (month, day)) in enumerate(zip(harbours, days, strict=True)):
+        t = start(f"import {harbour}", f"Import the tides of {harbour}", day, 10, month)
+        file = f"data/{harbour.lower().replace(' ', '-')}.csv"
+        t.user(f"Import next year's tides for {harbour}.")
+        if n < 2:
+            error = f"UnicodeDecodeError: 'utf-8' codec can't decode byte 0xb0 in position {n + 71}"
+            t.fail(f"tideimport {file}", error, takes=8)
+        t.bash(f"tideimport --encoding latin-1 {file}", "imported 52,560 rows", takes=12)
+        if n in (1, 3, 5):
+            t.edit("data/harbours.csv", output="File has not been read yet.", error=True)
+            t.call("Read", {"file_path": f"{PROJECT}/data/harbours.csv"}, "name,datum")
+            t.edit("data/harbours.csv", "name,datum", f"name,datum\n{harbour},2.1")
+        if n == 0:
+            t.fail("make release", "release.sh: error: tag v0.3 was pushed with no build behind it")
+        if n == 6:
+            t.fail("make release", "release.sh: error: tag v0.4 was pushed with no build behind it")
+        t.say(f"{harbour} now has predictions to the end of next year.")
+        yield t
+
+
 def run_record(session):
     billed = "billed (list, prices 2026-09-04): head ${} · lanes ${} · session ${} · rewrites {}"
     events = (
@@ -106,9 +141,9 @@ def run_record(session):
 
 def example_files():
     surge = surge_session()
-    sessions = export_session(), surge, routine_session()
+    sessions = export_session(), surge, routine_session(), *import_sessions()
     files = {f"transcripts/{session.id}.jsonl": session.text() for session in sessions}
-    return files | {"runs/run-20260911-surge.jsonl": run_record(surge)}
+    return files | {"runs/run-20260911-surge.jsonl": run_record(surge)} | store_files()
 
 
 if __name__ == "__main__":

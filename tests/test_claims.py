@@ -2,13 +2,13 @@
 
 import pytest
 
+from reflect_build.accounts.clauses import typed_sentences
 from reflect_build.sweep.reflectors.claims import (
     claim_from,
     reads_as_a_note,
     stands_alone,
     title_for,
 )
-from reflect_build.sweep.reflectors.clauses import typed_sentences
 from reflect_build.sweep.reflectors.lessons.kinds import kind_of
 
 

@@ -5,8 +5,8 @@ import re
 import pytest
 
 from reflect_build.store.plans import load_plan
-from reflect_build.sweep.compare import relation
-from reflect_build.sweep.polarity import disagree
+from reflect_build.wiki.compare import relation
+from reflect_build.wiki.polarity import disagree
 from reflect_build.wiki.search import SearchIndex
 
 LINT = "Run the linter before pushing."

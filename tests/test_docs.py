@@ -21,12 +21,15 @@ def examples(name, language):
 
 
 def test_every_command_option_and_variable_is_documented():
-    options = [option for command in (main, *main.commands.values()) for option in command.params]
+    commands = main.commands | {
+        f"{name} {part}": c
+        for name, group in main.commands.items()
+        for part, c in getattr(group, "commands", {}).items()
+    }
+    options = [option for command in (main, *commands.values()) for option in command.params]
     flags = {flag for option in options for flag in option.opts if flag.startswith("--")}
     assert [
-        name
-        for name in (*main.commands, *flags)
-        if not re.search(f"`{name}[ `]", page("commands.md"))
+        name for name in (*commands, *flags) if not re.search(f"`{name}[ `]", page("commands.md"))
     ] == []
     assert [
         option.envvar for option in options if f"{option.envvar or ''}" not in page("settings.md")

@@ -52,7 +52,9 @@ def repository(tmp_path_factory):
 
 def test_the_example_files_are_what_the_generator_writes():
     examples = REPOSITORY / "examples"
-    committed = {path.relative_to(examples).as_posix(): path for path in examples.glob("*/*.jsonl")}
+    committed = {
+        path.relative_to(examples).as_posix(): path for path in examples.glob("[a-z]*/*.*")
+    }
     assert {name: path.read_text("utf-8") for name, path in committed.items()} == example_files()
 
 

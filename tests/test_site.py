@@ -51,7 +51,7 @@ def test_each_waste_row_has_a_class_a_derivation_and_a_link_to_its_turn(example)
     page = example.site / "waste.html"
     expected = {
         "retry-loop": "make integration",
-        "failed-call": "pytest",
+        "failed-call": "pytest|tideimport|make release|harbours",
         "denial": "cat .env|npm install",
         "cache-rewrite": "Edit|without reporting",
         "idle-time": "still going",

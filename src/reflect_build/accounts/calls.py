@@ -19,6 +19,17 @@ _TELLING = (
     ),
     re.compile(r"(?i)\berror\b|\bfail"),
 )
+# Failures of the environment or of usage. A failing test or a missing file passes with the task.
+_LASTING = re.compile(
+    r"(?i)command not found|: not found$|is not recognized as|no module named|missing script"
+    r"|externally.managed|(?:unknown|unrecogni[sz]ed|invalid|illegal|unexpected|no such)"
+    r" (?:option|flag|arguments?:|(?:sub)?command|shorthand flag)|flag provided but not defined"
+    r"|permission denied \(|no rule to make target|env(?:ironment)? var.*(?:missing|required)"
+    r"|must be (?:set|run)|is not set|requires (?:node|python|go)|unsupported engine"
+)
+SHELL_PREFIX = re.compile(r"^(?:\S*sh|\(eval\)):(?: line)? ?(?:\d+:)? ?")
+LOOKING = frozenset({"which", "type", "ls", "cat", "find", "grep", "rg", "head", "tail", "test"})
+SHORT_OUTPUT = 400
 
 
 def steps_of(command: str) -> list[list[str]]:
@@ -51,6 +62,19 @@ def error_line(output: str) -> str:
         if telling := [line for line in lines if pattern.search(line)]:
             return telling[0]
     return lines[0] if lines else one_line(output)
+
+
+def lasting_error(call: Call) -> str | None:
+    """A pipe hides the exit status, so short output is believed even from a call that passed."""
+    result = call.result
+    if result is None or not (call.failed or len(result.text) < SHORT_OUTPUT):
+        return None
+    lines = (line.strip() for part in clipped_parts(result.text) for line in part.split("\n"))
+    return next((line for line in lines if len(line) < 300 and _LASTING.search(line)), None)
+
+
+def reads_as_an_error(line: str) -> bool:
+    return any(pattern.search(line) for pattern in _TELLING)
 
 
 def error_gist(error: str) -> str:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Collection, Iterator
 
+from reflect_build.check.outcomes import outcome_faults
 from reflect_build.check.pages import front_matter_faults, link_faults, register_faults
 from reflect_build.check.provenance import provenance_faults
 from reflect_build.check.subject import Subject
@@ -13,6 +14,7 @@ CHECKS: dict[str, Callable[[Subject], Iterator[Diagnostic]]] = {
     "links": link_faults,
     "register": register_faults,
     "provenance": provenance_faults,
+    "outcomes": outcome_faults,
 }
 
 

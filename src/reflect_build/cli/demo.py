@@ -5,13 +5,18 @@ import subprocess
 import tempfile
 from pathlib import Path
 
+from msgspec.json import decode
 from msgspec.structs import replace
 
+from reflect_build.records.hypotheses import Simulation
 from reflect_build.records.problems import ReflectError
 from reflect_build.settings.bundled import bundled
 from reflect_build.settings.resolve import Settings, load_settings
+from reflect_build.store.simulations import add_simulations
 
 _AUTHOR = ("-c", "user.name=reflect-build demo", "-c", "user.email=demo@example.invalid")
+# Dated before the example's hypotheses, so that git can say what the wiki held at the time.
+_FIRST_COMMIT = ("-m", "Start the example", "--date", "2026-08-26T09:00:00Z")
 _NO_PROMPTS = ("-c", "commit.gpgsign=false", "-c", "core.hooksPath=.git/no-hooks")
 
 
@@ -24,6 +29,7 @@ def example_project(folder: str | None, out: str | None, *, offline: bool) -> Se
         ("wiki", "wiki"),
         ("examples/transcripts", "transcripts"),
         ("examples/runs", "runs"),
+        ("examples/store", "store"),
     ):
         shutil.copytree(bundled(source), root / target, copy_function=shutil.copyfile)
     _commit_all(root)
@@ -32,16 +38,21 @@ def example_project(folder: str | None, out: str | None, *, offline: bool) -> Se
         wiki=root / "wiki",
         out=out or root / "reflect-site",
         transcripts=[root / "transcripts"],
-        events=[root / "runs"],
+        events=[root / "runs", root / "store"],
         offline=offline,
         reflector="builtin",
         critic="builtin",
+    )
+    imagined = (root / "store/simulations.json").read_bytes()
+    add_simulations(
+        settings,
+        (replace(each, by="an invented agent") for each in decode(imagined, type=list[Simulation])),
     )
     return replace(settings, history=settings.state / "history", yes=False)
 
 
 def _commit_all(root: Path) -> None:
-    for command in (("init",), ("add", "--force", "."), ("commit", "-m", "Start the example")):
+    for command in (("init",), ("add", "--force", "."), ("commit", *_FIRST_COMMIT)):
         try:
             git = ["git", "-C", str(root), *_AUTHOR, *_NO_PROMPTS, *command]
             subprocess.run(git, check=True, capture_output=True)

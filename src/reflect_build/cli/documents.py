@@ -125,6 +125,8 @@ def _candidate_json(candidate: Candidate) -> Json:
         "rule_bytes": route.added_bytes if route and route.edit == "rule" else None,
         "preselected": candidate.is_preselected,
         "hypothesis": candidate.hypothesis,
+        "prevents": candidate.prevents or None,
+        "score": round(candidate.score, 4),
         "issue": candidate.issue or None,
         "sources": candidate.sources,
         "objection": candidate.objection or None,

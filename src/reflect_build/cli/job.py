@@ -119,7 +119,11 @@ def carry_out(
 
 
 def queue(settings: Settings, plan: Plan, numbers: Iterable[int], output: Output) -> None:
-    output.document["queued"] = added = queue_ideas(settings, plan, numbers)
+    report_queued(queue_ideas(settings, plan, numbers), output)
+
+
+def report_queued(added: list[str], output: Output) -> None:
+    output.document["queued"] = added
     output.say(
         "\n".join(f"Queued in IDEAS.md: {idea}" for idea in added) or "IDEAS.md already has that."
     )
@@ -173,15 +177,18 @@ def embedder_for(settings: Settings, output: Output) -> Embedder:
 
 
 def _offers(name: str | None) -> list[Draft]:
-    if name is None:
-        return []
+    return [] if name is None else read_offers(*named_input(name, "--candidates"))
+
+
+def named_input(name: str, option: str) -> tuple[bytes, str]:
+    """A file's content, or for `-` standard input's, with what to call it in a message."""
     if name == "-":
-        return read_offers(sys.stdin.buffer.read(), "standard input")
+        return sys.stdin.buffer.read(), "standard input"
     try:
-        return read_offers(Path(name).read_bytes(), name)
+        return Path(name).read_bytes(), name
     except OSError as error:
         cause = f"cannot be read: {reason_of(error)}"
-        raise ReflectError(cause, "Check the --candidates path.", name) from error
+        raise ReflectError(cause, f"Check the {option} path.", name) from error
 
 
 def _aimed_at(target: str, settings: Settings) -> Settings:

@@ -17,6 +17,7 @@ _EDITS = {
     "register": "register",
     "close": "close the issue",
     "reopen": "reopen the issue",
+    "step": "add a step",
 }
 _HOW_CLOSE = {
     "conflict": "Contradicts",
@@ -105,6 +106,8 @@ def _cells(candidate: Candidate) -> list[str]:
         claim += f"\n{how} {hit.page}:{hit.line}, “{shorten(hit.text, 160)}”"
     if candidate.issue:
         claim += f"\nTouches the known issue {shorten(candidate.issue, 120)}"
+    if candidate.prevents and route and route.carries_a_signature:
+        claim += f"\nWatches for {shorten(candidate.prevents, 100)}"
     edit = _EDITS[route.edit] if route else ""
     edit += f", +{route.added_bytes} bytes" if route and route.added_bytes else ""
     edit += ",\npreselected" if candidate.is_preselected else ""
@@ -121,7 +124,11 @@ def _cells(candidate: Candidate) -> list[str]:
 
 def _evidence(evidence: Evidence) -> str:
     speaker = f"{evidence.speaker} (heuristic)" if evidence.heuristic else evidence.speaker
-    holder = evidence.session if evidence.speaker == "log" else short_id(evidence.session)
+    holder = (
+        evidence.session
+        if evidence.speaker == "log" or evidence.holder != "session"
+        else short_id(evidence.session)
+    )
     return f"{speaker}, {holder} line {evidence.line}: “{shorten(evidence.quote, 140)}”"
 
 

@@ -46,11 +46,27 @@ def clock_time(moment: datetime) -> str:
     return f"{moment:%H:%M} {zone}"
 
 
+def parse_stamp(text: str) -> datetime | None:
+    """The first clock stamp in the text, unless only its own machine could name its zone."""
+    parts = re.search(r"(\d{4}-\d\d-\d\d \d\d:\d\d) ([A-Z]{2,5})([+-]\d{4})?", text)
+    if parts is None:
+        return None
+    if parts[2] in ("UTC", "GMT"):
+        return parse_time(parts[1] + (parts[3] or "Z"))
+    local = parse_time(parts[1])
+    return local if local and local.astimezone().tzname() == parts[2] else None
+
+
 class Stamp(Struct, frozen=True):
     """When a write happened, and which run made it."""
 
     at: datetime
     run: str
+
+    @classmethod
+    def fresh(cls) -> "Stamp":
+        moment = now()
+        return cls(moment, new_run_id(moment))
 
     @property
     def date(self) -> str:

@@ -13,16 +13,20 @@ from reflect_build.records.problems import Diagnostic
 Kind = Literal["knowledge", "context", "method", "defect"]
 Tier = Literal["high", "medium", "low", "very-low"]
 Speaker = Literal["owner", "agent", "tool", "log"]
+Holder = Literal["session", "run", "hypothesis"]
 Severity = Literal["blocking", "major", "medium", "minor"]
 Status = Literal["proposed", "seen", "discarded"]
 Verdict = Literal["new", "recorded", "recurred", "conflict", "unresolved"]
 Advice = Literal["approve", "strike", "defer"]
 PageType = Literal["user", "concept", "tool", "synthesis", "development"]
-Edit = Literal["create", "append", "conflict", "recurrence", "rule", "register", "close", "reopen"]
+Edit = Literal[
+    "create", "append", "conflict", "recurrence", "rule", "register", "close", "reopen", "step"
+]
 
 OWNER_WORDS, USAGE = "owner's words", "usage"
 # Origins whose claims are not a detector's own wording of its quote.
-OFFERED, RESIDUE = "offered", "residue"
+OFFERED, RESIDUE, OUTCOME = "offered", "residue", "outcome"
+PATTERN, RECURRENCE = "pattern", "recurrence"
 
 
 class Citation(Struct, frozen=True, kw_only=True):
@@ -60,12 +64,18 @@ class Draft(Struct, frozen=True, kw_only=True):
     run_page: str = ""  # the development page that such a table belongs on
     reopens: str = ""  # the heading of a register entry
     shortfall: str = ""  # why it is below the bar, if it is
+    dismissal: str = ""  # why it is too routine even to be listed, if it is
+    prevents: str = ""  # a signature, if not the one that its evidence suggests
+    convention: str = ""  # the slot that it would be a step of
+    is_simulated: bool = False
+    known: "Dedup | None" = None  # a verdict that needs no search
 
 
 class Evidence(Struct, frozen=True, kw_only=True):
     """A citation that was found where it said."""
 
-    session: str  # or a run's id
+    session: str  # the id of its holder
+    holder: Holder = "session"
     path: str
     line: int
     speaker: Speaker
@@ -74,6 +84,7 @@ class Evidence(Struct, frozen=True, kw_only=True):
     heuristic: bool = False
     pages_read: tuple[str, ...] = ()  # the wiki pages that its session opened
     setting: str = ""  # what was going on, so that a page reads well without the transcript
+    signature: str = ""  # of the error or correction, if it is one
 
 
 class Hit(Struct, frozen=True, kw_only=True):
@@ -92,6 +103,7 @@ class Dedup(Struct, frozen=True, kw_only=True):
     control: str
     since: datetime | None = None  # when the closest hit was written, if it recurred
     is_certain: bool = True  # False for a conflict that rests on signs, not on the same words
+    is_known: bool = False  # from a signature or an outcome, so a search cannot overrule it
     judged_by: str = ""  # the model that settled an unresolved hit
 
 
@@ -104,6 +116,11 @@ class Route(Struct, frozen=True, kw_only=True):
     line: int | None = None  # of the rule to sharpen
     added_bytes: int = 0  # to a rule file
     always_on: bool = False  # the agent loads that file in every session
+
+    @property
+    def carries_a_signature(self) -> bool:
+        """The other edits are notes on something that was written before."""
+        return self.edit in ("create", "append", "conflict", "rule", "register", "step")
 
 
 class Candidate(Struct, frozen=True, kw_only=True):
@@ -124,6 +141,9 @@ class Candidate(Struct, frozen=True, kw_only=True):
     issue: str = ""  # the heading of the register entry that it touches
     table: str = ""
     run_page: str = ""
+    prevents: str = ""
+    convention: str = ""
+    is_simulated: bool = False
     as_page: bool = False  # the owner wants a page, whatever else it could have been
     objection: str = ""
     twins: tuple[str, ...] = ()  # the ids of findings that were merged into it

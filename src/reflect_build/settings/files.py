@@ -41,6 +41,8 @@ class ProjectFile(Struct, frozen=True, forbid_unknown_fields=True):
     layout: Layout | None = None
     offline: bool = False
     exclude: list[str] = []
+    stores: list[str] = []
+    convention_steps: Annotated[int, msgspec.Meta(ge=1, le=100)] | None = None
     allow: list[str] = []
     off_task: list[str] = []
     prices: dict[str, PriceEntry] = {}

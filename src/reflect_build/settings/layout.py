@@ -44,6 +44,9 @@ class Layout(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     def place(self, page_type: PageType, name: str) -> str:
         return posixpath.normpath(f"{self.folders[page_type]}/{name}")
 
+    def convention(self, slot: str) -> str:
+        return self.place("synthesis", f"notes-convention-{slot}.md")
+
     def holds(self, page_type: PageType, page: str) -> bool:
         """Whether the page is in that type's folder, at any depth."""
         folder = self.folders[page_type]

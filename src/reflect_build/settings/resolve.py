@@ -35,6 +35,8 @@ class Settings(Struct, frozen=True, kw_only=True):
     layout: Layout
     transcripts: tuple[Path, ...]
     events: tuple[Path, ...]
+    stores: tuple[Path, ...]
+    convention_steps: int
     sessions: tuple[str, ...]
     since: datetime | None
     all_projects: bool
@@ -112,6 +114,11 @@ def load_settings(
         layout=shared.layout or own.layout or Layout(),
         transcripts=tuple(map(_absolute, transcripts)),
         events=tuple(map(_absolute, events)),
+        stores=(
+            *(_inside(project, path, "Pass it with --events instead.") for path in shared.stores),
+            *(_absolute(path if path.startswith("~") else project / path) for path in own.stores),
+        ),
+        convention_steps=shared.convention_steps or own.convention_steps or 8,
         sessions=tuple(sessions),
         since=None if since is None else parse_since(since, clock.now()),
         all_projects=all_projects,

@@ -9,6 +9,7 @@ from reflect_build.sources.redact import redact
 
 HOME, FINDINGS, SESSIONS, WASTE = "index", "findings", "sessions", "waste"
 ISSUES, WIKI, SWEEP = "known-issues", "wiki", "sweep"
+OUTCOMES, HYPOTHESES, JOURNAL = "outcomes", "outcomes/hypotheses.html", "outcomes/journal.html"
 
 
 def section_page(section: str) -> str:
@@ -21,6 +22,10 @@ def session_page(session: str) -> str:
 
 def transcript_page(session: str) -> str:
     return f"transcripts/{session}.html"
+
+
+def hypothesis_page(hypothesis: str) -> str:
+    return f"outcomes/hypothesis-{fingerprint(hypothesis.encode(errors='replace').hex())}.html"
 
 
 def table_file(name: str) -> str:

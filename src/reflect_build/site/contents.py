@@ -3,10 +3,12 @@
 from collections.abc import Sequence
 from datetime import date
 
+from reflect_build.accounts.outcomes import Outcomes
 from reflect_build.accounts.runs import RunAccount
 from reflect_build.accounts.waste.rows import WasteRow
 from reflect_build.records import clock
 from reflect_build.records.problems import Diagnostic
+from reflect_build.site.addresses import HYPOTHESES, hypothesis_page
 from reflect_build.site.last_sweep import LastSweep
 from reflect_build.site.learned import Learned
 from reflect_build.site.summary import Summary, total_bill
@@ -26,6 +28,7 @@ class Contents:
         public: bool,
         runs: Sequence[RunAccount] = (),
         sweep: LastSweep | None = None,
+        outcomes: Outcomes | None = None,
         skipped: Sequence[Diagnostic] = (),
     ) -> None:
         self.public = public
@@ -42,6 +45,11 @@ class Contents:
         self.waste = _dearest_first(summaries)
         self.runs = {run.id: run for run in runs}
         self.sweep = sweep
+        self.outcomes = outcomes
+        self.hypotheses = {  # the page that shows each
+            each.id: HYPOTHESES if each.horizon == "micro" else hypothesis_page(each.id)
+            for each in (outcomes.learning.hypotheses if outcomes else ())
+        }
         self.skipped = skipped
 
     @property

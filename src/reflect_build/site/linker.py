@@ -19,6 +19,9 @@ class Linker:
     def section(self, section: str, anchor: str = "") -> str:
         return href(self._source, addresses.section_page(section), anchor)
 
+    def page(self, path: str, anchor: str = "") -> str:
+        return href(self._source, path, anchor)
+
     def session(self, session: str, anchor: str = "") -> str:
         return href(self._source, addresses.session_page(session), anchor)
 

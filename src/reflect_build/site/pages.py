@@ -13,6 +13,7 @@ from reflect_build.site.last_sweep import last_sweep
 from reflect_build.site.learned import learned_in
 from reflect_build.site.linker import Linker
 from reflect_build.site.mentions import Mentions, mentions_by_session
+from reflect_build.site.outcome_pages import outcomes_section
 from reflect_build.site.page import SitePage
 from reflect_build.site.public import public_summary, public_wiki
 from reflect_build.site.search_index import Entry, SearchIndex, entries_of
@@ -24,6 +25,7 @@ from reflect_build.site.templates import Templates
 from reflect_build.site.wiki_links import LinkedWiki
 from reflect_build.site.wiki_section import wiki_section
 from reflect_build.store.library import Library, chosen_sessions
+from reflect_build.sweep.outcomes import gather
 from reflect_build.wiki.vault import Wiki
 
 # In the order of the tabs. A section that yields no page has no tab.
@@ -33,6 +35,7 @@ SECTIONS: tuple[Callable[[Contents], Iterator[SitePage]], ...] = (
     overview_pages.sessions_page,
     overview_pages.waste_page,
     overview_pages.issues_page,
+    outcomes_section,
     wiki_section,
     overview_pages.sweep_page,
 )
@@ -55,6 +58,7 @@ class Site:
                 public=False,
                 runs=[account_for_run(run) for run in library.runs],
                 sweep=last_sweep(settings, {each.finding.id for each in learned}),
+                outcomes=gather(settings, library, wiki.wiki),
                 skipped=library.diagnostics,
             )
         self._accounts = {} if public else {account.session.id: account for account in accounts}

@@ -1,27 +1,31 @@
 """Event logs of every kind: telling which a file is, and gathering them."""
 
+import os
 from collections.abc import Iterable
 from itertools import islice
 from pathlib import Path
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
 from reflect_build.records.logs import FocusLog, GuidanceEvent
 from reflect_build.records.problems import Diagnostic, ReflectError
 from reflect_build.records.runs import Run
+from reflect_build.records.stores import Stores
 from reflect_build.settings.resolve import Settings
 from reflect_build.sources.focus import read_activitywatch, read_focus_logs
 from reflect_build.sources.guidance import KINDS, read_guidance, stored_logs
 from reflect_build.sources.jsonl import JsonLines
 from reflect_build.sources.runs import read_run
+from reflect_build.sources.stores.files import is_document, kind_of_line, read_document, read_lines
 from reflect_build.sources.unchanged import while_unchanged
 
-_PATTERNS = ("*.jsonl", "*.jsonl.gz", "*.json")
+_PATTERNS = ("*.jsonl", "*.jsonl.gz", "*.json", "*.yaml", "*.yml", "conventions/*.md")
 
 
 class Logs(NamedTuple):
     runs: list[Run]
     focus: list[FocusLog]
     guidance: list[GuidanceEvent]
+    stores: Stores
     problems: list[Diagnostic]
 
 
@@ -32,7 +36,8 @@ def named_logs(paths: Iterable[Path]) -> Logs:
             raise ReflectError("no such file or folder", "Check the --events path.", named)
         found = [path for path in log_files(named) if kind_of_log(path)]
         if not found:
-            message = "holds no run record, guidance log, focus log or ActivityWatch export"
+            message = "holds no run record, guidance log, focus log, ActivityWatch export"
+            message += " or hypothesis store"
             problems.append(Diagnostic(str(named), None, message))
         files += found
     logs = _gathered(map(_read, dict.fromkeys(files)))
@@ -47,7 +52,15 @@ def discovered_logs(settings: Settings, sessions: set[str] | None) -> Logs:
         for r in records
         if r.runs and (sessions is None or sessions.intersection(r.runs[0].sessions))
     )
-    return _gathered((*ours, *map(_read, stored_logs(settings))))
+    stores = [path for path in settings.stores if path.exists()]
+    missing = [
+        Diagnostic(str(path), None, "is named under `stores` in the settings, but is not there")
+        for path in settings.stores
+        if path not in stores
+    ]
+    files = (f for s in stores for f in log_files(s) if _is_within(f, s) and kind_of_log(f))
+    logs = _gathered((*ours, *map(_read, stored_logs(settings)), *map(_read, files)))
+    return logs._replace(problems=missing + logs.problems)
 
 
 def stored_runs(settings: Settings) -> list[Path]:
@@ -56,10 +69,15 @@ def stored_runs(settings: Settings) -> list[Path]:
 
 def log_files(named: Path) -> list[Path]:
     return (
-        sorted(p for pattern in _PATTERNS for p in named.rglob(pattern))
+        sorted({p for pattern in _PATTERNS for p in named.rglob(pattern)})
         if named.is_dir()
         else [named]
     )
+
+
+def _is_within(file: Path, folder: Path) -> bool:
+    """A store that came with a clone could link to any file on the machine."""
+    return Path(os.path.realpath(file)).is_relative_to(folder)
 
 
 def run_by_id(run_id: str, settings: Settings, problems: list[Diagnostic]) -> Run | None:
@@ -71,11 +89,14 @@ def run_by_id(run_id: str, settings: Settings, problems: list[Diagnostic]) -> Ru
 
 
 @while_unchanged
-def kind_of_log(path: Path) -> Literal["run", "focus", "guidance", "activitywatch"] | None:
+def kind_of_log(path: Path) -> str | None:
+    """`run`, `focus`, `activitywatch`, `guidance`, `document`, or a list in `Stores`."""
     if path.suffix == ".json" and path.is_file():
         with path.open("rb") as file:
             if b'"buckets"' in file.read(4_096):
                 return "activitywatch"
+    if is_document(path):
+        return "document"
     for _, line in islice(JsonLines(dict[str, object]).read(path, []), 50):
         event = str(line.get("event"))
         if "run" in line and "event" in line:
@@ -84,30 +105,37 @@ def kind_of_log(path: Path) -> Literal["run", "focus", "guidance", "activitywatc
             return "focus"
         if event in (*KINDS, "session_start", "judge_call", "check_fired"):
             return "guidance"
-    return None
+        if kind := kind_of_line(line):
+            return kind
+    return "hypotheses" if path.name in ("pipeline.jsonl", "pipeline-archive.jsonl") else None
 
 
 @while_unchanged
 def _read(path: Path) -> Logs:
-    logs, kind = Logs([], [], [], []), kind_of_log(path)
+    logs, kind = Logs([], [], [], Stores(), []), kind_of_log(path)
     if kind == "run":
         logs.runs.append(read_run(path, logs.problems))
     elif kind in ("focus", "activitywatch"):
         logs.focus.extend(
             (read_focus_logs if kind == "focus" else read_activitywatch)(path, logs.problems)
         )
+    elif kind == "document":
+        logs.stores.extend(read_document(path, logs.problems))
+    elif kind in Stores.__struct_fields__:
+        logs.stores.extend(read_lines(path, kind, logs.problems))
     else:
         logs.guidance.extend(read_guidance(path, logs.problems))
     return logs
 
 
 def _gathered(parts: Iterable[Logs]) -> Logs:
-    whole = Logs([], [], [], [])
+    whole = Logs([], [], [], Stores(), [])
     for part in parts:
         # Two logs can hold one firing, but a log that repeats a line means it.
         earlier = set(map(_identity, whole.guidance)) if part.guidance else set()
         whole.guidance.extend(event for event in part.guidance if _identity(event) not in earlier)
         whole.runs.extend(part.runs)
+        whole.stores.extend(part.stores)
         whole.focus.extend(part.focus)
         whole.problems.extend(part.problems)
     return whole

@@ -3,6 +3,7 @@
 import os
 import re
 import subprocess
+from collections.abc import Iterable, Iterator
 from datetime import UTC, datetime
 from pathlib import Path
 
@@ -25,3 +26,28 @@ def line_last_changed(file: Path, line: int) -> datetime | None:
     blame = git_output(file.parent, "blame", "--porcelain", f"-L{line},{line}", "--", file.name)
     authored = re.search(r"(?m)^author-time (\d{1,10})$", blame)
     return datetime.fromtimestamp(int(authored[1]), UTC) if authored else None
+
+
+def first_committed(file: Path) -> datetime | None:
+    times = git_output(file.parent, "log", "--follow", "--format=%at", "--", file.name).split()
+    earliest = min((int(time) for time in times if time.isdecimal()), default=None)
+    return None if earliest is None else datetime.fromtimestamp(earliest, UTC)
+
+
+def commits_touching(folder: Path) -> list[tuple[datetime, str]]:
+    """Newest first, by when they were authored."""
+    log = git_output(folder, "log", "--first-parent", "--format=%at %H", "--", ".")
+    commits = re.findall(r"(?m)^(\d{1,10}) (\w+)$", log)
+    return [(datetime.fromtimestamp(int(time), UTC), name) for time, name in commits]
+
+
+def lines_in_commit(
+    folder: Path, commit: str, words: Iterable[str]
+) -> Iterator[tuple[str, int, str]]:
+    """The file, number and text of each Markdown line below `folder` that held any of the words."""
+    patterns = (argument for word in words for argument in ("-e", word))
+    options = ("-I", "-i", "-n", "-z", "-F", "--no-color", "--no-column", "--no-full-name")
+    for row in git_output(folder, "grep", *options, *patterns, commit, "--", "*.md").split("\n"):
+        place, line, text = (*row.split("\0", 2), "", "")[:3]
+        if line.isdecimal() and place.isprintable():
+            yield place.removeprefix(f"{commit}:"), int(line), text[:2_000]

@@ -12,6 +12,7 @@ from reflect_build.records.logs import FocusLog, GuidanceEvent, Way
 from reflect_build.records.problems import Diagnostic, ReflectError, UsageError, reason_of
 from reflect_build.records.runs import Run
 from reflect_build.records.session import OWN_PROMPT, Session
+from reflect_build.records.stores import Stores
 from reflect_build.settings.resolve import Settings
 from reflect_build.sources.discovery import named_transcripts, nothing_found, stored_transcripts
 from reflect_build.sources.events import discovered_logs, named_logs
@@ -33,6 +34,7 @@ class Library(Struct, frozen=True):
     focus: dict[str, FocusLog]  # by session
     guidance: dict[str, list[GuidanceEvent]]
     ways: dict[str, Way]
+    stores: Stores
 
 
 def read_library(settings: Settings) -> Library:
@@ -65,6 +67,7 @@ def read_library(settings: Settings) -> Library:
         focus=focus,
         guidance=guidance,
         ways={name: way for name in named if (way := read_way(name, settings))},
+        stores=logs.stores,
     )
 
 

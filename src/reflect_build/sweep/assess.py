@@ -5,7 +5,13 @@ from collections.abc import Callable
 from msgspec.structs import replace
 
 from reflect_build.records.clock import Stamp
-from reflect_build.records.findings import USAGE, Advice, Candidate, Hit, Verdict
+from reflect_build.records.findings import (
+    USAGE,
+    Advice,
+    Candidate,
+    Hit,
+    Verdict,
+)
 from reflect_build.records.text import fingerprint
 from reflect_build.sweep.dedup import Prober
 from reflect_build.sweep.grade import advise, grade
@@ -51,7 +57,8 @@ class Assessor:
         return replace(candidate, advice=advice, reason=reason)
 
     def _probed(self, candidate: Candidate) -> Candidate:
-        dedup = self._prober.probe(candidate)
+        known = candidate.dedup
+        dedup = known if known and known.is_known else self._prober.probe(candidate)
         # These are close to their own entry or to earlier tables, of course.
         if dedup.verdict in ("unresolved", "conflict") and candidate.origin in (HANDOFF, USAGE):
             dedup = replace(dedup, verdict="new", is_certain=True)
@@ -80,7 +87,7 @@ class Assessor:
             )
         if dedup.since:
             # Each recurrence is a finding of its own, or it would be taken for the first.
-            news = self._prober.news_since(candidate, dedup.since)
+            news = self._prober.news_since(candidate, dedup.since) or list(candidate.evidence)
             occasion = fingerprint(f"{candidate.claim} {news[0].session} {news[0].line}")
             return replace(candidate, id=occasion, evidence=tuple(news), status="proposed")
         return candidate

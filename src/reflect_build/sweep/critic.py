@@ -6,23 +6,34 @@ from collections.abc import Callable, Iterator, Sequence
 from msgspec.structs import replace
 
 from reflect_build.models.embedder import Embedder
-from reflect_build.records.findings import RESIDUE, USAGE, Candidate, Citation, Critique, Draft
+from reflect_build.records.findings import (
+    OUTCOME,
+    RECURRENCE,
+    RESIDUE,
+    USAGE,
+    Candidate,
+    Citation,
+    Critique,
+    Draft,
+)
 from reflect_build.records.session import Call, Compaction, Event, Turn
 from reflect_build.records.text import fingerprint, one_line
 from reflect_build.store.library import Library
-from reflect_build.sweep.compare import relation, values_in
 from reflect_build.sweep.consult import review
 from reflect_build.sweep.consult.consultant import Consultant
 from reflect_build.sweep.dedup import Prober
 from reflect_build.sweep.gate import Gate
-from reflect_build.sweep.polarity import disagree
 from reflect_build.sweep.rank import by_importance
 from reflect_build.sweep.reflectors.claims import claim_from
 from reflect_build.sweep.route import HANDOFF
 from reflect_build.sweep.verify import Verifier
+from reflect_build.wiki.compare import relation, values_in
+from reflect_build.wiki.polarity import disagree
 from reflect_build.wiki.words import overlap, sentences_in
 
 UPHELD = Critique("upheld")
+# These are worked out from records, and are nobody's reading of a conversation.
+_COMPUTED = (HANDOFF, USAGE, OUTCOME, RECURRENCE)
 EVENTS_AROUND = 6
 BORNE_OUT_FROM = 0.2
 _TAKEN_BACK = re.compile(
@@ -37,10 +48,15 @@ class Critic:
     """Given a verifier and a prober of its own, so that it reads the disk afresh."""
 
     def __init__(
-        self, library: Library, prober: Prober, embedder: Embedder, consultant: Consultant | None
+        self,
+        library: Library,
+        verifier: Verifier,
+        prober: Prober,
+        embedder: Embedder,
+        consultant: Consultant | None,
     ) -> None:
         self._events = {t.path: t.events for s in library.sessions for t in reversed(s.threads)}
-        self._verifier = Verifier(library.sessions, library)
+        self._verifier = verifier
         self._prober = prober
         self._embedder = embedder
         self._consultant = consultant
@@ -61,7 +77,7 @@ class Critic:
         known = {candidate.id for candidate in candidates}
         while waiting:
             candidate = waiting.pop(0)
-            if candidate.status == "proposed" and candidate.origin not in (HANDOFF, USAGE):
+            if candidate.status == "proposed" and candidate.origin not in _COMPUTED:
                 critique = self._critique(candidate, consult=cap is None or standing < cap)
                 standing += critique.verdict != "refuted"
                 residue = critique.residue if critique.verdict == "refuted" else ""

@@ -1,12 +1,13 @@
 """Giving a claim its verdict against the wiki, the register and the rule files on disk."""
 
-from datetime import UTC, datetime, timedelta
+from datetime import datetime
 from pathlib import Path
 
 from reflect_build.models.embedder import Embedder
 from reflect_build.records import clock
 from reflect_build.records.findings import (
     OFFERED,
+    OUTCOME,
     RESIDUE,
     USAGE,
     Candidate,
@@ -16,12 +17,14 @@ from reflect_build.records.findings import (
     Verdict,
 )
 from reflect_build.settings.resolve import Settings
-from reflect_build.sources.git import git_output, line_last_changed
-from reflect_build.sweep.compare import relation
+from reflect_build.sources.git import git_output
+from reflect_build.sweep.dating import line_written
 from reflect_build.sweep.merge import is_one_remark
-from reflect_build.sweep.polarity import disagree
 from reflect_build.sweep.retrieval import Found, Retriever
+from reflect_build.wiki.compare import relation
 from reflect_build.wiki.markdown import headings, parse
+from reflect_build.wiki.page import Page
+from reflect_build.wiki.polarity import disagree
 from reflect_build.wiki.provenance import Written, written_findings
 from reflect_build.wiki.register import Issue, has_both_sections, read_issues
 from reflect_build.wiki.rules import rule_pages
@@ -37,7 +40,7 @@ class Prober:
 
     def __init__(self, wiki: Wiki, settings: Settings, embedder: Embedder) -> None:
         self.wiki = wiki
-        self._pages = wiki.pages | rule_pages(settings.root, wiki, _tracked_rules(settings.root))
+        self._pages = with_rule_files(wiki, settings)
         self._retriever = Retriever(self._pages, settings, embedder)
         self._written = written_findings(wiki)
         self._register = wiki.spelling(wiki.layout.register)
@@ -52,7 +55,12 @@ class Prober:
     def probe(self, candidate: Candidate) -> Dedup:
         probed_at = clock.now()
         passed, control = self._retriever.controls()
-        found = self._retriever.find(candidate.claim)
+        # A hypothesis's own page is its evidence, and no record of what it taught.
+        own = {evidence.path for evidence in candidate.evidence}
+        every = self._retriever.find(candidate.claim)
+        found = Found(
+            *([h for h in hits if str(self._pages[h.page].file) not in own] for hits in every)
+        )
         verdict, decisive = self._judge(candidate, found)
         if verdict == "new" and not passed:
             verdict = "unresolved"
@@ -74,8 +82,9 @@ class Prober:
         issue = self.issue_at(hit)
         if hit.page in self._catalogues or (issue and issue.state == "open"):
             return None  # an open issue is expected to recur until it is fixed
-        since = self._last_changed(hit)
-        return since if since and self.news_since(candidate, since) else None
+        is_ours = any(finding.page == hit.page for finding in self._written)
+        since, _ = line_written(self._pages[hit.page], hit.line, trust_the_page=not is_ours)
+        return since if self.news_since(candidate, since) else None
 
     def news_since(self, candidate: Candidate, since: datetime) -> list[Evidence]:
         """Evidence from sessions that began later, and that no page cites yet."""
@@ -124,19 +133,6 @@ class Prober:
         """A register bullet's text follows its label."""
         return hit.text.partition(": ")[2] or hit.text if self.issue_at(hit) else hit.text
 
-    def _last_changed(self, hit: Hit) -> datetime | None:
-        """By git; for a file outside it, by the page's own date or else the file's."""
-        page = self._pages[hit.page]
-        try:
-            modified = datetime.fromtimestamp(page.file.stat().st_mtime, UTC)
-        except OSError:
-            return None
-        if blamed := line_last_changed(page.file, hit.line):
-            return min(blamed, modified)
-        ours = any(finding.page == hit.page for finding in self._written)
-        stated = clock.parse_time(page.field("updated") or page.field("created"))
-        return min(stated + timedelta(days=1), modified) if stated and not ours else modified
-
 
 def _disagrees(claim: str, hit: Hit) -> bool:
     sentence = max(
@@ -149,13 +145,19 @@ def _is_this(finding: Written, candidate: Candidate) -> bool:
     """By its id; or, for a detector's finding, because the page already quotes that remark."""
     if finding.id == candidate.id:
         return True
-    said = candidate.evidence[:1] if candidate.origin not in (OFFERED, RESIDUE, USAGE) else ()
+    said = (
+        candidate.evidence[:1] if candidate.origin not in (OFFERED, RESIDUE, USAGE, OUTCOME) else ()
+    )
     return any(
         (source.session, source.line) == (evidence.session, evidence.line)
         and is_one_remark((finding.claim, source.quote), (candidate.claim, evidence.quote))
         for source in finding.sources
         for evidence in said
     )
+
+
+def with_rule_files(wiki: Wiki, settings: Settings) -> dict[str, Page]:
+    return wiki.pages | rule_pages(settings.root, wiki, _tracked_rules(settings.root))
 
 
 def _tracked_rules(root: Path) -> list[Path]:

@@ -8,6 +8,7 @@ from msgspec.structs import replace
 from reflect_build.models.embedder import Embedder
 from reflect_build.records.findings import (
     OFFERED,
+    OUTCOME,
     RESIDUE,
     USAGE,
     Candidate,
@@ -15,13 +16,13 @@ from reflect_build.records.findings import (
     Evidence,
 )
 from reflect_build.records.problems import Diagnostic
-from reflect_build.records.text import fingerprint
+from reflect_build.records.text import fingerprint, shorten
 from reflect_build.sources.redact import redact
 from reflect_build.store.decisions import Decisions
 from reflect_build.sweep.assess import Assessor, discarded
 from reflect_build.sweep.grade import is_hunch
 from reflect_build.sweep.merge import with_variations_merged, without_repeats
-from reflect_build.sweep.reflectors.claims import title_for
+from reflect_build.sweep.reflectors.claims import TITLE_LENGTH, title_for
 from reflect_build.sweep.verify import Verifier
 
 _STRENGTH = {"owner": 0, "tool": 1, "log": 1, "agent": 2}
@@ -68,7 +69,7 @@ class Gate:
             reason=draft.shortfall or draft.why,
             kind=draft.kind,
             claim=claim,
-            title=title_for(redact(draft.title) or claim),
+            title=_title(draft, claim),
             origin=draft.origin,
             score=draft.score,
             tool=draft.tool,
@@ -79,12 +80,17 @@ class Gate:
             issue=draft.reopens,
             table=draft.table,
             run_page=draft.run_page,
+            convention=draft.convention,
+            is_simulated=draft.is_simulated,
+            dedup=draft.known,
             evidence=tuple(sorted(evidence, key=lambda each: _STRENGTH[each.speaker])),
         )
         if not evidence:
             return discarded(
                 candidate, "no event behind it", next(iter(failures), "it cites nothing")
             )
+        if draft.dismissal:
+            return discarded(candidate, "a routine outcome", draft.dismissal)
         self.problems += (
             Diagnostic(None, None, f"“{candidate.title}” lost a citation: {f}") for f in failures
         )
@@ -94,7 +100,13 @@ class Gate:
             return discarded(
                 candidate, "no outside witness", "only the agent speaks for its own conduct"
             )
-        return replace(candidate, hypothesis=is_hunch(candidate) and not draft.table)
+        hunch = is_hunch(candidate) and not draft.table and draft.origin != OUTCOME
+        # An error is surer to be recognised again than the owner's wording is.
+        suggested = sorted(
+            filter(None, (e.signature for e in evidence)), key=lambda s: not s.startswith("error")
+        )
+        prevents = "" if hunch or draft.table or draft.known else next(iter(suggested), "")
+        return replace(candidate, hypothesis=hunch, prevents=draft.prevents or prevents)
 
     def _ruled(self, candidate: Candidate) -> Candidate:
         decision = self._decisions.about(candidate.id, evidence_hash(candidate))
@@ -110,6 +122,12 @@ class Gate:
         return replace(candidate, was_deferred=decision.ruling == "deferred")
 
 
+def _title(draft: Draft, claim: str) -> str:
+    title = redact(draft.title) or claim
+    # Cut down to its main clause, "Corrected: it is safe" would say the opposite.
+    return shorten(title, TITLE_LENGTH) if draft.origin == OUTCOME else title_for(title)
+
+
 def _with_occasions(candidate: Candidate) -> Candidate:
     said = len({(e.session, e.line) for e in candidate.evidence if e.speaker == "owner"})
     if said < 2 or candidate.advice != "approve":
@@ -119,7 +137,7 @@ def _with_occasions(candidate: Candidate) -> Candidate:
 
 def evidence_hash(candidate: Candidate) -> str:
     """Empty for an offered claim, since one quote can bear out several of those."""
-    if candidate.origin in (OFFERED, RESIDUE, USAGE) or not candidate.evidence:
+    if candidate.origin in (OFFERED, RESIDUE, USAGE, OUTCOME) or not candidate.evidence:
         return ""
     first = candidate.evidence[0]
     return fingerprint(f"{first.session} {first.line} {first.quote}")

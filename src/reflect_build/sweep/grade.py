@@ -3,7 +3,7 @@
 import re
 
 from reflect_build.records.figures import local_time
-from reflect_build.records.findings import OWNER_WORDS, Advice, Candidate, Tier
+from reflect_build.records.findings import OUTCOME, OWNER_WORDS, Advice, Candidate, Tier
 from reflect_build.sweep.reflectors.claims import reads_as_a_note, stands_alone
 from reflect_build.wiki.vault import Wiki
 from reflect_build.wiki.words import overlap
@@ -27,6 +27,10 @@ def grade(candidate: Candidate, wiki: Wiki) -> tuple[Tier, str]:
     said = next((e for e in candidate.evidence if e.speaker == "owner"), None)
     if candidate.table:
         return "medium", "list prices applied to the transcript"
+    if candidate.is_simulated:
+        return "very-low", "simulated, and not observed"
+    if candidate.origin == OUTCOME:
+        return "medium", "drawn from a recorded outcome"
     if candidate.hypothesis and speakers != {"agent"}:
         return "low", "a hunch, not yet tested"
     if said and _DOUBT.search(said.quote):
@@ -59,6 +63,11 @@ def advise(candidate: Candidate) -> tuple[Advice, str]:
         return "defer", f"it seems to contradict {where}: approve if it does"
     if dedup and dedup.verdict == "recurred":
         since = local_time(dedup.since, "%Y-%m-%d")
+        if dedup.is_known:
+            remedy = (
+                "reopen it" if edit == "reopen" else "it needs a test, a hook or a sharper rule"
+            )
+            return "approve", f"{where} did not hold ({dedup.control}): {remedy}"
         return (
             "approve",
             f"{where} has said so since {since}: it needs a test, a hook or a sharper rule",
@@ -76,7 +85,8 @@ def advise(candidate: Candidate) -> tuple[Advice, str]:
 
 def _on_its_merits(candidate: Candidate) -> tuple[Advice, str]:
     is_extract = candidate.origin == OWNER_WORDS
-    if not (reads_as_a_note if is_extract else stands_alone)(candidate.claim):
+    reads_well = reads_as_a_note if is_extract else stands_alone
+    if candidate.origin != OUTCOME and not reads_well(candidate.claim):
         return "defer", "reword it first, as it leans on the conversation"
     if is_extract and candidate.score < CLEAR_FROM:
         return "defer", f"a close call: {candidate.reason}"

@@ -3,18 +3,16 @@
 import re
 from collections.abc import Iterator
 
-from reflect_build.records import clock
-from reflect_build.records.clock import Stamp, clock_time
+from reflect_build.records.clock import clock_time
 from reflect_build.records.findings import Citation, Draft
 from reflect_build.records.problems import Diagnostic, ReflectError, UsageError
 from reflect_build.records.runs import Run, RunEvent
 from reflect_build.settings.resolve import Settings
 from reflect_build.sources.events import run_by_id
 from reflect_build.sweep.route import HANDOFF
-from reflect_build.wiki.edits import Edits
+from reflect_build.wiki.edits import editing
 from reflect_build.wiki.register import Issue, read_issues
 from reflect_build.wiki.vault import Wiki
-from reflect_build.wiki.writer import open_writer
 
 _OPEN_AGAIN = "Open again:"
 # The record's line number orders the hand-off against later gates without comparing clocks.
@@ -32,13 +30,10 @@ def hand_off(settings: Settings, words: str, run_id: str) -> tuple[Issue, str]:
     gate = next(reversed(run.of_kind("gate")), None)
     state = {"allow": "allowing", "refuse": "refusing"}.get(_decision(gate), "not yet reached")
     note = f"handed to `{run_id}`, gate {state} at line {run.events[-1].line} of its record"
-    with open_writer(settings) as writer:
-        wiki, now = Wiki.of(settings), clock.now()
-        issue, stamp = _one_open_issue(wiki, words), Stamp(now, clock.new_run_id(now))
-        edits = Edits(wiki, stamp)
-        edits.note_on_issue(issue.heading, f"{stamp}: {note}")
+    with editing(settings) as (wiki, edits, stamp):
+        issue = _one_open_issue(wiki, words)
         if note not in issue.body:
-            writer.commit(edits.changes, stamp)
+            edits.note_on_issue(issue.heading, f"{stamp}: {note}")
     return issue, note
 
 

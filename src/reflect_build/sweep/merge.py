@@ -5,9 +5,9 @@ from collections.abc import Callable, Iterable
 from msgspec.structs import replace
 
 from reflect_build.models.embedder import Embedder
-from reflect_build.records.findings import OFFERED, Candidate
+from reflect_build.records.findings import OFFERED, RECURRENCE, Candidate
 from reflect_build.records.text import one_line
-from reflect_build.sweep.compare import could_be_one_point, relation
+from reflect_build.wiki.compare import could_be_one_point, relation
 from reflect_build.wiki.words import overlap
 
 VARIATION_BY_WORDS = 0.7
@@ -66,10 +66,11 @@ def _absorb(host: Candidate, twin: Candidate) -> Candidate:
 def _is_repeat(host: Candidate, other: Candidate) -> bool:
     if host.id == other.id or relation(host.claim, other.claim) == "same":
         return True
-    # An offered claim is a better wording of what a detector made of the same remark.
+    # An offered or written claim is a better wording of what a detector made of the same remark.
     first = other.evidence[0]
     return (
-        host.origin == OFFERED != other.origin
+        host.origin in (OFFERED, RECURRENCE)
+        and other.origin not in (OFFERED, RECURRENCE)
         and not other.table
         and any(
             (e.path, e.line) == (first.path, first.line)

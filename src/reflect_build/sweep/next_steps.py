@@ -1,6 +1,6 @@
 """What a write leaves open. These are recommendations: only `queue` puts one on a list."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 
 from reflect_build.records import clock
 from reflect_build.records.clock import Stamp
@@ -72,15 +72,19 @@ def queue_ideas(settings: Settings, plan: Plan, numbers: Iterable[int]) -> list[
     chosen = list(dict.fromkeys(numbers))
     if unknown := [n for n in chosen if n not in plan.numbered]:
         raise UsageError(f"the preview has no item {unknown[0]}", "Give a number from the preview.")
-    path, added = (settings.root / IDEAS).resolve(), []
+    candidates = (plan.numbered[n] for n in chosen)
+    ideas = {c.id: step.action if (step := next_step(c)) else c.claim for c in candidates}
+    return add_ideas(settings, ideas, Stamp(clock.now(), plan.run))
+
+
+def add_ideas(settings: Settings, by_id: Mapping[str, str], stamp: Stamp) -> list[str]:
+    path = (settings.root / IDEAS).resolve()
     with open_writer(settings) as writer:
-        before, stamp = read_if_present(path), Stamp(clock.now(), plan.run)
+        before = read_if_present(path)
         ideas = Document(b"# Ideas\n" if before is None else before)
-        for candidate in (plan.numbered[n] for n in chosen):
-            step = next_step(candidate)
-            if candidate.id not in ideas.text:
-                added.append(step.action if step else candidate.claim)
-                ideas.append_item(f"- [ ] {as_prose(added[-1])} ({stamp}, from `{candidate.id}`)")
-        if added:
+        new = {name: idea for name, idea in by_id.items() if f"`{name}`" not in ideas.text}
+        for name, idea in new.items():
+            ideas.append_item(f"- [ ] {as_prose(idea)} ({stamp}, from `{name}`)")
+        if new:
             writer.commit([Change(path, before, ideas.content)], stamp)
-    return added
+    return list(new.values())

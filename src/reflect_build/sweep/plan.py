@@ -8,6 +8,7 @@ from pathlib import Path
 from msgspec import Struct
 from msgspec.structs import replace
 
+from reflect_build.accounts.outcomes import Outcomes
 from reflect_build.models.embedder import Embedder
 from reflect_build.records import clock
 from reflect_build.records.clock import Stamp
@@ -27,12 +28,15 @@ from reflect_build.sweep.dedup import Prober
 from reflect_build.sweep.gate import Gate
 from reflect_build.sweep.handoffs import refused_handoffs
 from reflect_build.sweep.horizon import Span, by_file, by_nonce
+from reflect_build.sweep.learning import drafts_from_hypotheses, drafts_from_sessions, standing
+from reflect_build.sweep.outcomes import gather
 from reflect_build.sweep.rank import CAP, ranked
 from reflect_build.sweep.reflectors.builtin import reflect
 from reflect_build.sweep.reflectors.claims import title_for
 from reflect_build.sweep.scope import sessions_to_sweep
 from reflect_build.sweep.usage import usage_drafts
 from reflect_build.sweep.verify import Verifier
+from reflect_build.wiki.provenance import written_findings
 from reflect_build.wiki.vault import Wiki
 from reflect_build.wiki.writer import read_if_present, recover
 
@@ -51,8 +55,7 @@ def make_plan(
     settings: Settings, library: Library, embedder: Embedder, request: SweepRequest
 ) -> Plan:
     problems = [*library.diagnostics, *recover(settings)]
-    now = clock.now()
-    stamp, decisions = Stamp(now, clock.new_run_id(now)), Decisions(settings.decisions)
+    stamp, decisions = Stamp.fresh(), Decisions(settings.decisions)
     consultants: dict[str, Consultant] = {
         kind: Consultant(kind, settings, embedder.announce)
         for kind in (settings.reflector, settings.critic)
@@ -67,31 +70,41 @@ def make_plan(
     handoffs = list(refused_handoffs(wiki, settings, problems))
     library = replace(library, runs=(*library.runs, *(run for run, _ in handoffs)))
     tables, usage = usage_drafts(span.sessions, library, wiki, settings, requested=request.usage)
-    drafts += tables
+    outcomes = gather(replace(settings, sessions=(), since=None), library, wiki)
+    learnt, about_outcomes = _from_outcomes(
+        outcomes, span, drafts, wiki, settings, decisions, request
+    )
+    drafts += (*tables, *learnt)
+    hypotheses = outcomes.learning.hypotheses
     cap = None if request.lift_cap else CAP
     with closing(Prober(wiki, settings, embedder)) as prober:
         assessor = Assessor(prober, stamp, _judge(next(iter(consultants.values()), None)))
-        verifier = Verifier(span.sessions, library, wiki.folder.name)
+        verifier = Verifier(span.sessions, library, wiki.folder.name, hypotheses)
         gate = Gate(verifier, assessor, decisions, embedder, cross=request.cross)
         candidates = gate.admit([*request.offered, *(draft for _, draft in handoffs), *drafts])
         # A cross-reflection is already a second opinion.
         critic_name = "skipped"
         if not request.no_critic and not request.cross:
             with closing(Prober(Wiki.of(settings), settings, embedder)) as again:
-                critic = Critic(library, again, embedder, consultants.get(settings.critic))
+                afresh = Verifier(library.sessions, library, hypotheses=hypotheses)
+                critic = Critic(library, afresh, again, embedder, consultants.get(settings.critic))
                 candidates, critic_name = critic.review(candidates, gate, cap), critic.name
 
     if settings.reflector == "none" and request.nonce is None:
         # Nothing read the other sessions, so an answer is no review of them.
         cited = {evidence.session for c in candidates for evidence in c.evidence}
         horizon = tuple(h if h.session in cited else replace(h, last_line=0) for h in horizon)
-    notes = [*span.notes, *(consultant.summary for consultant in consultants.values())]
+    notes = [
+        *span.notes,
+        *about_outcomes,
+        *(consultant.summary for consultant in consultants.values()),
+    ]
     notes += [f"Read and compared by words alone: {embedder.absence}."] if embedder.absence else []
     problems += (problem for consultant in consultants.values() for problem in consultant.problems)
     unsearched = (problem for problem in wiki.problems if not problem.message.startswith("front"))
     return Plan(
         run=stamp.run,
-        made_at=now,
+        made_at=stamp.at,
         root=str(settings.root),
         wiki=str(settings.wiki),
         scope=scope_of(settings),
@@ -102,7 +115,9 @@ def make_plan(
         cross=request.cross,
         previewed=_previewed(candidates, settings.wiki),
         notes=tuple(notes),
-        diagnostics=tuple(dict.fromkeys((*problems, *gate.problems, *unsearched))),
+        diagnostics=tuple(
+            dict.fromkeys((*problems, *outcomes.diagnostics, *gate.problems, *unsearched))
+        ),
     )
 
 
@@ -180,6 +195,24 @@ def _reflect(
         else h
         for h in span.horizon
     )
+
+
+def _from_outcomes(
+    outcomes: Outcomes,
+    span: Span,
+    drafts: list[Draft],
+    wiki: Wiki,
+    settings: Settings,
+    decisions: Decisions,
+    request: SweepRequest,
+) -> tuple[list[Draft], list[str]]:
+    if settings.reflector == "none":
+        return [], []
+    found = drafts_from_sessions(outcomes, span.sessions, written_findings(wiki), drafts)
+    if request.cross:
+        return found, []
+    more, notes = drafts_from_hypotheses(outcomes, settings, decisions, lift_cap=request.lift_cap)
+    return found + more, [*standing(outcomes), *notes]
 
 
 def _judge(consultant: Consultant | None) -> Judge | None:

@@ -99,6 +99,13 @@ RULES = (
         _register_if(lambda c: _hit(c, "recurred")),
         "register",
     ),
+    _Rule(
+        "a repeated guardrail is a step of a convention",
+        lambda c, wiki: (
+            wiki.layout.convention(c.convention) if c.convention and not c.as_page else None
+        ),
+        "step",
+    ),
     _Rule("a reported fix closes its issue", _register_if(_reports_a_fix), "close"),
     _Rule("a contradiction stands beside the old claim", _page_with("conflict"), "conflict"),
     _Rule("a lesson sharpens the rule that it is closest to", _rule_to_sharpen, "rule"),

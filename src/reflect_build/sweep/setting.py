@@ -4,13 +4,19 @@ from datetime import datetime
 
 from reflect_build.accounts.calls import label
 from reflect_build.records.figures import local_time
+from reflect_build.records.hypotheses import Hypothesis
 from reflect_build.records.runs import Run
 from reflect_build.records.session import Call, Event, Reply, Session, Turn
 from reflect_build.records.text import shorten
 
 
-def setting_of(holder: Session | Run, event: Event | None, at: datetime | None) -> str:
+def setting_of(holder: Session | Run | Hypothesis, event: Event | None, at: datetime | None) -> str:
     when = f" on {local_time(at, '%Y-%m-%d')}" if at else ""
+    if isinstance(holder, Hypothesis):
+        odds = "" if holder.probability is None else f", given {holder.probability:.0%},"
+        return (
+            f"Seen{when} when the hypothesis “{holder.title}”{odds} was {holder.outcome or 'open'}."
+        )
     if isinstance(holder, Run):
         return f"Logged{when} by the run {holder.id}."
     if not isinstance(event, Turn):

@@ -6,7 +6,10 @@ from datetime import datetime
 from pathlib import Path
 from typing import NamedTuple
 
-from reflect_build.records.findings import Citation, Evidence, Speaker
+from reflect_build.accounts.recurrence.marks import Marks, marks_of
+from reflect_build.accounts.recurrence.signatures import signature_at
+from reflect_build.records.findings import Citation, Evidence, Holder, Speaker
+from reflect_build.records.hypotheses import Hypothesis
 from reflect_build.records.runs import Run
 from reflect_build.records.session import Call, Event, Notice, Reply, Session, Thread, Turn
 from reflect_build.records.text import clipped_parts, one_line, shorten
@@ -22,6 +25,9 @@ SHORT_QUOTE = 12
 _OUR_OWN_RUN = re.compile(r'\breflect[-_]build (?:sweep|apply|show|--)|"claim\\?"\s*:')
 
 
+_HOLDERS: dict[type, Holder] = {Session: "session", Run: "run", Hypothesis: "hypothesis"}
+
+
 class _Spoken(NamedTuple):
     """Text on one line, from one speaker."""
 
@@ -30,12 +36,20 @@ class _Spoken(NamedTuple):
     speaker: Speaker
     texts: Sequence[str]
     at: datetime | None
-    holder: Session | Run
+    holder: Session | Run | Hypothesis
     event: Event | None = None
 
 
 class Verifier:
-    def __init__(self, swept: Sequence[Session], library: Library, wiki_name: str = "wiki") -> None:
+    def __init__(
+        self,
+        swept: Sequence[Session],
+        library: Library,
+        wiki_name: str = "wiki",
+        hypotheses: Sequence[Hypothesis] = (),
+    ) -> None:
+        self._hypotheses = hypotheses
+        self._marks: dict[str, Marks] = {}
         self._wiki_page = re.compile(rf"(?:^|[/\s'\"]){re.escape(wiki_name)}/([^\n'\"]+?\.md)")
         self._swept = swept
         self._library = library
@@ -82,11 +96,23 @@ class Verifier:
         # The owner first: the agent and its tools often repeat what the owner said.
         for spoken in sorted(places, key=lambda spoken: spoken.speaker != "owner"):
             if found := self._quote_in(spoken, quote, is_cited=citation.line is not None):
-                return _evidence(spoken, found, self._pages_read(spoken.holder))
+                return _evidence(
+                    spoken, found, self._pages_read(spoken.holder), self._signature(spoken, found)
+                )
         where = "in the swept sessions" if citation.line is None else f"on line {citation.line}"
         return f"the quote “{shorten(quote, 60)}” is not {where}"
 
-    def _pages_read(self, holder: Session | Run) -> tuple[str, ...]:
+    def _signature(self, spoken: _Spoken, quote: str) -> str:
+        session = spoken.holder
+        if not isinstance(session, Session) or spoken.speaker == "agent":
+            return ""
+        if session.id not in self._marks:
+            self._marks[session.id] = marks_of(session)
+        place = (spoken.path, spoken.line)
+        signature = signature_at(self._marks[session.id], place, quote, spoken.speaker == "owner")
+        return str(signature or "")
+
+    def _pages_read(self, holder: Session | Run | Hypothesis) -> tuple[str, ...]:
         calls = holder.main.only(Call) if isinstance(holder, Session) else ()
         targets = (c.target.replace("\\", "/") for c in calls if c.action in ("read", "shell"))
         return tuple(
@@ -102,7 +128,9 @@ class Verifier:
             options = [quote]
         else:
             return None
-        on_disk = self._lines_on_disk(spoken.path, [spoken.line])
+        # A hypothesis was read from its file by this very run, and never from a digest.
+        is_fresh = isinstance(spoken.holder, Hypothesis)
+        on_disk = None if is_fresh else self._lines_on_disk(spoken.path, [spoken.line])
         source = parts if on_disk is None else on_disk.get(spoken.line, [])
         return next((option for option in options if option and _holds(source, option)), None)
 
@@ -114,13 +142,22 @@ class Verifier:
             for thread in session.threads:
                 if not path or _same_file(path, thread.path):
                     yield from _spoken_in(thread, session)
-        for session in self._library.sessions if path else ():
+        if path:
+            yield from self._logged(path)
+
+    def _logged(self, path: str) -> Iterator[_Spoken]:
+        for each in self._hypotheses:
+            if _same_file(path, each.path):
+                speaker: Speaker = "owner" if each.page else "log"
+                texts = [each.detail, each.claim, each.lesson, each.rationale]
+                yield _Spoken(each.path, each.line, speaker, texts, each.settled, each)
+        for session in self._library.sessions:
             for fired in self._library.guidance.get(session.id, ()):
-                if path and _same_file(path, fired.path):
+                if _same_file(path, fired.path):
                     texts = [fired.way, fired.matched_span or "", fired.trigger]
                     yield _Spoken(fired.path, fired.line, "log", texts, fired.at, session)
         for run in self._library.runs:
-            if path and _same_file(path, run.path):
+            if _same_file(path, run.path):
                 for event in run.events:
                     texts = sorted(strings_in(event.fields), key=len, reverse=True)
                     yield _Spoken(run.path, event.line, "log", texts, event.at, run)
@@ -164,7 +201,7 @@ def _holds(texts: Iterable[str], quote: str) -> bool:
     return any(whole_words.search(one_line(text)) for text in texts)
 
 
-def _evidence(spoken: _Spoken, quote: str, pages_read: tuple[str, ...]) -> Evidence:
+def _evidence(spoken: _Spoken, quote: str, pages_read: tuple[str, ...], signature: str) -> Evidence:
     return Evidence(
         session=spoken.holder.id,
         path=spoken.path,
@@ -174,5 +211,7 @@ def _evidence(spoken: _Spoken, quote: str, pages_read: tuple[str, ...]) -> Evide
         session_started=spoken.holder.started if isinstance(spoken.holder, Session) else spoken.at,
         heuristic=isinstance(spoken.event, Turn) and spoken.event.heuristic,
         pages_read=pages_read,
+        signature=signature,
+        holder=_HOLDERS[type(spoken.holder)],
         setting=setting_of(spoken.holder, spoken.event, spoken.at),
     )

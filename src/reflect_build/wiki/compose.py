@@ -6,9 +6,11 @@ from reflect_build.records.clock import Stamp
 from reflect_build.records.figures import local_time
 from reflect_build.records.findings import Candidate, NextStep, PageType
 from reflect_build.wiki.escape import as_code, as_prose, as_quote, as_yaml
+from reflect_build.wiki.preventions import prevention_line
 from reflect_build.wiki.provenance import provenance_lines, source_text, stamp_text
 from reflect_build.wiki.rules import is_rule_page
 
+CAME_BACK = "Came back:"
 CONFLICTS = "Conflicts / Open Questions"
 
 
@@ -29,7 +31,12 @@ class Wording:
         self._next = step and as_prose(f"Recommended: {step.action}. This matters {step.urgent}.")
         self._claim = as_prose(candidate.claim)
         self._setting = candidate.table or as_prose(candidate.evidence[0].setting)
-        self._provenance = provenance_lines(candidate, stamp)
+        route = candidate.route
+        self._prevents = ""
+        if candidate.prevents and route and route.carries_a_signature:
+            by = route.destination if route.edit == "rule" else ""
+            self._prevents = f"\n{prevention_line(candidate.prevents, stamp.at, by)}"
+        self._provenance = provenance_lines(candidate, stamp) + self._prevents
         self._hit = candidate.dedup.hits[0] if candidate.dedup and candidate.dedup.hits else None
 
     @property
@@ -71,6 +78,19 @@ class Wording:
     def recurrence_block(self) -> str:
         return self._block("##", "Came up again", self._recurrence(), self._setting)
 
+    def step_block(self, number: int) -> str:
+        heading = f"## Step {number}: {as_prose(self._candidate.title)}"
+        return "\n\n".join([heading, self._claim, self._setting, self._provenance])
+
+    def convention_page(self) -> str:
+        slot = self._candidate.convention
+        return (
+            f"{self._front_matter('synthesis', f'Convention: {slot}')}\n\n"
+            f"The {slot} steps of every task. Each was a guardrail that kept coming up.\n\n"
+            "## Sources Used\n- Each step names its own.\n\n"
+            f"## Related\n{_bullets(self._links.related)}\n"
+        )
+
     def register_entry(self) -> str:
         candidate, evidence = self._candidate, self._candidate.evidence[0]
         surface, title, cause = candidate.defect.surface, candidate.title, candidate.defect.cause
@@ -85,26 +105,29 @@ class Wording:
             f" — {as_prose(title)} ({candidate.defect.severity})\n"
             f"- **Where observed**: {source_text(evidence)}; {stamp_text(candidate, self._stamp)}\n"
             f"- **Symptom**: {symptom}\n"
-            f"- **Suspected cause**: {as_prose(cause)}\n"
+            f"- **Suspected cause**: {as_prose(cause)}{self._prevents}\n"
             "- **Status**: open — no fix chosen yet"
         )
 
     def status_note(self) -> str:
         evidence = self._candidate.evidence[0]
         cited = f"{source_text(evidence)}: “{as_quote(evidence.quote)}”"
+        dedup = self._candidate.dedup
+        again = f"{CAME_BACK} " if dedup and dedup.verdict == "recurred" else ""
         return (
-            f"{self._stamp.date}: {self._claim} Evidence: {cited};"
+            f"{self._stamp.date}: {again}{self._claim} Evidence: {cited};"
             f" {stamp_text(self._candidate, self._stamp)}"
         )
 
     def rule_provenance(self) -> str:
         return f"- **Rule**: {self._claim}\n{self._provenance}"
 
-    def _front_matter(self, page_type: str) -> str:
+    def _front_matter(self, page_type: str, title: str = "") -> str:
         candidate, date = self._candidate, self._stamp.date
-        sessions = dict.fromkeys(f"session:{evidence.session}" for evidence in candidate.evidence)
+        title = title or (candidate.tool if page_type == "tool" else candidate.title)
+        sessions = dict.fromkeys(f"{each.holder}:{each.session}" for each in candidate.evidence)
         lines = [
-            f"title: {as_yaml(candidate.tool if page_type == 'tool' else candidate.title)}",
+            f"title: {as_yaml(title)}",
             f"type: {page_type}",
             f"confidence: {candidate.tier}",
             *(["hypothesis: open"] if candidate.hypothesis else []),

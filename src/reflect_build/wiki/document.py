@@ -90,6 +90,18 @@ class Document:
         lines[last - 1] = kept + text + lines[last - 1][len(kept) :]
         self._text = "".join(lines)
 
+    def set_field(self, name: str, value: str) -> None:
+        """Give a field of the front matter a plain value, keeping any comment after the old one."""
+        lines = self._lines()
+        end = next(n for n, line in enumerate(lines) if n and line.strip() in ("---", "..."))
+        field = re.compile(rf"{re.escape(name)}:(?:[ \t]+[^\s#]\S*)*")
+        number = next((n for n in range(end) if field.match(lines[n])), None)
+        if number is None:
+            self.insert_lines(end, f"{name}: {value}")
+        else:
+            lines[number] = field.sub(f"{name}: {value}", lines[number], count=1)
+            self._text = "".join(lines)
+
     def take_lines(self, first: int, last: int) -> str:
         """Cut a block out, with the blank line above it, to be inserted elsewhere."""
         lines = self._lines()

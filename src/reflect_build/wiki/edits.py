@@ -1,10 +1,13 @@
 """Working out the bytes that findings add. The diff and the write both come from here."""
 
+import contextlib
+from collections.abc import Iterator
 from pathlib import Path
 
 from reflect_build.records.clock import Stamp
 from reflect_build.records.findings import Candidate, NextStep, PageType, Route
 from reflect_build.records.problems import ReflectError
+from reflect_build.settings.resolve import Settings
 from reflect_build.wiki import register
 from reflect_build.wiki.catalogue import NEW_INDEX, NEW_LOG, LogEntry, add_to_index, add_to_log
 from reflect_build.wiki.compose import CONFLICTS, Links, Wording
@@ -12,7 +15,7 @@ from reflect_build.wiki.document import Document
 from reflect_build.wiki.escape import as_code
 from reflect_build.wiki.rules import rule_addition
 from reflect_build.wiki.vault import Wiki
-from reflect_build.wiki.writer import Change, read_if_present
+from reflect_build.wiki.writer import Change, open_writer, read_if_present
 
 
 class Edits:
@@ -34,13 +37,13 @@ class Edits:
 
     def start_wiki(self) -> None:
         """Make the index, the log and the register, where they are missing."""
-        self._open(self._layout.index, NEW_INDEX)
-        self._open(self._layout.log, NEW_LOG)
+        self.open(self._layout.index, NEW_INDEX)
+        self.open(self._layout.log, NEW_LOG)
         self._register()
 
     def add(self, candidate: Candidate, route: Route, step: NextStep | None) -> None:
         link_to = self._wiki.link_to
-        related = list(map(link_to, route.related)) or [self._index_link]
+        related = list(map(link_to, route.related)) or [self.index_link]
         links = Links(related, list(map(link_to, candidate.sources)))
         wording = Wording(candidate, self._stamp, links, step)
         # The register is its own record, so nothing done there is logged as well.
@@ -48,7 +51,7 @@ class Edits:
             register.add_issue(
                 self._register(), wording.register_entry(), self._path(self._layout.register)
             )
-            self._open(self._layout.log, NEW_LOG)
+            self.open(self._layout.log, NEW_LOG)
         elif route.edit in ("close", "reopen"):
             self.note_on_issue(candidate.issue, wording.status_note())
             state: register.State = "closed" if route.edit == "close" else "open"
@@ -56,34 +59,55 @@ class Edits:
                 self._register(), candidate.issue, state, self._path(self._layout.register)
             )
         elif route.edit == "rule":
-            self._log(self._sharpen_rule(candidate, route, wording))
+            self.log(self._sharpen_rule(candidate, route, wording))
+        elif route.edit == "step":
+            self.log(self._add_step(candidate, route.destination, wording))
         else:
-            self._log(self._write_page(candidate, route, wording))
+            self.log(self._write_page(candidate, route, wording))
+
+    def create(self, page: str, text: str, description: str) -> str:
+        """Start a page and list it in the index. Returns the log's words for that."""
+        link = self._wiki.link_to(page)
+        self.open(page, text)
+        add_to_index(self.open(self._layout.index, NEW_INDEX), page, link, description)
+        return f"created {link}; updated {self.index_link}"
 
     def note_on_issue(self, heading: str, note: str) -> None:
         register.add_note(self._register(), heading, note, self._path(self._layout.register))
 
     def _sharpen_rule(self, candidate: Candidate, route: Route, wording: Wording) -> LogEntry:
         addition = rule_addition(candidate.claim, self._stamp)
-        self._open(route.destination).extend_paragraph(route.line or 1, addition)
+        self.open(route.destination).extend_paragraph(route.line or 1, addition)
         changed = (
             f"sharpened {as_code(route.destination)} line {route.line},"
             f" by {len(addition.encode())} bytes"
         )
         return LogEntry("framework", candidate.title, changed, detail=wording.rule_provenance())
 
+    def _add_step(self, candidate: Candidate, page: str, wording: Wording) -> LogEntry:
+        changed = f"updated {self._wiki.link_to(page)}"
+        if not self._exists(page):
+            about = f"the {candidate.convention} steps of every task."
+            changed = self.create(page, wording.convention_page(), about)
+        document = self.open(page)
+        steps = sum(h.level == 2 and h.text.startswith("Step") for h in document.headings)
+        if footer := document.section("Sources Used") or document.section("Related"):
+            document.insert_block(footer.line - 1, wording.step_block(steps + 1))
+        else:
+            document.append_block(wording.step_block(steps + 1))
+        return LogEntry("framework", candidate.title, changed)
+
     def _write_page(self, candidate: Candidate, route: Route, wording: Wording) -> LogEntry:
         page, link = route.destination, self._wiki.link_to(route.destination)
         changed, against = f"updated {link}", wording.contradicted_rule
         if not self._exists(page):
-            self._open(page, wording.new_page(route.page_type or self._usual_type(page)))
-            add_to_index(self._open(self._layout.index, NEW_INDEX), page, link, candidate.claim)
-            changed = f"created {link}; updated {self._index_link}"
+            text = wording.new_page(route.page_type or self._usual_type(page))
+            changed = self.create(page, text, candidate.claim)
         elif route.edit == "conflict":
-            self._add_conflict(self._open(page), wording.conflict_block())
+            self._add_conflict(self.open(page), wording.conflict_block())
         else:
             is_recurrence = route.edit == "recurrence"
-            self._open(page).append_block(
+            self.open(page).append_block(
                 wording.recurrence_block() if is_recurrence else wording.added_block()
             )
         other = link if route.edit == "conflict" else against and as_code(against)
@@ -97,7 +121,7 @@ class Edits:
         return next(types, "concept")
 
     @property
-    def _index_link(self) -> str:
+    def index_link(self) -> str:
         index = self._wiki.spelling(self._layout.index)
         return as_code(index) if index.startswith("../") else f"[[{index}]]"
 
@@ -111,20 +135,20 @@ class Edits:
         if not self._exists(self._layout.register):
             link = self._wiki.link_to(self._layout.register)
             add_to_index(
-                self._open(self._layout.index, NEW_INDEX),
+                self.open(self._layout.index, NEW_INDEX),
                 self._layout.register,
                 link,
                 "faults in hooks, skills and scripts.",
             )
-        return self._open(self._layout.register, register.new_register(self._stamp.date))
+        return self.open(self._layout.register, register.new_register(self._stamp.date))
 
-    def _log(self, entry: LogEntry) -> None:
-        add_to_log(self._open(self._layout.log, NEW_LOG), self._stamp, entry)
+    def log(self, entry: LogEntry) -> None:
+        add_to_log(self.open(self._layout.log, NEW_LOG), self._stamp, entry)
 
     def _exists(self, name: str) -> bool:
         return self._path(name) in self._documents or self._path(name).exists()
 
-    def _open(self, name: str, if_missing: str = "") -> Document:
+    def open(self, name: str, if_missing: str = "") -> Document:
         path = self._path(name)
         if path not in self._documents:
             before = self._before[path] = read_if_present(path)
@@ -137,3 +161,14 @@ class Edits:
 
     def _path(self, name: str) -> Path:
         return (self._wiki.folder / self._wiki.spelling(name)).resolve()
+
+
+@contextlib.contextmanager
+def editing(settings: Settings) -> Iterator[tuple[Wiki, Edits, Stamp]]:
+    """The wiki under the lock. Whatever is added to the edits is written at the end, as one."""
+    with open_writer(settings) as writer:
+        wiki, stamp = Wiki.of(settings), Stamp.fresh()
+        edits = Edits(wiki, stamp)
+        yield wiki, edits, stamp
+        if changes := edits.changes:
+            writer.commit(changes, stamp)

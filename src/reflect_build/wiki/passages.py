@@ -13,7 +13,10 @@ _INVERTS = re.compile(
     r"(?i)\b(?:never|don['’]?ts?|do not|not to|avoid|forbidden|deprecated"
     r"|obsolete|rejected|anti-?patterns?)\b"
 )
-_SETTING = re.compile(r"(?:Said|Seen)(?: on [\d-]{10})? in the session “")
+# Lines of ours that quote something without saying that it is so.
+_SETTING = re.compile(
+    r"(?:Said|Seen)(?: on [\d-]{10})? (?:in the session|when the hypothesis) “|Prevents: "
+)
 
 
 class Passage(NamedTuple):

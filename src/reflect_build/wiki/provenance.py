@@ -18,7 +18,9 @@ _STAMP = re.compile(
     r"(?P<written>\d{4}-\d\d-\d\d \d\d:\d\d \S+), (?P<run>[\w.-]+),"
     r" finding `(?P<id>[0-9a-f]{12})`, confidence (?P<tier>[a-z-]+)"
 )
-_SOURCE = re.compile(r"(?:session|run) `(?P<session>[^`]+)`, `(?P<file>[^`]+)` line (?P<line>\d+)")
+_SOURCE = re.compile(
+    r"(?P<holder>session|run|hypothesis) `(?P<session>[^`]+)`, `(?P<file>[^`]+)` line (?P<line>\d+)"
+)
 _OURS = ("- **Written**: ", "- **Where observed**: ", "- **Status**", "- **Severity**")
 
 
@@ -27,6 +29,7 @@ class Source(Struct, frozen=True):
     file: str
     line: int
     quote: str  # empty in the register, where it is not on a line of its own
+    holder: str = "session"
 
 
 class Written(Struct, frozen=True, kw_only=True):
@@ -49,7 +52,7 @@ def stamp_text(candidate: Candidate, stamp: Stamp) -> str:
 def source_text(evidence: Evidence) -> str:
     """Only the file's name: its folder would put the owner's home path into git."""
     file = as_code(PurePath(evidence.path).name)
-    holder = "run" if evidence.setting.startswith("Logged") else "session"
+    holder = "run" if evidence.setting.startswith("Logged") else evidence.holder
     return f"{holder} {as_code(evidence.session)}, {file} line {evidence.line}"
 
 
@@ -99,7 +102,9 @@ def _sources(lines: list[str]) -> Iterator[Source]:
         cited = _SOURCE.search(line) if index == 0 or line.startswith("- **Evidence") else None
         if cited:
             quote = following[4:].strip("` ") if following.startswith("  > ") else ""
-            yield Source(cited["session"], cited["file"], int(cited["line"]), quote)
+            yield Source(
+                cited["session"], cited["file"], int(cited["line"]), quote, cited["holder"]
+            )
 
 
 def _rest_of_list(lines: list[str]) -> Iterator[str]:

@@ -35,8 +35,9 @@ def rule_pages(root: Path, wiki: Wiki, deeper: Iterable[Path] = ()) -> dict[str,
         page = pages[name] = Page(file, name, wiki.problems)
         imports = (_real(file.parent / path) for path in _IMPORT.findall(page.text))
         waiting += (imported for imported in imports if imported.is_relative_to(root))
-    # Our own skill is about reflecting, and holds nothing of the owner's.
-    return {name: page for name, page in pages.items() if not page.text.endswith(skill_body())}
+    # Our own skill, of any version, is about reflecting and holds nothing of the owner's.
+    opening = skill_body().splitlines()[2]
+    return {name: page for name, page in pages.items() if opening not in page.text}
 
 
 @cache

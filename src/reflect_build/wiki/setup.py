@@ -2,7 +2,6 @@
 
 from pathlib import Path
 
-from reflect_build.records import clock
 from reflect_build.records.clock import Stamp
 from reflect_build.settings.resolve import Settings
 from reflect_build.wiki.edits import Edits
@@ -38,8 +37,7 @@ def skill_files() -> dict[str, str]:
 def set_up(settings: Settings) -> tuple[list[Path], list[Path]]:
     """The files written, and the skill files kept because they differ from ours."""
     with open_writer(settings) as writer:
-        now = clock.now()
-        stamp = Stamp(now, clock.new_run_id(now))
+        stamp = Stamp.fresh()
         edits = Edits(Wiki.of(settings), stamp)
         edits.start_wiki()
         changes = {change.path: change for change in edits.changes}

@@ -34,7 +34,7 @@ def owner_loops(ledger: Ledger) -> Iterator[WasteRow]:
     while index < len(turns):
         end = index + 1
         stop = next((line for line in breaks if line > turns[index].line), ledger.last_line + 1)
-        if _COMPLAINT.search(opening := turns[index].text[:300]) or _AGAIN.search(opening):
+        if reports_a_fault(turns[index]):
             while end < len(turns) and turns[end].line < stop and _keeps_on(turns[end]):
                 end += 1
         reports = turns[index:end]
@@ -43,6 +43,10 @@ def owner_loops(ledger: Ledger) -> Iterator[WasteRow]:
         if is_loop:
             yield _row(ledger, reports, last)
         index = end if is_loop else index + 1
+
+
+def reports_a_fault(turn: Turn) -> bool:
+    return bool(_COMPLAINT.search(opening := turn.text[:300]) or _AGAIN.search(opening))
 
 
 def _is_one_fault(later: list[str]) -> bool:

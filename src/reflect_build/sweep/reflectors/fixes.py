@@ -6,28 +6,17 @@ from difflib import SequenceMatcher
 from pathlib import PurePosixPath
 from typing import NamedTuple
 
-from reflect_build.accounts.calls import relative_to, steps_of
+from reflect_build.accounts.calls import LOOKING, SHELL_PREFIX, lasting_error, relative_to, steps_of
 from reflect_build.records.findings import Citation, Draft
 from reflect_build.records.session import Call, Session, Turn
 from reflect_build.records.text import clipped_parts, shorten
 
 MOST_CALLS_BETWEEN = 6
 LONGEST_COMMAND = 90
-SHORT_OUTPUT = 400
 
-# Failures of the environment or of usage. A failing test or a missing file passes with the task.
 _NOT_INSTALLED = re.compile(r"command not found: ([\w.+-]+)|([\w.+-]+): (?:command )?not found$")
-_LASTING = re.compile(
-    r"(?i)command not found|: not found$|is not recognized as|no module named|missing script"
-    r"|externally.managed|(?:unknown|unrecogni[sz]ed|invalid|illegal|unexpected|no such)"
-    r" (?:option|flag|arguments?:|(?:sub)?command|shorthand flag)|flag provided but not defined"
-    r"|permission denied \(|no rule to make target|env(?:ironment)? var.*(?:missing|required)"
-    r"|must be (?:set|run)|is not set|requires (?:node|python|go)|unsupported engine"
-)
-_LOOKING = frozenset({"which", "type", "ls", "cat", "find", "grep", "rg", "head", "tail", "test"})
 _NOT_THE_JOB = frozenset({"install", "add", "--help", "--version"})
 _PLUMBING = re.compile(r"\s+\d?>&?\s?\S+|\s*\|\s*(?:head|tail)\b[^|;&\n]*")
-_SHELL_PREFIX = re.compile(r"^(?:\S*sh|\(eval\)):(?: line)? ?(?:\d+:)? ?")
 
 
 class _Pair(NamedTuple):
@@ -66,7 +55,7 @@ def failure_then_fix(session: Session) -> Iterator[Draft]:
 
 def _pair(failed: Call, later: list[Call | Turn]) -> _Pair | None:
     """The next success that does the same job in another way."""
-    error = _lasting_error(failed)
+    error = lasting_error(failed)
     attempt = _failing_step(failed, error) if error else None
     for call in later if attempt else ():
         if not isinstance(call, Call) or call.outcome != "ok" or not (error and attempt):
@@ -75,24 +64,15 @@ def _pair(failed: Call, later: list[Call | Turn]) -> _Pair | None:
             return None  # something else was changed, so the command was not at fault
         if (
             call.action == "shell"
-            and not _lasting_error(call)
+            and not lasting_error(call)
             and (remedy := _remedy(attempt, call))
         ):
             return _Pair(error, attempt, remedy, call)
     return None
 
 
-def _lasting_error(call: Call) -> str | None:
-    """A pipe hides the exit status, so short output is believed even from a call that passed."""
-    result = call.result
-    if result is None or not (call.failed or len(result.text) < SHORT_OUTPUT):
-        return None
-    lines = (line.strip() for part in clipped_parts(result.text) for line in part.split("\n"))
-    return next((line for line in lines if len(line) < 300 and _LASTING.search(line)), None)
-
-
 def _failing_step(failed: Call, error: str) -> list[str] | None:
-    steps = [step for step in steps_of(_tidy(failed.target)) if step[0] not in _LOOKING]
+    steps = [step for step in steps_of(_tidy(failed.target)) if step[0] not in LOOKING]
     named = set(re.findall(r"[\w.+-]+", error))
     blamed = [step for step in steps if named.intersection(_names(step))]
     return next(iter(blamed or (steps if failed.failed else ())), None)
@@ -103,7 +83,7 @@ def _remedy(attempt: list[str], call: Call) -> list[str] | None:
     command, wanted = _tidy(call.target), _names(attempt)
     for step in steps_of(command):
         words = _names(step)
-        if step[0] in _LOOKING or _NOT_THE_JOB & (set(words) - set(wanted)):
+        if step[0] in LOOKING or _NOT_THE_JOB & (set(words) - set(wanted)):
             continue
         shared = sum(b.size for b in SequenceMatcher(None, wanted, words).get_matching_blocks())
         if 2 * shared >= len(wanted) and (shared > 1 or len(wanted) <= 2):
@@ -117,7 +97,7 @@ def _remedy(attempt: list[str], call: Call) -> list[str] | None:
 
 def _claim(pair: _Pair) -> str:
     old, new = pair.attempt, pair.remedy
-    cause = shorten(_SHELL_PREFIX.sub("", pair.error), 100)
+    cause = shorten(SHELL_PREFIX.sub("", pair.error), 100)
     missing = _NOT_INSTALLED.search(pair.error)
     if missing and (name := missing[1] or missing[2]) not in _names(new) and set(new) < set(old):
         return f"`{name}` is not installed here, and the same command works without it."

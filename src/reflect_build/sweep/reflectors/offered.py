@@ -7,6 +7,7 @@ import msgspec
 from msgspec import Meta, Struct
 
 from reflect_build.records.findings import OFFERED, Citation, Defect, Draft, Kind, Severity
+from reflect_build.records.fixes import Signature
 from reflect_build.records.problems import ReflectError, reason_of
 from reflect_build.records.text import shorten
 from reflect_build.sources.redact import redact
@@ -27,6 +28,10 @@ class Offer(Struct):
     surface: str | None = None
     severity: Severity | None = None
     cause: str | None = None
+    prevents: str | None = None
+
+    def __post_init__(self) -> None:
+        self.prevents = self.prevents and str(Signature.parse(self.prevents[:400]))
 
 
 def read_offers(content: bytes | str, name: str) -> list[Draft]:
@@ -53,6 +58,7 @@ def _draft(offer: Offer) -> Draft:
         hypothesis=offer.hypothesis or bool(offer.settled_by),
         settled_by=shorten(offer.settled_by or "", 400),
         conduct=offer.conduct,
+        prevents=offer.prevents or "",
         sources=tuple(offer.sources),
         defect=Defect(
             surface=shorten(offer.surface or usual.surface, 60),

@@ -5,8 +5,8 @@ from collections.abc import Iterator, Sequence
 from itertools import takewhile
 from typing import NamedTuple
 
+from reflect_build.accounts.clauses import LONG_TURN, typed_sentences
 from reflect_build.records.session import Call, Event, Notice, Reply, Session, Turn
-from reflect_build.sweep.reflectors.clauses import LONG_TURN, typed_sentences
 from reflect_build.sweep.reflectors.lessons.wording import CUES, wording_of
 from reflect_build.wiki.words import words_in
 

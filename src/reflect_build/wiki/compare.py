@@ -6,7 +6,7 @@ Similarity cannot tell: a contradiction is usually closer to a claim than its pa
 import re
 from typing import Literal
 
-from reflect_build.sweep.polarity import (
+from reflect_build.wiki.polarity import (
     ANTONYMS,
     NEGATION,
     content_terms,

@@ -1,0 +1,1 @@
+"""What settled hypotheses teach. docs/hypotheses.md has the formulas."""

@@ -1,0 +1,73 @@
+"""Which tool or program a call used: what decides whether a session could have hit a fault."""
+
+import re
+from collections.abc import Sequence
+from itertools import takewhile
+
+from reflect_build.accounts.calls import LOOKING, steps_of
+from reflect_build.records.session import Call
+
+_NAME = re.compile(r"[a-z][\w.+-]*")
+_QUOTED = re.compile(r"""'[^']*'|"[^"]*"|\\\n""")
+_RUNNERS = frozenset({"npx", "uvx", "bunx", "pnpx", "timeout", "xargs"})
+_RUNNING = frozenset({"run", "exec", "-m", "dlx"})
+_NOT_A_TEST = LOOKING | {"git", "gh", "sed", "mkdir", "rm", "cp", "mv", "touch", "wc", "pip"}
+_TESTING = re.compile(
+    r"(?:^|[^a-z])(?:tests?|specs?|e2e|integration|verify|ci)(?:$|[^a-z])"
+    r"|^(?:\w+test|jest|rspec|tox|nox|mocha|phpunit|bats|playwright|cypress|ava)$"
+)
+
+
+def name_of(word: str) -> str:
+    """`/usr/bin/python3.12` and `python` are one program."""
+    name = word.strip("()\"'").rpartition("/")[2].lower()
+    return (
+        re.sub(r"(?<=^python)[\d.]+$|(?<=^pip)[\d.]+$", "", name) if _NAME.fullmatch(name) else ""
+    )
+
+
+def programs_of(step: Sequence[str]) -> list[str]:
+    """The program, then the one that it runs if it is only a runner, as in `uv run pytest`."""
+    rest = step[1:] if step[0] in _RUNNERS else step[2:] if _RUNNING & set(step[1:2]) else ()
+    run = next(filter(None, map(name_of, rest)), "")
+    return list(filter(None, (name_of(step[0]), run)))
+
+
+def scope_of(call: Call, error: str = "") -> str:
+    """Of several programs in a command, the one that the error names, or else does the work."""
+    if call.action != "shell":
+        return call.action if call.action in ("read", "edit", "search") else call.tool.lower()
+    chains = [chain for step in steps_of(call.target) if (chain := programs_of(step))]
+    named = set(map(name_of, re.findall(r"[\w.+-]+", error)))
+    blamed = [program for chain in chains for program in chain if program in named]
+    working = [chain[-1] for chain in chains if chain[0] not in LOOKING]
+    return next(iter((*blamed, *working, *(chain[0] for chain in chains))), "shell")
+
+
+def everything_used(call: Call) -> set[str]:
+    steps = steps_of(_QUOTED.sub("_", call.target)) if call.action == "shell" else ()
+    return {call.tool.lower(), call.action, *(name for s in steps for name in programs_of(s))}
+
+
+def procedure_of(command: str) -> str:
+    """A chain of three or more different jobs, without their arguments. Empty for anything less."""
+    steps = (step for step in steps_of(_QUOTED.sub("_", command)) if name_of(step[0]))
+    jobs = (
+        " ".join((name_of(step[0]), *takewhile(str.isalpha, step[1:3])))
+        for step in steps
+        if step[0] not in _NOT_A_TEST | {"awk", "sort", "jq", "tr", "cut", "uniq", "nl", "pwd"}
+    )
+    distinct = list(dict.fromkeys(jobs))
+    is_script = re.search(r"""<<|\b(?:for|while|if) | -[ce] ['"]""", command)
+    return " → ".join(distinct) if len(distinct) >= 3 and not is_script else ""
+
+
+def runs_tests(call: Call) -> bool:
+    if call.action != "shell":
+        return call.action == "other" and bool(re.search(r"(?i)test|playwright", call.tool))
+    steps = (step for step in steps_of(call.target) if name_of(step[0]) not in _NOT_A_TEST)
+    return any(
+        step[:2] == ["make", "check"] or any(_TESTING.search(name_of(word)) for word in step[:6])
+        for step in steps
+        if not {"install", "add", "ci"} & set(step[1:2])
+    )

@@ -1,0 +1,50 @@
+"""Something written down, with a signature of what it should prevent."""
+
+import re
+from datetime import datetime
+from typing import Literal
+
+from msgspec import Struct
+
+from reflect_build.records.text import one_line
+
+SignatureKind = Literal["error", "correction", "command"]
+_KINDS: dict[str, SignatureKind] = {
+    "error": "error",
+    "correction": "correction",
+    "command": "command",
+}
+_WRITTEN = re.compile(r"(error|correction|command)(?: in ([\w.+-]+(?:, ?[\w.+-]+)*))?:(.*)")
+
+
+class Signature(Struct, frozen=True):
+    """An error that a tool prints, a correction that the owner repeats, or a command."""
+
+    kind: SignatureKind
+    text: str
+    scopes: tuple[str, ...] = ()  # only a session that used one of these could have hit it
+
+    @classmethod
+    def parse(cls, written: str) -> "Signature":
+        """`error in pytest, uv: text`. Anything with no kind in front is an error's text."""
+        written = one_line(written)
+        parts = _WRITTEN.fullmatch(written)
+        kind, scopes, text = parts.groups() if parts else ("error", "", written)
+        if not re.search(r"[^\W\d_]{2}", text):
+            raise ValueError("a signature needs words to look for")
+        return cls(_KINDS[kind], text.strip(), tuple(re.findall(r"[^, ]+", (scopes or "").lower())))
+
+    def __str__(self) -> str:
+        where = f" in {', '.join(self.scopes)}" if self.scopes else ""
+        return f"{self.kind}{where}: {self.text}"
+
+
+class Fix(Struct, frozen=True, kw_only=True):
+    page: str  # relative to the wiki
+    line: int
+    claim: str
+    signature: Signature
+    since: datetime
+    dated_by: str
+    issue: str = ""  # the heading of its register entry
+    is_open: bool = False  # a known issue that nobody has said is fixed

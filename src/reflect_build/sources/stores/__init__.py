@@ -1,0 +1,1 @@
+"""Readers for the hypothesis stores of Claude-Mind and systems like it."""

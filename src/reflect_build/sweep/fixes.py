@@ -1,0 +1,129 @@
+"""The fixes that the wiki and the rule files hold, each with its date."""
+
+import re
+from collections.abc import Mapping, Sequence
+from datetime import datetime, timedelta
+
+from msgspec.structs import replace
+
+from reflect_build.records import clock
+from reflect_build.records.fixes import Fix
+from reflect_build.records.problems import Diagnostic
+from reflect_build.records.text import shorten
+from reflect_build.sources.redact import redact
+from reflect_build.sweep.dating import Dated, line_written, page_written
+from reflect_build.wiki.compose import CAME_BACK
+from reflect_build.wiki.markdown import parse, plain_text
+from reflect_build.wiki.page import Page
+from reflect_build.wiki.passages import passages_of
+from reflect_build.wiki.preventions import Prevention, preventions_in
+from reflect_build.wiki.provenance import Written
+from reflect_build.wiki.register import Issue, read_issues
+from reflect_build.wiki.vault import Wiki
+
+_NOTE = re.compile(r"\*\((?=\d{4}-\d\d-\d\d)")
+
+
+def fixes_in(
+    wiki: Wiki, pages: Mapping[str, Page], findings: Sequence[Written], problems: list[Diagnostic]
+) -> list[Fix]:
+    """`pages` includes the rule files. Of two with one page and signature, the later stands."""
+    register = wiki.page(wiki.layout.register)
+    issues = read_issues(register) if register else []
+    fixes = []
+    for prevention in preventions_in(pages, problems):
+        page = pages.get(prevention.by or prevention.page)
+        line = page and (_line_of(prevention.rule, page) if prevention.by else prevention.line or 1)
+        if not (page and line):
+            what = (
+                f"{prevention.by} no longer has that rule" if page else f"{prevention.by} is gone"
+            )
+            message = f"signature skipped: {what}. Attach it again with `reflect-build prevents`."
+            problems.append(Diagnostic(str(pages[prevention.page].file), prevention.line, message))
+            continue
+        issue = next(
+            (i for i in issues if page is register and i.line <= line <= i.last_line), None
+        )
+        fix = _fix(prevention, page, line, findings)
+        fixes.append(_of_issue(fix, issue, page, bool(prevention.since)) if issue else fix)
+    fixes.sort(key=lambda fix: fix.since)
+    return list({(fix.page, fix.issue, fix.signature): fix for fix in fixes}.values())
+
+
+def _fix(prevention: Prevention, page: Page, line: int, findings: Sequence[Written]) -> Fix:
+    claim, dated = prevention.rule or page.title, None
+    if prevention.line and not prevention.by:
+        above = [f for f in findings if f.page == page.name and 0 < line - f.line <= 12]
+        if above:
+            finding = max(above, key=lambda finding: finding.line)
+            claim, line = _plain(finding.claim), finding.line
+        elif rule := [
+            p for p in passages_of(page, redact) if p.line < line and p.is_prose and p.asserts
+        ]:
+            claim, line = rule[-1].text, rule[-1].line
+        dated = None if prevention.since else line_written(page, line)
+    since, dated_by = (
+        (prevention.since, "its signature") if prevention.since else dated or page_written(page)
+    )
+    return Fix(
+        page=page.name,
+        line=line,
+        claim=shorten(redact(claim), 1_000),
+        signature=replace(prevention.signature, text=redact(prevention.signature.text)),
+        since=since,
+        dated_by=dated_by,
+    )
+
+
+def _of_issue(fix: Fix, issue: Issue, register: Page, is_dated: bool) -> Fix:
+    """A known issue was fixed when it was last closed. Until then it is watched from its entry."""
+    symptom = re.search(r"(?m)^- \*\*Symptom\*\*: (.*?)(?: Evidence: |$)", issue.body)
+    claim = redact(_plain(symptom[1]) if symptom else issue.title)
+    lines = register.text.split("\n")[issue.line : issue.last_line]
+    offset, status = next(((n, s) for n, s in enumerate(lines, 1) if "**Status" in s), (0, ""))
+    notes, dated = _NOTE.split(status)[1:], None
+    returns = [n for n, note in enumerate(notes) if CAME_BACK in note[:30]]
+    if issue.state == "closed":
+        changed = max(
+            line_written(register, line, trust_the_page=False)
+            for line in (issue.line, issue.line + offset)
+        )
+        is_noted = len(notes) - 1 > max(returns, default=-1)
+        dated = min(changed, _noted(notes[-1]) or changed) if is_noted else changed
+    elif returns and returns[-1]:
+        dated = _noted(notes[returns[-1] - 1])
+    elif not is_dated and (seen := _end_of(issue.date)):
+        dated = min((seen, "its heading"), (fix.since, fix.dated_by))
+    since, dated_by = dated or (fix.since, fix.dated_by)
+    return replace(
+        fix,
+        line=issue.line,
+        claim=claim,
+        since=since,
+        dated_by=dated_by,
+        issue=issue.heading,
+        is_open=issue.state == "open",
+    )
+
+
+def _noted(note: str) -> Dated | None:
+    moment = clock.parse_stamp(note) or _end_of(note[:10])
+    return (moment, "its closing note") if moment else None
+
+
+def _end_of(day: str | None) -> datetime | None:
+    start = clock.parse_time(day)
+    return start and start + timedelta(days=1)
+
+
+def _line_of(rule: str, page: Page) -> int | None:
+    if not rule:
+        return 1
+    wanted = rule.replace("`", "").rstrip("…")
+    return next(
+        (p.line for p in passages_of(page, redact) if wanted in p.text.replace("`", "")), None
+    )
+
+
+def _plain(markdown: str) -> str:
+    return " ".join(plain_text(token) for token in parse(markdown) if token.type == "inline")
