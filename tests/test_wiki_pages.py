@@ -208,6 +208,16 @@ def test_a_finding_shows_its_tier_stamp_and_turn_and_when_that_is_gone(project):
     assert "release branch" in card().blockquote.text
 
 
+def test_a_register_entry_keeps_its_text_and_gains_a_card(project):
+    project.offer({"claim": "The deploy script skips the last host.", "kind": "defect"})
+    project.run("apply", "all")
+    project.run("site")
+    path = project.site / "wiki/developments/known-issues.html"
+    card = content_of(path).select_one(".rb-wiki-text > ul + .rb-provenance")
+    assert "Symptom" in card.find_previous_sibling().text
+    assert "last host" in follow(path, card.a["href"]).text
+
+
 def test_the_record_of_a_rendering_says_when_it_is_stale(project):
     project.page("a.md", "![[b#Part]] [[Later]] [[c#Gone]]")
     project.page("b.md", "## Part\n![[p.png]]")

@@ -19,7 +19,7 @@ from reflect_build.sources.redact import redact, redact_field, redact_in_place
 from reflect_build.sources.unchanged import stamp_of
 from reflect_build.store.history import READER
 from reflect_build.store.library import Library, chosen_sessions
-from reflect_build.wiki.markdown import with_our_line_ends
+from reflect_build.wiki.markdown import split_front_matter, with_our_line_ends
 from reflect_build.wiki.page import Page
 from reflect_build.wiki.summary import summary_of
 from reflect_build.wiki.vault import Wiki
@@ -110,8 +110,9 @@ def _redacted_text(page: Page) -> str:
 def _page_hit(page: Page, entry: Entry) -> Hit:
     text = entry.plain or entry.weak
     lines = text.split("\n")
-    # The title is shown anyway, so a line of the prose says more than its `title:` or heading.
-    prose = ("" if line.startswith(("title:", "# ")) else line for line in lines)
+    # The title is shown anyway, so a line of the prose says more than a property or the heading.
+    body = split_front_matter(text)[1].split("\n")
+    prose = ("" if line.startswith("# ") else line for line in body)
     index = best_line("\n".join(prose))
     index = best_line(text) if index is None else index
     snippet = snippet_of(entry.strong if index is None else lines[index])

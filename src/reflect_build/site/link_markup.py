@@ -8,6 +8,7 @@ from markupsafe import Markup, escape
 from reflect_build.wiki.links import AUDIO, IMAGE, VIDEO, Target
 
 _SIZE = re.compile(r"(?:^|\|) ?(\d{1,4})(?:x(\d{1,4}))?$")
+_UNSHOWN = Markup(' <span class="rb-quiet">is a kind of file that the site cannot show.</span>')
 WITHHELD = Markup('<span class="rb-withheld">a private page</span>')
 
 
@@ -46,4 +47,5 @@ def embed(lead: Lead, label: str, *, in_link: bool) -> Markup:
         return Markup(player).format("audio" if AUDIO.search(name) else "video", lead.address, text)
     if in_link and lead.target.kind != "withheld":
         return escape(text or "image")
-    return link(lead, text or "image")
+    is_unshown = lead.target.kind == "other" and lead.target.name
+    return link(lead, text or "image") + (_UNSHOWN if is_unshown else "")
