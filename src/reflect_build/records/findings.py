@@ -54,6 +54,7 @@ class Draft(Struct, frozen=True, kw_only=True):
     score: float  # from 0 to 1: how likely a later session works worse without it
     why: str  # the grounds for that score, in a few words
     title: str = ""
+    gist: str = ""  # the claim without our own stock wording, which makes all such claims alike
     tool: str = ""  # the program that it is about
     defect: Defect = Defect()
     hypothesis: bool = False  # a hunch that is worth testing
@@ -131,6 +132,7 @@ class Candidate(Struct, frozen=True, kw_only=True):
     kind: Kind
     claim: str
     title: str
+    gist: str = ""
     origin: str
     score: float
     tool: str = ""

@@ -57,7 +57,7 @@ class Prober:
         passed, control = self._retriever.controls()
         # A hypothesis's own page is its evidence, and no record of what it taught.
         own = {evidence.path for evidence in candidate.evidence}
-        every = self._retriever.find(candidate.claim)
+        every = self._retriever.find(candidate.gist or candidate.claim)
         found = Found(
             *([h for h in hits if str(self._pages[h.page].file) not in own] for hits in every)
         )

@@ -70,6 +70,7 @@ class Gate:
             kind=draft.kind,
             claim=claim,
             title=_title(draft, claim),
+            gist=draft.gist,
             origin=draft.origin,
             score=draft.score,
             tool=draft.tool,

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable
 from msgspec.structs import replace
 
 from reflect_build.models.embedder import Embedder
-from reflect_build.records.findings import OFFERED, RECURRENCE, Candidate
+from reflect_build.records.findings import OFFERED, OUTCOME, RECURRENCE, Candidate
 from reflect_build.records.text import one_line
 from reflect_build.wiki.compare import could_be_one_point, relation
 from reflect_build.wiki.words import overlap
@@ -82,10 +82,12 @@ def _is_repeat(host: Candidate, other: Candidate) -> bool:
 
 
 def _is_variation(host: Candidate, other: Candidate, embedder: Embedder) -> bool:
-    one, two = host.claim, other.claim
+    one, two = host.gist or host.claim, other.gist or other.claim
     is_plain = all(
         c.route and c.route.edit in ("create", "append") and not c.table for c in (host, other)
     )
+    if OUTCOME in (host.origin, other.origin) and host.gist and other.gist:
+        return False  # two outcomes, or two things to say about one
     shared = overlap(one, two)
     if not (is_plain and shared and relation(one, two) is None and could_be_one_point(one, two)):
         return False

@@ -133,7 +133,12 @@ def amended(
                 "the new wording is empty", "Type the claim as its page should state it."
             )
         new = replace(
-            old, claim=claim, title=title_for(claim), reason="in your own wording", objection=""
+            old,
+            claim=claim,
+            gist="",
+            title=title_for(claim),
+            reason="in your own wording",
+            objection="",
         )
     with closing(Prober(Wiki.of(settings), settings, embedder)) as prober:
         new = Assessor(prober, Stamp(plan.made_at, plan.run)).assess(new)

@@ -83,6 +83,7 @@ def _pattern_draft(pattern: Pattern, occurrences: Sequence[Occurrence]) -> Draft
         kind="method",
         claim=claim,
         title=title,
+        gist=f"{pattern.signature} {pattern.remedy}".strip(),
         citations=_cited(occurrences),
         origin=PATTERN,
         score=min(0.49, 0.4 + sessions / 100),
@@ -123,6 +124,7 @@ def promoted_drafts(batch: Batch | None) -> Iterator[Draft]:
             claim=what_happened(hypothesis),
             title=_outcome_title(hypothesis),
             citations=(_citation(hypothesis),),
+            gist=hypothesis.claim,
             origin=OUTCOME,
             score=promotion.score,
             why=why,
@@ -177,6 +179,9 @@ def _draft(reflection: Reflection, claim: str, why: str) -> Draft:
         claim=claim,
         title=_outcome_title(hypothesis),
         citations=(_citation(hypothesis),),
+        gist=""
+        if claim == hypothesis.lesson
+        else f"{hypothesis.claim} {hypothesis.detail}".strip(),
         origin=OUTCOME,
         score=encoding.score,
         why=scored,

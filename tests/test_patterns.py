@@ -1,0 +1,154 @@
+"""Patterns across sessions, the notability gate and follow-ups."""
+
+import pytest
+
+from reflect_build.accounts.recurrence.errors import signature_text
+
+UNREAD = "<tool_use_error>File has not been read yet. Read it first.</tool_use_error>"
+
+
+def outcomes(project, *acts):
+    for n, act in enumerate(acts):
+        t = project.transcript(f"session {n}")
+        t.user("Tidy the basket page.")
+        t.say("Looking.")
+        act(t)
+        project.install(t)
+    return project.json("outcomes")
+
+
+def recovers(t):
+    t.edit("notes.md", output=UNREAD, error=True)
+    t.call("Read", {"file_path": f"{t.cwd}/notes.md"}, "text")
+    t.edit("notes.md")
+
+
+def stays_stuck(t):
+    for _ in range(2):
+        t.edit("data.csv", output=UNREAD, error=True)
+
+
+@pytest.mark.parametrize(
+    ("one", "other"),
+    [
+        ("zsh:1: command not found: rg", "/bin/bash: line 3: rg: command not found"),
+        ("cannot open '/srv/a b/x.db' (code 14)", r"cannot open 'C:\data\y.db' (code 14)"),
+        ("src/a.ts(3,9): type mismatch here", "lib/b.tsx(40,1): type mismatch here"),
+        ("Timeout of 500ms exceeded. Try again.", "Error: Timeout of 30000ms exceeded."),
+        ("lock held by 4be19c2 on port 80", "lock held by 09aa7f3e on port 8080"),
+    ],
+)
+def test_one_error_has_one_signature(one, other):
+    assert signature_text(one) == signature_text(other) != ""
+
+
+@pytest.mark.parametrize(
+    ("one", "other"),
+    [
+        ("rg: command not found", "jq: command not found"),
+        ("No module named 'yaml'", "No module named 'torch'"),
+        ("Request failed with status code 403", "Request failed with status code 504"),
+    ],
+)
+def test_errors_with_different_remedies_stay_apart(one, other):
+    assert signature_text(one) != signature_text(other)
+
+
+@pytest.mark.parametrize("line", ["Exit code 1", "FAIL", "12 tests, 3 failures", "Error"])
+def test_a_bare_failure_has_no_signature(line):
+    assert signature_text(line) == ""
+
+
+def test_a_pattern_takes_two_sessions(project):
+    assert outcomes(project, stays_stuck)["patterns"] == []
+    (pattern,) = outcomes(project, stays_stuck, recovers)["patterns"]
+    assert (pattern["signature"], pattern["count"], pattern["sessions"]) == (
+        "File has not been read yet",
+        3,
+        2,
+    )
+    assert (pattern["confirmed"], pattern["corrected"]) == (1, 1)
+
+
+@pytest.mark.parametrize(
+    ("recovered", "stuck", "status"), [(2, 7, "active"), (3, 7, "active"), (2, 8, "contradicted")]
+)
+def test_a_pattern_is_contradicted_under_30_percent_of_ten(project, recovered, stuck, status):
+    document = outcomes(project, *[recovers] * recovered, *[stays_stuck] * stuck)
+    (pattern,) = document["patterns"]
+    assert pattern["status"] == status
+    assert [marker.partition(":")[0] for marker in pattern["markers"]] == ["in a .csv file"]
+    assert [each["kind"] for each in document["follow_ups"]] == ["unblock"]
+
+
+def test_corrections_meet_when_reworded_and_not_when_they_differ(project):
+    said = (
+        "No, use the logger instead of print statements.",
+        "Please use the logger rather than print statements",
+        "Don't touch the migrations.",
+        "Don't touch the fixtures.",
+        "Use tabs, not spaces.",
+        "Use spaces, not tabs.",
+    )
+    document = outcomes(project, *(lambda t, text=text: t.user(text) for text in said))
+    assert [("logger" in p["signature"], p["sessions"]) for p in document["patterns"]] == [
+        (True, 2)
+    ]
+
+
+def test_the_sample_corpus_has_one_pattern_for_each_familiar_error(project, shared_data):
+    patterns = project.json("outcomes", "--transcripts", shared_data / "samples")["patterns"]
+    for words in ("File has not been read yet", "String to replace not found"):
+        (pattern,) = (p for p in patterns if words in p["signature"])
+        assert pattern["projects"] > 1
+
+
+@pytest.mark.parametrize(
+    ("act", "signals"),
+    [
+        (lambda t: t.edit("README.md"), []),
+        (lambda t: t.fail("rg coupon", ""), []),
+        (lambda t: (t.edit("basket.py"), t.bash("uv run pytest -q")), []),
+        (lambda t: (t.bash("npm test"), t.edit("basket.ts")), ["verification_gap"]),
+        (lambda t: (t.edit("basket.py"), t.bash("cat tests/test_a.py")), ["verification_gap"]),
+        (lambda t: t.fail("make", "make: no rule to make target"), ["mistake"]),
+        (lambda t: (t.say("That is fixed."), t.user("It still fails on save.")), ["surprise"]),
+    ],
+)
+def test_only_a_signal_makes_a_session_notable(project, act, signals):
+    notable = outcomes(project, act)["notable"]
+    assert [signal["kind"] for each in notable for signal in each["signals"]] == signals
+
+
+def test_a_follow_up_is_queued_only_when_asked_and_only_once(project):
+    (follow_up,) = outcomes(project, recovers, recovers, recovers)["follow_ups"]
+    project.run("--yes")
+    assert not (project.root / "IDEAS.md").exists()
+    project.run("undo")
+    project.run("outcomes", "--queue", follow_up["id"])
+    assert "File has not been read yet" in (project.root / "IDEAS.md").read_text()
+    assert project.json("outcomes")["follow_ups"] == []
+    assert "no follow-up" in project.run("outcomes", "--queue", follow_up["id"], status=2).stderr
+
+
+@pytest.mark.parametrize(("sessions", "status"), [(2, "seen"), (3, "proposed")])
+def test_a_pattern_with_a_remedy_passes_the_gate_and_is_then_watched(project, sessions, status):
+    outcomes(project, *[recovers] * sessions)
+    (candidate,) = project.json("sweep")["candidates"]
+    assert (candidate["status"], len(candidate["evidence"])) == (status, sessions)
+    assert "after using `Read`" in candidate["claim"]
+    project.run("apply", "1")
+    assert project.json("outcomes")["fixes"][0]["before"] == {"hit": sessions, "exposed": sessions}
+    assert project.json("sweep", "--since", "7d")["candidates"] == []
+
+
+def test_capability_gaps_are_missing_programs_and_retyped_procedures(project):
+    def act(t):
+        t.fail("jq . a.json", "bash: jq: command not found")
+        t.bash("cargo fmt && cargo build --release && scp app host: | grep 'a|b'")
+
+    gaps = outcomes(project, act, act)["capability_gaps"]
+    assert [gap["what"] for gap in gaps] == [
+        "cargo fmt → cargo build → scp app",
+        "jq: command not found",
+    ]
