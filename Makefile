@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: test lint demo format
+.PHONY: test lint demo format screenshot
 
 test: lint
 	$(BIN)/pytest
@@ -14,6 +14,15 @@ lint: .venv/.dev
 
 demo: .venv/.installed
 	$(BIN)/reflect-build demo
+
+# The README's picture: the demo's home page, with some proposals still waiting.
+screenshot: .venv/.dev
+	root=$$(mktemp -d)/tidewatch && \
+	$(BIN)/reflect-build demo --yes --root $$root && \
+	$(BIN)/reflect-build undo --root $$root && \
+	$(BIN)/reflect-build apply "2 and 3, defer the rest" --root $$root && \
+	chromium --headless $$([ $$(id -u) = 0 ] && echo --no-sandbox) --disable-background-networking \
+		--hide-scrollbars --window-size=1240,1240 --screenshot=docs/site.png $$root/reflect-site/index.html
 
 format: .venv/.dev
 	$(BIN)/ruff check --fix-only .

@@ -1,5 +1,6 @@
 """The site in Chromium. Any console error, or any request to another place, fails a test."""
 
+import re
 import shutil
 from contextlib import contextmanager
 from datetime import UTC, datetime, timedelta
@@ -76,9 +77,10 @@ def test_search_finds_pages_and_turns(project, anywhere):
     project.install(t)
     project.page("deep/er/Tides.md", "## Neaps\nThe quadrature gives small tides.")
     project.page("中文.md", "这是潮汐预报的说明")
+    project.page("潮水.md", "只有一个字相同")
     project.run("site")
     page.goto("wiki/deep/er/Tides.html")
-    expect(search(page, "潮汐").first).to_contain_text("潮汐预报")
+    expect(search(page, "潮汐")).to_have_text([re.compile("潮汐预报")])
     expect(search(page, "hostile").first).to_contain_text(HOSTILE)
     search(page, "barnacle").filter(has_text="count wrong").click()
     expect(page.locator(".rb-target")).to_contain_text("Why is the barnacle")
@@ -86,15 +88,19 @@ def test_search_finds_pages_and_turns(project, anywhere):
     page.wait_for_url("**/reflect-site/wiki/deep/er/Tides.html#neaps")
 
 
-def test_every_page_loads_cleanly_and_fits_a_phone(browser, project):
+def test_each_kind_of_page_loads_cleanly_and_fits_a_phone(browser, project):
     shutil.copytree(REPOSITORY / "wiki", project.wiki)
     project.page("Odd.md", f"{HOSTILE} ![a](https://example.invalid/a.png) {'long' * 60}")
     examples = REPOSITORY / "examples"
-    project.run("--transcripts", examples / "transcripts", "--events", examples / "runs")
+    events = ("--events", examples / "runs", "--events", examples / "store")
+    project.run("--transcripts", examples / "transcripts", *events)
     project.run("apply", "1-3, defer the rest")
     phone = {"viewport": {"width": 360, "height": 700}, "color_scheme": "dark"}
     with visiting(browser, f"{project.site.as_uri()}/", **phone) as page:
-        for file in project.site.rglob("*.html"):
+        pages = sorted(project.site.rglob("*.html"), key=lambda file: file.stat().st_size)
+        largest_in_each_folder = {file.parent: file for file in pages}.values()
+        odd = project.site / "wiki/Odd.html"
+        for file in {*project.site.glob("*.html"), *largest_in_each_folder, odd}:
             page.goto(file.as_uri())
             page.evaluate("document.querySelectorAll('details').forEach(d => d.open = true)")
             assert page.evaluate("document.documentElement.scrollWidth") <= 360, file

@@ -23,7 +23,7 @@ def mkdocs(project, *arguments, status=0):
     command = [sys.executable, "-m", "mkdocs", *arguments]
     done = subprocess.run(command, cwd=project.root, capture_output=True, text=True)
     assert done.returncode == status, done.stderr
-    return done.stderr
+    return done.stdout + done.stderr
 
 
 def pages_of(site):
@@ -59,12 +59,14 @@ def test_mkdocs_builds_the_same_site_and_is_public_by_default(shop, option, flag
 
 
 def test_gh_deploy_pushes_the_public_site(shop, tmp_path):
-    put(shop, "mkdocs.yml", LISTED)
+    put(shop, "mkdocs.yml", LISTED.replace("reflect-build", "{reflect-build: {public: false}}"))
     shop.git("init", "--bare", tmp_path / "remote")
     shop.git("remote", "add", "origin", tmp_path / "remote")
     for key, value in (("user.name", "test"), ("user.email", "test@example.invalid")):
         shop.git("config", key, value)
     shop.commit()
+    assert "would publish your transcripts" in mkdocs(shop, "gh-deploy", status=1)
+    put(shop, "mkdocs.yml", LISTED)
     mkdocs(shop, "gh-deploy")
     pushed = shop.git("--git-dir", tmp_path / "remote", "ls-tree", "-r", "--name-only", "gh-pages")
     assert {"index.html", ".nojekyll"} <= set(pushed.split("\n"))
@@ -119,6 +121,7 @@ def test_every_packaged_template_runs_in_the_sandbox(project):
     shutil.copytree(REPOSITORY / "wiki", project.wiki)
     examples = REPOSITORY / "examples"
     sources = ("--transcripts", examples / "transcripts", "--events", examples / "runs")
+    sources += ("--events", examples / "store")
     put(project, "mkdocs.yml", f"{LISTED}theme: {{name: material, custom_dir: theme}}")
     project.run(*sources)
     project.run("apply", "1-3, defer the rest")

@@ -1,6 +1,7 @@
 """What each page says, and where its evidence leads."""
 
 import json
+import shutil
 from datetime import UTC, datetime
 
 import msgspec
@@ -13,6 +14,7 @@ from reflect_build.site.diffs import diff_of
 from reflect_build.site.mentions import Mentions, mentions_by_session
 from reflect_build.site.pages import Site
 from reflect_build.site.summary import Summary
+from tests.conftest import REPOSITORY
 from tests.rollouts import Rollout
 from tests.sites import broken_links, content_of, follow, page_of, rows_of
 from tests.transcripts import tokens
@@ -117,6 +119,30 @@ def test_issues_come_by_severity_with_their_age(project, monkeypatch):
         ("odd", ""),
     ]
     assert "10 days ago" in content_of(project.site / "known-issues.html").section.text
+
+
+def test_a_fix_that_did_not_hold_is_on_home_and_under_its_issue(project):
+    shutil.copytree(REPOSITORY / "wiki", project.wiki)
+    project.run("site", "--transcripts", REPOSITORY / "examples/transcripts")
+    home, issues = project.site / "index.html", project.site / "known-issues.html"
+    first = content_of(home).find(id="returned").find_next("li")
+    verdict = content_of(issues).find(id="closed").find_next(class_="rb-verdict")
+    assert "fix did not hold" in first.text
+    assert words(verdict).startswith("recurred In 1 of 2 sessions since")
+    for page, link in ((home, first.select("a")[-1]), (issues, verdict.a)):
+        assert "no build behind it" in follow(page, link["href"]).text
+    assert [row["fix"] for row in rows_of(project.site, "known-issues")] == ["", "recurred"]
+
+
+def test_a_session_says_what_is_worth_noticing_or_what_was_searched(project):
+    t = project.transcript()
+    t.user("Hello")
+    assert "no mistake, surprise" in content_of(built(project, t, "sessions")).text
+    t.edit("till.py")
+    page = built(project, t, "sessions")
+    signal = content_of(page).find(string="Worth noticing").find_next("li")
+    assert "no test was run" in signal.text
+    assert "Edit: till.py" in follow(page, signal.a["href"]).text
 
 
 def test_the_timeline_puts_each_thing_under_its_turn(project):

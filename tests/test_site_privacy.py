@@ -133,7 +133,9 @@ def test_a_public_site_stays_public_until_asked_otherwise(project, private):
 def test_a_damaged_list_of_files_leaves_no_transcript_behind(project, private):
     project.run("site")
     (project.site / ".reflect-site.json").write_text("{")
+    (project.site / "mine.html").write_text("Mine")
     project.run("site", "--public")
+    assert (project.site / "mine.html").exists()
     assert files_holding(project.site, *WORDS) == []
 
 

@@ -41,10 +41,6 @@
   addEventListener("hashchange", reveal);
   addEventListener("load", reveal);
 
-  // Material searches on a key's release, which pasting or an input method does not cause.
-  const query = document.querySelector(".md-search__input");
-  query?.addEventListener("input", () => query.dispatchEvent(new KeyboardEvent("keyup")));
-
   for (const command of document.querySelectorAll(".rb-command")) {
     const code = command.querySelector("code");
     command.append(

@@ -44,4 +44,5 @@ def _stamps(settings: Settings) -> dict[Path, tuple[int, int] | None]:
         else (*stored_runs(settings), *stored_logs(settings))
     )
     pages = Wiki.of(settings).files.values()
-    return {path: stamp_of(path) for path in (*candidate_files(settings), *logs, *pages)}
+    looks = (*settings.root.glob("mkdocs.y*ml"), *settings.root.glob("site_templates/**/*"))
+    return {path: stamp_of(path) for path in (*candidate_files(settings), *logs, *pages, *looks)}

@@ -30,7 +30,7 @@ from reflect_build.site.sandbox import Sandbox, blaming, overriding
 from reflect_build.site.shells import BODY, SHELL_FOLDER, TITLE, Shell, Shells
 
 SCRIPTS = ("assets/reflect.js", "assets/listing.js", "assets/wiki.js")
-_WORKER, _SHIM = "assets/search-worker.js", "assets/file-search.js"
+_WORKER, _SHIM = "assets/search-worker.js", "assets/search.js"
 # Source maps and search stemmers are most of the theme's size.
 _UNUSED = re.compile(r"sitemap\.xml|.*\.map|assets/javascripts/lunr/.*")
 

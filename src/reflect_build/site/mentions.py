@@ -4,6 +4,7 @@ from collections import defaultdict
 
 from msgspec import Struct
 
+from reflect_build.accounts.recurrence.signals import Signal
 from reflect_build.accounts.waste.rows import Place
 from reflect_build.records.findings import Candidate
 from reflect_build.site.contents import Contents
@@ -13,6 +14,7 @@ from reflect_build.site.learned import Learned
 class Mentions(Struct):
     learned: list[Learned] = []
     waiting: list[Candidate] = []
+    signals: list[Signal] = []  # what makes it worth a reflection
     cited: list[Place] = []  # lines that other pages link to
 
 
@@ -29,4 +31,15 @@ def mentions_by_session(contents: Contents) -> dict[str, Mentions]:
                 found[session].waiting.append(candidate)
         for evidence in (e for candidate in sweep.plan.candidates for e in candidate.evidence):
             found[evidence.session].cited.append(Place(evidence.path, evidence.line))
+    if outcomes := contents.outcomes:
+        for session, notable in outcomes.notable.items():
+            found[session].signals += notable.signals
+            found[session].cited += (Place(signal.path, signal.line) for signal in notable.signals)
+        turns = (
+            *(turn for result in outcomes.fixes for turn in result.turns),
+            *(turn for pattern in outcomes.patterns for turn in pattern.occurrences),
+            *(turn for gap in outcomes.gaps for turn in gap.occurrences),
+        )
+        for turn in turns:
+            found[turn.session].cited.append(Place(turn.path, turn.line))
     return dict(found)

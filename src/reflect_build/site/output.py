@@ -14,7 +14,7 @@ MANIFEST = ".reflect-site.json"
 PUBLIC = ".reflect-public"
 STAGING = ".reflect-staging"
 LOCK_WAIT_S = 120
-_OUR_FOLDERS = ("sessions", "transcripts", "tables", "wiki", "attachments")
+_COPIES = ("tables", "wiki", "attachments")
 
 
 def is_our_site(out: Path) -> bool:
@@ -107,9 +107,13 @@ def _earlier_files(out: Path) -> set[str]:
         return msgspec.json.decode((out / MANIFEST).read_bytes(), type=set[str])
     except (OSError, ValueError, msgspec.DecodeError):
         # Without the list, a transcript could stay behind in a public site.
-        found = (path for folder in _OUR_FOLDERS for path in (out / folder).rglob("*"))
-        ours = (path for path in (*found, *out.glob("sweep.html")) if path.is_file())
-        return {path.relative_to(out).as_posix() for path in ours}
+        found = (path for folder in _COPIES for path in (out / folder).rglob("*") if path.is_file())
+        pages = (path for path in out.rglob("*.html") if _is_our_page(path))
+        return {path.relative_to(out).as_posix() for path in (*found, *pages)}
+
+
+def _is_our_page(path: Path) -> bool:
+    return path.is_file() and b"assets/reflect.css" in path.read_bytes()
 
 
 def _list(out: Path, names: Iterable[str]) -> None:

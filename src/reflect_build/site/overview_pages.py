@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from datetime import date
 from typing import NamedTuple
 
+from reflect_build.accounts.recurrence.fixes import FixResult
 from reflect_build.accounts.waste.rows import WasteRow, biggest_saving, subtotals
 from reflect_build.records.findings import Candidate
 from reflect_build.site.addresses import FINDINGS, HOME, ISSUES, SESSIONS, SWEEP, WASTE
@@ -25,6 +26,11 @@ class IssueView(NamedTuple):
     issue: Issue
     age_days: int | None
     sources: list[Source]
+    fixes: list[FixResult]  # one for each signature that it has, the worst first
+
+    @property
+    def verdict(self) -> str | None:
+        return self.fixes[0].verdict if self.fixes else None
 
 
 def home_page(contents: Contents) -> Iterator[SitePage]:
@@ -94,10 +100,14 @@ def waste_page(contents: Contents) -> Iterator[SitePage]:
 
 def issues_page(contents: Contents) -> Iterator[SitePage]:
     views = _issue_views(contents)
-    header = ("state", "severity", "surface", "title", "date", "age_days")
+    header = ("state", "severity", "surface", "title", "date", "age_days", "fix")
     rows = (
-        (i.state, i.severity, *(redact(text or "") for text in (i.surface, i.title, i.date)), age)
-        for i, age, _ in views
+        (
+            *(v.issue.state, v.issue.severity),
+            *(redact(text or "") for text in (v.issue.surface, v.issue.title, v.issue.date)),
+            *(v.age_days, v.verdict),
+        )
+        for v in views
     )
     tables = (Table("known-issues", header, rows),)
     yield tab(ISSUES, "Known issues", "known_issues.html", tables, views=views)
@@ -128,11 +138,16 @@ def _issue_views(contents: Contents) -> list[IssueView]:
     for finding in contents.findings:
         if contents.register and finding.page == contents.register.name:
             sources[finding.line] += finding.sources
+    fixes = defaultdict(list)
+    for result in contents.outcomes.fixes if contents.outcomes else ():
+        if result.fix.issue:
+            fixes[result.fix.line].append(result)
     views = [
         IssueView(
             issue,
             _age(issue.date, contents.today),
             [s for line in range(issue.line, issue.last_line + 1) for s in sources.get(line, ())],
+            sorted(fixes[issue.line], key=lambda result: result.verdict == "held"),
         )
         for issue in contents.issues
     ]

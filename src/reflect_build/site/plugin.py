@@ -5,7 +5,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from mkdocs.config.defaults import MkDocsConfig
-from mkdocs.exceptions import PluginError
+from mkdocs.exceptions import Abort, PluginError
 from mkdocs.livereload import LiveReloadServer
 from mkdocs.plugins import event_priority, get_plugin_logger
 
@@ -25,6 +25,10 @@ LAST = -200
 
 
 class ReflectPlugin(Frame):  # type: ignore[no-untyped-call]
+    def on_startup(self, *, command: str, dirty: bool) -> None:
+        if command == "gh-deploy" and not self.config.public:
+            raise Abort("reflect-build: `public: false` would publish your transcripts. Remove it.")
+
     @event_priority(LAST)
     def on_config(self, config: MkDocsConfig) -> None:
         file = Path(config.config_file_path).resolve()

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from datetime import date
 from pathlib import Path, PurePath
-from types import ModuleType
+from types import FunctionType, ModuleType
 from typing import Any
 
 from jinja2 import BaseLoader, ChoiceLoader, FunctionLoader, TemplateSyntaxError
@@ -18,6 +18,7 @@ from mkdocs.plugins import BasePlugin
 from reflect_build.records.problems import ReflectError, reason_of
 from reflect_build.site.project_files import read_text
 
+_OURS = "reflect_build."
 _OUT_OF_REACH = (PurePath, ModuleType, type)
 _JINJAS_OWN = (Macro, BlockReference, LoopContext, Cycler, Joiner)
 _PLAIN = (str, int, float, list, tuple, dict, set, frozenset, date, LoopContext, Cycler)
@@ -34,9 +35,11 @@ class Sandbox(ImmutableSandboxedEnvironment):
     def is_safe_callable(self, obj: Any) -> bool:
         if isinstance(obj, _JINJAS_OWN) or any(obj is given for given in self.globals.values()):
             return True
+        if isinstance(obj, FunctionType) and obj.__module__.startswith(_OURS):
+            return True  # only a page that hands it over puts it within reach
         # Jinja wraps `str.format` to make it safe.
         owner = getattr(getattr(obj, "__wrapped__", obj), "__self__", None)
-        is_ours = type(owner).__module__.startswith("reflect_build.")
+        is_ours = type(owner).__module__.startswith(_OURS)
         return isinstance(owner, _PLAIN) or (is_ours and not isinstance(owner, BasePlugin))
 
     def call_binop(self, context: Context, operator: str, left: Any, right: Any) -> Any:

@@ -27,7 +27,7 @@ _CONFIG = {
     "separator": rf"[\s\-_,;:!?=\[\](){{}}\"`/|“”‘，。、：；\uff08\uff09]+|\.(?!\d)|&(?:[lg]t|amp);"
     rf"|(?={_CJK})|(?<={_CJK})",
     "pipeline": ["stopWordFilter"],
-    "fields": {"title": {"boost": 1e3}, "text": {"boost": 1.0}},
+    "fields": {"title": {"boost": 20.0}, "text": {"boost": 1.0}},
 }
 _SECTION = re.compile(r'(?s)<h[23] id="([^"]+)"[^>]*>(.*?)</h[23]>')
 _BLOCK_END = re.compile(r"</(?:p|div|li|tr|dd|h\d|small|summary|pre)>|<br>")
