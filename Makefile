@@ -22,7 +22,7 @@ screenshot: .venv/.dev
 	$(BIN)/reflect-build undo --root $$root && \
 	$(BIN)/reflect-build apply "2 and 3, defer the rest" --root $$root && \
 	chromium --headless $$([ $$(id -u) = 0 ] && echo --no-sandbox) --disable-background-networking \
-		--hide-scrollbars --window-size=1240,1240 --screenshot=docs/site.png $$root/reflect-site/index.html
+		--hide-scrollbars --window-size=1240,1130 --screenshot=docs/site.png $$root/reflect-site/index.html
 
 format: .venv/.dev
 	$(BIN)/ruff check --fix-only .

@@ -109,7 +109,12 @@ def test_quoted_text_stays_text_everywhere(project):
     t.user(HOSTILE)
     t.say(f"{HOSTILE} ![p](https://example.invalid/p.png)\n\n{HOSTILE}")
     t.fail(HOSTILE, HOSTILE)
+    t.edit(HOSTILE, HOSTILE, f"</div>{HOSTILE}")
     project.install(t)
+    other = project.transcript("other")
+    other.cwd, other.defaults = f"{project.root}/<img src=x onerror=y>", {"gitBranch": HOSTILE}
+    other.user("REFLECT-BUILD-TITLE {% if %}")
+    other.write(project.home / ".claude/projects/shop", "<b onclick=x>{{ 7*7 }}.jsonl")
     project.page("<b onclick=x>.md", f"---\ntitle: '{HOSTILE}'\n---\n{HOSTILE}\n\n# {HOSTILE}")
     project.offer({"claim": HOSTILE, "kind": "defect"}, f"Not {HOSTILE} again")
     project.run("apply", "all")
@@ -119,6 +124,8 @@ def test_quoted_text_stays_text_everywhere(project):
         assert not page.select("article script, [onerror], [onclick], img, [href^=javascript]")
         assert not any("alert" in script.text for script in page.select("script"))
     assert content_of(project.site / f"sessions/{t.id}.html").h1.text == HOSTILE
+    assert "{{ 7*7 }}.jsonl" in content_of(project.site / f"transcripts/{other.id}.html").text
+    assert b"<script" not in (project.site / "search/search_index.json").read_bytes()
 
 
 def test_a_link_cannot_pull_in_a_file_from_outside(project):

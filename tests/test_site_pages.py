@@ -17,6 +17,7 @@ from reflect_build.site.summary import Summary
 from tests.conftest import REPOSITORY
 from tests.rollouts import Rollout
 from tests.sites import broken_links, content_of, follow, page_of, rows_of
+from tests.test_guidance import fired, log
 from tests.transcripts import tokens
 
 
@@ -156,6 +157,7 @@ def test_the_timeline_puts_each_thing_under_its_turn(project):
     t.add("system", subtype="compact_boundary", compactMetadata={"preTokens": 90_000})
     project.sweep(t, {"claim": "Totals are always in pence.", "evidence": [{"line": line}]})
     project.run("apply", "all")
+    log(project, fired(t))
     page = built(project, t, "sessions")
     assert [h2["id"] for h2 in content_of(page).select("h2")][:2] == ["reflection", "turns"]
     stops = content_of(page).select(".rb-timeline > li")
@@ -166,7 +168,10 @@ def test_the_timeline_puts_each_thing_under_its_turn(project):
     notes = [
         {a.text: follow(page, a["href"]).text for a in s.select("a:has(.rb-badge)")} for s in stops
     ]
-    assert [list(each) for each in notes] == [["commit"], ["finding", "waste", "compaction"]]
+    assert [list(each) for each in notes] == [
+        ["commit"],
+        ["finding", "guidance", "waste", "compaction"],
+    ]
     assert "4be19c2" in notes[0]["commit"]
     assert "in pence" in notes[1]["finding"]
 

@@ -148,6 +148,7 @@ def test_a_damaged_list_of_files_leaves_no_transcript_behind(project, private):
         ("/data/Ann Lee/notes/a.md is mine", "(local path) is mine"),
         ("`/home/ann/.ssh` and /Users/ann.", "`(local path)` and (local path)."),
         (r"C:\Users\ann\app or D:/work", "(local path) or (local path)"),
+        ("vscode://file/Users/ann/a.py:3 /c/Users/ann", "vscode://file(local path) (local path)"),
         ("<file:///etc/ann>", "<(local path)>"),
         ("~/.claude/projects/-home-ann-shop/a.jsonl", "(local path)"),
         ("/etc/hosts, ~/.config, src/home/a.py, https://example.invalid/home/a", None),

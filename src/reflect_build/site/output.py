@@ -59,13 +59,13 @@ def write_site(out: Path, files: Iterable[tuple[str, bytes]], *, lock: Path, pub
 def _stage(out: Path, files: Iterable[tuple[str, bytes]]) -> tuple[set[str], dict[str, Path]]:
     """Every file's name, and where each changed one waits."""
     names, staged, earlier = set(), {}, _earlier_files(out)
-    for name, content in files:
+    for number, (name, content) in enumerate(files):
         names.add(name)
         path = _inside(out, name)
         # Where case is ignored, a renamed page is the same file, and is about to be removed.
         if name not in earlier or not _holds(path, content):
             (out / STAGING).mkdir(exist_ok=True)
-            staged[name] = out / STAGING / str(len(names))
+            staged[name] = out / STAGING / str(number)
             staged[name].write_bytes(content)
     return names, staged
 

@@ -16,10 +16,10 @@ from reflect_build.wiki.vault import Wiki
 LOCAL_PATH = "(local path)"
 # The sentence that a finding is written with. It gives the session's title, which is a prompt.
 _SETTING = re.compile(r"\b((?:Said|Seen)(?: on [\d-]+)?) in the session “[^\r\n]*")
-_START = r"(?<![\w./~-])"
+_START = r"(?:(?<![\w./~-])|(?<=://file))"  # as in an editor's own kind of link
 _REST = r"[^\s`'\"<>|)\]”’,;]*(?<![.:])"
 _PERSONAL = (
-    r"/(?:home|Users|root|tmp|private|var/folders|Volumes|media|mnt)/[^\s/]"
+    r"/(?:home|(?:[a-z]/)?Users|root|tmp|private|var/folders|Volumes|media|mnt)/[^\s/]"
     r"|/?[A-Za-z]:[\\/]+\w|\\\\+wsl|(?<=file://)/"
     r"|(?:~/\.claude/projects/)?-(?:home|Users)-\w"  # as Claude Code names a project's folder
 )
