@@ -210,3 +210,6 @@ def test_a_cell_of_the_findings_table_filters_the_list(project, page):
     page.goto("findings.html")
     page.locator(".rb-matrix a[href$=knowledge]").click()
     expect(page.locator("[data-rows] .rb-claim")).to_have_text(["The till rounds down."])
+    with page.expect_download() as download:
+        page.get_by_text("Download CSV").click()
+    assert "The till rounds down." in download.value.path().read_text("utf-8-sig")

@@ -12,7 +12,7 @@ from msgspec import Struct
 from reflect_build.records.text import one_line, shorten
 
 Pool = Literal["wiki", "turns", "replies", "overviews"]
-# Characters of full text. A browser takes about half a second to index each megabyte.
+# Characters of full text. A browser indexes it all on the first search of each page.
 BUDGETS: dict[Pool, int] = {
     "wiki": 1_000_000,
     "turns": 500_000,
