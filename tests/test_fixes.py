@@ -191,3 +191,63 @@ def test_an_offer_can_name_its_own_signature(project):
     offer = {"claim": "History is never rewritten here.", "prevents": "command: git push --force"}
     assert project.offer(offer)[0]["prevents"] == "command: git push --force"
     assert project.offer("The shop opens in three countries.")[0]["prevents"] is None
+
+
+def test_an_issue_moved_by_hand_is_dated_by_the_commit_that_last_closed_it(project):
+    entry = (
+        "### [2020-01-01] tests — pytest is not on the path (minor)\n"
+        "- **Prevents**: `error: pytest: command not found`\n"
+        "- **Status**: open *(2020-02-02: seen on the laptop too)*\n\n"
+    )
+
+    def commit(day, is_closed, more=""):
+        sections = ("", entry) if is_closed else (entry, "")
+        project.page(REGISTER, "## Open\n\n{}## Closed\n\n{}".format(*sections) + more)
+        project.commit("--date", (FIXED + timedelta(days=day)).isoformat())
+
+    for day, is_closed in ((-9, False), (-7, True), (-5, False), (0, True)):
+        commit(day, is_closed)
+    commit(2, True, "### [2020-03-03] docs — a typo (minor)\n")
+    session(project, -3, stumbles)
+    session(project, 1, obeys)
+    fix = the_fix(project)
+    assert datetime.fromisoformat(fix["since"]) == FIXED
+    assert counts(fix) == ("too-early", (1, 1), (0, 1))
+
+
+def test_a_page_is_dated_through_a_rename_but_not_through_a_copy(project):
+    template = "".join(f"Line {n} of the template.\n" for n in range(12))
+    project.page("template.md", template)
+    project.commit("--date", (FIXED - timedelta(days=90)).isoformat())
+    page = project.page("a.md", f"---\nprevents: it broke\n---\n{template}")
+    project.commit("--date", FIXED.isoformat())
+    page.rename(project.wiki / "b.md")
+    project.commit()
+    assert datetime.fromisoformat(the_fix(project)["since"]) == FIXED
+
+
+@pytest.mark.parametrize(
+    ("rule", "expected"),
+    [
+        ("Always run the tests with `uv run pytest`; plain pytest is not on the path.", "error in"),
+        ("Do not run `git push -f` or `git reset --hard`.", "command: git reset --hard"),
+    ],
+)
+def test_suggestions_come_from_the_programs_that_a_rule_names(project, rule, expected):
+    (project.root / "CLAUDE.md").write_text(f"- {rule}\n- Do not edit `dist`.\n")
+    session(project, -1, stumbles)
+    first, second = (
+        [each["signature"] for each in project.json("prevents", f"CLAUDE.md:{n}")["suggestions"]]
+        for n in (1, 2)
+    )
+    assert any(signature.startswith(expected) for signature in first)
+    assert "command: dist" not in second
+
+
+def test_two_rules_can_watch_for_one_fault(project):
+    (project.root / "CLAUDE.md").write_text("- Run tests through uv.\n- Activate the venv.\n")
+    for line in (1, 2):
+        project.run("prevents", f"CLAUDE.md:{line}", "error: pytest: command not found")
+    assert [fix["line"] for fix in project.json("outcomes")["fixes"]] == [1, 2]
+    refused = project.run("prevents", "CLAUDE.md:1", "command: --no-verify", status=2)
+    assert "starts with its program" in refused.output

@@ -227,3 +227,10 @@ def test_only_a_configured_model_is_asked_to_simulate(store, project):
     found = store.json("outcomes", "--simulate", "--reflector", "command", "--command", command)
     assert [bool(each["reflection"]["simulated"]) for each in found["hypotheses"]] == [True, False]
     assert "A cold cache" in found["follow_ups"][0]["action"]
+
+
+def test_a_pair_that_nothing_tells_apart_is_listed_but_never_proposed(store):
+    records = (record(1, 0.8, "CONFIRMED"), record(2, 0.4, "CORRECTED"))
+    (pair,) = store.outcomes(*records)["pairs"]
+    assert pair["text"].endswith("do not tell them apart.")
+    assert pair["text"] not in [candidate["claim"] for candidate in store.candidates()]

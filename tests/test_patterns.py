@@ -152,3 +152,13 @@ def test_capability_gaps_are_missing_programs_and_retyped_procedures(project):
         "cargo fmt → cargo build → scp app",
         "jq: command not found",
     ]
+
+
+def test_the_same_jobs_in_another_order_are_one_procedure(project):
+    for command in ("go build && go vet && go test", "go test && go build && go vet"):
+        t = project.transcript(command)
+        t.user("Check it.")
+        t.bash(command)
+        project.install(t)
+    (gap,) = project.json("outcomes")["capability_gaps"]
+    assert (gap["what"], gap["encounters"]) == ("go build → go vet → go test", 2)

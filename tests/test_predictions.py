@@ -82,3 +82,21 @@ def test_a_page_with_a_bad_probability_is_reported_by_line(project):
     assert document["hypotheses"] == []
     assert (str(page), 3) in [(d["path"], d["line"]) for d in document["diagnostics"]]
     assert ":3: hypothesis skipped" in project.run("check", status=1).output
+
+
+def test_links_to_a_hypothesis_neither_record_nor_contradict_its_outcome(project):
+    project.page("Builds.md", "## Related\n- [[The Cache Halves CI Time]]\n")
+    project.run("hypothesis", "add", "The cache halves CI time", "--probability", "0.3")
+    project.run("hypothesis", "settle", "halves", "corrected", "--detail", "It fell by 3%.")
+    (hypothesis,) = project.json("outcomes")["hypotheses"]
+    assert hypothesis["reflection"]["stale"] == []
+    (project.wiki / "Builds.md").unlink()
+    (candidate,) = project.json("sweep")["candidates"]
+    assert candidate["dedup"]["verdict"] == "new"
+
+
+def test_a_hand_written_page_can_give_its_outcome_as_a_status(project):
+    for name, status in (("a", "confirmed"), ("b", "draft")):
+        project.page(f"{name}.md", f"---\ntype: hypothesis\nstatus: {status}\n---\n# Bet {name}\n")
+    outcomes = {h["id"]: h["outcome"] for h in project.json("outcomes")["hypotheses"]}
+    assert outcomes == {"a": "confirmed", "b": None}

@@ -1,5 +1,7 @@
 """Reading another system's store, and the statistics across its records."""
 
+from pathlib import Path
+
 import pytest
 
 from tests.sites import broken_links, content_of
@@ -212,3 +214,41 @@ def test_an_owner_with_nothing_to_show_gets_no_outcomes_page(project):
     assert not list(project.site.glob("outcomes*"))
     assert "ypothes" not in project.run("outcomes").stdout
     assert project.json("outcomes")["calibration"]["brier"] is None
+
+
+def test_nothing_in_a_store_is_dropped_without_a_word(store):
+    store.write("guardrails.jsonl", "{broken")
+    store.write("beliefs.yaml", "last_updated: 2026-09-12", "beliefs: {id: bel-1}")
+    twin = record(1, 0.3, "CORRECTED", claim="Quite another claim, under the same id.")
+    document = store.outcomes(record(1, 0.8, "CONFIRMED"), twin)
+    places = {(Path(d["path"]).name, d["line"]) for d in document["diagnostics"] if d["path"]}
+    assert places == {("guardrails.jsonl", 1), ("beliefs.yaml", 2), ("pipeline.jsonl", 1)}
+
+
+def test_a_claim_made_twice_is_two_bets_and_a_simulated_one_is_none(store):
+    store.write(
+        "working-memory.yaml",
+        "micro_hypotheses:",
+        "- {claim: It passes, confidence: 0.9, outcome: corrected}",
+        "- {claim: It passes, confidence: 0.6, outcome: confirmed}",
+        "- {claim: Cold, confidence: 0.5, outcome: confirmed, source_step: divergent_alternatives}",
+    )
+    document = store.outcomes()
+    assert (document["micro"]["confirmed"], document["micro"]["corrected"]) == (1, 1)
+    assert [h["surprise"] for h in document["hypotheses"] if h["is_simulated"]] == [None]
+
+
+def test_a_guardrail_that_its_store_retired_is_not_proposed(store):
+    retired = {"id": "guard-1", "rule": "Never cache.", "category": "builds", "source": "h1"}
+    store.write("rules.jsonl", retired | {"status": "retired"})
+    (candidate,) = store.candidates(record(1, 0.5, "CORRECTED"))
+    assert candidate["claim"].startswith("Check before assuming")
+
+
+def test_the_report_shows_contradictions_and_unused_advice(store):
+    store.write("transitions.yaml", "transitions:", "- {entity: cache, from: fast, to: slow}")
+    usage = {"utilization": {"retrieval_count": 3, "times_helpful": 1}}
+    store.write("bank.jsonl", {"id": "rb-1", "content": "Measure.", "category": "builds"} | usage)
+    report = store.project.run("outcomes", "--events", store.folder).stdout
+    assert "cache: fast → slow" in report
+    assert "rb-1: 0.25 after 3 retrievals" in report

@@ -13,7 +13,7 @@ _PREFIXES = frozenset({"sudo", "env", "time", "command", "exec", "nohup"})
 _FRAME = re.compile(r"</?tool_use_error>|^Exit code -?\d+$", re.MULTILINE)
 _NOISE = re.compile(r"(?i)\bwarn(?:ing)?\b|^[=_─│╭╰-]{3}|\S{120}")
 _TELLING = (
-    re.compile(r"^(?:[\w.]*(?:Error|Exception)|fatal|error|ERROR|FAILED|E  )\b.*\w"),
+    re.compile(r"^(?:[\w.]*(?:Error|Exception)|fatal|error|ERROR|FAILED|E {2,})\b.*\w"),
     re.compile(
         r"(?i)not found|no such|denied|unknown|unrecogni[sz]ed|invalid|cannot|can't|refused"
     ),

@@ -70,6 +70,7 @@ def _hypothesis_json(hypothesis: Hypothesis, reflection: Reflection | None) -> J
         **{name: getattr(hypothesis, name) for name in (*stated, "formed", "outcome", "settled")},
         "page": hypothesis.page or None,
         "settled_by": hypothesis.settled_by or None,
+        "is_simulated": hypothesis.is_simulated,
         "surprise": surprise_of(hypothesis),
         "classification": reflection and reflection.classification,
         "process_quality": reflection and reflection.process_quality,

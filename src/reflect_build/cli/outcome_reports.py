@@ -150,6 +150,14 @@ def _lessons(outcomes: Outcomes) -> dict[str, list[str]]:
             + " (projected)" * any(step.is_projected for step in belief.trajectory)
             for belief in learning.beliefs
         ],
+        "Contradictions": [
+            f"{each.subject}: {each.before} → {each.after}" for each in learning.transitions
+        ],
+        "Least used advice": [
+            f"{each.id}: {each.score:.2f} after {count_of(each.usage.retrievals, 'retrieval')}"
+            for each in learning.utilisation
+            if each.usage.retrievals
+        ],
         "Sources": [f"{s.source}: right {s.correct} of {s.signals}" for s in learning.sources],
         "Depth of work": [
             f"{d.category}: {d.under} deeper than expected, {d.over} lighter;"

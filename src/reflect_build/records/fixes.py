@@ -32,6 +32,8 @@ class Signature(Struct, frozen=True):
         kind, scopes, text = parts.groups() if parts else ("error", "", written)
         if not re.search(r"[^\W\d_]{2}", text):
             raise ValueError("a signature needs words to look for")
+        if kind == "command" and not re.match(r"\s*[\w./~]", text):
+            raise ValueError("a command starts with its program, as in `git commit --no-verify`")
         return cls(_KINDS[kind], text.strip(), tuple(re.findall(r"[^, ]+", (scopes or "").lower())))
 
     def __str__(self) -> str:

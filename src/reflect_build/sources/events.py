@@ -15,7 +15,13 @@ from reflect_build.sources.focus import read_activitywatch, read_focus_logs
 from reflect_build.sources.guidance import KINDS, read_guidance, stored_logs
 from reflect_build.sources.jsonl import JsonLines
 from reflect_build.sources.runs import read_run
-from reflect_build.sources.stores.files import is_document, kind_of_line, read_document, read_lines
+from reflect_build.sources.stores.files import (
+    KINDS_BY_NAME,
+    is_document,
+    kind_of_line,
+    read_document,
+    read_lines,
+)
 from reflect_build.sources.unchanged import while_unchanged
 
 _PATTERNS = ("*.jsonl", "*.jsonl.gz", "*.json", "*.yaml", "*.yml", "conventions/*.md")
@@ -107,7 +113,7 @@ def kind_of_log(path: Path) -> str | None:
             return "guidance"
         if kind := kind_of_line(line):
             return kind
-    return "hypotheses" if path.name in ("pipeline.jsonl", "pipeline-archive.jsonl") else None
+    return KINDS_BY_NAME.get(path.name)
 
 
 @while_unchanged

@@ -23,15 +23,27 @@ def git_output(folder: Path, *arguments: str) -> str:
 
 def line_last_changed(file: Path, line: int) -> datetime | None:
     """None if git does not track the file. An uncommitted line changed just now."""
-    blame = git_output(file.parent, "blame", "--porcelain", f"-L{line},{line}", "--", file.name)
+    options = ("--porcelain", "-w", "-M", f"-L{line},{line}")
+    blame = git_output(file.parent, "blame", *options, "--", file.name)
     authored = re.search(r"(?m)^author-time (\d{1,10})$", blame)
     return datetime.fromtimestamp(int(authored[1]), UTC) if authored else None
 
 
 def first_committed(file: Path) -> datetime | None:
-    times = git_output(file.parent, "log", "--follow", "--format=%at", "--", file.name).split()
-    earliest = min((int(time) for time in times if time.isdecimal()), default=None)
-    return None if earliest is None else datetime.fromtimestamp(earliest, UTC)
+    """Through renames. Git would also follow a page back to the one that it was copied from."""
+    options = ("--follow", "--name-status", "--format=%at")
+    log = git_output(file.parent, "log", *options, "--", file.name)
+    changes = re.findall(r"(?m)^(\d{1,10})\n\n([A-Z])", log)
+    added = next((time for time, how in changes if how in "AC"), changes and changes[-1][0])
+    return datetime.fromtimestamp(int(added), UTC) if added else None
+
+
+def versions_of(file: Path) -> Iterator[tuple[datetime, str]]:
+    """Its committed texts, newest first. Each is fetched only when it is reached."""
+    log = git_output(file.parent, "log", "--first-parent", "--format=%at %H", "--", file.name)
+    for time, commit in re.findall(r"(?m)^(\d{1,10}) (\w+)$", log):
+        text = git_output(file.parent, "show", f"{commit}:./{file.name}")
+        yield datetime.fromtimestamp(int(time), UTC), text
 
 
 def commits_touching(folder: Path) -> list[tuple[datetime, str]]:

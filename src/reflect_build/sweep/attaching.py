@@ -29,7 +29,11 @@ from reflect_build.wiki.words import overlap_of, sentences_in
 
 MOST_SUGGESTIONS = 3
 ALIKE_FROM = 0.3
-_FORBIDDEN = re.compile(r"(?i)\b(?:never|not|don['’]?t|avoid|instead of)\b(?: \w+){0,2} `([^`]+)`")
+NAMED_BONUS = 0.15
+_FORBIDDEN = re.compile(
+    r"(?i)\b(?:never|not|don['’]?t|avoid|instead of)\b"
+    r"(?: (?:ever|run|running|use|using|call|bare|plain))* (`[^`]+`(?:(?:,|,? n?or) `[^`]+`)*)"
+)
 
 
 class Target(NamedTuple):
@@ -84,6 +88,8 @@ def find_target(settings: Settings, place: str) -> Target:
 def suggestions(target: Target, sessions: Sequence[Marks]) -> list[Signature]:
     """What its words forbid, then the errors and corrections that its words are closest to."""
     passages = [key_terms(sentence) for text in target.passages for sentence in sentences_in(text)]
+    code = (code for text in target.passages for code in re.findall(r"`([^`]+)`", text))
+    in_code = {name_of(word) for each in code for word in each.split()}
     seen = {
         *(
             Signature("error", m.text, (m.scope,) if m.scope else ())
@@ -96,7 +102,9 @@ def suggestions(target: Target, sessions: Sequence[Marks]) -> list[Signature]:
 
     def closeness(signature: Signature) -> float:
         terms = key_terms(f"{signature.text} {' '.join(signature.scopes)}") - {"path", "n"}
-        return max((overlap_of(terms, passage) for passage in passages), default=0)
+        # A rule that names the failing program seldom quotes its message.
+        bonus = NAMED_BONUS if in_code.intersection(signature.scopes) else 0
+        return bonus + max((overlap_of(terms, passage) for passage in passages), default=0)
 
     scored = sorted((-closeness(signature), str(signature), signature) for signature in seen)
     close = [signature for score, _, signature in scored if -score >= ALIKE_FROM]
@@ -110,7 +118,7 @@ def _forbidden(target: Target) -> Iterator[Signature]:
     for text in target.passages:
         named = (name_of(code.split()[0]) for code in re.findall(r"`(\w[^`]*)`", text))
         programs = tuple(dict.fromkeys(filter(None, named)))
-        for command in _FORBIDDEN.findall(text):
+        for command in re.findall(r"`([^`]+)`", " ".join(_FORBIDDEN.findall(text))):
             if command.split() and name_of(command.split()[0]) and "." not in command.split()[0]:
                 yield Signature("command", command, programs if len(programs) > 1 else ())
 

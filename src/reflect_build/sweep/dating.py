@@ -1,12 +1,20 @@
 """When a page, or one line of it, was written: by git, and failing that by the page itself."""
 
+from collections.abc import Collection
 from datetime import UTC, datetime, timedelta
+from typing import NamedTuple
 
 from reflect_build.records import clock
-from reflect_build.sources.git import first_committed, line_last_changed
+from reflect_build.sources.git import first_committed, line_last_changed, versions_of
 from reflect_build.wiki.page import Page
+from reflect_build.wiki.register import read_issues
 
 Dated = tuple[datetime, str]  # with what says so
+
+
+class Closing(NamedTuple):
+    dated: Dated
+    last_seen_open: datetime | None = None
 
 
 def line_written(page: Page, line: int, *, trust_the_page: bool = True) -> Dated:
@@ -19,6 +27,25 @@ def line_written(page: Page, line: int, *, trust_the_page: bool = True) -> Dated
 def page_written(page: Page) -> Dated:
     added = first_committed(page.file)
     return (added, "git") if added else _stated(page, "created", _modified(page))
+
+
+def issues_closed(register: Page, headings: Collection[str]) -> dict[str, Closing]:
+    """By reading old versions: blame sees `## Closed` move up, and not the entry move down."""
+    found = dict.fromkeys(headings, Closing(_modified(register)))
+    sought = set(headings)
+    for at, text in versions_of(register.file) if sought else ():
+        earlier = Page(register.file, register.name, [])
+        earlier.text = text
+        states = {issue.heading: issue.state for issue in read_issues(earlier)}
+        for heading in tuple(sought):
+            if states.get(heading) == "closed":
+                found[heading] = Closing((at, "git"))
+            else:
+                found[heading] = Closing(found[heading].dated, at if heading in states else None)
+                sought.remove(heading)
+        if not sought:
+            break
+    return found
 
 
 def _stated(page: Page, field: str, modified: Dated) -> Dated:

@@ -55,8 +55,9 @@ class Prober:
     def probe(self, candidate: Candidate) -> Dedup:
         probed_at = clock.now()
         passed, control = self._retriever.controls()
-        # A hypothesis's own page is its evidence, and no record of what it taught.
+        # A hypothesis's page and its line in the index are no record of what it taught.
         own = {evidence.path for evidence in candidate.evidence}
+        own |= {str(self.wiki.folder / n) for n in self._catalogues if candidate.origin == OUTCOME}
         every = self._retriever.find(candidate.gist or candidate.claim)
         found = Found(
             *([h for h in hits if str(self._pages[h.page].file) not in own] for hits in every)

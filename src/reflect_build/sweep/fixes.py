@@ -11,7 +11,7 @@ from reflect_build.records.fixes import Fix
 from reflect_build.records.problems import Diagnostic
 from reflect_build.records.text import shorten
 from reflect_build.sources.redact import redact
-from reflect_build.sweep.dating import Dated, line_written, page_written
+from reflect_build.sweep.dating import Closing, Dated, issues_closed, line_written, page_written
 from reflect_build.wiki.compose import CAME_BACK
 from reflect_build.wiki.markdown import parse, plain_text
 from reflect_build.wiki.page import Page
@@ -30,6 +30,8 @@ def fixes_in(
     """`pages` includes the rule files. Of two with one page and signature, the later stands."""
     register = wiki.page(wiki.layout.register)
     issues = read_issues(register) if register else []
+    watched = [i.heading for i in issues if i.state == "closed" and "**Prevents" in i.body]
+    closings = issues_closed(register, watched) if register else {}
     fixes = []
     for prevention in preventions_in(pages, problems):
         page = pages.get(prevention.by or prevention.page)
@@ -45,9 +47,18 @@ def fixes_in(
             (i for i in issues if page is register and i.line <= line <= i.last_line), None
         )
         fix = _fix(prevention, page, line, findings)
-        fixes.append(_of_issue(fix, issue, page, bool(prevention.since)) if issue else fix)
+        if issue and issue.state == "closed" and issue.heading not in closings:
+            closings |= issues_closed(page, [issue.heading])  # its signature is in the log
+        if issue:
+            fix = _of_issue(fix, issue, closings.get(issue.heading), bool(prevention.since))
+        fixes.append(fix)
     fixes.sort(key=lambda fix: fix.since)
-    return list({(fix.page, fix.issue, fix.signature): fix for fix in fixes}.values())
+    return list({_identity(fix): fix for fix in fixes}.values())
+
+
+def _identity(fix: Fix) -> tuple[object, ...]:
+    """A page has one subject, but a rule file has one on each line."""
+    return fix.page, fix.issue, fix.signature, fix.page.startswith("../") and fix.line
 
 
 def _fix(prevention: Prevention, page: Page, line: int, findings: Sequence[Written]) -> Fix:
@@ -75,21 +86,19 @@ def _fix(prevention: Prevention, page: Page, line: int, findings: Sequence[Writt
     )
 
 
-def _of_issue(fix: Fix, issue: Issue, register: Page, is_dated: bool) -> Fix:
+def _of_issue(fix: Fix, issue: Issue, closing: Closing | None, is_dated: bool) -> Fix:
     """A known issue was fixed when it was last closed. Until then it is watched from its entry."""
     symptom = re.search(r"(?m)^- \*\*Symptom\*\*: (.*?)(?: Evidence: |$)", issue.body)
     claim = redact(_plain(symptom[1]) if symptom else issue.title)
-    lines = register.text.split("\n")[issue.line : issue.last_line]
-    offset, status = next(((n, s) for n, s in enumerate(lines, 1) if "**Status" in s), (0, ""))
+    status = next((line for line in issue.body.split("\n") if "**Status" in line), "")
     notes, dated = _NOTE.split(status)[1:], None
     returns = [n for n, note in enumerate(notes) if CAME_BACK in note[:30]]
-    if issue.state == "closed":
-        changed = max(
-            line_written(register, line, trust_the_page=False)
-            for line in (issue.line, issue.line + offset)
-        )
-        is_noted = len(notes) - 1 > max(returns, default=-1)
-        dated = min(changed, _noted(notes[-1]) or changed) if is_noted else changed
+    if closing:
+        noted = _noted(notes[-1]) if len(notes) - 1 > max(returns, default=-1) else None
+        # A note that the issue stayed open after is not what closed it.
+        if noted and closing.last_seen_open and noted[0] < closing.last_seen_open:
+            noted = None
+        dated = min(closing.dated, noted or closing.dated)
     elif returns and returns[-1]:
         dated = _noted(notes[returns[-1] - 1])
     elif not is_dated and (seen := _end_of(issue.date)):

@@ -95,7 +95,7 @@ class Gate:
         self.problems += (
             Diagnostic(None, None, f"“{candidate.title}” lost a citation: {f}") for f in failures
         )
-        is_conduct = draft.conduct or _OWN_CONDUCT.search(claim)
+        is_conduct = not draft.known and (draft.conduct or _OWN_CONDUCT.search(claim))
         # In a cross-reflection the proposer is not the agent, so it is the witness.
         if is_conduct and not self._cross and all(e.speaker == "agent" for e in evidence):
             return discarded(

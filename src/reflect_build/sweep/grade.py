@@ -3,7 +3,7 @@
 import re
 
 from reflect_build.records.figures import local_time
-from reflect_build.records.findings import OUTCOME, OWNER_WORDS, Advice, Candidate, Tier
+from reflect_build.records.findings import OUTCOME, OWNER_WORDS, RECURRENCE, Advice, Candidate, Tier
 from reflect_build.sweep.reflectors.claims import reads_as_a_note, stands_alone
 from reflect_build.wiki.vault import Wiki
 from reflect_build.wiki.words import overlap
@@ -43,6 +43,8 @@ def grade(candidate: Candidate, wiki: Wiki) -> tuple[Tier, str]:
         return "high", "the owner's own words"
     if speakers & {"tool", "log"}:
         return "medium", "recorded output, from one machine"
+    if candidate.origin == RECURRENCE:
+        return "medium", "a recorded command"
     if candidate.sources and not candidate.hypothesis:
         standing = (_standing(wiki.pages[name].field("confidence")) for name in candidate.sources)
         return min(standing, key=_TIERS.index), "inferred from pages, so as sure as the least sure"

@@ -76,7 +76,7 @@ def _learning(
 ) -> Learning:
     stores = library.stores
     stores = replace(stores, conventions=[*stores.conventions, *_conventions(wiki)])
-    hypotheses = distinct((*stores.hypotheses, *wiki_hypotheses(wiki, problems)), stores)
+    hypotheses = distinct((*stores.hypotheses, *wiki_hypotheses(wiki, problems)), stores, problems)
     settled = [each for each in hypotheses if each.is_scored and each.horizon != "micro"]
     try:
         simulations = load_simulations(settings) if settled else {}

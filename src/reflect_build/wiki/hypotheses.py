@@ -63,11 +63,7 @@ def _read(page: Page, name: str) -> Hypothesis:
     """`confidence` is the page's tier, and is never read as a probability."""
     fields, sections = Fields(page.front_matter), _sections(page)
     stated = _stated_claim(fields)
-    state = (
-        fields.choice(_STATES, "outcome", *([] if stated else ["hypothesis"]))
-        if _has_state(fields)
-        else None
-    )
+    state = _state(fields)
 
     def first(section: str, label: str = "") -> tuple[int, str]:
         texts = ((n, t) for n, t in sections.get(section, ()) if t.startswith(label))
@@ -113,8 +109,11 @@ def _stated_claim(fields: Fields) -> str:
     return text if len((text := fields.text("hypothesis")).split()) > 2 else ""
 
 
-def _has_state(fields: Fields) -> bool:
-    return "outcome" in fields or not fields.flag("hypothesis")
+def _state(fields: Fields) -> str | None:
+    """`status` has many uses, so it counts only if it is one of ours and nothing else says."""
+    is_state = not (_stated_claim(fields) or fields.flag("hypothesis"))
+    stated = fields.choice(_STATES, "outcome", *(["hypothesis"] if is_state else []))
+    return stated or next((s for s in _STATES if s == fields.text("status").lower()), None)
 
 
 def _sections(page: Page) -> dict[str, list[tuple[int, str]]]:

@@ -44,7 +44,12 @@ def passages_of(page: Page, redact: Callable[[str], str]) -> Iterator[Passage]:
             is_evidence = (
                 previous.startswith("Evidence: ") and tokens[index - 2].type == "blockquote_open"
             )
-            asserts = not (is_inverted or is_struck or is_evidence or _SETTING.match(text))
+            is_link = {child.type for child in token.children or () if child.content} == {
+                "wikilink"
+            }
+            asserts = not (
+                is_inverted or is_struck or is_evidence or is_link or _SETTING.match(text)
+            )
             yield Passage(page.name, line, text, parent.type == "paragraph_open", asserts)
             previous = text
         elif token.type in ("fence", "code_block", "html_block"):

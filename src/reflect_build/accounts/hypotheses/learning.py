@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
+from pathlib import PurePath
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -20,6 +21,7 @@ from reflect_build.accounts.hypotheses.reliance import (
     utilisation,
 )
 from reflect_build.records.hypotheses import Hindsight, Hypothesis, Simulation
+from reflect_build.records.problems import Diagnostic
 from reflect_build.records.stores import Belief, Stores, Transition
 
 ONE_TOPIC_LINES = 80
@@ -40,26 +42,40 @@ class Learning(Struct, frozen=True, kw_only=True):
     outgrown: dict[str, int]  # pages on these subjects, with their lengths
 
 
-def distinct(hypotheses: Iterable[Hypothesis], stores: Stores) -> list[Hypothesis]:
+def distinct(
+    hypotheses: Iterable[Hypothesis], stores: Stores, problems: list[Diagnostic]
+) -> list[Hypothesis]:
     """One of each, oldest first, with the anchors and lesson that its store keeps elsewhere."""
     anchors = {experience.id: experience.anchors for experience in stores.experiences}
     observed = sorted(
-        (a for a in stores.advice if not a.is_simulated), key=lambda a: a.kind == "guardrail"
+        (a for a in stores.advice if a.is_active and not a.is_simulated),
+        key=lambda a: a.kind == "guardrail",
     )
     lessons = {advice.hypothesis: advice.text for advice in observed}
-    # A record can be in both the pipeline and its archive. The further advanced copy stands.
-    by_progress = sorted(
-        hypotheses, key=lambda h: (h.outcome is not None, h.reflected, h.path, h.line)
-    )
     whole = (
         replace(
             h,
             anchors=(*h.anchors, *anchors.get(h.experience, ())),
             lesson=h.lesson or lessons.get(h.id, ""),
         )
-        for h in {h.id: h for h in by_progress}.values()
+        for h in _one_of_each(hypotheses, problems)
     )
     return sorted(whole, key=lambda h: (t.timestamp() if (t := h.settled or h.formed) else 0, h.id))
+
+
+def _one_of_each(hypotheses: Iterable[Hypothesis], problems: list[Diagnostic]) -> list[Hypothesis]:
+    """A record can be in both the pipeline and its archive. The further advanced copy stands."""
+    by_progress = sorted(
+        hypotheses, key=lambda h: (h.outcome is not None, h.reflected, h.path, h.line)
+    )
+    standing = {h.id: h for h in by_progress}
+    for each in by_progress:
+        kept = standing[each.id]
+        if each.claim != kept.claim or each.outcome not in (None, kept.outcome):
+            place = f"{PurePath(kept.path).name}:{kept.line}"
+            message = f"record skipped: {place} has its id and says otherwise. Correct one of them."
+            problems.append(Diagnostic(each.path, each.line, message))
+    return list(standing.values())
 
 
 def learn_from(

@@ -22,14 +22,18 @@ class Lesson(Struct, frozen=True):
 class Pair(Struct, frozen=True):
     confirmed: Hypothesis
     corrected: Hypothesis
-    differences: tuple[str, ...]
+    differences: tuple[str, ...]  # in sources, research or reasoning
 
     @property
     def text(self) -> str:
         return (
             f"In {self.confirmed.category}, {quoted(self.confirmed)} held and"
-            f" {quoted(self.corrected)} did not. {' '.join(self.differences)}"
+            f" {quoted(self.corrected)} did not. {self.contrast}"
         )
+
+    @property
+    def contrast(self) -> str:
+        return " ".join(self.differences) or "Their sources and reasoning do not tell them apart."
 
 
 def quoted(hypothesis: Hypothesis) -> str:
@@ -65,15 +69,15 @@ def lesson_from(hypothesis: Hypothesis) -> Lesson:
 
 
 def contrastive_pairs(oldest_first: Iterable[Hypothesis]) -> Iterator[Pair]:
-    """The latest of each outcome in a category, if something on record tells them apart."""
+    """The latest of each outcome in a category."""
     latest: dict[str, dict[str, Hypothesis]] = defaultdict(dict)
     for hypothesis in oldest_first:
         if hypothesis.outcome and classification_of(hypothesis) != "lucky_confirmed":
             latest[hypothesis.category][hypothesis.outcome] = hypothesis
     for _, by_outcome in sorted(latest.items()):
         held, failed = by_outcome.get("confirmed"), by_outcome.get("corrected")
-        if held and failed and (differences := tuple(_differences(held, failed))):
-            yield Pair(held, failed, differences)
+        if held and failed:
+            yield Pair(held, failed, tuple(_differences(held, failed)))
 
 
 def _differences(held: Hypothesis, failed: Hypothesis) -> Iterator[str]:

@@ -29,7 +29,7 @@ class Encoding(Struct, frozen=True):
 def surprise_of(hypothesis: Hypothesis) -> int | None:
     """Halves go to the even number, as the stores round them."""
     probability = hypothesis.probability
-    if probability is None or not hypothesis.is_scored:
+    if probability is None or not hypothesis.is_scored or hypothesis.is_simulated:
         return None
     return round((probability if hypothesis.outcome == "corrected" else 1 - probability) * 10)
 

@@ -40,11 +40,16 @@ def _missing_programs(patterns: Sequence[Pattern]) -> Iterator[Gap]:
 
 
 def _procedures(sessions: Sequence[Marks]) -> Iterator[Gap]:
-    typed = defaultdict(list)
+    """The same jobs in another order are one procedure."""
+    typed: dict[frozenset[str], dict[str, tuple[str, Occurrence]]] = defaultdict(dict)
     for marks in sessions:
         for mark in marks.procedures:
-            typed[mark.text].append(occurrence(marks, mark))
-    for procedure, occasions in typed.items():
-        if len(occasions) >= MADE_AT:
-            remedy = f"Make one script or skill of {procedure}"
-            yield Gap(procedure, len(occasions), remedy, tuple(occasions))
+            by_session = typed[frozenset(mark.text.split(" → "))]
+            by_session.setdefault(marks.session, (mark.text, occurrence(marks, mark)))
+    for by_session in typed.values():
+        if len(by_session) >= MADE_AT:
+            procedure = min(text for text, _ in by_session.values())
+            occasions = tuple(occasion for _, occasion in by_session.values())
+            yield Gap(
+                procedure, len(occasions), f"Make one script or skill of {procedure}", occasions
+            )

@@ -4,10 +4,11 @@ import re
 from collections.abc import Iterable
 
 from reflect_build.wiki.compare import relation, values_in
-from reflect_build.wiki.polarity import disagree
+from reflect_build.wiki.polarity import NEGATION, disagree
 from reflect_build.wiki.words import overlap_of, terms_in
 
 SAME_FROM = 0.6
+COMPLAINT_FROM = 0.75
 _OBJECTION = re.compile(
     r"(?i)^\W*(?:(?:no(?! problem| worries| need)|nope|wait|stop|again|wrong)[,.:;!—-]"
     r"|(?:as )?i (?:already |just )?(?:told you|said)(?: before)?(?: to| that)?[,:]?"
@@ -24,6 +25,14 @@ _REASON = re.compile(
     r"(?i)[,;:]?\s+(?:because|since|otherwise|so that|or else|as it)\b.*|\s[–—]\s.*"
 )
 _QUESTION = re.compile(r"(?i)^(?:would|should|could|is|are|do you|why|what)\b|[?？]$")
+ONLY_MENTIONED = re.compile(r"(?i)^thanks? (?:you )?for\b|\b(?:on|about|explain\w*|say\w*) why\b")
+_COMPLAINT = re.compile(r"(?i)^why (?:did|do|are) you\b|^you(?:['’][rv]e)? .*\b(?:again|still)\b")
+_ONE_FOR_ANOTHER = re.compile(
+    r"(?i)(?:please |always |we )*(?:(?:don['’]?t|do not|never) (?:use|run)"
+    r"|(?:use|run) (?:(?!\b(?:for|in|on|when)\b(?! this))[^,])+?,?"
+    r" (?:not|never|instead of|rather than))"
+    r" (?:bare |plain )?`?([a-z][^`,;]*?)`?(?: here| in this \w+)?"
+)
 _EMPTY = frozenset(terms_in("use again told said already please don't dont stop forgot ok yes"))
 
 
@@ -31,7 +40,21 @@ def is_corrective(sentence: str, turn: str) -> bool:
     is_marked = _CORRECTIVE.search(sentence) or (
         _OBJECTION.match(turn) and turn.find(sentence) < 30
     )
-    return bool(is_marked) and not _QUESTION.search(sentence)
+    return bool(is_marked) and not (_QUESTION.search(sentence) or ONLY_MENTIONED.search(sentence))
+
+
+def complains_of_breaking(point: str, sentence: str) -> bool:
+    """As "You used npm again" does of "use pnpm, not npm", though it denies nothing."""
+    if not _COMPLAINT.search(sentence) or NEGATION.search(sentence):
+        return False
+    ruled_out = key_terms(" ".join(NEGATION.split(point)[1:]))
+    return overlap_of(ruled_out, key_terms(sentence)) >= COMPLAINT_FROM
+
+
+def command_ruled_out(point: str) -> str:
+    """`npm` from "use pnpm, not npm". Empty if the rule has a condition, or is of another form."""
+    rule = _ONE_FOR_ANOTHER.fullmatch(point)
+    return rule[1] if rule else ""
 
 
 def point_of(sentence: str) -> str:

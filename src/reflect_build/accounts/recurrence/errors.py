@@ -7,7 +7,7 @@ from reflect_build.records.text import one_line, shorten
 from reflect_build.wiki.words import terms_in
 
 LONGEST_LINE = 300
-_FRAME = re.compile(r"</?tool_use_error>|^(?i:error): (?=\S)")
+_FRAME = re.compile(r"</?tool_use_error>|^(?:(?i:error):|E) (?=\S)")
 _SUFFIXES = "py|[cm]?[jt]sx?|go|rs|rb|java|exs?|[ch]|cpp|sh|md|txt|json|ya?ml|toml|css|html|sql|csv"
 _VARIABLE = tuple(
     (re.compile(pattern), replacement)
@@ -29,6 +29,9 @@ _VARIABLE = tuple(
         ),
     )
 )
+_FILE = re.compile(rf"(?<=[/\\])[\w.-]*\w(?![\w.-]*[\w/\\])|[\w.-]+\.(?:{_SUFFIXES})(?![\w(])")
+_PORT = re.compile(r"(?:(?<=port )|(?<=localhost:)|(?<=\.\d:))\d{2,5}\b")
+_NOT_THERE = re.compile(r"(?i)no such file|not exist|cannot find|not find|not found")
 _SENTENCE_END = re.compile(r"(?<=[\w)>]{2})(?:[.!](?: (?=[A-Z])|$)|\.{3} )")
 # A line of only these says that something failed, and not what.
 _VAGUE = frozenset(
@@ -44,6 +47,19 @@ def normalised(line: str) -> str:
     for pattern, replacement in _VARIABLE:
         text = pattern.sub(replacement, text)
     return text.strip()
+
+
+def particulars(text: str) -> list[str]:
+    """The file names and ports in it, which say what the error is about."""
+    return [*_FILE.findall(text), *_PORT.findall(text)]
+
+
+def particular_text(line: str) -> str:
+    """`signature_text`, naming the missing file: a lesson on one file says nothing of another."""
+    text, files = signature_text(line), _FILE.findall(SHELL_PREFIX.sub("", line))
+    if _NOT_THERE.search(text) and text.count("<path>") == len(files) == 1:
+        return text.replace("<path>", f"./{files[0]}")
+    return text
 
 
 def identity(signature: str) -> str:

@@ -1,26 +1,26 @@
 """Whether a fix held: before against after, over the sessions that could have hit it."""
 
 import math
-import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from typing import Literal
 
 from msgspec import Struct
 
-from reflect_build.accounts.recurrence.corrections import key_terms, point_of, say_the_same
-from reflect_build.accounts.recurrence.errors import identity, normalised
-from reflect_build.accounts.recurrence.marks import Mark, Marks
+from reflect_build.accounts.recurrence.corrections import key_terms
+from reflect_build.accounts.recurrence.hits import Found, finder
+from reflect_build.accounts.recurrence.marks import Marks
 from reflect_build.accounts.recurrence.patterns import Occurrence, occurrence
 from reflect_build.accounts.recurrence.programs import name_of
 from reflect_build.records.fixes import Fix, Signature
 from reflect_build.records.text import count_of
-from reflect_build.wiki.words import overlap_of, terms_in, words_in
+from reflect_build.wiki.words import terms_in, words_in
 
 FEWEST_QUIET = 5
 BY_CHANCE = 0.05
-RESTATED_FROM = 0.8
 # Nearly every session has these, as words or as programs, so they mark out no subject.
 _COMMONPLACE = "run make add fix file code change fail go find set time new read edit shell other"
+# Tools of the harness, whose names a correction uses as plain words.
+_TOOL_WORDS = "write task agent plan web search ask skill bash test type which"
 _COMMON_TERMS = frozenset(terms_in(_COMMONPLACE))
 
 
@@ -46,7 +46,7 @@ class FixResult(Struct, frozen=True, kw_only=True):
 def judge_fix(fix: Fix, sessions: Sequence[Marks]) -> FixResult:
     """A session that began before the fix never loaded it, so it counts as before."""
     dated = sorted((m for m in sessions if m.started), key=lambda m: (m.started, m.session))
-    find = matcher(fix.signature)
+    find = finder(fix.signature)
     hits = {marks.session: list(find(marks)) for marks in dated}
     could_hit, exposure = _exposure(fix.signature, dated, hits)
     exposed = [marks for marks in dated if hits[marks.session] or could_hit(marks)]
@@ -89,38 +89,6 @@ def _rule(before: Tally, after: Tally, needed: int | None) -> str:
     )
 
 
-Found = tuple[Mark, str]  # with the words that matched
-
-
-def matcher(signature: Signature) -> Callable[[Marks], Iterator[Found]]:
-    wanted = identity(normalised(signature.text).rstrip("."))
-    whole_words = re.compile(rf"(?<![\w-]){re.escape(wanted)}(?!\w)")
-    point, words = point_of(signature.text), signature.text.split()
-    terms = key_terms(point)
-
-    def errors(marks: Marks) -> Iterator[Found]:
-        for mark in marks.errors:
-            if not signature.scopes or mark.scope in signature.scopes:
-                printed = (raw for line, raw in mark.lines if whole_words.search(line))
-                if quote := next(printed, ""):
-                    yield mark, quote
-
-    def corrections(marks: Marks) -> Iterator[Found]:
-        for mark in marks.remarks if terms & marks.subjects else ():
-            theirs = key_terms(said := mark.text or mark.quote)
-            is_restated = overlap_of(terms, theirs) >= RESTATED_FROM and not said.endswith("?")
-            if (mark.text or is_restated) and say_the_same(point, said, terms, theirs):
-                yield mark, mark.quote
-
-    def commands(marks: Marks) -> Iterator[Found]:
-        for mark in marks.commands if name_of(words[0]) in marks.used else ():
-            ran = mark.text.split()
-            if name_of(ran[0]) == name_of(words[0]) and set(words[1:]) <= set(ran[1:]):
-                yield mark, mark.quote
-
-    return {"error": errors, "correction": corrections, "command": commands}[signature.kind]
-
-
 def _exposure(
     signature: Signature, sessions: Sequence[Marks], hits: dict[str, list[Found]]
 ) -> tuple[Callable[[Marks], bool], str]:
@@ -130,7 +98,7 @@ def _exposure(
     elif signature.kind == "error" and not scopes:
         scopes = {mark.scope for found in hits.values() for mark, _ in found} or {""}
     elif not scopes:
-        named = set(words_in(signature.text)) - set(_COMMONPLACE.split())
+        named = set(words_in(signature.text)) - set(f"{_COMMONPLACE} {_TOOL_WORDS}".split())
         scopes = {name for name in named if any(name in marks.used for marks in sessions)}
     if "" in scopes:
         return (lambda marks: "" in marks.used), "every session in which the agent worked"

@@ -14,16 +14,30 @@ from reflect_build.accounts.calls import (
     steps_of,
 )
 from reflect_build.accounts.clauses import LONG_TURN, typed_sentences
+from reflect_build.accounts.recurrence.commands import invocations
 from reflect_build.accounts.recurrence.corrections import is_corrective, key_terms, point_of
-from reflect_build.accounts.recurrence.errors import normalised, signature_text
-from reflect_build.accounts.recurrence.programs import everything_used, procedure_of, scope_of
+from reflect_build.accounts.recurrence.errors import signature_text
+from reflect_build.accounts.recurrence.printed import (
+    error_lines,
+    error_of,
+    kept,
+    lines_of,
+    masked_lines,
+)
+from reflect_build.accounts.recurrence.programs import (
+    everything_used,
+    name_of,
+    procedure_of,
+    programs_run,
+    scope_of,
+)
 from reflect_build.accounts.recurrence.signals import Signal, signals_in
 from reflect_build.records.session import Call, Compaction, Notice, Reply, Session, Thread, Turn
 from reflect_build.records.text import clipped_parts, one_line
 
 CALLS_TO_RECOVER = 12
-LINES_KEPT = 12
-WORDS_KEPT = 6
+SUBJECT_WORDS = 6
+LONGEST_COMMAND = 200
 
 
 class Mark(Struct, frozen=True, kw_only=True, omit_defaults=True):
@@ -34,6 +48,7 @@ class Mark(Struct, frozen=True, kw_only=True, omit_defaults=True):
     quote: str
     text: str = ""  # what it would share with a repeat; empty if it is too vague or no correction
     scope: str = ""
+    programs: tuple[str, ...] = ()  # all that the failing command ran
     lines: tuple[tuple[str, str], ...] = ()  # more of an error, normalised and as printed
     got_past: bool | None = None  # None: it was not tried again
     remedy: str = ""  # the tool or program that came just before the attempt that worked
@@ -47,8 +62,9 @@ class Marks(Struct, frozen=True, kw_only=True):
     project: str | None
     started: datetime | None
     errors: tuple[Mark, ...]
+    masked: tuple[Mark, ...]  # errors printed by a call that passed, as `pytest | tail` does
     remarks: tuple[Mark, ...]
-    commands: tuple[Mark, ...]  # the first run of each
+    commands: tuple[Mark, ...]  # the first run of each; `text` has its words, if `quote` does not
     procedures: tuple[Mark, ...]
     used: frozenset[str]  # tools and programs; "" if the agent did anything at all
     subjects: frozenset[str]  # terms of the owner's words, the commands and the edited files
@@ -59,18 +75,10 @@ def marks_of(session: Session) -> Marks:
     calls = [(thread, call) for thread in session.threads for call in thread.only(Call)]
     errors = tuple(mark for thread in session.threads for mark in _errors(thread, session))
     remarks = tuple(mark for thread in session.threads for mark in _remarks(thread, session))
-    commands: dict[str, Mark] = {}
-    procedures: dict[str, Mark] = {}
-    for thread, call in calls:
-        if call.action == "shell":
-            quote = one_line(clipped_parts(call.target)[0])[:200]
-            for step in steps_of(call.target):
-                if step[0] not in LOOKING and (text := " ".join(step[:WORDS_KEPT])[:100]):
-                    mark = Mark(path=thread.path, line=call.line, quote=step[0], text=text)
-                    commands.setdefault(text, mark)
-            if text := procedure_of(call.target):
-                mark = Mark(path=thread.path, line=call.line, quote=quote, text=text)
-                procedures.setdefault(text, mark)
+    shell = [(thread.path, call) for thread, call in calls if call.action == "shell"]
+    commands, programs = _commands(shell)
+    steps = (step for _, call in shell for step in steps_of(call.target) if step[0] not in LOOKING)
+    jobs = {" ".join(step[:SUBJECT_WORDS])[:100] for step in steps}
     edited = (PurePath(call.target).name for _, call in calls if call.action == "edit")
     is_active = calls or session.main.only(Reply)
     corrections = [mark for mark in remarks if mark.text and not mark.is_opening]
@@ -80,12 +88,53 @@ def marks_of(session: Session) -> Marks:
         project=session.project,
         started=session.started,
         errors=errors,
+        masked=tuple(filter(None, (_masked(path, call) for path, call in shell))),
         remarks=remarks,
-        commands=tuple(commands.values()),
-        procedures=tuple(procedures.values()),
-        used=frozenset([""] if is_active else ()).union(*(everything_used(c) for _, c in calls)),
-        subjects=key_terms(" ".join((*(mark.quote for mark in remarks), *commands, *edited))),
+        commands=commands,
+        procedures=_procedures(shell),
+        used=programs.union([""] if is_active else (), *(everything_used(c) for _, c in calls)),
+        subjects=key_terms(" ".join((*(mark.quote for mark in remarks), *jobs, *edited))),
         signals=tuple(signals_in(session, [(m.path, m.line) for m in (*errors, *corrections)])),
+    )
+
+
+def _commands(shell: list[tuple[str, Call]]) -> tuple[tuple[Mark, ...], frozenset[str]]:
+    """With every program tried. A command that a hook or a policy stopped is the fix at work."""
+    first: dict[str, Mark] = {}
+    programs = set()
+    for path, call in shell:
+        for words, typed in invocations(call.target):
+            programs.add(name_of(words[0]))
+            if (
+                call.outcome != "denied"
+                and (text := " ".join(words)[:LONGEST_COMMAND]) not in first
+            ):
+                quote = one_line(clipped_parts(typed)[0])[:LONGEST_COMMAND]
+                first[text] = Mark(
+                    path=path, line=call.line, quote=quote, text="" if text == quote else text
+                )
+    return tuple(first.values()), frozenset(programs)
+
+
+def _procedures(shell: list[tuple[str, Call]]) -> tuple[Mark, ...]:
+    first: dict[str, Mark] = {}
+    for path, call in shell:
+        if text := procedure_of(call.target):
+            quote = one_line(clipped_parts(call.target)[0])[:LONGEST_COMMAND]
+            first.setdefault(text, Mark(path=path, line=call.line, quote=quote, text=text))
+    return tuple(first.values())
+
+
+def _masked(path: str, call: Call) -> Mark | None:
+    if not (call.result and (lines := masked_lines(call))):
+        return None
+    return Mark(
+        path=path,
+        line=call.result.line,
+        quote=lines[0][1],
+        scope=scope_of(call, lines[0][1]),
+        programs=tuple(programs_run(call)),
+        lines=lines,
     )
 
 
@@ -93,7 +142,7 @@ def _errors(thread: Thread, session: Session) -> Iterator[Mark]:
     calls = thread.only(Call)
     compacted = min((event.line for event in thread.only(Compaction)), default=None)
     for index, call in enumerate(calls):
-        if not (call.result and (error := _error_of(call))):
+        if not (call.result and (error := error_of(call))):
             continue
         scope = scope_of(call, error)
         got_past, remedy = _sequel(call, scope, calls[index + 1 : index + 1 + CALLS_TO_RECOVER])
@@ -108,7 +157,8 @@ def _errors(thread: Thread, session: Session) -> Iterator[Mark]:
             quote=error[:300],
             text=signature_text(error) if is_telling or lasting_error(call) else "",
             scope=scope,
-            lines=_lines(error, call.result.text),
+            programs=tuple(programs_run(call)),
+            lines=error_lines(call, error),
             got_past=got_past,
             remedy=remedy,
             traits=tuple(traits),
@@ -127,28 +177,9 @@ def _errors(thread: Thread, session: Session) -> Iterator[Mark]:
                 quote=error[:300],
                 text=signature_text(error),
                 scope=next(watched, ""),
-                lines=_lines(error, output),
+                lines=kept([error, *lines_of(output)]),
                 traits=_traits(thread, session),
             )
-
-
-def _error_of(call: Call) -> str:
-    """Empty for a search that found nothing, which only sets an exit status."""
-    if call.result is None or call.outcome not in ("ok", "failed", "misuse", "denied"):
-        return ""
-    is_work = call.action == "shell" and any(s[0] not in LOOKING for s in steps_of(call.target))
-    if call.outcome == "ok":
-        hidden = lasting_error(call) if is_work and "|" in call.target else None
-        return hidden or ""
-    error = (is_work and lasting_error(call)) or error_line(call.result.text)
-    return "" if call.action == "shell" and not is_work and error.startswith("Exit code") else error
-
-
-def _lines(error: str, output: str) -> tuple[tuple[str, str], ...]:
-    lines = [line.strip() for part in clipped_parts(output) for line in part.split("\n")]
-    lines.sort(key=lambda line: not reads_as_an_error(line))
-    kept = list(dict.fromkeys(line[:300] for line in (error, *lines) if line))[:LINES_KEPT]
-    return tuple((normalised(line).casefold(), line) for line in kept)
 
 
 def _sequel(failed: Call, scope: str, later: list[Call]) -> tuple[bool | None, str]:
@@ -159,7 +190,7 @@ def _sequel(failed: Call, scope: str, later: list[Call]) -> tuple[bool | None, s
             is_again = scope in everything_used(call)
         else:
             is_again = scope_of(call) == scope and (scope != "edit" or call.target == failed.target)
-        if is_again and call.outcome == "ok" and not _error_of(call):
+        if is_again and call.outcome == "ok" and not error_of(call):
             runner = steps_of(call.target) if call.action == "shell" else []
             prefixes = (" ".join(s[: s.index(scope) + 1]) for s in runner if scope in s[1:3])
             return True, next(prefixes, previous)

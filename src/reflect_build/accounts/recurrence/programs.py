@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Sequence
-from itertools import takewhile
+from itertools import pairwise, takewhile
 
 from reflect_build.accounts.calls import LOOKING, steps_of
 from reflect_build.records.session import Call
@@ -11,6 +11,9 @@ _NAME = re.compile(r"[a-z][\w.+-]*")
 _QUOTED = re.compile(r"""'[^']*'|"[^"]*"|\\\n""")
 _RUNNERS = frozenset({"npx", "uvx", "bunx", "pnpx", "timeout", "xargs"})
 _RUNNING = frozenset({"run", "exec", "-m", "dlx"})
+_WITH_A_VALUE = frozenset({"--with", "--python", "--project", "--directory", "--group", "--extra"})
+_TASK_RUNNERS = frozenset({"make", "just", "task", "tox", "nox"})
+_SHOWS_TEXT = LOOKING | {"git", "gh", "sed", "awk", "jq", "nl", "diff", "wc", "sort", "cut"}
 _NOT_A_TEST = LOOKING | {"git", "gh", "sed", "mkdir", "rm", "cp", "mv", "touch", "wc", "pip"}
 _TESTING = re.compile(
     r"(?:^|[^a-z])(?:tests?|specs?|e2e|integration|verify|ci)(?:$|[^a-z])"
@@ -29,8 +32,24 @@ def name_of(word: str) -> str:
 def programs_of(step: Sequence[str]) -> list[str]:
     """The program, then the one that it runs if it is only a runner, as in `uv run pytest`."""
     rest = step[1:] if step[0] in _RUNNERS else step[2:] if _RUNNING & set(step[1:2]) else ()
-    run = next(filter(None, map(name_of, rest)), "")
+    words = (word for before, word in pairwise(("", *rest)) if before not in _WITH_A_VALUE)
+    run = next(filter(None, map(name_of, words)), "")
     return list(filter(None, (name_of(step[0]), run)))
+
+
+def could_run_anything(program: str) -> bool:
+    return program in _TASK_RUNNERS or program.endswith(".sh")
+
+
+def programs_run(call: Call) -> list[str]:
+    steps = steps_of(_QUOTED.sub("_", call.target)) if call.action == "shell" else ()
+    return list(dict.fromkeys(name for step in steps for name in programs_of(step)))
+
+
+def may_show_files(command: str) -> bool:
+    """If so, an error in its output may be only the words of a file. A pipe's filter shows none."""
+    unpiped = re.sub(r"(?<!\|)\|(?!\|)[^;&\n]*", "", _QUOTED.sub("_", command))
+    return any(name_of(step[0]) in _SHOWS_TEXT for step in steps_of(unpiped))
 
 
 def scope_of(call: Call, error: str = "") -> str:
@@ -41,12 +60,12 @@ def scope_of(call: Call, error: str = "") -> str:
     named = set(map(name_of, re.findall(r"[\w.+-]+", error)))
     blamed = [program for chain in chains for program in chain if program in named]
     working = [chain[-1] for chain in chains if chain[0] not in LOOKING]
+    working.sort(key=lambda name: (name in _NOT_A_TEST, not _TESTING.search(name)))
     return next(iter((*blamed, *working, *(chain[0] for chain in chains))), "shell")
 
 
 def everything_used(call: Call) -> set[str]:
-    steps = steps_of(_QUOTED.sub("_", call.target)) if call.action == "shell" else ()
-    return {call.tool.lower(), call.action, *(name for s in steps for name in programs_of(s))}
+    return {call.tool.lower(), call.action, *programs_run(call)}
 
 
 def procedure_of(command: str) -> str:

@@ -1,7 +1,7 @@
 """The signature that a piece of evidence suggests."""
 
 from reflect_build.accounts.recurrence.corrections import key_terms
-from reflect_build.accounts.recurrence.errors import signature_text
+from reflect_build.accounts.recurrence.errors import particular_text
 from reflect_build.accounts.recurrence.marks import Marks
 from reflect_build.records.fixes import Signature
 from reflect_build.records.text import one_line, shorten
@@ -12,7 +12,7 @@ def signature_at(
 ) -> Signature | None:
     """None unless the quote is from an error that says something, or from a correction."""
     quote = quote.rstrip("…")
-    for mark in marks.remarks if is_the_owners else marks.errors:
+    for mark in marks.remarks if is_the_owners else (*marks.errors, *marks.masked):
         if (mark.path, mark.line) != place:
             continue
         if is_the_owners:
@@ -20,7 +20,8 @@ def signature_at(
             if key_terms(mark.text) and (said in quote or quote in said):
                 return Signature("correction", shorten(mark.text, 160).rstrip("…"))
         else:
-            quoted = (signature_text(raw) for _, raw in mark.lines if quote in one_line(raw))
-            if text := next(quoted, "") or mark.text:
+            quoted = (raw for _, raw in mark.lines if quote in one_line(raw))
+            telling = (*quoted, mark.quote) if mark.text else quoted
+            if text := next(filter(None, map(particular_text, telling)), ""):
                 return Signature("error", text, (mark.scope,) if mark.scope else ())
     return None

@@ -34,7 +34,10 @@ _LINES: dict[str, tuple[Reader, tuple[str, ...]]] = {
         pipeline_record,
         ("stage horizon", "formed_date", "id confidence outcome", "stage confidence"),
     ),
-    "advice": (_placeless(knowledge.advice), ("rule trigger_condition", "id content category")),
+    "advice": (
+        _placeless(knowledge.advice),
+        ("rule trigger_condition", "id rule category", "id content category"),
+    ),
     "signatures": (_placeless(knowledge.signature), ("expected_outcome", "outcome_stats")),
     "experiences": (_placeless(knowledge.experience), ("verbatim_anchors", "id content_path")),
     "depths": (_placeless(knowledge.depth_estimate), ("estimated actual", "estimated_depth")),
@@ -45,6 +48,16 @@ _LISTS: dict[str, tuple[str, Reader]] = {
     "beliefs": ("beliefs", _placeless(knowledge.belief)),
     "transitions": ("transitions", _placeless(knowledge.transition)),
     "gaps": ("gaps", _placeless(knowledge.skill_gap)),
+}
+# A file with no sound line is still known by its name, so that its lines are reported.
+KINDS_BY_NAME = {
+    "pipeline.jsonl": "hypotheses",
+    "pipeline-archive.jsonl": "hypotheses",
+    "reasoning-bank.jsonl": "advice",
+    "guardrails.jsonl": "advice",
+    "pattern-signatures.jsonl": "signatures",
+    "experience.jsonl": "experiences",
+    "depth-calibration.jsonl": "depths",
 }
 _TELLING_KEY = re.compile(
     r'(?m)^(?:beliefs|transitions|gaps|encoding_gate|category_depth_overrides)"?:'
@@ -83,7 +96,7 @@ def read_document(path: Path, problems: list[Diagnostic]) -> Stores:
         return stores
     document = _load(path, problems)
     for key, (kind, read) in _LISTS.items():
-        for line, item in _items(document, key):
+        for line, item in _items(document, key, path, problems):
             with _skipping_malformed(path, line, problems):
                 getattr(stores, kind).append(read(Fields(item, redact), str(path), line))
     fields = Fields(document, redact)
@@ -118,12 +131,20 @@ def _load(path: Path, problems: list[Diagnostic]) -> Any:
         return None
 
 
-def _items(document: Any, key: str) -> Iterator[tuple[int, object]]:
+def _items(
+    document: Any, key: str, path: Path, problems: list[Diagnostic]
+) -> Iterator[tuple[int, object]]:
     slots = document.get("slots") if isinstance(document, dict) else None
     for holder in (slots, document):
-        if isinstance(holder, dict) and isinstance(items := holder.get(key), list):
-            marks: Any = items
+        marks: Any = holder
+        items: Any = holder.get(key) if isinstance(holder, dict) else None
+        if isinstance(items, list):
+            marks = items
             yield from ((marks.lc.item(n)[0] + 1, item) for n, item in enumerate(items))
+        elif items:
+            line = marks.lc.data.get(key, [0])[0] + 1
+            message = f"`{key}` skipped: it is not a list. Correct it there."
+            problems.append(Diagnostic(str(path), line, message))
 
 
 @contextlib.contextmanager

@@ -62,9 +62,10 @@ def pipeline_record(fields: Fields, path: str, line: int) -> Hypothesis:
 
 
 def micro_record(fields: Fields, path: str, line: int) -> Hypothesis:
-    """It has no id, so what was claimed and when is its identity."""
+    """It has no id, so what was claimed, when and how surely is its identity."""
     claim, category = fields.required("claim"), fields.text("category") or UNCATEGORISED
-    identity = f"{claim} {fields.text('formed')} {category}"
+    probability = fields.probability("confidence")
+    identity = f"{claim} {fields.text('formed')} {category} {probability}"
     return Hypothesis(
         id=f"micro-{fingerprint(identity)[:8]}",
         path=path,
@@ -73,7 +74,7 @@ def micro_record(fields: Fields, path: str, line: int) -> Hypothesis:
         claim=claim,
         category=category,
         horizon="micro",
-        probability=fields.probability("confidence"),
+        probability=probability,
         settled_by=fields.text("resolves_when"),
         outcome=fields.choice(get_args(Outcome), "outcome"),
         is_simulated=fields.text("source_step") == "divergent_alternatives",

@@ -16,6 +16,7 @@ from reflect_build.accounts.recurrence.patterns import Occurrence, Pattern
 from reflect_build.records import clock
 from reflect_build.records.figures import local_time
 from reflect_build.records.findings import OUTCOME, PATTERN, RECURRENCE, Citation, Dedup, Draft, Hit
+from reflect_build.records.fixes import Signature
 from reflect_build.records.hypotheses import Hypothesis
 from reflect_build.records.text import count_of
 from reflect_build.sweep.reflectors.claims import claim_from, title_for
@@ -86,6 +87,9 @@ def _pattern_draft(pattern: Pattern, occurrences: Sequence[Occurrence]) -> Draft
         gist=f"{pattern.signature} {pattern.remedy}".strip(),
         citations=_cited(occurrences),
         origin=PATTERN,
+        prevents=str(Signature("error", pattern.signature, pattern.scopes))
+        if pattern.kind == "error"
+        else "",
         score=min(0.49, 0.4 + sessions / 100),
         why=why,
         shortfall=shortfall or (why if sessions < PROPOSED_FROM_SESSIONS else ""),
@@ -106,7 +110,7 @@ def hypothesis_drafts(learning: Learning, wanted: Collection[str]) -> Iterator[D
     for reflection in (learning.reflections[name] for name in wanted):
         yield from _from_reflection(reflection)
     for pair in learning.pairs:
-        if pair.confirmed.id in wanted or pair.corrected.id in wanted:
+        if pair.differences and (pair.confirmed.id in wanted or pair.corrected.id in wanted):
             both = (learning.reflections[each.id] for each in (pair.confirmed, pair.corrected))
             yield replace(
                 _draft(min(both, key=lambda r: r.encoding.score), pair.text, "a contrastive pair"),
