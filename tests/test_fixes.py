@@ -213,6 +213,12 @@ def test_an_issue_moved_by_hand_is_dated_by_the_commit_that_last_closed_it(proje
     fix = the_fix(project)
     assert datetime.fromisoformat(fix["since"]) == FIXED
     assert counts(fix) == ("too-early", (1, 1), (0, 1))
+    session(project, 3, stumbles)
+    project.run("sweep")
+    project.run("apply", "1")
+    project.commit()
+    reopened = the_fix(project)
+    assert (counts(reopened), reopened["open"]) == (("recurred", (1, 1), (1, 2)), True)
 
 
 def test_a_page_is_dated_through_a_rename_but_not_through_a_copy(project):

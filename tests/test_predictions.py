@@ -100,3 +100,22 @@ def test_a_hand_written_page_can_give_its_outcome_as_a_status(project):
         project.page(f"{name}.md", f"---\ntype: hypothesis\nstatus: {status}\n---\n# Bet {name}\n")
     outcomes = {h["id"]: h["outcome"] for h in project.json("outcomes")["hypotheses"]}
     assert outcomes == {"a": "confirmed", "b": None}
+
+
+def test_a_guardrail_already_in_the_wiki_still_becomes_a_step(project):
+    lesson, edits = "Always run the export tests before you commit.", []
+    for claim in ("A rename is harmless", "An upgrade is a drop-in", "A new column breaks nothing"):
+        project.run("hypothesis", "add", claim, "--probability", "0.4")
+        project.run("hypothesis", "settle", claim, "corrected", "--lesson", lesson)
+        edits.append([c["edit"] for c in project.json("sweep")["candidates"]])
+        project.run("apply", "all")
+    assert edits == [["create"], [], ["step"]]
+    assert lesson in project.read("syntheses/notes-convention-post-execution.md")
+    assert project.json("sweep")["candidates"] == []
+
+
+def test_a_settled_hunch_is_quoted_without_its_hedge(project):
+    project.run("hypothesis", "add", "I suspect that the map is slow")
+    project.run("hypothesis", "settle", "map", "confirmed")
+    (candidate,) = project.json("sweep")["candidates"]
+    assert candidate["claim"] == "The prediction “the map is slow” held."

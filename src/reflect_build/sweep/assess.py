@@ -62,6 +62,9 @@ class Assessor:
         # These are close to their own entry or to earlier tables, of course.
         if dedup.verdict in ("unresolved", "conflict") and candidate.origin in (HANDOFF, USAGE):
             dedup = replace(dedup, verdict="new", is_certain=True)
+        # A step repeats guardrails, which is why it is one. The router has checked the steps.
+        if candidate.convention and dedup.verdict != "conflict":
+            dedup = replace(dedup, verdict="new", since=None, is_certain=True)
         is_doubtful = dedup.verdict == "unresolved" or not dedup.is_certain
         is_open = is_doubtful and dedup.hits and candidate.status == "proposed"
         if self._judge and is_open and (judged := self._judge(candidate.claim, dedup.hits[0])):

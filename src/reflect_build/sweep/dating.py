@@ -1,13 +1,13 @@
 """When a page, or one line of it, was written: by git, and failing that by the page itself."""
 
-from collections.abc import Collection
+from collections.abc import Iterable
 from datetime import UTC, datetime, timedelta
 from typing import NamedTuple
 
 from reflect_build.records import clock
 from reflect_build.sources.git import first_committed, line_last_changed, versions_of
 from reflect_build.wiki.page import Page
-from reflect_build.wiki.register import read_issues
+from reflect_build.wiki.register import Issue, read_issues
 
 Dated = tuple[datetime, str]  # with what says so
 
@@ -29,10 +29,10 @@ def page_written(page: Page) -> Dated:
     return (added, "git") if added else _stated(page, "created", _modified(page))
 
 
-def issues_closed(register: Page, headings: Collection[str]) -> dict[str, Closing]:
+def last_closings(register: Page, issues: Iterable[Issue]) -> dict[str, Closing]:
     """By reading old versions: blame sees `## Closed` move up, and not the entry move down."""
-    found = dict.fromkeys(headings, Closing(_modified(register)))
-    sought = set(headings)
+    sought = {issue.heading: issue.state for issue in issues}
+    found = {name: Closing(_modified(register)) for name, now in sought.items() if now == "closed"}
     for at, text in versions_of(register.file) if sought else ():
         earlier = Page(register.file, register.name, [])
         earlier.text = text
@@ -40,9 +40,11 @@ def issues_closed(register: Page, headings: Collection[str]) -> dict[str, Closin
         for heading in tuple(sought):
             if states.get(heading) == "closed":
                 found[heading] = Closing((at, "git"))
-            else:
-                found[heading] = Closing(found[heading].dated, at if heading in states else None)
-                sought.remove(heading)
+            elif heading not in states:
+                del sought[heading]
+            elif heading in found:
+                found[heading] = Closing(found[heading].dated, at)
+                del sought[heading]
         if not sought:
             break
     return found

@@ -11,7 +11,7 @@ from reflect_build.records.fixes import Fix
 from reflect_build.records.problems import Diagnostic
 from reflect_build.records.text import shorten
 from reflect_build.sources.redact import redact
-from reflect_build.sweep.dating import Closing, Dated, issues_closed, line_written, page_written
+from reflect_build.sweep.dating import Closing, Dated, last_closings, line_written, page_written
 from reflect_build.wiki.compose import CAME_BACK
 from reflect_build.wiki.markdown import parse, plain_text
 from reflect_build.wiki.page import Page
@@ -30,9 +30,7 @@ def fixes_in(
     """`pages` includes the rule files. Of two with one page and signature, the later stands."""
     register = wiki.page(wiki.layout.register)
     issues = read_issues(register) if register else []
-    watched = [i.heading for i in issues if i.state == "closed" and "**Prevents" in i.body]
-    closings = issues_closed(register, watched) if register else {}
-    fixes = []
+    watched: list[tuple[Fix, Issue | None, bool]] = []
     for prevention in preventions_in(pages, problems):
         page = pages.get(prevention.by or prevention.page)
         line = page and (_line_of(prevention.rule, page) if prevention.by else prevention.line or 1)
@@ -47,11 +45,13 @@ def fixes_in(
             (i for i in issues if page is register and i.line <= line <= i.last_line), None
         )
         fix = _fix(prevention, page, line, findings)
-        if issue and issue.state == "closed" and issue.heading not in closings:
-            closings |= issues_closed(page, [issue.heading])  # its signature is in the log
-        if issue:
-            fix = _of_issue(fix, issue, closings.get(issue.heading), bool(prevention.since))
-        fixes.append(fix)
+        watched.append((fix, issue, bool(prevention.since)))
+    once_closed = (i for _, i, _ in watched if i and (i.state == "closed" or CAME_BACK in i.body))
+    closings = last_closings(register, once_closed) if register else {}
+    fixes = [
+        _of_issue(fix, issue, closings.get(issue.heading), is_dated) if issue else fix
+        for fix, issue, is_dated in watched
+    ]
     fixes.sort(key=lambda fix: fix.since)
     return list({_identity(fix): fix for fix in fixes}.values())
 
@@ -91,17 +91,15 @@ def _of_issue(fix: Fix, issue: Issue, closing: Closing | None, is_dated: bool) -
     symptom = re.search(r"(?m)^- \*\*Symptom\*\*: (.*?)(?: Evidence: |$)", issue.body)
     claim = redact(_plain(symptom[1]) if symptom else issue.title)
     status = next((line for line in issue.body.split("\n") if "**Status" in line), "")
-    notes, dated = _NOTE.split(status)[1:], None
-    returns = [n for n, note in enumerate(notes) if CAME_BACK in note[:30]]
+    notes = _NOTE.split(status)[1:]
+    if issue.state == "open":  # its closing note is the one before its last return
+        notes = notes[: max((n for n, note in enumerate(notes) if _is_a_return(note)), default=0)]
+    dated = _noted(notes[-1]) if notes and not _is_a_return(notes[-1]) else None
     if closing:
-        noted = _noted(notes[-1]) if len(notes) - 1 > max(returns, default=-1) else None
         # A note that the issue stayed open after is not what closed it.
-        if noted and closing.last_seen_open and noted[0] < closing.last_seen_open:
-            noted = None
-        dated = min(closing.dated, noted or closing.dated)
-    elif returns and returns[-1]:
-        dated = _noted(notes[returns[-1] - 1])
-    elif not is_dated and (seen := _end_of(issue.date)):
+        is_stale = dated and closing.last_seen_open and dated[0] < closing.last_seen_open
+        dated = min(closing.dated, dated) if dated and not is_stale else closing.dated
+    elif not (dated or is_dated) and (seen := _end_of(issue.date)):
         dated = min((seen, "its heading"), (fix.since, fix.dated_by))
     since, dated_by = dated or (fix.since, fix.dated_by)
     return replace(
@@ -113,6 +111,10 @@ def _of_issue(fix: Fix, issue: Issue, closing: Closing | None, is_dated: bool) -
         issue=issue.heading,
         is_open=issue.state == "open",
     )
+
+
+def _is_a_return(note: str) -> bool:
+    return CAME_BACK in note[:30]
 
 
 def _noted(note: str) -> Dated | None:

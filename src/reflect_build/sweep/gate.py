@@ -64,7 +64,7 @@ class Gate:
         failures = [result for result in results if isinstance(result, str)]
         claim = redact(draft.claim)
         candidate = Candidate(
-            id=fingerprint(claim),
+            id=id_of(draft),
             status="seen" if draft.shortfall else "proposed",
             reason=draft.shortfall or draft.why,
             kind=draft.kind,
@@ -121,6 +121,12 @@ class Gate:
                 candidate, status="seen", advice=None, reason=f"you passed over it on {when}"
             )
         return replace(candidate, was_deferred=decision.ruling == "deferred")
+
+
+def id_of(draft: Draft) -> str:
+    """A convention's step is a new question, even in the words of a guardrail already answered."""
+    claim = redact(draft.claim)
+    return fingerprint(f"{draft.convention}: {claim}" if draft.convention else claim)
 
 
 def _title(draft: Draft, claim: str) -> str:

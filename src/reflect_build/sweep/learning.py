@@ -8,9 +8,10 @@ from reflect_build.accounts.outcomes import Outcomes
 from reflect_build.records import clock
 from reflect_build.records.findings import Draft
 from reflect_build.records.session import Call, Session
-from reflect_build.records.text import count_of, fingerprint
+from reflect_build.records.text import count_of
 from reflect_build.settings.resolve import Settings
 from reflect_build.store.decisions import Decisions
+from reflect_build.sweep.gate import id_of
 from reflect_build.sweep.reflectors.outcomes import (
     hypothesis_drafts,
     pattern_drafts,
@@ -65,7 +66,7 @@ def drafts_from_hypotheses(
         if cutoff is None or (reflection.hypothesis.settled or now) >= cutoff
     ]
     drafts = [*hypothesis_drafts(outcomes.learning, dict.fromkeys(recent)), *promoted]
-    rulings = (decisions.about(fingerprint(draft.claim)) for draft in drafts)
+    rulings = (decisions.about(id_of(draft)) for draft in drafts)
     waiting = [d for d, r in zip(drafts, rulings, strict=True) if not r or r.ruling == "deferred"]
     waiting.sort(key=lambda draft: (bool(draft.shortfall or draft.dismissal), -draft.score))
     taken = waiting if lift_cap else waiting[:MOST_FROM_HYPOTHESES]

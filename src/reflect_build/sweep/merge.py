@@ -44,7 +44,9 @@ def _merged(
 ) -> tuple[list[Candidate], list[tuple[Candidate, Candidate]]]:
     kept: list[Candidate] = []
     absorbed = []
-    for candidate in sorted(candidates, key=lambda c: (c.status != "proposed", -c.score)):
+    for candidate in sorted(
+        candidates, key=lambda c: (c.status != "proposed", not c.convention, -c.score)
+    ):
         index = next((i for i, host in enumerate(kept) if belongs(host, candidate)), None)
         if index is None:
             kept.append(candidate)

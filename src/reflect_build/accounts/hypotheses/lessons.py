@@ -1,5 +1,6 @@
 """What to take from one outcome, and from two opposite ones. Luck reinforces nothing."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from typing import Literal
@@ -11,6 +12,7 @@ from reflect_build.records.hypotheses import Hypothesis
 from reflect_build.records.text import shorten
 
 PROVED_WRONG = "proved wrong"
+_HUNCH = re.compile(r"(?i)^(?:i suspect|my (?:hunch|theory|guess|hypothesis) is):?(?: that)? ")
 
 
 class Lesson(Struct, frozen=True):
@@ -37,7 +39,7 @@ class Pair(Struct, frozen=True):
 
 
 def quoted(hypothesis: Hypothesis) -> str:
-    claim = f"“{shorten(hypothesis.claim, 240).rstrip('.')}”"
+    claim = f"“{shorten(_HUNCH.sub('', hypothesis.claim), 240).rstrip('.')}”"
     return f"the denial of {claim}" if hypothesis.denied else claim
 
 
