@@ -133,6 +133,10 @@ def test_a_fix_that_did_not_hold_is_on_home_and_under_its_issue(project):
     for page, link in ((home, first.select("a")[-1]), (issues, verdict.a)):
         assert "no build behind it" in follow(page, link["href"]).text
     assert [row["fix"] for row in rows_of(project.site, "known-issues")] == ["", "recurred"]
+    project.run("site", "--public", "--transcripts", REPOSITORY / "examples/transcripts")
+    verdict = content_of(issues).find(id="closed").find_next(class_="rb-verdict")
+    assert words(verdict).startswith("recurred In 1 of 2 sessions since")
+    assert verdict.a is None
 
 
 def test_a_session_says_what_is_worth_noticing_or_what_was_searched(project):
@@ -174,6 +178,10 @@ def test_the_timeline_puts_each_thing_under_its_turn(project):
     ]
     assert "4be19c2" in notes[0]["commit"]
     assert "in pence" in notes[1]["finding"]
+    (firing,) = rows_of(project.site, f"guidance/{t.id}")
+    assert (firing["way"], firing["turn_line"]) == ("team/releases", str(line))
+    (by_model,), (whole,) = (rows_of(project.site, name) for name in (f"tokens/{t.id}", "sessions"))
+    assert (by_model["model"], by_model["cost_usd"]) == (t.model, whole["cost_usd"])
 
 
 def test_a_call_is_shown_with_its_result_and_long_output_is_folded(project):

@@ -83,7 +83,7 @@ def private(project):
     project.page(
         "Setup.md",
         f"---\nfolder: {project.home}/propertyword\n---\n[[Pagenameword]] ![[Pagenameword]]"
-        f" `{project.root}/src/till.py` /Users/homeword/notes",
+        f" `{project.root}/src/till.py` /Users/homeword/notes, in user/Pagenameword.md",
     )
     return t
 
@@ -118,6 +118,17 @@ def test_the_public_site_keeps_findings_and_figures(project, private):
     ]
     assert "rounds halves" in content_of(project.site / f"sessions/{private.id}.html").text
     assert content_of(project.site / "wiki/Setup.html").code.text == "src/till.py"
+
+
+def test_a_private_page_stays_private_once_it_is_deleted(project, private):
+    (page,) = project.wiki.glob("user/*Userword*")
+    page.unlink()
+    assert "Userword" in project.read("log.md")
+    assert "Userword" in project.read("index.md")
+    project.run("site", "--public")
+    assert files_holding(project.site, "Userword") == []
+    for name in ("log", "index"):
+        assert "rounds halves" in content_of(project.site / f"wiki/{name}.html").text
 
 
 def test_a_public_site_stays_public_until_asked_otherwise(project, private):

@@ -4,6 +4,7 @@ import json
 
 import pytest
 
+from tests.sites import rows_of
 from tests.transcripts import tokens
 
 
@@ -174,6 +175,13 @@ def test_run_records_keep_absent_unmeasured_and_zero_apart(project, t):
     assert [problem["line"] for problem in account["diagnostics"]] == [7]
     project.run("site")
     assert "field absent" in (project.site / "waste.html").read_text()
+    values = {row["item"]: row["value"] for row in reversed(rows_of(project.site, "runs"))}
+    assert [values[item] for item in ("Run total", "Denials", "Cache rewrites")] == [
+        "1008.1",
+        "0.0",
+        "",
+    ]
+    assert rows_of(project.site, f"runs/{t.id}") == rows_of(project.site, "runs")
 
 
 def test_different_attempts_are_no_loop_and_a_break_before_compact_is_no_waste(project, t):

@@ -14,6 +14,7 @@ from reflect_build.site.markup import render_fragment
 from reflect_build.site.wiki_links import LinkedWiki, PageLinks
 from reflect_build.site.wiki_render import Rendered
 from reflect_build.wiki.escape import as_prose
+from reflect_build.wiki.provenance import findings_on
 from reflect_build.wiki.vault import Wiki
 from tests.sites import broken_links, content_of, follow
 from tests.test_wiki import AWKWARD, SEEDED
@@ -188,8 +189,8 @@ def test_a_finding_shows_its_tier_stamp_and_turn_and_when_that_is_gone(project):
     project.run("apply", "all")
     path = project.site / "wiki" / candidate["destination"].replace(".md", ".html")
 
-    def card():
-        project.run("site")
+    def card(*flags):
+        project.run("site", *flags)
         (found,) = content_of(path).select(".rb-provenance")
         return found
 
@@ -201,10 +202,16 @@ def test_a_finding_shows_its_tier_stamp_and_turn_and_when_that_is_gone(project):
     assert "release branch" in follow(path, card().a["href"]).text
     assert "gone" not in card().text
     (transcript,) = project.home.glob(".claude/projects/*/*.jsonl")
+    other = project.transcript("other")
+    other.user("Hello")
+    only_another = ("--transcripts", other.write(project.home))
+    assert "exists, but was not read" in card(*only_another).text
     transcript.unlink()
+    assert "is gone from this machine" in card(*only_another).text
     assert ("transcript is gone" in card().text, bool(card().a)) == (True, True)
     project.run("forget", transcript.stem)
-    assert ("transcript is gone" in card().text, card().a) == (True, None)
+    assert ("is gone from this machine" in card().text, card().a) == (True, None)
+    assert "is gone, or was not read" in card(*only_another).text
     assert "release branch" in card().blockquote.text
 
 
@@ -216,6 +223,20 @@ def test_a_register_entry_keeps_its_text_and_gains_a_card(project):
     card = content_of(path).select_one(".rb-wiki-text > ul + .rb-provenance")
     assert "Symptom" in card.find_previous_sibling().text
     assert "last host" in follow(path, card.a["href"]).text
+
+
+def test_each_note_on_an_issue_has_its_own_claim_and_source(project):
+    notes = "".join(
+        f" *(2026-09-0{n}: Note {n}. Evidence: session `s{n}`, `s{n}.jsonl` line {n}: “q”;"
+        f" 2026-09-0{n} 10:00 UTC, run-{n}, finding `{n:012}`, confidence high)*"
+        for n in (2, 3)
+    )
+    project.page("a.md", f"- **Status**: open *(2026-09-01: by hand)*{notes}")
+    found = findings_on(Wiki.of(project.settings()).pages["a.md"])
+    assert [(f.claim, f.sources[0].session) for f in found] == [
+        ("Note 2.", "s2"),
+        ("Note 3.", "s3"),
+    ]
 
 
 def test_the_record_of_a_rendering_says_when_it_is_stale(project):

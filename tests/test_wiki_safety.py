@@ -170,8 +170,9 @@ def test_modest_aliases_and_deep_lists_are_fine(project):
         ("x" * (MOST_PAGE_BYTES + 1), 1, "over 5 MB"),
         ("Fine\n\n" + ">" * 5_000 + " deep", 3, "nested over 49 deep"),
         ("---\ntitle: Never closed\n\nText", 1, "it has no end"),
+        ("Fine\n\n" + "![" * 100_000, 3, "too many brackets"),
     ],
-    ids=["size", "nesting", "unclosed"],
+    ids=["size", "nesting", "unclosed", "brackets"],
 )
 def test_a_page_past_a_limit_is_reported(project, text, line, cause):
     project.page("a.md", text)

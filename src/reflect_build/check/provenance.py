@@ -6,12 +6,12 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-from reflect_build.check.sources import SourceFiles
 from reflect_build.check.subject import Subject, fault
 from reflect_build.records.problems import Diagnostic
 from reflect_build.records.text import one_line, shorten
 from reflect_build.sources.lines import text_of_lines
 from reflect_build.sources.redact import redact
+from reflect_build.store.cited_files import SourceFiles
 from reflect_build.wiki.markdown import parse
 from reflect_build.wiki.page import Page
 from reflect_build.wiki.provenance import Source, Written, findings_on

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from datetime import date
 
 from reflect_build.accounts.outcomes import Outcomes
+from reflect_build.accounts.recurrence.fixes import FixResult
 from reflect_build.accounts.runs import RunAccount
 from reflect_build.accounts.waste.rows import WasteRow
 from reflect_build.records import clock
@@ -29,6 +30,7 @@ class Contents:
         runs: Sequence[RunAccount] = (),
         sweep: LastSweep | None = None,
         outcomes: Outcomes | None = None,
+        fixes: Sequence[FixResult] = (),
         skipped: Sequence[Diagnostic] = (),
     ) -> None:
         self.public = public
@@ -46,6 +48,7 @@ class Contents:
         self.runs = {run.id: run for run in runs}
         self.sweep = sweep
         self.outcomes = outcomes
+        self.fixes = outcomes.fixes if outcomes else fixes
         self.hypotheses = {  # the page that shows each
             each.id: HYPOTHESES if each.horizon == "micro" else hypothesis_page(each.id)
             for each in (outcomes.learning.hypotheses if outcomes else ())

@@ -8,6 +8,7 @@ from typing import NamedTuple
 from reflect_build.accounts.recurrence.fixes import FixResult
 from reflect_build.accounts.waste.rows import WasteRow, biggest_saving, subtotals
 from reflect_build.records.findings import Candidate
+from reflect_build.site.account_tables import runs_table
 from reflect_build.site.addresses import FINDINGS, HOME, ISSUES, SESSIONS, SWEEP, WASTE
 from reflect_build.site.charts import spending
 from reflect_build.site.contents import Contents
@@ -92,6 +93,7 @@ def waste_page(contents: Contents) -> Iterator[SitePage]:
         Table(
             "spending", ("period", "sessions", "cost_usd", "waste_usd"), chart.bars if chart else ()
         ),
+        *([runs_table("runs", contents.runs.values())] if contents.runs else []),
     )
     saving = biggest_saving(contents.waste_rows)
     context = {"by_cause": by_cause, "totals": totals, "chart": chart, "saving": saving}
@@ -139,7 +141,7 @@ def _issue_views(contents: Contents) -> list[IssueView]:
         if contents.register and finding.page == contents.register.name:
             sources[finding.line] += finding.sources
     fixes = defaultdict(list)
-    for result in contents.outcomes.fixes if contents.outcomes else ():
+    for result in contents.fixes:
         if result.fix.issue:
             fixes[result.fix.line].append(result)
     views = [

@@ -15,13 +15,14 @@ from reflect_build.site.linker import Linker
 from reflect_build.site.mentions import Mentions, mentions_by_session
 from reflect_build.site.outcome_pages import outcomes_section
 from reflect_build.site.page import SitePage
-from reflect_build.site.public import public_summary, public_wiki
+from reflect_build.site.public import public_fixes, public_summary, public_wiki
 from reflect_build.site.search_index import Entry, SearchIndex, entries_of
 from reflect_build.site.session_pages import public_session_page, session_pages
 from reflect_build.site.shells import Shell, Shells, shell_of
 from reflect_build.site.summary import summarise
 from reflect_build.site.tables import as_csv
 from reflect_build.site.templates import Templates
+from reflect_build.site.unread import with_unread_sources_traced
 from reflect_build.site.wiki_links import LinkedWiki
 from reflect_build.site.wiki_section import wiki_section
 from reflect_build.store.library import Library, chosen_sessions
@@ -49,11 +50,12 @@ class Site:
         wiki = LinkedWiki(public_wiki(settings, library) if public else Wiki.of(settings))
         learned = learned_in(wiki)
         if public:
-            self.contents = Contents(wiki, learned, [*map(public_summary, summaries)], public=True)
+            shown, fixes = [*map(public_summary, summaries)], public_fixes(settings, library)
+            self.contents = Contents(wiki, learned, shown, public=True, fixes=fixes)
         else:
             self.contents = Contents(
                 wiki,
-                learned,
+                with_unread_sources_traced(learned, {s.id for s in summaries}, settings),
                 summaries,
                 public=False,
                 runs=[account_for_run(run) for run in library.runs],

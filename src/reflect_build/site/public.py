@@ -6,11 +6,14 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
+from reflect_build.accounts.recurrence.fixes import FixResult
 from reflect_build.accounts.waste.rows import WasteRow
 from reflect_build.records.figures import local_time
+from reflect_build.records.fixes import Signature
 from reflect_build.settings.resolve import Settings
 from reflect_build.site.summary import Summary
 from reflect_build.store.library import Library
+from reflect_build.sweep.outcomes import gather
 from reflect_build.wiki.vault import Wiki
 
 LOCAL_PATH = "(local path)"
@@ -50,14 +53,37 @@ def public_summary(summary: Summary) -> Summary:
     )
 
 
+def public_fixes(settings: Settings, library: Library) -> list[FixResult]:
+    """The counts for each known issue. The whole wiki is judged, as a signature may hold a path."""
+    return [
+        FixResult(
+            fix=replace(result.fix, claim="", signature=Signature(result.fix.signature.kind, "")),
+            verdict=result.verdict,
+            before=result.before,
+            after=result.after,
+            needed=result.needed,
+            rule=result.rule,
+            exposure="",
+            turns=(),
+        )
+        for result in gather(settings, library, Wiki.of(settings)).fixes
+        if result.fix.issue
+    ]
+
+
 def public_wiki(settings: Settings, library: Library) -> Wiki:
     """Each page's text is replaced before anything reads it."""
-    wiki = Wiki.of(settings).without(settings.layout.user)
+    whole = Wiki.of(settings)
+    wiki = whole.without(settings.layout.user)
     projects = {str(settings.root), *(s.project for s in library.sessions if s.project)}
     others = (Path.home(), settings.wiki, *settings.transcripts, *settings.events)
     paths = LocalPaths(projects, map(str, others))
+    # A link is dealt with when it is followed, but a path can also be plain text or a property.
+    withheld = _spellings(name for name in whole.files if wiki.withholds(name))
+    named, unnamed = re.compile(rf"(?i)(?<![\w-]){withheld}"), f"{settings.layout.user}/…"
     for page in wiki.pages.values():
-        page.text = paths.removed_from(_SETTING.sub(r"\1 in a session.", page.text))
+        text = paths.removed_from(_SETTING.sub(r"\1 in a session.", page.text))
+        page.text = named.sub(lambda _: unnamed, text)
     return wiki
 
 
@@ -75,12 +101,14 @@ class LocalPaths:
 
 
 def _any_of(folders: Iterable[str]) -> str:
-    """Longest first. Markdown may have put a backslash before any punctuation."""
     named = {folder.rstrip("/\\") for folder in folders}
-    deep = sorted(
-        (f for f in named if len(re.findall(r"[/\\]", f)) > 1), key=lambda f: (-len(f), f)
-    )
-    spelt = ("".join(c if c.isalnum() else rf"\\?{re.escape(c)}" for c in f) for f in deep)
+    return _spellings(folder for folder in named if len(re.findall(r"[/\\]", folder)) > 1)
+
+
+def _spellings(paths: Iterable[str]) -> str:
+    """Longest first. Markdown may have put a backslash before any punctuation."""
+    ordered = sorted(paths, key=lambda path: (-len(path), path))
+    spelt = ("".join(c if c.isalnum() else rf"\\?{re.escape(c)}" for c in p) for p in ordered)
     return f"(?:{'|'.join(spelt) or '(?!)'})"
 
 

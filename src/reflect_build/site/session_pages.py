@@ -6,6 +6,7 @@ from reflect_build.accounts.account import Account
 from reflect_build.accounts.waste.rows import Place
 from reflect_build.records.figures import local_time
 from reflect_build.records.session import Reply, Session, Turn
+from reflect_build.site.account_tables import guidance_table, runs_table, tokens_table
 from reflect_build.site.addresses import SESSIONS, session_page, transcript_page, turn_anchor
 from reflect_build.site.charts import growth
 from reflect_build.site.mentions import Mentions
@@ -31,9 +32,8 @@ def session_pages(account: Account, summary: Summary, mentions: Mentions) -> Ite
     path, opening = session_page(summary.id), session.opening
     about = [summary.agent, summary.project, summary.id, opening.text if opening else ""]
     entry = Entry(path, "", summary.title, " · ".join(filter(None, about))[:400], "turns")
-    yield SitePage(
-        path, SESSIONS, summary.title, "session.html", context, _tables(summary), (entry,)
-    )
+    tables = (*_tables(summary), *_account_tables(account))
+    yield SitePage(path, SESSIONS, summary.title, "session.html", context, tables, (entry,))
     if summary.has_transcript:
         transcript = Transcript(session, (*mentions.cited, *_cited_by(account)))
         yield SitePage(
@@ -59,6 +59,16 @@ def public_session_page(summary: Summary, mentions: Mentions) -> SitePage:
 def _tables(summary: Summary) -> tuple[Table, ...]:
     pairs = [(summary, row) for row in summary.waste]
     return (waste_table(f"waste/{summary.id}", pairs),) if pairs else ()
+
+
+def _account_tables(account: Account) -> Iterator[Table]:
+    session = account.session.id
+    if account.by_model:
+        yield tokens_table(f"tokens/{session}", account.by_model)
+    if account.guidance:
+        yield guidance_table(f"guidance/{session}", account.guidance)
+    if account.runs:
+        yield runs_table(f"runs/{session}", account.runs)
 
 
 def _cited_by(account: Account) -> Iterator[Place]:

@@ -34,7 +34,7 @@ class Target(Struct, frozen=True, array_like=True):
 class Resolver:
     def __init__(self, wiki: Wiki, redact: Callable[[str], str]) -> None:
         self.wiki = wiki
-        self.reader = Reader(wiki, redact, lambda link: self._file(link).kind == "withheld")
+        self.reader = Reader(wiki, redact, lambda link: self._file(link).kind)
         self._redact = redact
 
     def target_of(self, reference: Reference) -> Target:

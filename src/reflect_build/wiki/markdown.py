@@ -6,11 +6,16 @@ from functools import cache
 from typing import NamedTuple
 
 from markdown_it import MarkdownIt
+from markdown_it.rules_core import StateCore
 from markdown_it.rules_inline import StateInline
 from markdown_it.token import Token
 
 MOST_NESTING = 100  # a quote takes one level, and a list two
 _MOST_BRACKETS = 8  # within one another, in a link's label
+TOO_DENSE = "too_dense"  # in the meta of a paragraph that was not read
+_MOST_OPENINGS = 100_000  # in a page
+_COUNTS_AGAIN_EVERY = 5_000  # characters of its paragraph, which the parser may scan for its end
+_OPENINGS = ("[", "<", "&", "://")
 # A heading may hold [brackets]. [[1]](https://…) is an ordinary link, labelled [1].
 WIKILINK = re.compile(
     r"(!?)\[\[(?!\[)((?:[^\[\]\n]|\[[^\[\]\n]{0,100}\]){1,500}+)\]\](?!\((?:https?://|#))"
@@ -35,6 +40,7 @@ def new_parser() -> MarkdownIt:
     """HTML is parsed so that comments can be told apart. A renderer must never pass it on."""
     options = {"html": True, "maxNesting": MOST_NESTING}
     parser = MarkdownIt("commonmark", options).enable(["table", "strikethrough"])
+    parser.core.ruler.after("block", "dense_text", _drop_dense_text)
     parser.inline.ruler.before("link", "wikilink", _wikilink)
     parser.inline.ruler.before("link", "deep_brackets", _deep_brackets)
     return parser
@@ -86,6 +92,19 @@ def plain_text(inline: Token) -> str:
 @cache
 def _parser() -> MarkdownIt:
     return new_parser()
+
+
+def _drop_dense_text(state: StateCore) -> None:
+    """Megabytes of brackets take minutes. Unparsed text is not shown, as it may hide comments."""
+    left = float(_MOST_OPENINGS)
+    for token in state.tokens if len(state.src) > _COUNTS_AGAIN_EVERY else ():
+        if token.type == "inline":
+            openings = sum(map(WIKILINK.sub("", token.content).count, _OPENINGS))
+            work = openings * (1 + len(token.content) / _COUNTS_AGAIN_EVERY)
+            if work > left:
+                token.content, token.meta[TOO_DENSE] = "(Too many brackets to show.)", True
+            else:
+                left -= work
 
 
 def _deep_brackets(state: StateInline, silent: bool) -> bool:

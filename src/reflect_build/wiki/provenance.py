@@ -21,6 +21,7 @@ _STAMP = re.compile(
 _SOURCE = re.compile(
     r"(?P<holder>session|run|hypothesis) `(?P<session>[^`]+)`, `(?P<file>[^`]+)` line (?P<line>\d+)"
 )
+_NOTE = re.compile(r"\*\(\d{4}-\d\d-\d\d: ")
 _OURS = ("- **Written**: ", "- **Where observed**: ", "- **Status**", "- **Severity**")
 
 
@@ -30,6 +31,7 @@ class Source(Struct, frozen=True):
     line: int
     quote: str  # empty in the register, where it is not on a line of its own
     holder: str = "session"
+    exists: bool | None = None  # its file, if that has been looked for
 
 
 class Written(Struct, frozen=True, kw_only=True):
@@ -84,7 +86,9 @@ def findings_on(page: Page) -> Iterator[Written]:
         for stamp in _STAMP.finditer(line) if line.startswith(_OURS) else ():
             rest = list(_rest_of_list(lines[index + 1 :]))
             stated = [row.partition(": ")[2] for row in rest if row.startswith("- **Symptom")]
-            stated += re.findall(r"\*\(\d{4}-\d\d-\d\d: (.*?) Evidence: ", line[: stamp.start()])
+            # A Status line gathers notes, and a stamp belongs only to the one that it ends.
+            *earlier, own = _NOTE.split(line[: stamp.start()])
+            stated += [own] if earlier else []
             yield Written(
                 id=stamp["id"],
                 page=page.name,
@@ -93,7 +97,7 @@ def findings_on(page: Page) -> Iterator[Written]:
                 tier=stamp["tier"],
                 written=stamp["written"],
                 run=stamp["run"],
-                sources=tuple(_sources([line, *rest])),
+                sources=tuple(_sources([own if earlier else line, *rest])),
             )
 
 

@@ -8,12 +8,11 @@ from typing import NamedTuple
 from markdown_it.token import Token
 
 from reflect_build.wiki.anchors import Anchors, mark_anchors
-from reflect_build.wiki.markdown import MOST_NESTING, with_our_line_ends
+from reflect_build.wiki.markdown import MOST_NESTING, TOO_DENSE, with_our_line_ends
 from reflect_build.wiki.obsidian import page_parser, without_comments
 from reflect_build.wiki.page import Page
-from reflect_build.wiki.references import Reference
 from reflect_build.wiki.vault import Wiki
-from reflect_build.wiki.withheld import veil_headings, without_entries
+from reflect_build.wiki.withheld import KindOf, veil_headings, without_entries
 
 _PAGES_HELD = 4
 _MARKED_UP = re.compile(r"[*\\&]|__")
@@ -27,13 +26,11 @@ class Parsed(NamedTuple):
 
 
 class Reader:
-    def __init__(
-        self, wiki: Wiki, redact: Callable[[str], str], is_withheld: Callable[[Reference], bool]
-    ) -> None:
+    def __init__(self, wiki: Wiki, redact: Callable[[str], str], kind_of: KindOf) -> None:
         """`redact` must leave each line where it was."""
         self._wiki = wiki
         self._redact = redact
-        self._is_withheld = is_withheld
+        self._kind_of = kind_of
         self.known_anchors: dict[str, Anchors] = {}
         self.parsed = lru_cache(_PAGES_HELD)(self._parse)
 
@@ -49,14 +46,16 @@ class Reader:
         wiki = self._wiki
         if wiki.withheld_folders and page.name in (wiki.index, wiki.log):
             is_log = page.name == wiki.log
-            text = without_entries(text, page.name, self._is_withheld, by_section=is_log)
+            text = without_entries(text, page.name, self._kind_of, by_section=is_log)
         tokens = page_parser().parse(self._redact(text))
         redact_as_read(tokens, self._redact)
         if wiki.withheld_folders:
-            veil_headings(tokens, page.name, self._is_withheld)
+            veil_headings(tokens, page.name, self._kind_of)
         for line in _too_deep(tokens):
             cause = f"lists or quotes are nested over {MOST_NESTING // 2 - 1} deep"
             page.report(line, f"{cause}, and what follows is not shown. Flatten them.")
+        for line in [t.map[0] + 1 for t in tokens if t.map and TOO_DENSE in t.meta][:1]:
+            page.report(line, "too many brackets to read, so this is not shown. Fence it as code.")
         anchors = self.known_anchors[page.name] = mark_anchors(tokens)
         return Parsed(tokens, anchors)
 

@@ -23,8 +23,19 @@ class SourceFiles:
 
     def named(self, name: str, session: str) -> list[Path]:
         """A digest remembers a transcript that was read from an unusual place."""
-        found = self._by_name.get(name) or self._remembered.get((session, name), [])
+        found = self._by_name.get(name, [])
+        if not found and not self._settings.transcripts:
+            found = self._remembered.get((session, name), [])
         return sorted(path for path in set(found) if path.is_file())
+
+    def exists(self, name: str, session: str) -> bool | None:
+        """Unknown if only `--transcripts` was searched, and no digest says where else to look."""
+        if self.named(name, session):
+            return True
+        places = self._remembered.get((session, name), [])
+        if self._settings.transcripts and not places:
+            return None
+        return any(path.is_file() for path in places)
 
     def is_of(self, path: Path, session: str) -> bool:
         """Two sessions' files can share a name, and a shared log is cut short as it grows."""
@@ -49,7 +60,7 @@ class SourceFiles:
     def _remembered(self) -> dict[tuple[str, str], list[Path]]:
         found = defaultdict(list)
         history = History(self._settings.history, self._warnings)
-        for digest in () if self._settings.transcripts else history.digests():
+        for digest in history.digests():
             for path in map(Path, digest.header.stamps):
                 found[digest.header.id, path.name].append(path)
         return found
