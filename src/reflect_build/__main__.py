@@ -1,3 +1,19 @@
-from reflect_build.cli import main
+"""Where the program starts: what has to happen before the rest is imported."""
 
-main()
+import os
+import sys
+
+
+def run() -> None:
+    # Page names are UTF-8 whatever the locale, and only a new interpreter can be told so.
+    if sys.getfilesystemencoding() != "utf-8" and "utf8" not in sys._xoptions and os.name != "nt":
+        os.execv(sys.executable, [sys.executable, "-X", "utf8", *sys.orig_argv[1:]])
+    try:
+        from reflect_build.cli import main
+    except KeyboardInterrupt:
+        raise SystemExit(130) from None
+    main()
+
+
+if __name__ == "__main__":
+    run()

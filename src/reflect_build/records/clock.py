@@ -7,11 +7,32 @@ from datetime import UTC, datetime
 
 from msgspec import Struct
 
+NOT_A_TIME = "is not a time such as 2026-09-12T14:05:00Z"
+# Spelt out, because strftime and strptime follow the locale.
+MONTHS = (
+    *("January", "February", "March", "April", "May", "June"),
+    *("July", "August", "September", "October", "November", "December"),
+)
+_MONTH_NUMBERS = {
+    spelling.upper(): number
+    for number, name in enumerate(MONTHS, 1)
+    for spelling in (name, name[:3], name[:4])
+}
+# Only those that cannot be misread, which leaves out 01/02/2026.
+_DATES = (
+    re.compile(r"(?P<year>\d{4})[-/.](?P<month>\d\d?)[-/.](?P<day>\d\d?)"),
+    re.compile(r"(?P<day>\d\d?)[ -](?P<month>[A-Z]{3,9})[ -](?P<year>\d{4})"),
+    re.compile(r"(?P<month>[A-Z]{3,9}) (?P<day>\d\d?),? (?P<year>\d{4})"),
+)
+_WEEKDAY = re.compile(r"^(?:MON|TUE|WED|THU|FRI|SAT|SUN)[A-Z]*,? ")
+_CLOCK = re.compile(r"(?:(?:T|,? )(\d\d?)(:[\d:.,]+) ?(?:(Z|UTC|GMT)|([+-][\d:]+))?)?")
+
 
 def now() -> datetime:
     """The local time with its zone. SOURCE_DATE_EPOCH fixes it, for reproducible output."""
     epoch = os.environ.get("SOURCE_DATE_EPOCH", "")
-    moment = datetime.fromtimestamp(int(epoch), UTC) if epoch.isdigit() else datetime.now(UTC)
+    is_fixed = re.fullmatch(r"[0-9]{1,11}", epoch)
+    moment = datetime.fromtimestamp(int(epoch), UTC) if is_fixed else datetime.now(UTC)
     return moment.astimezone().replace(microsecond=0)
 
 
@@ -20,15 +41,34 @@ def new_run_id(moment: datetime) -> str:
 
 
 def parse_time(value: object) -> datetime | None:
-    """An ISO 8601 time in UTC, or None. A time with no zone is taken as local."""
-    if not isinstance(value, str):
+    """A time in UTC, or None. A time with no zone is taken as local."""
+    if not isinstance(value, (str, int, float)):
         return None
     try:
-        moment = datetime.fromisoformat(value).astimezone(UTC)
+        try:
+            # Python would read some Unix times as a date without its hyphens.
+            moment = datetime.fromisoformat(value if isinstance(value, str) else "").astimezone(UTC)
+        except ValueError:
+            moment = _respelt(str(value)).astimezone(UTC)
     except (ValueError, OverflowError, OSError):
         return None
     # Later arithmetic and zone changes overflow at the ends of the calendar.
     return moment if 1970 <= moment.year < 9000 else None
+
+
+def _respelt(written: str) -> datetime:
+    """Unix time in seconds or milliseconds, or a date as people and other programs write it."""
+    text = " ".join(written.upper().split())
+    if epoch := re.fullmatch(r"(\d{10})(?:(\d{3})|\.(\d+))?", text):
+        return datetime.fromtimestamp(float(f"{epoch[1]}.{epoch[2] or epoch[3] or 0}"), UTC)
+    text = _WEEKDAY.sub("", text)
+    date = next(filter(None, (pattern.match(text) for pattern in _DATES)), None)
+    if date is None or (clock := _CLOCK.fullmatch(text, date.end())) is None:
+        raise ValueError(NOT_A_TIME)
+    month = _MONTH_NUMBERS.get(date["month"], date["month"])
+    hour, rest, utc, offset = clock.groups("")
+    day = f"{date['year']}-{month:0>2}-{date['day']:0>2}"
+    return datetime.fromisoformat(f"{day}T{hour:0>2}{rest}{'Z' if utc else offset}")
 
 
 def seconds_between(start: datetime | None, end: datetime | None) -> float | None:

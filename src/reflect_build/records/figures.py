@@ -1,6 +1,8 @@
 """Figures as people read them. Unknown is a word, never a zero."""
 
-from datetime import datetime
+from datetime import date, datetime
+
+from reflect_build.records.clock import MONTHS
 
 
 def dollars(usd: float | None, unknown: str = "unpriced") -> str:
@@ -21,4 +23,10 @@ def duration(seconds: float | None) -> str:
 
 
 def local_time(moment: datetime | None, pattern: str = "%Y-%m-%d %H:%M") -> str:
-    return moment.astimezone().strftime(pattern) if moment else "undated"
+    return in_english(moment.astimezone(), pattern) if moment else "undated"
+
+
+def in_english(day: date, pattern: str) -> str:
+    """`strftime`, with month names that do not follow a host program's locale."""
+    month = MONTHS[day.month - 1]
+    return day.strftime(pattern.replace("%b", month[:3]).replace("%B", month))

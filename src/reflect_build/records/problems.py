@@ -1,20 +1,29 @@
 """The two ways something goes wrong: a note beside the result, or no result."""
 
 from pathlib import Path
+from typing import Literal
 
 from msgspec import Struct
 
+from reflect_build.records.encoding import first_bad_line
 
-class Diagnostic(Struct, frozen=True):
+
+class Diagnostic(Struct, frozen=True, omit_defaults=True):
     """Something that was skipped or doubted while the work went on."""
 
     path: str | None
     line: int | None
     message: str
+    # Only for those that some caller treats apart from the rest.
+    kind: Literal["skipped line", "front matter"] | None = None
 
     def __str__(self) -> str:
         place = f"{self.path}:{self.line}" if self.line else self.path
         return f"{place}: {self.message}" if place else self.message
+
+
+def skipped_line(path: Path, line: int, why: str) -> Diagnostic:
+    return Diagnostic(str(path), line, f"line skipped: {why}", "skipped line")
 
 
 class ReflectError(Exception):
@@ -34,4 +43,8 @@ def reason_of(error: Exception) -> str:
     """An exception's cause on one line, without the errno and path that OSError adds."""
     if isinstance(error, OSError) and error.strerror:
         return error.strerror
+    if isinstance(error, RecursionError):
+        return "nested too deeply"
+    if isinstance(error, UnicodeDecodeError):
+        return f"line {first_bad_line(error)} is not {error.encoding.upper()} text"
     return " ".join(str(error).split()) or type(error).__name__

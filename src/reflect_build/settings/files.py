@@ -7,6 +7,7 @@ from typing import Annotated, Literal, TypeVar
 import msgspec
 from msgspec import Struct
 
+from reflect_build.records.encoding import text_of
 from reflect_build.records.problems import ReflectError, reason_of
 from reflect_build.records.usage import Rates
 from reflect_build.settings.consulting import ModelSettings, Reflector
@@ -61,7 +62,7 @@ F = TypeVar("F", bound=ProjectFile)
 
 def read_settings_file(path: Path, kind: type[F]) -> F:
     try:
-        table = tomllib.loads(path.read_text(encoding="utf-8-sig"))
+        table = tomllib.loads(text_of(path.read_bytes()))
     except (FileNotFoundError, NotADirectoryError):
         return kind()
     except (OSError, ValueError, RecursionError) as error:

@@ -1,11 +1,13 @@
 """Event logs of every kind: telling which a file is, and gathering them."""
 
+import contextlib
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
+from reflect_build.records.encoding import text_of
 from reflect_build.records.logs import FocusLog, GuidanceEvent
 from reflect_build.records.problems import Diagnostic, ReflectError
 from reflect_build.records.runs import Run
@@ -24,7 +26,7 @@ from reflect_build.sources.stores.files import (
 )
 from reflect_build.sources.unchanged import while_unchanged
 
-_PATTERNS = ("*.jsonl", "*.jsonl.gz", "*.json", "*.yaml", "*.yml", "conventions/*.md")
+_ENDINGS = (".jsonl", ".jsonl.gz", ".json", ".yaml", ".yml")
 
 
 class Logs(NamedTuple):
@@ -36,11 +38,12 @@ class Logs(NamedTuple):
 
 
 def named_logs(paths: Iterable[Path]) -> Logs:
-    files, problems = [], []
+    files: list[Path] = []
+    problems: list[Diagnostic] = []
     for named in paths:
         if not named.exists():
             raise ReflectError("no such file or folder", "Check the --events path.", named)
-        found = [path for path in log_files(named) if kind_of_log(path)]
+        found = list(_recognised(log_files(named), problems))
         if not found:
             message = "holds no run record, guidance log, focus log, ActivityWatch export"
             message += " or hypothesis store"
@@ -64,7 +67,7 @@ def discovered_logs(settings: Settings, sessions: set[str] | None) -> Logs:
         for path in settings.stores
         if path not in stores
     ]
-    files = (f for s in stores for f in log_files(s) if _is_within(f, s) and kind_of_log(f))
+    files = _recognised((f for s in stores for f in log_files(s) if _is_within(f, s)), missing)
     logs = _gathered((*ours, *map(_read, stored_logs(settings)), *map(_read, files)))
     return logs._replace(problems=missing + logs.problems)
 
@@ -74,11 +77,24 @@ def stored_runs(settings: Settings) -> list[Path]:
 
 
 def log_files(named: Path) -> list[Path]:
-    return (
-        sorted({p for pattern in _PATTERNS for p in named.rglob(pattern)})
-        if named.is_dir()
-        else [named]
+    if not named.is_dir():
+        return [named]
+    return sorted(
+        path
+        for path in named.rglob("*")
+        if path.name.lower().endswith(_ENDINGS) or path.match("conventions/*.md")
     )
+
+
+def _recognised(files: Iterable[Path], problems: list[Diagnostic]) -> Iterator[Path]:
+    """Other files are passed over quietly, unless they might be logs that cannot be read."""
+    for path in files:
+        if kind_of_log(path):
+            yield path
+        elif path.suffix.lower() == ".jsonl":
+            unread: list[Diagnostic] = []
+            if next(JsonLines(dict[str, object]).read(path, unread), None) is None:
+                problems += unread[:1]
 
 
 def _is_within(file: Path, folder: Path) -> bool:
@@ -97,9 +113,9 @@ def run_by_id(run_id: str, settings: Settings, problems: list[Diagnostic]) -> Ru
 @while_unchanged
 def kind_of_log(path: Path) -> str | None:
     """`run`, `focus`, `activitywatch`, `guidance`, `document`, or a list in `Stores`."""
-    if path.suffix == ".json" and path.is_file():
-        with path.open("rb") as file:
-            if b'"buckets"' in file.read(4_096):
+    if path.suffix.lower() == ".json" and path.is_file():
+        with contextlib.suppress(OSError), path.open("rb") as file:
+            if '"buckets"' in text_of(file.read(4_096), "replace"):
                 return "activitywatch"
     if is_document(path):
         return "document"

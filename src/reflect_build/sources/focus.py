@@ -10,11 +10,11 @@ import msgspec
 from msgspec import Struct, field
 from msgspec.structs import replace
 
-from reflect_build.records.clock import parse_time
+from reflect_build.records.clock import NOT_A_TIME, parse_time
 from reflect_build.records.logs import FocusEvent, FocusLog
-from reflect_build.records.problems import Diagnostic, reason_of
+from reflect_build.records.problems import Diagnostic, reason_of, skipped_line
 from reflect_build.records.text import shorten
-from reflect_build.sources.jsonl import JsonLines
+from reflect_build.sources.jsonl import JsonLines, whole_document
 from reflect_build.sources.redact import redact
 
 LONGEST_EVENT_S = 1e8
@@ -24,7 +24,7 @@ _KINDS: dict[str, Literal["start", "window", "verdict", "end"]] = {
 
 
 class _Line(Struct):
-    ts: str
+    ts: str | float
     event: str
     session: str | None = None
     next_action: str | None = None
@@ -58,8 +58,8 @@ def read_focus_logs(path: Path, problems: list[Diagnostic]) -> Iterator[FocusLog
     for number, line in JsonLines(_Line).read(path, problems):
         at, kind = parse_time(line.ts), _KINDS.get(line.event)
         if at is None or kind is None:
-            why = "`ts` is not an ISO 8601 time" if at is None else "unknown kind of event"
-            problems.append(Diagnostic(str(path), number, f"line skipped: {why}"))
+            why = f"`ts` {NOT_A_TIME}" if at is None else "unknown kind of event"
+            problems.append(skipped_line(path, number, why))
             continue
         if kind == "start":
             yield from [replace(log, events=tuple(events))] if events else []
@@ -83,10 +83,12 @@ def read_focus_logs(path: Path, problems: list[Diagnostic]) -> Iterator[FocusLog
 def read_activitywatch(path: Path, problems: list[Diagnostic]) -> Iterator[FocusLog]:
     """A window counts only while the AFK watcher did not say that the owner was away."""
     try:
-        buckets = msgspec.json.decode(
-            path.read_bytes().removeprefix(b"\xef\xbb\xbf"), type=_Export
-        ).buckets.values()
-    except (OSError, ValueError, msgspec.DecodeError) as error:
+        buckets = [
+            bucket
+            for export in JsonLines(_Export).decode(whole_document(path).encode())
+            for bucket in export.buckets.values()
+        ]
+    except (OSError, ValueError, msgspec.DecodeError, RecursionError) as error:
         problems.append(
             Diagnostic(str(path), None, f"is not an ActivityWatch export: {reason_of(error)}")
         )
@@ -95,7 +97,9 @@ def read_activitywatch(path: Path, problems: list[Diagnostic]) -> Iterator[Focus
         span for b in buckets if b.type == "currentwindow" for span in _spans(b, path, problems)
     ]
     afk = [span for b in buckets if b.type == "afkstatus" for span in _spans(b, path, problems)]
-    if not afk:
+    if not windows:
+        problems.append(Diagnostic(str(path), None, "has no events of type `currentwindow`"))
+    elif not afk:
         problems.append(
             Diagnostic(str(path), None, "has no AFK bucket, so time away counts as present")
         )

@@ -6,10 +6,11 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Literal
 
-from reflect_build.records.clock import parse_time
+from reflect_build.records.clock import NOT_A_TIME, parse_time
+from reflect_build.records.encoding import text_of
 from reflect_build.records.logs import GuidanceEvent, Way
-from reflect_build.records.problems import Diagnostic
-from reflect_build.records.text import shorten
+from reflect_build.records.problems import Diagnostic, skipped_line
+from reflect_build.records.text import printable, shorten
 from reflect_build.settings.resolve import Settings
 from reflect_build.sources.jsonl import JsonLines
 from reflect_build.sources.redact import keep, redact
@@ -51,9 +52,9 @@ def read_guidance(path: Path, problems: list[Diagnostic]) -> Iterator[GuidanceEv
             continue  # starts, checks and judge calls say nothing about why a way fired
         at, way, session = parse_time(line.get("ts")), _text(line.get("way")), line.get("session")
         if at is None or not way or not isinstance(session, str):
-            problems.append(
-                Diagnostic(str(path), number, "line skipped: it lacks `ts`, `way` or `session`")
-            )
+            is_unread = at is None and line.get("ts")
+            why = f"`ts` {NOT_A_TIME}" if is_unread else "it lacks `ts`, `way` or `session`"
+            problems.append(skipped_line(path, number, why))
             continue
         trigger = _text(line.get("trigger"))
         yield GuidanceEvent(
@@ -84,7 +85,7 @@ def read_way(way: str, settings: Settings) -> Way | None:
             is_inside = file.resolve().is_relative_to(settings.root) or not root.is_relative_to(
                 settings.root
             )
-            text = file.read_text("utf-8-sig", "replace") if is_inside else None
+            text = printable(text_of(file.read_bytes(), "replace")) if is_inside else None
         except (OSError, RuntimeError):
             continue
         if text is not None:

@@ -2,36 +2,66 @@
 
 import codecs
 import gzip
+import io
 import json
 import re
 import zlib
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
-from typing import Annotated, Generic, TypeVar
+from typing import IO, Annotated, AnyStr, Generic, TypeVar, cast
 
 import msgspec
 
-from reflect_build.records.problems import Diagnostic, reason_of
+from reflect_build.records.encoding import OPENING_BYTES, encoding_of, text_of
+from reflect_build.records.problems import Diagnostic, reason_of, skipped_line
 
 T = TypeVar("T")
 Count = Annotated[int, msgspec.Meta(ge=0, le=10**12)]  # of tokens
+LONGEST_LINE = 128_000_000
+_PIECE = 1 << 20
+_BUFFER = 1 << 16
+_TOO_LONG = b"(too long)\n"  # stands in for such a line, and is not JSON
 _SURROGATE = re.compile(r"[\ud800-\udfff]")
+_GAP = re.compile(r"[\s\ufeff]*")  # joining files with `cat` leaves byte-order marks inside
+_LENIENT = json.JSONDecoder(parse_constant=lambda _: None)
 
 
 def numbered_lines(path: Path) -> Iterator[tuple[int, bytes]]:
     """Lines as UTF-8, counted from 1. Only `\\n` ends one: U+2028 is legal inside a string."""
-    if path.suffix == ".gz":
-        with gzip.open(path) as archive:
-            yield from enumerate(archive, 1)
-        return
-    with path.open("rb") as file:
-        start = file.read(3)
-        if not start.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-            file.seek(3 if start == codecs.BOM_UTF8 else 0)
-            yield from enumerate(file, 1)
+    is_archive = path.suffix.lower() == ".gz"
+    with cast(IO[bytes], gzip.open(path)) if is_archive else path.open("rb", _BUFFER) as file:
+        start = file.read(OPENING_BYTES)
+        file.seek(3 if start.startswith(codecs.BOM_UTF8) else 0)
+        if (encoding := encoding_of(start)) == "utf-8":
+            yield from _bounded(file, b"\n", _TOO_LONG)
             return
-    with path.open(encoding="utf-16", errors="replace", newline="\n") as text:
-        yield from enumerate((line.encode() for line in text), 1)
+        with io.TextIOWrapper(file, encoding, "replace", newline="\n") as text:
+            for number, line in _bounded(text, "\n", _TOO_LONG.decode()):
+                yield number, line.removeprefix("\ufeff").encode()
+
+
+def _bounded(file: IO[AnyStr], end: AnyStr, too_long: AnyStr) -> Iterator[tuple[int, AnyStr]]:
+    """A long line is measured piece by piece, and held only if it is within the limit."""
+    pieces = iter(partial(file.readline, _PIECE), end[:0])
+    for number, line in enumerate(pieces, 1):
+        if len(line) == _PIECE and not line.endswith(end):
+            rest, length, piece = file.tell(), _PIECE, line
+            while len(piece) == _PIECE and not piece.endswith(end):
+                length += len(piece := file.readline(_PIECE))
+            if length > LONGEST_LINE:
+                line = too_long
+            else:
+                file.seek(rest)
+                line += file.readline(length - _PIECE)
+        yield number, line
+
+
+def whole_document(path: Path) -> str:
+    """A file that is one JSON value, which has the same limit as a line."""
+    if path.stat().st_size > LONGEST_LINE:
+        raise ValueError(f"it is over {LONGEST_LINE // 10**6} MB")
+    return text_of(path.read_bytes())
 
 
 class JsonLines(Generic[T]):
@@ -41,14 +71,14 @@ class JsonLines(Generic[T]):
         self._decoder = msgspec.json.Decoder(kind)
 
     def read(self, path: Path, problems: list[Diagnostic]) -> Iterator[tuple[int, T]]:
+        decode = self._decoder.decode
         try:
             for number, line in numbered_lines(path):
                 try:
-                    records = self.decode(line)
-                except (ValueError, msgspec.DecodeError, RecursionError) as error:
-                    problems.append(Diagnostic(str(path), number, _why_skipped(line, error)))
-                    continue
-                for record in records:
+                    record = decode(line)
+                except (ValueError, msgspec.DecodeError, RecursionError):
+                    yield from self.on_line(line, path, number, problems)
+                else:
                     yield number, record
         except (OSError, EOFError, zlib.error) as error:
             message = f"cannot be read to its end: {reason_of(error)}. Check the file."
@@ -62,33 +92,49 @@ class JsonLines(Generic[T]):
         except (msgspec.DecodeError, UnicodeDecodeError):
             return [self._decoder.decode(mended) for mended in _mend(line)]
 
+    def on_line(
+        self, line: bytes, path: Path, number: int, problems: list[Diagnostic]
+    ) -> Iterator[tuple[int, T]]:
+        """The records on a line that may be bad, as far as the first that cannot be read."""
+        try:
+            for mended in _mend(line):
+                yield number, self._decoder.decode(mended)
+            line.decode()
+        except UnicodeDecodeError:
+            message = "is not UTF-8, so some letters were replaced. Save the file as UTF-8."
+            problems.append(Diagnostic(str(path), number, message))
+        except (ValueError, msgspec.DecodeError, RecursionError) as error:
+            problems.append(skipped_line(path, number, _why_skipped(line, error)))
+
 
 def _mend(line: bytes) -> Iterator[bytes]:
     """Recover from NUL padding, bad UTF-8, lone surrogates and several records on one line."""
-    text = line.replace(b"\0", b"").decode(errors="replace").strip()
-    while text:
-        value, end = json.JSONDecoder(parse_constant=lambda _: None).raw_decode(text)
+    text, end = line.replace(b"\0", b"").decode(errors="replace"), 0
+    while (gap := _GAP.match(text, end)) and gap.end() < len(text):
+        value, end = _LENIENT.raw_decode(text, gap.end())
         yield _SURROGATE.sub("\ufffd", json.dumps(value, ensure_ascii=False)).encode()
-        text = text[end:].lstrip()
 
 
 def _why_skipped(line: bytes, error: Exception) -> str:
+    if line == _TOO_LONG:
+        return f"it is over {LONGEST_LINE // 10**6} MB"
     if isinstance(error, msgspec.ValidationError):
-        return f"line skipped: not the expected kind of record ({error})"
+        return f"not the expected kind of record ({error})"
     if isinstance(error, RecursionError):
-        return "line skipped: nested too deeply"
+        return "nested too deeply"
     if not line.endswith(b"\n") and line.startswith(b"{"):
-        return "line skipped: cut off, perhaps because it is still being written"
-    return "line skipped: not valid JSON"
+        return "cut off, perhaps because it is still being written"
+    return "not valid JSON"
 
 
 def strings_in(value: object) -> Iterator[str]:
     """Every string value in decoded JSON, in order."""
-    if isinstance(value, str):
-        yield value
-    elif isinstance(value, dict | list):
-        for item in value.values() if isinstance(value, dict) else value:
-            yield from strings_in(item)
+    waiting = [value]
+    while waiting:
+        if isinstance(item := waiting.pop(), str):
+            yield item
+        elif isinstance(item, dict | list):
+            waiting += reversed(item.values() if isinstance(item, dict) else item)
 
 
 def text_of_parts(content: object) -> str:

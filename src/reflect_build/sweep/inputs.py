@@ -65,8 +65,7 @@ def _counts(session: Session) -> dict[str, object]:
             "replay": session.replayed,
             "synthetic": session.tally.get("synthetic", 0),
             "unparseable": sum(
-                d.message.startswith("line skipped") and d.path == main.path
-                for d in session.diagnostics
+                d.kind == "skipped line" and d.path == main.path for d in session.diagnostics
             ),
         },
         "extracted": human + assistant,

@@ -1,23 +1,21 @@
 """A page's bytes, which can be added to or moved, but not rewritten."""
 
-import codecs
 import re
 
+from reflect_build.records.encoding import encoding_of
 from reflect_build.wiki.markdown import Heading, headings, parse
-
-_ENCODINGS = {codecs.BOM_UTF16_LE: "utf-16-le", codecs.BOM_UTF16_BE: "utf-16-be"}
 
 
 def decode(content: bytes) -> str:
     """For reading only: bytes that are not text are replaced."""
-    return content.decode(_ENCODINGS.get(content[:2], "utf-8"), "replace")
+    return content.decode(encoding_of(content), "replace")
 
 
 class Document:
     """Additions take the page's own encoding and line ending."""
 
     def __init__(self, content: bytes) -> None:
-        self._encoding = _ENCODINGS.get(content[:2], "utf-8")
+        self._encoding = encoding_of(content)
         self._errors = "surrogateescape" if self._encoding == "utf-8" else "surrogatepass"
         self._text = content.decode(self._encoding, self._errors)
         crlf = self._text.count("\r\n")

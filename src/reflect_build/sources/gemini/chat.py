@@ -4,8 +4,10 @@ A message is written again whenever it changes, and a patch can repeat them all.
 message is kept at the line where it first appears.
 """
 
+import contextlib
 import json
 import re
+from bisect import bisect_left
 from pathlib import Path
 
 from msgspec.structs import replace
@@ -23,8 +25,8 @@ from reflect_build.records.session import (
 )
 from reflect_build.records.text import one_line, shorten
 from reflect_build.records.usage import Request, Tokens
-from reflect_build.sources.gemini.schema import Record, ToolCall, records_in
-from reflect_build.sources.jsonl import strings_in, text_of_parts
+from reflect_build.sources.gemini.schema import Record, ToolCall, is_document, records_in
+from reflect_build.sources.jsonl import strings_in, text_of_parts, whole_document
 from reflect_build.sources.redact import keep, redact
 from reflect_build.sources.threads import (
     REPLY_LIMIT,
@@ -56,10 +58,10 @@ class Chat:
         self.builder = ThreadBuilder(path, subagent=path.stem if of_subagent else None)
         self._session_id = session_id
         self._texts: set[tuple[str, str]] = set()
-        is_document = path.suffix == ".json"
-        self._document = (
-            path.read_text("utf-8", "replace") if is_document and path.is_file() else ""
-        )
+        self._document = ""
+        with contextlib.suppress(OSError, ValueError):  # reported when its records are read
+            self._document = whole_document(path) if is_document(path) else ""
+        self._line_ends = [end.start() for end in re.finditer("\n", self._document)]
         self._cursor = 0
         for line, record in records_in(path, self.diagnostics):
             self.title = shorten(redact((record.patch or record).summary or self.title), 200)
@@ -130,8 +132,9 @@ class Chat:
         """The old form is one document over many lines, so the text is looked for in it."""
         if not self._document:
             return line
-        found = self._document.find(json.dumps(text[:40], ensure_ascii=False)[1:-1], self._cursor)
-        return self._document.count("\n", 0, max(found, self._cursor)) + 1
+        spellings = (json.dumps(text[:40], ensure_ascii=escaped)[1:-1] for escaped in (False, True))
+        places = (self._document.find(spelling, self._cursor) for spelling in spellings)
+        return bisect_left(self._line_ends, next((p for p in places if p >= 0), self._cursor)) + 1
 
 
 def output_of(call: ToolCall) -> str:

@@ -8,7 +8,7 @@ import msgspec
 from msgspec import Struct, field
 
 from reflect_build.records.problems import Diagnostic, reason_of
-from reflect_build.sources.jsonl import Count, JsonLines
+from reflect_build.sources.jsonl import Count, JsonLines, whole_document
 
 
 class Usage(Struct):
@@ -56,11 +56,15 @@ class Record(Struct, rename="camel"):
 RECORDS = JsonLines(Record)
 
 
+def is_document(path: Path) -> bool:
+    return path.suffix.lower() == ".json"
+
+
 def records_in(path: Path, problems: list[Diagnostic]) -> Iterator[tuple[int, Record]]:
-    if path.suffix != ".json":
+    if not is_document(path):
         yield from RECORDS.read(path, problems)
         return
     try:
-        yield from ((1, record) for record in RECORDS.decode(path.read_bytes()))
+        yield from ((1, record) for record in RECORDS.decode(whole_document(path).encode()))
     except (OSError, ValueError, msgspec.DecodeError, RecursionError) as error:
         problems.append(Diagnostic(str(path), None, f"cannot be read: {reason_of(error)}"))

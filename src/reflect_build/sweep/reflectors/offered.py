@@ -6,6 +6,7 @@ from typing import Annotated
 import msgspec
 from msgspec import Meta, Struct
 
+from reflect_build.records.encoding import text_of
 from reflect_build.records.findings import OFFERED, Citation, Defect, Draft, Kind, Severity
 from reflect_build.records.fixes import Signature
 from reflect_build.records.problems import ReflectError, reason_of
@@ -37,7 +38,9 @@ class Offer(Struct):
 def read_offers(content: bytes | str, name: str) -> list[Draft]:
     """They rank above built-in findings, in the order given."""
     try:
-        offers = msgspec.convert(redact_json(json.loads(content)), list[Offer])
+        text = content if isinstance(content, str) else text_of(content)
+        # Lax, since a model often writes a line number as "77".
+        offers = msgspec.convert(redact_json(json.loads(text)), list[Offer], strict=False)
     except (ValueError, msgspec.ValidationError, RecursionError) as error:
         cause = f"is not a list of candidates: {shorten(redact(reason_of(error)), 200)}"
         kinds = "Kinds are knowledge, context, method and defect."
