@@ -7,6 +7,7 @@ import time
 
 import pytest
 
+from reflect_build.cli.watch import POLL_S
 from reflect_build.sources.jsonl import JsonLines
 from tests.sites import broken_links, content_of
 
@@ -137,7 +138,9 @@ def test_watch_reads_again_only_what_changed(project, t, monkeypatch):
         read.append(path)
         return original(self, path, *arguments, **options)
 
-    def poll(_):
+    def poll(seconds):
+        if seconds < POLL_S:
+            return  # subprocess waits for git in this way too
         polls.append(set(read))
         read.clear()
         if len(polls) == 2:

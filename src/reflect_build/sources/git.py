@@ -6,19 +6,52 @@ import subprocess
 from collections.abc import Iterable, Iterator
 from datetime import UTC, datetime
 from pathlib import Path
+from subprocess import PIPE
+
+from reflect_build.records.problems import reason_of
+
+QUERY_LIMIT_S = 60
+_TIME_TO_STOP_S = 5
+# A signature's report would come between our lines, and `status` need not take the index lock.
+_GIT = ("git", "--no-optional-locks", "-c", "log.showSignature=false")
 
 
-def run_git(folder: Path, *arguments: str) -> subprocess.CompletedProcess[bytes]:
-    command = ["git", "-C", str(folder), *arguments]
-    return subprocess.run(command, capture_output=True, stdin=subprocess.DEVNULL)
+def run_git(
+    folder: Path, *arguments: str, stdin: bytes = b"", limit_s: float | None = None
+) -> subprocess.CompletedProcess[bytes]:
+    """A git that is missing, or that runs out of time, has failed like any other."""
+    command, limit_s = [*_GIT, "-C", str(folder), *arguments], limit_s or QUERY_LIMIT_S
+    try:
+        with subprocess.Popen(command, stdin=PIPE, stdout=PIPE, stderr=PIPE) as git:
+            try:
+                output, errors = git.communicate(stdin, limit_s)
+            finally:
+                _stop(git)
+        return subprocess.CompletedProcess(command, git.returncode, output, errors)
+    except subprocess.TimeoutExpired:
+        why = f"it did not finish in {limit_s:g} seconds"
+    except (OSError, ValueError) as error:  # the second for a NUL in an argument
+        why = reason_of(error)
+    return subprocess.CompletedProcess(command, 1, b"", why.encode(errors="replace"))
+
+
+def _stop(git: subprocess.Popen[bytes]) -> None:
+    """Ask first: a git that is killed leaves `index.lock` behind."""
+    git.terminate()
+    try:
+        git.wait(_TIME_TO_STOP_S)
+    except subprocess.TimeoutExpired:
+        git.kill()
 
 
 def git_output(folder: Path, *arguments: str) -> str:
-    try:
-        done = run_git(folder, *arguments)
-    except OSError:
-        return ""
+    done = run_git(folder, *arguments)
     return os.fsdecode(done.stdout) if done.returncode == 0 else ""
+
+
+def literal(file: Path | str) -> str:
+    """Git would read a `*` or `[` in a page's name as a pattern."""
+    return f":(literal){file}"
 
 
 def line_last_changed(file: Path, line: int) -> datetime | None:
@@ -32,7 +65,7 @@ def line_last_changed(file: Path, line: int) -> datetime | None:
 def first_committed(file: Path) -> datetime | None:
     """Through renames. Git would also follow a page back to the one that it was copied from."""
     options = ("--follow", "--name-status", "--format=%at")
-    log = git_output(file.parent, "log", *options, "--", file.name)
+    log = git_output(file.parent, "log", *options, "--", literal(file.name))
     changes = re.findall(r"(?m)^(\d{1,10})\n\n([A-Z])", log)
     added = next((time for time, how in changes if how in "AC"), changes and changes[-1][0])
     return datetime.fromtimestamp(int(added), UTC) if added else None
@@ -40,7 +73,7 @@ def first_committed(file: Path) -> datetime | None:
 
 def versions_of(file: Path) -> Iterator[tuple[datetime, str]]:
     """Its committed texts, newest first. Each is fetched only when it is reached."""
-    log = git_output(file.parent, "log", "--first-parent", "--format=%at %H", "--", file.name)
+    log = git_output(file.parent, "log", "--first-parent", "--format=%at %H", "--", literal(file.name))
     for time, commit in re.findall(r"(?m)^(\d{1,10}) (\w+)$", log):
         text = git_output(file.parent, "show", f"{commit}:./{file.name}")
         yield datetime.fromtimestamp(int(time), UTC), text
