@@ -1,121 +1,200 @@
 """Whatever fails, and whenever, the wiki ends wholly old or wholly new."""
 
+import contextlib
 import errno
 import itertools
+import json
 import os
-import subprocess
-import sys
+import shutil
 
 import pytest
+from click.testing import CliRunner
 from filelock import FileLock
 
 from reflect_build import api
+from reflect_build.cli import main
+from reflect_build.records import clock
 from reflect_build.wiki import writer
+from tests.faults import Faults, checkpoint, dies_at_rename, needs_fork, owners_files
 
-KILLED = 77
-DIE_AT_RENAME = f"""
-import itertools, os, sys
-from reflect_build import api
-
-root, action, doomed = sys.argv[1], sys.argv[2], int(sys.argv[3])
-moments, rename = itertools.count(), os.replace
-
-def replace(source, target):
-    if next(moments) == doomed:
-        os._exit({KILLED})
-    rename(source, target)
-    if next(moments) == doomed:
-        os._exit({KILLED})
-
-os.replace = replace
-settings = api.load_settings(root)
-api.apply(settings, "all") if action == "apply" else api.undo(settings)
-"""
+REGISTER = "## Open\n\n### [2026-01-01] deploy — skips a host (minor)\n\n## Closed\n"
+WRITES = {
+    "apply": ["apply", "2"],
+    "undo": ["undo"],
+    "queue": ["queue", "2"],
+    "handoff": ["handoff", "skips", "run-7"],
+    "init": ["init"],
+    "add": ["hypothesis", "add", "The queue will drain.", "--probability", "0.7"],
+    "rate": ["hypothesis", "rate", "cache", "0.2"],
+    "settle": ["hypothesis", "settle", "cache", "confirmed"],
+    "prevents": ["prevents", "log.md", "command: npm install", "--since", "2026-01-01"],
+}
+FULL = OSError(errno.ENOSPC, "No space left on device")
 
 
 @pytest.fixture
-def old_and_new(project, monkeypatch):
+def project(project, monkeypatch):
+    """A wiki that each command has something to write to, and two writes to undo."""
     monkeypatch.setenv("SOURCE_DATE_EPOCH", "1790000000")
-    project.page("index.md", "# Index\n")
+    monkeypatch.setattr(clock, "new_run_id", lambda moment: "run-1")
+    shutil.rmtree(project.root / ".git")
+    project.page("index.md", "# Index\n").chmod(0o600)
     project.page("log.md", "# Log\n")
-    project.offer("Use pnpm for every install.")
-    old = project.snapshot()
-    api.apply(project.settings(), "all")
-    new = project.snapshot()
-    api.undo(project.settings())
-    return old, new
+    project.page("developments/known-issues.md", REGISTER)
+    (records := project.home / ".llm-wiki/spawn-records").mkdir(parents=True)
+    (records / "run-7.jsonl").write_text('{"run": "run-7", "event": "run-open"}\n')
+    project.run("hypothesis", "add", "The cache will cope.")
+    project.offer({"kind": "knowledge", "claim": "Tides lag the moon."}, "Use pnpm for installs.")
+    project.run("apply", "1")
+    return project
 
 
-def killed_at(project, action, moment):
-    command = [sys.executable, "-c", DIE_AT_RENAME, project.root, action, str(moment)]
-    status = subprocess.run(command).returncode
-    assert status in (0, KILLED)
-    return status == KILLED
+def old_and_new(project, write):
+    restore, old = checkpoint(project.root), owners_files(project.root)
+    project.run(*WRITES[write])
+    new = owners_files(project.root)
+    assert new != old
+    restore()
+    return old, new, restore
 
 
-@pytest.mark.parametrize("operation", ["replace", "fsync", "mkdir"])
-@pytest.mark.parametrize("fault", [OSError(errno.ENOSPC, "No space left"), KeyboardInterrupt()])
-def test_each_file_operation_fails_in_turn(project, old_and_new, monkeypatch, operation, fault):
-    old, new = old_and_new
-    real, stopped = getattr(os, operation), 0
+@pytest.mark.parametrize(
+    ("write", "fault"),
+    [
+        *itertools.product(WRITES, ["lasting"]),
+        *itertools.product(["apply", "undo"], ["once", "Ctrl-C"]),
+    ],
+)
+def test_each_file_operation_fails_in_turn(project, write, fault):
+    error, failure = (KeyboardInterrupt(), 130) if fault == "Ctrl-C" else (FULL, 1)
+    lasting = fault == "lasting"
+    old, new, restore = old_and_new(project, write)
+    command, struck = [*WRITES[write], "--root", str(project.root)], []
     for doomed in itertools.count():
-        calls = itertools.count()
-
-        def flaky(*arguments, calls=calls, doomed=doomed):
-            if next(calls) == doomed:
-                raise fault
-            return real(*arguments)
-
-        with monkeypatch.context() as patch:
-            patch.setattr(os, operation, flaky)
-            try:
-                api.apply(project.settings(), "all")
-            except (api.ReflectError, KeyboardInterrupt):
-                stopped += 1
-        assert project.snapshot() in (old, new)
-        if project.snapshot() == new:
-            api.undo(project.settings())
-        if next(calls) <= doomed:
+        with Faults(doomed, error, lasting=lasting).active() as faults:
+            result = CliRunner().invoke(main, command, catch_exceptions=False)
+        if not faults.struck:
             break
-    assert stopped
+        struck.append(faults.struck)
+        assert result.exit_code in (0, failure)
+        assert result.exit_code == 0 or "error: " in result.stderr
+        if lasting or write == "undo":  # nothing can be put back until the next run
+            writer.recover(project.settings())
+        left = owners_files(project.root)
+        if (faults.struck, fault) == ("rmdir", "once"):
+            assert left.pop("wiki/concepts") is False  # an empty folder, which git does not see
+        assert left in (old, new), (doomed, faults.struck, result.output)
+        assert left == new or result.exit_code, result.output
+        assert left == old or "Nothing was changed" not in result.stderr
+        if left == new:
+            restore()
+    assert {"open", "write", "fsync", "mkdir", "replace"} <= set(struck)
+    assert write != "apply" or "chmod" in struck
+    assert write != "undo" or {"unlink", "rmdir"} <= set(struck)
 
 
-@pytest.mark.parametrize("action", ["apply", "undo"])
-def test_a_kill_around_each_rename_is_recovered(project, old_and_new, action):
-    old, new = old_and_new
-    half_written = 0
+@needs_fork
+@pytest.mark.parametrize("write", WRITES)
+def test_a_kill_around_each_rename_is_recovered(project, write):
+    old, new, restore = old_and_new(project, write)
+    outcomes = []
     for moment in itertools.count():
-        if action == "undo":
-            api.apply(project.settings(), "all")
-        if not killed_at(project, action, moment):
+        if not dies_at_rename(moment, lambda: project.run(*WRITES[write])):
             break
-        half_written += project.snapshot() not in (old, new)
         writer.recover(project.settings())
-        assert project.snapshot() in (old, new)
-        if project.snapshot() == new:
-            api.undo(project.settings())
-    assert half_written
+        outcomes.append(owners_files(project.root))
+        restore()
+    assert outcomes == [old] * outcomes.count(old) + [new] * outcomes.count(new)
+    assert (outcomes[0], outcomes[-1]) == (old, new)
 
 
-def test_recovery_leaves_a_page_that_the_owner_has_edited_since(project, old_and_new):
-    assert killed_at(project, "apply", 5)
+@needs_fork
+def test_recovery_can_itself_be_killed_or_fail(project):
+    old = owners_files(project.root)
+    assert dies_at_rename(9, lambda: project.run("apply", "2"))
+    assert owners_files(project.root) != old
+    crashed, settings = checkpoint(project.root), project.settings()
+    for moment in itertools.count():
+        was_killed = dies_at_rename(moment, lambda: writer.recover(settings))
+        writer.recover(settings)
+        assert owners_files(project.root) == old
+        crashed()
+        if not was_killed:
+            break
+    assert moment == 6  # the index, the log and the decisions
+    for doomed in itertools.count():
+        faults = Faults(doomed, FULL, lasting=True)
+        with faults.active(), contextlib.suppress(api.ReflectError):
+            writer.recover(settings)
+        writer.recover(settings)
+        assert owners_files(project.root) == old, faults.struck
+        crashed()
+        if not faults.struck:
+            break
+
+
+@needs_fork
+@pytest.mark.parametrize("write", ["apply", "undo"])
+def test_undo_after_a_crash_goes_back_one_write_and_not_two(project, write):
+    old, new, _ = old_and_new(project, write)
+    assert dies_at_rename(3, lambda: project.run(*WRITES[write]))
+    assert "was rolled back" in project.run("undo").stderr
+    assert owners_files(project.root) == (old if write == "apply" else new)
+
+
+@needs_fork
+@pytest.mark.parametrize("command", [["sweep"], ["init"], ["search", "tides"], WRITES["add"]])
+def test_recovery_leaves_and_reports_a_page_that_the_owner_has_edited_since(project, command):
+    assert dies_at_rename(5, lambda: project.run("apply", "2"))
     index = project.page("index.md", "Edited after the crash.\n")
-    assert f"{index}: was edited during" in project.run("sweep").stderr
-    assert project.snapshot() == old_and_new[0] | {index: b"Edited after the crash.\n"}
+    assert f"{index}: was edited during" in project.run(*command).stderr
+    assert project.read("index.md").startswith("Edited after the crash.\n")
+    assert not (project.wiki / "user").exists()
 
 
-def test_a_damaged_journal_stops_the_write_and_is_kept(project, old_and_new):
+def test_a_page_saved_in_the_middle_of_a_write_keeps_the_owners_words(project, monkeypatch):
+    old, rename = owners_files(project.root), os.replace
+
+    def save_the_log_meanwhile(source, target):
+        rename(source, target)
+        if target.name == "index.md":
+            project.page("log.md", "Mine.\n")
+
+    monkeypatch.setattr(os, "replace", save_the_log_meanwhile)
+    assert "log.md: was edited just now" in project.run("apply", "2", status=1).stderr
+    assert owners_files(project.root) == old | {"wiki/log.md": b"Mine.\n"}
+
+
+def test_a_damaged_journal_stops_the_write_and_is_kept(project):
+    old = owners_files(project.root)
     journal = project.root / ".reflect/state/journal.json"
     journal.write_text("{")
     assert (
         f"{journal}: this record of a write is damaged"
-        in project.run("apply", "1", status=1).stderr
+        in project.run("apply", "2", status=1).stderr
     )
-    assert (journal.read_text(), project.snapshot()) == ("{", old_and_new[0])
+    assert (journal.read_text(), owners_files(project.root)) == ("{", old)
 
 
-def test_only_one_run_writes_at_a_time(project, old_and_new, monkeypatch):
+def test_undo_never_restores_garbled_bytes(project):
+    old, last = owners_files(project.root), project.root / ".reflect/state/undo/000002.json"
+    journal = json.loads(last.read_bytes())
+    earlier = next(file for file in journal["files"] if file["before"])
+    earlier["before"] = "AAAA" + earlier["before"][4:]
+    last.write_text(json.dumps(journal))
+    assert "does not match its checksum" in project.run("undo", status=1).stderr
+    assert owners_files(project.root) == old
+
+
+@pytest.mark.skipif(os.name == "nt", reason="Windows has no such permissions")
+def test_a_private_page_stays_private(project):
+    api.apply(project.settings(), "2")
+    assert (project.wiki / "index.md").stat().st_mode & 0o777 == 0o600
+
+
+def test_only_one_run_writes_at_a_time(project, monkeypatch):
+    old = owners_files(project.root)
     monkeypatch.setattr(writer, "LOCK_WAIT_S", 0.05)
     with FileLock(project.root / ".reflect/state/lock"):
-        assert "another run is writing" in project.run("apply", "1", status=1).stderr
-    assert project.snapshot() == old_and_new[0]
+        assert "another run is writing" in project.run("apply", "2", status=1).stderr
+    assert owners_files(project.root) == old

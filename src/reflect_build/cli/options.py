@@ -9,8 +9,9 @@ import click
 
 from reflect_build.cli.output import Output
 from reflect_build.records.problems import ReflectError, UsageError, reason_of
-from reflect_build.settings.resolve import load_settings
+from reflect_build.settings.resolve import Settings, load_settings
 
+INTERRUPTED = 130  # as a shell reports Ctrl-C
 F = TypeVar("F", bound=Callable[..., Any])
 _SETTINGS = tuple(inspect.signature(load_settings).parameters)
 
@@ -138,6 +139,19 @@ def runs_with_settings(command: Callable[..., None]) -> Callable[..., None]:
     return run
 
 
+def after_recovery(command: Callable[..., None]) -> Callable[..., None]:
+    """Below `runs_with_settings`: roll back an interrupted write first, and say so."""
+
+    @functools.wraps(command)
+    def run(settings: Settings, output: Output, **options: Any) -> None:
+        from reflect_build.wiki.writer import recover
+
+        output.warn(recover(settings))
+        command(settings, output, **options)
+
+    return run
+
+
 def with_reporting(output: Output, work: Callable[[], None]) -> None:
     try:
         work()
@@ -150,4 +164,7 @@ def with_reporting(output: Output, work: Callable[[], None]) -> None:
     except ReflectError as error:
         output.fail(error)
         raise SystemExit(2 if isinstance(error, UsageError) else 1) from error
+    except KeyboardInterrupt:
+        output.fail(ReflectError("interrupted", "A write that was under way is whole or undone."))
+        raise SystemExit(INTERRUPTED) from None
     output.finish()

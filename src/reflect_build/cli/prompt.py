@@ -46,6 +46,8 @@ def ask(
                 return plan, parse_answer(answer, plan)
         except ReflectError as error:
             output.say(str(error), colour="red")
+        except UnicodeDecodeError:
+            output.say("That is not text in this terminal's encoding. Type it again.", colour="red")
         except EOFError:
             output.say()
             return plan, None
@@ -60,7 +62,7 @@ def show_diff(diff: str, output: Output) -> None:
 def _amend(
     settings: Settings, plan: Plan, verb: str, number: str, embedder: Embedder, output: Output
 ) -> Plan:
-    if not number.isdecimal() or int(number) not in plan.numbered:
+    if number not in map(str, plan.numbered):
         raise UsageError(f"`{verb}` takes one number from the preview", f"For example: {verb} 1")
     n, wording = int(number), None
     if verb != "page":

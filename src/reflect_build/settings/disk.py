@@ -4,6 +4,7 @@ import contextlib
 import os
 import secrets
 import shutil
+from collections.abc import Iterator
 from pathlib import Path
 
 TEMPORARY_PREFIX = ".reflect-tmp-"
@@ -20,20 +21,30 @@ def private_folder(path: Path) -> Path:
 
 def replace_file(path: Path, content: bytes, *, durable: bool = False) -> None:
     """A reader sees the old content or the new. `durable` also waits for the disk."""
+    with staged(path, content, durable=durable) as temporary:
+        temporary.replace(path)
+    if durable:
+        sync_folder(path.parent)
+
+
+@contextlib.contextmanager
+def staged(path: Path, content: bytes, *, durable: bool) -> Iterator[Path]:
+    """The content in a file beside `path`, with its permissions, for the caller to rename."""
     temporary = path.with_name(f"{TEMPORARY_PREFIX}{secrets.token_hex(6)}")
     try:
         with temporary.open("xb") as file:
+            # Only if they differ: FAT and some network shares refuse any change of mode.
+            if path.exists() and path.stat().st_mode != temporary.stat().st_mode:
+                shutil.copymode(path, temporary)
             file.write(content)
             if durable:
                 file.flush()
                 os.fsync(file.fileno())
-        if path.exists():
-            shutil.copymode(path, temporary)
-        temporary.replace(path)
-    finally:
-        temporary.unlink(missing_ok=True)
-    if durable:
-        sync_folder(path.parent)
+        yield temporary
+    except BaseException:
+        with contextlib.suppress(OSError):
+            temporary.unlink()
+        raise
 
 
 def sync_folder(folder: Path) -> None:

@@ -8,7 +8,9 @@ from typing import Literal
 import msgspec
 from msgspec import Struct
 
-from reflect_build.records.problems import ReflectError, reason_of
+from reflect_build.records.encoding import encoding_of
+from reflect_build.records.problems import ReflectError
+from reflect_build.records.stored import DamagedError, decode_stored
 from reflect_build.wiki.writer import Change, read_if_present
 
 FORMAT = 1
@@ -40,6 +42,8 @@ class Decisions:
         self._content = read_if_present(path)
         self._latest: dict[str, Decision] = {}
         self.reviewed: dict[str, int] = {}
+        if (encoding := encoding_of(self._content or b"")) != "utf-8":
+            raise ReflectError(f"is saved as {encoding.upper()}", "Save it as UTF-8.", path)
         lines = (self._content or b"").removeprefix(b"\xef\xbb\xbf").split(b"\n")
         for number, line in enumerate(lines, 1):
             if line.strip():
@@ -66,16 +70,11 @@ class Decisions:
     def _decode(self, line: bytes, number: int) -> Decision | Review:
         place = f"{self._path}:{number}"
         try:
-            decoded: Decision | Review = msgspec.json.decode(line, type=Decision | Review)
-        except (ValueError, msgspec.DecodeError) as error:
-            conflict = line.startswith((b"<<<<<<<", b"=======", b">>>>>>>"))
-            raise ReflectError(
-                "holds a merge conflict" if conflict else f"is damaged: {reason_of(error)}",
-                "Keep both sides and delete the markers."
-                if conflict
-                else "Repair or delete that line, or restore the file from git.",
-                place,
-            ) from error
-        if decoded.format > FORMAT:
-            raise ReflectError("was written by a newer reflect-build", "Upgrade to read it.", place)
+            decoded: Decision | Review = decode_stored(line, Decision | Review, FORMAT, place)
+        except DamagedError as error:
+            if line.startswith((b"<<<<<<<", b"=======", b">>>>>>>")):
+                advice = "Keep both sides and delete the markers."
+                raise ReflectError("holds a merge conflict", advice, place) from error
+            advice = "Repair or delete that line, or restore the file from git."
+            raise ReflectError(str(error), advice, place) from error
         return decoded

@@ -6,6 +6,7 @@ import msgspec
 
 from reflect_build.records.findings import Plan
 from reflect_build.records.problems import ReflectError, reason_of
+from reflect_build.records.stored import DamagedError, NewerFormatError, decode_stored
 from reflect_build.settings.disk import private_folder, replace_file
 from reflect_build.settings.resolve import Settings
 from reflect_build.wiki.writer import read_if_present
@@ -18,8 +19,8 @@ def save_plan(settings: Settings, plan: Plan) -> None:
     path = _path(settings)
     try:
         private_folder(settings.state)
-        if (old := read_if_present(path)) and not _is_whole(old):
-            replace_file(path.with_name(f"plan.damaged-before-{plan.run}.json"), old)
+        if (old := read_if_present(path)) and (why := _why_kept(old, path)):
+            replace_file(path.with_name(f"plan.{why}-before-{plan.run}.json"), old)
         replace_file(path, msgspec.json.format(msgspec.json.encode(plan)))
     except OSError as error:
         cause = f"the plan cannot be saved: {reason_of(error)}"
@@ -33,11 +34,9 @@ def load_plan(settings: Settings) -> Plan:
     if content is None:
         raise ReflectError("there is no saved plan", "Run `reflect-build sweep` first.", path)
     try:
-        plan = msgspec.json.decode(content, type=Plan)
-    except (ValueError, msgspec.DecodeError) as error:
-        raise ReflectError(f"is damaged: {reason_of(error)}", _SWEEP_AGAIN, path) from error
-    if plan.format > FORMAT:
-        raise ReflectError("was written by a newer reflect-build", _SWEEP_AGAIN, path)
+        plan: Plan = decode_stored(content, Plan, FORMAT, path)
+    except DamagedError as error:
+        raise ReflectError(str(error), _SWEEP_AGAIN, path) from error
     if plan.root != str(settings.root):
         raise ReflectError(f"was made for the project at {plan.root}", _SWEEP_AGAIN, path)
     return plan
@@ -47,9 +46,12 @@ def _path(settings: Settings) -> Path:
     return settings.state / "plan.json"
 
 
-def _is_whole(content: bytes) -> bool:
+def _why_kept(content: bytes, path: Path) -> str | None:
+    """A plan that this version cannot read is set aside, not overwritten."""
     try:
-        msgspec.json.decode(content, type=Plan)
-    except (ValueError, msgspec.DecodeError):
-        return False
-    return True
+        decode_stored(content, Plan, FORMAT, path)
+    except DamagedError:
+        return "damaged"
+    except NewerFormatError:
+        return "newer"
+    return None

@@ -7,7 +7,8 @@ import msgspec
 from msgspec import Struct
 
 from reflect_build.records.hypotheses import Simulation
-from reflect_build.records.problems import ReflectError, reason_of
+from reflect_build.records.problems import ReflectError
+from reflect_build.records.stored import DamagedError, decode_stored
 from reflect_build.settings.disk import replace_file
 from reflect_build.settings.resolve import Settings
 from reflect_build.wiki.writer import open_writer, read_if_present
@@ -25,12 +26,10 @@ def load_simulations(settings: Settings) -> dict[str, Simulation]:
     if (content := read_if_present(path)) is None:
         return {}
     try:
-        stored = msgspec.json.decode(content, type=_File)
-    except (ValueError, msgspec.DecodeError) as error:
-        cause = f"is damaged: {reason_of(error)}"
-        raise ReflectError(cause, "Repair it, or move it away to start afresh.", path) from error
-    if stored.format > FORMAT:
-        raise ReflectError("was written by a newer reflect-build", "Upgrade to read it.", path)
+        stored: _File = decode_stored(content, _File, FORMAT, path)
+    except DamagedError as error:
+        advice = "Repair it, or move it away to start afresh."
+        raise ReflectError(str(error), advice, path) from error
     return {simulation.hypothesis: simulation for simulation in stored.simulations}
 
 

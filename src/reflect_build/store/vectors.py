@@ -3,6 +3,7 @@
 import contextlib
 import hashlib
 import sqlite3
+import zlib
 from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -14,7 +15,8 @@ if TYPE_CHECKING:
     import numpy as np
     from numpy.typing import NDArray
 
-_FILE_NAME = "vectors-1.sqlite"  # renumber it when the model changes
+_FILE_NAME = "vectors-2.sqlite"  # renumber it when the model or the table changes
+_SCHEMA = "CREATE TABLE IF NOT EXISTS vectors (key BLOB PRIMARY KEY, vector BLOB, checksum INTEGER)"
 _WORTH_ANNOUNCING = 300
 
 
@@ -25,18 +27,20 @@ def cached_vectors(texts: Sequence[str], embedder: Embedder, cache: Path) -> "ND
     keys = [hashlib.sha256(text.encode()).digest()[:16] for text in texts]
     try:
         with contextlib.closing(sqlite3.connect(private_folder(cache) / _FILE_NAME)) as db, db:
-            db.execute("CREATE TABLE IF NOT EXISTS vectors (key BLOB PRIMARY KEY, vector BLOB)")
-            query = "SELECT vector FROM vectors WHERE key = ?"
-            rows = {key: row[0] for key in keys if (row := db.execute(query, (key,)).fetchone())}
+            db.execute(_SCHEMA)
+            query = "SELECT vector, checksum FROM vectors WHERE key = ?"
+            found = ((key, row) for key in keys if (row := db.execute(query, (key,)).fetchone()))
+            rows = {key: row[0] for key, row in found if zlib.crc32(key + row[0]) == row[1]}
             missing = {key: text for key, text in zip(keys, texts, strict=True) if key not in rows}
             if len(missing) > _WORTH_ANNOUNCING:
                 embedder.announce(f"Indexing {len(missing):,} wiki passages by meaning, once.")
             fresh = {key: embedder.vector(text).tobytes() for key, text in missing.items()}
-            db.executemany("INSERT OR REPLACE INTO vectors VALUES (?, ?)", fresh.items())
+            checked = ((key, vector, zlib.crc32(key + vector)) for key, vector in fresh.items())
+            db.executemany("INSERT OR REPLACE INTO vectors VALUES (?, ?, ?)", checked)
         rows |= fresh
         return np.array([np.frombuffer(rows[key], np.float32) for key in keys])
-    except (OSError, ValueError, sqlite3.Error) as error:
-        if type(error) in (sqlite3.DatabaseError, ValueError):  # damaged, rather than busy
+    except (OSError, TypeError, ValueError, sqlite3.Error) as error:
+        if not isinstance(error, OSError) and "locked" not in str(error):  # damaged, not busy
             with contextlib.suppress(OSError):
                 (cache / _FILE_NAME).unlink()
         return np.array([embedder.vector(text) for text in texts])

@@ -79,6 +79,8 @@ def _decision(gate: RunEvent | None) -> str:
 
 def _one_open_issue(wiki: Wiki, words: str) -> Issue:
     register = wiki.page(wiki.layout.register)
+    if register and not register.text and register.problems:
+        raise ReflectError(register.problems[0].message, "Nothing was written.", register.file)
     issues = [
         issue for issue in (read_issues(register) if register else ()) if issue.state == "open"
     ]

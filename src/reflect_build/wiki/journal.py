@@ -1,5 +1,7 @@
 """The durable record of one write: what each file held before, and what it holds after."""
 
+import zlib
+from collections.abc import Iterable
 from datetime import datetime
 from pathlib import Path
 
@@ -7,6 +9,7 @@ import msgspec
 from msgspec import Struct
 
 from reflect_build.records.problems import ReflectError, reason_of
+from reflect_build.records.stored import DamagedError, decode_stored
 
 FORMAT = 1
 
@@ -23,17 +26,23 @@ class Journal(Struct, frozen=True, kw_only=True):
     at: datetime
     files: tuple[FileRecord, ...]
     new_folders: tuple[str, ...]  # outermost first
+    checksum: int | None = None  # of the files, since garbled base64 can still be valid
+
+
+def checksum_of(files: Iterable[FileRecord]) -> int:
+    return zlib.crc32(msgspec.json.encode([(f.path, f.before, f.after) for f in files]))
 
 
 def read_journal(path: Path) -> Journal:
     try:
-        journal = msgspec.json.decode(path.read_bytes(), type=Journal)
-    except (OSError, ValueError, msgspec.DecodeError) as error:
+        journal: Journal = decode_stored(path.read_bytes(), Journal, FORMAT, path)
+        if journal.checksum not in (None, checksum_of(journal.files)):
+            raise DamagedError("is damaged: it does not match its checksum")
+    except (OSError, DamagedError) as error:
+        cause = f"cannot be read: {reason_of(error)}" if isinstance(error, OSError) else error
         raise ReflectError(
-            f"this record of a write is damaged: {reason_of(error)}",
+            f"this record of a write {cause}",
             "Check the wiki with `git status`, then move this file away. Nothing was changed.",
             path,
         ) from error
-    if journal.format > FORMAT:
-        raise ReflectError("was written by a newer reflect-build", "Upgrade to use it.", path)
     return journal

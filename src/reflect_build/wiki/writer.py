@@ -14,9 +14,15 @@ import msgspec
 
 from reflect_build.records.clock import Stamp
 from reflect_build.records.problems import Diagnostic, ReflectError, reason_of
-from reflect_build.settings.disk import TEMPORARY_PREFIX, private_folder, replace_file, sync_folder
+from reflect_build.settings.disk import (
+    TEMPORARY_PREFIX,
+    private_folder,
+    replace_file,
+    staged,
+    sync_folder,
+)
 from reflect_build.settings.resolve import Settings
-from reflect_build.wiki.journal import FORMAT, FileRecord, Journal, read_journal
+from reflect_build.wiki.journal import FORMAT, FileRecord, Journal, checksum_of, read_journal
 from reflect_build.wiki.rules import IDEAS, is_rule_file
 
 LOCK_WAIT_S = 10
@@ -59,7 +65,8 @@ def open_writer(settings: Settings) -> Iterator["Writer"]:
     try:
         yield Writer(settings)
     finally:
-        lock.release()
+        with contextlib.suppress(OSError):  # the write stands, and the lock ends with the process
+            lock.release()
 
 
 def recover(settings: Settings) -> list[Diagnostic]:
@@ -70,14 +77,24 @@ def recover(settings: Settings) -> list[Diagnostic]:
         return writer.problems
 
 
+@contextlib.contextmanager
+def _writing(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        advice = "Nothing was changed. Check permissions and free space, then try again."
+        raise ReflectError(f"cannot be written: {reason_of(error)}", advice, path) from error
+
+
 class Writer:
     def __init__(self, settings: Settings) -> None:
         self._settings = settings
         self._journal = settings.state / _JOURNAL
         self._undo = settings.state / "undo"
         self.problems: list[Diagnostic] = []
+        self._recovered: Journal | None = None
         if self._journal.exists():
-            journal = read_journal(self._journal)
+            self._recovered = journal = read_journal(self._journal)
             self._roll_back(journal)
             self._note(self._journal, f"an interrupted write by {journal.run} was rolled back")
 
@@ -85,52 +102,75 @@ class Writer:
         """Make every change, or none."""
         files = tuple(FileRecord(self._name(c.path), c.before, c.after) for c in changes)
         missing = {folder for c in changes for folder in c.path.parents if not folder.exists()}
-        folders = tuple(map(self._name, sorted(missing)))
         journal = Journal(
-            format=FORMAT, run=stamp.run, at=stamp.at, files=files, new_folders=folders
+            format=FORMAT,
+            run=stamp.run,
+            at=stamp.at,
+            files=files,
+            new_folders=tuple(map(self._name, sorted(missing))),
+            checksum=checksum_of(files),
         )
         for record in files:
             self._expect(self._path(record.path), record.before)
-        path = self._journal
         try:
-            self._undo.mkdir(exist_ok=True)
-            replace_file(self._journal, msgspec.json.encode(journal), durable=True)
-            for path, before, after in changes:
-                path.parent.mkdir(parents=True, exist_ok=True)
-                self._expect(path, before)  # the owner's editor ignores our lock
-                replace_file(path, after, durable=True)
-            last = self._undoable()[-1:]
-            path = self._undo / f"{int(last[0].stem) + 1 if last else 1:06}.json"
-            self._journal.replace(path)
-        except BaseException as error:
+            with _writing(self._journal):
+                self._undo.mkdir(exist_ok=True)
+                replace_file(self._journal, msgspec.json.encode(journal), durable=True)
+            self._replace_all(changes)
+            for folder in {path.parent for path in (*missing, *(c.path for c in changes))}:
+                sync_folder(folder)
+            with _writing(self._undo):
+                last = self._undoable()[-1:]
+                number = int(last[0].stem) + 1 if last else 1
+                self._journal.replace(self._undo / f"{number:06}.json")
+        except BaseException:
             if self._journal.exists():
                 self._roll_back(journal)
-            if isinstance(error, OSError):
-                advice = "Nothing was changed. Check permissions and free space, then apply again."
-                raise ReflectError(
-                    f"cannot be written: {reason_of(error)}", advice, path
-                ) from error
             raise
         sync_folder(self._undo)
         sync_folder(self._settings.state)
-        for old in self._undoable()[:-UNDO_DEPTH]:
-            with contextlib.suppress(OSError):
+        with contextlib.suppress(OSError):
+            for old in self._undoable()[:-UNDO_DEPTH]:
                 old.unlink()
+
+    def _replace_all(self, changes: Sequence[Change]) -> None:
+        """All are staged before any is renamed, so a full disk leaves nothing to restore."""
+        with contextlib.ExitStack() as stack:
+            waiting = []
+            for path, _, after in changes:
+                with _writing(path):
+                    path.parent.mkdir(parents=True, exist_ok=True)
+                    waiting.append(stack.enter_context(staged(path, after, durable=True)))
+            for (path, before, _), temporary in zip(changes, waiting, strict=True):
+                self._expect(path, before)  # the owner's editor ignores our lock
+                with _writing(path):
+                    temporary.replace(path)
 
     def undo(self) -> list[Change]:
         """Reverse the last write, and return what it had changed."""
+        # The last write, or its undo, was cut short and is now reversed. One more would be two.
+        if self._recovered:
+            return self._changes_in(self._recovered)
         if not (writes := self._undoable()):
             raise ReflectError("there is no write to undo", "Older changes are in git's history.")
         journal = read_journal(writes[-1])
-        changes = [Change(self._path(file.path), file.before, file.after) for file in journal.files]
+        changes = self._changes_in(journal)
         for change in changes:
             if read_if_present(change.path) not in (change.after, change.before):
                 advice = "Nothing was undone. Remove the finding by hand, or with git."
                 raise ReflectError("has changed since it was written", advice, change.path)
-        writes[-1].replace(self._journal)
+        for path, before, _ in changes:  # a trial, so that a full or read-only disk stops it whole
+            if path.exists():
+                with _writing(path), staged(path, before or b"", durable=False) as trial:
+                    trial.unlink()
+        with _writing(self._journal):
+            writes[-1].replace(self._journal)
         sync_folder(self._settings.state)
         self._roll_back(journal)
         return changes
+
+    def _changes_in(self, journal: Journal) -> list[Change]:
+        return [Change(self._path(file.path), file.before, file.after) for file in journal.files]
 
     def written_by(self, run: str, path: Path) -> list[bytes]:
         """What earlier writes from the same plan left in a file."""
@@ -152,7 +192,7 @@ class Writer:
         except OSError as error:
             raise ReflectError(
                 f"a write could not be rolled back: {reason_of(error)}",
-                "Check permissions and free space. The next run finishes the job.",
+                "Check permissions and free space. `reflect-build undo` finishes the job.",
                 error.filename or self._journal,
             ) from error
 
@@ -183,7 +223,10 @@ class Writer:
 
     def _path(self, name: str) -> Path:
         """Whatever a plan, a journal or a link says, only these kinds of file are written."""
-        path = (self._settings.root / name).resolve()
+        try:
+            path = (self._settings.root / name).resolve()
+        except (RuntimeError, ValueError) as error:  # a loop of links, or a NUL
+            raise ReflectError(f"is not a usable path: {error}", "Correct it.", name) from error
         is_page = path.is_relative_to(self._settings.wiki) and path.suffix.lower() == ".md"
         root = self._settings.root
         layout = self._settings.layout

@@ -30,6 +30,7 @@ _UNCHECKED = "evidence_without_source"
 @options.project
 @options.sources
 @runs_with_settings
+@options.after_recovery
 def check(
     settings: Settings, output: Output, files: tuple[Path, ...], skip: tuple[str, ...]
 ) -> None:

@@ -35,6 +35,7 @@ def hypothesis() -> None:
 @click.option("--source", metavar="NAME", multiple=True, help="A page or source. Repeatable.")
 @options.project
 @runs_with_settings
+@options.after_recovery
 def add(
     settings: Settings,
     output: Output,
@@ -79,6 +80,7 @@ def add(
 @click.argument("probability")
 @options.project
 @runs_with_settings
+@options.after_recovery
 def rate(settings: Settings, output: Output, which: str, probability: str) -> None:
     """Give an open hypothesis your PROBABILITY. WHICH is its id, or words from its claim."""
     rated = rate_hypothesis(settings, which, odds := _probability(probability))
@@ -96,6 +98,7 @@ def rate(settings: Settings, output: Output, which: str, probability: str) -> No
 @click.option("--costly", is_flag=True, help="It was expensive to be wrong about.")
 @options.project
 @runs_with_settings
+@options.after_recovery
 def settle(
     settings: Settings,
     output: Output,

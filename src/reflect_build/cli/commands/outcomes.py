@@ -105,6 +105,7 @@ def _queue(settings: Settings, found: Outcomes, ids: tuple[str, ...], output: Ou
 @options.project
 @options.sources
 @runs_with_settings
+@options.after_recovery
 def prevents(
     settings: Settings, output: Output, place: str, signature: str | None, written: str | None
 ) -> None:

@@ -30,6 +30,7 @@ _NOT_SEARCHED = Found([], 0, 0)
 @options.sources
 @options.choice
 @runs_with_settings
+@options.after_recovery
 def search(
     settings: Settings, output: Output, words: tuple[str, ...], where: str | None, limit: int
 ) -> None:

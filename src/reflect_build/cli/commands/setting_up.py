@@ -13,6 +13,7 @@ from reflect_build.wiki.setup import set_up
 @click.command()
 @options.project
 @runs_with_settings
+@options.after_recovery
 def init(settings: Settings, output: Output) -> None:
     """Start a wiki, and install the /reflect skill for Claude Code and Codex."""
     written, kept = set_up(settings)

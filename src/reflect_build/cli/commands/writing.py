@@ -77,6 +77,7 @@ def undo(settings: Settings, output: Output) -> None:
 @click.argument("numbers", metavar="N...", type=int, nargs=-1, required=True)
 @options.project
 @runs_with_settings
+@options.after_recovery
 def queue(settings: Settings, output: Output, numbers: tuple[int, ...]) -> None:
     """Add item N's recommended next step to IDEAS.md."""
     job.queue(settings, load_plan(settings), numbers, output)
@@ -88,6 +89,7 @@ def queue(settings: Settings, output: Output, numbers: tuple[int, ...]) -> None:
 @options.project
 @options.events
 @runs_with_settings
+@options.after_recovery
 def handoff(settings: Settings, output: Output, issue: str, run: str) -> None:
     """Note that RUN has taken the fix of the open issue with ISSUE in its heading."""
     taken, note = hand_off(settings, issue, run)
