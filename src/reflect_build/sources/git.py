@@ -73,7 +73,9 @@ def first_committed(file: Path) -> datetime | None:
 
 def versions_of(file: Path) -> Iterator[tuple[datetime, str]]:
     """Its committed texts, newest first. Each is fetched only when it is reached."""
-    log = git_output(file.parent, "log", "--first-parent", "--format=%at %H", "--", literal(file.name))
+    log = git_output(
+        file.parent, "log", "--first-parent", "--format=%at %H", "--", literal(file.name)
+    )
     for time, commit in re.findall(r"(?m)^(\d{1,10}) (\w+)$", log):
         text = git_output(file.parent, "show", f"{commit}:./{file.name}")
         yield datetime.fromtimestamp(int(time), UTC), text

@@ -86,6 +86,13 @@ def _writing(path: Path) -> Iterator[None]:
         raise ReflectError(f"cannot be written: {reason_of(error)}", advice, path) from error
 
 
+def _rehearse_undo(changes: Sequence[Change]) -> None:
+    """So that a full disk or a read-only folder stops it before any page has gone back."""
+    for path, before, _ in (change for change in changes if change.path.exists()):
+        with _writing(path), staged(path, before or b"", durable=False) as trial:
+            trial.unlink()
+
+
 class Writer:
     def __init__(self, settings: Settings) -> None:
         self._settings = settings
@@ -159,13 +166,14 @@ class Writer:
             if read_if_present(change.path) not in (change.after, change.before):
                 advice = "Nothing was undone. Remove the finding by hand, or with git."
                 raise ReflectError("has changed since it was written", advice, change.path)
-        for path, before, _ in changes:  # a trial, so that a full or read-only disk stops it whole
-            if path.exists():
-                with _writing(path), staged(path, before or b"", durable=False) as trial:
-                    trial.unlink()
         with _writing(self._journal):
             writes[-1].replace(self._journal)
         sync_folder(self._settings.state)
+        try:
+            _rehearse_undo(changes)
+        except ReflectError:
+            self._journal.replace(writes[-1])
+            raise
         self._roll_back(journal)
         return changes
 
