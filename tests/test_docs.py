@@ -21,6 +21,7 @@ def examples(name, language):
 
 
 def test_every_command_option_and_variable_is_documented():
+    main.get_command(None, "")  # loads them all
     commands = main.commands | {
         f"{name} {part}": c
         for name, group in main.commands.items()

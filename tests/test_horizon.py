@@ -110,7 +110,7 @@ def test_init_installs_an_explicit_skill_for_both_agents_and_keeps_the_owners_fi
 def test_the_skills_own_commands_work_against_a_growing_transcript(project):
     project.run("init")
     skill = (project.root / ".claude/skills/reflect/SKILL.md").read_text()
-    take_nonce, sweep, apply = (
+    take_nonce, sweep, apply, _ = (
         re.sub(r"(?m)^   ", "", block) for block in re.findall(r"(?s)```sh\n(.*?) *```", skill)
     )
     path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"

@@ -4,10 +4,10 @@ from msgspec import Struct
 
 from reflect_build.accounts.activity import Activity, activity_of
 from reflect_build.accounts.attention import Attention, attention_from_log
+from reflect_build.accounts.billing import prices_for
 from reflect_build.accounts.guidance import Firing, firings_in
 from reflect_build.accounts.intent import attention_from_transcript
 from reflect_build.accounts.meter import Bill, bill, bills_by_model
-from reflect_build.accounts.prices import PriceList
 from reflect_build.accounts.runs import RunAccount, accounts_of_runs_led_by
 from reflect_build.accounts.timeline import TimeSpent, time_spent
 from reflect_build.accounts.waste.rows import WasteRow
@@ -30,7 +30,7 @@ class Account(Struct, frozen=True):
 
 
 def account_for(session: Session, library: Library, settings: Settings) -> Account:
-    prices, time = PriceList(settings.prices), time_spent(session.main)
+    prices, time = prices_for(library, settings), time_spent(session.main)
     attention = None
     if focus := library.focus.get(session.id):
         attention = attention_from_log(focus, settings.intent)

@@ -2,9 +2,10 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 from msgspec import Struct
+from msgspec.structs import astuple
 
 from reflect_build.accounts.prices import PriceList
 from reflect_build.records.figures import dollars
@@ -39,15 +40,32 @@ class Bill(Struct, frozen=True):
 
 
 def bill(requests: Iterable[Request], prices: PriceList) -> Bill:
-    costs = [(request, prices.cost(request)) for request in requests]
-    priced = [cost for _, cost in costs if cost is not None]
+    billed = list(requests)
+    costs = list(map(prices.cost, billed))
+    priced = [cost for cost in costs if cost is not None]
+    unpriced = (each.model for each, cost in zip(billed, costs, strict=True) if cost is None)
     return Bill(
-        requests=len(costs),
-        tokens=sum((request.tokens for request, _ in costs), Tokens()),
+        requests=len(billed),
+        tokens=_sum(each.tokens for each in billed),
         usd=math.fsum(priced) if priced else None,
-        unpriced=tuple(sorted({request.model for request, cost in costs if cost is None})),
-        unfinished=sum(not request.finished for request, _ in costs),
+        unpriced=tuple(sorted(set(unpriced))) if len(priced) < len(billed) else (),
+        unfinished=sum(not each.finished for each in billed),
     )
+
+
+def total_of(bills: Sequence[Bill]) -> Bill:
+    priced = [each.usd for each in bills if each.usd is not None]
+    return Bill(
+        requests=sum(each.requests for each in bills),
+        tokens=_sum(each.tokens for each in bills),
+        usd=math.fsum(priced) if priced else None,
+        unpriced=tuple(sorted({model for each in bills for model in each.unpriced})),
+        unfinished=sum(each.unfinished for each in bills),
+    )
+
+
+def _sum(counts: Iterable[Tokens]) -> Tokens:
+    return Tokens(*map(sum, zip(*map(astuple, counts), strict=True)))
 
 
 def bills_by_model(requests: Iterable[Request], prices: PriceList) -> dict[str, Bill]:

@@ -1,63 +1,33 @@
 """The JSON that scripts rely on. Keys may be added here, but never renamed or removed."""
 
-from collections import Counter
-from datetime import datetime
-
 from reflect_build.accounts.account import Account
 from reflect_build.accounts.guidance import Firing
-from reflect_build.accounts.meter import Bill
 from reflect_build.accounts.waste.rows import WasteRow, biggest_saving, subtotals
+from reflect_build.cli.listings import Json, card_json, time_json, usd_json
+from reflect_build.records.cards import Card
 from reflect_build.records.findings import Candidate, Plan
-from reflect_build.records.session import Session, Turn
+from reflect_build.records.session import Turn
 from reflect_build.sweep.approval import Applied
-
-Json = dict[str, object]
-
-
-def bill_json(bill: Bill) -> Json:
-    return {
-        "tokens": bill.tokens,
-        "cost_usd": _usd(bill.usd),
-        "unpriced_models": bill.unpriced,
-        "responses": bill.requests,
-        "unfinished_responses": bill.unfinished,
-    }
-
-
-def session_json(session: Session, bill: Bill) -> Json:
-    return {
-        "id": session.id,
-        "harness": session.harness,
-        "path": session.path,
-        "project": session.project,
-        "title": session.title,
-        "started": _time(session.started),
-        "ended": _time(session.ended),
-        "transcript_gone": session.gone,
-        "human_turns": len(session.owner_turns),
-        "turn_counts": dict(Counter(turn.kind for turn in session.turns)),
-        **bill_json(bill),
-    }
 
 
 def account_json(account: Account, everywhere: list[WasteRow]) -> Json:
     """`everywhere` is the waste of every session that was read."""
     return {
-        **session_json(account.session, account.bill),
+        **card_json(Card.of(account.session), account.bill),
         "turns": [
             {
                 "path": thread.path,
                 "line": t.line,
                 "kind": t.kind,
                 "text": t.text,
-                "at": _time(t.at),
+                "at": time_json(t.at),
                 "heuristic": t.heuristic,
             }
             for thread in account.session.threads
             for t in thread.only(Turn)
         ],
         "calls": account.activity.outcomes,
-        "time": _time_json(account),
+        "time": _time_spent_json(account),
         "reflection": account.attention and account.attention.block,
         "waste": [_waste_json(row) for row in account.waste],
         "across_sessions": {
@@ -144,7 +114,7 @@ def _candidate_json(candidate: Candidate) -> Json:
         "dedup": dedup
         and {
             "verdict": dedup.verdict,
-            "probed_at": _time(dedup.probed_at),
+            "probed_at": time_json(dedup.probed_at),
             "control": dedup.control,
             "judged_by": dedup.judged_by or None,
             "hits": [{"page": hit.page, "line": hit.line, "text": hit.text} for hit in dedup.hits],
@@ -152,7 +122,7 @@ def _candidate_json(candidate: Candidate) -> Json:
     }
 
 
-def _time_json(account: Account) -> Json:
+def _time_spent_json(account: Account) -> Json:
     spent, attention = account.time, account.attention
     return {
         **{
@@ -180,7 +150,7 @@ def _firing_json(firing: Firing) -> Json:
         "trigger": event.trigger,
         "matched_span": event.matched_span,
         "score": event.score,
-        "at": _time(event.at),
+        "at": time_json(event.at),
         "log": {"path": event.path, "line": event.line},
         "criteria": firing.way and firing.way.criteria,
         "body": firing.way and firing.way.body,
@@ -192,7 +162,7 @@ def _waste_json(row: WasteRow) -> Json:
         "item": row.item,
         "cause": row.cause,
         "kind": row.kind,
-        "usd": _usd(row.usd),
+        "usd": usd_json(row.usd),
         "minutes": row.minutes,
         "agent_minutes": row.agent_minutes,
         "lands": row.lands,
@@ -200,11 +170,3 @@ def _waste_json(row: WasteRow) -> Json:
         "fix": row.fix,
         "evidence": row.evidence,
     }
-
-
-def _usd(usd: float | None) -> float | None:
-    return None if usd is None else round(usd, 8)
-
-
-def _time(moment: datetime | None) -> str | None:
-    return moment.isoformat() if moment else None

@@ -9,6 +9,7 @@ import click
 
 from reflect_build.cli.output import Output
 from reflect_build.records.problems import ReflectError, UsageError, reason_of
+from reflect_build.runtime.parallel import reporting_progress
 from reflect_build.settings.resolve import Settings, load_settings
 
 INTERRUPTED = 130  # as a shell reports Ctrl-C
@@ -154,7 +155,8 @@ def after_recovery(command: Callable[..., None]) -> Callable[..., None]:
 
 def with_reporting(output: Output, work: Callable[[], None]) -> None:
     try:
-        work()
+        with reporting_progress(output.progress):
+            work()
     except BrokenPipeError:
         raise
     except OSError as error:

@@ -11,7 +11,7 @@ from reflect_build.accounts.hypotheses.scores import surprise_of
 from reflect_build.accounts.outcomes import Outcomes
 from reflect_build.accounts.recurrence.fixes import FixResult
 from reflect_build.accounts.recurrence.patterns import Pattern
-from reflect_build.cli.documents import Json
+from reflect_build.cli.listings import Json
 from reflect_build.records.hypotheses import Hypothesis
 from reflect_build.sweep.consult.simulation import wanted_for
 

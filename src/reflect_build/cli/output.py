@@ -20,6 +20,7 @@ if TYPE_CHECKING:
 
 JSON_FORMAT = 1
 WARNINGS_PER_FILE = 5
+LONG_JOB = 100
 
 
 class Output:
@@ -54,6 +55,15 @@ class Output:
     def aside(self, text: str) -> None:
         click.echo(printable(text), err=True)
 
+    def progress(self, label: str, done: int, total: int) -> None:
+        """A line that counts up in a terminal. Elsewhere, a long job says that it has begun."""
+        if sys.stderr.isatty():
+            if done == total or done % max(1, total // 200) == 0:
+                count = f"{label}: {done:,} of {total:,}" if done < total else ""
+                click.echo(f"\r{count:60}\r{count}", err=True, nl=False)
+        elif done == 1 and total >= LONG_JOB and not self.as_json:
+            self.aside(f"{label}: {total:,} to do.")
+
     def table(self, header: Sequence[str], rows: Iterable[Sequence[str]], numeric: range) -> None:
         """Aligned columns. The last is free text and is not padded."""
         lines = [header, *rows]
@@ -86,10 +96,17 @@ class Output:
     def finish(self) -> None:
         if self.as_json:
             document = {"format": JSON_FORMAT, **self.document, "diagnostics": [*self._diagnostics]}
-            click.echo(json.dumps(msgspec.to_builtins(document), indent=2, ensure_ascii=False))
+            click.echo(_as_json(document))
 
 
 def from_here(path: Path | str) -> str:
     """Short where it can be, and always something that an editor can open."""
     here = Path.cwd()
     return str(Path(path).relative_to(here) if Path(path).is_relative_to(here) else path)
+
+
+def _as_json(document: object) -> str:
+    try:
+        return msgspec.json.format(msgspec.json.encode(document)).decode()
+    except UnicodeEncodeError:  # a file name that is not text
+        return json.dumps(msgspec.to_builtins(document), indent=2, ensure_ascii=False)

@@ -5,9 +5,9 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from reflect_build.accounts.account import Account
-from reflect_build.accounts.meter import Bill
 from reflect_build.accounts.runs import RunAccount
 from reflect_build.accounts.waste.rows import WasteRow, biggest_saving, subtotals
+from reflect_build.cli.listings import spending
 from reflect_build.cli.output import Output
 from reflect_build.records.figures import dollars, duration, local_time
 from reflect_build.records.session import Session
@@ -22,29 +22,6 @@ _RULINGS = {
 }
 
 
-def show_sessions(billed: Sequence[tuple[Session, Bill]], total: Bill, output: Output) -> None:
-    rows = (
-        (
-            session.short_id,
-            local_time(session.started),
-            str(len(session.owner_turns)),
-            f"{bill.tokens.total:,}",
-            bill.cost,
-            shorten(session.title, 50) + (" (transcript deleted)" if session.gone else ""),
-        )
-        for session, bill in billed
-    )
-    if billed:
-        output.table(("Session", "Started", "Turns", "Tokens", "Cost", "Title"), rows, range(2, 5))
-        output.say()
-        output.say(f"{count_of(len(billed), 'session')}: {_spend(total)}", bold=True)
-        output.say(
-            "Turns are your prompts, commands, queued messages, rejection reasons and answers."
-        )
-    for caveat in total.caveats:
-        output.say(caveat)
-
-
 def show_account(account: Account, output: Output) -> None:
     session, time, activity = account.session, account.time, account.activity
     output.say(session.title, bold=True)
@@ -54,7 +31,7 @@ def show_account(account: Account, output: Output) -> None:
     )
     if session.gone:
         output.say("The transcript has been deleted (see cleanupPeriodDays); this is its digest.")
-    for line in (_spend(account.bill), *account.bill.caveats):
+    for line in (spending(account.bill), *account.bill.caveats):
         output.say(line)
     if time:
         output.say(
@@ -134,14 +111,6 @@ def show_applied(applied: Applied, settings: Settings, output: Output) -> None:
 
 def nearby(path: Path, settings: Settings) -> str:
     return str(path.relative_to(settings.root) if path.is_relative_to(settings.root) else path)
-
-
-def _spend(bill: Bill) -> str:
-    tokens = bill.tokens
-    return (
-        f"{bill.cost} at list price. Tokens: {tokens.input:,} input, {tokens.cache_write:,} cache"
-        f" write, {tokens.cache_read:,} cache read, {tokens.output:,} output."
-    )
 
 
 def _show_waste_row(row: WasteRow, session: Session, output: Output) -> None:

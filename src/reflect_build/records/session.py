@@ -166,11 +166,11 @@ class Session(Struct, frozen=True, kw_only=True, omit_defaults=True):
 
     @property
     def started(self) -> datetime | None:
-        return min(self._times(), default=None)
+        return min(self.times(), default=None)
 
     @property
     def ended(self) -> datetime | None:
-        return max(self._times(), default=None)
+        return max(self.times(), default=None)
 
     @property
     def short_id(self) -> str:
@@ -187,7 +187,7 @@ class Session(Struct, frozen=True, kw_only=True, omit_defaults=True):
         opening = self.opening
         return shorten(self.name or (opening.text if opening else f"Session {self.short_id}"), 80)
 
-    def _times(self) -> Iterator[datetime]:
+    def times(self) -> Iterator[datetime]:
         yield from self.logged
         for thread in self.threads:
             for event in thread.events:

@@ -13,7 +13,7 @@ _CLIP_MARK = re.compile(r"\n\[… [\d,]+ characters left out …\]\n")
 
 def printable(text: str) -> str:
     """Drop terminal escapes, control characters and direction overrides; mend lone surrogates."""
-    if text.isprintable():
+    if text.isprintable() or text.replace("\n", "").replace("\t", "").isprintable():
         return text
     text = text.replace("\r\n", "\n").replace("\r", "\n")
     return _SURROGATE.sub("\ufffd", _UNPRINTABLE.sub("", text))

@@ -52,3 +52,13 @@ class Rates(Struct, frozen=True):
     cache_read: float
     cache_write: float
     cache_write_1h: float
+
+
+class Tariff(Struct, frozen=True, array_like=True):
+    since: datetime
+    fast: bool
+    above: int  # the size of prompt that it applies beyond
+    rates: Rates | None
+
+
+Tariffs = dict[str, tuple[Tariff, ...]]  # by model; the first that applies stands

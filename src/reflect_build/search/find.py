@@ -9,14 +9,14 @@ from typing import Literal, NamedTuple
 
 from msgspec import Struct
 
+from reflect_build.records.cards import Card, Sessions
 from reflect_build.records.problems import ReflectError, reason_of
-from reflect_build.records.session import Call, Notice, Reply, Session, Turn
+from reflect_build.records.session import Call, Notice, Reply, Turn
 from reflect_build.search.index import Entry, Holder, Request, search
 from reflect_build.search.query import expression
 from reflect_build.search.snippets import best_line, snippet_of
 from reflect_build.settings.resolve import Settings
 from reflect_build.sources.redact import redact, redact_field, redact_in_place
-from reflect_build.sources.unchanged import stamp_of
 from reflect_build.store.history import READER
 from reflect_build.store.library import Library, chosen_sessions
 from reflect_build.wiki.markdown import split_front_matter, with_our_line_ends
@@ -63,8 +63,12 @@ def in_wiki(wiki: Wiki, settings: Settings, terms: Sequence[str], limit: int) ->
 
 
 def in_sessions(library: Library, settings: Settings, terms: Sequence[str], limit: int) -> Found:
-    holders = {s.id: Holder(_session_stamp(s), partial(_events, s)) for s in library.sessions}
-    chosen = {session.id: session for session in chosen_sessions(library, settings)}
+    sessions = library.sessions
+    holders = {
+        c.id: Holder(f"{READER}:{c.stamp.hex()}", partial(_events, sessions, c))
+        for c in sessions.cards
+    }
+    chosen = chosen_sessions(library, settings).by_id
     request = Request(expression(terms), limit, chosen, MOST_PER_SESSION)
     best, total = search(settings.cache / _SESSIONS_FILE, holders, request)
     return Found([_session_hit(chosen[name], entry) for name, entry in best], total, len(chosen))
@@ -127,14 +131,8 @@ def _page_hit(page: Page, entry: Entry) -> Hit:
     )
 
 
-def _session_stamp(session: Session) -> str:
-    """Its files may be the same while its share of a replayed history is not."""
-    threads = [(t.path, stamp_of(Path(t.path)), len(t.events)) for t in session.threads]
-    return ascii((READER, threads))
-
-
-def _events(session: Session) -> Iterator[Entry]:
-    for thread in session.threads:
+def _events(sessions: Sessions, card: Card) -> Iterator[Entry]:
+    for thread in sessions.open(card).threads:
         path = thread.path.encode(errors="replace").decode()
         for event in thread.events:
             if isinstance(event, Turn) and event.kind != "headless":
@@ -151,7 +149,7 @@ def _events(session: Session) -> Iterator[Entry]:
                     yield Entry(path, event.result.line, "tool", weak=event.result.text)
 
 
-def _session_hit(session: Session, entry: Entry) -> Hit:
+def _session_hit(session: Card, entry: Entry) -> Hit:
     snippet = snippet_of(entry.strong or entry.plain or entry.weak)
     return Hit(
         kind="session",

@@ -158,12 +158,12 @@ def load_settings(
 def find_root(start: Path) -> Path:
     """The nearest folder upwards that looks like a project, else `start`."""
     start = start.resolve()
-    for folder in (start, *start.parents):
-        if any((folder / name).exists() for name in (PROJECT_FILE, ".git")):
-            return folder
-        if (folder / "wiki").is_dir():
-            return folder
-    return start
+    return next(filter(looks_like_a_project, (start, *start.parents)), start)
+
+
+def looks_like_a_project(folder: Path) -> bool:
+    is_marked = any((folder / name).exists() for name in (PROJECT_FILE, ".git"))
+    return is_marked or (folder / "wiki").is_dir()
 
 
 def _folder(

@@ -75,7 +75,7 @@ def public_wiki(settings: Settings, library: Library) -> Wiki:
     """Each page's text is replaced before anything reads it."""
     whole = Wiki.of(settings)
     wiki = whole.without(settings.layout.user)
-    projects = {str(settings.root), *(s.project for s in library.sessions if s.project)}
+    projects = {str(settings.root), *(s.project for s in library.sessions.cards if s.project)}
     others = (Path.home(), settings.wiki, *settings.transcripts, *settings.events)
     paths = LocalPaths(projects, map(str, others))
     # A link is dealt with when it is followed, but a path can also be plain text or a property.

@@ -1,5 +1,7 @@
 """Finding transcripts: the ones named, or the ones that each agent keeps for this project."""
 
+import contextlib
+import re
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import NamedTuple
@@ -12,16 +14,22 @@ from reflect_build.settings.resolve import Settings
 from reflect_build.sources.claude import sessions as claude
 from reflect_build.sources.codex import sessions as codex
 from reflect_build.sources.events import kind_of_log
-from reflect_build.sources.files import SessionFiles, TranscriptFile, with_root_sessions
+from reflect_build.sources.files import (
+    SessionFiles,
+    TranscriptFile,
+    files_below,
+    with_root_sessions,
+)
 from reflect_build.sources.gemini import sessions as gemini
-from reflect_build.sources.unchanged import while_unchanged
+
+_LIKE_A_TRANSCRIPT = re.compile(r"\.jsonl$|[/\\]session-[^/\\]*\.json$")
 
 
 class Harness(NamedTuple):
     label: str
     home: Callable[[Settings], Path]
     home_variable: str
-    stored_files: Callable[[Path], Iterator[Path]]
+    stored_files: Callable[[Path], Iterator[str]]
     companions: Callable[[Path], Iterator[Path]]
     identify: Callable[[Path], TranscriptFile | None]
     read_session: Callable[[SessionFiles], Session]
@@ -62,34 +70,39 @@ HARNESSES = {
 }
 
 
-def stored_transcripts(settings: Settings) -> list[TranscriptFile]:
+Identify = Callable[[str], TranscriptFile | None]
+
+
+def stored_transcripts(settings: Settings, identify: Identify) -> list[TranscriptFile]:
     """Every project's files. Folder names cannot be decoded, so each file is asked."""
     return [
         file
         for harness in HARNESSES.values()
         for path in harness.stored_files(harness.home(settings))
-        if (file := _identify(path))
+        if (file := identify(path))
     ]
 
 
 def candidate_files(settings: Settings) -> Iterator[Path]:
     """Every file that a read might open, without opening any."""
     for harness in () if settings.transcripts else HARNESSES.values():
-        yield from harness.stored_files(harness.home(settings))
+        yield from map(Path, harness.stored_files(harness.home(settings)))
     for named in settings.transcripts:
         nearby = (path for harness in HARNESSES.values() for path in harness.companions(named))
         yield from named.rglob("*.json*") if named.is_dir() else (named, *nearby)
 
 
-def named_transcripts(paths: Iterable[Path], problems: list[Diagnostic]) -> list[TranscriptFile]:
+def named_transcripts(
+    paths: Iterable[Path], problems: list[Diagnostic], identify: Identify
+) -> list[TranscriptFile]:
     found: list[TranscriptFile] = []
     for named in paths:
         if not named.exists():
             raise ReflectError("no such file or folder", "Check the --transcripts path.", named)
         if named.is_dir():
-            found += _in_folder(named, problems)
-        elif file := _identify(named):
-            found += [file, *_companions_of(file)]
+            found += _in_folder(named, problems, identify)
+        elif file := identify(str(named)):
+            found += [file, *_companions_of(file, identify)]
         elif cause := _why_unread(named):
             raise ReflectError(cause, "Pass a session's .jsonl file, or its folder.", named)
         else:
@@ -98,7 +111,18 @@ def named_transcripts(paths: Iterable[Path], problems: list[Diagnostic]) -> list
 
 
 def read_session(files: SessionFiles) -> Session:
-    session = HARNESSES[files.harness].read_session(files)
+    return _checked(HARNESSES[files.harness].read_session(files))
+
+
+def outline_session(files: SessionFiles, *, keyed: bool) -> Session:
+    """At least what a listing needs. It must be `keyed` if it shares history with another."""
+    if files.harness == claude.HARNESS:
+        with contextlib.suppress(OSError):  # the full reader says what is wrong
+            return _checked(claude.outline_session(files, keyed=keyed))
+    return read_session(files)
+
+
+def _checked(session: Session) -> Session:
     was_prompted = session.turns or any(n.kind == "brief" for n in session.main.only(Notice))
     if not session.main.requests or was_prompted:
         return session
@@ -129,26 +153,32 @@ def nothing_found(settings: Settings, folders: Iterable[Path], elsewhere: int) -
     )
 
 
-def _in_folder(folder: Path, problems: list[Diagnostic]) -> Iterator[TranscriptFile]:
-    for path in sorted((*folder.rglob("*.jsonl"), *folder.rglob("session-*.json"))):
-        if file := _identify(path):
+def identify(name: str) -> TranscriptFile | None:
+    path = Path(name)
+    if not path.name.startswith(("rollout-", "session-")):
+        file = claude.identify(path)
+        if file and file.project:
+            return file
+    # Without that, Claude Code's test is the loosest, since its files have no header.
+    return next(
+        filter(None, (harness.identify(path) for harness in reversed(HARNESSES.values()))), None
+    )
+
+
+def _in_folder(
+    folder: Path, problems: list[Diagnostic], identify: Identify
+) -> Iterator[TranscriptFile]:
+    for name in sorted(filter(_LIKE_A_TRANSCRIPT.search, files_below(folder))):
+        if file := identify(name):
             yield file
-        elif path.name != "journal.jsonl" and not kind_of_log(path):
-            cause = _why_unread(path)
-            problems += [Diagnostic(str(path), None, f"skipped: {cause}")] if cause else []
+        elif (path := Path(name)).name != "journal.jsonl" and (cause := _why_unread(path)):
+            problems += [] if kind_of_log(path) else [Diagnostic(name, None, f"skipped: {cause}")]
 
 
-@while_unchanged
-def _identify(path: Path) -> TranscriptFile | None:
-    # Claude Code's test is the loosest, since its files have no header, so it goes last.
-    found = (harness.identify(path) for harness in reversed(HARNESSES.values()))
-    return next(filter(None, found), None)
-
-
-def _companions_of(file: TranscriptFile) -> list[TranscriptFile]:
-    harness = HARNESSES[file.harness]
-    nearby = () if file.of_subagent else map(harness.identify, harness.companions(file.path))
-    agents = with_root_sessions([other for other in nearby if other and other.of_subagent])
+def _companions_of(file: TranscriptFile, identify: Identify) -> list[TranscriptFile]:
+    beside = () if file.of_subagent else HARNESSES[file.harness].companions(Path(file.path))
+    nearby = filter(None, map(identify, map(str, beside)))
+    agents = with_root_sessions([f for f in nearby if f.of_subagent and f.harness == file.harness])
     return [agent for agent in agents if agent.session_id == file.session_id]
 
 

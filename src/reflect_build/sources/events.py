@@ -12,6 +12,7 @@ from reflect_build.records.logs import FocusLog, GuidanceEvent
 from reflect_build.records.problems import Diagnostic, ReflectError
 from reflect_build.records.runs import Run
 from reflect_build.records.stores import Stores
+from reflect_build.runtime.unchanged import while_unchanged
 from reflect_build.settings.resolve import Settings
 from reflect_build.sources.focus import read_activitywatch, read_focus_logs
 from reflect_build.sources.guidance import KINDS, read_guidance, stored_logs
@@ -24,7 +25,6 @@ from reflect_build.sources.stores.files import (
     read_document,
     read_lines,
 )
-from reflect_build.sources.unchanged import while_unchanged
 
 _ENDINGS = (".jsonl", ".jsonl.gz", ".json", ".yaml", ".yml")
 

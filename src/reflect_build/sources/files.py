@@ -1,5 +1,6 @@
 """Transcript files before they are read: whose they are, and which make up one session."""
 
+import os
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
@@ -8,9 +9,11 @@ from typing import NamedTuple
 
 from reflect_build.records.text import fingerprint
 
+_SAFE = re.compile(r"(?!-)[A-Za-z0-9_-]{1,80}(?<!-)")
+
 
 class TranscriptFile(NamedTuple):
-    path: Path
+    path: str
     harness: str
     session_id: str
     project: str | None
@@ -23,12 +26,20 @@ class SessionFiles(NamedTuple):
     id: str  # unique among the sessions read, and safe in a file name or an address
     recorded_id: str
     project: str | None
-    main: Path | None
-    subagents: tuple[Path, ...]
+    main_file: str | None
+    subagent_files: tuple[str, ...]
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        return (self.main_file, *self.subagent_files) if self.main_file else self.subagent_files
+
+    @property
+    def main(self) -> Path | None:
+        return Path(self.main_file) if self.main_file else None
 
     @property
     def paths(self) -> tuple[Path, ...]:
-        return (self.main, *self.subagents) if self.main else self.subagents
+        return tuple(map(Path, self.names))
 
 
 def group_into_sessions(files: Iterable[TranscriptFile]) -> list[SessionFiles]:
@@ -40,13 +51,15 @@ def group_into_sessions(files: Iterable[TranscriptFile]) -> list[SessionFiles]:
     for (harness, recorded_id), group in sorted(groups.items()):
         mains = [file for file in group if not file.of_subagent]
         # By name, so that a second copy of a session's folder adds no second thread.
-        agents = tuple({file.path.name: file.path for file in group if file.of_subagent}.values())
+        agents = tuple(
+            {f.path.rpartition(os.sep)[2]: f.path for f in group if f.of_subagent}.values()
+        )
         project = next((file.project for file in (*mains, *group) if file.project), None)
         name = safe_id(recorded_id)
         main = mains[0].path if mains else None
         sessions.append(SessionFiles(harness, name, recorded_id, project, main, agents))
         for twin in mains[1:]:
-            twin_id = f"{name}-{fingerprint(str(twin.path))[:6]}"
+            twin_id = f"{name}-{fingerprint(twin.path)[:6]}"
             sessions.append(
                 SessionFiles(harness, twin_id, recorded_id, twin.project, twin.path, ())
             )
@@ -60,9 +73,17 @@ def with_root_sessions(files: list[TranscriptFile]) -> Iterator[TranscriptFile]:
         chain = [file.session_id]
         while file.of_subagent and parents.get(chain[-1]) not in (None, *chain):
             chain.append(parents[chain[-1]])
-        yield file._replace(session_id=chain[-1])
+        yield file._replace(session_id=chain[-1]) if chain[1:] else file
+
+
+def files_below(folder: Path) -> Iterator[str]:
+    """As text, since a `Path` for each of many thousands costs more than the walk."""
+    for parent, _, names in os.walk(folder):
+        yield from (f"{parent}{os.sep}{name}" for name in names)
 
 
 def safe_id(recorded: str) -> str:
+    if _SAFE.fullmatch(recorded):
+        return recorded
     safe = re.sub(r"[^A-Za-z0-9_-]+", "-", recorded).strip("-")[:80]
-    return safe if safe and safe == recorded else f"{safe or 'session'}-{fingerprint(recorded)[:6]}"
+    return f"{safe or 'session'}-{fingerprint(recorded)[:6]}"

@@ -41,6 +41,13 @@ def _strings(line: bytes) -> list[str]:
         return _strings(pair[1]) if pair else []
 
 
+def mentions(path: Path, needle: str) -> bool:
+    wanted = needle.encode(errors="replace")
+    with contextlib.suppress(OSError):
+        return any(wanted in line for _, line in numbered_lines(path))
+    return False
+
+
 def line_with_output(session: Session, needle: str) -> int | None:
     """The first line of the main transcript on which a tool printed the needle."""
     tool_output, wanted = HARNESSES[session.harness].tool_output, needle.encode(errors="replace")

@@ -11,9 +11,15 @@ from msgspec.structs import replace
 
 from reflect_build.records.problems import Diagnostic
 from reflect_build.records.session import Action, Call, Event, Injection, Result, Thread, ThreadKind
-from reflect_build.records.text import clip, count_of, shorten
+from reflect_build.records.text import count_of, shorten
 from reflect_build.records.usage import Request
-from reflect_build.sources.redact import redact, redact_field
+from reflect_build.sources.redact import (
+    HIDDEN_VALUE,
+    clip_redacted,
+    is_secret_name,
+    redact,
+    redact_field,
+)
 
 # How many characters of each kind of text a record keeps.
 TURN_LIMIT = 20_000
@@ -102,19 +108,19 @@ class Toolset:
         self._actions = {tool: action for action, names in tools.items() for tool in names}
         self._targets = tuple(targets)
 
+    def action_of(self, tool: str) -> Action:
+        return self._actions.get(tool, "other")
+
     def call(
         self, tool: str | None, given: Mapping[str, object], request: str, place: Place
     ) -> Call:
         """With its input as redacted, clipped text."""
-        arguments = {
-            redact(name): clip(redact_field(name, _as_text(value)), TOOL_LIMIT)
-            for name, value in given.items()
-        }
+        arguments = {redact(name): _argument(name, value) for name, value in given.items()}
         target = next((name for name in self._targets if name in arguments), "")
         tool = shorten(redact(tool or "unnamed tool"), 80)
         return Call(
             tool=tool,
-            action=self._actions.get(tool, "other"),
+            action=self.action_of(tool),
             target=arguments.pop(target, ""),
             arguments=arguments,
             request=request,
@@ -130,6 +136,10 @@ def redact_json(value: object, name: str = "") -> object:
     if isinstance(value, dict):
         return {key: redact_json(item, key) for key, item in value.items()}
     return value
+
+
+def _argument(name: str, value: object) -> str:
+    return clip_redacted(_as_text(value), TOOL_LIMIT) if not is_secret_name(name) else HIDDEN_VALUE
 
 
 def _as_text(value: object) -> str:

@@ -5,6 +5,7 @@ cheap, then the session. While its transcripts are unchanged it also saves readi
 """
 
 import gzip
+import os
 import zlib
 from collections.abc import Iterator
 from pathlib import Path
@@ -16,13 +17,14 @@ from msgspec.structs import replace
 
 from reflect_build.records.problems import Diagnostic, reason_of
 from reflect_build.records.session import Session
+from reflect_build.runtime.unchanged import FileStamp, stamp_of
 from reflect_build.settings.disk import private_folder, replace_file
 from reflect_build.sources.discovery import read_session
 from reflect_build.sources.files import SessionFiles
-from reflect_build.sources.unchanged import stamp_of
 
 FORMAT = 1
 READER = 3  # raise it when a reader or redaction changes, so that transcripts are read again
+_SUFFIX = ".jsonl.gz"
 _DAMAGE = (OSError, EOFError, ValueError, zlib.error, msgspec.DecodeError)
 
 
@@ -48,14 +50,30 @@ class _NewerFormatError(ValueError):
     pass
 
 
+def digest_name(harness: str, session: str) -> str:
+    return f"{harness}-{session}{_SUFFIX}"
+
+
 class History:
     def __init__(self, folder: Path, problems: list[Diagnostic]) -> None:
         self.folder = folder
         self._problems = problems
-        self._writable = True
+
+    def stamps(self) -> dict[str, FileStamp]:
+        """By file name."""
+        try:
+            names = [name for name in os.listdir(self.folder) if name.endswith(_SUFFIX)]  # noqa: PTH208
+        except OSError:
+            return {}
+        return {
+            name: stamp for name in names if (stamp := stamp_of(f"{self.folder}{os.sep}{name}"))
+        }
+
+    def header(self, name: str) -> Header | None:
+        return self._header(self.folder / name)
 
     def digests(self) -> Iterator[Digest]:
-        for path in sorted(self.folder.glob("*.jsonl.gz")):
+        for path in sorted(self.folder.glob(f"*{_SUFFIX}")):
             if header := self._header(path):
                 yield Digest(path, header)
 
@@ -69,7 +87,7 @@ class History:
 
     def read_through(self, files: SessionFiles, home: str | None) -> Session:
         """The session as its files have it now, plus any thread whose file has since gone."""
-        path = self.path_of(files)
+        path = self.folder / digest_name(files.harness, files.id)
         header = self._header(path) if path.exists() else None
         too_new = header is None and path.exists()
         stamps = _stamps(files)
@@ -99,9 +117,6 @@ class History:
             self._save(path, header, session)
         return session
 
-    def path_of(self, files: SessionFiles) -> Path:
-        return self.folder / f"{files.harness}-{files.id}.jsonl.gz"
-
     def _header(self, path: Path) -> Header | None:
         try:
             with gzip.open(path) as file:
@@ -116,15 +131,14 @@ class History:
         return None
 
     def _save(self, path: Path, header: Header, session: Session) -> None:
-        if not self._writable or not any(t.events or t.requests for t in session.threads):
+        if not any(t.events or t.requests for t in session.threads):
             return
         lines = b"%s\n%s\n" % (msgspec.json.encode(header), msgspec.json.encode(session))
         try:
             self.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
             private_folder(self.folder)
-            replace_file(path, gzip.compress(lines, compresslevel=3, mtime=0))
+            replace_file(path, gzip.compress(lines, compresslevel=1, mtime=0))
         except OSError as error:
-            self._writable = False
             self._note(
                 self.folder,
                 f"cannot keep session digests: {reason_of(error)}. Pages will not outlive their"
@@ -153,7 +167,7 @@ class History:
 
 def _stamps(files: SessionFiles) -> dict[str, tuple[int, int]]:
     # A file that was deleted since it was found has no stamp; reading it will say so.
-    return {str(path): stamp for path in files.paths if (stamp := stamp_of(path))}
+    return {name: stamp for name in files.names if (stamp := stamp_of(name))}
 
 
 def _with_lost_threads(session: Session, stored: Session) -> Session:

@@ -1,90 +1,146 @@
 """The read step: every session and run record in scope, with what was skipped."""
 
 from collections import Counter, defaultdict
+from collections.abc import Callable
 from datetime import UTC, datetime
-from fnmatch import fnmatch
+from functools import cached_property
 from pathlib import Path
+from typing import TypeVar
 
-from msgspec import Struct
-from msgspec.structs import replace
+from msgspec import Struct, field
+from msgspec.structs import force_setattr
 
+from reflect_build.records.cards import Card, Sessions
 from reflect_build.records.logs import FocusLog, GuidanceEvent, Way
 from reflect_build.records.problems import Diagnostic, ReflectError, UsageError, reason_of
 from reflect_build.records.runs import Run
-from reflect_build.records.session import OWN_PROMPT, Session
+from reflect_build.records.session import Session
 from reflect_build.records.stores import Stores
-from reflect_build.settings.resolve import Settings
-from reflect_build.sources.discovery import named_transcripts, nothing_found, stored_transcripts
+from reflect_build.records.usage import Tariffs
+from reflect_build.runtime.cache import digest_of, drop_cache, open_cache
+from reflect_build.runtime.parallel import worked_through
+from reflect_build.settings.resolve import Settings, looks_like_a_project
+from reflect_build.sources.discovery import nothing_found
 from reflect_build.sources.events import discovered_logs, named_logs
-from reflect_build.sources.files import SessionFiles, group_into_sessions, safe_id
+from reflect_build.sources.files import safe_id
 from reflect_build.sources.guidance import read_way
 from reflect_build.sources.project import Project
-from reflect_build.sources.replay import without_replays
-from reflect_build.store.history import Digest, History
+from reflect_build.sources.tariffs import listed_tariffs, table_stamp
+from reflect_build.store.history import Digest, History, digest_name
+from reflect_build.store.holdings import holdings_of, is_excluded
+from reflect_build.store.shelf import Shelf
 
+T = TypeVar("T")
 _UNDATED = datetime.min.replace(tzinfo=UTC)
 
 
-class Library(Struct, frozen=True):
+class Library(Struct, frozen=True, dict=True):
     """What was read. Sessions come newest first."""
 
-    sessions: tuple[Session, ...]
+    sessions: Sessions
     runs: tuple[Run, ...]
     diagnostics: tuple[Diagnostic, ...]
     focus: dict[str, FocusLog]  # by session
     guidance: dict[str, list[GuidanceEvent]]
     ways: dict[str, Way]
-    stores: Stores
+    stores: Stores = field(default_factory=Stores)
+    cache: Path | None = None
+    skimmed: int = 0  # sessions that are only outlines
+
+    def __post_init__(self) -> None:
+        if not isinstance(self.sessions, Sessions):  # a program may put in a tuple of its own
+            force_setattr(self, "sessions", Sessions.held(self.sessions))
+
+    @cached_property
+    def tariffs(self) -> Tariffs:
+        with open_cache(self.cache) as cache:
+            return cache.remembered("tariffs", "", table_stamp(), Tariffs, listed_tariffs)
+
+    def each(
+        self,
+        kind: str,
+        shape: type[T],
+        work_out: Callable[[Session], T],
+        sessions: Sessions,
+        depends_on: object = (),
+    ) -> list[T]:
+        """A result for each session, worked out only if it or `depends_on` has changed."""
+        kind, common = f"session:{kind}", digest_of(depends_on)
+        with open_cache(self.cache) as cache:
+            known = cache.table(kind, shape)
+            results = {
+                card.stamp: known(key_of(card), (card.stamp, common)) for card in sessions.cards
+            }
+            missing = [card for card in sessions.cards if results[card.stamp] is None]
+
+            def work(card: Card) -> T:
+                return work_out(sessions.open(card))
+
+            fresh = (
+                map(work, missing)
+                if self.skimmed
+                else worked_through("Analysing sessions", work, missing)
+            )
+            for card, result in zip(missing, fresh, strict=True):
+                results[card.stamp] = cache.put(kind, key_of(card), (card.stamp, common), result)
+        return [result for result in results.values() if result is not None]
 
 
-def read_library(settings: Settings) -> Library:
+def key_of(card: Card) -> str:
+    return digest_name(card.harness, card.id)
+
+
+def read_library(settings: Settings, *, skim: bool = False) -> Library:
     """Read the project's sessions, or exactly the named transcripts, keeping a digest of each."""
     problems: list[Diagnostic] = []
-    history = History(settings.history, problems)
-    read = _named if settings.transcripts else _discovered
-    sessions = read(settings, history, problems)
-    problems += [diagnostic for session in sessions for diagnostic in session.diagnostics]
-    sessions = [session for session in without_replays(sessions) if _has_content(session)]
-    known = {session.id for session in sessions}
-    logs = named_logs(settings.events)
-    if not settings.transcripts and not settings.events:
-        logs = discovered_logs(settings, None if settings.all_projects else known)
-    focus = _focus_by_session(logs.focus)
-    guidance = _guidance_by_session(logs.guidance, known, settings)
-    sessions += (
-        _from_logs(name, focus, guidance) for name in (focus.keys() | guidance.keys()) - known
-    )
-    if sessions:
-        problems = [
-            problem for problem in problems if not problem.message.startswith("No sessions")
-        ]
-    sessions.sort(key=lambda session: (session.ended or _UNDATED, session.id), reverse=True)
+    shelf = Shelf(settings, problems, skim=skim)
+    # A listing in a folder that is no project should leave nothing there.
+    folder = None if skim and not looks_like_a_project(settings.root) else settings.cache
+    with open_cache(folder) as cache:
+        holdings = holdings_of(settings, cache, problems)
+        cards = shelf.cards(holdings.found, cache)
+        known = {card.id for card in cards}
+        logs = named_logs(settings.events)
+        if not settings.transcripts and not settings.events:
+            logs = discovered_logs(settings, None if settings.all_projects else known)
+        focus = _focus_by_session(logs.focus)
+        guidance = _guidance_by_session(logs.guidance, known, settings)
+        logged = (focus.keys() | guidance.keys()) - known
+        cards += (shelf.hold(_from_logs(name, focus, guidance)) for name in logged)
+        if shelf.found_news:
+            held = (holding.digest for holding in holdings.found)
+            cache.keep_only("session:", {*holdings.digests, *held, *map(key_of, cards)})
+    if not cards:
+        problems.append(nothing_found(settings, holdings.folders, holdings.elsewhere))
+    cards.sort(key=lambda card: (card.ended or _UNDATED, card.id), reverse=True)
     named = {event.way for events in guidance.values() for event in events}
     return Library(
-        sessions=tuple(sessions),
+        sessions=Sessions(cards, shelf.open),
         runs=tuple(logs.runs),
         diagnostics=tuple(dict.fromkeys(problems + logs.problems)),
         focus=focus,
         guidance=guidance,
         ways={name: way for name in named if (way := read_way(name, settings))},
         stores=logs.stores,
+        cache=folder,
+        skimmed=shelf.skimmed,
     )
 
 
-def chosen_sessions(library: Library, settings: Settings) -> list[Session]:
+def chosen_sessions(library: Library, settings: Settings) -> Sessions:
     """The sessions that --session and --since ask for; all of them if neither is given."""
-    named = {find_session(library, prefix).id for prefix in settings.sessions}
-    return [
-        session
-        for session in library.sessions
-        if (not named or session.id in named)
-        and (settings.since is None or (session.ended or _UNDATED) >= settings.since)
-    ]
+    named = {_one_id(prefix, list(library.sessions.by_id)) for prefix in settings.sessions}
+    return library.sessions.where(
+        lambda card: (
+            (not named or card.id in named)
+            and (settings.since is None or (card.ended or _UNDATED) >= settings.since)
+        )
+    )
 
 
 def find_session(library: Library, prefix: str) -> Session:
-    by_id = {session.id: session for session in library.sessions}
-    return by_id[_one_id(prefix, list(by_id))]
+    cards = library.sessions.by_id
+    return library.sessions.open(cards[_one_id(prefix, list(cards))])
 
 
 def forget_sessions(settings: Settings, prefixes: list[str]) -> list[Digest]:
@@ -101,6 +157,7 @@ def forget_sessions(settings: Settings, prefixes: list[str]) -> list[Digest]:
         except OSError as error:
             cause = f"cannot be deleted: {reason_of(error)}"
             raise ReflectError(cause, "Check its permissions.", digest.path) from error
+    drop_cache(settings.cache)
     return doomed
 
 
@@ -113,65 +170,6 @@ def _one_id(prefix: str, ids: list[str]) -> str:
         cause = f"{len(matches)} sessions start with {prefix!r}: {', '.join(sorted(matches)[:5])}"
         raise UsageError(cause, "Give more of the id.")
     return matches[0]
-
-
-def _named(settings: Settings, history: History, problems: list[Diagnostic]) -> list[Session]:
-    groups = group_into_sessions(named_transcripts(settings.transcripts, problems))
-    sessions = [_only_from(files, history.read_through(files, None)) for files in groups]
-    if not any(map(_has_content, sessions)):
-        problems.append(nothing_found(settings, [], 0))
-    return sessions
-
-
-def _discovered(settings: Settings, history: History, problems: list[Diagnostic]) -> list[Session]:
-    project = Project(settings.root)
-    # A removed worktree is no longer listed by git, but its digests remember whose they are.
-    digests = {
-        digest.path: digest.header
-        for digest in history.digests()
-        if not _is_excluded(digest.header.project, settings)
-        and (
-            settings.all_projects
-            or digest.header.home == project.home
-            or project.holds(digest.header.project)
-        )
-    }
-    sessions: list[Session | None] = []
-    elsewhere = 0
-    for files in group_into_sessions(stored_transcripts(settings)):
-        if _is_excluded(files.project, settings):
-            continue
-        ours = project.holds(files.project)
-        if digests.pop(history.path_of(files), None) or ours or settings.all_projects:
-            sessions.append(history.read_through(files, project.home if ours else None))
-        else:
-            elsewhere += bool(files.main and files.project)
-    sessions += map(history.load, digests)
-    found = [
-        replace(s, gone=not Path(s.path).exists()) for s in sessions if s and not _is_our_own_run(s)
-    ]
-    if not any(map(_has_content, found)):
-        problems.append(nothing_found(settings, project.folders, elsewhere))
-    return found
-
-
-def _is_our_own_run(session: Session) -> bool:
-    return any(turn.text.startswith(OWN_PROMPT) for turn in session.turns[:1])
-
-
-def _is_excluded(folder: str | None, settings: Settings) -> bool:
-    return any(fnmatch(folder or "", pattern) for pattern in settings.exclude)
-
-
-def _only_from(files: SessionFiles, session: Session) -> Session:
-    """Leave out what the digest remembers of files that were not named."""
-    named = [str(path) for path in files.paths]
-    threads = tuple(thread for thread in session.threads if thread.path in named)
-    return replace(session, path=named[0], threads=threads)
-
-
-def _has_content(session: Session) -> bool:
-    return any(thread.events or thread.requests for thread in session.threads)
 
 
 def _focus_by_session(logs: list[FocusLog]) -> dict[str, FocusLog]:
@@ -193,7 +191,7 @@ def _guidance_by_session(
     found = defaultdict(list)
     for event in events:
         is_wanted = takes_all or (project and project.holds(event.project))
-        if event.session in known or (is_wanted and not _is_excluded(event.project, settings)):
+        if event.session in known or (is_wanted and not is_excluded(event.project, settings)):
             found[safe_id(event.session)].append(event)
     return dict(found)
 

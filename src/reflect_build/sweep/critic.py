@@ -15,6 +15,7 @@ from reflect_build.records.findings import (
     Citation,
     Critique,
     Draft,
+    Evidence,
 )
 from reflect_build.records.session import Call, Compaction, Event, Turn
 from reflect_build.records.text import fingerprint, one_line
@@ -55,7 +56,7 @@ class Critic:
         embedder: Embedder,
         consultant: Consultant | None,
     ) -> None:
-        self._events = {t.path: t.events for s in library.sessions for t in reversed(s.threads)}
+        self._sessions = library.sessions
         self._verifier = verifier
         self._prober = prober
         self._embedder = embedder
@@ -113,7 +114,7 @@ class Critic:
     def _taken_back(self, candidate: Candidate) -> Critique | None:
         first = candidate.evidence[0]
         last_said = max(e.line for e in candidate.evidence if e.path == first.path)
-        events = self._events.get(first.path, ())
+        events = self._events(first)
         later = [event for event in events if isinstance(event, Turn) and event.line > last_said]
         for turn in later:
             is_next = (
@@ -173,9 +174,14 @@ class Critic:
         passing = _PASSING.search(candidate.evidence[0].quote)
         return Critique("arguable", f"it was said to hold “{passing[0]}”") if passing else None
 
+    def _events(self, evidence: Evidence) -> Sequence[Event]:
+        card = self._sessions.by_id.get(evidence.session)
+        threads = self._sessions.open(card).threads if card else ()
+        return next((thread.events for thread in threads if thread.path == evidence.path), ())
+
     def _around(self, candidate: Candidate) -> Sequence[Event]:
         first = candidate.evidence[0]
-        events = self._events.get(first.path, ())
+        events = self._events(first)
         index = sum(event.line < first.line for event in events)
         return events[max(0, index - EVENTS_AROUND) : index + EVENTS_AROUND]
 

@@ -9,10 +9,10 @@ from msgspec.structs import replace
 from reflect_build.records import clock
 from reflect_build.records.hypotheses import Hindsight, Hypothesis, Said
 from reflect_build.records.text import one_line, shorten
+from reflect_build.runtime.cache import open_cache
 from reflect_build.settings.resolve import Settings
 from reflect_build.sources.git import commits_touching, lines_in_commit
 from reflect_build.sources.redact import redact
-from reflect_build.store.cache import open_cache
 from reflect_build.wiki.hypotheses import is_hypothesis
 from reflect_build.wiki.markdown import parse, plain_text
 from reflect_build.wiki.page import Page

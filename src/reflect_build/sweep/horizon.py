@@ -8,10 +8,11 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
+from reflect_build.records.cards import Sessions
 from reflect_build.records.findings import Horizon
 from reflect_build.records.session import Compaction, Event, Reply, Session, Turn
 from reflect_build.records.text import count_of, one_line, shorten
-from reflect_build.sources.lines import line_with_output, text_of_lines, unread_user_lines
+from reflect_build.sources.lines import line_with_output, mentions, text_of_lines, unread_user_lines
 from reflect_build.sources.threads import IMAGE_ONLY
 
 SHORTEST_NONCE = 8
@@ -20,7 +21,7 @@ SHORTEST_NONCE = 8
 class Span(NamedTuple):
     """What gets swept."""
 
-    sessions: list[Session]
+    sessions: Sessions
     horizon: list[Horizon]
     notes: list[str]
 
@@ -29,21 +30,20 @@ def fresh_nonce() -> str:
     return f"reflect-nonce-{secrets.token_hex(8)}"
 
 
-def by_file(sessions: Sequence[Session]) -> Span:
+def by_file(sessions: Sessions) -> Span:
     """The file control: each turn that was extracted is looked for again in the transcript."""
-    return Span(list(sessions), list(map(_file_horizon, sessions)), [])
+    return Span(sessions, list(map(_file_horizon, sessions)), [])
 
 
-def by_nonce(
-    nonce: str, everything: Sequence[Session], fallback: Sequence[Session], *, full: bool
-) -> Span:
+def by_nonce(nonce: str, everything: Sessions, fallback: Sequence[Session], *, full: bool) -> Span:
     """The session in which a tool printed the nonce, as far back as its agent can still see."""
     if len(nonce) < SHORTEST_NONCE:
         return _unmeasured(fallback, "the nonce is too short to identify a session")
-    matches = [(s, line) for s in everything if (line := line_with_output(s, nonce))]
+    holders = everything.where(lambda card: card.last_line and mentions(Path(card.path), nonce))
+    matches = [(s, line) for s in holders if (line := line_with_output(s, nonce))]
     if len(matches) != 1:
-        holders = f"{len(matches)} transcripts hold" if matches else "no transcript holds"
-        cause = f"{holders} the nonce in a tool result"
+        held = f"{len(matches)} transcripts hold" if matches else "no transcript holds"
+        cause = f"{held} the nonce in a tool result"
         return _unmeasured([session for session, _ in matches] or fallback, cause)
     ((session, line),) = matches
     if line_with_output(session, fresh_nonce()):
@@ -66,7 +66,9 @@ def by_nonce(
     )
     main = replace(session.main, events=tuple(events if full else visible))
     notes = _on_the_remainder([event for event in events if event not in visible], full=full)
-    return Span([replace(session, threads=(main, *session.threads[1:]))], [horizon], notes)
+    return Span(
+        Sessions.held([replace(session, threads=(main, *session.threads[1:]))]), [horizon], notes
+    )
 
 
 def _in_context(events: Sequence[Event]) -> list[Event]:
@@ -97,7 +99,9 @@ def _unmeasured(sessions: Sequence[Session], cause: str) -> Span:
     horizon = (
         replace(_file_horizon(s), control="none", visible=None, caveat=cause) for s in sessions
     )
-    return Span(list(sessions), list(horizon), [] if sessions else [f"No control: {cause}."])
+    return Span(
+        Sessions.held(sessions), list(horizon), [] if sessions else [f"No control: {cause}."]
+    )
 
 
 def _file_horizon(session: Session) -> Horizon:

@@ -49,7 +49,9 @@ def gather(settings: Settings, library: Library, wiki: Wiki) -> Outcomes:
 
 
 def session_marks(library: Library, settings: Settings) -> list[Marks]:
-    return [marks_of(session) for session in chosen_sessions(library, settings) if session.threads]
+    return library.each(
+        "marks", Marks, marks_of, chosen_sessions(library, settings).where(lambda card: card.paths)
+    )
 
 
 def under_the_wiki(sessions: list[Marks], settings: Settings) -> list[Marks]:

@@ -171,7 +171,7 @@ def _span(
     if request.nonce is None:
         return by_file(sessions)._replace(notes=notes)
     # With no match, the agent's own session is most likely the latest, reviewed or not.
-    latest = [session for session in chosen_sessions(library, settings) if session.main.events][:1]
+    latest = chosen_sessions(library, settings).where(lambda card: card.last_line)[:1]
     return by_nonce(request.nonce.strip(), library.sessions, latest, full=request.full)
 
 

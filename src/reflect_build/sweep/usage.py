@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 
-from reflect_build.accounts.prices import PriceList
+from reflect_build.accounts.billing import prices_for
 from reflect_build.accounts.runs import accounts_of_runs_led_by
 from reflect_build.accounts.waste.rows import total_usd
 from reflect_build.accounts.waste.table import waste_table
@@ -73,7 +73,7 @@ def _own_page(session: Session, layout: Layout) -> str:
 
 
 def _draft(session: Session, page: str, library: Library, settings: Settings) -> Draft:
-    prices = PriceList(settings.prices)
+    prices = prices_for(library, settings)
     runs = accounts_of_runs_led_by(session.id, library.runs)
     waste = waste_table(session, prices, has_runs=bool(runs))
     recorded = sum(len(run.waste) for run in runs)

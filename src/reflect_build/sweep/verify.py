@@ -1,13 +1,15 @@
 """Checking that a quote was really said, by whom, and where."""
 
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from datetime import datetime
+from itertools import chain
 from pathlib import Path
 from typing import NamedTuple
 
 from reflect_build.accounts.recurrence.marks import Marks, marks_of
 from reflect_build.accounts.recurrence.signatures import signature_at
+from reflect_build.records.cards import Card, Sessions
 from reflect_build.records.findings import Citation, Evidence, Holder, Speaker
 from reflect_build.records.hypotheses import Hypothesis
 from reflect_build.records.runs import Run
@@ -43,7 +45,7 @@ class _Spoken(NamedTuple):
 class Verifier:
     def __init__(
         self,
-        swept: Sequence[Session],
+        swept: Sessions,
         library: Library,
         wiki_name: str = "wiki",
         hypotheses: Sequence[Hypothesis] = (),
@@ -68,9 +70,8 @@ class Verifier:
         found = self._check(citation)
         if isinstance(found, Evidence):
             return found
-        swept = {session.id for session in self._swept}
-        whole = [session for session in self._library.sessions if session.id in swept]
-        if whole != list(self._swept):
+        whole = self._library.sessions.where(lambda card: card.id in self._swept.by_id)
+        if whole.cards != self._swept.cards:
             beyond = Verifier(whole, self._library)._check(citation)
             if isinstance(beyond, Evidence):
                 return (
@@ -136,14 +137,26 @@ class Verifier:
 
     def _spoken(self, path: str | None) -> Iterator[_Spoken]:
         """Only files that were read can be cited: a citation never opens one of its own."""
-        swept = {session.id for session in self._swept}
-        others = (session for session in self._library.sessions if path and session.id not in swept)
-        for session in (*self._swept, *others):
+        name = Path(path or "").name
+
+        def is_cited(card: Card) -> bool:
+            return not path or any(each.endswith(name) for each in card.paths)
+
+        others = self._library.sessions.where(
+            lambda card: path and card.id not in self._swept.by_id and is_cited(card)
+        )
+        for session in chain(self._swept.where(is_cited), others):
             for thread in session.threads:
                 if not path or _same_file(path, thread.path):
                     yield from _spoken_in(thread, session)
         if path:
             yield from self._logged(path)
+
+    def _has_guidance_in(self, path: str) -> Callable[[Card], bool]:
+        guidance = self._library.guidance
+        logs = {fired.path for events in guidance.values() for fired in events}
+        is_a_log = any(_same_file(path, log) for log in logs)
+        return lambda card: is_a_log and card.id in guidance
 
     def _logged(self, path: str) -> Iterator[_Spoken]:
         for each in self._hypotheses:
@@ -151,8 +164,8 @@ class Verifier:
                 speaker: Speaker = "owner" if each.page else "log"
                 texts = [each.detail, each.claim, each.lesson, each.rationale]
                 yield _Spoken(each.path, each.line, speaker, texts, each.settled, each)
-        for session in self._library.sessions:
-            for fired in self._library.guidance.get(session.id, ()):
+        for session in self._library.sessions.where(self._has_guidance_in(path)):
+            for fired in self._library.guidance[session.id]:
                 if _same_file(path, fired.path):
                     texts = [fired.way, fired.matched_span or "", fired.trigger]
                     yield _Spoken(fired.path, fired.line, "log", texts, fired.at, session)

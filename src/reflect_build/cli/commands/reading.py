@@ -1,35 +1,20 @@
 """Commands that report on sessions, or manage what is kept of them."""
 
+from functools import partial
 from pathlib import Path
 
 import click
 
 from reflect_build.accounts.account import account_for
-from reflect_build.accounts.meter import bill
-from reflect_build.accounts.prices import PriceList
+from reflect_build.accounts.billing import prices_for, prices_stamp
+from reflect_build.accounts.waste.rows import WasteRow
 from reflect_build.accounts.waste.table import waste_table
 from reflect_build.cli import documents, job, options, reports
 from reflect_build.cli.options import runs_with_settings
 from reflect_build.cli.output import Output
 from reflect_build.search.find import drop_session_index
 from reflect_build.settings.resolve import Settings
-from reflect_build.store.library import chosen_sessions, find_session, forget_sessions
-
-
-@click.command()
-@options.project
-@options.sources
-@options.choice
-@runs_with_settings
-def sessions(settings: Settings, output: Output) -> None:
-    """List sessions with their tokens and cost."""
-    prices = PriceList(settings.prices)
-    chosen = chosen_sessions(job.read(settings, output), settings)
-    billed = [(session, bill(session.requests, prices)) for session in chosen]
-    total = bill((request for session in chosen for request in session.requests), prices)
-    output.document["sessions"] = [documents.session_json(*pair) for pair in billed]
-    output.document["totals"] = documents.bill_json(total)
-    reports.show_sessions(billed, total, output)
+from reflect_build.store.library import find_session, forget_sessions
 
 
 @click.command()
@@ -40,9 +25,13 @@ def sessions(settings: Settings, output: Output) -> None:
 @runs_with_settings
 def show(settings: Settings, output: Output, session: str) -> None:
     """Print one session's account. A prefix of its id will do."""
-    library, prices = job.read(settings, output), PriceList(settings.prices)
+    library = job.read(settings, output)
     account = account_for(find_session(library, session), library, settings)
-    everywhere = [row for each in library.sessions for row in waste_table(each, prices)]
+    table = partial(waste_table, prices=prices_for(library, settings))
+    tables = library.each(
+        "waste", tuple[WasteRow, ...], table, library.sessions, prices_stamp(settings)
+    )
+    everywhere = [row for rows in tables for row in rows]
     output.document |= documents.account_json(account, everywhere)
     reports.show_account(account, output)
     reports.show_causes(everywhere, len(library.sessions), output)
@@ -62,6 +51,3 @@ def forget(settings: Settings, output: Output, session: tuple[str, ...]) -> None
         remark = " Its transcript still exists, and is read again until you delete it." * returns
         output.say(f"Forgot {header.id}.{remark}")
     output.say("Run `reflect-build site` to remove the pages.")
-
-
-COMMANDS = (sessions, show, forget)

@@ -45,6 +45,3 @@ def demo(root: str | None, out: str | None, yes: bool, offline: bool, as_json: b
         )
 
     with_reporting(output, run)
-
-
-COMMANDS = (init, demo)

@@ -1,4 +1,4 @@
-"""The main job, and the commands that propose findings or help another reflector to."""
+"""Commands that propose findings or help another reflector to."""
 
 from pathlib import Path
 from typing import Any
@@ -14,38 +14,6 @@ from reflect_build.sources.events import run_by_id
 from reflect_build.store.library import find_session
 from reflect_build.sweep.horizon import fresh_nonce
 from reflect_build.sweep.inputs import write_inputs
-
-
-@click.group(invoke_without_command=True, context_settings={"help_option_names": ["-h", "--help"]})
-@options.project
-@options.sources
-@options.choice
-@options.sweeping
-@options.consulting
-@options.intent
-@click.option(
-    "--yes", is_flag=True, help="Write without asking, outside user/, rules and the register."
-)
-@options.commit
-@click.version_option(package_name="reflect-build")
-@click.pass_context
-def main(context: click.Context, /, **given: Any) -> None:
-    """Propose what your coding-agent sessions taught, write what you approve, build the site.
-
-    With no command, does all of that for this project.
-    """
-    command = context.invoked_subcommand
-    if command is None and given["yes"] and given["cross"]:
-        raise click.UsageError("--yes never applies to --cross: approve its findings one by one.")
-    if command is None:
-        _main_job(**given)
-    elif any(context.get_parameter_source(n) == click.ParameterSource.COMMANDLINE for n in given):
-        raise click.UsageError(f"Options follow the command: reflect-build {command} --option")
-
-
-@runs_with_settings
-def _main_job(settings: Settings, output: Output, commit: bool, **sweeping: Any) -> None:
-    job.run_main_job(settings, output, job.SweepOptions(**sweeping), commit=commit)
 
 
 @click.command()

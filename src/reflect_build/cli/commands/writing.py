@@ -97,6 +97,3 @@ def handoff(settings: Settings, output: Output, issue: str, run: str) -> None:
     output.say(f"{taken.heading}: {note}.")
     output.say("If its gate refuses, the next sweep proposes marking the issue open again.")
     job.refresh_site(settings, output)
-
-
-COMMANDS = (apply, undo, queue, handoff)

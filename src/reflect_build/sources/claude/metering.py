@@ -2,15 +2,22 @@
 
 from collections.abc import Iterator
 from datetime import datetime
+from typing import Protocol
 
 from reflect_build.records.text import one_line
 from reflect_build.records.usage import Request, Tokens
-from reflect_build.sources.claude.schema import Message, Usage
+from reflect_build.sources.claude.schema import Usage
 
 SYNTHETIC = "<synthetic>"  # written locally, never billed
 
 
-def requests_in(message: Message, key: str, line: int, at: datetime | None) -> Iterator[Request]:
+class Response(Protocol):
+    model: str | None
+    stop_reason: str | None
+    usage: Usage | None
+
+
+def requests_in(message: Response, key: str, line: int, at: datetime | None) -> Iterator[Request]:
     if message.usage is None or message.model == SYNTHETIC:
         return
     billed = [(key, message.model, message.usage)]

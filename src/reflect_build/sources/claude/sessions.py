@@ -1,7 +1,8 @@
 """Claude Code's folder layout: which files make up a session."""
 
+import os
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import islice
 from pathlib import Path
 
@@ -9,20 +10,22 @@ import msgspec
 from msgspec.structs import replace
 
 from reflect_build.records.problems import Diagnostic
-from reflect_build.records.session import Notice, Session, Thread
+from reflect_build.records.session import Event, Notice, Session, Thread, Turn
 from reflect_build.records.text import count_of, shorten
+from reflect_build.sources.claude.outline import KeyedOutline, Outline
 from reflect_build.sources.claude.tools import result_text
 from reflect_build.sources.claude.transcript import RECORD_TYPES, RECORDS, Transcript
-from reflect_build.sources.files import SessionFiles, TranscriptFile
-from reflect_build.sources.redact import redact
+from reflect_build.sources.files import SessionFiles, TranscriptFile, files_below
+from reflect_build.sources.redact import keep, redact
 
 HARNESS = "claude"
+TITLE_FROM = 400  # characters
 _UUID = re.compile(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}")
 _RECORDS_TO_IDENTIFY = 2_000
 
 
-def stored_files(home: Path) -> Iterator[Path]:
-    return (path for path in (home / "projects").rglob("*.jsonl") if _may_be_transcript(path))
+def stored_files(home: Path) -> Iterator[str]:
+    return filter(_may_be_transcript, files_below(home / "projects"))
 
 
 def companions(main: Path) -> Iterator[Path]:
@@ -49,14 +52,45 @@ def identify(path: Path) -> TranscriptFile | None:
     # A copy's first records can carry the id of the session that it replays.
     if not session_id or _UUID.fullmatch(path.stem):
         session_id = path.stem
-    return TranscriptFile(path, HARNESS, session_id, project, of_subagent)
+    return TranscriptFile(str(path), HARNESS, session_id, project, of_subagent)
 
 
 def read_session(files: SessionFiles) -> Session:
-    main = files.main and Transcript(files.main, files.recorded_id, of_subagent=False)
-    agents = [Transcript(path, files.recorded_id, of_subagent=True) for path in files.subagents]
-    transcripts = [main, *agents] if main else agents
+    transcripts = [
+        Transcript(Path(name), files.recorded_id, of_subagent=name != files.main_file)
+        for name in files.names
+    ]
     threads = [_described(thread) for transcript in transcripts for thread in transcript.threads]
+    return _session(files, transcripts, threads)
+
+
+def outline_session(files: SessionFiles, *, keyed: bool) -> Session:
+    """Enough to list it. Of its text, only the turns that a title is made from are kept."""
+    outlines = [
+        (KeyedOutline if keyed else Outline)(
+            Path(name), files.recorded_id, of_subagent=name != files.main_file
+        )
+        for name in files.names
+    ]
+    session = _session(files, outlines, [thread for each in outlines for thread in each.threads])
+    titular = (*session.turns[:1], session.opening)
+
+    def kept(event: Event) -> Event:
+        if isinstance(event, Turn):
+            return replace(event, text=keep(event.text, TITLE_FROM) if event in titular else "")
+        return replace(event, text="") if isinstance(event, Notice) else event
+
+    return replace(
+        session,
+        threads=tuple(replace(t, events=tuple(map(kept, t.events))) for t in session.threads),
+        logged=tuple(time for outline in outlines for time in outline.span),
+    )
+
+
+def _session(
+    files: SessionFiles, transcripts: Sequence[Transcript], threads: list[Thread]
+) -> Session:
+    main = transcripts[0] if files.main_file else None
     diagnostics = [diagnostic for each in transcripts for diagnostic in each.diagnostics]
     if main:
         diagnostics += _uncounted(main, threads)
@@ -88,8 +122,9 @@ def _uncounted(main: Transcript, threads: list[Thread]) -> Iterator[Diagnostic]:
         yield Diagnostic(str(main.path), lines[0], message)
 
 
-def _may_be_transcript(path: Path) -> bool:
-    return path.name != "journal.jsonl" and path.parent.name != "tool-results"
+def _may_be_transcript(path: str) -> bool:
+    folder, name = path.rsplit(os.sep, 2)[-2:]
+    return name.endswith(".jsonl") and name != "journal.jsonl" and folder != "tool-results"
 
 
 def _described(thread: Thread) -> Thread:

@@ -72,7 +72,6 @@ class Transcript:
 
     def __init__(self, path: Path, session_id: str, *, of_subagent: bool) -> None:
         self.path = path
-        self.project: str | None = None
         self.branch = ""
         self.is_copy = False
         self.diagnostics: list[Diagnostic] = []
@@ -88,7 +87,11 @@ class Transcript:
         self._summaries: list[Record] = []
         self._queue = MessageQueue()
         self._submission: _Submission | None = None
+        self._unknown = UnknownRecords(path)
         self._read()
+        self.diagnostics += self._unknown.diagnostics()
+        for turn in self._queue.unrecorded:
+            self._own.add(turn)
 
     @property
     def threads(self) -> list[Thread]:
@@ -101,25 +104,26 @@ class Transcript:
         given = self._titles.get("custom-title") or self._titles.get("ai-title")
         return shorten(redact(given or (ours and ours[-1]) or ""), 200)
 
+    @staticmethod
+    def _keep(text: str, limit: int) -> str:
+        return keep(text, limit)
+
     def _read(self) -> None:
-        unknown = UnknownRecords(self.path)
         for line, record in RECORDS.read(self.path, self.diagnostics):
-            self.tally["records"] += 1
-            if handle := _HANDLERS.get(record.type):
-                self._note_session(record)
-                # A branch writes records twice, and the second copy adds nothing but usage.
-                repeated = record.uuid and self._line_of.setdefault(record.uuid, line) != line
-                if not repeated or record.type == "assistant":
-                    handle(self, record, self._place(record, line))
-            elif record.type not in BOOKKEEPING:
-                unknown.note(record.type, line)
-        self.diagnostics += unknown.diagnostics()
-        for turn in self._queue.unrecorded:
-            self._own.add(turn)
+            self._take(record, line)
+
+    def _take(self, record: Record, line: int) -> None:
+        self.tally["records"] += 1
+        if handle := _HANDLERS.get(record.type):
+            self._note_session(record)
+            # A branch writes records twice, and the second copy adds nothing but usage.
+            repeated = record.uuid and self._line_of.setdefault(record.uuid, line) != line
+            if not repeated or record.type == "assistant":
+                handle(self, record, self._place(record, line))
+        elif record.type not in BOOKKEEPING:
+            self._unknown.note(record.type, line)
 
     def _note_session(self, record: Record) -> None:
-        if self.project is None and record.cwd:
-            self.project = record.cwd
         if not self.branch and record.git_branch:
             self.branch = one_line(redact(record.git_branch))
         if record.forked_from or record.session_id not in (None, self._session_id):
@@ -127,8 +131,8 @@ class Transcript:
 
     def _place(self, record: Record, line: int) -> Place:
         key = (record.forked_from and record.forked_from.message_uuid) or record.uuid
-        fallback = f"{self._session_id}:{self.path.name}:{line}"
-        return {"key": key or fallback, "line": line, "at": parse_time(record.timestamp)}
+        key = key or f"{self._session_id}:{self.path.name}:{line}"
+        return {"key": key, "line": line, "at": parse_time(record.timestamp)}
 
     def _thread(self, record: Record) -> ThreadBuilder:
         """Version 1.0 wrote sub-agents into the main file, as chains with no parent."""
@@ -157,11 +161,13 @@ class Transcript:
         if heard is None:
             self.tally["meta"] += 1
         elif isinstance(heard, Noted):
-            thread.add(_notice(heard.kind, heard.text, place))
+            thread.add(self._notice(heard.kind, heard.text, place))
         elif thread.kind != "main":
-            thread.add(_notice("brief", heard.text, place))
+            thread.add(self._notice("brief", heard.text, place))
         else:
-            self._submit(record, Turn(kind=heard.kind, text=keep(heard.text, TURN_LIMIT), **place))
+            self._submit(
+                record, Turn(kind=heard.kind, text=self._keep(heard.text, TURN_LIMIT), **place)
+            )
 
     def _submit(self, record: Record, turn: Turn) -> None:
         """One submission can span records chained at one instant: an image, then its text."""
@@ -195,13 +201,16 @@ class Transcript:
             line=place["line"],
             at=place["at"],
             outcome=outcome,
-            text=keep(text, TOOL_LIMIT),
+            text=self._keep(text, TOOL_LIMIT),
             dispatched=outcome == "ok" and tools.is_dispatch(record, call.tool),
         )
         thread.settle(call, call.result or result)  # a replay must not move the first result
         # The owner answers a sub-agent's permission prompts too.
         if words:
-            said, question = keep(words.text, TURN_LIMIT), keep(words.question, TOOL_LIMIT)
+            said, question = (
+                self._keep(words.text, TURN_LIMIT),
+                self._keep(words.question, TOOL_LIMIT),
+            )
             heuristic = words.heuristic
             self._own.add(
                 Turn(kind=words.kind, text=said, question=question, heuristic=heuristic, **place)
@@ -217,9 +226,9 @@ class Transcript:
         text = text_of(record.blocks)
         self.tally["synthetic"] += record.message.model == SYNTHETIC
         if record.is_api_error_message:
-            thread.add(_notice("api_error", text, place))
+            thread.add(self._notice("api_error", text, place))
         elif text.strip() and (record.message.model, text) != (SYNTHETIC, "No response requested."):
-            thread.add(Reply(text=keep(text, REPLY_LIMIT), **place))
+            thread.add(Reply(text=self._keep(text, REPLY_LIMIT), **place))
         for index, block in enumerate(record.blocks):
             if block.type == "tool_use":
                 key = block.id or f"{place['key']}:{index}"
@@ -236,30 +245,34 @@ class Transcript:
         )
         text = text_of_parts(attachment.content) if attachment.hook_event else ""
         if text or attachment.hook_event == "UserPromptSubmit":
-            event, kept = shorten(attachment.hook_event or "", 40), keep(text, TOOL_LIMIT)
+            event, kept = shorten(attachment.hook_event or "", 40), self._keep(text, TOOL_LIMIT)
             line, at = place["line"], place["at"]
             thread.injections.append(
                 Injection(line=line, at=at, event=event, text=kept, prompt_line=prompt)
             )
         if attachment.type in ("hook_non_blocking_error", "hook_error_during_execution"):
             text = f"{attachment.hook_name or 'hook'}: {attachment.stderr or 'failed'}"
-            thread.add(_notice("hook_error", text, place))
+            thread.add(self._notice("hook_error", text, place))
         elif attachment.type == "queued_command":
             heard = classify_blocks(blocks_of(attachment.prompt))
             by_owner = not attachment.origin or attachment.origin.kind == "human"
             typed = attachment.command_mode == "prompt" and by_owner and not attachment.is_meta
-            if typed and thread.kind == "main" and (turn := _queued(attachment.prompt, place)):
+            if (
+                typed
+                and thread.kind == "main"
+                and (turn := _queued(attachment.prompt, place, self._keep))
+            ):
                 thread.add(turn)
                 self._queue.recorded(turn)
             elif heard:
-                thread.add(_notice("report", heard.text, place))
+                thread.add(self._notice("report", heard.text, place))
 
     def _queue_operation(self, record: Record, place: Place) -> None:
         if self._own.kind != "main":
             return
         text = text_of(blocks_of(record.content))
         key = f"queue:{record.timestamp}:{fingerprint(text)}"
-        turn = _queued(record.content, {**place, "key": key})
+        turn = _queued(record.content, {**place, "key": key}, self._keep)
         self._queue.replay(record.operation, turn, has_content=bool(text))
 
     def _system(self, record: Record, place: Place) -> None:
@@ -267,15 +280,15 @@ class Transcript:
         if record.subtype == "compact_boundary":
             thread.add(self._compaction(record.compact_metadata or CompactMetadata(), place))
         elif record.subtype == "api_error":
-            thread.add(_notice("api_error", next(strings_in(record.error), ""), place))
+            thread.add(self._notice("api_error", next(strings_in(record.error), ""), place))
         elif record.subtype == "stop_hook_summary" and record.hook_errors:
             text = "\n".join(strings_in(record.hook_errors))
-            thread.add(_notice("hook_error", f"Stop: {text}", place))
+            thread.add(self._notice("hook_error", f"Stop: {text}", place))
         elif record.subtype == "local_command" and thread.kind == "main":
             heard = classify_blocks(blocks_of(record.content))
             if isinstance(heard, Said) and heard.kind == "command":
                 self._submit(
-                    record, Turn(kind="command", text=keep(heard.text, TURN_LIMIT), **place)
+                    record, Turn(kind="command", text=self._keep(heard.text, TURN_LIMIT), **place)
                 )
 
     def _compaction(self, metadata: CompactMetadata, place: Place) -> Compaction:
@@ -304,6 +317,9 @@ class Transcript:
         else:
             self._titles[record.type] = record.custom_title or record.ai_title or ""
 
+    def _notice(self, kind: NoticeKind, text: str, place: Place) -> Notice:
+        return Notice(kind=kind, text=self._keep(text, TOOL_LIMIT), **place)
+
 
 _HANDLERS: dict[str, Callable[[Transcript, Record, Place], None]] = {
     "user": Transcript._user,
@@ -319,11 +335,7 @@ _HANDLERS: dict[str, Callable[[Transcript, Record, Place], None]] = {
 RECORD_TYPES = BOOKKEEPING | _HANDLERS.keys()
 
 
-def _notice(kind: NoticeKind, text: str, place: Place) -> Notice:
-    return Notice(kind=kind, text=keep(text, TOOL_LIMIT), **place)
-
-
-def _queued(content: Content, place: Place) -> Turn | None:
+def _queued(content: Content, place: Place, keep: Callable[[str, int], str]) -> Turn | None:
     heard = classify_blocks(blocks_of(content))
     if not isinstance(heard, Said):
         return None

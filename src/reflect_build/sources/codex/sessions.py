@@ -20,9 +20,9 @@ HARNESS = "codex"
 _RECORDS_TO_IDENTIFY = 10
 
 
-def stored_files(home: Path) -> Iterator[Path]:
+def stored_files(home: Path) -> Iterator[str]:
     for folder in ("sessions", "archived_sessions"):
-        yield from (home / folder).rglob("rollout-*.jsonl")
+        yield from map(str, (home / folder).rglob("rollout-*.jsonl"))
 
 
 def companions(main: Path) -> Iterator[Path]:
@@ -41,7 +41,7 @@ def identify(path: Path) -> TranscriptFile | None:
         return None
     own_id = str(header.id or path.stem)
     return TranscriptFile(
-        path, HARNESS, header.spawned_by or own_id, header.cwd, header.is_subagent, own_id
+        str(path), HARNESS, header.spawned_by or own_id, header.cwd, header.is_subagent, own_id
     )
 
 

@@ -17,9 +17,9 @@ HARNESS = "gemini"
 _WORKSPACE = re.compile(r"Workspace Directories:\*\*\s+- (.+)")
 
 
-def stored_files(home: Path) -> Iterator[Path]:
+def stored_files(home: Path) -> Iterator[str]:
     found = home.glob("tmp/*/chats/**/*.json*")
-    return (path for path in found if path.suffix in (".json", ".jsonl"))
+    return (str(path) for path in found if path.suffix in (".json", ".jsonl"))
 
 
 def companions(main: Path) -> Iterator[Path]:
@@ -35,7 +35,7 @@ def identify(path: Path) -> TranscriptFile | None:
     # A sub-agent's chat is filed in a folder named for its parent.
     parent = path.parent.name if of_subagent and path.parent.name != "chats" else header.session_id
     project = _folder_of(path, opening) or f"{HASHED}{header.project_hash}"
-    return TranscriptFile(path, HARNESS, parent, project, of_subagent)
+    return TranscriptFile(str(path), HARNESS, parent, project, of_subagent)
 
 
 def read_session(files: SessionFiles) -> Session:

@@ -6,9 +6,6 @@ from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
-from ruamel.yaml import YAML
-from ruamel.yaml.error import MarkedYAMLError, YAMLError
-
 from reflect_build.records.fields import Fields, MalformedError
 from reflect_build.records.problems import Diagnostic, reason_of
 from reflect_build.records.stores import Convention, Stores
@@ -119,6 +116,9 @@ def _text_of(path: Path) -> str:
 
 def _load(path: Path, problems: list[Diagnostic]) -> Any:
     """With the round-trip loader, which is as safe as the safe one and keeps line numbers."""
+    from ruamel.yaml import YAML
+    from ruamel.yaml.error import MarkedYAMLError, YAMLError
+
     try:
         if len(text := _text_of(path)) >= LARGEST_DOCUMENT:
             raise ValueError(f"it is over {LARGEST_DOCUMENT // 10**6} MB")

@@ -1,16 +1,18 @@
 """Not reading a file again, in one process, while its size and time are the same."""
 
 import functools
+import os
 from collections.abc import Callable
 from pathlib import Path
 from typing import TypeVar
 
 T = TypeVar("T")
+FileStamp = tuple[int, int]  # its size and modification time
 
 
-def stamp_of(path: Path) -> tuple[int, int] | None:
+def stamp_of(path: Path | str) -> FileStamp | None:
     try:
-        status = path.stat()
+        status = os.stat(path)  # noqa: PTH116 - making a Path costs more
     except OSError:
         return None
     return status.st_size, status.st_mtime_ns

@@ -1,0 +1,64 @@
+"""The command that lists sessions."""
+
+from collections.abc import Sequence
+
+import click
+
+from reflect_build.accounts.billing import bills_of
+from reflect_build.accounts.meter import Bill, total_of
+from reflect_build.cli import options
+from reflect_build.cli.listings import bill_json, card_json, spending
+from reflect_build.cli.options import runs_with_settings
+from reflect_build.cli.output import Output
+from reflect_build.records.cards import Card
+from reflect_build.records.figures import local_time
+from reflect_build.records.text import count_of, shorten
+from reflect_build.settings.resolve import Settings
+from reflect_build.store.library import chosen_sessions, read_library
+
+
+@click.command()
+@options.project
+@options.sources
+@options.choice
+@runs_with_settings
+def sessions(settings: Settings, output: Output) -> None:
+    """List sessions with their tokens and cost."""
+    library = read_library(settings, skim=True)
+    output.warn(library.diagnostics)
+    chosen = chosen_sessions(library, settings)
+    bills = bills_of(chosen, library, settings)
+    billed, total = list(zip(chosen.cards, bills, strict=True)), total_of(bills)
+    if output.as_json:
+        output.document["sessions"] = [card_json(*pair) for pair in billed]
+        output.document["totals"] = bill_json(total)
+    else:
+        _show(billed, total, output)
+    if library.skimmed:
+        output.aside(
+            f"{count_of(library.skimmed, 'session')} had no digest yet, and were only skimmed."
+            " `reflect-build site` keeps them, so that they outlive their transcripts."
+        )
+
+
+def _show(billed: Sequence[tuple[Card, Bill]], total: Bill, output: Output) -> None:
+    rows = (
+        (
+            card.short_id,
+            local_time(card.started),
+            str(card.owner_turns),
+            f"{bill.tokens.total:,}",
+            bill.cost,
+            shorten(card.title, 50) + (" (transcript deleted)" if card.gone else ""),
+        )
+        for card, bill in billed
+    )
+    if billed:
+        output.table(("Session", "Started", "Turns", "Tokens", "Cost", "Title"), rows, range(2, 5))
+        output.say()
+        output.say(f"{count_of(len(billed), 'session')}: {spending(total)}", bold=True)
+        output.say(
+            "Turns are your prompts, commands, queued messages, rejection reasons and answers."
+        )
+    for caveat in total.caveats:
+        output.say(caveat)

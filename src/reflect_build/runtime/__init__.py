@@ -1,0 +1,1 @@
+"""Doing less work, and doing it sooner: the cache of results, and worker processes."""
