@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: test lint demo format screenshot
+.PHONY: test lint bench demo format screenshot
 
 test: lint
 	$(BIN)/pytest
@@ -9,8 +9,12 @@ test: lint
 lint: .venv/.dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
-	$(BIN)/mypy --strict src
+	$(BIN)/mypy --strict src benchmarks
 	$(BIN)/lint-imports
+
+# For example: make bench BENCH="listing --runs 9"
+bench: .venv/.installed
+	$(BIN)/python -m benchmarks $(BENCH)
 
 demo: .venv/.installed
 	$(BIN)/reflect-build demo
