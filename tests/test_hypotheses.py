@@ -150,6 +150,13 @@ def test_an_approved_step_counts_towards_the_cap(store, project):
     assert "cap of 1" in found["reflection"]["convention"]["why"]
 
 
+def test_a_passage_with_a_labelled_link_is_still_there(store, project):
+    project.page("cache.md", "The cache copes with any [[Traffic|load]] we have tried.\n")
+    project.commit("--date", "2026-08-20T12:00:00Z")
+    found = store.hypotheses(record(0, 0.9, "CORRECTED"))["h0"]
+    assert [said["still_there"] for said in found["reflection"]["antecedent"]["wiki"]] == [True]
+
+
 def test_the_chain_has_verbatim_anchors_and_the_wiki_as_it_was(store, project):
     project.page("cache.md", "The cache copes with any load we have tried.\n")
     project.commit("--date", "2026-08-20T12:00:00Z")

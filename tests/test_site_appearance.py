@@ -48,7 +48,10 @@ def test_mkdocs_builds_the_same_site_and_is_public_by_default(shop, option, flag
         "theme: {name: material, palette: {primary: pink}}\n"
         f"plugins: [{{reflect-build: {option}}}, search, offline]\n",
     )
-    mkdocs(shop, "build", "--strict")
+    shop.page("README.md", "Beside index.md")
+    put(shop, "site/.gitignore", "*")
+    put(shop, "site/transcripts/old.html", "From an earlier, private build")
+    mkdocs(shop, "build", "--dirty" if flags else "--strict")
     shop.run("site", *flags)
     theirs = shop.root / "site"
     assert pages_of(theirs) == pages_of(shop.site)

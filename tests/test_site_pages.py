@@ -184,6 +184,19 @@ def test_the_timeline_puts_each_thing_under_its_turn(project):
     assert (by_model["model"], by_model["cost_usd"]) == (t.model, whole["cost_usd"])
 
 
+def test_a_long_timeline_folds_only_uneventful_turns_and_explains_short_ones(project):
+    t = project.transcript()
+    for number in range(25):
+        t.user(f"Step {number}")
+        t.say(f"Done, in **till.py**. Shall I go on to `{number + 1}`?\n\n- Yes")
+        if number == 22:
+            t.bash("git commit -am Fix", "[main 4be19c2] Fix the till")
+    page = content_of(built(project, t, "sessions"))
+    assert [fold.text for fold in page.select(".rb-uneventful > summary")] == ["19 turns, 0 calls"]
+    assert not page.select_one(".rb-timeline .rb-commit").find_parent("details")
+    assert words(page.select(".rb-timeline > li > div")[1]) == "Step 1 after “Shall I go on to 1?”"
+
+
 def test_a_call_is_shown_with_its_result_and_long_output_is_folded(project):
     t = project.transcript()
     t.user("Look")

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from reflect_build.site.public import LocalPaths
+from reflect_build.site.scrubbing import LocalPaths
 from reflect_build.store.plans import load_plan
 from tests.sites import broken_links, content_of, files_holding, files_of, rows_of
 
@@ -26,7 +26,7 @@ def test_planted_secrets_are_in_no_file(project, flags):
     t.cwd, t.defaults = f"{project.root}/{token}", {"gitBranch": token}
     t.raw({"type": "custom-title", "customTitle": token, "sessionId": t.id})
     line = t.user(f"Always deploy with {everything}")
-    t.say(everything)
+    t.say(f"{everything}\n\n**Password**: `{BODY}`")
     t.edit(token, "", everything)
     t.reject(everything, everything)
     t.bash("git commit", f"[main 4be19c2] Add {token}")
@@ -131,6 +131,25 @@ def test_a_private_page_stays_private_once_it_is_deleted(project, private):
         assert "rounds halves" in content_of(project.site / f"wiki/{name}.html").text
 
 
+def test_comments_and_private_names_reach_no_heading_title_or_list(project):
+    project.page("user/Hush Diet.md", "---\naliases: [Hushed]\n---\n")
+    stamp = "- **Written**: 2026-09-01 10:00 UTC, run-1, finding `000000000001`, confidence high"
+    project.page(
+        "a.md",
+        "---\r\ntitle: On [[Hushed]]\r\nsee: user/Hush%20Diet.md\r\n---\r\n"
+        f"<!-- Hush\n\n{stamp}\n-->\n```\n<!-- kept --> %%kept%%\n```",
+    )
+    project.page(
+        "developments/known-issues.md",
+        "## Open\n### [[Hush Diet]] — slow %%hush%% (major)\n%%\n### Hush (minor)\n%%\n## Closed",
+    )
+    project.run("site", "--public")
+    assert files_holding(project.site, "Hush", "hush") == []
+    assert [row["title"] for row in rows_of(project.site, "known-issues")] == ["slow"]
+    assert rows_of(project.site, "findings") == []
+    assert "<!-- kept --> %%kept%%" in content_of(project.site / "wiki/a.html").text
+
+
 def test_a_public_site_stays_public_until_asked_otherwise(project, private):
     project.run("site", "--public")
     before = files_of(project.site)
@@ -160,6 +179,8 @@ def test_a_damaged_list_of_files_leaves_no_transcript_behind(project, private):
         ("`/home/ann/.ssh` and /Users/ann.", "`(local path)` and (local path)."),
         (r"C:\Users\ann\app or D:/work", "(local path) or (local path)"),
         ("vscode://file/Users/ann/a.py:3 /c/Users/ann", "vscode://file(local path) (local path)"),
+        (r"C:\Users\Ann Lee\a /Users/Ann Lee/a", "(local path) (local path)"),
+        ("/var/home/ann and /run/media/ann/a", "(local path) and (local path)"),
         ("<file:///etc/ann>", "<(local path)>"),
         ("~/.claude/projects/-home-ann-shop/a.jsonl", "(local path)"),
         ("/etc/hosts, ~/.config, src/home/a.py, https://example.invalid/home/a", None),

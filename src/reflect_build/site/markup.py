@@ -15,11 +15,10 @@ from reflect_build.site.link_markup import WITHHELD, Lead
 from reflect_build.sources.redact import redact
 from reflect_build.wiki.links import Target
 from reflect_build.wiki.markdown import new_parser
-from reflect_build.wiki.obsidian import new_page_parser, without_comments
+from reflect_build.wiki.obsidian import HTML_COMMENT, new_page_parser, without_comments
 from reflect_build.wiki.reading import redact_as_read
 from reflect_build.wiki.references import address_of, with_lines
 
-_COMMENT = re.compile(r"(?s)<!--.*?(?:-->|\Z)")
 _EXTERNAL = re.compile(r"(?i)(?:https?://|mailto:)")
 _WRAPPED_WIDTHS = range(55, 125)
 _WITHOUT_ATTRIBUTES = ("fence", "code_block", "html_block", "heading_open")
@@ -70,6 +69,12 @@ def render_tokens(tokens: Iterable[Token], links: Links | None) -> Markup:
         settled.append(token)
     parser = _renderer()
     return Markup(parser.renderer.render(settled, parser.options, {}))
+
+
+def unmarked(markdown: str) -> str:
+    """Roughly as it reads, without the cost of parsing. That can reveal a secret's name."""
+    text = markdown.replace("**", "").replace("`", "")
+    return redact(text) if text != markdown else text
 
 
 def markup_token(html: Markup, *, block: bool = False) -> Token:
@@ -139,7 +144,7 @@ def _markup(_renderer: Any, tokens: Sequence[Token], index: int, *_: Any) -> str
 
 def _html_as_text(_renderer: Any, tokens: Sequence[Token], index: int, *_: Any) -> str:
     token = tokens[index]
-    text = _COMMENT.sub("", token.content)
+    text = HTML_COMMENT.sub("", token.content)
     if token.type == "html_inline":
         return "<br>" if re.fullmatch(r"<br ?/?>", text) else str(escape(text))
     return f'<p class="rb-verbatim">{escape(text.strip())}</p>\n' if text.strip() else ""

@@ -4,10 +4,12 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+from mkdocs.config.config_options import PathSpec
 from mkdocs.config.defaults import MkDocsConfig
 from mkdocs.exceptions import Abort, PluginError
 from mkdocs.livereload import LiveReloadServer
 from mkdocs.plugins import event_priority, get_plugin_logger
+from mkdocs.utils import clean_directory
 
 from reflect_build.records.problems import ReflectError
 from reflect_build.settings.disk import private_folder
@@ -47,6 +49,13 @@ class ReflectPlugin(Frame):  # type: ignore[no-untyped-call]
             appearance = Appearance(settings.root, file)
         self._problems = [*problems, *library.diagnostics, *appearance.problems]
         self.prepare(config, appearance, self._site.tabs, self._site.shells)
+        # MkDocs would warn of files that it never builds, such as a README.md beside an index.md.
+        config.exclude_docs = PathSpec().run_validation("*.md")
+
+    def on_pre_build(self, *, config: MkDocsConfig) -> None:
+        """A private build leaves this file, and `--dirty` would keep its transcripts too."""
+        if self.config.public and Path(config.site_dir, ".gitignore").exists():
+            clean_directory(config.site_dir)
 
     @event_priority(LAST)
     def on_post_build(self, *, config: MkDocsConfig) -> None:

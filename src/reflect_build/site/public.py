@@ -1,7 +1,6 @@
 """The parts of a public site. What is left out here cannot reach any page, table or index."""
 
 import re
-from collections.abc import Collection, Iterable
 from pathlib import Path
 
 from msgspec.structs import replace
@@ -11,21 +10,14 @@ from reflect_build.accounts.waste.rows import WasteRow
 from reflect_build.records.figures import local_time
 from reflect_build.records.fixes import Signature
 from reflect_build.settings.resolve import Settings
+from reflect_build.site.scrubbing import LocalPaths, PrivateNames, without_hidden_text
 from reflect_build.site.summary import Summary
 from reflect_build.store.library import Library
 from reflect_build.sweep.outcomes import gather
 from reflect_build.wiki.vault import Wiki
 
-LOCAL_PATH = "(local path)"
 # The sentence that a finding is written with. It gives the session's title, which is a prompt.
 _SETTING = re.compile(r"\b((?:Said|Seen)(?: on [\d-]+)?) in the session “[^\r\n]*")
-_START = r"(?:(?<![\w./~-])|(?<=://file))"  # as in an editor's own kind of link
-_REST = r"[^\s`'\"<>|)\]”’,;]*(?<![.:])"
-_PERSONAL = (
-    r"/(?:home|(?:[a-z]/)?Users|root|tmp|private|var/folders|Volumes|media|mnt)/[^\s/]"
-    r"|/?[A-Za-z]:[\\/]+\w|\\\\+wsl|(?<=file://)/"
-    r"|(?:~/\.claude/projects/)?-(?:home|Users)-\w"  # as Claude Code names a project's folder
-)
 
 
 def public_summary(summary: Summary) -> Summary:
@@ -78,38 +70,11 @@ def public_wiki(settings: Settings, library: Library) -> Wiki:
     projects = {str(settings.root), *(s.project for s in library.sessions.cards if s.project)}
     others = (Path.home(), settings.wiki, *settings.transcripts, *settings.events)
     paths = LocalPaths(projects, map(str, others))
-    # A link is dealt with when it is followed, but a path can also be plain text or a property.
-    withheld = _spellings(name for name in whole.files if wiki.withholds(name))
-    named, unnamed = re.compile(rf"(?i)(?<![\w-]){withheld}"), f"{settings.layout.user}/…"
+    names = PrivateNames(whole, wiki)
     for page in wiki.pages.values():
-        text = paths.removed_from(_SETTING.sub(r"\1 in a session.", page.text))
-        page.text = named.sub(lambda _: unnamed, text)
+        text = _SETTING.sub(r"\1 in a session.", without_hidden_text(page))
+        page.text = names.removed_from(paths.removed_from(text), page.name)
     return wiki
-
-
-class LocalPaths:
-    """A path in one of the `projects` becomes relative to it. Any other of this machine's goes."""
-
-    def __init__(self, projects: Collection[str], others: Iterable[str]) -> None:
-        self._in_project = re.compile(rf"{_START}(?:{_any_of(projects)})(?:[/\\]+(?=[\w.]))")
-        self._local = re.compile(
-            rf"(?:file://|{_START})(?:{_any_of([*projects, *others])}(?![\w-])|{_PERSONAL}){_REST}"
-        )
-
-    def removed_from(self, text: str) -> str:
-        return self._local.sub(LOCAL_PATH, self._in_project.sub("", text))
-
-
-def _any_of(folders: Iterable[str]) -> str:
-    named = {folder.rstrip("/\\") for folder in folders}
-    return _spellings(folder for folder in named if len(re.findall(r"[/\\]", folder)) > 1)
-
-
-def _spellings(paths: Iterable[str]) -> str:
-    """Longest first. Markdown may have put a backslash before any punctuation."""
-    ordered = sorted(paths, key=lambda path: (-len(path), path))
-    spelt = ("".join(c if c.isalnum() else rf"\\?{re.escape(c)}" for c in p) for p in ordered)
-    return f"(?:{'|'.join(spelt) or '(?!)'})"
 
 
 def _figures_only(row: WasteRow) -> WasteRow:

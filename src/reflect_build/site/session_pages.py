@@ -9,12 +9,13 @@ from reflect_build.records.session import Reply, Session, Turn
 from reflect_build.site.account_tables import guidance_table, runs_table, tokens_table
 from reflect_build.site.addresses import SESSIONS, session_page, transcript_page, turn_anchor
 from reflect_build.site.charts import growth
+from reflect_build.site.markup import unmarked
 from reflect_build.site.mentions import Mentions
 from reflect_build.site.page import SitePage
 from reflect_build.site.search_index import Entry, Pool
 from reflect_build.site.summary import Summary
 from reflect_build.site.tables import Table, waste_table
-from reflect_build.site.timeline import timeline_of
+from reflect_build.site.timeline import stretches_of, timeline_of
 from reflect_build.site.transcript import Transcript
 
 SEARCHED = 1_500  # characters of each turn or reply
@@ -26,7 +27,7 @@ def session_pages(account: Account, summary: Summary, mentions: Mentions) -> Ite
         "account": account,
         "summary": summary,
         "mentions": mentions,
-        "timeline": timeline_of(account, mentions.learned),
+        "timeline": stretches_of(timeline_of(account, mentions.learned)),
         "growth": growth(account),
     }
     path, opening = session_page(summary.id), session.opening
@@ -93,4 +94,5 @@ def _transcript_entries(session: Session, title: str) -> Iterator[Entry]:
             pool: Pool = "turns" if isinstance(event, Turn) else "replies"
             speaker = "You" if pool == "turns" else "Reply"
             heading = f"{speaker}, {local_time(event.at, '%H:%M')}"
-            yield Entry(path, anchor, heading, event.text[:SEARCHED], pool)
+            text = event.text if pool == "turns" else unmarked(event.text[: 2 * SEARCHED])
+            yield Entry(path, anchor, heading, text[:SEARCHED], pool)

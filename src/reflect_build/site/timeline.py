@@ -1,16 +1,22 @@
 """A session's timeline: each of the owner's turns, with what came of it."""
 
+import re
 from bisect import bisect_right
 from collections import Counter
 from collections.abc import Iterable, Iterator
+from itertools import groupby
 from typing import Literal, NamedTuple
 
 from reflect_build.accounts.account import Account
 from reflect_build.accounts.waste.rows import Place
-from reflect_build.records.session import Call, Compaction, Session, Turn
+from reflect_build.records.session import Call, Compaction, Reply, Session, Turn
 from reflect_build.site.addresses import file_name
 from reflect_build.site.learned import Learned
+from reflect_build.site.markup import unmarked
 
+MOST_UNFOLDED = 20
+_TERSE = 24  # characters
+_QUESTION = re.compile(r"(?m)(?:^|(?<=[.!?] ))((?:(?![.!?] ).){1,400}\?)(?!\S)")
 # A lone failure is in its turn's count of calls, and the prefix belongs to no one turn.
 _NOT_EPISODES = ("failed call", "denial", "repeated read", "fixed prefix", "none")
 
@@ -27,6 +33,7 @@ class Stop(NamedTuple):
     turn: Turn | None  # None: what came before the first turn
     calls: list[Call]
     notes: list[Note]
+    answers: str = ""  # the agent's question, for a turn too short to stand alone
 
     @property
     def tools(self) -> list[tuple[str, int]]:
@@ -37,11 +44,34 @@ class Stop(NamedTuple):
         return sum(call.failed for call in self.calls)
 
 
+class Stretch(NamedTuple):
+    stops: list[Stop]
+    is_folded: bool
+
+    @property
+    def calls(self) -> int:
+        return sum(len(stop.calls) for stop in self.stops)
+
+
+def stretches_of(stops: list[Stop]) -> list[Stretch]:
+    """A long timeline folds its runs of uneventful turns, but not its opening or its end."""
+
+    def is_uneventful(index: int) -> bool:
+        return len(stops) > MOST_UNFOLDED and 2 < index < len(stops) - 1 and not stops[index].notes
+
+    runs = groupby(range(len(stops)), is_uneventful)
+    found = ((quiet, [stops[index] for index in run]) for quiet, run in runs)
+    return [Stretch(run, quiet and len(run) > 1) for quiet, run in found]
+
+
 def timeline_of(account: Account, learned: Iterable[Learned]) -> list[Stop]:
     session = account.session
     turns = session.turns
     lines = [turn.line for turn in turns]
-    stops = [Stop(turn, [], []) for turn in (None, *turns)]
+    # Each turn's last reply, which the next turn follows.
+    replies = {bisect_right(lines, reply.line): reply.text for reply in session.main.only(Reply)}
+    stops = [Stop(None, [], [])]
+    stops += [Stop(t, [], [], _answered(t, replies.get(n, ""))) for n, t in enumerate(turns)]
     for call in session.main.only(Call):
         stops[bisect_right(lines, call.line)].calls.append(call)
     main, starts = file_name(session.main.path), _agent_starts(session)
@@ -53,6 +83,13 @@ def timeline_of(account: Account, learned: Iterable[Learned]) -> list[Stop]:
     for note in sorted(_notes(account, learned), key=line_of):
         stops[bisect_right(lines, line_of(note))].notes.append(note)
     return [stop for stop in stops if stop.turn or stop.calls or stop.notes]
+
+
+def _answered(turn: Turn, reply: str) -> str:
+    if len(turn.text) > _TERSE or turn.kind not in ("prompt", "answer"):
+        return ""
+    asked = _QUESTION.findall(unmarked(turn.question or reply))
+    return asked[-1].strip(" #>-") if asked else ""
 
 
 def _agent_starts(session: Session) -> dict[str, int]:

@@ -103,4 +103,5 @@ def _closest(claim: str, passages: Iterable[Said]) -> list[Said]:
 
 def _marked(said: Said, wiki: Wiki) -> Said:
     page, terms = wiki.pages.get(said.page), " ".join(terms_in(said.text)[:-1])
-    return replace(said, still_there=page is not None and terms in " ".join(terms_in(page.text)))
+    prose = " ".join(plain_text(t) for t in parse(page.text) if t.type == "inline") if page else ""
+    return replace(said, still_there=page is not None and terms in " ".join(terms_in(prose)))

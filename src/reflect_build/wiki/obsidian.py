@@ -14,6 +14,7 @@ from mdit_py_plugins.gfm_autolink import gfm_autolink_plugin
 from reflect_build.wiki.blocks import find_block_ids, find_callouts
 from reflect_build.wiki.markdown import new_parser
 
+HTML_COMMENT = re.compile(r"(?s)<!--.*?(?:-->|\Z)")
 _TAG = re.compile(r"(?<!\S)#(?!\d+(?![\w/-]))(\w[\w/-]{0,200})")
 _COMMENT_OR_NOT = re.compile(r"%%|\\.|(?<!`)(`{1,20}+)(?!`)[^\n]{1,1000}?(?<!`)\1(?!`)")
 _EQUALS = ord("=")
@@ -64,11 +65,16 @@ def _next_mark(line: str, start: int, *, is_open: bool) -> tuple[int, int] | Non
     return next((mark.span() for mark in marks if mark[0] == "%%"), None)
 
 
-def _lines_of_code(text: str) -> set[int]:
+def blocks_of(text: str) -> list[Token]:
+    """Without their inline text, which is most of the cost of parsing."""
     parser = page_parser()
     blocks: list[Token] = []
     parser.block.parse(text, parser, {}, blocks)
-    spans = (t.map for t in blocks if t.map and t.type in ("fence", "code_block"))
+    return blocks
+
+
+def _lines_of_code(text: str) -> set[int]:
+    spans = (t.map for t in blocks_of(text) if t.map and t.type in ("fence", "code_block"))
     return {line for first, end in spans for line in range(first, end)}
 
 

@@ -1,0 +1,83 @@
+"""Taking comments, private names and local paths out of a page's text, line for line."""
+
+import re
+from collections.abc import Collection, Iterable
+from urllib.parse import quote
+
+from reflect_build.wiki.markdown import (
+    WIKILINK,
+    read_wikilink,
+    split_front_matter,
+    with_our_line_ends,
+)
+from reflect_build.wiki.obsidian import HTML_COMMENT, blocks_of, without_comments
+from reflect_build.wiki.page import Page
+from reflect_build.wiki.vault import Wiki
+
+LOCAL_PATH = "(local path)"
+_START = r"(?:(?<![\w./~-])|(?<=://file))"  # as in an editor's own kind of link
+_REST = r"[^\s`'\"<>|)\]”’,;]*(?<![.:])"
+_PERSONAL = (
+    r"(?:/|[A-Za-z]:[\\/]+)Users[\\/]+\w+(?: [A-Z]\w*)+[\\/]"  # a name with spaces
+    r"|/(?:(?:var/)?home|(?:[a-z]/)?Users|root|tmp|private|var/(?:folders|tmp)"
+    r"|(?:System/)?Volumes|(?:run/)?media|mnt)/[^\s/]"
+    r"|/?[A-Za-z]:[\\/]+\w|\\\\+wsl|(?<=file://)/"
+    r"|(?:~/\.claude/projects/)?-(?:home|Users)-\w"  # as Claude Code names a project's folder
+)
+
+
+def without_hidden_text(page: Page) -> str:
+    """A page hides its own comments, but findings and issues are read from its lines as well."""
+    if "%%" not in page.text and "<!--" not in page.text:
+        return page.text
+    lines = without_comments(with_our_line_ends(page.body))[0].split("\n")
+    for token in blocks_of("\n".join(lines)):
+        if token.type == "html_block" and token.level == 0 and token.map:
+            first, end = token.map
+            kept = HTML_COMMENT.sub(lambda m: "\n" * m[0].count("\n"), "\n".join(lines[first:end]))
+            lines[first:end] = kept.split("\n")
+    yaml = split_front_matter(page.text)[0]
+    top = 0 if yaml is None else yaml.count("\n") + 2
+    return "\n".join([*page.text.split("\n")[:top], *lines[top:]])
+
+
+class PrivateNames:
+    """A link is veiled when it is followed, but titles, properties and headings are also text."""
+
+    def __init__(self, whole: Wiki, public: Wiki) -> None:
+        self._whole, self._public = whole, public
+        self._unnamed = f"{public.withheld_folders[0]}/…"
+        names = [name for name in whole.files if public.withholds(name)]
+        self._path = re.compile(rf"(?i)(?<![\w-]){_spellings({*names, *map(quote, names)})}")
+
+    def removed_from(self, text: str, page: str) -> str:
+        def veiled(link: re.Match[str]) -> str:
+            name = self._whole.resolve(read_wikilink(link).page, page)
+            return f"[[{self._unnamed}]]" if name and self._public.withholds(name) else link[0]
+
+        return self._path.sub(lambda _: self._unnamed, WIKILINK.sub(veiled, text))
+
+
+class LocalPaths:
+    """A path in one of the `projects` becomes relative to it. Any other of this machine's goes."""
+
+    def __init__(self, projects: Collection[str], others: Iterable[str]) -> None:
+        self._in_project = re.compile(rf"{_START}(?:{_any_of(projects)})(?:[/\\]+(?=[\w.]))")
+        self._local = re.compile(
+            rf"(?:file://|{_START})(?:{_any_of([*projects, *others])}(?![\w-])|{_PERSONAL}){_REST}"
+        )
+
+    def removed_from(self, text: str) -> str:
+        return self._local.sub(LOCAL_PATH, self._in_project.sub("", text))
+
+
+def _any_of(folders: Iterable[str]) -> str:
+    named = {folder.rstrip("/\\") for folder in folders}
+    return _spellings(folder for folder in named if len(re.findall(r"[/\\]", folder)) > 1)
+
+
+def _spellings(paths: Iterable[str]) -> str:
+    """Longest first. Markdown may have put a backslash before any punctuation."""
+    ordered = sorted(paths, key=lambda path: (-len(path), path))
+    spelt = ("".join(c if c.isalnum() else rf"\\?{re.escape(c)}" for c in p) for p in ordered)
+    return f"(?:{'|'.join(spelt) or '(?!)'})"
