@@ -150,6 +150,18 @@ def test_comments_and_private_names_reach_no_heading_title_or_list(project):
     assert "<!-- kept --> %%kept%%" in content_of(project.site / "wiki/a.html").text
 
 
+def test_an_approved_waste_table_publishes_only_its_total(project, private):
+    project.run("sweep", "--usage", "--reflector", "none", "--session", private.id)
+    project.run("apply", "all")
+    (page,) = project.wiki.glob("developments/session-*.md")
+    assert all(word in page.read_text("utf-8") for word in ("Promptword", "commandword"))
+    project.run("site", "--public")
+    assert files_holding(project.site, *WORDS) == []
+    shown = content_of(project.site / f"wiki/developments/{page.stem}.html")
+    assert "waste rows" in shown.text
+    assert shown.select(".rb-provenance")
+
+
 def test_a_public_site_stays_public_until_asked_otherwise(project, private):
     project.run("site", "--public")
     before = files_of(project.site)

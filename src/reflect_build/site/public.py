@@ -10,7 +10,12 @@ from reflect_build.accounts.waste.rows import WasteRow
 from reflect_build.records.figures import local_time
 from reflect_build.records.fixes import Signature
 from reflect_build.settings.resolve import Settings
-from reflect_build.site.scrubbing import LocalPaths, PrivateNames, without_hidden_text
+from reflect_build.site.scrubbing import (
+    LocalPaths,
+    PrivateNames,
+    without_hidden_text,
+    without_waste_tables,
+)
 from reflect_build.site.summary import Summary
 from reflect_build.store.library import Library
 from reflect_build.sweep.outcomes import gather
@@ -72,7 +77,7 @@ def public_wiki(settings: Settings, library: Library) -> Wiki:
     paths = LocalPaths(projects, map(str, others))
     names = PrivateNames(whole, wiki)
     for page in wiki.pages.values():
-        text = _SETTING.sub(r"\1 in a session.", without_hidden_text(page))
+        text = _SETTING.sub(r"\1 in a session.", without_waste_tables(without_hidden_text(page)))
         page.text = names.removed_from(paths.removed_from(text), page.name)
     return wiki
 

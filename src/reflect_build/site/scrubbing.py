@@ -1,9 +1,10 @@
-"""Taking comments, private names and local paths out of a page's text, line for line."""
+"""Taking what must not be published out of a page's text, line for line."""
 
 import re
 from collections.abc import Collection, Iterable
 from urllib.parse import quote
 
+from reflect_build.sweep.usage import USAGE_CLAIM
 from reflect_build.wiki.markdown import (
     WIKILINK,
     read_wikilink,
@@ -39,6 +40,19 @@ def without_hidden_text(page: Page) -> str:
     yaml = split_front_matter(page.text)[0]
     top = 0 if yaml is None else yaml.count("\n") + 2
     return "\n".join([*page.text.split("\n")[:top], *lines[top:]])
+
+
+def without_waste_tables(text: str) -> str:
+    """An approved table quotes commands and their output, and cites the session's first prompt."""
+    lines, note, is_inside = text.split("\n"), "", False
+    for index, line in enumerate(lines):
+        if line.startswith(USAGE_CLAIM):
+            note, is_inside = "Its rows are not published.", True
+        elif is_inside and line.startswith("|"):
+            lines[index], note = note, ""
+        elif is_inside and line.startswith("  > "):
+            lines[index], is_inside = "", False
+    return "\n".join(lines)
 
 
 class PrivateNames:

@@ -18,6 +18,7 @@ from reflect_build.store.library import Library
 from reflect_build.wiki.escape import as_table, kebab_name
 from reflect_build.wiki.vault import Wiki
 
+USAGE_CLAIM = "Usage and waste of session"
 _IDEAS_TODO = re.compile(
     r"\bIDEAS(?:\.md\b| (?i:to-?do|item|#?\d))|(?i:to-?do|item)\b.{0,30}\bIDEAS\b"
 )
@@ -82,13 +83,13 @@ def _draft(session: Session, page: str, library: Library, settings: Settings) ->
     said = [Citation(path=session.main.path, line=event.line) for event in session.main.events[:1]]
     return Draft(
         kind="knowledge",
-        claim=f"Usage and waste of session {session.id}, to line {session.main.last_line}:"
+        claim=f"{USAGE_CLAIM} {session.id}, to line {session.main.last_line}:"
         f" {dollars(total_usd(waste), 'nothing')} in the transcript's waste rows{in_runs}.",
         citations=tuple(said),
         origin=USAGE,
         score=0.5,
         why="the record of a development run",
-        title=f"Usage and waste of session {session.short_id}",
+        title=f"{USAGE_CLAIM} {session.short_id}",
         table="\n\n".join(tables),
         run_page=page,
     )
