@@ -29,6 +29,7 @@ def rulings(project, *arguments):
         ("1,3", "apa"),
         ("1 and 3", "apa"),
         ("2-3", "paa"),
+        ("2\x1f-\x1f3", "paa"),
         ("ALL", "aaa"),
         ("all but 2 and 3", "ass"),
         ("none", "sss"),
@@ -39,7 +40,7 @@ def rulings(project, *arguments):
 )
 def test_selections(project, answer, expected):
     project.offer(*CLAIMS)
-    assert rulings(project, *answer.split()) == expected
+    assert rulings(project, *answer.split(" ")) == expected
 
 
 @pytest.mark.parametrize(

@@ -57,6 +57,12 @@ def test_two_records_on_one_line_are_both_read(project):
     assert (turns, problems) == ([(1, "one"), (1, "two"), (2, "three")], [])
 
 
+def test_a_whole_record_is_kept_when_a_torn_one_follows_on_its_line(project):
+    path, (one, two, three) = three_prompts(project)
+    turns, problems = read(project, path, one + two[:40] + b"\n\xef\xbb\xbf" + three)
+    assert (turns, problems) == ([(1, "one"), (2, "three")], [(str(path), 1)])
+
+
 def test_odd_characters_survive_or_are_mended(project):
     t = project.transcript()
     t.user("left\u2028right \x1b[31mred\x1b[0m HALF")

@@ -1,15 +1,15 @@
 """Checks that need only the wiki."""
 
+import re
 from collections.abc import Iterator
-from datetime import date
 
 from reflect_build.check.subject import Subject, fault
+from reflect_build.records.clock import parse_time
 from reflect_build.records.problems import Diagnostic
 from reflect_build.wiki.markdown import headings, parse
 from reflect_build.wiki.page import Page
 from reflect_build.wiki.register import Issue, has_both_sections, read_issues
 
-_FRONT_MATTER = "front matter"
 _ENTRY = "Write it as `### [YYYY-MM-DD] surface — title (severity)`."
 
 
@@ -17,7 +17,7 @@ def front_matter_faults(subject: Subject) -> Iterator[Diagnostic]:
     subject.counts["front_matter"] = 0
     for page in subject.pages.values():
         has_fields = bool(page.front_matter)
-        faults = [p for p in page.problems if p.message.startswith(_FRONT_MATTER)]
+        faults = [p for p in page.problems if p.kind == "front matter"]
         subject.counts["front_matter"] += has_fields or bool(faults)
         yield from faults
 
@@ -32,7 +32,7 @@ def link_faults(subject: Subject) -> Iterator[Diagnostic]:
                 subject.counts["links"] += 1
                 if message := resolver.target_of(reference).fault:
                     yield fault(page, line, message)
-        yield from (p for p in page.problems if not p.message.startswith(_FRONT_MATTER))
+        yield from (p for p in page.problems if p.kind != "front matter")
 
 
 def register_faults(subject: Subject) -> Iterator[Diagnostic]:
@@ -44,6 +44,9 @@ def register_faults(subject: Subject) -> Iterator[Diagnostic]:
         sections = [h for h in found if h.level == 2 and h.text.casefold() in ("open", "closed")]
         message = "a register needs `## Open` and then `## Closed`, once each"
         yield fault(page, sections[-1].line if sections else 1, message)
+    for number, line in enumerate(page.text.split("\n"), 1):
+        if re.match(r"#{2,3}[\xa0\u3000]", line):
+            yield fault(page, number, "is no heading: a special space follows its `#`. Retype it.")
     issues = read_issues(page)
     subject.counts["register_entries"] = len(issues)
     for issue in issues:
@@ -51,9 +54,7 @@ def register_faults(subject: Subject) -> Iterator[Diagnostic]:
 
 
 def _entry_faults(page: Page, issue: Issue) -> Iterator[Diagnostic]:
-    try:
-        date.fromisoformat((issue.date or "")[:10])
-    except ValueError:
+    if not (parse_time(issue.date) or parse_time((issue.date or "")[:10])):
         cause = f"“{issue.date}” is not a date" if issue.date else "this entry has no date"
         yield fault(page, issue.line, f"{cause}. {_ENTRY}")
     if issue.severity is None:

@@ -16,6 +16,7 @@ from reflect_build.models.embedder import Embedder
 from reflect_build.records.findings import Draft, Plan
 from reflect_build.records.problems import Diagnostic, ReflectError, UsageError, reason_of
 from reflect_build.records.text import count_of
+from reflect_build.settings.disk import read_small, read_small_stream
 from reflect_build.settings.resolve import Settings
 from reflect_build.site.output import check_output_folder, is_our_site, is_public_site
 from reflect_build.store.library import Library, read_library
@@ -182,10 +183,10 @@ def _offers(name: str | None) -> list[Draft]:
 
 def named_input(name: str, option: str) -> tuple[bytes, str]:
     """A file's content, or for `-` standard input's, with what to call it in a message."""
-    if name == "-":
-        return sys.stdin.buffer.read(), "standard input"
     try:
-        return Path(name).read_bytes(), name
+        if name == "-":
+            return read_small_stream(sys.stdin.buffer), "standard input"
+        return read_small(Path(name)), name
     except OSError as error:
         cause = f"cannot be read: {reason_of(error)}"
         raise ReflectError(cause, f"Check the {option} path.", name) from error

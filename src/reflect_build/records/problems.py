@@ -7,6 +7,8 @@ from msgspec import Struct
 
 from reflect_build.records.encoding import first_bad_line
 
+DiagnosticKind = Literal["skipped line", "front matter"]
+
 
 class Diagnostic(Struct, frozen=True, omit_defaults=True):
     """Something that was skipped or doubted while the work went on."""
@@ -15,7 +17,7 @@ class Diagnostic(Struct, frozen=True, omit_defaults=True):
     line: int | None
     message: str
     # Only for those that some caller treats apart from the rest.
-    kind: Literal["skipped line", "front matter"] | None = None
+    kind: DiagnosticKind | None = None
 
     def __str__(self) -> str:
         place = f"{self.path}:{self.line}" if self.line else self.path

@@ -66,7 +66,7 @@ def search(file: Path, holders: Mapping[str, Holder], request: Request) -> Match
     try:
         private_folder(file.parent)
         return _search(file, holders, request)
-    except (OSError, sqlite3.Error) as error:
+    except (OSError, ValueError, TypeError, sqlite3.Error) as error:
         if not isinstance(error, OSError) and "locked" not in str(error):
             with contextlib.suppress(OSError):
                 file.unlink()  # damaged, or it holds what we can no longer take out

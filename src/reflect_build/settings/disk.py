@@ -1,13 +1,28 @@
-"""The two ways that we put things on disk: private folders, and files replaced in one step."""
+"""How we use the disk: private folders, files replaced in one step, and bounded reads."""
 
 import contextlib
+import errno
 import os
 import secrets
 import shutil
 from collections.abc import Iterator
 from pathlib import Path
+from typing import IO
 
 TEMPORARY_PREFIX = ".reflect-tmp-"
+LARGEST_FILE = 5_000_000  # of those that people write by hand
+TOO_LARGE = f"it is over {LARGEST_FILE // 10**6} MB"
+
+
+def read_small(path: Path) -> bytes:
+    with path.open("rb") as file:
+        return read_small_stream(file)
+
+
+def read_small_stream(file: IO[bytes]) -> bytes:
+    if len(content := file.read(LARGEST_FILE + 1)) > LARGEST_FILE:
+        raise OSError(errno.EFBIG, TOO_LARGE)
+    return content
 
 
 def private_folder(path: Path) -> Path:

@@ -6,11 +6,13 @@ from typing import Annotated, Literal, TypeVar
 
 import msgspec
 from msgspec import Struct
+from msgspec.structs import force_setattr
 
 from reflect_build.records.encoding import text_of
 from reflect_build.records.problems import ReflectError, reason_of
 from reflect_build.records.usage import Rates
 from reflect_build.settings.consulting import ModelSettings, Reflector
+from reflect_build.settings.disk import read_small
 from reflect_build.settings.layout import Layout
 
 Price = Annotated[float, msgspec.Meta(ge=0, le=1e6)]
@@ -48,6 +50,15 @@ class ProjectFile(Struct, frozen=True, forbid_unknown_fields=True):
     off_task: list[str] = []
     prices: dict[str, PriceEntry] = {}
 
+    def __post_init__(self) -> None:
+        """A path typed on Windows must mean the same in every clone."""
+        for path in (self.wiki or "", self.out or "", *self.stores):
+            if set(path) & set("\b\t\n\f\r"):  # what TOML makes of "docs\notes"
+                raise ValueError(f"{path!r} is not a usable path: write it with forward slashes")
+        force_setattr(self, "wiki", self.wiki and self.wiki.replace("\\", "/"))
+        force_setattr(self, "out", self.out and self.out.replace("\\", "/"))
+        force_setattr(self, "stores", [path.replace("\\", "/") for path in self.stores])
+
 
 class UserFile(ProjectFile, frozen=True):
     yes: bool = False
@@ -62,12 +73,13 @@ F = TypeVar("F", bound=ProjectFile)
 
 def read_settings_file(path: Path, kind: type[F]) -> F:
     try:
-        table = tomllib.loads(text_of(path.read_bytes()))
+        table = tomllib.loads(text_of(read_small(path)))
     except (FileNotFoundError, NotADirectoryError):
         return kind()
     except (OSError, ValueError, RecursionError) as error:
         cause = f"cannot be read as TOML: {reason_of(error)}"
-        raise ReflectError(cause, "Correct the file or remove it.", path) from error
+        advice = "Correct the file or remove it. Paths take forward slashes."
+        raise ReflectError(cause, advice, path) from error
     for key in sorted(table.keys() - set(kind.__struct_fields__)):
         if key in UserFile.__struct_fields__:
             cause = f"a project's settings cannot set `{key}`, since they come with any clone"

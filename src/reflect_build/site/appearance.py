@@ -10,10 +10,11 @@ from markupsafe import escape
 from msgspec import Meta, Struct
 from ruamel.yaml import YAML
 from ruamel.yaml.constructor import SafeConstructor
-from ruamel.yaml.error import YAMLError
 
 from reflect_build.records.problems import Diagnostic, ReflectError, reason_of
+from reflect_build.records.yaml_limits import INVALID_YAML, check_yaml
 from reflect_build.settings.bundled import bundled
+from reflect_build.settings.disk import LARGEST_FILE
 from reflect_build.site.project_files import ASSET_SUFFIXES, ProjectFiles, read_text
 from reflect_build.sources.redact import redact
 
@@ -134,8 +135,9 @@ def _load(file: Path) -> dict[object, object]:
     yaml = YAML(typ="safe", pure=True)
     yaml.Constructor = _WithoutTags
     try:
-        loaded = yaml.load(read_text(file))
-    except (YAMLError, ValueError, TypeError, RecursionError) as error:
+        check_yaml(text := read_text(file), LARGEST_FILE)
+        loaded = yaml.load(text)
+    except INVALID_YAML as error:
         cause = f"cannot be read as YAML: {reason_of(error)}"
         raise ReflectError(cause, "Correct the file.", file) from error
     return loaded if isinstance(loaded, dict) else {}

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from reflect_build.accounts.recurrence.fixes import FixResult
 from reflect_build.accounts.waste.rows import WasteRow, biggest_saving, subtotals
+from reflect_build.records.clock import parse_time
 from reflect_build.records.findings import Candidate
 from reflect_build.site.account_tables import runs_table
 from reflect_build.site.addresses import FINDINGS, HOME, ISSUES, SESSIONS, SWEEP, WASTE
@@ -157,7 +158,5 @@ def _issue_views(contents: Contents) -> list[IssueView]:
 
 
 def _age(written: str | None, today: date) -> int | None:
-    try:
-        return max(0, (today - date.fromisoformat((written or "")[:10])).days)
-    except ValueError:
-        return None
+    seen = parse_time((written or "")[:10]) or parse_time(written)
+    return max(0, (today - seen.astimezone().date()).days) if seen else None

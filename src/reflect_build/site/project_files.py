@@ -3,7 +3,9 @@
 import os
 from pathlib import Path
 
+from reflect_build.records.encoding import text_of
 from reflect_build.records.problems import Diagnostic, ReflectError, reason_of
+from reflect_build.settings.disk import read_small
 
 # What a page can use without running it.
 ASSET_SUFFIXES = (
@@ -51,7 +53,7 @@ class ProjectFiles:
 
 def read_text(path: Path) -> str:
     try:
-        return path.read_text(encoding="utf-8-sig")
+        return text_of(read_small(path)).replace("\r\n", "\n")
     except (OSError, ValueError) as error:
-        cause = f"cannot be read as UTF-8 text: {reason_of(error)}"
+        cause = f"cannot be read: {reason_of(error)}"
         raise ReflectError(cause, "Correct the file or remove it.", path) from error

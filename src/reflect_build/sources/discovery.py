@@ -21,6 +21,7 @@ from reflect_build.sources.files import (
     with_root_sessions,
 )
 from reflect_build.sources.gemini import sessions as gemini
+from reflect_build.sources.gemini.schema import records_in
 
 _LIKE_A_TRANSCRIPT = re.compile(r"\.jsonl$|[/\\]session-[^/\\]*\.json$")
 
@@ -190,4 +191,7 @@ def _why_unread(path: Path) -> str | None:
                 return None
     except OSError as error:
         return f"cannot be read: {reason_of(error)}"
+    unread: list[Diagnostic] = []
+    if next(records_in(path, unread), None) is None and unread:
+        return f"not a transcript that can be read ({unread[0].message})"
     return f"not a {' or '.join(harness.label for harness in HARNESSES.values())} transcript"

@@ -11,6 +11,7 @@ from reflect_build.records.encoding import text_of
 from reflect_build.records.logs import GuidanceEvent, Way
 from reflect_build.records.problems import Diagnostic, skipped_line
 from reflect_build.records.text import printable, shorten
+from reflect_build.settings.disk import read_small
 from reflect_build.settings.resolve import Settings
 from reflect_build.sources.jsonl import JsonLines
 from reflect_build.sources.redact import keep, redact
@@ -85,7 +86,7 @@ def read_way(way: str, settings: Settings) -> Way | None:
             is_inside = file.resolve().is_relative_to(settings.root) or not root.is_relative_to(
                 settings.root
             )
-            text = printable(text_of(file.read_bytes(), "replace")) if is_inside else None
+            text = printable(text_of(read_small(file), "replace")) if is_inside else None
         except (OSError, RuntimeError):
             continue
         if text is not None:

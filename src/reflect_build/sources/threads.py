@@ -27,6 +27,7 @@ REPLY_LIMIT = 6_000
 TOOL_LIMIT = 2_000
 
 
+MOST_DEPTH = 100  # of a tool's argument or a log's field
 IMAGE_ONLY = "[image]"
 
 
@@ -128,13 +129,15 @@ class Toolset:
         )
 
 
-def redact_json(value: object, name: str = "") -> object:
+def redact_json(value: object, name: str = "", depth: int = 0) -> object:
     if isinstance(value, str):
         return redact_field(name, value)
+    if depth >= MOST_DEPTH and isinstance(value, list | dict):
+        return f"[… nested over {MOST_DEPTH} deep, and left out …]"
     if isinstance(value, list):
-        return [redact_json(item, name) for item in value]
+        return [redact_json(item, name, depth + 1) for item in value]
     if isinstance(value, dict):
-        return {key: redact_json(item, key) for key, item in value.items()}
+        return {key: redact_json(item, key, depth + 1) for key, item in value.items()}
     return value
 
 

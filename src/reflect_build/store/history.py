@@ -23,7 +23,7 @@ from reflect_build.sources.discovery import read_session
 from reflect_build.sources.files import SessionFiles
 
 FORMAT = 1
-READER = 3  # raise it when a reader or redaction changes, so that transcripts are read again
+READER = 4  # raise it when a reader or redaction changes, so that transcripts are read again
 _SUFFIX = ".jsonl.gz"
 _DAMAGE = (OSError, EOFError, ValueError, zlib.error, msgspec.DecodeError)
 
@@ -39,6 +39,11 @@ class Header(Struct, frozen=True, kw_only=True):
     project: str | None
     home: str | None  # the main checkout of the project that it was found for
     stamps: dict[str, tuple[int, int]]  # each source file's size and modification time
+    checksum: int | None = None  # gzip's own is at the end, and a header is read alone
+
+    @property
+    def right_checksum(self) -> int:
+        return zlib.crc32(msgspec.json.encode((self.id, self.project, self.home)))
 
 
 class Digest(NamedTuple):
@@ -123,7 +128,10 @@ class History:
                 line = file.readline()
             if msgspec.json.decode(line, type=_Version).format > FORMAT:
                 raise _NewerFormatError
-            return msgspec.json.decode(line, type=Header)
+            header = msgspec.json.decode(line, type=Header)
+            if header.checksum not in (None, header.right_checksum):
+                raise ValueError("its header does not match its checksum")
+            return header
         except _NewerFormatError:
             self._note(path, "was written by a newer reflect-build. Upgrade to read it.")
         except _DAMAGE as error:
@@ -133,6 +141,7 @@ class History:
     def _save(self, path: Path, header: Header, session: Session) -> None:
         if not any(t.events or t.requests for t in session.threads):
             return
+        header = replace(header, checksum=header.right_checksum)
         lines = b"%s\n%s\n" % (msgspec.json.encode(header), msgspec.json.encode(session))
         try:
             self.folder.mkdir(mode=0o700, parents=True, exist_ok=True)

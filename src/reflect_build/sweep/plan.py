@@ -101,7 +101,7 @@ def make_plan(
     ]
     notes += [f"Read and compared by words alone: {embedder.absence}."] if embedder.absence else []
     problems += (problem for consultant in consultants.values() for problem in consultant.problems)
-    unsearched = (problem for problem in wiki.problems if not problem.message.startswith("front"))
+    unsearched = (problem for problem in wiki.problems if problem.kind != "front matter")
     return Plan(
         run=stamp.run,
         made_at=stamp.at,

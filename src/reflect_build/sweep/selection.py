@@ -76,7 +76,7 @@ def _rulings(text: str, plan: Plan) -> dict[int, Ruling]:
 def _numbers(token: str, plan: Plan) -> range:
     if not re.fullmatch(r"[0-9]{1,6}(?:\s*-\s*[0-9]{1,6})?", token):
         raise UsageError(f"cannot read {token!r} in the selection", EXAMPLES)
-    ends = [int(end) for end in token.split("-")]
+    ends = [int(end) for end in re.findall("[0-9]+", token)]
     if ends[0] > ends[-1] or not set(ends) <= plan.numbered.keys():
         known = (
             f"Its numbers run from 1 to {len(plan.numbered)}." if plan.numbered else "It has none."

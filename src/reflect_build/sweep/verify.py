@@ -6,6 +6,7 @@ from datetime import datetime
 from itertools import chain
 from pathlib import Path
 from typing import NamedTuple
+from unicodedata import normalize
 
 from reflect_build.accounts.recurrence.marks import Marks, marks_of
 from reflect_build.accounts.recurrence.signatures import signature_at
@@ -82,6 +83,8 @@ class Verifier:
 
     def _check(self, citation: Citation) -> Evidence | str:
         quote = one_line(redact(citation.quote or "")).strip("… ")
+        # An accent may be one character in the quote and two in the transcript.
+        forms = dict.fromkeys((quote, normalize("NFC", quote), normalize("NFD", quote)))
         if not quote and citation.line is None:
             return "it gives neither a line nor a quote"
         if not quote and not citation.path and len(self._swept) != 1:
@@ -96,7 +99,8 @@ class Verifier:
             return f"no event was read{where} in {citation.path or 'the swept sessions'}"
         # The owner first: the agent and its tools often repeat what the owner said.
         for spoken in sorted(places, key=lambda spoken: spoken.speaker != "owner"):
-            if found := self._quote_in(spoken, quote, is_cited=citation.line is not None):
+            tries = (self._quote_in(spoken, q, is_cited=citation.line is not None) for q in forms)
+            if found := next(filter(None, tries), None):
                 return _evidence(
                     spoken, found, self._pages_read(spoken.holder), self._signature(spoken, found)
                 )

@@ -7,6 +7,7 @@ from pathlib import Path
 from reflect_build.records.clock import Stamp
 from reflect_build.records.findings import Candidate, NextStep, PageType, Route
 from reflect_build.records.problems import ReflectError
+from reflect_build.settings.disk import LARGEST_FILE, TOO_LARGE
 from reflect_build.settings.resolve import Settings
 from reflect_build.wiki import register
 from reflect_build.wiki.catalogue import NEW_INDEX, NEW_LOG, LogEntry, add_to_index, add_to_log
@@ -151,12 +152,15 @@ class Edits:
     def open(self, name: str, if_missing: str = "") -> Document:
         path = self._path(name)
         if path not in self._documents:
+            if path.is_file() and path.stat().st_size > LARGEST_FILE:
+                advice = "Nothing was written. Move part of it to another page."
+                raise ReflectError(f"cannot be added to: {TOO_LARGE}", advice, path)
             before = self._before[path] = read_if_present(path)
             try:
                 self._documents[path] = Document(if_missing.encode() if before is None else before)
             except UnicodeError as error:
                 advice = "Save it as UTF-8 and sweep again. Nothing was written."
-                raise ReflectError("is not whole UTF-16 text", advice, path) from error
+                raise ReflectError("is not whole UTF-16 or UTF-32 text", advice, path) from error
         return self._documents[path]
 
     def _path(self, name: str) -> Path:

@@ -5,27 +5,18 @@ import warnings
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
-from ruamel.yaml import YAML, events, nodes
-from ruamel.yaml.error import MarkedYAMLError, YAMLError
+from ruamel.yaml import YAML, nodes
+from ruamel.yaml.error import MarkedYAMLError
 
 from reflect_build.records.problems import reason_of
 from reflect_build.records.text import shorten
+from reflect_build.records.yaml_limits import INVALID_YAML, YamlLimitError, check_with
 
 MOST_CHARACTERS = 100_000
-MOST_DEPTH = 30
 MOST_EXPANDED = 2 * MOST_CHARACTERS  # characters, once every alias is written out
 _FIRST_LINE = 2  # of the YAML, in its page
 # A template's `date: {{date}}` is filled in before anything reads it as YAML.
 _PLACEHOLDER = re.compile(r"(?m)(: |- )(\{\{[^{}\n']{1,100}\}\}[^\n\r']{0,200})(?=\r?$)")
-_INVALID = (
-    YAMLError,
-    ValueError,
-    TypeError,
-    LookupError,
-    AssertionError,
-    OverflowError,
-    RecursionError,
-)
 
 
 class Value(NamedTuple):
@@ -57,13 +48,13 @@ def read_front_matter(source: str) -> FrontMatter:
         return _read(source, pure=False)
     except FrontMatterError:
         raise
-    except _INVALID:
+    except INVALID_YAML:
         pass  # the C parser is several times quicker, but refuses some valid YAML 1.2
     try:
         return _read(_PLACEHOLDER.sub(r"\1'\2'", source), pure=True)
     except FrontMatterError:
         raise
-    except _INVALID as error:
+    except INVALID_YAML as error:
         marked = error if isinstance(error, MarkedYAMLError) else None
         line = marked.problem_mark.line + _FIRST_LINE if marked and marked.problem_mark else 1
         cause = shorten((marked and marked.problem) or reason_of(error), 100)
@@ -74,7 +65,11 @@ def read_front_matter(source: str) -> FrontMatter:
 
 def _read(source: str, *, pure: bool) -> FrontMatter:
     with warnings.catch_warnings(action="ignore"):
-        _check_limits(YAML(typ="safe", pure=pure).parse(source))
+        try:
+            check_with(YAML(typ="safe", pure=pure), source, MOST_EXPANDED)
+        except YamlLimitError as error:
+            line = error.line + _FIRST_LINE - 1
+            raise FrontMatterError(line, str(error), error.next_step) from error
         yaml = YAML(typ="safe", pure=pure)
         root = yaml.compose(source)
         if root is None:
@@ -84,32 +79,6 @@ def _read(source: str, *, pure: bool) -> FrontMatter:
         cause = "it is not a list of `name: value` lines"
         raise FrontMatterError(1, cause, "For a rule at the top of a page, use `***`.")
     return FrontMatter(fields, tuple(_properties(root, "")))
-
-
-def _check_limits(stream: Iterator[Any]) -> None:
-    """Before anything is built: a few aliases can stand for gigabytes, or for themselves."""
-    size = 0
-    opened: list[tuple[str | None, int]] = []
-    anchored: dict[str | None, int] = {}
-    for event in stream:
-        if isinstance(event, events.AliasEvent):
-            size += anchored.get(event.anchor, 0)
-        elif isinstance(event, events.ScalarEvent):
-            anchored[event.anchor] = len(event.value) + 1
-            size += len(event.value) + 1
-        elif isinstance(event, events.CollectionStartEvent):
-            opened.append((event.anchor, size))
-            anchored[event.anchor] = MOST_EXPANDED + 1  # endless, until it is closed
-            size += 1
-        elif isinstance(event, events.CollectionEndEvent):
-            anchor, start = opened.pop()
-            anchored[anchor] = size - start
-        if len(opened) > MOST_DEPTH:
-            cause = f"it is nested over {MOST_DEPTH} deep"
-            raise FrontMatterError(event.start_mark.line + _FIRST_LINE, cause, "Flatten it.")
-        if size > MOST_EXPANDED:
-            cause = f"its aliases expand to over {MOST_EXPANDED:,} characters"
-            raise FrontMatterError(event.start_mark.line + _FIRST_LINE, cause, "Remove them.")
 
 
 def _properties(mapping: Any, prefix: str) -> Iterator[Property]:

@@ -4,8 +4,10 @@ import re
 from functools import cached_property
 from pathlib import Path, PurePosixPath
 
-from reflect_build.records.problems import Diagnostic, reason_of
+from reflect_build.records.encoding import encoding_of, first_bad_line
+from reflect_build.records.problems import Diagnostic, DiagnosticKind, reason_of
 from reflect_build.records.text import shorten
+from reflect_build.settings.disk import LARGEST_FILE, TOO_LARGE
 from reflect_build.wiki.document import decode
 from reflect_build.wiki.front_matter import (
     FrontMatter,
@@ -15,7 +17,7 @@ from reflect_build.wiki.front_matter import (
 )
 from reflect_build.wiki.markdown import split_front_matter
 
-MOST_PAGE_BYTES = 5_000_000
+MOST_PAGE_BYTES = LARGEST_FILE
 _OPENING_HEADING = re.compile(r"\s*# +(.+)")
 _UNMARKED = re.compile(r"\*\*|`| #{1,6}\s?$")
 _NOT_PLAIN = re.compile(r"\[\[|\]\(|%%|<!--")
@@ -39,8 +41,8 @@ class Page:
     def text(self) -> str:
         try:
             if self.file.stat().st_size <= MOST_PAGE_BYTES:
-                return decode(self.file.read_bytes())
-            self.report(None, f"not read: it is over {MOST_PAGE_BYTES // 10**6} MB. Split it up.")
+                return self._decoded(self.file.read_bytes())
+            self.report(None, f"not read: {TOO_LARGE}. Split it up.")
         except OSError as error:
             self.report(None, f"cannot be read: {reason_of(error)}. Check its permissions.")
         return ""
@@ -88,20 +90,32 @@ class Page:
         items = map(_scalar, value) if isinstance(value, list) else _scalar(value).split(",")
         return [item.strip() for item in items if item.strip()]
 
-    def report(self, line: int | None, message: str) -> None:
-        if (problem := Diagnostic(str(self.file), line, message)) not in self.problems:
+    def report(self, line: int | None, message: str, kind: DiagnosticKind | None = None) -> None:
+        if (problem := Diagnostic(str(self.file), line, message, kind)) not in self.problems:
             self.problems.append(problem)
             self._all_problems.append(problem)
+
+    def _decoded(self, content: bytes) -> str:
+        try:
+            text = content.decode(encoding_of(content))
+        except UnicodeDecodeError as error:
+            message = "some letters cannot be read, and are replaced. Save the page as UTF-8."
+            self.report(first_bad_line(error), message)
+            text = decode(content)
+        if "\n" not in text and "\r" in text.strip():
+            self.report(1, "read as one line, as its lines end in CR. Save it with LF or CRLF.")
+        return text
 
     @cached_property
     def _front_matter(self) -> FrontMatter:
         source = split_front_matter(self.text)[0]
         if source is None and _UNCLOSED.match(self.text):
-            self.report(1, "front matter ignored: it has no end. Close it with a line of `---`.")
+            message = "front matter ignored: it has no end. Close it with a line of `---`."
+            self.report(1, message, "front matter")
         try:
             return read_front_matter(source) if source else FrontMatter({}, ())
         except FrontMatterError as error:
-            self.report(error.line, str(error))
+            self.report(error.line, str(error), "front matter")
             return FrontMatter({}, ())
 
 

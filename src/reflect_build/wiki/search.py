@@ -2,7 +2,8 @@
 
 import contextlib
 import sqlite3
-from collections.abc import Callable, Mapping
+import zlib
+from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 
 from reflect_build.settings.disk import private_folder
@@ -10,17 +11,18 @@ from reflect_build.wiki.page import Page
 from reflect_build.wiki.passages import Passage, passages_of
 from reflect_build.wiki.words import terms_in
 
-_FILE_NAME = "search-4.sqlite"  # renumber it when passages or terms are made differently
+_FILE_NAME = "search-5.sqlite"  # renumber it when passages or terms are made differently
 _UNREDACTED_FILE = "search-1.sqlite"
 _SCHEMA = """
 CREATE TABLE IF NOT EXISTS pages (name TEXT PRIMARY KEY, stamp TEXT);
 CREATE TABLE IF NOT EXISTS passages (
     id INTEGER PRIMARY KEY, page TEXT, line INTEGER, text TEXT,
-    is_prose INTEGER, asserts INTEGER, ordinal INTEGER
+    is_prose INTEGER, asserts INTEGER, ordinal INTEGER, checksum INTEGER
 );
 CREATE INDEX IF NOT EXISTS passages_by_page ON passages (page);
 CREATE VIRTUAL TABLE IF NOT EXISTS terms USING fts5(stems);
 """
+_UNUSABLE = (OSError, ValueError, sqlite3.Error)
 _MOST_QUERY_TERMS = 40
 _LEAST_STATEMENT_TERMS = 3
 
@@ -29,15 +31,12 @@ class SearchIndex:
     def __init__(
         self, pages: Mapping[str, Page], cache: Path, redact: Callable[[str], str]
     ) -> None:
-        self._redact = redact
+        self._redact, self._pages, self._file = redact, pages, cache / _FILE_NAME
         try:
             (cache / _UNREDACTED_FILE).unlink(missing_ok=True)
             self._open(private_folder(cache) / _FILE_NAME, pages)
-        except (OSError, sqlite3.Error) as error:
-            if type(error) is sqlite3.DatabaseError:  # damaged, rather than busy or read-only
-                with contextlib.suppress(OSError):
-                    (cache / _FILE_NAME).unlink()
-            self._open(":memory:", pages)
+        except _UNUSABLE as error:
+            self._do_without_the_file(error)
 
     def close(self) -> None:
         self._db.close()
@@ -47,22 +46,35 @@ class SearchIndex:
         terms = list(dict.fromkeys(terms_in(text)))[:_MOST_QUERY_TERMS]
         if not terms:
             return []
-        rows = self._db.execute(
-            "SELECT page, line, text, is_prose, asserts FROM terms"
+        return self._passages(
+            "SELECT page, line, text, is_prose, asserts, checksum FROM terms"
             " JOIN passages ON id = terms.rowid"
             " WHERE terms MATCH ? ORDER BY bm25(terms), page, line LIMIT ?",
             (" OR ".join(f'"{term}"' for term in terms), limit),
         )
-        return _passages(rows)
 
     def statements(self, most_per_page: int) -> list[Passage]:
         """The first passages of each page that are long enough to claim something."""
-        rows = self._db.execute(
-            "SELECT page, line, text, is_prose, asserts FROM passages"
+        return self._passages(
+            "SELECT page, line, text, is_prose, asserts, checksum FROM passages"
             " WHERE ordinal <= ? ORDER BY page, line",
             (most_per_page,),
         )
-        return _passages(rows)
+
+    def _passages(self, query: str, values: tuple[object, ...]) -> list[Passage]:
+        """SQLite may meet damage only when a query reaches it."""
+        try:
+            return list(_checked(self._db.execute(query, values)))
+        except _UNUSABLE as error:
+            self.close()
+            self._do_without_the_file(error)
+            return list(_checked(self._db.execute(query, values)))
+
+    def _do_without_the_file(self, error: Exception) -> None:
+        if not isinstance(error, OSError) and "locked" not in str(error):  # damaged, not busy
+            with contextlib.suppress(OSError):
+                self._file.unlink()
+        self._open(":memory:", self._pages)
 
     def _open(self, database: Path | str, pages: Mapping[str, Page]) -> None:
         self._db = sqlite3.connect(database)
@@ -92,19 +104,24 @@ class SearchIndex:
             if terms := terms_in(passage.text):
                 is_statement = passage.is_prose and len(terms) >= _LEAST_STATEMENT_TERMS
                 statements += is_statement
-                values = (*passage, statements if is_statement else None)
+                values = (*passage, statements if is_statement else None, _checksum(passage))
                 row = self._db.execute(
-                    "INSERT INTO passages VALUES (NULL, ?, ?, ?, ?, ?, ?)", values
+                    "INSERT INTO passages VALUES (NULL, ?, ?, ?, ?, ?, ?, ?)", values
                 )
                 insert = "INSERT INTO terms (rowid, stems) VALUES (?, ?)"
                 self._db.execute(insert, (row.lastrowid, " ".join(terms)))
 
 
-def _passages(rows: sqlite3.Cursor) -> list[Passage]:
-    return [
-        Passage(page, line, text, bool(prose), bool(asserts))
-        for page, line, text, prose, asserts in rows
-    ]
+def _checked(rows: sqlite3.Cursor) -> Iterator[Passage]:
+    for page, line, text, prose, asserts, checksum in rows:
+        passage = Passage(page, line, text, bool(prose), bool(asserts))
+        if checksum != _checksum(passage):
+            raise sqlite3.DatabaseError("a passage does not match its checksum")
+        yield passage
+
+
+def _checksum(passage: Passage) -> int:
+    return zlib.crc32(f"{passage.page}:{passage.line}:{passage.text}".encode())
 
 
 def _stamp(file: Path) -> str:

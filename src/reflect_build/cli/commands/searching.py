@@ -41,7 +41,7 @@ def search(
     if where != "sessions":
         wiki = Wiki.of(settings)
         pages = in_wiki(wiki, settings, terms, limit)
-        output.warn(p for p in wiki.problems if not p.message.startswith("front matter"))
+        output.warn(p for p in wiki.problems if p.kind != "front matter")
         searched.append(f"{count_of(pages.searched, 'wiki page')} in {from_here(settings.wiki)}")
     if where != "wiki":
         events = in_sessions(job.read(settings, output), settings, terms, limit)

@@ -6,18 +6,19 @@ from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
+from reflect_build.records.encoding import text_of
 from reflect_build.records.fields import Fields, MalformedError
 from reflect_build.records.problems import Diagnostic, reason_of
 from reflect_build.records.stores import Convention, Stores
 from reflect_build.records.text import shorten
-from reflect_build.sources.jsonl import JsonLines, numbered_lines
+from reflect_build.settings.disk import LARGEST_FILE, read_small
+from reflect_build.sources.jsonl import JsonLines
 from reflect_build.sources.redact import redact
 from reflect_build.sources.stores import knowledge
 from reflect_build.sources.stores.hypotheses import micro_record, pipeline_record
 
 Reader = Callable[[Fields, str, int], object]
 DOCUMENTS = (".yaml", ".yml", ".json")
-LARGEST_DOCUMENT = 5_000_000
 SLOTS = ("outcome-observation", "signal-refresh", "post-execution", "pre-execution")
 
 
@@ -71,10 +72,10 @@ def kind_of_line(line: Mapping[str, object]) -> str | None:
 def is_document(path: Path) -> bool:
     if path.suffix == ".md":
         return path.parent.name == "conventions" and path.stem in SLOTS
-    if path.suffix not in DOCUMENTS:
+    if path.suffix.lower() not in DOCUMENTS:
         return False
     with contextlib.suppress(OSError):
-        return path.name == "_tree.yaml" or bool(_TELLING_KEY.search(_text_of(path)))
+        return path.name == "_tree.yaml" or bool(_TELLING_KEY.search(_opening_of(path)))
     return False
 
 
@@ -89,7 +90,7 @@ def read_lines(path: Path, kind: str, problems: list[Diagnostic]) -> Stores:
 def read_document(path: Path, problems: list[Diagnostic]) -> Stores:
     stores = Stores()
     if path.suffix == ".md":
-        stores.conventions.append(Convention.parse(path.stem, redact(_text_of(path))))
+        stores.conventions.append(Convention.parse(path.stem, redact(_opening_of(path))))
         return stores
     document = _load(path, problems)
     for key, (kind, read) in _LISTS.items():
@@ -105,25 +106,22 @@ def read_document(path: Path, problems: list[Diagnostic]) -> Stores:
     return stores
 
 
-def _text_of(path: Path) -> str:
-    text = bytearray()
-    for _, line in numbered_lines(path):
-        text += line
-        if len(text) > LARGEST_DOCUMENT:
-            break
-    return text.decode(errors="replace")
+def _opening_of(path: Path) -> str:
+    with path.open("rb") as file:
+        return text_of(file.read(LARGEST_FILE), "replace")
 
 
 def _load(path: Path, problems: list[Diagnostic]) -> Any:
     """With the round-trip loader, which is as safe as the safe one and keeps line numbers."""
     from ruamel.yaml import YAML
-    from ruamel.yaml.error import MarkedYAMLError, YAMLError
+    from ruamel.yaml.error import MarkedYAMLError
+
+    from reflect_build.records.yaml_limits import INVALID_YAML, check_yaml
 
     try:
-        if len(text := _text_of(path)) >= LARGEST_DOCUMENT:
-            raise ValueError(f"it is over {LARGEST_DOCUMENT // 10**6} MB")
+        check_yaml(text := text_of(read_small(path)), 2 * LARGEST_FILE)
         return YAML().load(text)
-    except (OSError, YAMLError, ValueError, TypeError, RecursionError) as error:
+    except (OSError, *INVALID_YAML) as error:
         marked = error if isinstance(error, MarkedYAMLError) else None
         line = marked.problem_mark.line + 1 if marked and marked.problem_mark else None
         cause = shorten(redact((marked and marked.problem) or reason_of(error)), 100)
