@@ -106,7 +106,7 @@ def test_only_what_changed_is_indexed_again(project, monkeypatch):
     project.install(growing)
     read, pages, events = [], find._page_entries, find._events
     monkeypatch.setattr(find, "_page_entries", lambda p, w: read.append(p.name) or pages(p, w))
-    monkeypatch.setattr(find, "_events", lambda s: read.append(s.id) or events(s))
+    monkeypatch.setattr(find, "_events", lambda s, c: read.append(c.id) or events(s, c))
     cached = hits(project, "tide")
     assert (read, len(cached)) == (["edited.md", growing.id], 5)
     for file in (project.root / ".reflect/cache").glob("*.sqlite"):

@@ -115,7 +115,7 @@ def test_embedded_links_belong_to_their_own_page_and_cycles_end(project):
     assert page.find("a", string="Notes")["href"] == "../b/Notes.html"
     wiki = linked(project)
     assert [(link.path, link.line) for link in wiki.dead_links] == [("b/inner.md", 1)]
-    assert wiki.backlinks["b/Notes.md"] == {"b/inner.md"}
+    assert [page.name for page in wiki.backlinks["b/Notes.md"]] == ["b/inner.md"]
 
 
 def test_callouts_fold_nest_and_take_titles(project):

@@ -7,7 +7,7 @@ import pytest
 
 from reflect_build.site.page_links import MOST_EMBEDS
 from reflect_build.site.wiki_links import LinkedWiki
-from reflect_build.site.wiki_pages import wiki_listing, wiki_pages
+from reflect_build.site.wiki_pages import wiki_listing, wiki_page
 from reflect_build.wiki.page import MOST_PAGE_BYTES
 from reflect_build.wiki.vault import Wiki
 from tests.test_wiki_pages import linked, shown
@@ -98,7 +98,9 @@ def test_secrets_are_redacted_and_later_lines_keep_their_numbers(project):
     project.page("b.md", "---\ntitle: TOKEN=planted\ntags: [TOKEN=planted]\n---\n![[a]]")
     project.page("c.md", "# **Password**: planted123")
     site = linked(project)
-    assert "planted" not in repr([*wiki_pages(site, []), wiki_listing(site)])
+    assert "planted" not in repr(
+        [*(wiki_page(site, name, []) for name in site.shown), wiki_listing(site)]
+    )
     assert [link.line for link in site.dead_links] == [16]
 
 
@@ -119,7 +121,7 @@ def test_a_withheld_folder_gives_nothing_away(project):
     (project.wiki / "twin.md").symlink_to(project.wiki / "user/Hush Diet.md")
     whole = Wiki.of(project.settings())
     site = LinkedWiki(whole.without("User"))
-    pages = {page.summary.name: page for page in wiki_pages(site, [])}
+    pages = {name: wiki_page(site, name, []) for name in site.shown}
     assert list(pages) == ["index.md", "log.md", "open.md"]
     assert "hush" not in repr([pages, wiki_listing(site), site.wiki.problems]).lower()
     assert (site.dead_links, site.attachments, pages["open.md"].backlinks) == ([], {}, [])

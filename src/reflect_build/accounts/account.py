@@ -1,10 +1,13 @@
 """One analysis of a session, which the terminal, JSON and the site only format."""
 
+from collections import defaultdict
+from collections.abc import Callable
+
 from msgspec import Struct
 
 from reflect_build.accounts.activity import Activity, activity_of
 from reflect_build.accounts.attention import Attention, attention_from_log
-from reflect_build.accounts.billing import prices_for
+from reflect_build.accounts.billing import prices_for, prices_stamp
 from reflect_build.accounts.guidance import Firing, firings_in
 from reflect_build.accounts.intent import attention_from_transcript
 from reflect_build.accounts.meter import Bill, bill, bills_by_model
@@ -12,7 +15,9 @@ from reflect_build.accounts.runs import RunAccount, accounts_of_runs_led_by
 from reflect_build.accounts.timeline import TimeSpent, time_spent
 from reflect_build.accounts.waste.rows import WasteRow
 from reflect_build.accounts.waste.table import waste_table
+from reflect_build.records.cards import Card
 from reflect_build.records.session import Session
+from reflect_build.runtime.cache import digest_of
 from reflect_build.settings.resolve import Settings
 from reflect_build.store.library import Library
 
@@ -48,3 +53,18 @@ def account_for(session: Session, library: Library, settings: Settings) -> Accou
         guidance=tuple(firings_in(session, library.guidance.get(session.id, ()), library.ways)),
         runs=runs,
     )
+
+
+def account_stamps(library: Library, settings: Settings) -> Callable[[Card], object]:
+    """For each session, all that `account_for` reads."""
+    common, runs = digest_of(prices_stamp(settings), settings.intent), defaultdict(list)
+    for run in library.runs:
+        for session in run.sessions:
+            runs[session].append(run)
+
+    def stamp(card: Card) -> object:
+        guidance = library.guidance.get(card.id, ())
+        ways = [library.ways.get(event.way) for event in guidance]
+        return card.stamp, common, library.focus.get(card.id), guidance, ways, runs.get(card.id)
+
+    return stamp

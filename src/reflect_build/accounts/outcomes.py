@@ -15,7 +15,6 @@ from reflect_build.accounts.recurrence.patterns import Pattern, patterns_in
 from reflect_build.accounts.recurrence.signals import Signal
 from reflect_build.records.problems import Diagnostic
 from reflect_build.records.stores import Stores
-from reflect_build.records.text import count_of
 
 _VERDICTS = ("recurred", "held", "too-early")
 
@@ -68,7 +67,7 @@ def outcomes_of(
 def _notable(sessions: Sequence[Marks], patterns: Sequence[Pattern]) -> dict[str, Notable]:
     recurring: dict[str, Signal] = {}
     for pattern in patterns:
-        why = f"“{pattern.signature}” is in {count_of(pattern.sessions or 0, 'session')}"
+        why = f"“{pattern.signature}” is in other sessions too"
         for each in reversed(pattern.occurrences):
             recurring.setdefault(
                 each.session, Signal("recurring_pattern", why, each.path, each.line)

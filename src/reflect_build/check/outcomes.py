@@ -5,8 +5,8 @@ from pathlib import Path
 
 from reflect_build.check.subject import Subject
 from reflect_build.records.problems import Diagnostic
-from reflect_build.sweep.dedup import with_rule_files
 from reflect_build.sweep.fixes import fixes_in
+from reflect_build.sweep.rule_files import with_rule_files
 from reflect_build.wiki.hypotheses import hypotheses_in
 
 

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
+from reflect_build.cli.building import build_site, read
 from reflect_build.cli.documents import applied_json, plan_json
 from reflect_build.cli.output import Output
 from reflect_build.cli.preview import show_preview
@@ -14,21 +15,20 @@ from reflect_build.cli.prompt import ask
 from reflect_build.cli.reports import show_applied
 from reflect_build.models.embedder import Embedder
 from reflect_build.records.findings import Draft, Plan
-from reflect_build.records.problems import Diagnostic, ReflectError, UsageError, reason_of
-from reflect_build.records.text import count_of
+from reflect_build.records.problems import ReflectError, UsageError, reason_of
 from reflect_build.settings.disk import read_small, read_small_stream
 from reflect_build.settings.resolve import Settings
-from reflect_build.site.output import check_output_folder, is_our_site, is_public_site
+from reflect_build.site.output import check_output_folder
 from reflect_build.store.library import Library, read_library
-from reflect_build.store.plans import load_plan, save_plan
+from reflect_build.store.plans import save_plan
 from reflect_build.sweep.approval import Applied, apply_rulings
 from reflect_build.sweep.next_steps import queue_ideas
-from reflect_build.sweep.plan import SweepRequest, make_plan, scope_of
+from reflect_build.sweep.plan import SweepRequest, make_plan
 from reflect_build.sweep.reflectors.offered import read_offers
+from reflect_build.sweep.scope import scope_of
 from reflect_build.sweep.selection import Answer, parse_answer
 from reflect_build.sweep.standing import standing_approval, why_it_waits
 
-WIKI_WARNINGS_SHOWN = 3
 HOW_TO_APPLY = (
     'Nothing was written. To approve: reflect-build apply "1 and 3" (or all, none, recommended).'
 )
@@ -99,12 +99,6 @@ def preview(
     return library, plan
 
 
-def read(settings: Settings, output: Output) -> Library:
-    library = read_library(settings)
-    output.warn(library.diagnostics)
-    return library
-
-
 def carry_out(
     settings: Settings, plan: Plan, answer: Answer, output: Output, *, commit: bool
 ) -> bool:
@@ -128,49 +122,6 @@ def report_queued(added: list[str], output: Output) -> None:
     output.say(
         "\n".join(f"Queued in IDEAS.md: {idea}" for idea in added) or "IDEAS.md already has that."
     )
-
-
-def build_site(
-    settings: Settings, library: Library, output: Output, *, public: bool = False
-) -> None:
-    from reflect_build.site.build import build
-
-    built = build(settings, library, public=public)
-    output.warn(built.notices)
-    # The Wiki page lists them all, and a long list here would push the preview out of sight.
-    is_long = len(built.diagnostics) > WIKI_WARNINGS_SHOWN
-    output.warn(built.diagnostics, quietly=is_long)
-    output.warn(built.dead_links, quietly=True)
-    output.document["site"] = str(built.home)
-    contents = f"{count_of(built.sessions, 'session')}, {count_of(built.wiki_pages, 'wiki page')}"
-    if built.dead_links:
-        contents += f", {count_of(len(built.dead_links), 'dead link')} listed under Wiki"
-    if is_long:
-        contents += f", {len(built.diagnostics):,} warnings listed under Wiki"
-    name = "Public site" if public else "Site"
-    output.say(f"\n{name} ({contents}): {built.home.as_uri()}", bold=True)
-
-
-def refresh_site(settings: Settings, output: Output) -> None:
-    """After a write, bring an existing site up to date from what the sweep read, or is named."""
-    try:
-        scope = load_plan(settings).scope
-    except ReflectError:
-        scope = scope_of(settings)
-    out = next((folder for folder in (Path(scope.out), settings.out) if is_our_site(folder)), None)
-    if out is None:
-        return
-    settings = replace(
-        settings,
-        transcripts=settings.transcripts or tuple(map(Path, scope.transcripts)),
-        events=settings.events or tuple(map(Path, scope.events)),
-        all_projects=settings.all_projects or scope.all_projects,
-        out=out,
-    )
-    try:
-        build_site(settings, read_library(settings), output, public=is_public_site(out))
-    except ReflectError as error:
-        output.warn([Diagnostic(error.path, None, f"the site was not refreshed: {error.message}")])
 
 
 def embedder_for(settings: Settings, output: Output) -> Embedder:

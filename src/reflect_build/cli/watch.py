@@ -43,6 +43,6 @@ def _stamps(settings: Settings) -> dict[Path, tuple[int, int] | None]:
         if settings.events or settings.transcripts
         else (*stored_runs(settings), *stored_logs(settings))
     )
-    pages = Wiki.of(settings).files.values()
+    pages = (settings.wiki / name for name in Wiki.of(settings).files)
     looks = (*settings.root.glob("mkdocs.y*ml"), *settings.root.glob("site_templates/**/*"))
     return {path: stamp_of(path) for path in (*candidate_files(settings), *logs, *pages, *looks)}

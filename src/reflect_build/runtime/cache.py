@@ -51,6 +51,14 @@ def code_stamp() -> bytes:
     return digest_of(sorted(stamps), libraries, sys.version)
 
 
+def as_stored(value: T, shape: type[T]) -> T:
+    """As the cache will give it back, so that the first run says what later ones do."""
+    try:
+        return msgspec.msgpack.decode(msgspec.msgpack.encode(value), type=shape)
+    except UnicodeEncodeError:
+        return value
+
+
 def drop_cache(folder: Path) -> None:
     """For `forget`. Results quote one another, so they all have to go."""
     for file in folder.glob(f"{_FILE_NAME}*"):
@@ -81,6 +89,7 @@ class Cache:
                 self._salt = digest_of(code_stamp(), folder, self._file.parent.stat().st_ino)
                 self._db = sqlite3.connect(self._file, timeout=_BUSY_WAIT_S)
                 self._db.execute("PRAGMA synchronous = OFF")
+                self._db.execute("PRAGMA secure_delete = ON")  # a result can quote a transcript
                 self._db.execute(_SCHEMA)
 
     def get(self, kind: str, key: str, stamp: object, shape: type[T]) -> T | None:

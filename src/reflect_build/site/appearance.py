@@ -13,6 +13,7 @@ from ruamel.yaml.constructor import SafeConstructor
 
 from reflect_build.records.problems import Diagnostic, ReflectError, reason_of
 from reflect_build.records.yaml_limits import INVALID_YAML, check_yaml
+from reflect_build.runtime.unchanged import stamp_of
 from reflect_build.settings.bundled import bundled
 from reflect_build.settings.disk import LARGEST_FILE
 from reflect_build.site.project_files import ASSET_SUFFIXES, ProjectFiles, read_text
@@ -93,6 +94,12 @@ class Appearance:
             self.assets |= assets
         if self.config_file:
             self._adopt(_checked(_load(self.config_file), self.config_file), self.config_file)
+
+    @property
+    def stamp(self) -> object:
+        files = (self.assets, self.page_templates, self.theme_templates)
+        stamps = [{name: (file, stamp_of(file)) for name, file in each.items()} for each in files]
+        return self.texts, self.theme, self.styles, stamps
 
     def _own_config(self, root: Path) -> Path | None:
         file = next((root / name for name in _CONFIG_NAMES if (root / name).is_file()), None)

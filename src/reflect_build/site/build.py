@@ -1,18 +1,21 @@
 """The whole build: work out the pages, have MkDocs frame them, then write what changed."""
 
-import tempfile
-from itertools import chain
+import os
+import time
 from pathlib import Path
 from typing import NamedTuple
 
 from reflect_build.records.problems import Diagnostic
+from reflect_build.runtime.cache import digest_of, open_cache
 from reflect_build.settings.resolve import Settings
 from reflect_build.site.addresses import HOME, section_page
 from reflect_build.site.appearance import Appearance
-from reflect_build.site.frame import build_frame
-from reflect_build.site.output import check_output_folder, is_public_site, write_site
+from reflect_build.site.assembly import assemble
+from reflect_build.site.output import check_output_folder, is_public_site, open_site_folder
 from reflect_build.site.pages import Site
+from reflect_build.site.parts import Layout
 from reflect_build.site.templates import Templates
+from reflect_build.site.theme import theme_of
 from reflect_build.store.library import Library
 from reflect_build.wiki.writer import recover
 
@@ -34,19 +37,25 @@ def build(settings: Settings, library: Library, *, public: bool = False) -> Buil
         notices.append(Diagnostic(str(settings.out), None, warning))
     appearance = Appearance(settings.root)
     site = Site(settings, library, public=public)
-    with tempfile.TemporaryDirectory(prefix="reflect-build-") as scratch:
-        shells, theme = build_frame(appearance, site.tabs, site.shells, Path(scratch))
-    files = chain(theme, site.files(Templates(appearance.page_templates), shells))
-    write_site(settings.out, files, lock=settings.state / "site-lock", public=public)
-    contents = site.contents
+    linked, parts = site.contents.linked, site.parts()
+    if appearance.page_templates:  # an override of a wiki page may show anything in `site`
+        parts = [p._replace(stamp=None) if p.key.startswith("wiki") else p for p in parts]
+    zone = (os.environ.get("TZ"), time.tzname, time.timezone, time.altzone)
+    looks = digest_of(appearance.stamp, list(site.tabs.items()), zone)
+    # A public site reuses nothing, so that no fault in a cache can publish a private page.
+    with open_cache(None if public else library.cache) as cache:
+        shells, theme = theme_of(appearance, site.tabs, site.shells, cache, looks)
+        layout = Layout(Templates(appearance.page_templates), shells, linked)
+        with open_site_folder(settings.out, settings.state / "site-lock", public=public) as folder:
+            problems = assemble([theme, *parts], layout, folder, cache, looks)
     return Built(
         home=settings.out / section_page(HOME),
-        sessions=len(contents.summaries),
-        wiki_pages=len(contents.wiki.pages),
-        notices=(*notices, *appearance.problems, *site.problems),
-        diagnostics=tuple(contents.wiki.problems),
+        sessions=len(site.contents.summaries),
+        wiki_pages=len(linked.wiki.pages),
+        notices=(*notices, *appearance.problems, *problems),
+        diagnostics=tuple(linked.problems),
         dead_links=tuple(
-            Diagnostic(str(settings.wiki / (link.path or "")), link.line, link.message)
-            for link in contents.linked.dead_links
+            Diagnostic(f"{settings.wiki}{os.sep}{link.path}", link.line, link.message)
+            for link in linked.dead_links
         ),
     )

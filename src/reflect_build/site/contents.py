@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from datetime import date
 
+from reflect_build.accounts.meter import total_of
 from reflect_build.accounts.outcomes import Outcomes
 from reflect_build.accounts.recurrence.fixes import FixResult
 from reflect_build.accounts.runs import RunAccount
@@ -12,7 +13,7 @@ from reflect_build.records.problems import Diagnostic
 from reflect_build.site.addresses import HYPOTHESES, hypothesis_page
 from reflect_build.site.last_sweep import LastSweep
 from reflect_build.site.learned import Learned
-from reflect_build.site.summary import Summary, total_bill
+from reflect_build.site.summary import Summary
 from reflect_build.site.wiki_links import LinkedWiki
 from reflect_build.wiki.register import read_issues
 
@@ -43,7 +44,7 @@ class Contents:
         self.issues = read_issues(self.register) if self.register else []
         self.summaries = summaries
         self.sessions = {summary.id: summary for summary in summaries}
-        self.bill = total_bill(summaries)
+        self.bill = total_of([summary.bill for summary in summaries])
         self.waste = _dearest_first(summaries)
         self.runs = {run.id: run for run in runs}
         self.sweep = sweep

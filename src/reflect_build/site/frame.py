@@ -27,7 +27,7 @@ from reflect_build.records.problems import ReflectError
 from reflect_build.settings.bundled import bundled
 from reflect_build.site.appearance import Appearance
 from reflect_build.site.sandbox import Sandbox, blaming, overriding
-from reflect_build.site.shells import BODY, SHELL_FOLDER, TITLE, Shell, Shells
+from reflect_build.site.shells import BODY, SHELL_FOLDER, TITLE, Shell
 
 SCRIPTS = ("assets/reflect.js", "assets/listing.js", "assets/wiki.js")
 _WORKER, _SHIM = "assets/search-worker.js", "assets/search.js"
@@ -102,14 +102,14 @@ class Frame(BasePlugin[PluginConfig]):  # type: ignore[no-untyped-call]
             tab.active = tab.file.name == page.file.name
         return context
 
-    def take_shells(self, built: Path) -> Shells:
+    def take_shells(self, built: Path) -> dict[Shell, str]:
         """Remove the shells from what MkDocs built."""
         files = {shell: built / f"{shell.name}.html" for shell in self._shells}
         rendered = {shell: file.read_text(encoding="utf-8") for shell, file in files.items()}
         for file in files.values():
             file.unlink()
         shutil.rmtree(built / SHELL_FOLDER)
-        return Shells(rendered)
+        return rendered
 
 
 class _OwnFrame(Frame):  # type: ignore[no-untyped-call]
@@ -122,7 +122,7 @@ class _OwnFrame(Frame):  # type: ignore[no-untyped-call]
 
 def build_frame(
     appearance: Appearance, tabs: Mapping[str, str], shells: set[Shell], scratch: Path
-) -> tuple[Shells, list[tuple[str, bytes]]]:
+) -> tuple[dict[Shell, str], list[tuple[str, bytes]]]:
     """The shells, and the theme's files. MkDocs never sees the project's own `mkdocs.yml`."""
     sources, built = scratch / "sources", scratch / "built"
     sources.mkdir()

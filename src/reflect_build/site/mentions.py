@@ -35,11 +35,4 @@ def mentions_by_session(contents: Contents) -> dict[str, Mentions]:
         for session, notable in outcomes.notable.items():
             found[session].signals += notable.signals
             found[session].cited += (Place(signal.path, signal.line) for signal in notable.signals)
-        turns = (
-            *(turn for result in outcomes.fixes for turn in result.turns),
-            *(turn for pattern in outcomes.patterns for turn in pattern.occurrences),
-            *(turn for gap in outcomes.gaps for turn in gap.occurrences),
-        )
-        for turn in turns:
-            found[turn.session].cited.append(Place(turn.path, turn.line))
     return dict(found)

@@ -1,13 +1,18 @@
 """Putting the site's files into its folder, and only ever into a folder that is ours."""
 
 import contextlib
+import hashlib
+import os
+import posixpath
 import shutil
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 import msgspec
+from msgspec import Struct
 
 from reflect_build.records.problems import ReflectError, reason_of
+from reflect_build.runtime.unchanged import FileStamp, stamp_of
 from reflect_build.settings.disk import private_folder, replace_file
 
 MANIFEST = ".reflect-site.json"
@@ -33,11 +38,65 @@ def check_output_folder(out: Path) -> None:
         )
 
 
-def write_site(out: Path, files: Iterable[tuple[str, bytes]], *, lock: Path, public: bool) -> None:
-    """Write what changed and remove what we wrote before. Anything else is left alone.
+class Placed(Struct, frozen=True, array_like=True, gc=False):
+    name: str
+    stamp: FileStamp | None  # which a rename does not change
 
-    Changed files wait in a staging folder, so the old site stays whole until all are ready.
+
+class SiteFolder:
+    """Changed files wait in a staging folder, so the old site stays whole until all are ready.
+
+    We replace and remove only what we wrote before. Anything else is left alone.
     """
+
+    def __init__(self, path: Path, *, public: bool) -> None:
+        self.path = path
+        self._prefix = f"{path}{os.sep}"
+        self._public = public
+        self._earlier = _earlier_files(path)
+
+    def holds(self, file: Placed) -> bool:
+        return file.name in self._earlier and stamp_of(self._prefix + file.name) == file.stamp
+
+    def stage(self, name: str, content: bytes) -> Placed:
+        """Several processes may call this at once."""
+        path = self.path / name
+        # Where case is ignored, a renamed page is the same file, and is about to be removed.
+        if name not in self._earlier or not _holds(path, content):
+            (self.path / STAGING).mkdir(exist_ok=True)
+            path = self.path / STAGING / _waiting_name(name)
+            path.write_bytes(content)
+        return Placed(name, stamp_of(path))
+
+    def swap_in(self, files: Iterable[Placed]) -> None:
+        out, earlier = self.path, self._earlier
+        names, staged = {file.name for file in files}, {}
+        if (out / STAGING).is_dir():
+            waiting = {file.name: file for file in (out / STAGING).iterdir()}
+            staged = {name: file for name in names if (file := waiting.get(_waiting_name(name)))}
+        gone = sorted(earlier - names)
+        folders = {posixpath.dirname(name): name for name in (*staged, *gone)}
+        for name in folders.values():
+            _check_inside(out, name)
+        # Listed first, so that an interrupted build leaves nothing that the next cannot remove.
+        _list(out, earlier | names)
+        if not self._public:
+            (out / PUBLIC).unlink(missing_ok=True)
+        for name in gone:
+            _remove(out / name, out)
+        for folder in {posixpath.dirname(name) for name in staged}:
+            (out / folder).mkdir(parents=True, exist_ok=True)
+        # A page arrives before the overview that links to it.
+        for name in sorted(staged, key=lambda name: "/" not in name):
+            staged[name].replace(out / name)
+        if gone:
+            _list(out, names)
+        if self._public and not is_public_site(out):
+            replace_file(out / PUBLIC, b"This site leaves out transcripts and private pages.\n")
+
+
+@contextlib.contextmanager
+def open_site_folder(out: Path, lock: Path, *, public: bool) -> Iterator[SiteFolder]:
     try:
         with _held(lock):
             check_output_folder(out)
@@ -47,43 +106,13 @@ def write_site(out: Path, files: Iterable[tuple[str, bytes]], *, lock: Path, pub
             private_folder(out)
             _clear_staging(out)
             try:
-                _swap_in(out, *_stage(out, files), public=public)
+                yield SiteFolder(out, public=public)
             finally:
                 _clear_staging(out)
     except OSError as error:
         cause = f"cannot be written: {reason_of(error)}"
         advice = "Check permissions and free space, or pass --out."
         raise ReflectError(cause, advice, error.filename2 or error.filename or out) from error
-
-
-def _stage(out: Path, files: Iterable[tuple[str, bytes]]) -> tuple[set[str], dict[str, Path]]:
-    """Every file's name, and where each changed one waits."""
-    names, staged, earlier = set(), {}, _earlier_files(out)
-    for number, (name, content) in enumerate(files):
-        names.add(name)
-        path = _inside(out, name)
-        # Where case is ignored, a renamed page is the same file, and is about to be removed.
-        if name not in earlier or not _holds(path, content):
-            (out / STAGING).mkdir(exist_ok=True)
-            staged[name] = out / STAGING / str(number)
-            staged[name].write_bytes(content)
-    return names, staged
-
-
-def _swap_in(out: Path, names: set[str], staged: dict[str, Path], *, public: bool) -> None:
-    earlier = _earlier_files(out)
-    # Listed first, so that an interrupted build leaves nothing that the next cannot remove.
-    _list(out, earlier | names)
-    if not public:
-        (out / PUBLIC).unlink(missing_ok=True)
-    for name in sorted(earlier - names):
-        _remove(_inside(out, name), out)
-    for name, waiting in staged.items():
-        (out / name).parent.mkdir(parents=True, exist_ok=True)
-        waiting.replace(out / name)
-    _list(out, names)
-    if public and not is_public_site(out):
-        replace_file(out / PUBLIC, b"This site leaves out transcripts and private pages.\n")
 
 
 @contextlib.contextmanager
@@ -125,11 +154,13 @@ def _holds(path: Path, content: bytes) -> bool:
     return path.is_file() and path.stat().st_size == len(content) and path.read_bytes() == content
 
 
-def _inside(out: Path, name: str) -> Path:
-    path = out / name
-    if not path.parent.resolve().is_relative_to(out):
-        raise ReflectError("leads outside the site", f"Delete {out} and build again.", path)
-    return path
+def _waiting_name(name: str) -> str:
+    return hashlib.blake2b(name.encode(errors="backslashreplace"), digest_size=16).hexdigest()
+
+
+def _check_inside(out: Path, name: str) -> None:
+    if not (out / name).parent.resolve().is_relative_to(out):
+        raise ReflectError("leads outside the site", f"Delete {out} and build again.", out / name)
 
 
 def _clear_staging(out: Path) -> None:

@@ -22,6 +22,10 @@ class SitePage(NamedTuple):
     def is_tab(self) -> bool:
         return self.path == section_page(self.section)
 
+    def knowing(self, site: object) -> "SitePage":
+        """For a page whose template reads `site`."""
+        return self._replace(context={**self.context, "site": site})
+
 
 def tab(
     section: str,

@@ -17,6 +17,9 @@ from reflect_build.settings.resolve import load_settings
 from reflect_build.site.appearance import Appearance
 from reflect_build.site.frame import Frame
 from reflect_build.site.pages import Site
+from reflect_build.site.parts import Layout
+from reflect_build.site.search_index import SearchIndex
+from reflect_build.site.shells import Shells
 from reflect_build.site.templates import Templates
 from reflect_build.store.library import read_library
 from reflect_build.wiki.writer import recover
@@ -60,17 +63,27 @@ class ReflectPlugin(Frame):  # type: ignore[no-untyped-call]
     @event_priority(LAST)
     def on_post_build(self, *, config: MkDocsConfig) -> None:
         built, site = Path(config.site_dir), self._site
-        shells = self.take_shells(built)
+        shells, linked = Shells(self.take_shells(built)), site.contents.linked
+        layout = Layout(Templates(self._appearance.page_templates), shells, linked)
         if not self.config.public:
             private_folder(built)
         with _as_plugin_errors():
-            for name, content in site.files(Templates(self._appearance.page_templates), shells):
+            for name, content in self._files(layout):
                 (built / name).parent.mkdir(parents=True, exist_ok=True)
                 (built / name).write_bytes(content)
         # Not warnings, which would fail a strict build for one torn line of a transcript.
-        for problem in (*self._problems, *site.problems, *site.contents.wiki.problems):
+        for problem in (*self._problems, *linked.problems):
             log.info(str(problem))
         log.info("Built the %s site", "public" if self.config.public else "private")
+
+    def _files(self, layout: Layout) -> Iterator[tuple[str, bytes]]:
+        index = SearchIndex()
+        for part in self._site.parts():
+            laid = layout.lay_out(part.make())
+            self._problems += laid.problems
+            index.add(laid.searchable)
+            yield from laid.files
+        yield from index.files()
 
     def on_serve(
         self, server: LiveReloadServer, /, *, config: MkDocsConfig, builder: Callable[..., object]

@@ -2,12 +2,13 @@
 
 import html
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Literal
 from urllib.parse import quote
 
 import msgspec
 from msgspec import Struct
+from msgspec.structs import replace
 
 from reflect_build.records.text import one_line, shorten
 
@@ -17,10 +18,11 @@ BUDGETS: dict[Pool, int] = {
     "wiki": 1_000_000,
     "turns": 500_000,
     "replies": 400_000,
-    "overviews": 100_000,
+    "overviews": 200_000,
 }
 OPENING = 160
 _MOST_OF_A_SECTION = 20_000
+_MOST_OF_A_PAGE = 100_000
 _CJK = r"[\u3040-\u30ff\u3400-\u9fff]"  # has no spaces, so each character is a word
 _CONFIG = {
     "lang": ["en"],
@@ -56,25 +58,55 @@ def entries_of(path: str, title: str, body: str, pool: Pool) -> tuple[Entry, ...
     )
 
 
+class Searchable(Struct, frozen=True, array_like=True, gc=False):
+    """What one page asks of one pool, as documents in JSON."""
+
+    pool: Pool
+    size: int
+    opening: bytes
+    full: bytes | None  # None: not at hand
+
+
+def searchable(entries: Iterable[Entry]) -> Iterator[Searchable]:
+    pools: dict[Pool, list[Entry]] = {}
+    for entry in entries:
+        pools.setdefault(entry.pool, []).append(entry)
+    for pool, (first, *rest) in pools.items():
+        size, documents = len(first.title) + len(first.text), [_document(first, first.text)]
+        for entry in rest:
+            if size > _MOST_OF_A_PAGE:
+                break
+            size += len(entry.title) + len(entry.text)
+            documents.append(_document(entry, entry.text))
+        opening = b"" if first.anchor else _document(first, shorten(first.text, OPENING))
+        yield Searchable(pool, size, opening, b",".join(documents))
+
+
 class SearchIndex:
     """Keeps full text until its pool runs out, and after that each page's title and opening."""
 
     def __init__(self) -> None:
         self._left = dict(BUDGETS)
-        self._documents: list[dict[str, str]] = []
+        self._documents: list[bytes] = []
 
-    def add(self, entries: Iterable[Entry]) -> None:
-        for entry in entries:
-            size = len(entry.title) + len(entry.text)
-            if size <= self._left[entry.pool]:
-                self._left[entry.pool] -= size
-                self._documents.append(_document(entry, entry.text))
-            elif not entry.anchor:
-                self._documents.append(_document(entry, shorten(entry.text, OPENING)))
+    def add(
+        self, texts: Sequence[Searchable], in_full: Callable[[], Sequence[Searchable]] = tuple
+    ) -> list[Searchable]:
+        """Returns as much of them as was used. `in_full` gives any that is not at hand."""
+        used = []
+        for number, text in enumerate(texts):
+            self._left[text.pool] -= text.size
+            if self._left[text.pool] < 0:
+                used.append(text if text.full is None else replace(text, full=None))
+            else:
+                used.append(in_full()[number] if text.full is None else text)
+        self._documents += filter(None, (text.full or text.opening for text in used))
+        return used
 
     def files(self) -> Iterator[tuple[str, bytes]]:
         """A page that is opened from the file system can load a script, but cannot fetch."""
-        index = msgspec.json.encode({"config": _CONFIG, "docs": self._documents})
+        config, documents = msgspec.json.encode(_CONFIG), b",".join(self._documents)
+        index = b'{"config":%b,"docs":[%b]}' % (config, documents)
         yield "search/search_index.json", index
         yield "search/search_index.js", b"var __index = " + index
 
@@ -85,11 +117,12 @@ def _text_of(markup: str) -> str:
     return "\n".join(filter(None, map(one_line, text.split("\0"))))
 
 
-def _document(entry: Entry, text: str) -> dict[str, str]:
+def _document(entry: Entry, text: str) -> bytes:
     """Material shows titles and text as HTML, and of the text only the paragraphs that match."""
     paragraphs = (html.escape(one_line(part), quote=False) for part in _PARAGRAPH.findall(text))
-    return {
+    document = {
         "location": quote(entry.path) + (f"#{quote(entry.anchor)}" if entry.anchor else ""),
         "title": html.escape(one_line(entry.title), quote=False),
         "text": "".join(f"<p>{paragraph}</p>" for paragraph in paragraphs),
     }
+    return msgspec.json.encode(document)

@@ -1,19 +1,23 @@
 """All that other pages know of a session. It is small, and can be stored."""
 
-import math
-from collections.abc import Sequence
 from datetime import datetime
 
 from msgspec import Struct
 from msgspec.structs import replace
 
-from reflect_build.accounts.account import Account
-from reflect_build.accounts.meter import Bill
+from reflect_build.accounts.activity import activity_of
+from reflect_build.accounts.billing import prices_for, prices_stamp
+from reflect_build.accounts.meter import Bill, bill
+from reflect_build.accounts.prices import PriceList
+from reflect_build.accounts.timeline import time_spent
 from reflect_build.accounts.waste.rows import Place, WasteRow, total_usd
-from reflect_build.records.session import short_id
-from reflect_build.records.usage import Tokens
+from reflect_build.accounts.waste.table import waste_table
+from reflect_build.records.cards import Sessions
+from reflect_build.records.session import Session, short_id
+from reflect_build.settings.resolve import Settings
 from reflect_build.site.addresses import file_name
 from reflect_build.sources.redact import redact
+from reflect_build.store.library import Library
 
 AGENTS = {"claude": "Claude Code", "codex": "Codex", "gemini": "Gemini CLI"}
 
@@ -46,8 +50,21 @@ class Summary(Struct, frozen=True, kw_only=True):
         return total_usd(self.waste) or (None if self.bill.usd is None else 0.0)
 
 
-def summarise(account: Account) -> Summary:
-    session = account.session
+def summaries_of(sessions: Sessions, library: Library, settings: Settings) -> list[Summary]:
+    prices, leaders = prices_for(library, settings), {s for r in library.runs for s in r.sessions}
+    return library.each(
+        "summary",
+        Summary,
+        lambda session: _summarise(session, prices, has_runs=session.id in leaders),
+        sessions,
+        prices_stamp(settings),
+        particular=lambda card: card.id in leaders,
+    )
+
+
+def _summarise(session: Session, prices: PriceList, *, has_runs: bool) -> Summary:
+    activity, time = activity_of(session), time_spent(session.main)
+    waste = waste_table(session, prices, has_runs=has_runs)
     return Summary(
         id=session.id,
         title=session.title,
@@ -57,26 +74,14 @@ def summarise(account: Account) -> Summary:
         started=session.started,
         ended=session.ended,
         turns=len(session.owner_turns),
-        calls=account.activity.calls,
-        failed=account.activity.failed,
-        agent_s=account.time.agent_s if account.time else None,
-        bill=account.bill,
-        waste=tuple(_by_file_name(row) for row in account.waste if row.kind != "control"),
+        calls=activity.calls,
+        failed=activity.failed,
+        agent_s=time.agent_s if time else None,
+        bill=bill(session.requests, prices),
+        waste=tuple(_by_file_name(row) for row in waste if row.kind != "control"),
         has_transcript=not session.logged,
         is_stray=not (session.main.events or session.logged),
         gone=session.gone,
-    )
-
-
-def total_bill(summaries: Sequence[Summary]) -> Bill:
-    bills = [summary.bill for summary in summaries]
-    priced = [bill.usd for bill in bills if bill.usd is not None]
-    return Bill(
-        requests=sum(bill.requests for bill in bills),
-        tokens=sum((bill.tokens for bill in bills), Tokens()),
-        usd=math.fsum(priced) if priced else None,
-        unpriced=tuple(sorted({model for bill in bills for model in bill.unpriced})),
-        unfinished=sum(bill.unfinished for bill in bills),
     )
 
 

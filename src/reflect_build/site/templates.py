@@ -1,11 +1,14 @@
 """The Jinja environment that lays pages out."""
 
 import re
-from collections.abc import Mapping
-from functools import cache
+from collections.abc import Callable, Mapping
+from contextlib import AbstractContextManager, nullcontext, suppress
+from functools import cache, partial
 from pathlib import Path
+from pickle import UnpicklingError
 
 from jinja2 import BaseLoader, Environment, FileSystemLoader, StrictUndefined
+from jinja2.bccache import Bucket, FileSystemBytecodeCache
 from markupsafe import Markup
 
 from reflect_build.accounts.calls import label, relative_to
@@ -16,7 +19,6 @@ from reflect_build.records.text import count_of, shorten
 from reflect_build.settings.bundled import bundled
 from reflect_build.site.addresses import file_name, run_anchor
 from reflect_build.site.markup import render_fragment
-from reflect_build.site.sandbox import Sandbox, blaming, overriding
 from reflect_build.sources.redact import redact
 
 _CODE_SPAN = re.compile(r"`([^`\n]+)`")
@@ -68,22 +70,37 @@ class Templates:
     """With any override, every template runs in the sandbox, since one can call another."""
 
     def __init__(self, overrides: Mapping[str, Path]) -> None:
-        self._overrides = overrides
-        packaged = _packaged()
-        self._jinja = (
-            _environment(Sandbox, overriding(overrides, packaged.loader))
-            if overrides and packaged.loader
-            else packaged
-        )
+        self._jinja = _packaged()
+        self._blaming: Callable[[], AbstractContextManager[None]] = nullcontext
+        if overrides and (loader := self._jinja.loader):
+            from reflect_build.site.sandbox import Sandbox, blaming, overriding  # loads MkDocs
+
+            self._jinja = _environment(Sandbox, overriding(overrides, loader))
+            self._blaming = partial(blaming, overrides)
 
     def render(self, template: str, /, **context: object) -> str:
-        with blaming(self._overrides):
+        with self._blaming():
             return self._jinja.get_template(template).render(context)
+
+
+class _Compiled(FileSystemBytecodeCache):
+    """In Jinja's own private folder, never the project's, as loading one runs it."""
+
+    def load_bytecode(self, bucket: Bucket) -> None:
+        with suppress(OSError, EOFError, ValueError, UnpicklingError):
+            super().load_bytecode(bucket)
+
+    def dump_bytecode(self, bucket: Bucket) -> None:
+        with suppress(OSError):
+            super().dump_bytecode(bucket)
 
 
 @cache
 def _packaged() -> Environment:
-    return _environment(Environment, FileSystemLoader(bundled("site_templates")))
+    jinja = _environment(Environment, FileSystemLoader(bundled("site_templates")))
+    with suppress(OSError, RuntimeError):
+        jinja.bytecode_cache = _Compiled(pattern="reflect-build-%s.cache")
+    return jinja
 
 
 def _environment(kind: type[Environment], loader: BaseLoader) -> Environment:

@@ -4,13 +4,12 @@ import posixpath
 import re
 from bisect import bisect_left, bisect_right
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from typing import NamedTuple
 
 from markupsafe import Markup
 
 from reflect_build.records.problems import Diagnostic
-from reflect_build.site.addresses import wiki_file
 from reflect_build.site.wiki_links import LinkedWiki
 from reflect_build.site.wiki_render import FINDINGS_SLOT
 from reflect_build.wiki.anchors import Section
@@ -28,11 +27,10 @@ class Part(NamedTuple):
 
 
 class WikiPage(NamedTuple):
-    path: str  # in the site
     summary: Summary
     heading: Markup  # the page's own opening heading, or its title
     properties: list[tuple[str, Markup]]
-    sections: list[Section]
+    sections: tuple[Section, ...]
     parts: list[Part]
     backlinks: list[Summary]
     problems: tuple[Diagnostic, ...]
@@ -51,31 +49,25 @@ class WikiListing(NamedTuple):
     tags_of: dict[str, str]  # by page, for the filter
 
 
-def wiki_pages(linked: LinkedWiki, findings: Iterable[Written]) -> Iterator[WikiPage]:
-    """Each is the `page` of `wiki_page.html`."""
-    summaries = linked.summaries
-    by_page = defaultdict(list)
-    for finding in sorted(findings, key=lambda finding: finding.line):
-        by_page[finding.page].append(finding)
-    for name, rendered in linked.rendered.items():
-        own, summary = _TITLE.match(rendered.html), summaries[name]
-        anchors = linked.resolver.reader.anchors(linked.wiki.pages[name])
-        sources = (summaries[source] for source in linked.backlinks.get(name, ()))
-        yield WikiPage(
-            path=wiki_file(name),
-            summary=summary,
-            heading=Markup(own[0]) if own else Markup("<h1>{}</h1>").format(summary.title),
-            properties=[(key, Markup(html)) for key, html in rendered.properties],
-            sections=[section for section in anchors.sections if section.level == 2],
-            parts=list(_parts(rendered.html[own.end() if own else 0 :], by_page[name])),
-            backlinks=sorted(sources, key=_by_title),
-            problems=rendered.problems,
-        )
+def wiki_page(linked: LinkedWiki, name: str, findings: list[Written]) -> WikiPage:
+    """The `page` of `wiki_page.html`. `findings` are its own, in order."""
+    shown = linked.shown[name]
+    rendered, own = shown.rendered, _TITLE.match(shown.rendered.html)
+    return WikiPage(
+        summary=shown.summary,
+        heading=Markup(own[0]) if own else Markup("<h1>{}</h1>").format(shown.summary.title),
+        properties=[(key, Markup(html)) for key, html in rendered.properties],
+        sections=shown.sections,
+        parts=list(_parts(rendered.html[own.end() if own else 0 :], findings)),
+        backlinks=sorted(linked.backlinks.get(name, ()), key=_by_title),
+        problems=rendered.problems,
+    )
 
 
 def wiki_listing(linked: LinkedWiki) -> WikiListing:
     """The `listing` of `wiki.html`."""
-    wiki, summaries = linked.wiki, sorted(linked.summaries.values(), key=_by_title)
+    wiki = linked.wiki
+    summaries = sorted((page.summary for page in linked.shown.values()), key=_by_title)
     folders = defaultdict(list)
     for summary in summaries:
         folders[posixpath.dirname(summary.name)].append(summary)

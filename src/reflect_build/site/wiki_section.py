@@ -1,19 +1,71 @@
-"""The wiki's pages, and the tab that lists them, as pages of the site."""
+"""The wiki's pages, its attachments and the tab that lists them, as parts of the site."""
 
+from collections import defaultdict
 from collections.abc import Iterator
+from functools import partial
 
 from markupsafe import escape
 
-from reflect_build.site.addresses import WIKI
+from reflect_build.records.problems import Diagnostic, reason_of
+from reflect_build.runtime.cache import digest_of
+from reflect_build.runtime.unchanged import stamp_of
+from reflect_build.site.addresses import WIKI, wiki_file
+from reflect_build.site.attachments import Attachment
 from reflect_build.site.contents import Contents
 from reflect_build.site.page import SitePage, tab
+from reflect_build.site.parts import File, Part
 from reflect_build.site.search_index import entries_of
-from reflect_build.site.wiki_pages import wiki_listing, wiki_pages
+from reflect_build.site.wiki_pages import WikiPage, wiki_listing, wiki_page
+from reflect_build.wiki.provenance import Written
+
+TITLE = "Wiki"
 
 
-def wiki_section(contents: Contents) -> Iterator[SitePage]:
-    for page in wiki_pages(contents.linked, contents.findings):
-        body = " ".join((*map(escape, page.summary.aliases), *(part.html for part in page.parts)))
-        entries = entries_of(page.path, page.title, body, "wiki")
-        yield SitePage(page.path, WIKI, page.title, "wiki_page.html", {"page": page}, (), entries)
-    yield tab(WIKI, "Wiki", "wiki.html", repeats_others=True, listing=wiki_listing(contents.linked))
+def wiki_parts(contents: Contents) -> Iterator[Part]:
+    linked, survey = contents.linked, contents.linked.survey
+    by_page = defaultdict(list)
+    for finding in sorted(contents.findings, key=lambda finding: finding.line):
+        by_page[finding.page].append(finding)
+
+    def page(name: str) -> Iterator[SitePage]:
+        return _as_site_page(wiki_page(linked, name, by_page.get(name, [])), contents)
+
+    def listing() -> list[SitePage]:
+        page = tab(WIKI, TITLE, "wiki.html", repeats_others=True, listing=wiki_listing(linked))
+        return [page.knowing(contents)]
+
+    for name, look in survey.looks.items():
+        cards = [_card(finding, contents) for finding in by_page.get(name, ())]
+        yield Part(f"wiki/{name}", digest_of(look, cards) if cards else look, partial(page, name))
+    listed = (survey.looks, survey.dead_links, linked.problems, linked.wiki.layout)
+    yield Part(WIKI, digest_of(listed), listing)
+    for name, source in linked.attachments.items():
+        yield Part(name, digest_of(source, stamp_of(source.file)), partial(_copy, name, source))
+
+
+def _card(finding: Written, contents: Contents) -> object:
+    """All that `wiki_page.html` reads to show a finding's provenance."""
+    return finding, [
+        (
+            session and (session.title, session.has_transcript, session.gone),
+            contents.hypotheses.get(source.session),
+            source.session in contents.runs,
+        )
+        for source in finding.sources
+        for session in (contents.sessions.get(source.session),)
+    ]
+
+
+def _as_site_page(page: WikiPage, contents: Contents) -> Iterator[SitePage]:
+    path = wiki_file(page.summary.name)
+    body = " ".join((*map(escape, page.summary.aliases), *(part.html for part in page.parts)))
+    entries = entries_of(path, page.title, body, "wiki")
+    context = {"page": page, "site": contents}
+    yield SitePage(path, WIKI, page.title, "wiki_page.html", context, (), entries)
+
+
+def _copy(name: str, source: Attachment) -> Iterator[File | Diagnostic]:
+    try:
+        yield File(name, source.read_bytes())
+    except OSError as error:
+        yield Diagnostic(str(source), None, f"cannot be read: {reason_of(error)}")

@@ -17,7 +17,7 @@ from reflect_build.records.runs import Run
 from reflect_build.records.session import Session
 from reflect_build.records.stores import Stores
 from reflect_build.records.usage import Tariffs
-from reflect_build.runtime.cache import digest_of, drop_cache, open_cache
+from reflect_build.runtime.cache import as_stored, digest_of, drop_cache, open_cache
 from reflect_build.runtime.parallel import worked_through
 from reflect_build.settings.resolve import Settings, looks_like_a_project
 from reflect_build.sources.discovery import nothing_found
@@ -63,18 +63,24 @@ class Library(Struct, frozen=True, dict=True):
         work_out: Callable[[Session], T],
         sessions: Sessions,
         depends_on: object = (),
+        particular: Callable[[Card], object] = lambda _: None,
     ) -> list[T]:
-        """A result for each session, worked out only if it or `depends_on` has changed."""
+        """A result for each session, worked out only if it has changed.
+
+        `depends_on` is whatever else every result depends on, and `particular` what one does.
+        """
         kind, common = f"session:{kind}", digest_of(depends_on)
+
+        def stamp(card: Card) -> object:
+            return card.stamp, common, particular(card)
+
         with open_cache(self.cache) as cache:
             known = cache.table(kind, shape)
-            results = {
-                card.stamp: known(key_of(card), (card.stamp, common)) for card in sessions.cards
-            }
+            results = {card.stamp: known(key_of(card), stamp(card)) for card in sessions.cards}
             missing = [card for card in sessions.cards if results[card.stamp] is None]
 
             def work(card: Card) -> T:
-                return work_out(sessions.open(card))
+                return as_stored(work_out(sessions.open(card)), shape)
 
             fresh = (
                 map(work, missing)
@@ -82,7 +88,7 @@ class Library(Struct, frozen=True, dict=True):
                 else worked_through("Analysing sessions", work, missing)
             )
             for card, result in zip(missing, fresh, strict=True):
-                results[card.stamp] = cache.put(kind, key_of(card), (card.stamp, common), result)
+                results[card.stamp] = cache.put(kind, key_of(card), stamp(card), result)
         return [result for result in results.values() if result is not None]
 
 
@@ -107,9 +113,8 @@ def read_library(settings: Settings, *, skim: bool = False) -> Library:
         guidance = _guidance_by_session(logs.guidance, known, settings)
         logged = (focus.keys() | guidance.keys()) - known
         cards += (shelf.hold(_from_logs(name, focus, guidance)) for name in logged)
-        if shelf.found_news:
-            held = (holding.digest for holding in holdings.found)
-            cache.keep_only("session:", {*holdings.digests, *held, *map(key_of, cards)})
+        held = (holding.digest for holding in holdings.found)
+        cache.keep_only("session:", {*holdings.digests, *held, *map(key_of, cards)})
     if not cards:
         problems.append(nothing_found(settings, holdings.folders, holdings.elsewhere))
     cards.sort(key=lambda card: (card.ended or _UNDATED, card.id), reverse=True)

@@ -42,7 +42,6 @@ class Shelf:
         self._problems = problems
         self._skim = skim
         self.skimmed = 0
-        self.found_news = False
         self._groups: dict[bytes, Sequence[tuple[Holding, bytes]]] = {}  # by a card's stamp
         self._outlines: dict[str, Session | None] = {}
         self._fileless: dict[bytes, Session] = {}
@@ -90,7 +89,6 @@ class Shelf:
                 self._outlines[holding.digest] = None
                 entries[n] = known(holding.digest, stamp) or self._outlined(holding, stamp, cache)
             unread = [n for n in unread if entries[n] is None]
-        self.found_news = bool(unread)
         results = worked_through("Reading sessions", self._read, [holdings[n] for n in unread])
         for n, (holding, entry, problems) in zip(unread, results, strict=True):
             entries[n] = entry

@@ -15,7 +15,7 @@ from reflect_build.records.text import shorten
 from reflect_build.settings.resolve import Settings
 from reflect_build.sources.redact import redact
 from reflect_build.sweep.dating import line_written, page_written
-from reflect_build.sweep.dedup import with_rule_files
+from reflect_build.sweep.rule_files import with_rule_files
 from reflect_build.wiki.catalogue import LogEntry
 from reflect_build.wiki.edits import editing
 from reflect_build.wiki.escape import as_code, as_prose

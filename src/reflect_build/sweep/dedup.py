@@ -1,7 +1,6 @@
 """Giving a claim its verdict against the wiki, the register and the rule files on disk."""
 
 from datetime import datetime
-from pathlib import Path
 
 from reflect_build.models.embedder import Embedder
 from reflect_build.records import clock
@@ -17,17 +16,15 @@ from reflect_build.records.findings import (
     Verdict,
 )
 from reflect_build.settings.resolve import Settings
-from reflect_build.sources.git import git_output
 from reflect_build.sweep.dating import line_written
 from reflect_build.sweep.merge import is_one_remark
 from reflect_build.sweep.retrieval import Found, Retriever
+from reflect_build.sweep.rule_files import with_rule_files
 from reflect_build.wiki.compare import relation
 from reflect_build.wiki.markdown import headings, parse
-from reflect_build.wiki.page import Page
 from reflect_build.wiki.polarity import disagree
 from reflect_build.wiki.provenance import Written, written_findings
 from reflect_build.wiki.register import Issue, has_both_sections, read_issues
-from reflect_build.wiki.rules import rule_pages
 from reflect_build.wiki.vault import Wiki
 from reflect_build.wiki.words import overlap, sentences_in
 
@@ -155,15 +152,3 @@ def _is_this(finding: Written, candidate: Candidate) -> bool:
         for source in finding.sources
         for evidence in said
     )
-
-
-def with_rule_files(wiki: Wiki, settings: Settings) -> dict[str, Page]:
-    return wiki.pages | rule_pages(settings.root, wiki, _tracked_rules(settings.root))
-
-
-def _tracked_rules(root: Path) -> list[Path]:
-    """Git knows of those at any depth, without a walk through every dependency."""
-    names = git_output(
-        root, "ls-files", "-z", "-co", "--exclude-standard", "*CLAUDE.md", "*AGENTS.md"
-    )
-    return [root / name for name in names.split("\0") if name]

@@ -16,9 +16,10 @@ from reflect_build.wiki.compose import CAME_BACK
 from reflect_build.wiki.markdown import parse, plain_text
 from reflect_build.wiki.page import Page
 from reflect_build.wiki.passages import passages_of
-from reflect_build.wiki.preventions import Prevention, preventions_in
+from reflect_build.wiki.preventions import Prevention, may_prevent, preventions_in
 from reflect_build.wiki.provenance import Written
 from reflect_build.wiki.register import Issue, read_issues
+from reflect_build.wiki.remembered import pages_where
 from reflect_build.wiki.vault import Wiki
 
 _NOTE = re.compile(r"\*\((?=\d{4}-\d\d-\d\d)")
@@ -31,7 +32,8 @@ def fixes_in(
     register = wiki.page(wiki.layout.register)
     issues = read_issues(register) if register else []
     watched: list[tuple[Fix, Issue | None, bool]] = []
-    for prevention in preventions_in(pages, problems):
+    mentioning = pages_where(pages, may_prevent, wiki.cache).values()
+    for prevention in preventions_in(mentioning, problems):
         page = pages.get(prevention.by or prevention.page)
         line = page and (_line_of(prevention.rule, page) if prevention.by else prevention.line or 1)
         if not (page and line):

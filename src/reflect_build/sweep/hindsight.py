@@ -16,6 +16,7 @@ from reflect_build.sources.redact import redact
 from reflect_build.wiki.hypotheses import is_hypothesis
 from reflect_build.wiki.markdown import parse, plain_text
 from reflect_build.wiki.page import Page
+from reflect_build.wiki.remembered import pages_where
 from reflect_build.wiki.search import SearchIndex
 from reflect_build.wiki.vault import Wiki
 from reflect_build.wiki.words import overlap, sentences_in, terms_in
@@ -33,7 +34,7 @@ def hindsight_on(
     commits, found = commits_touching(wiki.folder), {}
     # These only mention or conjecture things.
     passed_over = {wiki.spelling(name) for name in (wiki.layout.index, wiki.layout.log)}
-    passed_over |= {page.name for page in wiki.pages.values() if is_hypothesis(page)}
+    passed_over |= pages_where(wiki.pages, is_hypothesis, wiki.cache).keys()
     with (
         open_cache(settings.cache) as cache,
         closing(SearchIndex(pages, settings.cache, redact)) as index,

@@ -20,9 +20,9 @@ from reflect_build.sources.stores.files import SLOTS
 from reflect_build.sources.threads import redact_json
 from reflect_build.store.library import Library, chosen_sessions
 from reflect_build.store.simulations import load_simulations
-from reflect_build.sweep.dedup import with_rule_files
 from reflect_build.sweep.fixes import fixes_in
 from reflect_build.sweep.hindsight import hindsight_on
+from reflect_build.sweep.rule_files import with_rule_files
 from reflect_build.wiki.document import decode
 from reflect_build.wiki.hypotheses import hypotheses_in
 from reflect_build.wiki.page import Page

@@ -12,7 +12,7 @@ from reflect_build.accounts.outcomes import Outcomes
 from reflect_build.models.embedder import Embedder
 from reflect_build.records import clock
 from reflect_build.records.clock import Stamp
-from reflect_build.records.findings import Candidate, Draft, Hit, Horizon, Plan, Scope, Verdict
+from reflect_build.records.findings import Candidate, Draft, Hit, Horizon, Plan, Verdict
 from reflect_build.records.problems import ReflectError
 from reflect_build.records.text import one_line
 from reflect_build.settings.resolve import Settings
@@ -33,7 +33,7 @@ from reflect_build.sweep.outcomes import gather
 from reflect_build.sweep.rank import CAP, ranked
 from reflect_build.sweep.reflectors.builtin import reflect
 from reflect_build.sweep.reflectors.claims import title_for
-from reflect_build.sweep.scope import sessions_to_sweep
+from reflect_build.sweep.scope import scope_of, sessions_to_sweep
 from reflect_build.sweep.usage import usage_drafts
 from reflect_build.sweep.verify import Verifier
 from reflect_build.wiki.provenance import written_findings
@@ -148,15 +148,6 @@ def amended(
         plan,
         candidates=tuple(new if candidate is old else candidate for candidate in plan.candidates),
         previewed=_previewed([new], settings.wiki) | plan.previewed,
-    )
-
-
-def scope_of(settings: Settings) -> Scope:
-    return Scope(
-        transcripts=tuple(map(str, settings.transcripts)),
-        events=tuple(map(str, settings.events)),
-        all_projects=settings.all_projects,
-        out=str(settings.out),
     )
 
 

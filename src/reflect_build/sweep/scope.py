@@ -3,6 +3,7 @@
 from datetime import datetime, timedelta
 
 from reflect_build.records.cards import Sessions
+from reflect_build.records.findings import Scope
 from reflect_build.records.text import count_of
 from reflect_build.settings.resolve import Settings
 from reflect_build.store.decisions import Decisions
@@ -32,3 +33,12 @@ def sessions_to_sweep(
     ]
     note = f"Not swept: {', '.join(left_out)}. --session ID or --since WHEN includes them."
     return waiting, [note] if left_out else []
+
+
+def scope_of(settings: Settings) -> Scope:
+    return Scope(
+        transcripts=tuple(map(str, settings.transcripts)),
+        events=tuple(map(str, settings.events)),
+        all_projects=settings.all_projects,
+        out=str(settings.out),
+    )

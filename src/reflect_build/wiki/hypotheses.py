@@ -23,6 +23,7 @@ from reflect_build.wiki.document import Document
 from reflect_build.wiki.escape import as_prose, as_yaml
 from reflect_build.wiki.markdown import parse, plain_text, split_front_matter
 from reflect_build.wiki.page import Page
+from reflect_build.wiki.remembered import pages_where
 from reflect_build.wiki.vault import Wiki
 
 NOT_STATED = "Not yet stated."
@@ -44,7 +45,7 @@ def is_hypothesis(page: Page) -> bool:
 
 
 def hypotheses_in(wiki: Wiki, problems: list[Diagnostic]) -> Iterator[Hypothesis]:
-    pages = [page for page in wiki.pages.values() if is_hypothesis(page)]
+    pages = pages_where(wiki.pages, is_hypothesis, wiki.cache).values()
     stems = Counter(page.stem for page in pages)
     for page in pages:
         if not page.front_matter:

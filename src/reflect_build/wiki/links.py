@@ -64,8 +64,9 @@ class Resolver:
         return name in (self.wiki.index, self.wiki.log)
 
     def file_of(self, target: Target) -> Path:
-        is_asset = target.kind == "asset"
-        return self.wiki.project.root / target.name if is_asset else self.wiki.files[target.name]
+        return (
+            self.wiki.project.root if target.kind == "asset" else self.wiki.folder
+        ) / target.name
 
     def _file(self, reference: Reference) -> Target:
         wiki, path = self.wiki, reference.path

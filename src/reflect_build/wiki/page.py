@@ -18,6 +18,7 @@ from reflect_build.wiki.front_matter import (
 from reflect_build.wiki.markdown import split_front_matter
 
 MOST_PAGE_BYTES = LARGEST_FILE
+PageStamp = tuple[int, int, int]  # its size, and when its content and its entry last changed
 _OPENING_HEADING = re.compile(r"\s*# +(.+)")
 _UNMARKED = re.compile(r"\*\*|`| #{1,6}\s?$")
 _NOT_PLAIN = re.compile(r"\[\[|\]\(|%%|<!--")
@@ -27,11 +28,22 @@ _UNCLOSED = re.compile(r"\ufeff?---[ \t]*\r?\n[\w-]+:\s")
 class Page:
     """Read when first asked. What cannot be read is reported, and the rest is still usable."""
 
-    def __init__(self, file: Path, name: str, problems: list[Diagnostic]) -> None:
-        self.file = file
+    def __init__(
+        self,
+        file: Path | str,
+        name: str,
+        problems: list[Diagnostic],
+        stamp: PageStamp | None = None,
+    ) -> None:
+        self._file = file
+        self.stamp = stamp  # None: nothing about it may be remembered
         self.name = name  # relative to the wiki, with forward slashes
         self.problems: list[Diagnostic] = []  # its own, as far as it has been read
         self._all_problems = problems
+
+    @cached_property
+    def file(self) -> Path:
+        return Path(self._file)
 
     @property
     def stem(self) -> str:

@@ -1,7 +1,7 @@
 """The `Prevents` lines that tie something written down to a signature."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator
 from datetime import datetime
 
 from msgspec import Struct
@@ -36,15 +36,18 @@ def prevention_line(signature: str, since: datetime, by: str = "") -> str:
     return f"{line}, by {as_code(by)}" if by else line
 
 
-def preventions_in(pages: Mapping[str, Page], problems: list[Diagnostic]) -> Iterator[Prevention]:
-    for page in pages.values():
-        if _MENTION.search(page.text):
-            for line, written, rule in _written_on(page):
-                try:
-                    yield _prevention(page.name, line, written, rule)
-                except ValueError as error:
-                    message = f"signature skipped: {error}. See `reflect-build prevents --help`."
-                    problems.append(Diagnostic(str(page.file), line or 1, message))
+def may_prevent(page: Page) -> bool:
+    return bool(_MENTION.search(page.text))
+
+
+def preventions_in(pages: Iterable[Page], problems: list[Diagnostic]) -> Iterator[Prevention]:
+    for page in pages:
+        for line, written, rule in _written_on(page):
+            try:
+                yield _prevention(page.name, line, written, rule)
+            except ValueError as error:
+                message = f"signature skipped: {error}. See `reflect-build prevents --help`."
+                problems.append(Diagnostic(str(page.file), line or 1, message))
 
 
 def _written_on(page: Page) -> Iterator[tuple[int | None, str, str]]:

@@ -6,6 +6,7 @@ import unicodedata
 from functools import cached_property
 from pathlib import Path
 
+Questions = tuple[list[str], bool]  # the paths that were tried, and whether a name was sought
 MOST_FILES = 200_000  # looked at in a search by name
 # A virtual environment, a tool's cache and a built site hold only copies.
 _MARKS_OF_COPIES = frozenset(("pyvenv.cfg", "CACHEDIR.TAG", ".reflect-site.json"))
@@ -18,6 +19,18 @@ class ProjectFiles:
         self.root = root
         self._wiki = wiki
         self._skip = skip
+        self._asked: set[str] = set()
+        self._was_searched = False
+
+    @property
+    def questions(self) -> Questions:
+        return sorted(self._asked), self._was_searched
+
+    def answers(self, questions: Questions) -> object:
+        """While these stay the same, so does every link that asked them."""
+        names, was_searched = questions
+        found = [(name, self.may_publish(name)) for name in names if self.exists(name)]
+        return found, was_searched and sorted(map(sorted, self._by_base_name.values()))
 
     def name_of(self, path_from_wiki: str) -> str | None:
         """None: the path leads out of the project. The disk is not touched."""
@@ -25,14 +38,16 @@ class ProjectFiles:
         return path.relative_to(self.root).as_posix() if path.is_relative_to(self.root) else None
 
     def exists(self, name: str) -> bool:
+        self._asked.add(name)
         try:
-            path = Path(os.path.realpath(self.root / name))
-            return path.is_relative_to(self.root) and path.exists()
+            path = f"{self.root}{os.sep}{name}"
+            return os.access(path, os.F_OK) and Path(path).resolve().is_relative_to(self.root)
         except (OSError, ValueError):  # too long, or not a name at all
             return False
 
     def named(self, target: str) -> str | None:
         """The file nearest to the root whose path ends like this."""
+        self._was_searched = True
         ending = f"/{name_key(target)}"
         names = self._by_base_name.get(posixpath.basename(ending), ())
         matches = (name for name in names if f"/{name_key(name)}".endswith(ending))

@@ -11,6 +11,7 @@ from reflect_build.records.clock import Stamp
 from reflect_build.records.findings import Candidate, Evidence
 from reflect_build.wiki.escape import as_code, as_prose, as_quote
 from reflect_build.wiki.page import Page
+from reflect_build.wiki.remembered import of_each
 from reflect_build.wiki.vault import Wiki
 
 MOST_EVIDENCE = 5
@@ -69,9 +70,13 @@ def provenance_lines(candidate: Candidate, stamp: Stamp) -> str:
 
 def written_findings(wiki: Wiki) -> list[Written]:
     """Newest first."""
-    pages = (page for page in wiki.pages.values() if ", finding `" in page.text)
-    found = [finding for page in pages for finding in findings_on(page)]
+    by_page = of_each(wiki.pages, _findings_if_any, list[Written], wiki.cache)
+    found = [finding for findings in by_page.values() for finding in findings]
     return sorted(found, key=lambda finding: finding.written, reverse=True)
+
+
+def _findings_if_any(page: Page) -> list[Written]:
+    return list(findings_on(page)) if ", finding `" in page.text else []
 
 
 def findings_on(page: Page) -> Iterator[Written]:

@@ -7,11 +7,12 @@ from collections import defaultdict
 from functools import cached_property
 from pathlib import Path, PurePosixPath
 
-from reflect_build.records.problems import Diagnostic
 from reflect_build.settings.layout import Layout
 from reflect_build.settings.resolve import Settings
 from reflect_build.wiki.page import Page
-from reflect_build.wiki.project_files import ProjectFiles, is_listed, name_key
+from reflect_build.wiki.project_files import ProjectFiles, name_key
+from reflect_build.wiki.remembered import of_each
+from reflect_build.wiki.walk import files_in
 
 
 class Wiki:
@@ -24,16 +25,20 @@ class Wiki:
         skip: Path | None = None,
         layout: Layout | None = None,
         root: Path | None = None,
+        cache: Path | None = None,
     ) -> None:
         self.folder = folder
+        self.cache = cache
         self.layout = layout or Layout()
         self.project = ProjectFiles(root or folder, folder, skip)
         self.withheld_folders: tuple[str, ...] = ()
-        self.problems: list[Diagnostic] = []
-        self.files = dict(sorted(self._walk(skip).items()))
+        self.place = (folder, root, skip, self.layout)  # all that links depend on, but files
+        self.files, self.skipped = files_in(folder, skip)
+        self.problems = list(self.skipped)
+        prefix = f"{folder}{os.sep}"
         self.pages = {
-            name: Page(file, name, self.problems)
-            for name, file in self.files.items()
+            name: Page(prefix + name, name, self.problems, stamp)
+            for name, stamp in self.files.items()
             if name.lower().endswith(".md")
         }
         self._every_page = self.pages  # those withheld too, so that links keep their meaning
@@ -41,25 +46,39 @@ class Wiki:
         self._nearest: dict[str, str | None] = {}
         self._by_base_name: dict[str, list[str]] = defaultdict(list)
         for name in self.files:
-            self._by_base_name[name_key(posixpath.basename(name))].append(name)
+            self._by_base_name[name_key(name.rpartition("/")[2])].append(name)
 
     @classmethod
     def of(cls, settings: Settings) -> "Wiki":
-        return cls(settings.wiki, skip=settings.out, layout=settings.layout, root=settings.root)
+        cache = settings.cache if settings.cache.is_dir() else None  # reading makes no folder
+        return cls(
+            settings.wiki,
+            skip=settings.out,
+            layout=settings.layout,
+            root=settings.root,
+            cache=cache,
+        )
+
+    @property
+    def stamp(self) -> object:
+        return self.place, list(self.files.items())
 
     def without(self, folder: str) -> "Wiki":
         """This wiki less one folder. A link into it still means what it did, and gets nothing."""
         rest = copy.copy(self)
+        rest.cache = None
         rest.withheld_folders = (*self.withheld_folders, folder.strip("/"))
         rest.files = {
-            name: file
-            for name, file in self.files.items()
+            name: stamp
+            for name, stamp in self.files.items()
+            for file in (self.folder / name,)
             if not rest.withholds(name) and not (file.is_symlink() and rest._withholds_file(file))
         }
-        rest.problems = [p for p in self.problems if not rest._withholds_file(Path(p.path or ""))]
+        rest.skipped = [p for p in self.skipped if not rest._withholds_file(Path(p.path or ""))]
+        rest.problems = list(rest.skipped)
         rest.pages = {
-            name: Page(file, name, rest.problems)
-            for name, file in rest.files.items()
+            name: Page(self.folder / name, name, rest.problems)
+            for name in rest.files
             if name in self.pages
         }
         rest._every_page = self._every_page | rest.pages
@@ -136,37 +155,13 @@ class Wiki:
 
     @cached_property
     def _aliases(self) -> dict[str, str]:
-        pages = reversed(self._every_page.values())
-        return {name_key(alias): page.name for page in pages for alias in page.aliases}
+        listed = of_each(self._every_page, _aliases_of, list[str], self.cache)
+        return {name_key(alias): name for name in reversed(listed) for alias in listed[name]}
 
     @cached_property
     def _folders(self) -> dict[str, str]:
         return {name_key(folder): folder for folder in map(posixpath.dirname, self.files)}
 
-    def _walk(self, skip: Path | None) -> dict[str, Path]:
-        files = {}
-        for parent, folders, names in os.walk(self.folder):
-            here = Path(parent)
-            folders[:] = [name for name in folders if is_listed(name) and here / name != skip]
-            for link in (here / name for name in folders if (here / name).is_symlink()):
-                self._skipped(link, "a linked folder is not followed")
-            for file in (here / name for name in names if is_listed(name)):
-                if not file.name.isprintable():
-                    self._skipped(here, f"the name {file.name!r} is not printable text")
-                elif file.is_symlink() and (why := self._why_unfollowed(file)):
-                    self._skipped(file, why)
-                elif file.is_file():
-                    files[file.relative_to(self.folder).as_posix()] = file
-        return files
 
-    def _why_unfollowed(self, link: Path) -> str | None:
-        real = Path(os.path.realpath(link))
-        if not real.is_relative_to(self.folder):
-            return "it links to a file outside the wiki"
-        is_hidden = not all(map(is_listed, real.relative_to(self.folder).parts))
-        if is_hidden or real.suffix.lower() != link.suffix.lower():
-            return "it links to a hidden file, or to another kind of file"
-        return None
-
-    def _skipped(self, path: Path, why: str) -> None:
-        self.problems.append(Diagnostic(str(path), None, f"skipped: {why}"))
+def _aliases_of(page: Page) -> list[str]:
+    return page.aliases

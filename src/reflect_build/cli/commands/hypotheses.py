@@ -5,7 +5,7 @@ from typing import get_args
 import click
 
 from reflect_build.accounts.hypotheses.scores import surprise_of
-from reflect_build.cli import job, options, reports
+from reflect_build.cli import building, options, reports
 from reflect_build.cli.options import runs_with_settings
 from reflect_build.cli.output import Output
 from reflect_build.records.clock import parse_time
@@ -72,7 +72,7 @@ def add(
     output.say(f"Wrote {reports.nearby(page, settings)}", colour="green")
     if probability is None:
         output.say("With no probability it enters no statistic; `hypothesis rate` adds one.")
-    job.refresh_site(settings, output)
+    building.refresh_site(settings, output)
 
 
 @hypothesis.command()
@@ -86,7 +86,7 @@ def rate(settings: Settings, output: Output, which: str, probability: str) -> No
     rated = rate_hypothesis(settings, which, odds := _probability(probability))
     output.document |= {"id": rated.id, "probability": odds, "files": [rated.path]}
     output.say(f"“{rated.title}” now stands at {odds:.0%}.")
-    job.refresh_site(settings, output)
+    building.refresh_site(settings, output)
 
 
 @hypothesis.command()
@@ -120,7 +120,7 @@ def settle(
     output.say(f"“{settled.title}” is {outcome}. {remark}.", colour="green")
     if settled.is_scored and settled.horizon != "micro":
         output.say("The next sweep weighs what it taught.")
-    job.refresh_site(settings, output)
+    building.refresh_site(settings, output)
 
 
 def _probability(written: str) -> float:

@@ -4,7 +4,7 @@ import click
 
 from reflect_build.accounts.outcomes import Outcomes
 from reflect_build.accounts.recurrence.fixes import judge_fix
-from reflect_build.cli import job, options, outcome_documents, outcome_reports
+from reflect_build.cli import building, job, options, outcome_documents, outcome_reports
 from reflect_build.cli.options import runs_with_settings
 from reflect_build.cli.output import Output
 from reflect_build.records import clock
@@ -49,7 +49,7 @@ def outcomes(
 
     With HYPOTHESIS, an id or words from a claim, print the reflection on that one.
     """
-    library = job.read(settings, output)
+    library = building.read(settings, output)
     output.warn(recover(settings))
     found = gather(settings, library, Wiki.of(settings))
     if (ask or simulations) and _simulate(settings, found, simulations, output):
@@ -123,7 +123,7 @@ def prevents(
     target = find_target(settings, place)
     if written is not None:
         target = target._replace(since=parse_since(written, clock.now()), dated_by="you")
-    sessions = under_the_wiki(session_marks(job.read(settings, output), settings), settings)
+    sessions = under_the_wiki(session_marks(building.read(settings, output), settings), settings)
     offered = suggestions(target, sessions)
     if signature is None:
         results = [judge_fix(target.as_fix(each), sessions) for each in offered]
@@ -136,7 +136,7 @@ def prevents(
     output.document["fix"] = outcome_documents.fix_json(result)
     output.say(f"Noted in {settings.layout.log}; `reflect-build undo` reverses it.")
     outcome_reports.show_fix(result, output)
-    job.refresh_site(settings, output)
+    building.refresh_site(settings, output)
 
 
 def _signature(written: str, offered: list[Signature]) -> Signature:

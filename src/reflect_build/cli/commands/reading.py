@@ -9,7 +9,7 @@ from reflect_build.accounts.account import account_for
 from reflect_build.accounts.billing import prices_for, prices_stamp
 from reflect_build.accounts.waste.rows import WasteRow
 from reflect_build.accounts.waste.table import waste_table
-from reflect_build.cli import documents, job, options, reports
+from reflect_build.cli import building, documents, options, reports
 from reflect_build.cli.options import runs_with_settings
 from reflect_build.cli.output import Output
 from reflect_build.search.find import drop_session_index
@@ -25,7 +25,7 @@ from reflect_build.store.library import find_session, forget_sessions
 @runs_with_settings
 def show(settings: Settings, output: Output, session: str) -> None:
     """Print one session's account. A prefix of its id will do."""
-    library = job.read(settings, output)
+    library = building.read(settings, output)
     account = account_for(find_session(library, session), library, settings)
     table = partial(waste_table, prices=prices_for(library, settings))
     tables = library.each(

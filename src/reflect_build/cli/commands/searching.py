@@ -2,7 +2,7 @@
 
 import click
 
-from reflect_build.cli import job, options
+from reflect_build.cli import building, options
 from reflect_build.cli.options import runs_with_settings
 from reflect_build.cli.output import Output, from_here
 from reflect_build.records.figures import local_time
@@ -44,7 +44,7 @@ def search(
         output.warn(p for p in wiki.problems if p.kind != "front matter")
         searched.append(f"{count_of(pages.searched, 'wiki page')} in {from_here(settings.wiki)}")
     if where != "wiki":
-        events = in_sessions(job.read(settings, output), settings, terms, limit)
+        events = in_sessions(building.read(settings, output), settings, terms, limit)
         searched.append(count_of(events.searched, "session"))
     # Their scores are not comparable, so each has half, and what the other leaves.
     hits = pages.hits[: max(limit - len(events.hits), (limit + 1) // 2)]

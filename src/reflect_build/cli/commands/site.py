@@ -6,7 +6,7 @@ from contextlib import ExitStack, suppress
 
 import click
 
-from reflect_build.cli import job, options
+from reflect_build.cli import building, options
 from reflect_build.cli.options import runs_with_settings
 from reflect_build.cli.output import Output
 from reflect_build.cli.watch import Watcher
@@ -44,7 +44,7 @@ def site(
         raise UsageError("--port is the port to serve on", "Add --serve, or leave it out.")
 
     def build() -> None:
-        job.build_site(settings, job.read(settings, output), output, public=public)
+        building.build_site(settings, building.read(settings, output), output, public=public)
 
     watcher = Watcher(settings) if watches else None
     build()

@@ -5,7 +5,7 @@ from typing import Any
 
 import click
 
-from reflect_build.cli import job, options
+from reflect_build.cli import building, job, options
 from reflect_build.cli.options import runs_with_settings
 from reflect_build.cli.output import Output
 from reflect_build.records.problems import ReflectError, UsageError
@@ -53,7 +53,7 @@ def inputs(
     settings: Settings, output: Output, run: str | None, session: str | None, folder: str
 ) -> None:
     """Write a hands-off reflector's four files, without the run's controls."""
-    library = job.read(settings, output)
+    library = building.read(settings, output)
     named = find_session(library, session) if session else None
     runs = [
         r for r in library.runs if len(library.runs) == 1 or not named or named.id in r.sessions

@@ -2,7 +2,7 @@
 
 import click
 
-from reflect_build.cli import job, options, reports
+from reflect_build.cli import building, job, options, reports
 from reflect_build.cli.options import runs_with_settings
 from reflect_build.cli.output import Output
 from reflect_build.cli.prompt import show_diff
@@ -54,7 +54,7 @@ def apply(
     if reword or as_page:
         save_plan(settings, plan)
     if job.carry_out(settings, plan, answer, output, commit=commit):
-        job.refresh_site(settings, output)
+        building.refresh_site(settings, output)
 
 
 @click.command()
@@ -70,7 +70,7 @@ def undo(settings: Settings, output: Output) -> None:
     for change in changes:
         verb = "Removed" if change.before is None else "Restored"
         output.say(f"{verb} {reports.nearby(change.path, settings)}")
-    job.refresh_site(settings, output)
+    building.refresh_site(settings, output)
 
 
 @click.command()
@@ -96,4 +96,4 @@ def handoff(settings: Settings, output: Output, issue: str, run: str) -> None:
     output.document |= {"issue": taken.heading, "note": note}
     output.say(f"{taken.heading}: {note}.")
     output.say("If its gate refuses, the next sweep proposes marking the issue open again.")
-    job.refresh_site(settings, output)
+    building.refresh_site(settings, output)

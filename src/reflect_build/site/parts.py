@@ -1,0 +1,67 @@
+"""The site in parts, each of which is laid out as a whole or reused as a whole."""
+
+from collections.abc import Callable, Iterable
+from typing import NamedTuple
+
+from reflect_build.records.problems import Diagnostic
+from reflect_build.site.addresses import table_file
+from reflect_build.site.linker import Linker
+from reflect_build.site.page import SitePage
+from reflect_build.site.search_index import Entry, Searchable, entries_of, searchable
+from reflect_build.site.shells import Shells
+from reflect_build.site.tables import as_csv
+from reflect_build.site.templates import Templates
+from reflect_build.site.wiki_links import LinkedWiki
+
+
+class File(NamedTuple):
+    name: str
+    content: bytes
+
+
+Piece = SitePage | File | Diagnostic
+
+
+class Part(NamedTuple):
+    """`make` is called in the main process, and what it returns may be iterated in another."""
+
+    key: str
+    stamp: bytes | None  # of all that it is made from. None: it is made every time
+    make: Callable[[], Iterable[Piece]]
+
+
+class LaidOut(NamedTuple):
+    files: list[File]
+    searchable: list[Searchable]
+    problems: list[Diagnostic]
+
+
+class Layout(NamedTuple):
+    templates: Templates
+    shells: Shells
+    linked: LinkedWiki
+
+    def lay_out(self, pieces: Iterable[Piece]) -> LaidOut:
+        laid = LaidOut([], [], [])
+        for piece in pieces:
+            if isinstance(piece, Diagnostic):
+                laid.problems.append(piece)
+            elif isinstance(piece, File):
+                laid.files.append(piece)
+            else:
+                body = self._body(piece)
+                laid.files.append(File(piece.path, self.shells.stamp(piece, body)))
+                laid.files.extend(File(table_file(t.name), as_csv(t)) for t in piece.tables)
+                laid.searchable.extend(searchable(_entries(piece, body)))
+        return laid
+
+    def _body(self, page: SitePage) -> str:
+        link = Linker(page.path, self.linked if "site" in page.context else None)
+        return self.templates.render(page.template, title=page.title, link=link, **page.context)
+
+
+def _entries(page: SitePage, body: str) -> tuple[Entry, ...]:
+    """Every page can be found by its title."""
+    if page.entries is None:
+        return entries_of(page.path, page.title, body, "overviews")
+    return page.entries or (Entry(page.path, "", page.title, "", "overviews"),)

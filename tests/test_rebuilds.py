@@ -1,0 +1,207 @@
+"""A rebuild does only what changed, and gives what a clean build would."""
+
+import json
+import os
+import shutil
+import sqlite3
+import time
+from contextlib import closing
+
+import pytest
+
+from reflect_build.cli.output import LONG_JOB
+from reflect_build.runtime import parallel
+from reflect_build.site import search_index
+from reflect_build.site.parts import Layout
+from tests.sites import files_of
+
+
+@pytest.fixture
+def built(project):
+    project.page("a.md", "# Alpha\nSee [[b#Setup]], [[nickname]], [[c]] and [[notes]].\n![[d]]\n")
+    project.page("b.md", "# Beta\n## Setup\nBack to [[a]]. ![[plan.png]]\n")
+    project.page("deep/c.md", "# Gamma\n")
+    project.page("d.md", "Embedded text, which links to [[b]].\n")
+    project.page("alone.md", "# Alone\n")
+    project.page("plan.png", b"first")
+    for name in ("first", "second"):
+        project.install(session(project, name))
+    project.offer("Invoices are numbered per shop.")
+    project.run("apply", "1")
+    project.run("site")
+    return project
+
+
+def session(project, name):
+    t = project.transcript(name)
+    t.user(f"Mend the {name} export")
+    t.fail("make", "error: no rule to make target")
+    t.say("Done.")
+    return t
+
+
+def transcript_file(project, name):
+    return next(project.home.rglob(f"{project.transcript(name).id}.jsonl"))
+
+
+def clean_build(project):
+    shutil.rmtree(project.root / ".reflect/cache")
+    shutil.rmtree(project.site)
+    return project.json("site"), files_of(project.site)
+
+
+def times_of(folder):
+    return {path: path.stat().st_mtime_ns for path in folder.rglob("*") if path.is_file()}
+
+
+@pytest.fixture
+def laid_out(monkeypatch):
+    paths, body = [], Layout._body
+    monkeypatch.setattr(Layout, "_body", lambda me, page: paths.append(page.path) or body(me, page))
+    return lambda: {path for path in paths if path.startswith(("wiki", "sessions/", "transcripts"))}
+
+
+def grow(project):
+    t = session(project, "first")
+    t.user("And the import too")
+    project.install(t)
+
+
+def resume(project):
+    t = session(project, "first")
+    t.user("Carry on")
+    copy = t.text().replace(t.id, project.transcript("resumed").id)
+    transcript_file(project, "first").with_stem(project.transcript("resumed").id).write_text(copy)
+
+
+def same_size_and_time(project):
+    before = (project.wiki / "alone.md").stat()
+    os.utime(project.page("alone.md", "# Apart\n"), ns=(before.st_atime_ns, before.st_mtime_ns))
+
+
+def write(project, name, text):
+    (project.root / name).parent.mkdir(exist_ok=True)
+    (project.root / name).write_text(text)
+
+
+CHANGES = {
+    "a new session": lambda p: p.install(session(p, "third")),
+    "a session grows": grow,
+    "a session is resumed": resume,
+    "a cited transcript is deleted": lambda p: transcript_file(p, "offers").unlink(),
+    "a page is deleted": lambda p: (p.wiki / "a.md").unlink(),
+    "a linking page is retitled": lambda p: p.page("b.md", "# Better\n## Setup\n[[a]]"),
+    "a backlink is added": lambda p: p.page("new.md", "[[alone]]"),
+    "a linked heading goes": lambda p: p.page("b.md", "# Beta\n"),
+    "embedded text changes": lambda p: p.page("d.md", "Other text"),
+    "an alias mends a link": lambda p: p.page("e.md", "---\naliases: [nickname]\n---\n"),
+    "a nearer page takes a link": lambda p: p.page("c.md", "# Nearer"),
+    "a file in the project mends a link": lambda p: write(p, "notes.md", "Notes"),
+    "a picture changes": lambda p: p.page("plan.png", b"the second"),
+    "an edit keeps its size and time": same_size_and_time,
+    "a finding waits": lambda p: p.offer("Invoices are numbered per shop.", "Refunds need two."),
+    "a write is undone": lambda p: p.run("undo"),
+    "a template is overridden": lambda p: write(p, "site_templates/session.html", "Mine"),
+    "the site is renamed": lambda p: write(
+        p, "mkdocs.yml", "site_name: S\nplugins: [reflect-build]"
+    ),
+}
+
+
+@pytest.mark.parametrize("change", CHANGES.values(), ids=CHANGES)
+def test_a_cached_build_equals_a_clean_one(built, change):
+    before = files_of(built.site)
+    change(built)
+    cached = built.json("site"), files_of(built.site)
+    assert cached[1] != before
+    assert cached == clean_build(built)
+
+
+def test_another_time_zone_shows_on_every_page(built, monkeypatch):
+    try:
+        with monkeypatch.context() as patch:
+            patch.setenv("TZ", "XYZ-9")
+            time.tzset()
+            assert (built.json("site"), files_of(built.site)) == clean_build(built)
+    finally:
+        time.tzset()
+
+
+def test_an_unchanged_rebuild_changes_no_file(built, laid_out):
+    before = times_of(built.site)
+    built.run("site")
+    assert (times_of(built.site), laid_out()) == (before, set())
+    shutil.rmtree(built.root / ".reflect/cache")
+    built.run("site")
+    assert times_of(built.site) == before
+
+
+def test_a_new_session_or_page_leaves_the_others_alone(built, laid_out):
+    built.install(t := session(built, "third"))
+    built.page("new.md", "[[alone]]")
+    built.run("site")
+    assert laid_out() == {
+        *(f"sessions/{t.id}.html", f"transcripts/{t.id}.html"),
+        *("wiki.html", "wiki/new.html", "wiki/alone.html"),
+    }
+
+
+def test_files_that_were_changed_in_the_site_are_restored(built):
+    before = files_of(built.site)
+    (built.site / "wiki/a.html").write_text("Scribbled on")
+    shutil.rmtree(built.site / "transcripts")
+    shutil.rmtree(built.site / "assets")
+    built.run("site")
+    assert files_of(built.site) == before
+
+
+def test_a_private_site_returns_whole_after_a_public_one(built):
+    before = files_of(built.site)
+    built.run("site", "--public")
+    assert not (built.site / "transcripts").exists()
+    built.run("site")
+    assert files_of(built.site) == before
+
+
+@pytest.mark.parametrize("damage", ["value = zeroblob(9)", "stamp = x''", "kind = kind || '?'"])
+@pytest.mark.parametrize("kinds", ["site:*", "*"])
+def test_damaged_results_change_nothing(built, damage, kinds):
+    before = files_of(built.site)
+    with closing(sqlite3.connect(built.root / ".reflect/cache/results.sqlite")) as db, db:
+        assert db.execute(f"UPDATE results SET {damage} WHERE kind GLOB ?", [kinds]).rowcount
+    built.run("site")
+    assert files_of(built.site) == before
+
+
+def test_a_cache_that_was_copied_in_counts_for_nothing(built, laid_out, tmp_path):
+    cache = built.root / ".reflect/cache"
+    shutil.copytree(cache.rename(tmp_path / "elsewhere"), cache)
+    built.run("site")
+    assert "wiki/alone.html" in laid_out()
+
+
+def test_a_page_gets_its_full_text_searched_when_room_is_made(project, monkeypatch):
+    monkeypatch.setitem(search_index.BUDGETS, "wiki", 1_000)
+    first, _ = (project.page(f"{name}.md", f"{'filler ' * 100}last{name}") for name in "ab")
+    index = project.site / "search/search_index.json"
+    project.run("site")
+    assert "lastb" not in index.read_text()
+    first.unlink()
+    project.run("site")
+    assert "lastb" in str(json.loads(index.read_text())["docs"])
+
+
+def test_workers_build_what_one_process_does(built, monkeypatch):
+    alone = clean_build(built)
+    shutil.rmtree(built.settings().history)
+    monkeypatch.setattr(parallel, "FEWEST_ITEMS", 1)
+    monkeypatch.setattr(parallel, "_CHUNK", 1)
+    monkeypatch.setattr(parallel, "_workers", lambda: 1 if parallel._job else 2)
+    assert clean_build(built) == alone
+
+
+def test_a_long_build_says_what_it_is_doing(project):
+    for number in range(LONG_JOB):
+        project.page(f"{number}.md", "Text")
+    assert "Building pages" in project.run("site").stderr
+    assert project.run("site").stderr.count("Building pages") == 0
