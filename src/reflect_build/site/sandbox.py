@@ -8,7 +8,7 @@ from pathlib import Path, PurePath
 from types import FunctionType, ModuleType
 from typing import Any
 
-from jinja2 import BaseLoader, ChoiceLoader, FunctionLoader, TemplateSyntaxError
+from jinja2 import BaseLoader, ChoiceLoader, FunctionLoader, TemplateNotFound, TemplateSyntaxError
 from jinja2.exceptions import SecurityError
 from jinja2.runtime import BlockReference, Context, LoopContext, Macro
 from jinja2.sandbox import ImmutableSandboxedEnvironment
@@ -79,5 +79,7 @@ def blaming(templates: Mapping[str, Path]) -> Iterator[None]:
         places = [f"{frame.filename}:{frame.lineno}" for frame in frames if frame.filename in files]
         place = places[-1] if places else min(files)
         cause = error.message if isinstance(error, TemplateSyntaxError) else reason_of(error)
+        if isinstance(error, TemplateNotFound):
+            cause = f"there is no template called {error.name}"
         advice = "Correct the override or remove it. The site is as it was."
         raise ReflectError(f"this template failed: {cause}", advice, place) from error
