@@ -3,11 +3,13 @@
 import codecs
 import json
 import unicodedata
-from datetime import UTC, datetime
+from datetime import UTC, date, datetime
+from types import SimpleNamespace
 
 import pytest
 
 from reflect_build.records.clock import now, parse_time
+from reflect_build.records.figures import in_english
 from reflect_build.wiki.register import read_issues
 from reflect_build.wiki.vault import Wiki
 from tests import test_gemini
@@ -149,6 +151,12 @@ def test_windows_paths_in_the_settings(project):
     assert "forward slashes" in project.run("init", status=1).stderr
 
 
+def test_a_windows_path_in_a_command(project, monkeypatch):
+    monkeypatch.setattr("reflect_build.settings.resolve.sys", SimpleNamespace(platform="win32"))
+    command = project.settings(command=r'C:\bin\llm.exe "C:\My Files\a"').command
+    assert command == (r"C:\bin\llm.exe", r"C:\My Files\a")
+
+
 @pytest.mark.parametrize(
     "written",
     [
@@ -187,6 +195,14 @@ def test_a_clock_setting_that_is_no_time_is_ignored(monkeypatch, epoch):
     before = now()
     monkeypatch.setenv("SOURCE_DATE_EPOCH", epoch)
     assert before <= now() <= datetime.now(UTC)
+
+
+def test_months_stay_english_in_a_host_with_another_locale():
+    class German(date):
+        def strftime(self, pattern):
+            return super().strftime(pattern.replace("%b", "Okt").replace("%B", "Oktober"))
+
+    assert in_english(German(2026, 10, 3), "%d %b, %B %Y") == "03 Oct, October 2026"
 
 
 def test_a_log_that_is_one_array_is_reported_among_good_ones(project):

@@ -110,6 +110,8 @@ def test_names_that_agents_or_systems_treat_specially_are_avoided():
         (b"\xef\xbb\xbfOne\r\nTwo\r\n", b"\r\n## New\r\n"),
         (b"Latin-1 caf\xe9\n\n", b"## New\n"),
         (b"```sh\nleft open\n", b"```\n\n## New\n"),
+        (b"%% left open\n", b"%%\n\n## New\n"),
+        (b"<pre>\nleft open\n", b"</pre>\n\n## New\n"),
         ("Text\n".encode("utf-16"), "\n## New\n".encode("utf-16")[2:]),
     ],
 )

@@ -2,6 +2,7 @@
 
 import os
 import shlex
+import sys
 from collections.abc import Iterable
 from datetime import datetime
 from pathlib import Path
@@ -188,8 +189,13 @@ def _inside(root: Path, relative: StrPath, next_step: str) -> Path:
 
 
 def _words(command: str | list[str] | None) -> tuple[str, ...]:
+    if not isinstance(command, str):
+        return tuple(command or ())
+    words = shlex.shlex(command, posix=True)
+    words.whitespace_split, words.commenters = True, ""
+    words.escape = "" if sys.platform == "win32" else "\\"  # there, it separates folders
     try:
-        return tuple(shlex.split(command) if isinstance(command, str) else command or ())
+        return tuple(words)
     except ValueError as error:
         raise UsageError(
             f"the command {command!r} cannot be split: {error}", "Check its quotes."

@@ -8,6 +8,7 @@ from datetime import date, timedelta
 from typing import NamedTuple
 
 from reflect_build.accounts.account import Account
+from reflect_build.records.figures import in_english
 from reflect_build.records.session import Compaction
 from reflect_build.site.summary import Summary
 
@@ -58,7 +59,7 @@ class _Period(NamedTuple):
 
 
 def _day(day: date) -> str:
-    return f"{day.day} {day:%b %Y}"
+    return in_english(day, f"{day.day} %b %Y")
 
 
 _PERIODS = (
@@ -69,7 +70,7 @@ _PERIODS = (
     _Period(
         "month",
         lambda d: d.year * 12 + d.month - 1,
-        lambda n: f"{date(n // 12, n % 12 + 1, 1):%b %Y}",
+        lambda n: in_english(date(n // 12, n % 12 + 1, 1), "%b %Y"),
     ),
     _Period("year", lambda d: d.year, str),
 )

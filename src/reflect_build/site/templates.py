@@ -13,7 +13,7 @@ from markupsafe import Markup
 
 from reflect_build.accounts.calls import label, relative_to
 from reflect_build.accounts.waste.rows import biggest_saving, subtotals, total_usd
-from reflect_build.records.figures import dollars, duration, local_time
+from reflect_build.records.figures import dollars, duration, in_english, local_time
 from reflect_build.records.session import short_id
 from reflect_build.records.text import count_of, shorten
 from reflect_build.settings.bundled import bundled
@@ -52,6 +52,7 @@ _FILTERS = {
     "file_name": lambda path: redact(file_name(str(path))),
     "head_and_rest": head_and_rest,
     "label": label,
+    "in_english": in_english,
     "local_time": local_time,
     "markdown": render_fragment,
     "number": "{:,}".format,

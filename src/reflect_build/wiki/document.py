@@ -3,7 +3,16 @@
 import re
 
 from reflect_build.records.encoding import encoding_of
-from reflect_build.wiki.markdown import Heading, headings, parse
+from reflect_build.wiki.markdown import (
+    Heading,
+    headings,
+    parse,
+    split_front_matter,
+    with_our_line_ends,
+)
+from reflect_build.wiki.obsidian import without_comments
+
+_ENDLESS_HTML = re.compile(r"(?i)\s*<(?:!--|(pre|script|style|textarea)\b)")
 
 
 def decode(content: bytes) -> str:
@@ -57,8 +66,10 @@ class Document:
         before = "".join(lines[:after_line])
         if before.strip("\ufeff") and not before.endswith("\n"):
             before += self._newline
-        added = (text + "\n").replace("\n", self._newline)
-        self._text = before + added + "".join(lines[after_line:])
+        after = "".join(lines[after_line:])
+        if not after.replace("-", "").strip() and (closer := self._unclosed()):
+            text = f"{closer}\n{text}"
+        self._text = before + f"{text}\n".replace("\n", self._newline) + after
 
     def insert_block(self, after_line: int, text: str) -> None:
         """Insert with a blank line on each side that has text."""
@@ -67,8 +78,6 @@ class Document:
         self.insert_lines(after_line, above + text + below)
 
     def append_block(self, text: str) -> None:
-        if closer := self._unclosed():
-            self.insert_lines(len(self._lines()), closer)
         self.insert_block(len(self._lines()), text)
 
     def append_item(self, item: str) -> None:
@@ -110,12 +119,14 @@ class Document:
 
     def _unclosed(self) -> str:
         """What ends a code fence or comment that was left open, and would swallow an addition."""
-        last = parse(self._text + "\n\nend")[-1]
+        text, open_comment = without_comments(with_our_line_ends(split_front_matter(self._text)[1]))
+        last = parse(f"\n{text}\n\nend")[-1]
+        closers = ["%%"] if open_comment else []
         if last.type == "fence":
-            return last.markup
-        return (
-            "-->" if last.type == "html_block" and last.content.lstrip().startswith("<!--") else ""
-        )
+            closers.append(last.markup)
+        elif last.type == "html_block" and (opened := _ENDLESS_HTML.match(last.content)):
+            closers.append(f"</{opened[1]}>" if opened[1] else "-->")
+        return "\n".join(closers)
 
     def _lines(self) -> list[str]:
         return re.findall(r"[^\n]*\n|[^\n]+", self._text)
