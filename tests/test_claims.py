@@ -100,6 +100,11 @@ def test_a_title_is_the_point_and_keeps_its_polarity(claim, title):
     assert title_for(title) == title
 
 
+def test_a_title_does_not_stop_just_before_the_cause():
+    claim = "The slow import of the tide tables is caused by a missing index on the station column."
+    assert "is caused by a missing index" in title_for(claim)
+
+
 def test_a_title_is_short_even_without_spaces():
     assert len(title_for("字" * 300)) <= 80
 

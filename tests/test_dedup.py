@@ -216,3 +216,9 @@ def test_with_no_network_the_model_is_asked_for_once_and_the_run_goes_on(
     project.page("a.md", LINT)
     assert verdict_of(project, LINT) == ("recorded", ["a.md"])
     assert (attempts, "no route" in load_plan(project.settings()).notes[-1]) == ([1], True)
+
+
+def test_a_signature_is_no_record_of_anything(project):
+    claim = "The tide feed rejects requests without a station header."
+    project.page("a.md", f"Mind the harbour.\n\n- **Prevents**: `error: {claim}`\n")
+    assert verdict_of(project, claim) == ("new", [])

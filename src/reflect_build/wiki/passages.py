@@ -14,9 +14,8 @@ _INVERTS = re.compile(
     r"|obsolete|rejected|anti-?patterns?)\b"
 )
 # Lines of ours that quote something without saying that it is so.
-_SETTING = re.compile(
-    r"(?:Said|Seen)(?: on [\d-]{10})? (?:in the session|when the hypothesis) “|Prevents: "
-)
+_SETTING = re.compile(r"(?:Said|Seen)(?: on [\d-]{10})? (?:in the session|when the hypothesis) “")
+_SIGNATURE = "Prevents: "  # what to watch for, which is no statement at all
 
 
 class Passage(NamedTuple):
@@ -35,6 +34,8 @@ def passages_of(page: Page, redact: Callable[[str], str]) -> Iterator[Passage]:
         line = token.map[0] + 1 if token.map else line
         if token.type == "inline":
             text, parent = one_line(plain_text(token)), tokens[index - 1]
+            if text.startswith(_SIGNATURE):
+                continue
             if parent.level == 0:
                 heading = text if parent.type == "heading_open" else heading
                 lead_in = text if text.endswith(":") else ""

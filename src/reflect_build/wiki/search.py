@@ -11,7 +11,7 @@ from reflect_build.wiki.page import Page
 from reflect_build.wiki.passages import Passage, passages_of
 from reflect_build.wiki.words import terms_in
 
-_FILE_NAME = "search-5.sqlite"  # renumber it when passages or terms are made differently
+_FILE_NAME = "search-6.sqlite"  # renumber it when passages or terms are made differently
 _UNREDACTED_FILE = "search-1.sqlite"
 _SCHEMA = """
 CREATE TABLE IF NOT EXISTS pages (name TEXT PRIMARY KEY, stamp TEXT);

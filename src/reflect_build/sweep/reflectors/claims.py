@@ -108,6 +108,8 @@ _MAKES_THE_POINT = re.compile(
     r"(?i)\b(?:should(?:n't)?|must|always|never|prefer|(?:don't|do not) want|better|nicer)\b|^don't"
 )
 _POINTS_BACK = re.compile(r"(?i)(?:it|they|that|this|these|those)\b")
+# What follows "is caused" or "depends" is the point of the sentence.
+_UNFINISHED = re.compile(r"(?i)\b(?:(?:is|are|was|were|be|been)(?: \w+ed| due)?|depends?|relies)$")
 # Where a long title may be cut, best first.
 _PHRASE_STARTS = (
     re.compile(r"(?i)(?:when|if|that|because|rather|instead|than|until|unless|before|after) "),
@@ -220,12 +222,14 @@ def _first_phrases(words: list[str]) -> list[str]:
         n
         for start in _PHRASE_STARTS
         for n in lengths
-        if n > max(5, verb + 1) and start.match(" ".join(words[n : n + 2]))
+        if n > max(5, verb + 1)
+        and start.match(" ".join(words[n : n + 2]))
+        and not _UNFINISHED.search(" ".join(words[:n]))
     )
-    words = words[: next(whole, max(lengths, default=TITLE_WORDS))]
-    while len(words) > 3 and (words[-1].lower() in STOP_WORDS or words[-1].endswith("'s")):
-        words.pop()
-    return words
+    kept = words[: next(whole, max(lengths, default=TITLE_WORDS))]
+    while len(kept) > 3 and (kept[-1].lower() in STOP_WORDS or kept[-1].endswith("'s")):
+        kept.pop()
+    return words if _UNFINISHED.search(" ".join(kept)) else kept
 
 
 def _tidied(text: str) -> str:
