@@ -11,7 +11,7 @@ import pytest
 
 from reflect_build.cli.output import LONG_JOB
 from reflect_build.runtime import parallel
-from reflect_build.site import search_index
+from reflect_build.site import output, search_index
 from reflect_build.site.parts import Layout
 from tests.sites import files_of
 
@@ -205,3 +205,10 @@ def test_a_long_build_says_what_it_is_doing(project):
         project.page(f"{number}.md", "Text")
     assert "Building pages" in project.run("site").stderr
     assert project.run("site").stderr.count("Building pages") == 0
+
+
+def test_a_second_build_waits_for_the_first(built, monkeypatch):
+    monkeypatch.setattr(output, "LOCK_WAIT_S", 0)
+    with output.open_site_folder(built.site, built.settings().state / "site-lock", public=False):
+        assert "another run is building" in built.run("site", status=1).stderr
+    built.run("site")

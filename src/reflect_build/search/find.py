@@ -53,7 +53,7 @@ class Found(NamedTuple):
 def in_wiki(wiki: Wiki, settings: Settings, terms: Sequence[str], limit: int) -> Found:
     """One hit for each page, on its best line."""
     holders = {
-        name: Holder(f"{READER}:{_stamp(page.file)}", partial(_page_entries, page, wiki))
+        name: Holder(f"{READER}:{page.stamp!s}", partial(_page_entries, page, wiki))
         for name, page in wiki.pages.items()
     }
     request = Request(expression(terms), limit, holders, most_per_holder=1)
@@ -82,14 +82,6 @@ def drop_session_index(settings: Settings) -> None:
         except OSError as error:
             cause = f"holds the text of forgotten sessions: {reason_of(error)}"
             raise ReflectError(cause, "Delete it yourself.", file) from error
-
-
-def _stamp(file: Path) -> str:
-    try:
-        status = file.stat()
-    except OSError:
-        return ""
-    return f"{status.st_size}:{status.st_mtime_ns}:{status.st_ctime_ns}"
 
 
 def _page_entries(page: Page, wiki: Wiki) -> Iterator[Entry]:

@@ -1,6 +1,7 @@
 """All that other pages know of a session. It is small, and can be stored."""
 
 from datetime import datetime
+from functools import cached_property
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -22,7 +23,7 @@ from reflect_build.store.library import Library
 AGENTS = {"claude": "Claude Code", "codex": "Codex", "gemini": "Gemini CLI"}
 
 
-class Summary(Struct, frozen=True, kw_only=True):
+class Summary(Struct, frozen=True, kw_only=True, dict=True):
     id: str
     title: str
     agent: str
@@ -44,7 +45,7 @@ class Summary(Struct, frozen=True, kw_only=True):
     def short_id(self) -> str:
         return short_id(self.id)
 
-    @property
+    @cached_property
     def waste_usd(self) -> float | None:
         """Zero only if a priced session was searched."""
         return total_usd(self.waste) or (None if self.bill.usd is None else 0.0)

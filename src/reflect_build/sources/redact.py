@@ -25,6 +25,7 @@ _LOOKS_RANDOM = (
 # What must follow a name before any rule about named values can match. It is quick to look for.
 _NAMED_VALUE = re.compile(
     r"""(?:secret|pass|token|credential|pw|key)[\w-]{0,200}+\\?["']?[ \t]*(?:[:=]|(?<= )is )"""
+    r"|(?:secret|pass|token|credential|pw|key)[\w-]{0,200}+[*`]{0,2} *[:*|]"
     r"|--(?:password|token|api-key) "
 )
 
@@ -150,6 +151,13 @@ _RULES = (
         _NAME_CUES,
         rf"(?i){_SECRET_NAME}\\?[\"']?[ \t]*(?::|=|:=|=>| is )[ \t]*\\?(?P<quote>[\"'`])"
         rf"{_NOT_A_REFERENCE}(?P<secret>\S(?:(?!(?P=quote))[^\n\\]){{5,200}})(?=\\?(?P=quote))",
+    ),
+    # In Markdown, with the name in bold or in the cell before.
+    _Rule(
+        "value",
+        _NAME_CUES,
+        rf"(?i:{_SECRET_NAME}(?:\*\*:|:\*\*|[*`]{{0,2}} {{0,40}}\|) {{1,40}}`?)"
+        rf"(?P<secret>{_LOOKS_RANDOM}{_NOT_A_REFERENCE}(?:(?!\|){_BARE}){{7,}}+)(?![(<\[])",
     ),
     # A bare value, in YAML, a flag, a URL or a sentence. It must not look like code.
     _Rule(

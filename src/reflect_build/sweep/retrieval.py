@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from reflect_build.models.embedder import Embedder
 from reflect_build.records.findings import Hit
 from reflect_build.records.text import count_of, shorten
+from reflect_build.runtime.cache import open_cache
 from reflect_build.settings.resolve import Settings
 from reflect_build.sources.redact import redact_in_place
 from reflect_build.store.vectors import cached_vectors
@@ -74,20 +75,26 @@ class Retriever:
         spans = {passage: _spans(passage, claim) for passage in passages}
         texts = list(dict.fromkeys(span for each in spans.values() for span in each))
         vectors = dict(zip(texts, cached_vectors(texts, self._embedder, self._cache), strict=True))
-        own_crowd, measured = self._crowd(vector), []
-        for passage, options in spans.items():
-            best = max(
-                (float(vectors[s] @ vector) + WORD_WEIGHT * overlap(claim, s), s) for s in options
-            )
-            # On a wiki's main subject everything is fairly close, so a hit has to stand out.
-            bar = STANDS_OUT_BY + (own_crowd + self._crowd(vectors[best[1]])) / 2
-            measured.append((_hit(claim, passage, best), min(ALWAYS_CLOSE, max(NEVER_CLOSE, bar))))
-        return measured
+        bests = [
+            max((float(vectors[s] @ vector) + WORD_WEIGHT * overlap(claim, s), s) for s in options)
+            for options in spans.values()
+        ]
+        own_crowd, *crowds = self._crowds([vector, *(vectors[span] for _, span in bests)])
+        # On a wiki's main subject everything is fairly close, so a hit has to stand out.
+        bars = (STANDS_OUT_BY + (own_crowd + crowd) / 2 for crowd in crowds)
+        return [
+            (_hit(claim, passage, best), min(ALWAYS_CLOSE, max(NEVER_CLOSE, bar)))
+            for passage, best, bar in zip(spans, bests, bars, strict=True)
+        ]
 
-    def _crowd(self, vector: "NDArray[np.float32]") -> float:
+    def _crowds(self, vectors: "list[NDArray[np.float32]]") -> list[float]:
         """How close the wiki is in general, leaving out the ten nearest, which may be repeats."""
-        cosines = sorted(self._statement_vectors @ vector, reverse=True) if self._statements else []
-        return float(sum(cosines[10:40])) / 30
+        import numpy as np
+
+        if not self._statements:
+            return [0.0] * len(vectors)
+        cosines = np.sort(np.array(vectors) @ self._statement_vectors.T)[:, ::-1]
+        return [float(row[10:40].sum()) / 30 for row in cosines]
 
     def controls(self) -> tuple[bool, str]:
         """Show that the search finds what is on disk, and does not find what is not."""
@@ -113,8 +120,16 @@ class Retriever:
 
     @cached_property
     def _statement_vectors(self) -> "NDArray[np.float32]":
-        texts = [shorten(passage.text, LONGEST_SPAN) for passage in self._statements]
-        return cached_vectors(texts, self._embedder, self._cache)
+        import numpy as np
+
+        def gathered() -> bytes:
+            spans = [shorten(text, LONGEST_SPAN) for text in texts]
+            return cached_vectors(spans, self._embedder, self._cache).tobytes()
+
+        texts = [passage.text for passage in self._statements]
+        with open_cache(self._cache) as cache:
+            rows = cache.remembered("statements", "", texts, bytes, gathered)
+        return np.frombuffer(rows, np.float32).reshape(len(texts), -1)
 
 
 def _spans(passage: Passage, claim: str) -> list[str]:

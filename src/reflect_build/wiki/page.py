@@ -2,6 +2,7 @@
 
 import re
 from functools import cached_property
+from os import DirEntry
 from pathlib import Path, PurePosixPath
 
 from reflect_build.records.encoding import encoding_of, first_bad_line
@@ -23,6 +24,14 @@ _OPENING_HEADING = re.compile(r"\s*# +(.+)")
 _UNMARKED = re.compile(r"\*\*|`| #{1,6}\s?$")
 _NOT_PLAIN = re.compile(r"\[\[|\]\(|%%|<!--")
 _UNCLOSED = re.compile(r"\ufeff?---[ \t]*\r?\n[\w-]+:\s")
+
+
+def page_stamp(file: "Path | DirEntry[str]") -> PageStamp | None:
+    try:
+        status = file.stat()
+    except OSError:
+        return None
+    return status.st_size, status.st_mtime_ns, status.st_ctime_ns
 
 
 class Page:

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 
 from reflect_build.settings.disk import private_folder
-from reflect_build.wiki.page import Page
+from reflect_build.wiki.page import Page, page_stamp
 from reflect_build.wiki.passages import Passage, passages_of
 from reflect_build.wiki.words import terms_in
 
@@ -20,6 +20,7 @@ CREATE TABLE IF NOT EXISTS passages (
     is_prose INTEGER, asserts INTEGER, ordinal INTEGER, checksum INTEGER
 );
 CREATE INDEX IF NOT EXISTS passages_by_page ON passages (page);
+CREATE INDEX IF NOT EXISTS statements ON passages (ordinal) WHERE ordinal IS NOT NULL;
 CREATE VIRTUAL TABLE IF NOT EXISTS terms USING fts5(stems);
 """
 _UNUSABLE = (OSError, ValueError, sqlite3.Error)
@@ -57,7 +58,7 @@ class SearchIndex:
         """The first passages of each page that are long enough to claim something."""
         return self._passages(
             "SELECT page, line, text, is_prose, asserts, checksum FROM passages"
-            " WHERE ordinal <= ? ORDER BY page, line",
+            " INDEXED BY statements WHERE ordinal <= ? ORDER BY page, line",
             (most_per_page,),
         )
 
@@ -88,7 +89,7 @@ class SearchIndex:
 
     def _refresh(self, pages: Mapping[str, Page]) -> None:
         known = dict(self._db.execute("SELECT name, stamp FROM pages"))
-        current = {name: _stamp(page.file) for name, page in pages.items()}
+        current = {name: str(page.stamp or page_stamp(page.file)) for name, page in pages.items()}
         for name in (name for name, stamp in known.items() if current.get(name) != stamp):
             of_page = "SELECT id FROM passages WHERE page = ?"
             self._db.execute(f"DELETE FROM terms WHERE rowid IN ({of_page})", (name,))
@@ -122,11 +123,3 @@ def _checked(rows: sqlite3.Cursor) -> Iterator[Passage]:
 
 def _checksum(passage: Passage) -> int:
     return zlib.crc32(f"{passage.page}:{passage.line}:{passage.text}".encode())
-
-
-def _stamp(file: Path) -> str:
-    try:
-        status = file.stat()
-    except OSError:
-        return ""
-    return f"{status.st_size}:{status.st_mtime_ns}:{status.st_ctime_ns}"

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from reflect_build.records.problems import Diagnostic
-from reflect_build.wiki.page import PageStamp
+from reflect_build.wiki.page import PageStamp, page_stamp
 from reflect_build.wiki.project_files import is_listed
 
 
@@ -20,9 +20,7 @@ def files_in(wiki: Path, skip: Path | None) -> tuple[dict[str, PageStamp], list[
                 if why := _why_skipped(entry, wiki):
                     place = entry.path if entry.name.isprintable() else folder
                     skipped.append(Diagnostic(place, None, f"skipped: {why}"))
-                elif entry.is_file():
-                    status = entry.stat()
-                    stamp = status.st_size, status.st_mtime_ns, status.st_ctime_ns
+                elif entry.is_file() and (stamp := page_stamp(entry)):
                     files[prefix + entry.name] = stamp
                 elif entry.is_dir() and Path(entry.path) != skip:
                     waiting.append((entry.path, f"{prefix}{entry.name}/"))

@@ -4,6 +4,7 @@ import math
 import re
 import unicodedata
 from collections.abc import Iterable
+from functools import lru_cache
 
 CJK = r"\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af"
 _WORD = re.compile(rf"[{CJK}]+|[^\W_{CJK}]+(?:'[a-z]+)?")
@@ -35,6 +36,7 @@ def words_in(text: str) -> list[str]:
     return words
 
 
+@lru_cache(maxsize=1 << 16)
 def stem(word: str) -> str:
     """Enough for `runs`, `running` and `run` to meet."""
     if len(word) < 4 or not word.isalpha():
