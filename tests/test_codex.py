@@ -1,11 +1,17 @@
 """Codex CLI rollouts become the same records as Claude Code's transcripts."""
 
 import json
+import sys
 from datetime import timedelta
 
 import pytest
 
 from tests.rollouts import START, Rollout
+
+if sys.version_info >= (3, 14):
+    from compression import zstd
+else:
+    from backports import zstd
 
 LATER = START + timedelta(hours=1)
 
@@ -139,3 +145,22 @@ def test_a_nonce_finds_a_rollout_and_prompts_kept_by_compaction_stay_visible(pro
     r.install(project.home)
     (horizon,) = project.json("sweep", "--nonce", "reflect-nonce-0123")["horizon"]
     assert horizon == {"session": r.id, "control": "nonce", "visible": 2, "recorded": 3}
+
+
+def test_a_rollout_that_codex_has_compressed_is_the_same_session(project):
+    rollout = Rollout(project.root)
+    line = rollout.user("Use pnpm for installs.")
+    rollout.usage(1_000, output=50)
+    plain = rollout.install(project.home)
+    offers = json.dumps([{"kind": "context", "claim": "Use pnpm.", "evidence": [{"line": line}]}])
+    project.run("sweep", "--reflector", "none", "--candidates", "-", stdin=offers)
+    project.run("apply", "1")
+    (packed := plain.with_suffix(".jsonl.zst")).write_bytes(zstd.compress(plain.read_bytes()))
+    assert [each["path"] for each in project.json("sessions")["sessions"]] == [str(plain)]
+    plain.unlink()
+    for named in ([], ["--transcripts", packed.parent]):
+        (session,) = project.json("sessions", *named)["sessions"]
+        assert (session["path"], session["tokens"]["output"]) == (str(packed), 50)
+    assert project.json("check")["checked"]["evidence_checked"] == 1
+    packed.write_bytes(b"Not an archive")
+    assert "cannot be read" in project.run("sessions", "--transcripts", packed, status=1).stderr

@@ -4,6 +4,7 @@ import importlib
 from typing import Any
 
 import click
+from click.core import ParameterSource
 
 from reflect_build.cli import options
 from reflect_build.cli.options import runs_with_settings
@@ -66,7 +67,7 @@ def main(context: click.Context, /, **given: Any) -> None:
         raise click.UsageError("--yes never applies to --cross: approve its findings one by one.")
     if command is None:
         _main_job(**given)
-    elif any(context.get_parameter_source(n) == click.ParameterSource.COMMANDLINE for n in given):
+    elif any(context.get_parameter_source(n) == ParameterSource.COMMANDLINE for n in given):
         raise click.UsageError(f"Options follow the command: reflect-build {command} --option")
 
 

@@ -23,7 +23,7 @@ from reflect_build.sources.files import (
 from reflect_build.sources.gemini import sessions as gemini
 from reflect_build.sources.gemini.schema import records_in
 
-_LIKE_A_TRANSCRIPT = re.compile(r"\.jsonl$|[/\\]session-[^/\\]*\.json$")
+_LIKE_A_TRANSCRIPT = re.compile(r"\.jsonl(?:\.zst)?$|[/\\]session-[^/\\]*\.json$")
 
 
 class Harness(NamedTuple):

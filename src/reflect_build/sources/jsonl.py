@@ -1,26 +1,24 @@
 """Streaming JSON Lines, where a bad line costs only that line."""
 
 import codecs
-import gzip
 import io
 import json
 import re
-import zlib
 from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
-from typing import IO, Annotated, AnyStr, Generic, TypeVar, cast
+from typing import IO, Annotated, AnyStr, Generic, TypeVar
 
 import msgspec
 
 from reflect_build.records.encoding import OPENING_BYTES, encoding_of, text_of
 from reflect_build.records.problems import Diagnostic, reason_of, skipped_line
+from reflect_build.sources.archives import opened
 
 T = TypeVar("T")
 Count = Annotated[int, msgspec.Meta(ge=0, le=10**12)]  # of tokens
 LONGEST_LINE = 128_000_000
 _PIECE = 1 << 20
-_BUFFER = 1 << 16
 _TOO_LONG = b"(too long)\n"  # stands in for such a line, and is not JSON
 _SURROGATE = re.compile(r"[\ud800-\udfff]")
 _GAP = re.compile(r"[\s\ufeff]*")  # joining files with `cat` leaves byte-order marks inside
@@ -29,8 +27,7 @@ _LENIENT = json.JSONDecoder(parse_constant=lambda _: None)
 
 def numbered_lines(path: Path) -> Iterator[tuple[int, bytes]]:
     """Lines as UTF-8, counted from 1. Only `\\n` ends one: U+2028 is legal inside a string."""
-    is_archive = path.suffix.lower() == ".gz"
-    with cast(IO[bytes], gzip.open(path)) if is_archive else path.open("rb", _BUFFER) as file:
+    with opened(path) as file:
         start = file.read(OPENING_BYTES)
         file.seek(3 if start.startswith(codecs.BOM_UTF8) else 0)
         if (encoding := encoding_of(start)) == "utf-8":
@@ -80,7 +77,7 @@ class JsonLines(Generic[T]):
                     yield from self.on_line(line, path, number, problems)
                 else:
                     yield number, record
-        except (OSError, EOFError, zlib.error) as error:
+        except OSError as error:
             message = f"cannot be read to its end: {reason_of(error)}. Check the file."
             problems.append(Diagnostic(str(path), None, message))
 

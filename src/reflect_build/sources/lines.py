@@ -2,7 +2,6 @@
 
 import contextlib
 import re
-import zlib
 from pathlib import Path
 
 import msgspec
@@ -27,7 +26,7 @@ def text_of_lines(path: Path, wanted: set[int]) -> dict[int, list[str]] | None:
                 found[number] = _strings(line)
             if number >= last:
                 break
-    except (OSError, EOFError, zlib.error):
+    except OSError:
         return None
     return found
 

@@ -23,7 +23,8 @@ class SourceFiles:
 
     def named(self, name: str, session: str) -> list[Path]:
         """A digest remembers a transcript that was read from an unusual place."""
-        found = self._by_name.get(name, [])
+        plain = name.removesuffix(".zst")  # Codex compresses a rollout, and expands it to resume
+        found = [*self._by_name.get(plain, ()), *self._by_name.get(f"{plain}.zst", ())]
         if not found and not self._settings.transcripts:
             found = self._remembered.get((session, name), [])
         return sorted(path for path in set(found) if path.is_file())

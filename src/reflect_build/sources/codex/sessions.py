@@ -1,6 +1,6 @@
 """Codex's folder layout: which rollouts make up a session."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import islice
 from pathlib import Path
 
@@ -18,22 +18,26 @@ from reflect_build.sources.redact import redact
 
 HARNESS = "codex"
 _RECORDS_TO_IDENTIFY = 10
+_ROLLOUTS = "rollout-*.jsonl*"
 
 
 def stored_files(home: Path) -> Iterator[str]:
     for folder in ("sessions", "archived_sessions"):
-        yield from map(str, (home / folder).rglob("rollout-*.jsonl"))
+        yield from map(str, _rollouts((home / folder).rglob(_ROLLOUTS)))
 
 
 def companions(main: Path) -> Iterator[Path]:
     """Rollouts that began later, since a sub-agent's is filed under the day that it starts."""
     is_dated = len(main.parents) > 3 and all(folder.name.isdigit() for folder in main.parents[:3])
-    found = (
-        main.parents[3].glob("*/*/*/rollout-*.jsonl")
-        if is_dated
-        else main.parent.glob("rollout-*.jsonl")
-    )
-    return (path for path in found if not is_dated or path.name > main.name)
+    found = main.parents[3].glob(f"*/*/*/{_ROLLOUTS}") if is_dated else main.parent.glob(_ROLLOUTS)
+    return (path for path in _rollouts(found) if not is_dated or path.name > main.name)
+
+
+def _rollouts(paths: Iterable[Path]) -> Iterator[Path]:
+    """Codex compresses one that has been idle for a week. While it is resumed, both may exist."""
+    for path in paths:
+        if path.suffix == ".jsonl" or (path.suffix == ".zst" and not path.with_suffix("").exists()):
+            yield path
 
 
 def identify(path: Path) -> TranscriptFile | None:
