@@ -36,6 +36,7 @@ class Resolver:
         self.wiki = wiki
         self.reader = Reader(wiki, redact, lambda link: self._file(link).kind)
         self._redact = redact
+        self._files: dict[tuple[str, str, bool], Target] = {}
 
     def target_of(self, reference: Reference) -> Target:
         target = self._file(reference)
@@ -69,6 +70,14 @@ class Resolver:
         ) / target.name
 
     def _file(self, reference: Reference) -> Target:
+        """A link means the same on every page of one folder."""
+        source, path = reference.source, reference.path
+        key = source.rpartition("/")[0] if path else source, path, reference.is_wikilink
+        if key not in self._files:
+            self._files[key] = self._looked_up(reference)
+        return self._files[key]
+
+    def _looked_up(self, reference: Reference) -> Target:
         wiki, path = self.wiki, reference.path
         beside = posixpath.normpath(posixpath.join(posixpath.dirname(reference.source), path))
         if not reference.is_wikilink and path:

@@ -40,7 +40,7 @@ SUBJECT_WORDS = 6
 LONGEST_COMMAND = 200
 
 
-class Mark(Struct, frozen=True, kw_only=True, omit_defaults=True):
+class Mark(Struct, frozen=True, kw_only=True, omit_defaults=True, array_like=True, gc=False):
     """An error, something the owner said, or a command."""
 
     path: str
