@@ -1,12 +1,14 @@
 """A damaged cache costs only time. Damaged state is named and kept. A live file is read so far."""
 
+import errno
 import json
 import random
 import re
+import sys
 
 import pytest
 
-from tests.faults import checkpoint, files_in
+from tests.faults import Faults, checkpoint, files_in
 
 CLAIM = "Use pnpm for installs."
 
@@ -97,6 +99,31 @@ def test_a_damaged_digest_with_no_transcript_is_named_and_kept(project, t, damag
     assert "this digest is damaged" in project.run("site").stderr
     assert [path.read_bytes() for path in digest.parent.glob("*.damaged-*")] == [damaged]
     assert project.json("sessions")["sessions"] == []
+
+
+def test_a_build_that_fails_at_any_point_leaves_pages_whole_and_the_next_mends_it(project, t):
+    project.run("site")
+    old = files_in(project.site)
+    (project.wiki / "tools/pnpm.md").rename(project.wiki / "tools/yarn.md")
+    project.page("index.md", "- [[yarn]]\n")
+    restore, full = checkpoint(project.root), OSError(errno.ENOSPC, "No space left")
+    restore()  # copying changes the files' times, and so the work to be done
+    with Faults(sys.maxsize, full).active() as clean:
+        project.run("site")
+    new = files_in(project.site)
+    pages = [name for name in (*old, *new) if name.endswith(".html")]
+    for operation in ("write", "replace", "unlink"):
+        moments = [n for n, call in enumerate(clean.calls) if call == operation]
+        for doomed in sorted({moments[0], moments[len(moments) // 2], moments[-1]}):
+            restore()
+            with Faults(doomed, full, lasting=True).active() as faults:
+                assert "No space left" in project.run("site", status=1).stderr
+            assert faults.struck == operation
+            left = files_in(project.site)
+            allowed = (old,) if operation == "write" else (old, new)
+            assert all(left.get(name) in [site.get(name) for site in allowed] for name in pages)
+            project.run("site")
+            assert files_in(project.site) == new
 
 
 def test_a_transcript_caught_at_any_point_ends_with_the_same_account(project, t):

@@ -186,6 +186,10 @@ def test_a_date_that_is_not_guessed_is_reported(project):
         "ways.jsonl": {"event": "way_fired", "way": "a", "session": "s", "ts": day},
     }
     paths = {str(store.write(name, record)) for name, record in files.items()}
+    t = project.transcript()
+    t.user("Hello", timestamp=day)
+    t.say("Hello", timestamp=day)
+    paths.add(str(project.install(t)))
     said = store.json("outcomes")["diagnostics"]
     assert {each["path"] for each in said if "such as 2026-09-12" in each["message"]} == paths
 

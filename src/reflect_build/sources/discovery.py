@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
+from reflect_build.records.clock import NOT_A_TIME
 from reflect_build.records.problems import Diagnostic, ReflectError, reason_of
 from reflect_build.records.session import Notice, Session
 from reflect_build.settings.resolve import Settings
@@ -125,11 +126,13 @@ def outline_session(files: SessionFiles, *, keyed: bool) -> Session:
 
 def _checked(session: Session) -> Session:
     was_prompted = session.turns or any(n.kind == "brief" for n in session.main.only(Notice))
-    if not session.main.requests or was_prompted:
+    if not session.main.requests or (was_prompted and session.started):
         return session
     message = (
         "has usage but no turns: it starts mid-session, or its format is newer than this reader"
     )
+    if was_prompted:
+        message = f"is undated: each `timestamp` is missing, or {NOT_A_TIME}"
     return replace(
         session, diagnostics=(*session.diagnostics, Diagnostic(session.path, None, message))
     )
