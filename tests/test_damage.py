@@ -120,7 +120,7 @@ def test_a_build_that_fails_at_any_point_leaves_pages_whole_and_the_next_mends_i
                 assert "No space left" in project.run("site", status=1).stderr
             assert faults.struck == operation
             left = files_in(project.site)
-            allowed = (old,) if operation == "write" else (old, new)
+            allowed = (old, new) if "replace" in faults.calls[:doomed] else (old,)
             assert all(left.get(name) in [site.get(name) for site in allowed] for name in pages)
             project.run("site")
             assert files_in(project.site) == new

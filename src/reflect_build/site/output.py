@@ -15,7 +15,7 @@ from msgspec import Struct
 
 from reflect_build.records.problems import ReflectError, reason_of
 from reflect_build.runtime.unchanged import FileStamp, stamp_of
-from reflect_build.settings.disk import private_folder, replace_file
+from reflect_build.settings.disk import TEMPORARY_PREFIX, private_folder, replace_file
 
 MANIFEST = ".reflect-site.json"
 PUBLIC = ".reflect-public"
@@ -179,6 +179,8 @@ def _clear_staging(out: Path) -> None:
     if (staging := out / STAGING).is_symlink():
         staging.unlink()
     shutil.rmtree(staging, ignore_errors=True)
+    for leftover in out.glob(f"{TEMPORARY_PREFIX}*"):
+        leftover.unlink()
 
 
 def _remove(path: Path, out: Path) -> None:
