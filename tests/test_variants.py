@@ -2,6 +2,8 @@
 
 import codecs
 import json
+import os
+import sys
 import unicodedata
 from datetime import UTC, date, datetime
 from types import SimpleNamespace
@@ -141,6 +143,23 @@ def test_a_quote_is_found_however_its_accents_are_composed(project, said, quoted
     t.user(words := unicodedata.normalize(said, CLAIM))
     offer = {"claim": CLAIM, "evidence": [{"quote": unicodedata.normalize(quoted, CLAIM)}]}
     assert project.sweep(t, offer)[0]["evidence"][0]["quote"] == words
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="other systems refuse such names")
+def test_a_folder_whose_name_is_not_utf8_is_named(project):
+    t = project.transcript()
+    t.user("Hello")
+    path = t.write(project.home / os.fsdecode(b"caf\xe9"))
+    said = project.run("sweep", "--transcripts", path, status=1).stderr
+    assert f"caf\\udce9/{path.name}' is not UTF-8" in said
+
+
+@pytest.mark.parametrize(("name", "command"), [("wiki/log.md", "apply"), ("IDEAS.md", "queue")])
+def test_a_link_to_itself_is_named(project, name, command):
+    project.offer(CLAIM)
+    project.wiki.mkdir()
+    (link := project.root / name).symlink_to(link)
+    assert str(link) in project.run(command, "1", status=1).stderr
 
 
 def test_windows_paths_in_the_settings(project):

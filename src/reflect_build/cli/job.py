@@ -16,7 +16,7 @@ from reflect_build.cli.reports import show_applied
 from reflect_build.models.embedder import Embedder
 from reflect_build.records.findings import Draft, Plan
 from reflect_build.records.problems import ReflectError, UsageError, reason_of
-from reflect_build.settings.disk import read_small, read_small_stream
+from reflect_build.settings.disk import read_small, read_small_stream, real_path
 from reflect_build.settings.resolve import Settings
 from reflect_build.site.output import check_output_folder
 from reflect_build.store.library import Library, read_library
@@ -145,9 +145,9 @@ def named_input(name: str, option: str) -> tuple[bytes, str]:
 
 def _aimed_at(target: str, settings: Settings) -> Settings:
     """`--cross` names a transcript, or a session of any project."""
-    path = Path(target).expanduser()
+    path = real_path(target)
     if path.exists() or path.suffix == ".jsonl":
-        return replace(settings, transcripts=(path.resolve(),), sessions=())
+        return replace(settings, transcripts=(path,), sessions=())
     return replace(settings, sessions=(target,), all_projects=True)
 
 

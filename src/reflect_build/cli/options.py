@@ -163,6 +163,10 @@ def with_reporting(output: Output, work: Callable[[], None]) -> None:
         advice = "Check the path, its permissions and free space."
         output.fail(ReflectError(reason_of(error), advice, error.filename))
         raise SystemExit(1) from error
+    except UnicodeEncodeError as error:  # all other text is mended as it is read
+        name = ascii(error.object[max(0, error.start - 200) : error.end + 200])
+        output.fail(ReflectError(f"the name {name} is not UTF-8", "Rename that file or folder."))
+        raise SystemExit(1) from error
     except ReflectError as error:
         output.fail(error)
         raise SystemExit(2 if isinstance(error, UsageError) else 1) from error

@@ -9,9 +9,20 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import IO
 
+from reflect_build.records.problems import ReflectError
+
 TEMPORARY_PREFIX = ".reflect-tmp-"
 LARGEST_FILE = 5_000_000  # of those that people write by hand
 TOO_LARGE = f"it is over {LARGEST_FILE // 10**6} MB"
+
+
+def real_path(path: str | os.PathLike[str]) -> Path:
+    """With `~` and links followed. Before Python 3.13, a loop of links is no `OSError`."""
+    try:
+        return Path(path).expanduser().resolve()
+    except (RuntimeError, ValueError) as error:  # a loop of links, an unknown ~user or a NUL
+        cause = f"is not a usable path: {error}"
+        raise ReflectError(cause, "Correct it.", repr(str(path))) from error
 
 
 def read_small(path: Path) -> bytes:

@@ -18,6 +18,7 @@ from reflect_build.records.problems import ReflectError, UsageError
 from reflect_build.records.text import one_line
 from reflect_build.records.usage import Rates
 from reflect_build.settings.consulting import ModelSettings, Provider, Reflector
+from reflect_build.settings.disk import real_path
 from reflect_build.settings.files import ProjectFile, UserFile, read_settings_file
 from reflect_build.settings.layout import Layout
 from reflect_build.settings.since import parse_since
@@ -95,7 +96,7 @@ def load_settings(
     off_task: Iterable[str] = (),
 ) -> Settings:
     """Resolve a project's settings. Each argument is the command-line option of that name."""
-    project = _absolute(root) if root is not None else find_root(Path.cwd())
+    project = real_path(root) if root is not None else find_root(Path.cwd())
     if not project.is_dir():
         raise ReflectError("is not a folder", "Point --root at your project.", project)
     shared = read_settings_file(project / PROJECT_FILE, ProjectFile)
@@ -113,11 +114,11 @@ def load_settings(
         wiki=_folder(project, "wiki", wiki, shared.wiki, own.wiki, "wiki"),
         out=_folder(project, "out", out, shared.out, own.out, "reflect-site"),
         layout=shared.layout or own.layout or Layout(),
-        transcripts=tuple(map(_absolute, transcripts)),
-        events=tuple(map(_absolute, events)),
+        transcripts=tuple(map(real_path, transcripts)),
+        events=tuple(map(real_path, events)),
         stores=(
             *(_inside(project, path, "Pass it with --events instead.") for path in shared.stores),
-            *(_absolute(path if path.startswith("~") else project / path) for path in own.stores),
+            *(real_path(path if path.startswith("~") else project / path) for path in own.stores),
         ),
         convention_steps=shared.convention_steps or own.convention_steps or 8,
         sessions=tuple(sessions),
@@ -171,16 +172,16 @@ def _folder(
     root: Path, name: str, flag: StrPath | None, shared: str | None, own: str | None, default: str
 ) -> Path:
     if flag is not None:
-        return _absolute(flag)
+        return real_path(flag)
     if own and not shared:
-        return _absolute(own if own.startswith("~") else root / own)
+        return real_path(own if own.startswith("~") else root / own)
     advice = f"To use it, pass --{name} or set `{name}` in your own settings file."
     return _inside(root, shared or default, advice)
 
 
 def _inside(root: Path, relative: StrPath, next_step: str) -> Path:
     """A path that the project's own files chose, by a setting or by a link."""
-    path = _absolute(root / relative)
+    path = real_path(root / relative)
     if not path.is_relative_to(root):
         raise ReflectError(f"leads outside the project, to {path}", next_step, root / relative)
     if ".git" in (part.lower() for part in path.relative_to(root).parts):
@@ -205,19 +206,10 @@ def _words(command: str | list[str] | None) -> tuple[str, ...]:
 def _user_folder(kind: str) -> Path:
     """The XDG variables apply on every system, so that one setting moves our files anywhere."""
     if base := os.environ.get(f"XDG_{kind.upper()}_HOME"):
-        return _absolute(base) / APP
+        return real_path(base) / APP
     locate = platformdirs.user_data_path if kind == "data" else platformdirs.user_config_path
     return locate(APP, appauthor=False)
 
 
 def _from_environment(variable: str, default: str) -> Path:
-    return _absolute(os.environ.get(variable) or default)
-
-
-def _absolute(path: StrPath) -> Path:
-    try:
-        return Path(path).expanduser().resolve()
-    except (RuntimeError, ValueError) as error:  # a loop of links, an unknown ~user or a NUL
-        raise ReflectError(
-            f"is not a usable path: {error}", "Correct it.", repr(str(path))
-        ) from error
+    return real_path(os.environ.get(variable) or default)

@@ -10,6 +10,7 @@ from reflect_build.records import clock
 from reflect_build.records.clock import Stamp
 from reflect_build.records.findings import Candidate, NextStep, Plan, Route
 from reflect_build.records.problems import Diagnostic, ReflectError
+from reflect_build.settings.disk import real_path
 from reflect_build.settings.resolve import Settings
 from reflect_build.store.decisions import FORMAT, Decision, Decisions, Review, Ruling
 from reflect_build.sweep.commit import check_committable, commit_files
@@ -147,7 +148,7 @@ def _check_wiki(settings: Settings, plan: Plan) -> None:
 
 
 def _check_preview(page: str, settings: Settings, plan: Plan, writer: Writer) -> None:
-    path = (settings.wiki / page).resolve()
+    path = real_path(settings.wiki / page)
     content = read_if_present(path)
     if content_hash(content) != plan.previewed.get(page) and content not in writer.written_by(
         plan.run, path

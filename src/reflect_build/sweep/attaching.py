@@ -12,6 +12,7 @@ from reflect_build.accounts.recurrence.programs import name_of
 from reflect_build.records.fixes import Fix, Signature
 from reflect_build.records.problems import ReflectError
 from reflect_build.records.text import shorten
+from reflect_build.settings.disk import real_path
 from reflect_build.settings.resolve import Settings
 from reflect_build.sources.redact import redact
 from reflect_build.sweep.dating import line_written, page_written
@@ -61,9 +62,7 @@ def find_target(settings: Settings, place: str) -> Target:
     pages = with_rule_files(wiki, settings)
     numbered = re.fullmatch(r"(.+):(\d{1,7})", place)
     name, line = (numbered[1], int(numbered[2])) if numbered else (place, 0)
-    files = (
-        name_from(wiki.folder, (base / name).resolve()) for base in (Path.cwd(), settings.root)
-    )
+    files = (name_from(wiki.folder, real_path(base / name)) for base in (Path.cwd(), settings.root))
     page = next(
         (pages[n] for n in (*files, name, wiki.resolve(name, "")) if n and n in pages), None
     )

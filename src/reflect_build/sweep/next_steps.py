@@ -7,6 +7,7 @@ from reflect_build.records.clock import Stamp
 from reflect_build.records.findings import Candidate, NextStep, Plan
 from reflect_build.records.problems import UsageError
 from reflect_build.records.text import shorten
+from reflect_build.settings.disk import real_path
 from reflect_build.settings.resolve import Settings
 from reflect_build.wiki.document import Document
 from reflect_build.wiki.escape import as_prose
@@ -78,7 +79,7 @@ def queue_ideas(settings: Settings, plan: Plan, numbers: Iterable[int]) -> list[
 
 
 def add_ideas(settings: Settings, by_id: Mapping[str, str], stamp: Stamp) -> list[str]:
-    path = (settings.root / IDEAS).resolve()
+    path = real_path(settings.root / IDEAS)
     with open_writer(settings) as writer:
         before = read_if_present(path)
         ideas = Document(b"# Ideas\n" if before is None else before)

@@ -15,6 +15,7 @@ from reflect_build.records.clock import Stamp
 from reflect_build.records.findings import Candidate, Draft, Hit, Horizon, Plan, Verdict
 from reflect_build.records.problems import ReflectError
 from reflect_build.records.text import one_line
+from reflect_build.settings.disk import real_path
 from reflect_build.settings.resolve import Settings
 from reflect_build.sources.redact import redact
 from reflect_build.store.decisions import Decisions
@@ -224,4 +225,4 @@ def _judge(consultant: Consultant | None) -> Judge | None:
 
 def _previewed(candidates: Iterable[Candidate], wiki: Path) -> dict[str, str | None]:
     pages = {candidate.route.destination for candidate in candidates if candidate.route}
-    return {page: content_hash(read_if_present((wiki / page).resolve())) for page in sorted(pages)}
+    return {page: content_hash(read_if_present(real_path(wiki / page))) for page in sorted(pages)}

@@ -4,6 +4,7 @@ import os
 from pathlib import Path
 
 from reflect_build.records.findings import RESIDUE, Candidate, Plan
+from reflect_build.settings.disk import real_path
 from reflect_build.settings.resolve import Settings
 from reflect_build.store.decisions import Ruling
 
@@ -40,7 +41,7 @@ def why_it_waits(candidate: Candidate, settings: Settings) -> str | None:
     # A write reaches the index and the log as well, and either may be a link.
     layout = settings.layout
     catalogues = [_as_spelled(settings.wiki / name) for name in (layout.index, layout.log)]
-    paths = (page, *(path.resolve() for path in (page, *catalogues)))
+    paths = (page, *map(real_path, (page, *catalogues)))
     return next(filter(None, (_out_of_bounds(path, settings) for path in paths)), None)
 
 

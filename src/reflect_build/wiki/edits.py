@@ -7,7 +7,7 @@ from pathlib import Path
 from reflect_build.records.clock import Stamp
 from reflect_build.records.findings import Candidate, NextStep, PageType, Route
 from reflect_build.records.problems import ReflectError
-from reflect_build.settings.disk import LARGEST_FILE, TOO_LARGE
+from reflect_build.settings.disk import LARGEST_FILE, TOO_LARGE, real_path
 from reflect_build.settings.resolve import Settings
 from reflect_build.wiki import register
 from reflect_build.wiki.catalogue import NEW_INDEX, NEW_LOG, LogEntry, add_to_index, add_to_log
@@ -164,7 +164,7 @@ class Edits:
         return self._documents[path]
 
     def _path(self, name: str) -> Path:
-        return (self._wiki.folder / self._wiki.spelling(name)).resolve()
+        return real_path(self._wiki.folder / self._wiki.spelling(name))
 
 
 @contextlib.contextmanager

@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from reflect_build.records.clock import Stamp
+from reflect_build.settings.disk import real_path
 from reflect_build.settings.resolve import Settings
 from reflect_build.wiki.edits import Edits
 from reflect_build.wiki.rules import skill_body
@@ -43,7 +44,7 @@ def set_up(settings: Settings) -> tuple[list[Path], list[Path]]:
         changes = {change.path: change for change in edits.changes}
         kept = []
         for name, text in skill_files().items():
-            path = (settings.root / name).resolve()
+            path = real_path(settings.root / name)
             existing = read_if_present(path)
             if existing is None:
                 changes.setdefault(path, Change(path, None, text.encode()))

@@ -17,6 +17,7 @@ from reflect_build.records.problems import Diagnostic, ReflectError, reason_of
 from reflect_build.settings.disk import (
     TEMPORARY_PREFIX,
     private_folder,
+    real_path,
     replace_file,
     staged,
     sync_folder,
@@ -193,7 +194,7 @@ class Writer:
                 self._restore(path, record)
             for name in reversed(journal.new_folders):
                 with contextlib.suppress(OSError):  # it holds something of the owner's by now
-                    folder = (self._settings.root / name).resolve()
+                    folder = real_path(self._settings.root / name)
                     if any(path.is_relative_to(folder) for path, _ in files):
                         folder.rmdir()
             self._journal.unlink()
@@ -231,10 +232,7 @@ class Writer:
 
     def _path(self, name: str) -> Path:
         """Whatever a plan, a journal or a link says, only these kinds of file are written."""
-        try:
-            path = (self._settings.root / name).resolve()
-        except (RuntimeError, ValueError) as error:  # a loop of links, or a NUL
-            raise ReflectError(f"is not a usable path: {error}", "Correct it.", name) from error
+        path = real_path(self._settings.root / name)
         is_page = path.is_relative_to(self._settings.wiki) and path.suffix.lower() == ".md"
         root = self._settings.root
         layout = self._settings.layout

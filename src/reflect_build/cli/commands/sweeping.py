@@ -1,6 +1,5 @@
 """Commands that propose findings or help another reflector to."""
 
-from pathlib import Path
 from typing import Any
 
 import click
@@ -9,6 +8,7 @@ from reflect_build.cli import building, job, options
 from reflect_build.cli.options import runs_with_settings
 from reflect_build.cli.output import Output
 from reflect_build.records.problems import ReflectError, UsageError
+from reflect_build.settings.disk import real_path
 from reflect_build.settings.resolve import Settings
 from reflect_build.sources.events import run_by_id
 from reflect_build.store.library import find_session
@@ -70,7 +70,7 @@ def inputs(
     if named is None and not record.sessions:
         raise UsageError("names no session", "Pass --session.", record.path)
     head = named or find_session(library, record.sessions[-1])
-    written = write_inputs(settings, head, record, Path(folder).expanduser().resolve())
+    written = write_inputs(settings, head, record, real_path(folder))
     output.document["files"] = list(map(str, written))
     for path in written:
         output.say(f"Wrote {path}")
