@@ -1,11 +1,12 @@
 """Spreading a long job over the cores, and saying how far it has got."""
 
 import contextlib
+import copyreg
 import os
 import signal
 import sys
 import threading
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterator, Sequence
 from contextvars import ContextVar
 from typing import Any, TypeVar
 
@@ -31,15 +32,18 @@ def reporting_progress(progress: Progress) -> Iterator[None]:
         _progress.reset(token)
 
 
-def worked_through(label: str, work: Callable[[T], R], items: Sequence[T]) -> Iterator[R]:
+def worked_through(
+    label: str, work: Callable[[T], R], items: Sequence[T]
+) -> Generator[R, None, None]:
     """Results in order. `work` may run in another process, so it must return all that it makes."""
     is_long = len(items) >= FEWEST_ITEMS
-    results = _forked(work, items) if is_long and _workers() > 1 else map(work, items)
+    results = _forked(work, items) if is_long and _workers() > 1 else (work(i) for i in items)
     report = _progress.get() if is_long else None
-    for done, result in enumerate(results, 1):
-        if report:
-            report(label, done, len(items))
-        yield result
+    with contextlib.closing(results):
+        for done, result in enumerate(results, 1):
+            if report:
+                report(label, done, len(items))
+            yield result
 
 
 def _workers() -> int:
@@ -49,7 +53,7 @@ def _workers() -> int:
     return min(MOST_WORKERS, len(os.sched_getaffinity(0)))
 
 
-def _forked(work: Callable[[T], R], items: Sequence[T]) -> Iterator[R]:
+def _forked(work: Callable[[T], R], items: Sequence[T]) -> Generator[R, None, None]:
     import multiprocessing
     from collections import deque
     from concurrent.futures import Future, ProcessPoolExecutor
@@ -64,8 +68,17 @@ def _forked(work: Callable[[T], R], items: Sequence[T]) -> Iterator[R]:
         return
     _job = work, items
     waiting: deque[Future[list[R]]] = deque()
+    others = set(multiprocessing.active_children())
     try:
-        for start in range(0, len(items), _CHUNK):
+        try:
+            waiting.append(pool.submit(_work_on, 0))  # which starts every worker
+        except OSError:  # no memory, or a limit on processes
+            for worker in set(multiprocessing.active_children()) - others:
+                worker.kill()
+                worker.join()
+            yield from map(work, items)
+            return
+        for start in range(_CHUNK, len(items), _CHUNK):
             waiting.append(pool.submit(_work_on, start))
             if len(waiting) > 4 * workers:  # so that results never pile up unread
                 yield from waiting.popleft().result()
@@ -93,4 +106,13 @@ def _start_worker() -> None:
 
 
 def _work_on(start: int) -> list[Any]:
-    return [_job[0](item) for item in _job[1][start : start + _CHUNK]] if _job else []
+    try:
+        return [_job[0](item) for item in _job[1][start : start + _CHUNK]] if _job else []
+    except ReflectError as error:
+        # Unpickling would call its constructor with the wrong arguments, and break the pool.
+        copyreg.pickle(type(error), lambda each: (_revived, (type(each), each.args), vars(each)))
+        raise
+
+
+def _revived(kind: type[ReflectError], arguments: tuple[object, ...]) -> ReflectError:
+    return kind.__new__(kind, *arguments)

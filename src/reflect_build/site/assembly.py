@@ -1,6 +1,7 @@
 """Making the parts that changed, keeping the rest as they stand, and indexing them all."""
 
 from collections.abc import Iterable, Sequence
+from contextlib import closing
 from functools import partial
 
 from msgspec import Struct
@@ -41,17 +42,17 @@ def assemble(
         return layout.lay_out(part.make()).searchable
 
     stale = [(part, part.make()) for part in parts if part.key not in made]
-    fresh = worked_through("Building pages", make, stale)
     index, problems, files = SearchIndex(), [], []
-    for part in parts:
-        if not (each := made.get(part.key)):
-            each, its_problems = next(fresh)
-            problems += its_problems
-        indexed = index.add(each.searchable, partial(in_full, part))
-        if each.stamp:
-            made[part.key] = _Made(each.stamp, each.files, indexed)
-        files += each.files
-    next(fresh, None)  # which ends the workers
+    # Closing ends the workers, which after a fault would still be writing into the folder.
+    with closing(worked_through("Building pages", make, stale)) as fresh:
+        for part in parts:
+            if not (each := made.get(part.key)):
+                each, its_problems = next(fresh)
+                problems += its_problems
+            indexed = index.add(each.searchable, partial(in_full, part))
+            if each.stamp:
+                made[part.key] = _Made(each.stamp, each.files, indexed)
+            files += each.files
     folder.swap_in([*files, *(folder.stage(*file) for file in index.files())])
     if made != earlier:
         cache.put("site:parts", str(folder.path), looks, made)
