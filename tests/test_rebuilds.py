@@ -1,17 +1,19 @@
 """A rebuild does only what changed, and gives what a clean build would."""
 
+import errno
 import json
 import os
 import shutil
 import sqlite3
 import time
 from contextlib import closing
+from pathlib import Path
 
 import pytest
 
 from reflect_build.cli.output import LONG_JOB
 from reflect_build.runtime import parallel
-from reflect_build.site import output, search_index
+from reflect_build.site import output, search_index, templates
 from reflect_build.site.parts import Layout
 from tests.sites import files_of
 
@@ -79,6 +81,11 @@ def same_size_and_time(project):
     os.utime(project.page("alone.md", "# Apart\n"), ns=(before.st_atime_ns, before.st_mtime_ns))
 
 
+def swap_the_picture(project):
+    before = (project.wiki / "plan.png").stat()
+    os.utime(project.page("plan.png", b"other"), ns=(before.st_atime_ns, before.st_mtime_ns))
+
+
 def write(project, name, text):
     (project.root / name).parent.mkdir(exist_ok=True)
     (project.root / name).write_text(text)
@@ -99,6 +106,7 @@ CHANGES = {
     "a file in the project mends a link": lambda p: write(p, "notes.md", "Notes"),
     "a picture changes": lambda p: p.page("plan.png", b"the second"),
     "an edit keeps its size and time": same_size_and_time,
+    "a picture keeps its size and time": swap_the_picture,
     "a finding waits": lambda p: p.offer("Invoices are numbered per shop.", "Refunds need two."),
     "a write is undone": lambda p: p.run("undo"),
     "a template is overridden": lambda p: write(p, "site_templates/session.html", "Mine"),
@@ -118,6 +126,13 @@ def test_a_cached_build_equals_a_clean_one(built, change):
 
 
 def test_another_time_zone_shows_on_every_page(built, monkeypatch):
+    t = session(built, "idle")
+    t.bash("make all", takes=3600)
+    t.wait(3600)
+    t.say("Built.")
+    built.install(t)
+    built.run("site")
+    assert "no record from" in (built.site / f"tables/waste/{t.id}.csv").read_text("utf-8")
     try:
         with monkeypatch.context() as patch:
             patch.setenv("TZ", "XYZ-9")
@@ -125,6 +140,32 @@ def test_another_time_zone_shows_on_every_page(built, monkeypatch):
             assert (built.json("site"), files_of(built.site)) == clean_build(built)
     finally:
         time.tzset()
+
+
+def test_a_page_that_could_not_be_read_is_tried_again(built, monkeypatch):
+    page, read = built.page("d.md", "---\naliases: [nickname]\n---\nBack online"), Path.read_bytes
+
+    def offline(path):
+        if path == page:
+            raise OSError(errno.EIO, "Input/output error")
+        return read(path)
+
+    with monkeypatch.context() as patch:
+        patch.setattr(Path, "read_bytes", offline)
+        assert "cannot be read" in built.run("site").stderr
+    assert (built.json("site"), files_of(built.site)) == clean_build(built)
+
+
+def test_every_sweep_warns_of_a_page_that_it_cannot_read(built):
+    built.page("latin.md", b"Caf\xe9 prices are kept in cents.")
+    for _ in range(3):
+        assert "some letters cannot be read" in built.run("sweep").stderr
+
+
+def test_a_number_too_long_to_store_is_no_fault(built):
+    (page,) = (p for p in built.wiki.rglob("*.md") if "**Evidence**" in p.read_text("utf-8"))
+    page.write_text(page.read_text("utf-8").replace("` line ", f"` line {'9' * 30}"), "utf-8")
+    assert (built.json("site"), files_of(built.site)) == clean_build(built)
 
 
 def test_an_unchanged_rebuild_changes_no_file(built, laid_out):
@@ -178,6 +219,13 @@ def test_a_cache_that_was_copied_in_counts_for_nothing(built, laid_out, tmp_path
     shutil.copytree(cache.rename(tmp_path / "elsewhere"), cache)
     built.run("site")
     assert "wiki/alone.html" in laid_out()
+
+
+def test_an_upgrade_compiles_the_templates_again(tmp_path, monkeypatch):
+    compiled = templates._Compiled(str(tmp_path))
+    before = compiled.get_source_checksum("{{ title }}")
+    monkeypatch.setattr(templates, "code_stamp", lambda: b"newer")
+    assert compiled.get_source_checksum("{{ title }}") != before
 
 
 def test_a_page_gets_its_full_text_searched_when_room_is_made(project, monkeypatch):

@@ -6,6 +6,7 @@ import hashlib
 import os
 import sqlite3
 import sys
+import time
 import zlib
 from collections.abc import Callable, Collection, Iterator
 from pathlib import Path
@@ -27,12 +28,13 @@ CREATE TABLE IF NOT EXISTS results (
 _ENCODER = msgspec.msgpack.Encoder(enc_hook=os.fsencode, order="deterministic")
 _WRITTEN_EVERY = 500
 _BUSY_WAIT_S = 2
+_UNSTORABLE = (UnicodeEncodeError, OverflowError)  # a file name that is not text; a huge number
 
 
 def digest_of(*parts: object) -> bytes:
     try:
         encoded = _ENCODER.encode(parts)
-    except UnicodeEncodeError:  # a file name that is not text
+    except _UNSTORABLE:
         encoded = ascii(parts).encode()
     return hashlib.blake2b(encoded, digest_size=16).digest()
 
@@ -51,11 +53,16 @@ def code_stamp() -> bytes:
     return digest_of(sorted(stamps), libraries, sys.version)
 
 
+def zone_stamp() -> object:
+    """For results that show a time of day."""
+    return os.environ.get("TZ"), time.tzname, time.timezone, time.altzone
+
+
 def as_stored(value: T, shape: type[T]) -> T:
     """As the cache will give it back, so that the first run says what later ones do."""
     try:
         return msgspec.msgpack.decode(msgspec.msgpack.encode(value), type=shape)
-    except UnicodeEncodeError:
+    except _UNSTORABLE:
         return value
 
 
@@ -108,7 +115,7 @@ class Cache:
         return lambda key, stamp: self._value(rows.get(_bytes(key)), stamp, decoder)
 
     def put(self, kind: str, key: str, stamp: object, value: T) -> T:
-        with contextlib.suppress(UnicodeEncodeError):  # a file name that is not text
+        with contextlib.suppress(*_UNSTORABLE):
             encoded = msgspec.msgpack.encode(value)
             row = (digest_of(self._salt, stamp), zlib.crc32(encoded), encoded)
             self._unwritten[kind, _bytes(key)] = row

@@ -1,12 +1,11 @@
 """The whole build: work out the pages, have MkDocs frame them, then write what changed."""
 
 import os
-import time
 from pathlib import Path
 from typing import NamedTuple
 
 from reflect_build.records.problems import Diagnostic
-from reflect_build.runtime.cache import digest_of, open_cache
+from reflect_build.runtime.cache import digest_of, open_cache, zone_stamp
 from reflect_build.settings.resolve import Settings
 from reflect_build.site.addresses import HOME, section_page
 from reflect_build.site.appearance import Appearance
@@ -40,8 +39,7 @@ def build(settings: Settings, library: Library, *, public: bool = False) -> Buil
     linked, parts = site.contents.linked, site.parts()
     if appearance.page_templates:  # an override of a wiki page may show anything in `site`
         parts = [p._replace(stamp=None) if p.key.startswith("wiki") else p for p in parts]
-    zone = (os.environ.get("TZ"), time.tzname, time.timezone, time.altzone)
-    looks = digest_of(appearance.stamp, list(site.tabs.items()), zone)
+    looks = digest_of(appearance.stamp, list(site.tabs.items()), zone_stamp())
     # A public site reuses nothing, so that no fault in a cache can publish a private page.
     with open_cache(None if public else library.cache) as cache:
         shells, theme = theme_of(appearance, site.tabs, site.shells, cache, looks)

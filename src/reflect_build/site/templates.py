@@ -16,6 +16,7 @@ from reflect_build.accounts.waste.rows import biggest_saving, subtotals, total_u
 from reflect_build.records.figures import dollars, duration, in_english, local_time
 from reflect_build.records.session import short_id
 from reflect_build.records.text import count_of, shorten
+from reflect_build.runtime.cache import code_stamp
 from reflect_build.settings.bundled import bundled
 from reflect_build.site.addresses import file_name, run_anchor
 from reflect_build.site.markup import render_fragment
@@ -86,6 +87,10 @@ class Templates:
 
 class _Compiled(FileSystemBytecodeCache):
     """In Jinja's own private folder, never the project's, as loading one runs it."""
+
+    def get_source_checksum(self, source: str) -> str:
+        """Our options and filters are compiled in too."""
+        return super().get_source_checksum(source + code_stamp().hex())
 
     def load_bytecode(self, bucket: Bucket) -> None:
         with suppress(OSError, EOFError, ValueError, UnpicklingError):

@@ -63,6 +63,8 @@ class LinkedWiki:
         if known and known.answers == digest_of(wiki.project.answers(known.questions)):
             return known
         survey = self._surveyed()
+        if any(None in page.relies_on.values() for page in self.shown.values()):
+            return survey
         with open_cache(wiki.cache) as cache:
             return cache.put("wiki:survey", "", stamp, survey)
 

@@ -11,7 +11,7 @@ from reflect_build.site.wiki_render import Link, Rendered, render_wiki_page
 from reflect_build.sources.redact import redact
 from reflect_build.wiki.anchors import Section
 from reflect_build.wiki.links import Resolver
-from reflect_build.wiki.page import PageStamp
+from reflect_build.wiki.page import MOST_PAGE_BYTES, Page, PageStamp
 from reflect_build.wiki.summary import Summary, summary_of
 
 _KIND = "wiki:page"
@@ -65,5 +65,11 @@ def _shown(resolver: Resolver, name: str) -> ShownPage:
         summary=summary,
         sections=sections,
         digest=digest_of(rendered, summary, sections),
-        relies_on={each: pages[each].stamp for each in used},
+        relies_on={each: _stamp_as_read(pages[each]) for each in used},
     )
+
+
+def _stamp_as_read(page: Page) -> PageStamp | None:
+    """None if reading it failed, as it may not next time, though the file is the same."""
+    has_failed = page.problems and not page.text
+    return None if has_failed and page.stamp and page.stamp[0] <= MOST_PAGE_BYTES else page.stamp

@@ -8,7 +8,6 @@ from markupsafe import escape
 
 from reflect_build.records.problems import Diagnostic, reason_of
 from reflect_build.runtime.cache import digest_of
-from reflect_build.runtime.unchanged import stamp_of
 from reflect_build.site.addresses import WIKI, wiki_file
 from reflect_build.site.attachments import Attachment
 from reflect_build.site.contents import Contents
@@ -16,6 +15,7 @@ from reflect_build.site.page import SitePage, tab
 from reflect_build.site.parts import File, Part
 from reflect_build.site.search_index import entries_of
 from reflect_build.site.wiki_pages import WikiPage, wiki_listing, wiki_page
+from reflect_build.wiki.page import page_stamp
 from reflect_build.wiki.provenance import Written
 
 TITLE = "Wiki"
@@ -40,7 +40,7 @@ def wiki_parts(contents: Contents) -> Iterator[Part]:
     listed = (survey.looks, survey.dead_links, linked.problems, linked.wiki.layout)
     yield Part(WIKI, digest_of(listed), listing)
     for name, source in linked.attachments.items():
-        yield Part(name, digest_of(source, stamp_of(source.file)), partial(_copy, name, source))
+        yield Part(name, digest_of(source, page_stamp(source.file)), partial(_copy, name, source))
 
 
 def _card(finding: Written, contents: Contents) -> object:

@@ -17,7 +17,7 @@ from reflect_build.records.runs import Run
 from reflect_build.records.session import Session
 from reflect_build.records.stores import Stores
 from reflect_build.records.usage import Tariffs
-from reflect_build.runtime.cache import as_stored, digest_of, drop_cache, open_cache
+from reflect_build.runtime.cache import as_stored, digest_of, drop_cache, open_cache, zone_stamp
 from reflect_build.runtime.parallel import worked_through
 from reflect_build.settings.resolve import Settings, looks_like_a_project
 from reflect_build.sources.discovery import nothing_found
@@ -69,7 +69,7 @@ class Library(Struct, frozen=True, dict=True):
 
         `depends_on` is whatever else every result depends on, and `particular` what one does.
         """
-        kind, common = f"session:{kind}", digest_of(depends_on)
+        kind, common = f"session:{kind}", digest_of(depends_on, zone_stamp())
 
         def stamp(card: Card) -> object:
             return card.stamp, common, particular(card)

@@ -18,16 +18,17 @@ def of_each(
     table: Any = dict[str, tuple[PageStamp, shape]]  # type: ignore[valid-type]
     with open_cache(cache) as results:
         known = results.get("wiki:answers", question, (), table) or {}
-        answers, is_changed = {}, False
+        answers, kept, is_changed = {}, {}, False
         for name, page in pages.items():
             earlier = known.get(name)
             if earlier and earlier[0] == page.stamp:
-                answers[name] = earlier[1]
-            else:
-                answers[name] = ask(page)
-                is_changed |= page.stamp is not None
+                answers[name], kept[name] = earlier[1], earlier
+                continue
+            answers[name] = ask(page)
+            # A page that read badly is read again, so that its warning is given while it holds.
+            if page.stamp and all(problem.kind == "front matter" for problem in page.problems):
+                kept[name], is_changed = (page.stamp, answers[name]), True
         if is_changed:
-            kept = {name: (page.stamp, answers[name]) for name, page in pages.items() if page.stamp}
             results.put("wiki:answers", question, (), kept)
     return answers
 
