@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: test lint bench demo format screenshot
+.PHONY: test lint bench demo format prices screenshot
 
 test: lint
 	$(BIN)/pytest
@@ -27,6 +27,10 @@ screenshot: .venv/.dev
 	$(BIN)/reflect-build apply "2 and 3, defer the rest" --root $$root && \
 	chromium --headless $$([ $$(id -u) = 0 ] && echo --no-sandbox) --disable-background-networking \
 		--hide-scrollbars --window-size=1240,1130 --screenshot=docs/site.png $$root/reflect-site/index.html
+
+# After upgrading genai-prices, or changing how its table is read.
+prices: .venv/.installed
+	$(BIN)/python -c "from reflect_build.sources.tariffs import write_extract; write_extract()"
 
 format: .venv/.dev
 	$(BIN)/ruff check --fix-only .

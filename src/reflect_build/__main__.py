@@ -1,5 +1,6 @@
 """Where the program starts: what has to happen before the rest is imported."""
 
+import gc
 import os
 import sys
 
@@ -8,6 +9,8 @@ def run() -> None:
     # Page names are UTF-8 whatever the locale, and only a new interpreter can be told so.
     if sys.getfilesystemencoding() != "utf-8" and "utf8" not in sys._xoptions and os.name != "nt":
         os.execv(sys.executable, [sys.executable, "-X", "utf8", *sys.orig_argv[1:]])
+    # Our records hold no cycles, and looking for some every 700 objects costs a tenth of a run.
+    gc.set_threshold(50_000, 20)
     try:
         from reflect_build.cli import main
     except KeyboardInterrupt:

@@ -24,7 +24,7 @@ class Diagnostic(Struct, frozen=True, omit_defaults=True):
         return f"{place}: {self.message}" if place else self.message
 
 
-def skipped_line(path: Path, line: int, why: str) -> Diagnostic:
+def skipped_line(path: Path | str, line: int, why: str) -> Diagnostic:
     return Diagnostic(str(path), line, f"line skipped: {why}", "skipped line")
 
 

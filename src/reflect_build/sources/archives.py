@@ -11,18 +11,18 @@ from typing import IO, cast
 _BUFFER = 1 << 16
 
 
-def opened(path: Path) -> contextlib.AbstractContextManager[IO[bytes]]:
+def opened(path: Path | str) -> contextlib.AbstractContextManager[IO[bytes]]:
     """Its content, uncompressed. Damage to an archive is an `OSError`."""
-    suffix = path.suffix.lower()
-    if suffix == ".gz":
+    ending = str(path)[-4:].lower()
+    if ending.endswith(".gz"):
         return _archive(cast(IO[bytes], gzip.open(path)), zlib.error)
-    if suffix == ".zst":
+    if ending == ".zst":
         if sys.version_info >= (3, 14):
             from compression import zstd
         else:
             from backports import zstd
         return _archive(cast(IO[bytes], zstd.open(path)), zstd.ZstdError)
-    return path.open("rb", _BUFFER)
+    return open(path, "rb", _BUFFER)  # noqa: PTH123 - making a Path costs more
 
 
 @contextlib.contextmanager

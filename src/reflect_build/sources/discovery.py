@@ -19,6 +19,7 @@ from reflect_build.sources.files import (
     SessionFiles,
     TranscriptFile,
     files_below,
+    stem_of,
     with_root_sessions,
 )
 from reflect_build.sources.gemini import sessions as gemini
@@ -126,7 +127,7 @@ def outline_session(files: SessionFiles, *, keyed: bool) -> Session:
 
 def _checked(session: Session) -> Session:
     was_prompted = session.turns or any(n.kind == "brief" for n in session.main.only(Notice))
-    if not session.main.requests or (was_prompted and session.started):
+    if not session.main.requests or (was_prompted and any(session.times())):
         return session
     message = (
         "has usage but no turns: it starts mid-session, or its format is newer than this reader"
@@ -158,11 +159,11 @@ def nothing_found(settings: Settings, folders: Iterable[Path], elsewhere: int) -
 
 
 def identify(name: str) -> TranscriptFile | None:
-    path = Path(name)
-    if not path.name.startswith(("rollout-", "session-")):
-        file = claude.identify(path)
+    if not stem_of(name).startswith(("rollout-", "session-")):
+        file = claude.identify(name)
         if file and file.project:
             return file
+    path = Path(name)
     # Without that, Claude Code's test is the loosest, since its files have no header.
     return next(
         filter(None, (harness.identify(path) for harness in reversed(HARNESSES.values()))), None

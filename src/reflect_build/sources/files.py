@@ -82,6 +82,11 @@ def files_below(folder: Path) -> Iterator[str]:
         yield from (f"{parent}{os.sep}{name}" for name in names)
 
 
+def stem_of(path: str) -> str:
+    name = path.rpartition(os.sep)[2]
+    return name.rpartition(".")[0] or name
+
+
 def safe_id(recorded: str) -> str:
     if _SAFE.fullmatch(recorded):
         return recorded

@@ -3,6 +3,7 @@
 import codecs
 import io
 import json
+import os
 import re
 from collections.abc import Iterator
 from functools import partial
@@ -25,13 +26,15 @@ _GAP = re.compile(r"[\s\ufeff]*")  # joining files with `cat` leaves byte-order 
 _LENIENT = json.JSONDecoder(parse_constant=lambda _: None)
 
 
-def numbered_lines(path: Path) -> Iterator[tuple[int, bytes]]:
+def numbered_lines(path: Path | str) -> Iterator[tuple[int, bytes]]:
     """Lines as UTF-8, counted from 1. Only `\\n` ends one: U+2028 is legal inside a string."""
     with opened(path) as file:
         start = file.read(OPENING_BYTES)
         file.seek(3 if start.startswith(codecs.BOM_UTF8) else 0)
         if (encoding := encoding_of(start)) == "utf-8":
-            yield from _bounded(file, b"\n", _TOO_LONG)
+            is_plain = type(file) is io.BufferedReader
+            is_small = is_plain and 0 < os.fstat(file.fileno()).st_size <= LONGEST_LINE
+            yield from enumerate(file, 1) if is_small else _bounded(file, b"\n", _TOO_LONG)
             return
         with io.TextIOWrapper(file, encoding, "replace", newline="\n") as text:
             for number, line in _bounded(text, "\n", _TOO_LONG.decode()):
@@ -67,7 +70,7 @@ class JsonLines(Generic[T]):
     def __init__(self, kind: type[T]) -> None:
         self._decoder = msgspec.json.Decoder(kind)
 
-    def read(self, path: Path, problems: list[Diagnostic]) -> Iterator[tuple[int, T]]:
+    def read(self, path: Path | str, problems: list[Diagnostic]) -> Iterator[tuple[int, T]]:
         decode = self._decoder.decode
         try:
             for number, line in numbered_lines(path):
@@ -89,8 +92,17 @@ class JsonLines(Generic[T]):
         except (msgspec.DecodeError, UnicodeDecodeError):
             return [self._decoder.decode(mended) for mended in _mend(line)]
 
+    def records_on(
+        self, line: bytes, path: Path | str, number: int, problems: list[Diagnostic]
+    ) -> list[T]:
+        """What `read` makes of one line."""
+        try:
+            return [self._decoder.decode(line)]
+        except (ValueError, msgspec.DecodeError, RecursionError):
+            return [record for _, record in self.on_line(line, path, number, problems)]
+
     def on_line(
-        self, line: bytes, path: Path, number: int, problems: list[Diagnostic]
+        self, line: bytes, path: Path | str, number: int, problems: list[Diagnostic]
     ) -> Iterator[tuple[int, T]]:
         """The records on a line that may be bad, as far as the first that cannot be read."""
         try:

@@ -3,7 +3,7 @@
 import re
 from functools import cached_property, lru_cache
 
-from reflect_build.records.text import clip, printable
+from reflect_build.records.text import clip, one_line, printable
 
 HIDDEN_VALUE = "[redacted value]"
 _SECRET_NAME = (
@@ -219,6 +219,12 @@ def redact_in_place(text: str) -> str:
 def is_secret_name(name: str) -> bool:
     """An argument's name may be the only sign that it is a secret."""
     return bool(_SECRET_KEY.search(name))
+
+
+@lru_cache(maxsize=1_000)
+def redacted_label(name: str) -> str:
+    """For the few names that come again and again: a branch's, a tool's, an argument's."""
+    return one_line(redact(name))
 
 
 def redact_field(name: str, value: str) -> str:

@@ -2,10 +2,14 @@
 
 import importlib.util
 import re
+import zlib
 from datetime import UTC, date, datetime, time
 from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING
+
+import msgspec
+from msgspec import Struct
 
 from reflect_build.records.usage import Rates, Tariff, Tariffs
 from reflect_build.runtime.unchanged import stamp_of
@@ -13,6 +17,7 @@ from reflect_build.runtime.unchanged import stamp_of
 if TYPE_CHECKING:
     from genai_prices.types import ModelInfo, ModelPrice
 
+EXTRACT = Path(__file__).with_name("tariffs.json")
 _PROVIDERS = ("anthropic", "openai", "google")
 _GATEWAY_PREFIX = re.compile(r"^(?:[\w-]+/|(?:[a-z]+\.)?anthropic\.)")
 _RELEASE_SUFFIX = re.compile(r"(?:[-@]\d{4}-?\d\d-?\d\d|-latest|-preview|-v\d(?::\d)?|\[1m\])+$")
@@ -27,15 +32,45 @@ def family(model: str) -> str:
     return _RELEASE_SUFFIX.sub("", _GATEWAY_PREFIX.sub("", model.lower())).removesuffix("-0")
 
 
+class _Extract(Struct):
+    """The tariffs of one release of the table. Importing it takes 0.3 s; reading this, 2 ms."""
+
+    checksum: int | None
+    tariffs: Tariffs
+
+
 @cache
 def table_stamp() -> object:
-    """Changes with the installed table, and does not import it, which takes 0.3 s."""
-    spec = importlib.util.find_spec("genai_prices")
-    return spec and spec.origin and stamp_of(Path(spec.origin))
+    """Changes with the installed table, and does not import it."""
+    file = _table_file()
+    return file and stamp_of(file)
 
 
 @cache
 def listed_tariffs() -> Tariffs:
+    extract = msgspec.json.decode(EXTRACT.read_bytes(), type=_Extract)
+    return extract.tariffs if extract.checksum == _table_checksum() else tariffs_from_the_table()
+
+
+def write_extract() -> None:
+    """For `make prices`. A model to a line, so that a diff shows which prices changed."""
+    encode, tariffs = msgspec.json.encode, sorted(tariffs_from_the_table().items())
+    lines = b",\n".join(b"%s:%s" % (encode(model), encode(each)) for model, each in tariffs)
+    checksum = encode(_table_checksum())
+    EXTRACT.write_bytes(b'{"checksum":%s,"tariffs":{\n%s\n}}\n' % (checksum, lines))
+
+
+def _table_file() -> Path | None:
+    spec = importlib.util.find_spec("genai_prices")
+    return Path(spec.origin).with_name("data.py") if spec and spec.origin else None
+
+
+def _table_checksum() -> int | None:
+    file = _table_file()
+    return zlib.crc32(file.read_bytes()) if file and file.is_file() else None
+
+
+def tariffs_from_the_table() -> Tariffs:
     """By exact id or declared alias. Loose matching would price a new model as its sibling."""
     from genai_prices.data_snapshot import get_snapshot
 

@@ -4,6 +4,7 @@ import json
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from datetime import datetime
+from operator import attrgetter
 from pathlib import Path
 from typing import TypedDict
 
@@ -19,6 +20,7 @@ from reflect_build.sources.redact import (
     is_secret_name,
     redact,
     redact_field,
+    redacted_label,
 )
 
 # How many characters of each kind of text a record keeps.
@@ -42,7 +44,7 @@ class Place(TypedDict):
 class UnknownRecords:
     """Formats change between patch releases, so an unknown type is counted, never fatal."""
 
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path | str) -> None:
         self._path = path
         self._lines: dict[str, list[int]] = defaultdict(list)
 
@@ -56,7 +58,7 @@ class UnknownRecords:
 
 
 class ThreadBuilder:
-    def __init__(self, path: Path, *, subagent: str | None = None) -> None:
+    def __init__(self, path: Path | str, *, subagent: str | None = None) -> None:
         self.kind: ThreadKind = "subagent" if subagent else "main"
         self.name = subagent or "main"
         self.path = str(path)
@@ -84,14 +86,14 @@ class ThreadBuilder:
             self.events[call.key] = replace(call, request=request)
 
     def build(self, after_line: int = 0) -> Thread:
-        events = (event for event in self.events.values() if event.line > after_line)
+        events = [event for event in self.events.values() if event.line > after_line]
         return Thread(
             kind=self.kind,
             name=self.name,
             path=self.path,
-            events=tuple(sorted(events, key=lambda event: event.line)),
+            events=tuple(sorted(events, key=attrgetter("line"))),
             injections=tuple(self.injections),
-            requests=tuple(r for r in self._requests.values() if r.line > after_line),
+            requests=tuple([r for r in self._requests.values() if r.line > after_line]),
         )
 
 
@@ -112,13 +114,16 @@ class Toolset:
     def action_of(self, tool: str) -> Action:
         return self._actions.get(tool, "other")
 
+    def tools_that(self, action: Action) -> frozenset[str]:
+        return frozenset(tool for tool, does in self._actions.items() if does == action)
+
     def call(
         self, tool: str | None, given: Mapping[str, object], request: str, place: Place
     ) -> Call:
         """With its input as redacted, clipped text."""
-        arguments = {redact(name): _argument(name, value) for name, value in given.items()}
+        arguments = {redacted_label(name): _argument(name, value) for name, value in given.items()}
         target = next((name for name in self._targets if name in arguments), "")
-        tool = shorten(redact(tool or "unnamed tool"), 80)
+        tool = shorten(redacted_label(tool or "unnamed tool"), 80)
         return Call(
             tool=tool,
             action=self.action_of(tool),

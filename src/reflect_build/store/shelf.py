@@ -71,8 +71,11 @@ class Shelf:
     def open(self, card: Card) -> Session:
         if card.stamp not in self._groups:
             return self._fileless[card.stamp]
+        group = self._groups[card.stamp]
+        if len(group) == 1 and (outline := self._outlines.get(group[0][0].digest)):
+            return outline
         if card.stamp not in self._held:
-            self._open_group(self._groups[card.stamp])
+            self._open_group(group)
         self._held.move_to_end(card.stamp)
         session = self._held[card.stamp]
         while self._weight > EVENTS_HELD and len(self._held) > 1:
@@ -106,14 +109,15 @@ class Shelf:
     def _outlined(self, holding: Holding, stamp: object, cache: Cache) -> _Entry | None:
         if holding.files is None:
             return None
-        session = self._outlines[holding.digest] = outline_session(holding.files, keyed=False)
-        return cache.put(_ENTRIES, holding.digest, stamp, _entry(session, stamp))
+        entry, own = _entry(outline_session(holding.files, keyed=False), stamp)
+        self._outlines[holding.digest] = own
+        return cache.put(_ENTRIES, holding.digest, stamp, entry)
 
     def _read(self, holding: Holding) -> tuple[Holding, _Entry | None, list[Diagnostic]]:
         problems: list[Diagnostic] = []
         session = self._session(holding, problems)
         holding = holding._replace(digest_stamp=stamp_of(self._settings.history / holding.digest))
-        return holding, _entry(session, self._stamp(holding)) if session else None, problems
+        return holding, _entry(session, self._stamp(holding))[0] if session else None, problems
 
     def _stamp(self, holding: Holding) -> object:
         return holding, bool(self._settings.transcripts)
@@ -139,10 +143,9 @@ class Shelf:
     def _open_group(self, group: Sequence[tuple[Holding, bytes]]) -> None:
         sessions = []
         for holding, _ in group:
-            is_alone, session = len(group) == 1, None
+            session = None
             if holding.files and holding.digest in self._outlines:
-                kept = self._outlines[holding.digest] if is_alone else None
-                session = kept or outline_session(holding.files, keyed=not is_alone)
+                session = outline_session(holding.files, keyed=len(group) > 1)
             sessions.append(session or self._session(holding, []) or _nothing(holding))
         own = {(each.harness, each.id): each for each in without_replays(sessions)}
         for (_, stamp), session in zip(group, sessions, strict=True):
@@ -161,14 +164,15 @@ class Shelf:
         return session and replace(session, gone=not Path(session.path).exists())
 
 
-def _entry(session: Session, stamp: object) -> _Entry:
+def _entry(session: Session, stamp: object) -> tuple[_Entry, Session]:
+    """Also the session without what its own files repeat."""
     keys = [each.key for thread in session.threads for each in (*thread.events, *thread.requests)]
     distinct = set(keys)
     own = session if len(distinct) == len(keys) else without_replays([session])[0]
     hashes = array("I", {zlib.crc32(key.encode(errors="replace")) for key in distinct})
     is_ours = any(turn.text.startswith(OWN_PROMPT) for turn in session.turns[:1])
     card = replace(Card.of(own), stamp=digest_of(stamp))
-    return _Entry(card, session.diagnostics, hashes.tobytes(), is_ours)
+    return _Entry(card, session.diagnostics, hashes.tobytes(), is_ours), own
 
 
 def _sharing(keys: Sequence[bytes]) -> list[list[int]]:

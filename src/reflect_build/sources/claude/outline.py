@@ -6,201 +6,226 @@ the full reader. The outline must give the same listing as the whole transcript 
 
 from collections.abc import Callable
 from datetime import datetime
-from pathlib import Path
 
 import msgspec
 from msgspec import Raw, Struct
-from msgspec.structs import replace
 
 from reflect_build.records.clock import parse_time
-from reflect_build.records.session import Call, Reply, Result
+from reflect_build.records.session import Call, Notice, NoticeKind, Reply, Result
 from reflect_build.sources.claude.metering import SYNTHETIC, requests_in
-from reflect_build.sources.claude.schema import Fork, Usage
+from reflect_build.sources.claude.schema import Block, Embedded, Message, Progress, Record, Usage
 from reflect_build.sources.claude.tools import TOOLSET
-from reflect_build.sources.claude.transcript import BOOKKEEPING, RECORDS, Transcript
+from reflect_build.sources.claude.transcript import (
+    BOOKKEEPING,
+    EVENT_ATTACHMENTS,
+    EVENT_SUBTYPES,
+    RECORDS,
+    Transcript,
+)
 from reflect_build.sources.jsonl import numbered_lines
-from reflect_build.sources.threads import ThreadBuilder
+from reflect_build.sources.threads import Place, ThreadBuilder
 
-_BLANK_AT_MOST = 24  # bytes of JSON. Longer text is taken not to be white space
-
-
-class _Block(Struct, gc=False):
-    type: str = ""
-    text: Raw = Raw(b"null")
-    id: str | None = None
-    name: str | None = None
-    tool_use_id: str | None = None
-    is_error: bool | None = None
+_NULL = Raw(b"null")
 
 
-class _Message(Struct, gc=False):
-    id: str | None = None
-    model: str | None = None
-    content: list[_Block] | str | None = None
-    stop_reason: str | None = None
-    usage: Usage | None = None
+# The full schema, so that the same lines are refused, with the bulky values left undecoded.
+class _Block(Block, gc=False):
+    input: Raw = _NULL
+    content: Raw = _NULL
 
 
-class _Named(Struct, gc=False):
-    id: str | None = None
+class _Message(Message, gc=False):
+    content: str | list[_Block | str] | None = None  # type: ignore[assignment]
 
 
-class _Embedded(Struct, gc=False):
-    message: _Named | None = None
+class _Embedded(Embedded, gc=False):
+    message: _Message | None = None
 
 
-class _Progress(Struct, gc=False):
-    message: _Embedded | None = None
+class _Progress(Progress, gc=False):
+    message: _Embedded | str | None = None
 
 
-class _Record(Struct, gc=False, rename="camel"):
-    type: str = ""
-    uuid: str | None = None
-    session_id: str | None = None
-    forked_from: Fork | None = None
-    timestamp: str | None = None
-    is_sidechain: bool | None = None
-    is_api_error_message: bool | None = None
+class _Record(Record, gc=False):
     message: _Message | None = None
     data: _Progress | None = None
+
+
+class _Response(Struct, gc=False):
+    """Where it began, and its fullest usage so far."""
+
+    line: int
+    timestamp: object
+    is_sidechain: bool | None
+    model: str | None
+    stop_reason: str | None
+    usage: Usage | None
+    progress: tuple[int, bool]
 
 
 class Outline(Transcript):
     """Its turns hold unredacted text. It has no replies, and only the calls that went wrong."""
 
-    def __init__(self, path: Path, session_id: str, *, of_subagent: bool) -> None:
-        self._stamps: list[str] = []
-        self._tools: dict[str | None, str | None] = {}
-        self._responses: dict[str, tuple[int, _Record, _Message]] = {}
+    def __init__(self, path: str, session_id: str, *, of_subagent: bool) -> None:
+        self._keys: list[str] = []  # of each event that was only counted, and of a call's result
+        self._stamps: list[object] = []  # and when
+        self._tools: dict[str | None, str] = {}  # by call
+        self._settled: set[str] = set()
+        self._responses: dict[str, _Response] = {}
         super().__init__(path, session_id, of_subagent=of_subagent)
 
     @property
     def span(self) -> list[datetime]:
-        """The first and last times of the records that were only counted."""
-        stamps = self._stamps
-        is_uniform = len(set(map(len, stamps))) == 1 and {stamp[-1] for stamp in stamps} == {"Z"}
-        ends = (min(stamps), max(stamps)) if is_uniform else ()
-        times = list(map(parse_time, ends))
-        return list(filter(None, times if times and all(times) else map(parse_time, stamps)))
+        """At least the first and last times of the events that were only counted."""
+        stamps = [stamp for stamp in self._stamps if isinstance(stamp, str)]
+        ends = {stamp[-1:] for stamp in stamps}
+        is_uniform = ends == {"Z"} and len(set(map(len, stamps))) == 1  # so they sort as text
+        times = [parse_time(min(stamps)), parse_time(max(stamps))] if is_uniform else [None]
+        return list(filter(None, times if all(times) else map(parse_time, stamps)))
+
+    @property
+    def stand_ins(self) -> tuple[Reply, ...]:
+        """An empty event for each that was only counted, to tell it from a replay of it."""
+        counted = zip(self._keys, map(parse_time, self._stamps), strict=True)
+        return tuple(Reply(key=key, line=0, at=at, text="") for key, at in counted)
 
     @staticmethod
     def _keep(text: str, limit: int) -> str:
         return text
 
+    def _notice(self, kind: NoticeKind, text: str, place: Place) -> Notice:
+        return Notice(kind=kind, **place)
+
     def _read(self) -> None:
-        skim, seen = _SKIM.decode, self._line_of
+        skim, counter, seen = _SKIM.decode, _COUNTERS.get, self._line_of
+        ours = (self._session_id, None)
         for line, raw in numbered_lines(self.path):
             try:
                 record = skim(raw)
             except (ValueError, msgspec.DecodeError, RecursionError):
-                pass
-            else:
-                count = _COUNTERS.get(record.type)
-                if (
-                    count
-                    and record.uuid not in seen
-                    and not record.forked_from
-                    and count(self, record, line)
-                ):
-                    if record.uuid:
-                        seen[record.uuid] = line
+                self._take_whole(raw, line)
+                continue
+            count, uuid = counter(record.type), record.uuid
+            if count and uuid and uuid not in seen and not record.forked_from:
+                if count(self, record, line):
+                    seen[uuid] = line
+                    if record.session_id not in ours:
+                        self.is_copy = True
                     continue
-            for _, whole in RECORDS.on_line(raw, self.path, line, self.diagnostics):
-                self._take(whole, line)
+            elif record.type in BOOKKEEPING:
+                continue
+            if _needs_its_bulk(record):
+                self._take_whole(raw, line)
+            else:
+                self._take(record, line)
         self._meter()
+
+    def _take_whole(self, raw: bytes, line: int) -> None:
+        for record in RECORDS.records_on(raw, self.path, line, self.diagnostics):
+            self._take(record, line)
 
     def _count_response(self, record: _Record, line: int) -> bool:
         message = record.message
-        if not (message and message.id and message.usage and isinstance(message.content, list)):
+        if message is None or record.is_api_error_message:
             return False
-        if message.model == SYNTHETIC or record.is_api_error_message:
+        key, usage, blocks = message.id, message.usage, message.content
+        if not key or usage is None or type(blocks) is not list or message.model == SYNTHETIC:
             return False
-        known = self._responses.get(message.id)
-        is_event = known is None
+        progress = usage.output_tokens or 0, message.stop_reason is not None
+        known = self._responses.get(key)
         if known is None:
-            self._responses[message.id] = line, record, message
-        elif _progress_of(message) > _progress_of(known[2]):
-            self._responses[message.id] = known[0], known[1], message
-        for block in message.content:
+            first = line, record.timestamp, record.is_sidechain
+            self._responses[key] = _Response(
+                *first, message.model, message.stop_reason, usage, progress
+            )
+        elif progress > known.progress:
+            known.model, known.stop_reason = message.model, message.stop_reason
+            known.usage, known.progress = usage, progress
+        for block in blocks:
+            if isinstance(block, str):
+                return False
             if block.type == "tool_use":
-                self._tools[block.id], is_event = block.name, True
-            elif block.type == "text" and not is_event:
-                is_event = _has_words(block.text)
-        if is_event:
-            self._passed(record, line)
+                self._tools[block.id] = block.name or ""
+                self._keys.append(block.id or record.uuid or "")
+                self._stamps.append(record.timestamp)
+            elif block.type == "text" and block.text and not block.text.isspace():
+                self._keys.append(record.uuid or "")
+                self._stamps.append(record.timestamp)
         return True
 
-    def _count_result(self, record: _Record, line: int) -> bool:
+    def _count_results(self, record: _Record, line: int) -> bool:
         blocks = record.message and record.message.content
-        if not isinstance(blocks, list) or not blocks:
+        if type(blocks) is not list:
             return False
-        is_routine = True
+        routine = 0
         for block in blocks:
-            tool = self._tools.pop(block.tool_use_id, None) if block.type == "tool_result" else None
-            if tool is None or block.is_error or TOOLSET.action_of(tool) == "ask":
-                is_routine = False
-                if tool:  # so that the full reader knows what was refused or answered
-                    self._own.add(_stub(block.tool_use_id or "", tool, line))
-        if is_routine:
-            self._passed(record, line)
-        return is_routine
+            if isinstance(block, str) or block.type != "tool_result":
+                continue
+            key = block.tool_use_id
+            if not key or (tool := self._tools.get(key)) is None:
+                continue
+            if block.is_error or tool in _ASKING or key in self._settled:
+                # So that the full reader knows what was refused or answered.
+                self._own.add(_call(key, tool, line, is_settled=key in self._settled))
+            else:
+                routine += 1
+                self._settled.add(key)
+                self._keys.append(key)
+                self._stamps.append(record.timestamp)
+        return 0 < routine == len(blocks)
 
     def _count_progress(self, record: _Record, line: int) -> bool:
         embedded = record.data and record.data.message
-        if embedded and embedded.message and embedded.message.id:
+        if isinstance(embedded, _Embedded) and embedded.message and embedded.message.id:
             self.glimpsed.setdefault(embedded.message.id, line)
         return True
 
-    def _passed(self, record: _Record, line: int) -> None:
-        if record.timestamp:
-            self._stamps.append(record.timestamp)
+    def _count_attachment(self, record: _Record, line: int) -> bool:
+        return record.attachment is None or record.attachment.type not in EVENT_ATTACHMENTS
+
+    def _count_system(self, record: _Record, line: int) -> bool:
+        return record.subtype not in EVENT_SUBTYPES
 
     def _meter(self) -> None:
-        is_main = self._own.kind == "main"
-        inline = ThreadBuilder(self.path, subagent="inline")
-        for key, (line, first, message) in self._responses.items():
-            thread = inline if is_main and first.is_sidechain else self._own
-            for request in requests_in(message, key, line, parse_time(first.timestamp)):
+        own = inline = self._own
+        if own.kind == "main" and any(each.is_sidechain for each in self._responses.values()):
+            self._inline.append(inline := ThreadBuilder(self.path, subagent="inline"))
+        for key, response in self._responses.items():
+            thread = inline if response.is_sidechain else own
+            for request in requests_in(
+                response, key, response.line, parse_time(response.timestamp)
+            ):
                 thread.meter(request)
-        self._inline.append(inline)
-
-
-class KeyedOutline(Outline):
-    """With an empty event for each that it counts, so that it can be told from a replay of it."""
-
-    def _passed(self, record: _Record, line: int) -> None:
-        self.is_copy |= record.session_id not in (None, self._session_id)
-        at, blocks = parse_time(record.timestamp), record.message and record.message.content
-        for block in blocks if isinstance(blocks, list) else ():
-            if block.type == "tool_use":
-                self._own.add(replace(_stub(block.id or "", block.name or "", line), at=at))
-            elif call := self._own.call(block.tool_use_id or ""):
-                self._own.settle(call, Result(line=line, at=at, outcome="ok", text=""))
-            elif block.type == "text" and _has_words(block.text):
-                key = record.uuid or f"{self._session_id}:{self.path.name}:{line}"
-                self._own.add(Reply(key=key, line=line, at=at, text=""))
+        self._responses.clear()
 
 
 _SKIM = msgspec.json.Decoder(_Record)
+_ASKING = TOOLSET.tools_that("ask")
 _COUNTERS: dict[str, Callable[[Outline, _Record, int], bool]] = {
     "assistant": Outline._count_response,
-    "user": Outline._count_result,
+    "user": Outline._count_results,
     "progress": Outline._count_progress,
-    **dict.fromkeys(BOOKKEEPING, lambda _outline, _record, _line: True),
+    "attachment": Outline._count_attachment,
+    "system": Outline._count_system,
 }
 
 
-def _progress_of(message: _Message) -> tuple[int, bool]:
-    output = message.usage and message.usage.output_tokens
-    return output or 0, message.stop_reason is not None
+def _needs_its_bulk(record: _Record) -> bool:
+    blocks = record.message and record.message.content
+    return isinstance(blocks, list) and any(
+        isinstance(block, Block) and block.type in ("tool_use", "tool_result") for block in blocks
+    )
 
 
-def _has_words(text: Raw) -> bool:
-    return len(text) > _BLANK_AT_MOST or bool(bytes(text).replace(b"\\n", b"").strip(b'" '))
-
-
-def _stub(key: str, tool: str, line: int) -> Call:
-    action = TOOLSET.action_of(tool)
+def _call(key: str, tool: str, line: int, *, is_settled: bool) -> Call:
     return Call(
-        key=key, line=line, at=None, tool=tool, action=action, target="", arguments={}, request=""
+        key=key,
+        line=line,
+        at=None,
+        tool=tool,
+        action=TOOLSET.action_of(tool),
+        target="",
+        arguments={},
+        request="",
+        result=Result(line=line, at=None, outcome="ok", text="") if is_settled else None,
     )

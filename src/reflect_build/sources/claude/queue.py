@@ -1,6 +1,6 @@
 """Messages typed while the agent worked, when the queue holds their only trace."""
 
-from collections.abc import Iterable
+from collections.abc import Sequence
 
 from reflect_build.records.session import Turn
 from reflect_build.records.text import one_line
@@ -56,6 +56,8 @@ class MessageQueue:
         self._dequeued = False
 
 
-def _twin(turn: Turn | None, others: Iterable[Turn | None]) -> Turn | None:
-    text = one_line(turn.text) if turn else None
+def _twin(turn: Turn | None, others: Sequence[Turn | None]) -> Turn | None:
+    if turn is None or not any(others):
+        return None
+    text = one_line(turn.text)
     return next((other for other in others if other and one_line(other.text) == text), None)

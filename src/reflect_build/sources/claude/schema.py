@@ -7,11 +7,11 @@ from msgspec import Struct, field
 from reflect_build.sources.jsonl import Count
 
 
-class CacheSplit(Struct):
+class CacheSplit(Struct, gc=False):
     ephemeral_1h_input_tokens: Count | None = None
 
 
-class Usage(Struct):
+class Usage(Struct, gc=False):
     input_tokens: Count | None = None
     output_tokens: Count | None = None
     cache_creation_input_tokens: Count | None = None
@@ -23,7 +23,7 @@ class Usage(Struct):
     model: str | None = None  # of an iteration
 
 
-class Block(Struct):
+class Block(Struct, gc=False):
     type: str = ""
     text: str | None = None
     id: str | None = None
@@ -37,7 +37,7 @@ class Block(Struct):
 Content = str | list[Block | str] | None
 
 
-class Message(Struct):
+class Message(Struct, gc=False):
     id: str | None = None
     model: str | None = None
     content: Content = None
@@ -45,11 +45,11 @@ class Message(Struct):
     usage: Usage | None = None
 
 
-class Origin(Struct):
+class Origin(Struct, gc=False):
     kind: str | None = None
 
 
-class Attachment(Struct, rename="camel"):
+class Attachment(Struct, rename="camel", gc=False):
     type: str = ""
     prompt: Content = None
     command_mode: str | None = None
@@ -61,35 +61,35 @@ class Attachment(Struct, rename="camel"):
     stderr: str | None = None
 
 
-class Segment(Struct, rename="camel"):
+class Segment(Struct, rename="camel", gc=False):
     head_uuid: str | None = None
     tail_uuid: str | None = None
 
 
-class Preserved(Struct):
+class Preserved(Struct, gc=False):
     uuids: list[str] = []
 
 
-class CompactMetadata(Struct, rename="camel"):
+class CompactMetadata(Struct, rename="camel", gc=False):
     trigger: str | None = None
     pre_tokens: int | None = None
     preserved_segment: Segment | None = None
     preserved_messages: Preserved | None = None
 
 
-class Fork(Struct, rename="camel"):
+class Fork(Struct, rename="camel", gc=False):
     message_uuid: str | None = None
 
 
-class Embedded(Struct):
+class Embedded(Struct, gc=False):
     message: Message | None = None
 
 
-class Progress(Struct):
+class Progress(Struct, gc=False):
     message: Embedded | str | None = None
 
 
-class ToolReport(Struct):
+class ToolReport(Struct, gc=False):
     """The structured twin of a tool result."""
 
     status: Any = None
@@ -97,7 +97,7 @@ class ToolReport(Struct):
     annotations: Any = None
 
 
-class Record(Struct, rename="camel"):
+class Record(Struct, rename="camel", gc=False):
     type: str = ""
     subtype: str | None = None
     uuid: str | None = None
@@ -140,9 +140,10 @@ class Record(Struct, rename="camel"):
 
 
 def blocks_of(content: Content) -> list[Block]:
-    items = [content] if isinstance(content, str) else content or []
-    return [Block("text", item) if isinstance(item, str) else item for item in items]
+    if isinstance(content, str):
+        return [Block("text", content)]
+    return [Block("text", item) if isinstance(item, str) else item for item in content or ()]
 
 
 def text_of(blocks: list[Block]) -> str:
-    return "\n".join(block.text for block in blocks if block.type == "text" and block.text)
+    return "\n".join([block.text for block in blocks if block.type == "text" and block.text])

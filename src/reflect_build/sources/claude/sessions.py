@@ -10,13 +10,14 @@ import msgspec
 from msgspec.structs import replace
 
 from reflect_build.records.problems import Diagnostic
-from reflect_build.records.session import Event, Notice, Session, Thread, Turn
-from reflect_build.records.text import count_of, shorten
-from reflect_build.sources.claude.outline import KeyedOutline, Outline
+from reflect_build.records.session import Notice, Session, Thread, Turn
+from reflect_build.records.text import clipped_parts, count_of, one_line, shorten
+from reflect_build.sources.claude.outline import Outline
 from reflect_build.sources.claude.tools import result_text
 from reflect_build.sources.claude.transcript import RECORD_TYPES, RECORDS, Transcript
-from reflect_build.sources.files import SessionFiles, TranscriptFile, files_below
+from reflect_build.sources.files import SessionFiles, TranscriptFile, files_below, stem_of
 from reflect_build.sources.redact import keep, redact
+from reflect_build.sources.threads import TURN_LIMIT
 
 HARNESS = "claude"
 TITLE_FROM = 400  # characters
@@ -34,7 +35,7 @@ def companions(main: Path) -> Iterator[Path]:
     yield from (main.with_suffix("") / "subagents").rglob("agent-*.jsonl")
 
 
-def identify(path: Path) -> TranscriptFile | None:
+def identify(path: Path | str) -> TranscriptFile | None:
     """Say whose file this is from its first records, or None if it is not Claude Code's."""
     recognised, session_id, project = False, None, None
     for _, record in islice(RECORDS.read(path, []), _RECORDS_TO_IDENTIFY):
@@ -46,18 +47,19 @@ def identify(path: Path) -> TranscriptFile | None:
             break
     if not recognised:
         return None
-    of_subagent = path.name.startswith("agent-")
-    if of_subagent and not session_id and path.parent.name == "subagents":
-        session_id = path.parent.parent.name
+    stem = stem_of(str(path))
+    of_subagent = stem.startswith("agent-")
+    if of_subagent and not session_id and (folder := Path(path).parent).name == "subagents":
+        session_id = folder.parent.name
     # A copy's first records can carry the id of the session that it replays.
-    if not session_id or _UUID.fullmatch(path.stem):
-        session_id = path.stem
+    if not session_id or _UUID.fullmatch(stem):
+        session_id = stem
     return TranscriptFile(str(path), HARNESS, session_id, project, of_subagent)
 
 
 def read_session(files: SessionFiles) -> Session:
     transcripts = [
-        Transcript(Path(name), files.recorded_id, of_subagent=name != files.main_file)
+        Transcript(name, files.recorded_id, of_subagent=name != files.main_file)
         for name in files.names
     ]
     threads = [_described(thread) for transcript in transcripts for thread in transcript.threads]
@@ -65,26 +67,39 @@ def read_session(files: SessionFiles) -> Session:
 
 
 def outline_session(files: SessionFiles, *, keyed: bool) -> Session:
-    """Enough to list it. Of its text, only the turns that a title is made from are kept."""
+    """Enough to list it. Of its text, only the turns that a title may be made from are kept."""
     outlines = [
-        (KeyedOutline if keyed else Outline)(
-            Path(name), files.recorded_id, of_subagent=name != files.main_file
-        )
+        Outline(name, files.recorded_id, of_subagent=name != files.main_file)
         for name in files.names
     ]
-    session = _session(files, outlines, [thread for each in outlines for thread in each.threads])
-    titular = (*session.turns[:1], session.opening)
+    threads = []
+    for outline in outlines:
+        own, *inline = outline.threads
+        threads += [replace(own, events=own.events + outline.stand_ins) if keyed else own, *inline]
+    session = _session(files, outlines, threads)
+    # Without its replayed part, a session may open with any turn.
+    titular = {id(turn) for turn in (session.turns if keyed else _first_turns(session))}
 
-    def kept(event: Event) -> Event:
-        if isinstance(event, Turn):
-            return replace(event, text=keep(event.text, TITLE_FROM) if event in titular else "")
-        return replace(event, text="") if isinstance(event, Notice) else event
+    def kept(turn: Turn) -> Turn:
+        return replace(turn, text=_opening_of(turn) if id(turn) in titular else "", question="")
 
+    events = [kept(event) if isinstance(event, Turn) else event for event in threads[0].events]
     return replace(
         session,
-        threads=tuple(replace(t, events=tuple(map(kept, t.events))) for t in session.threads),
-        logged=tuple(time for outline in outlines for time in outline.span),
+        threads=(replace(threads[0], events=tuple(events)), *threads[1:]),
+        logged=() if keyed else tuple([time for outline in outlines for time in outline.span]),
     )
+
+
+def _first_turns(session: Session) -> list[Turn | None]:
+    return [*session.turns[:1], session.opening]
+
+
+def _opening_of(turn: Turn) -> str:
+    """Redacting is slow, so only as much as a title shows, unless that is mostly white space."""
+    text = keep(turn.text, TITLE_FROM)
+    is_enough = len(turn.text) <= TITLE_FROM or len(one_line(clipped_parts(text)[0])) > 100
+    return text if is_enough else keep(turn.text, TURN_LIMIT)
 
 
 def _session(
@@ -97,7 +112,7 @@ def _session(
     return Session(
         id=files.id,
         harness=HARNESS,
-        path=str(transcripts[0].path),
+        path=transcripts[0].path,
         project=files.project,
         threads=tuple(threads),
         name=main.title if main else "",
@@ -115,11 +130,13 @@ def tool_output(line: bytes) -> str:
 
 def _uncounted(main: Transcript, threads: list[Thread]) -> Iterator[Diagnostic]:
     """Progress records show only the opening of a response, so they are reported, not metered."""
+    if not main.glimpsed:
+        return
     metered = {request.key for thread in threads for request in thread.requests}
     if lines := [line for key, line in main.glimpsed.items() if key not in metered]:
         responses = count_of(len(lines), "sub-agent response")
         message = f"{responses} left out of the totals: no sub-agent transcript records them"
-        yield Diagnostic(str(main.path), lines[0], message)
+        yield Diagnostic(main.path, lines[0], message)
 
 
 def _may_be_transcript(path: str) -> bool:

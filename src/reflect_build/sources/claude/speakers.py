@@ -25,6 +25,7 @@ _HARNESS_TEXT = (
     "Caveat: The messages below were generated",
     "This session is being continued from a previous conversation",
 )
+_NOT_THE_OWNERS = (INTERRUPTED, *_HARNESS_TEXT)
 
 
 class Said(NamedTuple):
@@ -53,9 +54,9 @@ def classify_user(record: Record) -> Said | Noted | None:
 
 
 def classify_blocks(blocks: list[Block]) -> Said | Noted | None:
-    texts = [without_wrappers(text_of([block])) for block in blocks]
+    texts = [without_wrappers(b.text) for b in blocks if b.type == "text" and b.text]
     # The harness's text can share a record with the owner's, in a block of its own.
-    own = [text for text in texts if text and not text.startswith((INTERRUPTED, *_HARNESS_TEXT))]
+    own = [text for text in texts if text and not text.startswith(_NOT_THE_OWNERS)]
     text = "\n".join(own or filter(None, texts))
     if not text:
         return Said("prompt", IMAGE_ONLY) if any(b.type == "image" for b in blocks) else None
@@ -75,7 +76,7 @@ def classify_blocks(blocks: list[Block]) -> Said | Noted | None:
 
 def without_wrappers(text: str) -> str:
     """Remove what the harness or the editor wrapped around a prompt or a tool's output."""
-    for name in _WRAPPERS:
+    for name in _WRAPPERS if "</" in text else ():
         if f"</{name}>" in text:
             text = re.sub(rf"(?s)<{name}>.*?</{name}>", "", text)
     return text.strip()

@@ -1,9 +1,9 @@
 """Reading one Claude Code file into threads."""
 
+import os
 from collections import Counter
 from collections.abc import Callable
 from datetime import datetime
-from pathlib import Path
 from typing import NamedTuple
 
 from msgspec.structs import replace
@@ -21,7 +21,7 @@ from reflect_build.records.session import (
     Thread,
     Turn,
 )
-from reflect_build.records.text import fingerprint, one_line, shorten
+from reflect_build.records.text import fingerprint, shorten
 from reflect_build.sources.claude import tools
 from reflect_build.sources.claude.metering import SYNTHETIC, requests_in
 from reflect_build.sources.claude.queue import MessageQueue
@@ -40,8 +40,9 @@ from reflect_build.sources.claude.speakers import (
     classify_blocks,
     classify_user,
 )
+from reflect_build.sources.files import stem_of
 from reflect_build.sources.jsonl import JsonLines, strings_in, text_of_parts
-from reflect_build.sources.redact import keep, redact
+from reflect_build.sources.redact import keep, redact, redacted_label
 from reflect_build.sources.threads import (
     IMAGE_ONLY,
     REPLY_LIMIT,
@@ -57,6 +58,10 @@ BOOKKEEPING = frozenset(
     {"file-history-snapshot", "permission-mode", "last-prompt", "mode", "agent-name", "tag"}
     | {"worktree-state", "atis-latch", "pr-link", "bridge-session", "agent-setting", "agent-color"}
 )
+# The only kinds of attachment and of system record that can be events.
+_HOOK_ERRORS = ("hook_non_blocking_error", "hook_error_during_execution")
+EVENT_ATTACHMENTS = frozenset({*_HOOK_ERRORS, "queued_command"})
+EVENT_SUBTYPES = frozenset({"compact_boundary", "api_error", "stop_hook_summary", "local_command"})
 
 
 class _Submission(NamedTuple):
@@ -70,15 +75,16 @@ class _Submission(NamedTuple):
 class Transcript:
     """One file's threads, and what it says about its session."""
 
-    def __init__(self, path: Path, session_id: str, *, of_subagent: bool) -> None:
+    def __init__(self, path: str, session_id: str, *, of_subagent: bool) -> None:
         self.path = path
+        self._name = path.rpartition(os.sep)[2]
         self.branch = ""
         self.is_copy = False
         self.diagnostics: list[Diagnostic] = []
         self.tally: Counter[str] = Counter()
         self.glimpsed: dict[str, int] = {}  # sub-agent responses in progress records, by line
         self._session_id = session_id
-        self._own = ThreadBuilder(path, subagent=path.stem if of_subagent else None)
+        self._own = ThreadBuilder(path, subagent=stem_of(path) if of_subagent else None)
         self._inline: list[ThreadBuilder] = []
         self._inline_of: dict[str | None, ThreadBuilder] = {}
         self._line_of: dict[str, int] = {}
@@ -102,7 +108,8 @@ class Transcript:
         # A summary usually names another session: only one that ends in this file is ours.
         ours = [record.summary for record in self._summaries if record.leaf_uuid in self._line_of]
         given = self._titles.get("custom-title") or self._titles.get("ai-title")
-        return shorten(redact(given or (ours and ours[-1]) or ""), 200)
+        title = given or (ours and ours[-1])
+        return shorten(redact(title), 200) if title else ""
 
     @staticmethod
     def _keep(text: str, limit: int) -> str:
@@ -125,13 +132,13 @@ class Transcript:
 
     def _note_session(self, record: Record) -> None:
         if not self.branch and record.git_branch:
-            self.branch = one_line(redact(record.git_branch))
+            self.branch = redacted_label(record.git_branch)
         if record.forked_from or record.session_id not in (None, self._session_id):
             self.is_copy = True
 
     def _place(self, record: Record, line: int) -> Place:
         key = (record.forked_from and record.forked_from.message_uuid) or record.uuid
-        key = key or f"{self._session_id}:{self.path.name}:{line}"
+        key = key or f"{self._session_id}:{self._name}:{line}"
         return {"key": key, "line": line, "at": parse_time(record.timestamp)}
 
     def _thread(self, record: Record) -> ThreadBuilder:
@@ -223,13 +230,14 @@ class Transcript:
         request = record.message.id or place["key"]
         for billed in requests_in(record.message, request, place["line"], place["at"]):
             thread.meter(billed)
-        text = text_of(record.blocks)
+        blocks = record.blocks
+        text = text_of(blocks)
         self.tally["synthetic"] += record.message.model == SYNTHETIC
         if record.is_api_error_message:
             thread.add(self._notice("api_error", text, place))
         elif text.strip() and (record.message.model, text) != (SYNTHETIC, "No response requested."):
             thread.add(Reply(text=self._keep(text, REPLY_LIMIT), **place))
-        for index, block in enumerate(record.blocks):
+        for index, block in enumerate(blocks):
             if block.type == "tool_use":
                 key = block.id or f"{place['key']}:{index}"
                 given = block.input if isinstance(block.input, dict) else {}
@@ -250,7 +258,7 @@ class Transcript:
             thread.injections.append(
                 Injection(line=line, at=at, event=event, text=kept, prompt_line=prompt)
             )
-        if attachment.type in ("hook_non_blocking_error", "hook_error_during_execution"):
+        if attachment.type in _HOOK_ERRORS:
             text = f"{attachment.hook_name or 'hook'}: {attachment.stderr or 'failed'}"
             thread.add(self._notice("hook_error", text, place))
         elif attachment.type == "queued_command":
