@@ -23,6 +23,7 @@ from reflect_build.sources.files import (
     with_root_sessions,
 )
 from reflect_build.sources.gemini import sessions as gemini
+from reflect_build.sources.ration import rationed
 from reflect_build.sources.gemini.schema import records_in
 
 _LIKE_A_TRANSCRIPT = re.compile(r"\.jsonl(?:\.zst)?$|[/\\]session-[^/\\]*\.json$")
@@ -114,7 +115,10 @@ def named_transcripts(
 
 
 def read_session(files: SessionFiles) -> Session:
-    return _checked(HARNESSES[files.harness].read_session(files))
+    with rationed() as ration:
+        session = _checked(HARNESSES[files.harness].read_session(files))
+    message = "is very long, so less of its later text is kept. Counts, times and costs are exact."
+    return _with_warning(session, message) if ration.has_cut else session
 
 
 def outline_session(files: SessionFiles, *, keyed: bool) -> Session:
@@ -134,6 +138,10 @@ def _checked(session: Session) -> Session:
     )
     if was_prompted:
         message = f"is undated: each `timestamp` is missing, or {NOT_A_TIME}"
+    return _with_warning(session, message)
+
+
+def _with_warning(session: Session, message: str) -> Session:
     return replace(
         session, diagnostics=(*session.diagnostics, Diagnostic(session.path, None, message))
     )

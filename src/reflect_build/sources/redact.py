@@ -4,6 +4,7 @@ import re
 from functools import cached_property, lru_cache
 
 from reflect_build.records.text import clip, one_line, printable
+from reflect_build.sources.ration import limit_for
 
 HIDDEN_VALUE = "[redacted value]"
 _SECRET_NAME = (
@@ -238,6 +239,7 @@ def keep(text: str, limit: int) -> str:
 
 def clip_redacted(text: str, limit: int) -> str:
     """Redacting comes first, since clipping could split a secret."""
+    limit = limit_for(text, limit)
     head, tail = text.find("\n", limit * 3 // 4), text.rfind("\n", 0, -limit * 3 // 4)
     if 0 < head < tail and "PRIVATE KEY" not in text and "Private-Lines" not in text:
         # Whole lines from the middle will be left out, and need no redacting.
