@@ -1,7 +1,9 @@
 """On and off task from a transcript alone, where the commitment is what the owner asked for."""
 
 import re
+from bisect import bisect_left
 from itertools import pairwise
+from operator import attrgetter
 from pathlib import PurePosixPath
 
 from reflect_build.accounts.attention import Attention, Segment, rule_matching
@@ -17,6 +19,7 @@ _FORBIDS = (
 )
 LONGEST_TYPED = 600  # a command in a longer turn is most often part of a pasted log
 SHORTEST_NAME = 4
+TURNS_RECALLED = 500
 
 
 def attention_from_transcript(session: Session, intent: Intent) -> Attention:
@@ -66,9 +69,9 @@ def _judge(
     name = _name_of(call)
     if _asks_for(intent.text, name):
         return Segment(bucket, 0, "on task", f"your intent names {name}", call.line)
-    asked = next(
-        (t for t in reversed(turns) if t.line < call.line and name and name in t.text), None
-    )
+    earlier = bisect_left(turns, call.line, key=attrgetter("line")) if name else 0
+    recent = reversed(turns[max(0, earlier - TURNS_RECALLED) : earlier])
+    asked = next((turn for turn in recent if name in turn.text), None)
     is_pasted = asked and call.action == "shell" and len(asked.text) > LONGEST_TYPED
     if asked and not is_pasted and _asks_for(asked.text, name):
         return Segment(bucket, 0, "on task", f"you named {name}", asked.line)
@@ -90,8 +93,10 @@ def _name_of(call: Call) -> str:
 
 
 def _asks_for(text: str, name: str) -> bool:
+    if not name or name not in text:  # which saves compiling a pattern for each call
+        return False
     whole = rf"(?<![\w.-]){re.escape(name)}(?![\w-])"
-    return bool(name and re.search(whole, text)) and not re.search(f"(?i){_FORBIDS}{whole}", text)
+    return bool(re.search(whole, text)) and not re.search(f"(?i){_FORBIDS}{whole}", text)
 
 
 def _reverted(session: Session) -> dict[str, int]:

@@ -20,7 +20,9 @@ NoticeKind = Literal["interruption", "api_error", "hook_error", "report", "brief
 ThreadKind = Literal["main", "subagent", "housekeeping"]
 
 
-class _Event(Struct, frozen=True, kw_only=True, omit_defaults=True, tag_field="event", tag=True):
+class _Event(
+    Struct, frozen=True, kw_only=True, omit_defaults=True, tag_field="event", tag=True, gc=False
+):
     key: str  # the same in every file that replays this event
     line: int
     at: datetime | None
@@ -46,7 +48,7 @@ class Reply(_Event, frozen=True, kw_only=True):
     text: str
 
 
-class Result(Struct, frozen=True, kw_only=True, omit_defaults=True):
+class Result(Struct, frozen=True, kw_only=True, omit_defaults=True, gc=False):
     line: int
     at: datetime | None
     outcome: Outcome

@@ -5,7 +5,7 @@ from datetime import datetime
 from msgspec import Struct
 
 
-class Tokens(Struct, frozen=True):
+class Tokens(Struct, frozen=True, gc=False):
     """Four counts that do not overlap: `input` excludes cached input."""
 
     input: int = 0
@@ -30,7 +30,7 @@ class Tokens(Struct, frozen=True):
         )
 
 
-class Request(Struct, frozen=True, kw_only=True, omit_defaults=True):
+class Request(Struct, frozen=True, kw_only=True, omit_defaults=True, gc=False):
     """One billed model response, however many lines the transcript spread it over."""
 
     key: str

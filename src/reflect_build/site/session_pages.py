@@ -6,6 +6,7 @@ from reflect_build.accounts.account import Account
 from reflect_build.accounts.waste.rows import Place
 from reflect_build.records.figures import local_time
 from reflect_build.records.session import Reply, Session, Turn
+from reflect_build.site.abridging import MOST_EVENTS, abridged
 from reflect_build.site.account_tables import guidance_table, runs_table, tokens_table
 from reflect_build.site.addresses import SESSIONS, session_page, transcript_page, turn_anchor
 from reflect_build.site.charts import growth
@@ -15,7 +16,7 @@ from reflect_build.site.page import SitePage
 from reflect_build.site.search_index import Entry, Pool
 from reflect_build.site.summary import Summary
 from reflect_build.site.tables import Table, waste_table
-from reflect_build.site.timeline import stretches_of, timeline_of
+from reflect_build.site.timeline import Stop, stretches_of, timeline_of
 from reflect_build.site.transcript import Transcript
 
 SEARCHED = 1_500  # characters of each turn or reply
@@ -23,11 +24,12 @@ SEARCHED = 1_500  # characters of each turn or reply
 
 def session_pages(account: Account, summary: Summary, mentions: Mentions) -> Iterator[SitePage]:
     session = account.session
+    stops = timeline_of(account, mentions.learned)
     context = {
         "account": account,
         "summary": summary,
         "mentions": mentions,
-        "timeline": stretches_of(timeline_of(account, mentions.learned)),
+        "timeline": stretches_of(stops),
         "growth": growth(account),
     }
     path, opening = session_page(summary.id), session.opening
@@ -36,14 +38,18 @@ def session_pages(account: Account, summary: Summary, mentions: Mentions) -> Ite
     tables = (*_tables(summary), *_account_tables(account))
     yield SitePage(path, SESSIONS, summary.title, "session.html", context, tables, (entry,))
     if summary.has_transcript:
-        transcript = Transcript(session, (*mentions.cited, *_cited_by(account)))
+        shown = abridged(session, mentions.cited)
+        is_abridged = shown is not session
+        linked = _linked_from(stops, session.main.path) if is_abridged else ()
+        transcript = Transcript(shown, (*mentions.cited, *_cited_by(account), *linked))
         yield SitePage(
             transcript_page(summary.id),
             SESSIONS,
             f"Transcript: {summary.title}",
             "transcript.html",
-            {"session": session, "summary": summary, "transcript": transcript},
-            entries=tuple(_transcript_entries(session, summary.title)),
+            {"session": session, "summary": summary, "transcript": transcript}
+            | {"abridged_to": MOST_EVENTS if is_abridged else None},
+            entries=tuple(_transcript_entries(shown, summary.title)),
         )
 
 
@@ -80,6 +86,13 @@ def _cited_by(account: Account) -> Iterator[Place]:
     if account.attention and account.attention.source == "transcript":
         lines += [segment.line for segment in account.attention.segments]
     yield from (Place(main.path, line) for line in lines if line)
+
+
+def _linked_from(stops: list[Stop], path: str) -> Iterator[Place]:
+    for stop in stops:
+        yield from (note.place for note in stop.notes)
+        if stop.turn:
+            yield Place(path, stop.turn.line)
 
 
 def _transcript_entries(session: Session, title: str) -> Iterator[Entry]:

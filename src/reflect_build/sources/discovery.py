@@ -23,8 +23,8 @@ from reflect_build.sources.files import (
     with_root_sessions,
 )
 from reflect_build.sources.gemini import sessions as gemini
-from reflect_build.sources.ration import rationed
 from reflect_build.sources.gemini.schema import records_in
+from reflect_build.sources.ration import rationed
 
 _LIKE_A_TRANSCRIPT = re.compile(r"\.jsonl(?:\.zst)?$|[/\\]session-[^/\\]*\.json$")
 

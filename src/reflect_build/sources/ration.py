@@ -5,9 +5,9 @@ from collections import Counter
 from collections.abc import Iterator
 from contextvars import ContextVar
 
-IN_FULL = 8_000_000  # characters of each kind of text, before any is cut shorter than usual
-HALVED_EVERY = 1_000_000
-MOST_HALVINGS = 3
+IN_FULL = 5_000_000  # characters of each kind of text, before any is cut shorter than usual
+HALVED_EVERY = 500_000
+MOST_HALVINGS = 4
 
 
 class Ration:

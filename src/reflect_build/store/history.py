@@ -1,13 +1,15 @@
 """A redacted digest of each session, kept in the user's data folder.
 
-A digest is two gzipped JSON lines: a small header, so that choosing this project's digests is
-cheap, then the session. While its transcripts are unchanged it also saves reading them again.
+A digest is gzipped JSON lines: a small header, so that choosing this project's digests is cheap,
+then the session. While its transcripts are unchanged it also saves reading them again.
 """
 
 import gzip
+import io
 import os
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from itertools import chain, islice
 from pathlib import Path
 from typing import NamedTuple
 
@@ -21,9 +23,11 @@ from reflect_build.runtime.unchanged import FileStamp, stamp_of
 from reflect_build.settings.disk import private_folder, replace_file
 from reflect_build.sources.discovery import read_session
 from reflect_build.sources.files import SessionFiles
+from reflect_build.store.digest_lines import is_split, lines_of, session_on
 
-FORMAT = 1
+FORMAT = 2  # 1 is the same with the whole session on one line, and most are still written so
 READER = 4  # raise it when a reader or redaction changes, so that transcripts are read again
+_STREAMED_FROM_BYTES = 1_000_000
 _SUFFIX = ".jsonl.gz"
 _DAMAGE = (OSError, EOFError, ValueError, zlib.error, msgspec.DecodeError)
 
@@ -82,10 +86,9 @@ class History:
             if header := self._header(path):
                 yield Digest(path, header)
 
-    def load(self, path: Path) -> Session | None:
+    def load(self, path: Path, *, whole: bool = True) -> Session | None:
         try:
-            body = gzip.decompress(path.read_bytes()).partition(b"\n")[2]
-            return msgspec.json.decode(body, type=Session)
+            return session_on(islice(_lines_in(path), 1, None if whole else 2))
         except _DAMAGE as error:
             self._set_aside(path, error)
             return None
@@ -96,12 +99,21 @@ class History:
         header = self._header(path) if path.exists() else None
         too_new = header is None and path.exists()
         stamps = _stamps(files)
-        stored = self.load(path) if header else None
-        if header and stored and (header.reader, header.stamps) == (READER, stamps):
+        is_current = header is not None and (header.reader, header.stamps) == (READER, stamps)
+        # Of a long session that is about to be read again, the first line is usually enough.
+        stored = self.load(path, whole=is_current or header.format == 1) if header else None
+        if header and stored and is_current:
             if home and header.home != home:
                 self._save(path, replace(header, home=home), stored)
             return stored
         session = read_session(files)
+        if (
+            header
+            and stored
+            and header.format > 1
+            and _may_hold_more(session, stored, header, stamps)
+        ):
+            stored = self.load(path)
         if stored:
             session = _with_lost_threads(session, stored)
         session = replace(session, first_end=(stored and stored.first_end) or session.ended)
@@ -141,12 +153,13 @@ class History:
     def _save(self, path: Path, header: Header, session: Session) -> None:
         if not any(t.events or t.requests for t in session.threads):
             return
-        header = replace(header, checksum=header.right_checksum)
-        lines = b"%s\n%s\n" % (msgspec.json.encode(header), msgspec.json.encode(session))
+        version = FORMAT if is_split(session) else 1
+        header = replace(header, format=version, checksum=header.right_checksum)
+        content = _gzipped(chain([msgspec.json.encode(header)], lines_of(session)))
         try:
             self.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
             private_folder(self.folder)
-            replace_file(path, gzip.compress(lines, compresslevel=1, mtime=0))
+            replace_file(path, content)
         except OSError as error:
             self._note(
                 self.folder,
@@ -174,14 +187,38 @@ class History:
         self._problems.append(Diagnostic(str(path), None, message))
 
 
+def _gzipped(lines: Iterable[bytes]) -> bytes:
+    packer = zlib.compressobj(level=1, wbits=31)
+    return b"".join([*(packer.compress(line + b"\n") for line in lines), packer.flush()])
+
+
+def _lines_in(path: Path) -> Iterator[bytes]:
+    if path.stat().st_size < _STREAMED_FROM_BYTES:
+        yield from io.BytesIO(gzip.decompress(path.read_bytes()))
+    else:
+        with gzip.open(path) as file:
+            yield from file
+
+
 def _stamps(files: SessionFiles) -> dict[str, tuple[int, int]]:
     # A file that was deleted since it was found has no stamp; reading it will say so.
     return {name: stamp for name in files.names if (stamp := stamp_of(name))}
 
 
+def _threads_read(session: Session) -> set[str]:
+    return {thread.name for thread in session.threads if thread.events or thread.requests}
+
+
+def _may_hold_more(
+    session: Session, stored: Session, header: Header, stamps: dict[str, FileStamp]
+) -> bool:
+    has_lost_threads = not _threads_read(stored) <= _threads_read(session)
+    return has_lost_threads or _has_shrunk(session, stored, header, stamps)
+
+
 def _with_lost_threads(session: Session, stored: Session) -> Session:
     """Claude Code deletes files one by one, so sub-agents can outlive their parent or not."""
-    read = {thread.name for thread in session.threads if thread.events or thread.requests}
+    read = _threads_read(session)
     lost = [thread for thread in stored.threads if thread.name not in read and thread.events]
     if not lost:
         return session
@@ -194,8 +231,11 @@ def _is_lesser_copy(
     session: Session, stored: Session, header: Header, stamps: dict[str, tuple[int, int]]
 ) -> bool:
     """An excerpt of a transcript, or what is left of one, must not replace the whole."""
-    size, earlier_size = (
-        stamps.get(session.path, (0, 0))[0],
-        header.stamps.get(stored.path, (0, 0))[0],
-    )
-    return size < earlier_size and len(session.main.events) < len(stored.main.events)
+    has_less = len(session.main.events) < len(stored.main.events)
+    return has_less and _has_shrunk(session, stored, header, stamps)
+
+
+def _has_shrunk(
+    session: Session, stored: Session, header: Header, stamps: dict[str, FileStamp]
+) -> bool:
+    return stamps.get(session.path, (0, 0))[0] < header.stamps.get(stored.path, (0, 0))[0]
