@@ -1,18 +1,29 @@
 """One thread's spend, which waste rows draw on. What one row takes, no other can."""
 
+from bisect import bisect_left, bisect_right
 from collections import Counter
 from collections.abc import Sequence
 from datetime import datetime
 from functools import cached_property
-from typing import NamedTuple
+from operator import attrgetter
+from typing import NamedTuple, TypeVar
 
 from reflect_build.accounts.prices import PriceList
 from reflect_build.accounts.timeline import Gap, gaps
 from reflect_build.accounts.waste.rows import Place
 from reflect_build.records.figures import dollars
-from reflect_build.records.session import Call, Session, Thread
+from reflect_build.records.session import Call, Compaction, Session, Thread
 from reflect_build.records.text import count_of
 from reflect_build.records.usage import Request
+
+T = TypeVar("T")
+_LINE = attrgetter("line")
+
+
+def on_lines(ordered: Sequence[T], first: int, last: int) -> list[T]:
+    """By bisection: a scan for each row would take minutes on a very long session."""
+    start, end = bisect_left(ordered, first, key=_LINE), bisect_right(ordered, last, key=_LINE)
+    return list(ordered[start:end])
 
 
 class Charge(NamedTuple):
@@ -28,7 +39,9 @@ class Ledger:
         self.calls = thread.only(Call)
         self.gaps = gaps(thread)
         self.delegates: list[Ledger] = []  # the main thread's sub-agents
-        self._episodes: list[range] = []
+        self.compactions = thread.only(Compaction)
+        self._in_episode = bytearray()  # by line
+        self._by_line = sorted(thread.requests, key=_LINE)
         self._requests = {request.key: request for request in thread.requests}
         self._left = {request.key: prices.cost(request) for request in thread.requests}
         self._calls_left = Counter(call.request for call in self.calls)
@@ -39,11 +52,11 @@ class Ledger:
         return Place(self.thread.path, line)
 
     def gaps_within(self, first: int, last: int) -> list[Gap]:
-        return [gap for gap in self.gaps if first < gap.line <= last]
+        return on_lines(self.gaps, first + 1, last)
 
     def in_episode(self, line: int) -> bool:
         """An episode's row already accounts for everything on its lines."""
-        return any(line in episode for episode in self._episodes)
+        return line < len(self._in_episode) and bool(self._in_episode[line])
 
     def take_part(self, request: Request, usd: float) -> float:
         """Part of a request's cost, or as much of that as no row has yet."""
@@ -97,15 +110,13 @@ class Ledger:
 
     def _take_lines(self, first: int, last: int) -> list[tuple[Request, float | None]]:
         # Some formats record a response's usage only after its calls.
-        made = {call.request for call in self.calls if first <= call.line <= last}
-        span: Sequence[Request] = [
-            request
-            for request in self.thread.requests
-            if (request.key in made or first <= request.line <= last)
-            and not self.in_episode(request.line)
-        ]
+        made = (self._requests.get(call.request) for call in on_lines(self.calls, first, last))
+        near = {r.key: r for r in (*on_lines(self._by_line, first, last), *filter(None, made))}
+        span = [r for r in sorted(near.values(), key=_LINE) if not self.in_episode(r.line)]
         taken = [(request, self._left[request.key]) for request in span]
         self._left.update({request.key: 0.0 for request, cost in taken if cost is not None})
         lines = [first, last, *(request.line for request in span)]
-        self._episodes.append(range(min(lines), max(lines) + 1))
+        start, end = min(lines), max(lines) + 1
+        self._in_episode += bytes(max(0, end - len(self._in_episode)))
+        self._in_episode[start:end] = b"\1" * (end - start)
         return taken

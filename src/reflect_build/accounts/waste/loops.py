@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from reflect_build.accounts.calls import error_line, job_of, label
-from reflect_build.accounts.waste.ledger import Ledger
+from reflect_build.accounts.waste.ledger import Ledger, on_lines
 from reflect_build.accounts.waste.rows import WasteRow, in_minutes
 from reflect_build.records.session import Call, Event, Turn
 from reflect_build.records.text import one_line, shorten
@@ -60,7 +60,7 @@ def _error(call: Call) -> str:
 
 def _row(ledger: Ledger, failures: list[Call]) -> WasteRow:
     first, last = failures[0], failures[-1]
-    span = [call for call in ledger.calls if first.line <= call.line <= last.line]
+    span = on_lines(ledger.calls, first.line, last.line)
     changed = any(call.action == "edit" and call.outcome == "ok" for call in span)
     ending = last.result or last
     charge = ledger.take_episode(first.line, ending.line, (first.at, ending.at))

@@ -3,11 +3,10 @@
 from collections.abc import Iterator
 from itertools import pairwise
 
-from reflect_build.accounts.waste.ledger import Ledger
+from reflect_build.accounts.waste.ledger import Ledger, on_lines
 from reflect_build.accounts.waste.rows import WasteRow
 from reflect_build.records.clock import seconds_between
 from reflect_build.records.figures import dollars, duration
-from reflect_build.records.session import Compaction
 from reflect_build.records.usage import Request
 
 THRESHOLD_TOKENS = 5_000
@@ -41,7 +40,7 @@ def cache_rewrites(ledger: Ledger) -> Iterator[WasteRow]:
 
 
 def _cause(ledger: Ledger, before: Request, request: Request, lifetime: int) -> tuple[str, str]:
-    if any(before.line < c.line < request.line for c in ledger.thread.only(Compaction)):
+    if on_lines(ledger.compactions, before.line + 1, request.line - 1):
         return "the conversation was compacted", _COMPACTED
     if before.model != request.model:
         fix = "Choose the model at the start, or switch after /clear."
