@@ -19,7 +19,7 @@ _FORBIDS = (
 )
 LONGEST_TYPED = 600  # a command in a longer turn is most often part of a pasted log
 SHORTEST_NAME = 4
-TURNS_RECALLED = 500
+TURNS_RECALLED = 200
 
 
 def attention_from_transcript(session: Session, intent: Intent) -> Attention:

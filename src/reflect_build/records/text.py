@@ -8,7 +8,7 @@ _ESCAPE_SEQUENCE = r"\x1b\[[0-?]*[ -/]*[@-~]|\x1b\][^\x07\x1b\n]*(?:\x07|\x1b\\)
 _CONTROL = r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]"
 _UNPRINTABLE = re.compile(f"{_ESCAPE_SEQUENCE}|{_CONTROL}")
 _SURROGATE = re.compile(r"[\ud800-\udfff]")
-_CLIP_MARK = re.compile(r"\n\[… [\d,]+ characters left out …\]\n")
+_CLIP_MARK = re.compile(r"\n\[(?:…|\.{3}) [\d,]+ characters left out (?:…|\.{3})\]\n")
 
 
 def printable(text: str) -> str:
@@ -34,12 +34,13 @@ def shorten(text: str, limit: int) -> str:
     return cut.rstrip(" ,;:") + "…"
 
 
-def clip(text: str, limit: int) -> str:
+def clip(text: str, limit: int, dots: str = "…") -> str:
     """Keep the head and tail of long text, since output tends to end with its point."""
     if len(text) <= limit:
         return text
     half = limit // 2
-    return f"{text[:half]}\n[… {len(text) - 2 * half:,} characters left out …]\n{text[-half:]}"
+    mark = f"[{dots} {len(text) - 2 * half:,} characters left out {dots}]"
+    return f"{text[:half]}\n{mark}\n{text[-half:]}"
 
 
 def clipped_parts(text: str) -> list[str]:

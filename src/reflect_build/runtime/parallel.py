@@ -37,7 +37,8 @@ def worked_through(
 ) -> Generator[R, None, None]:
     """Results in order. `work` may run in another process, so it must return all that it makes."""
     is_long = len(items) >= FEWEST_ITEMS
-    results = _forked(work, items) if is_long and _workers() > 1 else (work(i) for i in items)
+    workers = _workers() if is_long else 1
+    results = _forked(work, items, workers) if workers > 1 else (work(i) for i in items)
     report = _progress.get() if is_long else None
     with contextlib.closing(results):
         for done, result in enumerate(results, 1):
@@ -46,21 +47,28 @@ def worked_through(
             yield result
 
 
-def _workers() -> int:
+def worked_apart(work: Callable[[T], R], item: T) -> R:
+    """In a process of its own if possible, since only that gives back all the memory it took."""
+    (result,) = _forked(work, [item], 1) if _may_fork() else [work(item)]
+    return result
+
+
+def _may_fork() -> bool:
     """Forking is safe only on Linux, with one thread. Spawning would rerun the caller's script."""
-    if sys.platform != "linux" or threading.active_count() > 1 or _job is not None:
-        return 1
-    return min(MOST_WORKERS, len(os.sched_getaffinity(0)))
+    return sys.platform == "linux" and threading.active_count() == 1 and _job is None
 
 
-def _forked(work: Callable[[T], R], items: Sequence[T]) -> Generator[R, None, None]:
+def _workers() -> int:
+    return min(MOST_WORKERS, len(os.sched_getaffinity(0))) if _may_fork() else 1
+
+
+def _forked(work: Callable[[T], R], items: Sequence[T], workers: int) -> Generator[R, None, None]:
     import multiprocessing
     from collections import deque
     from concurrent.futures import Future, ProcessPoolExecutor
     from concurrent.futures.process import BrokenProcessPool
 
     global _job
-    workers = _workers()
     try:
         pool = ProcessPoolExecutor(workers, multiprocessing.get_context("fork"), _start_worker)
     except (OSError, NotImplementedError):  # a sandbox may have no semaphores

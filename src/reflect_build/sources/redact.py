@@ -237,13 +237,14 @@ def keep(text: str, limit: int) -> str:
     return clip_redacted(text.strip(), limit).strip()
 
 
-def clip_redacted(text: str, limit: int) -> str:
+def clip_redacted(text: str, usual: int) -> str:
     """Redacting comes first, since clipping could split a secret."""
-    limit = limit_for(text, limit)
+    limit = limit_for(text, usual)
+    dots = "…" if limit == usual else "..."  # one wide character doubles the size of ASCII text
     head, tail = text.find("\n", limit * 3 // 4), text.rfind("\n", 0, -limit * 3 // 4)
     if 0 < head < tail and "PRIVATE KEY" not in text and "Private-Lines" not in text:
         # Whole lines from the middle will be left out, and need no redacting.
         first, last = redact(text[:head]), redact(text[tail:])
         if min(len(first), len(last)) > limit // 2:
-            return clip(first + text[head:tail] + last, limit)
-    return clip(redact(text), limit)
+            return clip(first + text[head:tail] + last, limit, dots)
+    return clip(redact(text), limit, dots)

@@ -1,13 +1,15 @@
 """A session as lines of JSON, none so long that a huge session is in memory twice."""
 
+import sys
 from collections import defaultdict
 from collections.abc import Iterator
+from itertools import product
 
 import msgspec
 from msgspec import Struct
-from msgspec.structs import replace
+from msgspec.structs import force_setattr, replace
 
-from reflect_build.records.session import Event, Session
+from reflect_build.records.session import Call, Event, Session
 from reflect_build.records.usage import Request
 
 ITEMS_TO_A_LINE = 10_000
@@ -43,6 +45,7 @@ def session_on(lines: Iterator[bytes]) -> Session:
     requests: dict[int, list[Request]] = defaultdict(list)
     for line in lines:
         more = msgspec.json.decode(line, type=_Continuation)
+        _share_names(more)
         events[more.thread] += more.events
         requests[more.thread] += more.requests
     threads = (
@@ -50,3 +53,11 @@ def session_on(lines: Iterator[bytes]) -> Session:
         for n, t in enumerate(session.threads)
     )
     return replace(session, threads=tuple(threads)) if events else session
+
+
+def _share_names(more: _Continuation) -> None:
+    """Decoding makes a new copy of each, which comes to a tenth of the session."""
+    calls = [event for event in more.events if isinstance(event, Call)]
+    for records, fields in ((calls, ("tool", "request")), (more.requests, ("key", "model"))):
+        for record, field in product(records, fields):
+            force_setattr(record, field, sys.intern(getattr(record, field)))

@@ -21,6 +21,10 @@ class Holding(NamedTuple):
     stamps: tuple[FileStamp | None, ...]  # of the files
     digest_stamp: FileStamp | None
 
+    @property
+    def size(self) -> int:
+        return sum(stamp[0] for stamp in self.stamps if stamp)
+
 
 class Holdings(NamedTuple):
     found: list[Holding]

@@ -4,6 +4,7 @@ import zlib
 from array import array
 from collections import OrderedDict, defaultdict
 from collections.abc import Sequence
+from itertools import chain
 from pathlib import Path
 
 from msgspec import Struct
@@ -13,7 +14,7 @@ from reflect_build.records.cards import Card
 from reflect_build.records.problems import Diagnostic
 from reflect_build.records.session import OWN_PROMPT, Session
 from reflect_build.runtime.cache import Cache, digest_of
-from reflect_build.runtime.parallel import worked_through
+from reflect_build.runtime.parallel import worked_apart, worked_through
 from reflect_build.runtime.unchanged import stamp_of
 from reflect_build.settings.resolve import Settings
 from reflect_build.sources.discovery import outline_session
@@ -23,6 +24,7 @@ from reflect_build.store.history import History
 from reflect_build.store.holdings import Holding
 
 SKIMMED_FROM_BYTES = 20_000_000
+READ_ALONE_FROM_BYTES = 200_000_000
 EVENTS_HELD = 40_000
 _ENTRIES, _SHARED = "session:entry", "session:shared"
 
@@ -92,8 +94,13 @@ class Shelf:
                 self._outlines[holding.digest] = None
                 entries[n] = known(holding.digest, stamp) or self._outlined(holding, stamp, cache)
             unread = [n for n in unread if entries[n] is None]
-        results = worked_through("Reading sessions", self._read, [holdings[n] for n in unread])
-        for n, (holding, entry, problems) in zip(unread, results, strict=True):
+        huge = [n for n in unread if holdings[n].size >= READ_ALONE_FROM_BYTES]
+        unread = [n for n in unread if n not in huge]
+        results = chain(
+            (worked_apart(self._read, holdings[n]) for n in huge),
+            worked_through("Reading sessions", self._read, [holdings[n] for n in unread]),
+        )
+        for n, (holding, entry, problems) in zip(huge + unread, results, strict=True):
             entries[n] = entry
             self._problems += problems
             if entry and not problems:  # so that a warning is given again while it holds
@@ -102,7 +109,7 @@ class Shelf:
 
     def _backlog(self, holdings: Sequence[Holding], unread: Sequence[int]) -> list[int]:
         new = [n for n in unread if holdings[n].digest_stamp is None]
-        size = sum(stamp[0] for n in new for stamp in holdings[n].stamps if stamp)
+        size = sum(holdings[n].size for n in new)
         self.skimmed = len(new) if size >= SKIMMED_FROM_BYTES else 0
         return new if self.skimmed else []
 
