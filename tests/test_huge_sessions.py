@@ -103,7 +103,7 @@ def test_an_abridged_transcript_says_so_and_every_link_still_lands(project, monk
     (page,) = (p for p in project.site.rglob("*.html") if 'class="rb-transcript"' in p.read_text())
     text = page.read_text(encoding="utf-8")
     assert transcript.id in page.name
-    assert "shows 24 of its events" in text
+    assert "too long for one page" in text
     assert re.search(r"\d+ events from line \d+ left out, with \d+ turns of yours", text)
     assert "Step 29 is done." in text
     assert "Step 25: look" in text

@@ -3,8 +3,10 @@
 These types are also the stored digest, so a change to them is a change of format.
 """
 
+from bisect import bisect_right
 from collections.abc import Iterator
 from datetime import datetime
+from operator import attrgetter
 from typing import Literal, TypeVar
 
 from msgspec import Struct
@@ -18,6 +20,7 @@ Action = Literal["shell", "read", "edit", "search", "delegate", "ask", "other"]
 Outcome = Literal["ok", "failed", "misuse", "rejected", "denied", "interrupted", "cancelled"]
 NoticeKind = Literal["interruption", "api_error", "hook_error", "report", "brief"]
 ThreadKind = Literal["main", "subagent", "housekeeping"]
+_EVENTS_DURING_A_CALL = 2_000  # at most
 
 
 class _Event(
@@ -124,6 +127,11 @@ class Thread(Struct, frozen=True, kw_only=True, omit_defaults=True):
     def last_line(self) -> int:
         return max((event.line for event in self.events), default=0)
 
+    def up_to(self, line: int) -> tuple[Event, ...]:
+        """The latest events that begin on or before a line, with any call that ends on it."""
+        end = bisect_right(self.events, line, key=attrgetter("line"))
+        return self.events[max(0, end - _EVENTS_DURING_A_CALL) : end]
+
     def only(self, kind: type[E]) -> list[E]:
         return [event for event in self.events if isinstance(event, kind)]
 
@@ -181,7 +189,8 @@ class Session(Struct, frozen=True, kw_only=True, omit_defaults=True):
     @property
     def opening(self) -> Turn | None:
         """The first turn that asks for something, as opposed to `/clear` or `/model opus`."""
-        asks = (turn for turn in self.turns if turn.kind != "command" or " " in turn.words)
+        turns = (event for event in self.main.events if isinstance(event, Turn))
+        asks = (turn for turn in turns if turn.kind != "command" or " " in turn.words)
         return next(asks, None) or next(iter(self.turns), None)
 
     @property

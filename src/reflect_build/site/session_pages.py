@@ -6,7 +6,7 @@ from reflect_build.accounts.account import Account
 from reflect_build.accounts.waste.rows import Place
 from reflect_build.records.figures import local_time
 from reflect_build.records.session import Reply, Session, Turn
-from reflect_build.site.abridging import MOST_EVENTS, abridged
+from reflect_build.site.abridging import abridged
 from reflect_build.site.account_tables import guidance_table, runs_table, tokens_table
 from reflect_build.site.addresses import SESSIONS, session_page, transcript_page, turn_anchor
 from reflect_build.site.charts import growth
@@ -48,7 +48,7 @@ def session_pages(account: Account, summary: Summary, mentions: Mentions) -> Ite
             f"Transcript: {summary.title}",
             "transcript.html",
             {"session": session, "summary": summary, "transcript": transcript}
-            | {"abridged_to": MOST_EVENTS if is_abridged else None},
+            | {"is_abridged": is_abridged},
             entries=tuple(_transcript_entries(shown, summary.title)),
         )
 

@@ -2,6 +2,7 @@
 
 import contextlib
 import re
+from collections.abc import Iterator
 from pathlib import Path
 
 import msgspec
@@ -18,17 +19,19 @@ _LIKE_A_TURN = re.compile(rb'"type": ?"(?:user|user_message|UserMessage|queued_c
 
 def text_of_lines(path: Path, wanted: set[int]) -> dict[int, list[str]] | None:
     """The redacted strings on each wanted line, or None if the file cannot be read."""
-    found: dict[int, list[str]] = {}
-    last = max(wanted, default=0)
     try:
-        for number, line in numbered_lines(path):
-            if number in wanted:
-                found[number] = _strings(line)
-            if number >= last:
-                break
+        return dict(strings_on(path, wanted))
     except OSError:
         return None
-    return found
+
+
+def strings_on(path: Path, wanted: set[int]) -> Iterator[tuple[int, list[str]]]:
+    last = max(wanted, default=0)
+    for number, line in numbered_lines(path):
+        if number in wanted:
+            yield number, _strings(line)
+        if number >= last:
+            break
 
 
 def _strings(line: bytes) -> list[str]:

@@ -36,6 +36,7 @@ UPHELD = Critique("upheld")
 # These are worked out from records, and are nobody's reading of a conversation.
 _COMPUTED = (HANDOFF, USAGE, OUTCOME, RECURRENCE)
 EVENTS_AROUND = 6
+TURNS_TO_TAKE_BACK = 200
 BORNE_OUT_FROM = 0.2
 _TAKEN_BACK = re.compile(
     r"(?i)^\W*(?:(?:actually|no|oh|sorry|wait|hm+)\W+)*"
@@ -76,6 +77,7 @@ class Critic:
         """Only as many as can be proposed are put to a model, which costs money."""
         waiting, done, standing = by_importance(candidates), [], 0
         known = {candidate.id for candidate in candidates}
+        self._verifier.expect(next(_citations(c)) for c in waiting if c.status == "proposed")
         while waiting:
             candidate = waiting.pop(0)
             if candidate.status == "proposed" and candidate.origin not in _COMPUTED:
@@ -116,7 +118,7 @@ class Critic:
         last_said = max(e.line for e in candidate.evidence if e.path == first.path)
         events = self._events(first)
         later = [event for event in events if isinstance(event, Turn) and event.line > last_said]
-        for turn in later:
+        for turn in later[:TURNS_TO_TAKE_BACK]:
             is_next = (
                 turn is later[0] and first.speaker == "owner" and _TAKEN_BACK.match(turn.words)
             )

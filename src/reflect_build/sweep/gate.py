@@ -1,7 +1,7 @@
 """The one gate that every finding passes: verify, merge, dedup, route, grade."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Sequence
 
 from msgspec.structs import replace
 
@@ -49,8 +49,9 @@ class Gate:
         self._cross = cross
         self.problems: list[Diagnostic] = []
 
-    def admit(self, drafts: Iterable[Draft]) -> list[Candidate]:
+    def admit(self, drafts: Sequence[Draft]) -> list[Candidate]:
         """One candidate for each draft, whatever became of it."""
+        self._verifier.expect(citation for draft in drafts for citation in draft.citations)
         verified = [self._verified(draft) for draft in drafts]
         distinct = without_repeats(c for c in verified if not c.discard)
         assessed = [c if c.discard else self._ruled(self._assessor.assess(c)) for c in distinct]

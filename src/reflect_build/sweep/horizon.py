@@ -12,7 +12,7 @@ from reflect_build.records.cards import Sessions
 from reflect_build.records.findings import Horizon
 from reflect_build.records.session import Compaction, Event, Reply, Session, Turn
 from reflect_build.records.text import count_of, one_line, shorten
-from reflect_build.sources.lines import line_with_output, mentions, text_of_lines, unread_user_lines
+from reflect_build.sources.lines import line_with_output, mentions, strings_on, unread_user_lines
 from reflect_build.sources.threads import IMAGE_ONLY
 
 SHORTEST_NONCE = 8
@@ -121,9 +121,15 @@ def _file_horizon(session: Session) -> Horizon:
 
 def _unconfirmed(session: Session) -> list[int]:
     """Lines that do not hold the turn that was extracted from them."""
-    turns = session.owner_turns
-    on_disk = text_of_lines(Path(session.main.path), {turn.line for turn in turns})
-    return [t.line for t in turns if on_disk is not None and not _opens(t, on_disk.get(t.line, []))]
+    doubted: dict[int, list[Turn]] = {}
+    for turn in session.owner_turns:
+        doubted.setdefault(turn.line, []).append(turn)
+    try:
+        for line, texts in strings_on(Path(session.main.path), set(doubted)):
+            doubted[line] = [turn for turn in doubted[line] if not _opens(turn, texts)]
+    except OSError:
+        return []
+    return [turn.line for turns in doubted.values() for turn in turns]
 
 
 def _opens(turn: Turn, texts: list[str]) -> bool:

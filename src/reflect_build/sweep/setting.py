@@ -27,10 +27,11 @@ def setting_of(holder: Session | Run | Hypothesis, event: Event | None, at: date
 def _occasion(turn: Turn, session: Session) -> str:
     if turn.question:
         return f", in answer to “{shorten(turn.question, 160)}”"
-    for call in session.main.only(Call):
-        if call.result and call.result.line == turn.line:
+    recent = session.main.up_to(turn.line)
+    for call in recent:
+        if isinstance(call, Call) and call.result and call.result.line == turn.line:
             return f", when rejecting the call “{label(call, session.project)}”"
-    earlier = [e for e in session.main.events if e.line < turn.line and isinstance(e, Reply | Turn)]
+    earlier = [e for e in recent if e.line < turn.line and isinstance(e, Reply | Turn)]
     if not earlier or not isinstance(earlier[-1], Reply):
         return ""
     # How a reply ends is usually what the owner is answering.

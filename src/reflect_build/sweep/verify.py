@@ -1,12 +1,15 @@
 """Checking that a quote was really said, by whom, and where."""
 
 import re
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from datetime import datetime
 from itertools import chain
 from pathlib import Path
 from typing import NamedTuple
 from unicodedata import normalize
+
+from msgspec.structs import replace
 
 from reflect_build.accounts.recurrence.marks import Marks, marks_of
 from reflect_build.accounts.recurrence.signatures import signature_at
@@ -43,6 +46,13 @@ class _Spoken(NamedTuple):
     event: Event | None = None
 
 
+class _About(NamedTuple):
+    """What holds a quote."""
+
+    started: datetime | None
+    pages_read: tuple[str, ...]
+
+
 class Verifier:
     def __init__(
         self,
@@ -52,6 +62,7 @@ class Verifier:
         hypotheses: Sequence[Hypothesis] = (),
     ) -> None:
         self._hypotheses = hypotheses
+        self._known: dict[str, _About] = {}
         self._marks: dict[str, Marks] = {}
         self._wiki_page = re.compile(rf"(?:^|[/\s'\"]){re.escape(wiki_name)}/([^\n'\"]+?\.md)")
         self._swept = swept
@@ -65,6 +76,15 @@ class Verifier:
             found = text_of_lines(Path(path), missing)
             known = self._lines[path] = None if found is None else known | found
         return known
+
+    def expect(self, citations: Iterable[Citation]) -> None:
+        """Fetch their lines in one pass over each file, which may be a gigabyte long."""
+        wanted = defaultdict(set)
+        for citation in citations:
+            if citation.path and citation.line:
+                wanted[citation.path].add(citation.line)
+        for path in wanted.keys() & {path for card in self._swept.cards for path in card.paths}:
+            self._lines_on_disk(path, wanted[path])
 
     def check(self, citation: Citation) -> Evidence | str:
         """The evidence, or the reason why the citation is none."""
@@ -89,7 +109,9 @@ class Verifier:
             return "it gives neither a line nor a quote"
         if not quote and not citation.path and len(self._swept) != 1:
             return f"line {citation.line} alone is ambiguous: give a quote, a path or --session"
-        places = [s for s in self._spoken(citation.path) if citation.line in (None, s.line)]
+        places = [
+            s for s in self._spoken(citation.path, citation.line) if citation.line in (None, s.line)
+        ]
         if citation.line_is_a_guess and quote:
             places += (
                 spoken for spoken in self._spoken(citation.path) if spoken.line != citation.line
@@ -101,9 +123,7 @@ class Verifier:
         for spoken in sorted(places, key=lambda spoken: spoken.speaker != "owner"):
             tries = (self._quote_in(spoken, q, is_cited=citation.line is not None) for q in forms)
             if found := next(filter(None, tries), None):
-                return _evidence(
-                    spoken, found, self._pages_read(spoken.holder), self._signature(spoken, found)
-                )
+                return _evidence(spoken, found, self._about(spoken), self._signature(spoken, found))
         where = "in the swept sessions" if citation.line is None else f"on line {citation.line}"
         return f"the quote “{shorten(quote, 60)}” is not {where}"
 
@@ -112,13 +132,21 @@ class Verifier:
         if not isinstance(session, Session) or spoken.speaker == "agent":
             return ""
         if session.id not in self._marks:
-            self._marks[session.id] = marks_of(session)
+            self._marks[session.id] = replace(marks_of(session), commands=(), procedures=())
         place = (spoken.path, spoken.line)
         signature = signature_at(self._marks[session.id], place, quote, spoken.speaker == "owner")
         return str(signature or "")
 
-    def _pages_read(self, holder: Session | Run | Hypothesis) -> tuple[str, ...]:
-        calls = holder.main.only(Call) if isinstance(holder, Session) else ()
+    def _about(self, spoken: _Spoken) -> _About:
+        session = spoken.holder
+        if not isinstance(session, Session):
+            return _About(spoken.at, ())
+        if session.id not in self._known:
+            self._known[session.id] = _About(session.started, self._pages_read(session))
+        return self._known[session.id]
+
+    def _pages_read(self, session: Session) -> tuple[str, ...]:
+        calls = session.main.only(Call)
         targets = (c.target.replace("\\", "/") for c in calls if c.action in ("read", "shell"))
         return tuple(
             dict.fromkeys(page for target in targets for page in self._wiki_page.findall(target))
@@ -139,7 +167,7 @@ class Verifier:
         source = parts if on_disk is None else on_disk.get(spoken.line, [])
         return next((option for option in options if option and _holds(source, option)), None)
 
-    def _spoken(self, path: str | None) -> Iterator[_Spoken]:
+    def _spoken(self, path: str | None, line: int | None = None) -> Iterator[_Spoken]:
         """Only files that were read can be cited: a citation never opens one of its own."""
         name = Path(path or "").name
 
@@ -152,7 +180,7 @@ class Verifier:
         for session in chain(self._swept.where(is_cited), others):
             for thread in session.threads:
                 if not path or _same_file(path, thread.path):
-                    yield from _spoken_in(thread, session)
+                    yield from _spoken_in(thread, session, line)
         if path:
             yield from self._logged(path)
 
@@ -180,8 +208,8 @@ class Verifier:
                     yield _Spoken(run.path, event.line, "log", texts, event.at, run)
 
 
-def _spoken_in(thread: Thread, session: Session) -> Iterator[_Spoken]:
-    for event in thread.events:
+def _spoken_in(thread: Thread, session: Session, line: int | None) -> Iterator[_Spoken]:
+    for event in thread.events if line is None else _on_line(thread, line):
         speaker: Speaker = "tool"
         texts: list[str] = []
         if isinstance(event, Turn):
@@ -204,6 +232,15 @@ def _spoken_in(thread: Thread, session: Session) -> Iterator[_Spoken]:
         yield _Spoken(thread.path, event.line, speaker, texts, event.at, session, event)
 
 
+def _on_line(thread: Thread, line: int) -> list[Event]:
+    return [
+        event
+        for event in thread.up_to(line)
+        if event.line == line
+        or (isinstance(event, Call) and event.result and event.result.line == line)
+    ]
+
+
 def _same_file(cited: str, actual: str) -> bool:
     if cited in (actual, Path(actual).name):
         return True
@@ -218,16 +255,16 @@ def _holds(texts: Iterable[str], quote: str) -> bool:
     return any(whole_words.search(one_line(text)) for text in texts)
 
 
-def _evidence(spoken: _Spoken, quote: str, pages_read: tuple[str, ...], signature: str) -> Evidence:
+def _evidence(spoken: _Spoken, quote: str, about: _About, signature: str) -> Evidence:
     return Evidence(
         session=spoken.holder.id,
         path=spoken.path,
         line=spoken.line,
         speaker=spoken.speaker,
         quote=shorten(quote, QUOTE_LIMIT),
-        session_started=spoken.holder.started if isinstance(spoken.holder, Session) else spoken.at,
+        session_started=about.started,
         heuristic=isinstance(spoken.event, Turn) and spoken.event.heuristic,
-        pages_read=pages_read,
+        pages_read=about.pages_read,
         signature=signature,
         holder=_HOLDERS[type(spoken.holder)],
         setting=setting_of(spoken.holder, spoken.event, spoken.at),
