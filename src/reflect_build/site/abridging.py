@@ -1,4 +1,4 @@
-"""The part of a very long session that its transcript page shows, so that a browser can open it."""
+"""The part of a very long session that its pages show, so that a browser can open them."""
 
 from collections.abc import Iterable, Iterator
 from itertools import chain, groupby
@@ -11,6 +11,7 @@ from reflect_build.records.text import count_of
 from reflect_build.site.addresses import file_name
 
 MOST_EVENTS = 10_000
+MOST_ROWS = 1_000  # of each list on the session's own page
 
 
 class Gap(Notice, frozen=True, kw_only=True):

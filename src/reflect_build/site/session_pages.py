@@ -6,7 +6,7 @@ from reflect_build.accounts.account import Account
 from reflect_build.accounts.waste.rows import Place
 from reflect_build.records.figures import local_time
 from reflect_build.records.session import Reply, Session, Turn
-from reflect_build.site.abridging import abridged
+from reflect_build.site.abridging import MOST_ROWS, abridged
 from reflect_build.site.account_tables import guidance_table, runs_table, tokens_table
 from reflect_build.site.addresses import SESSIONS, session_page, transcript_page, turn_anchor
 from reflect_build.site.charts import growth
@@ -24,12 +24,15 @@ SEARCHED = 1_500  # characters of each turn or reply
 
 def session_pages(account: Account, summary: Summary, mentions: Mentions) -> Iterator[SitePage]:
     session = account.session
-    stops = timeline_of(account, mentions.learned)
+    every_stop = timeline_of(account, mentions.learned)
+    stops = every_stop[-MOST_ROWS:]
     context = {
         "account": account,
         "summary": summary,
         "mentions": mentions,
         "timeline": stretches_of(stops),
+        "earlier_turns": len(every_stop) - len(stops),
+        "most_rows": MOST_ROWS,
         "growth": growth(account),
     }
     path, opening = session_page(summary.id), session.opening
@@ -47,8 +50,12 @@ def session_pages(account: Account, summary: Summary, mentions: Mentions) -> Ite
             SESSIONS,
             f"Transcript: {summary.title}",
             "transcript.html",
-            {"session": session, "summary": summary, "transcript": transcript}
-            | {"is_abridged": is_abridged},
+            {
+                "session": session,
+                "summary": summary,
+                "transcript": transcript,
+                "is_abridged": is_abridged,
+            },
             entries=tuple(_transcript_entries(shown, summary.title)),
         )
 

@@ -11,7 +11,7 @@ from unicodedata import normalize
 
 from msgspec.structs import replace
 
-from reflect_build.accounts.recurrence.marks import Marks, marks_of
+from reflect_build.accounts.recurrence.marks import marks_of
 from reflect_build.accounts.recurrence.signatures import signature_at
 from reflect_build.records.cards import Card, Sessions
 from reflect_build.records.findings import Citation, Evidence, Holder, Speaker
@@ -63,7 +63,6 @@ class Verifier:
     ) -> None:
         self._hypotheses = hypotheses
         self._known: dict[str, _About] = {}
-        self._marks: dict[str, Marks] = {}
         self._wiki_page = re.compile(rf"(?:^|[/\s'\"]){re.escape(wiki_name)}/([^\n'\"]+?\.md)")
         self._swept = swept
         self._library = library
@@ -123,19 +122,9 @@ class Verifier:
         for spoken in sorted(places, key=lambda spoken: spoken.speaker != "owner"):
             tries = (self._quote_in(spoken, q, is_cited=citation.line is not None) for q in forms)
             if found := next(filter(None, tries), None):
-                return _evidence(spoken, found, self._about(spoken), self._signature(spoken, found))
+                return _evidence(spoken, found, self._about(spoken), _signature(spoken, found))
         where = "in the swept sessions" if citation.line is None else f"on line {citation.line}"
         return f"the quote “{shorten(quote, 60)}” is not {where}"
-
-    def _signature(self, spoken: _Spoken, quote: str) -> str:
-        session = spoken.holder
-        if not isinstance(session, Session) or spoken.speaker == "agent":
-            return ""
-        if session.id not in self._marks:
-            self._marks[session.id] = replace(marks_of(session), commands=(), procedures=())
-        place = (spoken.path, spoken.line)
-        signature = signature_at(self._marks[session.id], place, quote, spoken.speaker == "owner")
-        return str(signature or "")
 
     def _about(self, spoken: _Spoken) -> _About:
         session = spoken.holder
@@ -239,6 +228,22 @@ def _on_line(thread: Thread, line: int) -> list[Event]:
         if event.line == line
         or (isinstance(event, Call) and event.result and event.result.line == line)
     ]
+
+
+def _signature(spoken: _Spoken, quote: str) -> str:
+    session = spoken.holder
+    if not isinstance(session, Session) or spoken.speaker == "agent":
+        return ""
+    threads = []
+    for thread in session.threads:
+        if thread.path == spoken.path and (events := _on_line(thread, spoken.line)):
+            # A hook's error takes its scope from the first call of the tool that it watches.
+            calls = thread.only(Call) if isinstance(spoken.event, Notice) else []
+            firsts = {call.tool: call for call in reversed(calls)}.values()
+            threads.append(replace(thread, events=(*firsts, *events), requests=()))
+    marks = marks_of(replace(session, threads=tuple(threads)))
+    place = (spoken.path, spoken.line)
+    return str(signature_at(marks, place, quote, spoken.speaker == "owner") or "")
 
 
 def _same_file(cited: str, actual: str) -> bool:

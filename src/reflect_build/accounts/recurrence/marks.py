@@ -80,6 +80,7 @@ def marks_of(session: Session) -> Marks:
     steps = (step for _, call in shell for step in steps_of(call.target) if step[0] not in LOOKING)
     jobs = {" ".join(step[:SUBJECT_WORDS])[:100] for step in steps}
     edited = (PurePath(call.target).name for _, call in calls if call.action == "edit")
+    used = (name for _, call in calls for name in everything_used(call))
     is_active = calls or session.main.only(Reply)
     corrections = [mark for mark in remarks if mark.text and not mark.is_opening]
     return Marks(
@@ -92,7 +93,7 @@ def marks_of(session: Session) -> Marks:
         remarks=remarks,
         commands=commands,
         procedures=_procedures(shell),
-        used=programs.union([""] if is_active else (), *(everything_used(c) for _, c in calls)),
+        used=programs.union([""] if is_active else (), used),
         subjects=key_terms(" ".join((*(mark.quote for mark in remarks), *jobs, *edited))),
         signals=tuple(signals_in(session, [(m.path, m.line) for m in (*errors, *corrections)])),
     )
