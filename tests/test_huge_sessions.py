@@ -53,6 +53,16 @@ def test_later_text_is_cut_shorter_and_the_figures_stay(project, monkeypatch):
     assert "less of its later text is kept" in cut.diagnostics[0].message
 
 
+def test_in_the_end_only_calls_that_failed_keep_their_arguments(project, monkeypatch):
+    monkeypatch.setattr(ration, "SPENT", 0)
+    transcript = project.transcript()
+    transcript.edit("cart.py")
+    transcript.edit("till.py", output="Exit code 1", error=True)
+    worked, failed = project.session(transcript).main.only(Call)
+    assert (worked.target, worked.arguments) == (f"{project.root}/cart.py", {})
+    assert failed.arguments["new_string"] == "after"
+
+
 @pytest.mark.parametrize("is_read_alone", [False, True])
 def test_a_digest_on_many_lines_outlives_its_transcript(project, split, monkeypatch, is_read_alone):
     if is_read_alone:
@@ -97,6 +107,7 @@ def test_a_long_session_that_shrinks_keeps_its_fuller_digest(project, split):
 
 
 def test_an_abridged_transcript_says_so_and_every_link_still_lands(project, monkeypatch):
+    monkeypatch.setattr(abridging, "WHOLE_UP_TO", 100)
     monkeypatch.setattr(abridging, "MOST_EVENTS", 24)
     project.install(transcript := long_session(project))
     project.run("site")

@@ -36,12 +36,13 @@ class Account(Struct, frozen=True):
 
 def account_for(session: Session, library: Library, settings: Settings) -> Account:
     prices, time = prices_for(library, settings), time_spent(session.main)
+    runs = accounts_of_runs_led_by(session.id, library.runs)
+    waste = waste_table(session, prices, has_runs=bool(runs))  # first, as it needs most memory
     attention = None
     if focus := library.focus.get(session.id):
         attention = attention_from_log(focus, settings.intent)
     elif time:
         attention = attention_from_transcript(session, settings.intent)
-    runs = accounts_of_runs_led_by(session.id, library.runs)
     return Account(
         session=session,
         bill=bill(session.requests, prices),
@@ -49,7 +50,7 @@ def account_for(session: Session, library: Library, settings: Settings) -> Accou
         time=time,
         attention=attention,
         activity=activity_of(session),
-        waste=waste_table(session, prices, has_runs=bool(runs)),
+        waste=waste,
         guidance=tuple(firings_in(session, library.guidance.get(session.id, ()), library.ways)),
         runs=runs,
     )

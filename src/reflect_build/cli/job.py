@@ -70,6 +70,7 @@ def run_main_job(
             output.say(f"\n{HOW_TO_APPLY}")
         else:
             carry_out(settings, plan, answer, output, commit=commit)
+    del embedder  # the site needs its memory
     # These options narrowed the sweep. The site still covers the project.
     library = read_library(settings) if plan.cross else library
     build_site(replace(settings, sessions=(), since=None), library, output)

@@ -10,7 +10,8 @@ from reflect_build.records.session import Call, Event, Notice, Session, Turn
 from reflect_build.records.text import count_of
 from reflect_build.site.addresses import file_name
 
-MOST_EVENTS = 10_000
+WHOLE_UP_TO = 10_000  # events
+MOST_EVENTS = 4_000
 MOST_ROWS = 1_000  # of each list on the session's own page
 
 
@@ -21,7 +22,7 @@ class Gap(Notice, frozen=True, kw_only=True):
 def abridged(session: Session, quoted: Iterable[Place]) -> Session:
     """What is `quoted`, the last events up to half the limit, then the latest turns, then more."""
     events = [event for thread in reversed(session.threads) for event in thread.events]
-    if len(events) <= MOST_EVENTS:
+    if len(events) <= WHOLE_UP_TO:
         return session
     wanted = chain(
         _on_lines(session, quoted),

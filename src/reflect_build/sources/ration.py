@@ -8,6 +8,7 @@ from contextvars import ContextVar
 IN_FULL = 5_000_000  # characters of each kind of text, before any is cut shorter than usual
 HALVED_EVERY = 500_000
 MOST_HALVINGS = 4
+SPENT = 10_000_000  # past this, calls that worked keep only their target and their result
 
 
 class Ration:
@@ -24,6 +25,9 @@ class Ration:
         self.has_cut |= limit < min(length, usual)
         return limit
 
+    def is_spent(self, usual: int) -> bool:
+        return self._kept[usual] > SPENT
+
 
 # One for all the readers and all of a session's files, which know nothing of each other.
 _current: ContextVar[Ration | None] = ContextVar("ration", default=None)
@@ -36,6 +40,11 @@ def rationed() -> Iterator[Ration]:
         yield ration
     finally:
         _current.reset(token)
+
+
+def is_spent(usual: int) -> bool:
+    ration = _current.get()
+    return ration is not None and ration.is_spent(usual)
 
 
 def limit_for(text: str, usual: int) -> int:

@@ -15,6 +15,7 @@ from reflect_build.records.problems import Diagnostic
 from reflect_build.records.session import Action, Call, Event, Injection, Result, Thread, ThreadKind
 from reflect_build.records.text import count_of, shorten
 from reflect_build.records.usage import Request
+from reflect_build.sources.ration import is_spent
 from reflect_build.sources.redact import (
     HIDDEN_VALUE,
     clip_redacted,
@@ -75,7 +76,9 @@ class ThreadBuilder:
         return event if isinstance(event, Call) else None
 
     def settle(self, call: Call, result: Result) -> None:
-        self.events[call.key] = replace(call, result=result)
+        is_routine = result.outcome == "ok" and call.action != "delegate"
+        arguments = {} if is_routine and is_spent(TOOL_LIMIT) else call.arguments
+        self.events[call.key] = replace(call, result=result, arguments=arguments)
 
     def meter(self, request: Request) -> None:
         known = self._requests.get(request.key)

@@ -81,6 +81,7 @@ def marks_of(session: Session) -> Marks:
     jobs = {" ".join(step[:SUBJECT_WORDS])[:100] for step in steps}
     edited = (PurePath(call.target).name for _, call in calls if call.action == "edit")
     used = (name for _, call in calls for name in everything_used(call))
+    spoken_of = {*(mark.quote for mark in remarks), *jobs, *edited}
     is_active = calls or session.main.only(Reply)
     corrections = [mark for mark in remarks if mark.text and not mark.is_opening]
     return Marks(
@@ -94,7 +95,7 @@ def marks_of(session: Session) -> Marks:
         commands=commands,
         procedures=_procedures(shell),
         used=programs.union([""] if is_active else (), used),
-        subjects=key_terms(" ".join((*(mark.quote for mark in remarks), *jobs, *edited))),
+        subjects=frozenset(term for text in spoken_of for term in key_terms(text)),
         signals=tuple(signals_in(session, [(m.path, m.line) for m in (*errors, *corrections)])),
     )
 
