@@ -7,6 +7,7 @@ import unicodedata
 
 import pytest
 
+from reflect_build import api
 from reflect_build.models.chat import Question
 from reflect_build.models.command import CommandChat
 from reflect_build.settings.resolve import find_root
@@ -192,3 +193,14 @@ def test_a_session_that_our_own_command_started_is_not_read_back(project):
     t.say("[]")
     project.install(t)
     assert found(project) == {ours}
+
+
+def test_a_program_can_treat_the_sessions_as_a_tuple(project):
+    t = project.transcript()
+    t.user("Mend the export")
+    project.install(t)
+    sessions = api.read(project.settings()).sessions
+    (only,) = sessions
+    assert sessions == (only,)
+    assert sessions[1:] == ()
+    assert sessions + (only,) == (only,) + sessions == (only, only)  # noqa: RUF005

@@ -83,6 +83,9 @@ class Sessions(Sequence[Session]):
     def __add__(self, other: Sequence[Session]) -> tuple[Session, ...]:
         return (*self, *other)
 
+    def __radd__(self, other: Sequence[Session]) -> tuple[Session, ...]:
+        return (*other, *self)
+
     def __len__(self) -> int:
         return len(self.cards)
 

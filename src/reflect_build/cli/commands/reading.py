@@ -50,4 +50,4 @@ def forget(settings: Settings, output: Output, session: tuple[str, ...]) -> None
         returns = any(Path(path).exists() for path in header.stamps)
         remark = " Its transcript still exists, and is read again until you delete it." * returns
         output.say(f"Forgot {header.id}.{remark}")
-    output.say("Run `reflect-build site` to remove the pages.")
+    output.say("Run `reflect-build` to remove the pages, and any quote in the saved preview.")
