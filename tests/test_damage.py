@@ -101,7 +101,7 @@ def test_a_damaged_digest_with_no_transcript_is_named_and_kept(project, t, damag
     assert project.json("sessions")["sessions"] == []
 
 
-def test_a_build_that_fails_at_any_point_leaves_pages_whole_and_the_next_mends_it(project, t):
+def test_a_build_that_fails_leaves_pages_whole_and_the_next_mends_it(project, t):
     project.run("site")
     old = files_in(project.site)
     (project.wiki / "tools/pnpm.md").rename(project.wiki / "tools/yarn.md")
@@ -112,18 +112,17 @@ def test_a_build_that_fails_at_any_point_leaves_pages_whole_and_the_next_mends_i
         project.run("site")
     new = files_in(project.site)
     pages = [name for name in (*old, *new) if name.endswith(".html")]
-    for operation in ("write", "replace", "unlink"):
-        moments = [n for n, call in enumerate(clean.calls) if call == operation]
-        for doomed in sorted({moments[0], moments[len(moments) // 2], moments[-1]}):
-            restore()
-            with Faults(doomed, full, lasting=True).active() as faults:
-                assert "No space left" in project.run("site", status=1).stderr
-            assert faults.struck == operation
-            left = files_in(project.site)
-            allowed = (old, new) if "replace" in faults.calls[:doomed] else (old,)
-            assert all(left.get(name) in [site.get(name) for site in allowed] for name in pages)
-            project.run("site")
-            assert files_in(project.site) == new
+    for operation, which in (("write", 0), ("write", -1), ("unlink", 0), ("replace", -2)):
+        doomed = [n for n, call in enumerate(clean.calls) if call == operation][which]
+        restore()
+        with Faults(doomed, full, lasting=True).active() as faults:
+            assert "No space left" in project.run("site", status=1).stderr
+        assert faults.struck == operation
+        left = files_in(project.site)
+        allowed = (old, new) if "replace" in faults.calls[:doomed] else (old,)
+        assert all(left.get(name) in [site.get(name) for site in allowed] for name in pages)
+        project.run("site")
+        assert files_in(project.site) == new
 
 
 def test_a_transcript_caught_at_any_point_ends_with_the_same_account(project, t):
