@@ -98,18 +98,22 @@ class ToolReport(Struct, gc=False):
 
 
 class Record(Struct, rename="camel", gc=False):
-    type: str = ""
-    subtype: str | None = None
-    uuid: str | None = None
+    """The commonest fields come first and as they are written, which is quickest to decode."""
+
     parent_uuid: str | None = None
-    session_id: str | None = None
-    timestamp: Any = None
+    is_sidechain: bool | None = None
+    entrypoint: str | None = None
     cwd: str | None = None
+    session_id: str | None = None
     version: str | None = None
     git_branch: str | None = None
-    entrypoint: str | None = None
-    is_sidechain: bool | None = None
     agent_id: str | None = None
+    type: str = ""
+    message: Message | None = None
+    data: Progress | None = None
+    uuid: str | None = None
+    timestamp: Any = None
+    subtype: str | None = None
     is_meta: bool | None = None
     is_compact_summary: bool | None = None
     is_api_error_message: bool | None = None
@@ -117,13 +121,11 @@ class Record(Struct, rename="camel", gc=False):
     prompt_source: str | None = None
     plan_content: Any = None
     forked_from: Fork | None = None
-    message: Message | None = None
     report: ToolReport | str | list[Any] | bool | float | None = field(
         default=None, name="toolUseResult"
     )
     tool_denial_kind: str | None = None
     attachment: Attachment | None = None
-    data: Progress | None = None
     operation: str | None = None
     content: Content = None
     compact_metadata: CompactMetadata | None = None
