@@ -26,10 +26,10 @@ def attention_from_transcript(session: Session, intent: Intent) -> Attention:
     """The time up to a call and until its result belongs to that call. The rest is unclassified."""
     calls = session.main.only(Call)
     turns = [turn for turn in session.turns if turn.kind != "rejection"]
-    reverted = _reverted(session)
+    waits, reverted = gaps(session.main), _reverted(session)
     judged = {call.key: _judge(call, session, turns, reverted, intent) for call in calls}
     segments = []
-    for gap in gaps(session.main):
+    for gap in waits:
         call = judged.get(gap.event.key) if gap.wait == "agent" else None
         if call:
             segments.append(Segment(call.bucket, gap.seconds, call.status, call.why, call.line))

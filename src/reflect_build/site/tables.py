@@ -22,11 +22,13 @@ class Table(NamedTuple):
 
 def as_csv(table: Table) -> bytes:
     """Text is always quoted, so no other separator can split it. The BOM is for Excel."""
-    text = io.StringIO()
+    content = io.BytesIO()  # a long table would take four times the memory as text
+    text = io.TextIOWrapper(content, "utf-8-sig", "replace", newline="")
     writer = csv.writer(text, quoting=csv.QUOTE_NONNUMERIC)
     writer.writerow(table.header)
     writer.writerows(map(_inert, row) for row in table.rows)
-    return text.getvalue().encode("utf-8-sig", errors="replace")
+    text.flush()
+    return content.getvalue()
 
 
 def sessions_table(summaries: Iterable[Summary]) -> Table:

@@ -14,7 +14,9 @@ _UNDATED = datetime.max.replace(tzinfo=UTC)
 
 def without_replays(sessions: Iterable[Session]) -> list[Session]:
     """Give each shared event and request to one session, whatever order they come in."""
-    ordered = sorted(sessions, key=_claim_to_be_the_original)
+    ordered = list(sessions)
+    if len(ordered) > 1:  # the claim takes a pass over every event
+        ordered.sort(key=_claim_to_be_the_original)
     owned: dict[str, tuple[Thread, Request]] = {}
     for thread in (thread for session in ordered for thread in session.threads):
         for request in thread.requests:
