@@ -8,6 +8,7 @@ import sys
 import threading
 from collections.abc import Callable, Generator, Iterator, Sequence
 from contextvars import ContextVar
+from pathlib import Path
 from typing import Any, TypeVar
 
 from reflect_build.records.problems import ReflectError
@@ -17,6 +18,8 @@ R = TypeVar("R")
 Progress = Callable[[str, int, int], None]  # what is being done, how many are done, and of how many
 FEWEST_ITEMS = 40
 MOST_WORKERS = 8
+MEMORY_BYTES = 400_000_000  # for us and our workers together
+_WORKER_BYTES = 45_000_000
 _CHUNK = 8
 
 _progress: ContextVar[Progress | None] = ContextVar("progress", default=None)
@@ -59,7 +62,19 @@ def _may_fork() -> bool:
 
 
 def _workers() -> int:
-    return min(MOST_WORKERS, len(os.sched_getaffinity(0))) if _may_fork() else 1
+    """As many as the cores and memory allow. Each soon has its own copy of a third of our pages."""
+    if not _may_fork():
+        return 1
+    ours = _resident_bytes()
+    affordable = (MEMORY_BYTES - ours) // (_WORKER_BYTES + ours // 3)
+    return max(1, min(MOST_WORKERS, len(os.sched_getaffinity(0)), affordable))
+
+
+def _resident_bytes() -> int:
+    try:
+        return int(Path("/proc/self/statm").read_bytes().split()[1]) * os.sysconf("SC_PAGE_SIZE")
+    except OSError:
+        return 0
 
 
 def _forked(work: Callable[[T], R], items: Sequence[T], workers: int) -> Generator[R, None, None]:

@@ -11,7 +11,7 @@ from reflect_build.records.text import count_of
 from reflect_build.site.addresses import file_name
 
 WHOLE_UP_TO = 10_000  # events
-MOST_EVENTS = 4_000
+MOST_EVENTS = 3_000
 MOST_ROWS = 1_000  # of each list on the session's own page
 
 

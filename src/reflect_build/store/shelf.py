@@ -25,7 +25,7 @@ from reflect_build.store.holdings import Holding
 
 SKIMMED_FROM_BYTES = 20_000_000
 READ_ALONE_FROM_BYTES = 200_000_000
-EVENTS_HELD = 40_000
+EVENTS_HELD = 10_000
 _ENTRIES, _SHARED = "session:entry", "session:shared"
 
 
@@ -80,7 +80,8 @@ class Shelf:
             self._open_group(group)
         self._held.move_to_end(card.stamp)
         session = self._held[card.stamp]
-        while self._weight > EVENTS_HELD and len(self._held) > 1:
+        # A group is opened whole, so dropping part of it would only have it opened again.
+        while self._weight > EVENTS_HELD and len(self._held) > len(group):
             self._weight -= _weight_of(self._held.popitem(last=False)[1])
         return session
 
