@@ -152,5 +152,5 @@ def test_watch_reads_again_only_what_changed(project, t, monkeypatch):
     monkeypatch.setattr(JsonLines, "read", reading)
     monkeypatch.setattr(time, "sleep", poll)
     project.run("site", "--watch")
-    assert polls[1:] == [set(), {live}]
+    assert [set(map(str, poll)) for poll in polls[1:]] == [set(), {str(live)}]
     assert any("Now the invoices" in p.read_text("utf-8") for p in project.site.rglob("*.html"))
