@@ -4,6 +4,7 @@ import json
 
 import pytest
 
+from reflect_build.sources.lines import text_of_lines
 from reflect_build.store.library import read_library
 
 
@@ -93,3 +94,11 @@ def test_a_file_that_is_no_transcript_is_an_error_but_an_empty_one_is_not(projec
     )
     path.write_text("")
     assert project.json("sweep", "--transcripts", path)["candidates"] == []
+
+
+def test_a_quote_is_found_in_json_that_a_string_holds(tmp_path):
+    command = 'echo "one"\necho two'
+    (path := tmp_path / "a.jsonl").write_text(
+        json.dumps({"arguments": json.dumps({"cmd": command})})
+    )
+    assert command in text_of_lines(path, {1})[1]

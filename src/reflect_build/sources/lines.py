@@ -36,7 +36,10 @@ def strings_on(path: Path, wanted: set[int]) -> Iterator[tuple[int, list[str]]]:
 
 def _strings(line: bytes) -> list[str]:
     try:
-        return [redact(text) for text in strings_in(_ANY.decode(line))]
+        outer = list(strings_in(_ANY.decode(line)))
+        # Codex writes a call's arguments, and some results, as JSON inside a string.
+        inner = (s for text in outer if text.startswith('{"') for s in _strings(text.encode()))
+        return [*map(redact, outer), *inner]
     except (ValueError, msgspec.DecodeError, RecursionError):
         # One line of a JSON document that spans many.
         pair = _PAIR.match(line)
