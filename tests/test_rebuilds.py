@@ -244,6 +244,7 @@ def test_workers_build_what_one_process_does(built, monkeypatch):
     shutil.rmtree(built.settings().history)
     monkeypatch.setattr(parallel, "FEWEST_ITEMS", 1)
     monkeypatch.setattr(parallel, "_CHUNK", 1)
+    monkeypatch.setattr(parallel, "_SHIFT", 7)
     monkeypatch.setattr(parallel, "_workers", lambda: 1 if parallel._job else 2)
     assert clean_build(built) == alone
 

@@ -2,6 +2,7 @@
 
 import contextlib
 import copyreg
+import gc
 import os
 import signal
 import sys
@@ -21,6 +22,7 @@ MOST_WORKERS = 8
 MEMORY_BYTES = 400_000_000  # for us and our workers together
 _WORKER_BYTES = 45_000_000
 _CHUNK = 8
+_SHIFT = 1_000
 
 _progress: ContextVar[Progress | None] = ContextVar("progress", default=None)
 _job: tuple[Callable[[Any], Any], Sequence[Any]] | None = None  # workers inherit it by forking
@@ -40,14 +42,20 @@ def worked_through(
 ) -> Generator[R, None, None]:
     """Results in order. `work` may run in another process, so it must return all that it makes."""
     is_long = len(items) >= FEWEST_ITEMS
-    workers = _workers() if is_long else 1
-    results = _forked(work, items, workers) if workers > 1 else (work(i) for i in items)
+    results = _in_shifts(work, items) if is_long else (work(item) for item in items)
     report = _progress.get() if is_long else None
     with contextlib.closing(results):
         for done, result in enumerate(results, 1):
             if report:
                 report(label, done, len(items))
             yield result
+
+
+def _in_shifts(work: Callable[[T], R], items: Sequence[T]) -> Generator[R, None, None]:
+    """A worker only grows, so fresh ones take over, as many as there is room for by then."""
+    for start in range(0, len(items), _SHIFT):
+        shift, workers = items[start : start + _SHIFT], _workers()
+        yield from _forked(work, shift, workers) if workers > 1 else map(work, shift)
 
 
 def worked_apart(work: Callable[[T], R], item: T) -> R:
@@ -124,6 +132,7 @@ def _start_worker() -> None:
             parent.join()
             os._exit(1)
 
+    gc.freeze()  # a search for cycles would write to, and so copy, all that we share
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent takes Ctrl-C, and stops us
     threading.Thread(target=leave_with_the_parent, daemon=True).start()
 

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from reflect_build.accounts.waste.rows import WasteRow
 from reflect_build.site.summary import Summary
-from reflect_build.sources.redact import redact
+from reflect_build.sources.redact import redacted_label
 
 Cell = str | int | float | datetime | None
 _STARTS_A_FORMULA = tuple("=+-@\uff1d\uff0b\uff0d\uff20")  # and their full-width forms
@@ -65,11 +65,13 @@ def waste_table(name: str, pairs: Iterable[tuple[Summary, WasteRow]]) -> Table:
 
 
 def cited(places: Iterable[tuple[str, int]]) -> str:
-    return redact(" ".join(f"{file}:{line}" for file, line in places))
+    return " ".join(f"{redacted_label(file)}:{line}" for file, line in places)
 
 
 def _inert(cell: Cell) -> str | float:
     """Unknown is an empty cell, never a zero."""
+    if isinstance(cell, str) and cell[:1].isalnum():
+        return cell
     if isinstance(cell, datetime):
         return cell.isoformat(timespec="seconds")
     if isinstance(cell, int | float):

@@ -14,7 +14,7 @@ from reflect_build.site.contents import Contents
 from reflect_build.site.page import SitePage, tab
 from reflect_build.site.parts import File, Part
 from reflect_build.site.search_index import entries_of
-from reflect_build.site.wiki_pages import WikiPage, wiki_listing, wiki_page
+from reflect_build.site.wiki_pages import wiki_listing, wiki_page
 from reflect_build.wiki.page import page_stamp
 from reflect_build.wiki.provenance import Written
 
@@ -28,7 +28,8 @@ def wiki_parts(contents: Contents) -> Iterator[Part]:
         by_page[finding.page].append(finding)
 
     def page(name: str) -> Iterator[SitePage]:
-        return _as_site_page(wiki_page(linked, name, by_page.get(name, [])), contents)
+        _ = linked.backlinks  # once, and not in each worker
+        return _wiki_page(name, by_page.get(name, []), contents)
 
     def listing() -> list[SitePage]:
         page = tab(WIKI, TITLE, "wiki.html", repeats_others=True, listing=wiki_listing(linked))
@@ -56,8 +57,8 @@ def _card(finding: Written, contents: Contents) -> object:
     ]
 
 
-def _as_site_page(page: WikiPage, contents: Contents) -> Iterator[SitePage]:
-    path = wiki_file(page.summary.name)
+def _wiki_page(name: str, findings: list[Written], contents: Contents) -> Iterator[SitePage]:
+    page, path = wiki_page(contents.linked, name, findings), wiki_file(name)
     body = " ".join((*map(escape, page.summary.aliases), *(part.html for part in page.parts)))
     entries = entries_of(path, page.title, body, "wiki")
     context = {"page": page, "site": contents}

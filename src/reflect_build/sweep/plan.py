@@ -86,7 +86,8 @@ def make_plan(
         # A cross-reflection is already a second opinion.
         critic_name = "skipped"
         if not request.no_critic and not request.cross:
-            with closing(Prober(Wiki.of(settings), settings, embedder)) as again:
+            reread = Wiki.of(settings) if candidates else wiki
+            with closing(Prober(reread, settings, embedder)) as again:
                 afresh = Verifier(library.sessions, library, hypotheses=hypotheses)
                 critic = Critic(library, afresh, again, embedder, consultants.get(settings.critic))
                 candidates, critic_name = critic.review(candidates, gate, cap), critic.name
