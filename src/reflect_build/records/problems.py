@@ -36,6 +36,10 @@ class ReflectError(Exception):
         self.message = f"{cause.rstrip('.')}. {next_step}"
         super().__init__(f"{self.path}: {self.message}" if self.path else self.message)
 
+    def __reduce__(self) -> tuple[object, ...]:
+        """So that it can leave a worker. By default `__init__` would get the wrong arguments."""
+        return Exception.__new__, (type(self), *self.args), vars(self)
+
 
 class UsageError(ReflectError):
     """The request itself is wrong, whatever is on disk."""

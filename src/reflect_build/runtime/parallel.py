@@ -1,7 +1,6 @@
 """Spreading a long job over the cores, and saying how far it has got."""
 
 import contextlib
-import copyreg
 import gc
 import os
 import signal
@@ -138,13 +137,4 @@ def _start_worker() -> None:
 
 
 def _work_on(start: int) -> list[Any]:
-    try:
-        return [_job[0](item) for item in _job[1][start : start + _CHUNK]] if _job else []
-    except ReflectError as error:
-        # Unpickling would call its constructor with the wrong arguments, and break the pool.
-        copyreg.pickle(type(error), lambda each: (_revived, (type(each), each.args), vars(each)))
-        raise
-
-
-def _revived(kind: type[ReflectError], arguments: tuple[object, ...]) -> ReflectError:
-    return kind.__new__(kind, *arguments)
+    return [_job[0](item) for item in _job[1][start : start + _CHUNK]] if _job else []

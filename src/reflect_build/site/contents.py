@@ -7,7 +7,7 @@ from reflect_build.accounts.meter import total_of
 from reflect_build.accounts.outcomes import Outcomes
 from reflect_build.accounts.recurrence.fixes import FixResult
 from reflect_build.accounts.runs import RunAccount
-from reflect_build.accounts.waste.rows import WasteRow
+from reflect_build.accounts.waste.rows import WasteRow, dearest_first
 from reflect_build.records import clock
 from reflect_build.records.problems import Diagnostic
 from reflect_build.site.addresses import HYPOTHESES, hypothesis_page
@@ -45,7 +45,7 @@ class Contents:
         self.summaries = summaries
         self.sessions = {summary.id: summary for summary in summaries}
         self.bill = total_of([summary.bill for summary in summaries])
-        self.waste = _dearest_first(summaries)
+        self.waste = _waste_of(summaries)
         self.runs = {run.id: run for run in runs}
         self.sweep = sweep
         self.outcomes = outcomes
@@ -61,6 +61,6 @@ class Contents:
         return [row for _, row in self.waste]
 
 
-def _dearest_first(summaries: Sequence[Summary]) -> list[tuple[Summary, WasteRow]]:
+def _waste_of(summaries: Sequence[Summary]) -> list[tuple[Summary, WasteRow]]:
     pairs = [(summary, row) for summary in summaries for row in summary.waste]
-    return sorted(pairs, key=lambda pair: (-(pair[1].usd or 0), -(pair[1].minutes or 0)))
+    return sorted(pairs, key=lambda pair: dearest_first(pair[1]))

@@ -1,7 +1,6 @@
 """Putting the site's files into its folder, and only ever into a folder that is ours."""
 
 import contextlib
-import hashlib
 import os
 import posixpath
 import shutil
@@ -14,6 +13,7 @@ import msgspec
 from msgspec import Struct
 
 from reflect_build.records.problems import ReflectError, reason_of
+from reflect_build.runtime.cache import digest_of
 from reflect_build.runtime.unchanged import FileStamp, stamp_of
 from reflect_build.settings.disk import TEMPORARY_PREFIX, private_folder, replace_file
 
@@ -167,7 +167,7 @@ def _holds(path: Path, content: bytes) -> bool:
 
 
 def _waiting_name(name: str) -> str:
-    return hashlib.blake2b(name.encode(errors="backslashreplace"), digest_size=16).hexdigest()
+    return digest_of(name).hex()
 
 
 def _check_inside(out: Path, name: str) -> None:

@@ -66,6 +66,11 @@ class Subtotal(Struct, frozen=True):
     minutes: float | None
 
 
+def dearest_first(figures: WasteRow | Subtotal) -> tuple[float, float]:
+    """A sort key: by cost, and then by time."""
+    return -(figures.usd or 0), -(figures.minutes or 0)
+
+
 def subtotals(rows: Iterable[WasteRow]) -> list[Subtotal]:
     """By cause and class, dearest first."""
     groups = defaultdict(list)
@@ -76,7 +81,7 @@ def subtotals(rows: Iterable[WasteRow]) -> list[Subtotal]:
         Subtotal(cause, kind, len(group), total_usd(group), _sum(row.minutes for row in group))
         for (cause, kind), group in groups.items()
     ]
-    return sorted(totals, key=lambda t: (-(t.usd or 0), -(t.minutes or 0), t.cause, t.kind))
+    return sorted(totals, key=lambda t: (*dearest_first(t), t.cause, t.kind))
 
 
 class Saving(Struct, frozen=True):

@@ -15,7 +15,7 @@ from reflect_build.accounts.waste.overheads import (
 )
 from reflect_build.accounts.waste.owner_loops import owner_loops
 from reflect_build.accounts.waste.rewrites import cache_rewrites
-from reflect_build.accounts.waste.rows import WasteRow
+from reflect_build.accounts.waste.rows import WasteRow, dearest_first
 from reflect_build.accounts.waste.single_calls import failed_and_denied_calls
 from reflect_build.records.session import Call, Session
 from reflect_build.records.text import count_of
@@ -42,7 +42,7 @@ def waste_table(
     if ledgers and ledgers[0].thread.kind == "main":
         ledgers[0].delegates = ledgers[1:]
     rows = [row for ledger in ledgers for detect in DETECTORS for row in detect(ledger)]
-    rows.sort(key=lambda row: (-(row.usd or 0), -(row.minutes or 0)))
+    rows.sort(key=dearest_first)
     return tuple(rows) or (_nothing_found(session, has_runs),)
 
 
