@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: test lint bench demo format prices screenshot
+.PHONY: test lint bench demo format gold prices screenshot
 
 test: lint
 	$(BIN)/pytest
@@ -31,6 +31,10 @@ screenshot: .venv/.dev
 # After upgrading genai-prices, or changing how its table is read.
 prices: .venv/.installed
 	$(BIN)/python -c "from reflect_build.sources.tariffs import write_extract; write_extract()"
+
+# After a change to what the demo prints, writes or renders. Read the diff before committing it.
+gold: .venv/.dev
+	ACCEPT_GOLD=1 $(BIN)/pytest tests/test_gold.py
 
 format: .venv/.dev
 	$(BIN)/ruff check --fix-only .
