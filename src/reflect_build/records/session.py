@@ -23,15 +23,13 @@ ThreadKind = Literal["main", "subagent", "housekeeping"]
 _EVENTS_DURING_A_CALL = 2_000  # at most
 
 
-class _Event(
-    Struct, frozen=True, kw_only=True, omit_defaults=True, tag_field="event", tag=True, gc=False
-):
+class _Event(Struct, frozen=True, kw_only=True, omit_defaults=True, tag_field="event", gc=False):
     key: str  # the same in every file that replays this event
     line: int
     at: datetime | None
 
 
-class Turn(_Event, frozen=True, kw_only=True):
+class Turn(_Event, frozen=True, kw_only=True, tag="Turn"):
     """Something the owner said. A `headless` prompt may have come from a script."""
 
     kind: TurnKind
@@ -45,7 +43,7 @@ class Turn(_Event, frozen=True, kw_only=True):
         return self.text.partition(" ")[2] if self.kind == "command" else self.text
 
 
-class Reply(_Event, frozen=True, kw_only=True):
+class Reply(_Event, frozen=True, kw_only=True, tag="Reply"):
     """The agent's prose."""
 
     text: str
@@ -59,7 +57,7 @@ class Result(Struct, frozen=True, kw_only=True, omit_defaults=True, gc=False):
     dispatched: bool = False  # the work goes on in the background and reports later
 
 
-class Call(_Event, frozen=True, kw_only=True):
+class Call(_Event, frozen=True, kw_only=True, tag="Call"):
     """A tool call, with its result if one was recorded."""
 
     tool: str
@@ -78,7 +76,7 @@ class Call(_Event, frozen=True, kw_only=True):
         return self.outcome in ("failed", "misuse")
 
 
-class Compaction(_Event, frozen=True, kw_only=True):
+class Compaction(_Event, frozen=True, kw_only=True, tag="Compaction"):
     """Earlier events left the model's context here, apart from the `kept_lines`."""
 
     trigger: str = ""
@@ -86,7 +84,7 @@ class Compaction(_Event, frozen=True, kw_only=True):
     kept_lines: tuple[int, ...] = ()
 
 
-class Notice(_Event, frozen=True, kw_only=True):
+class Notice(_Event, frozen=True, kw_only=True, tag="Notice"):
     """Something the harness or another agent put into the conversation."""
 
     kind: NoticeKind

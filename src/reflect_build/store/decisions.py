@@ -18,13 +18,13 @@ FORMAT = 1
 Ruling = Literal["approved", "struck", "deferred", "passed"]
 
 
-class _Line(Struct, frozen=True, kw_only=True, tag_field="event", tag=str.lower):
+class _Line(Struct, frozen=True, kw_only=True, tag_field="event"):
     format: int
     at: datetime
     run: str
 
 
-class Decision(_Line, frozen=True, kw_only=True, omit_defaults=True):
+class Decision(_Line, frozen=True, kw_only=True, omit_defaults=True, tag="decision"):
     ruling: Ruling
     finding: str
     evidence: str = ""  # hash of a built-in finding's quote, which outlasts changes to its wording
@@ -32,7 +32,7 @@ class Decision(_Line, frozen=True, kw_only=True, omit_defaults=True):
     page: str = ""
 
 
-class Review(_Line, frozen=True, kw_only=True):
+class Review(_Line, frozen=True, kw_only=True, tag="review"):
     sessions: dict[str, int]  # each session's last line, so that one that grows is swept again
 
 
