@@ -9,7 +9,7 @@ test: lint
 lint: .venv/.dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
-	$(BIN)/mypy --strict src benchmarks
+	$(BIN)/mypy
 	$(BIN)/lint-imports
 
 # For example: make bench BENCH="listing --runs 9"
@@ -30,7 +30,7 @@ screenshot: .venv/.dev
 
 # After upgrading genai-prices, or changing how its table is read.
 prices: .venv/.installed
-	$(BIN)/python -c "from reflect_build.sources.tariffs import write_extract; write_extract()"
+	$(BIN)/python -c "from reflect_build.accounts.tariffs import write_extract; write_extract()"
 
 # After a change to what the demo prints, writes or renders. Read the diff before committing it.
 gold: .venv/.dev

@@ -9,9 +9,9 @@ import pytest
 from click.testing import CliRunner
 
 from reflect_build.cli import main
-from reflect_build.models.embedder import Embedder
+from reflect_build.llm.embedder import Embedder
+from reflect_build.sessions.library import read_library
 from reflect_build.settings.resolve import load_settings
-from reflect_build.store.library import read_library
 from tests.transcripts import Transcript
 
 REPOSITORY = Path(__file__).resolve().parent.parent

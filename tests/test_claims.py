@@ -3,13 +3,8 @@
 import pytest
 
 from reflect_build.accounts.clauses import typed_sentences
-from reflect_build.sweep.reflectors.claims import (
-    claim_from,
-    reads_as_a_note,
-    stands_alone,
-    title_for,
-)
 from reflect_build.sweep.reflectors.lessons.kinds import kind_of
+from reflect_build.text.claims import claim_from, reads_as_a_note, stands_alone, title_for
 
 
 @pytest.mark.parametrize(

@@ -4,9 +4,9 @@ import re
 
 import pytest
 
-from reflect_build.store.plans import load_plan
-from reflect_build.wiki.compare import relation
-from reflect_build.wiki.polarity import disagree
+from reflect_build.sweep.review.plans import load_plan
+from reflect_build.text.compare import relation
+from reflect_build.text.polarity import disagree
 from reflect_build.wiki.search import SearchIndex
 
 LINT = "Run the linter before pushing."

@@ -8,8 +8,8 @@ import unicodedata
 import pytest
 
 from reflect_build import api
-from reflect_build.models.chat import Question
-from reflect_build.models.command import CommandChat
+from reflect_build.llm.chat import Question
+from reflect_build.llm.command import CommandChat
 from reflect_build.settings.resolve import find_root
 from tests.conftest import Project
 from tests.transcripts import Transcript

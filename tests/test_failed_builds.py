@@ -7,9 +7,9 @@ import signal
 
 import pytest
 
-from reflect_build.runtime import parallel
 from reflect_build.site.output import SiteFolder
 from reflect_build.site.search_index import SearchIndex
+from reflect_build.system import parallel
 from tests.faults import needs_fork
 from tests.sites import files_of
 

@@ -4,7 +4,7 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
-from reflect_build.accounts.recurrence.fixes import Tally, quiet_sessions_needed
+from reflect_build.outcomes.recurrence.fixes import Tally, quiet_sessions_needed
 
 FIXED = datetime.now(UTC).replace(microsecond=0) - timedelta(days=10)
 MISSING = "bash: pytest: command not found"

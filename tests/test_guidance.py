@@ -7,8 +7,8 @@ import time
 
 import pytest
 
+from reflect_build.agents.jsonl import JsonLines
 from reflect_build.cli.watch import POLL_S
-from reflect_build.sources.jsonl import JsonLines
 from tests.sites import broken_links, content_of
 
 

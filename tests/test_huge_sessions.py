@@ -7,10 +7,10 @@ import re
 import pytest
 
 from reflect_build.records.session import Call
-from reflect_build.records.text import clipped_parts
-from reflect_build.site import abridging
-from reflect_build.sources import ration
-from reflect_build.store import digest_lines, shelf
+from reflect_build.sessions import digest_lines, shelf
+from reflect_build.site.sessions import abridging
+from reflect_build.text import ration
+from reflect_build.text.plain import clipped_parts
 from tests.sites import broken_links
 
 SECRET = "sk-ant-" + "a1" * 40

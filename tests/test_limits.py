@@ -6,8 +6,8 @@ from pathlib import Path
 
 import pytest
 
-from reflect_build.sources import jsonl
-from reflect_build.sources.jsonl import LONGEST_LINE, numbered_lines
+from reflect_build.agents import jsonl
+from reflect_build.agents.jsonl import LONGEST_LINE, numbered_lines
 from tests.faults import in_a_child
 from tests.stores import Store
 

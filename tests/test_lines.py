@@ -4,8 +4,8 @@ import json
 
 import pytest
 
-from reflect_build.sources.lines import text_of_lines
-from reflect_build.store.library import read_library
+from reflect_build.sessions.library import read_library
+from reflect_build.sessions.lines import text_of_lines
 
 
 def three_prompts(project):

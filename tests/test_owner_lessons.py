@@ -2,7 +2,7 @@
 
 import pytest
 
-from reflect_build.models.embedder import Embedder
+from reflect_build.llm.embedder import Embedder
 from reflect_build.records.session import Call, Reply, Result, Session, Thread, Turn
 from reflect_build.sweep.reflectors.lessons.model import shipped_weights
 from reflect_build.sweep.reflectors.lessons.remarks import remarks_in

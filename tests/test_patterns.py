@@ -2,7 +2,7 @@
 
 import pytest
 
-from reflect_build.accounts.recurrence.errors import signature_text
+from reflect_build.outcomes.recurrence.errors import signature_text
 
 UNREAD = "<tool_use_error>File has not been read yet. Read it first.</tool_use_error>"
 

@@ -11,12 +11,12 @@ from hypothesis import strategies as st
 
 from reflect_build.records.clock import Stamp
 from reflect_build.records.findings import Candidate, Evidence, Route
-from reflect_build.records.text import one_line
-from reflect_build.site.markup import render_fragment
-from reflect_build.wiki.edits import Edits
-from reflect_build.wiki.provenance import written_findings
+from reflect_build.site.theme.markup import render_fragment
+from reflect_build.text.plain import one_line
+from reflect_build.wiki.entries.provenance import written_findings
 from reflect_build.wiki.reading import Reader
 from reflect_build.wiki.vault import Wiki
+from reflect_build.wiki.writing.edits import Edits
 from tests.test_wiki import AWKWARD
 from tests.transcripts import Transcript, tokens
 

@@ -12,9 +12,10 @@ from pathlib import Path
 import pytest
 
 from reflect_build.cli.output import LONG_JOB
-from reflect_build.runtime import parallel
-from reflect_build.site import output, search_index, templates
+from reflect_build.site import output, search_index
 from reflect_build.site.parts import Layout
+from reflect_build.site.theme import templates
+from reflect_build.system import parallel
 from tests.sites import files_of
 
 

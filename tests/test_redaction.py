@@ -2,7 +2,7 @@ import gzip
 
 import pytest
 
-from reflect_build.sources.redact import redact
+from reflect_build.text.redact import redact
 
 # Assembled here, so that no scanner takes this file for a leak.
 BODY = "Zx9" + "qT4mB7" * 6

@@ -11,8 +11,8 @@ import sys
 
 import pytest
 
-from reflect_build.sources import git
-from reflect_build.sweep import commit
+from reflect_build.sweep.review import commit
+from reflect_build.system import git
 from tests.faults import files_in, in_a_child, needs_fork, owners_files
 from tests.sites import broken_links
 

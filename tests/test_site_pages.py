@@ -9,11 +9,11 @@ import pytest
 
 from reflect_build import api
 from reflect_build.site import search_index
-from reflect_build.site.charts import MOST_BARS, spending
-from reflect_build.site.diffs import diff_of
-from reflect_build.site.mentions import Mentions, mentions_by_session
+from reflect_build.site.overviews.charts import MOST_BARS, spending
 from reflect_build.site.pages import Site
-from reflect_build.site.summary import Summary
+from reflect_build.site.sessions.diffs import diff_of
+from reflect_build.site.sessions.mentions import Mentions, mentions_by_session
+from reflect_build.site.sessions.summary import Summary
 from tests.conftest import REPOSITORY
 from tests.rollouts import Rollout
 from tests.sites import broken_links, content_of, follow, page_of, rows_of

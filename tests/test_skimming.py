@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from reflect_build.store import shelf
+from reflect_build.sessions import shelf
 from tests.transcripts import Transcript, tokens
 
 NOTE = "only skimmed"

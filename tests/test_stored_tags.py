@@ -5,7 +5,7 @@ from typing import get_args
 import pytest
 
 from reflect_build.records.session import Event
-from reflect_build.store.decisions import Decision, Review
+from reflect_build.sweep.review.decisions import Decision, Review
 
 TAGGED = [*get_args(Event), Decision, Review]
 

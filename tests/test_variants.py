@@ -12,7 +12,7 @@ import pytest
 
 from reflect_build.records.clock import now, parse_time
 from reflect_build.records.figures import in_english
-from reflect_build.wiki.register import read_issues
+from reflect_build.wiki.entries.register import read_issues
 from reflect_build.wiki.vault import Wiki
 from tests import test_gemini
 from tests.rollouts import Rollout

@@ -6,11 +6,17 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from ruamel.yaml import YAML
 
-from reflect_build.records.text import one_line
-from reflect_build.site.markup import render_fragment
-from reflect_build.wiki.document import Document
-from reflect_build.wiki.escape import as_prose, as_quote, as_yaml, kebab_name, title_case_name
-from reflect_build.wiki.register import read_issues
+from reflect_build.site.theme.markup import render_fragment
+from reflect_build.text.plain import one_line
+from reflect_build.wiki.entries.register import read_issues
+from reflect_build.wiki.syntax.document import Document
+from reflect_build.wiki.syntax.escape import (
+    as_prose,
+    as_quote,
+    as_yaml,
+    kebab_name,
+    title_case_name,
+)
 from reflect_build.wiki.vault import Wiki
 
 SEEDED = settings(derandomize=True, deadline=None, max_examples=400, database=None)

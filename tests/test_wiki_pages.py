@@ -9,12 +9,12 @@ from bs4 import BeautifulSoup
 from hypothesis import example, given
 from hypothesis import strategies as st
 
-from reflect_build.records.text import one_line
-from reflect_build.site.markup import render_fragment
-from reflect_build.site.wiki_links import LinkedWiki, PageLinks
-from reflect_build.site.wiki_render import Rendered
-from reflect_build.wiki.escape import as_prose
-from reflect_build.wiki.provenance import findings_on
+from reflect_build.site.theme.markup import render_fragment
+from reflect_build.site.wiki.wiki_links import LinkedWiki, PageLinks
+from reflect_build.site.wiki.wiki_render import Rendered
+from reflect_build.text.plain import one_line
+from reflect_build.wiki.entries.provenance import findings_on
+from reflect_build.wiki.syntax.escape import as_prose
 from reflect_build.wiki.vault import Wiki
 from tests.sites import broken_links, content_of, follow
 from tests.test_wiki import AWKWARD, SEEDED

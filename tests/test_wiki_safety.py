@@ -5,9 +5,9 @@ from xml.etree import ElementTree
 
 import pytest
 
-from reflect_build.site.page_links import MOST_EMBEDS
-from reflect_build.site.wiki_links import LinkedWiki
-from reflect_build.site.wiki_pages import wiki_listing, wiki_page
+from reflect_build.site.wiki.page_links import MOST_EMBEDS
+from reflect_build.site.wiki.wiki_links import LinkedWiki
+from reflect_build.site.wiki.wiki_pages import wiki_listing, wiki_page
 from reflect_build.wiki.page import MOST_PAGE_BYTES
 from reflect_build.wiki.vault import Wiki
 from tests.test_wiki_pages import linked, shown

@@ -14,7 +14,7 @@ from filelock import FileLock
 from reflect_build import api
 from reflect_build.cli import main
 from reflect_build.records import clock
-from reflect_build.wiki import writer
+from reflect_build.wiki.writing import writer
 from tests.faults import Faults, checkpoint, dies_at_rename, needs_fork, owners_files
 
 REGISTER = "## Open\n\n### [2026-01-01] deploy — skips a host (minor)\n\n## Closed\n"

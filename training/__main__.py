@@ -6,7 +6,7 @@ from pathlib import Path
 
 import msgspec
 
-from reflect_build.models.embedder import Embedder
+from reflect_build.llm.embedder import Embedder
 from reflect_build.sweep.reflectors.lessons import model
 from training.corpus import Corpus, invented_examples, labelled_corpus
 from training.fitting import Fitter

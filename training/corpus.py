@@ -5,14 +5,14 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-from reflect_build.models.embedder import Embedder
+from reflect_build.agents.files import group_into_sessions
+from reflect_build.llm.embedder import Embedder
 from reflect_build.records.session import Session
-from reflect_build.sources.discovery import HARNESSES, named_transcripts
-from reflect_build.sources.files import group_into_sessions
+from reflect_build.sessions.discovery import HARNESSES, identify, named_transcripts
 from reflect_build.sweep.reflectors.builtin import DETECTORS
-from reflect_build.sweep.reflectors.claims import without_lead_in
 from reflect_build.sweep.reflectors.lessons.remarks import Remark, Sentence, remarks_in
 from reflect_build.sweep.reflectors.lessons.wording import wording_of
+from reflect_build.text.claims import without_lead_in
 
 EXAMPLES = Path(__file__).parent / "examples"
 # Part of a session's folder, and its project. The first match wins. One person's small
@@ -91,7 +91,7 @@ def _sessions(data: Path) -> Iterator[tuple[Path, Session]]:
     for path in sorted(data.rglob("*.jsonl")):
         is_transcript = {"claude", "codex"} & set(path.relative_to(data).parts)
         if is_transcript and not path.name.startswith("agent-") and b'"user"' in path.read_bytes():
-            for files in group_into_sessions(named_transcripts([path], [])):
+            for files in group_into_sessions(named_transcripts([path], [], identify)):
                 yield path, HARNESSES[files.harness].read_session(files)
 
 

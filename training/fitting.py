@@ -5,7 +5,7 @@ from functools import cache
 import numpy as np
 from msgspec.structs import replace
 
-from reflect_build.models.embedder import Embedder
+from reflect_build.llm.embedder import Embedder
 from reflect_build.sweep.reflectors.lessons.model import (
     Judgement,
     SentenceModel,
@@ -73,7 +73,8 @@ class Fitter:
     ) -> float:
         """Where both targets are best met, smoothed because there are few lessons."""
         projects = {row.project for row in rows}
-        bars = np.linspace(*np.quantile([j.margin for j in in_setting], [0.8, 0.98]), 21)
+        lowest, highest = np.quantile([j.margin for j in in_setting], [0.8, 0.98])
+        bars = np.linspace(lowest, highest, 21)
         merits = []
         for bar in bars:
             judged = zip(rows, map(max, _lowered(in_setting, bar), by_words), strict=True)

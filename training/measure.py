@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from reflect_build.sweep.rank import CAP
+from reflect_build.sweep.gate.rank import CAP
 from reflect_build.sweep.reflectors.lessons.model import Judgement
 from reflect_build.sweep.reflectors.owner import drafts_from
 from training.corpus import Corpus, Row
@@ -44,7 +44,7 @@ def tally(judged: Iterable[tuple[Row, Judgement]], corpus: Corpus, projects: set
         if row.project in projects:
             drafts = drafts_from(row.remark, judgement, row.file)
             by_file[row.file] += [(draft.score, row) for draft in drafts if not draft.shortfall]
-    labels = {}
+    labels: dict[str, str] = {}
     for file, ours in by_file.items():
         ranked = sorted([*ours, *((s, None) for s in corpus.rivals[file])], key=lambda p: -p[0])
         labels |= {row.identity: row.label for _, row in ranked[:CAP] if row}

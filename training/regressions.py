@@ -5,10 +5,10 @@ from typing import NamedTuple
 import numpy as np
 from sklearn.linear_model import LogisticRegression
 
-from reflect_build.models.embedder import Embedder
-from reflect_build.sweep.reflectors.claims import without_lead_in
+from reflect_build.llm.embedder import Embedder
 from reflect_build.sweep.reflectors.lessons.model import SentenceModel
 from reflect_build.sweep.reflectors.lessons.remarks import Sentence
+from reflect_build.text.claims import without_lead_in
 from training.corpus import Example, Row
 
 LABEL_WEIGHTS = {"lesson": 3.0, "arguable": 1.0, "none": 1.0}

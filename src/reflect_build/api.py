@@ -3,18 +3,18 @@
 import logging
 from pathlib import Path
 
-from reflect_build.models.embedder import Embedder
+from reflect_build.llm.embedder import Embedder
 from reflect_build.records.findings import Plan
 from reflect_build.records.problems import ReflectError
+from reflect_build.sessions.library import Library, read_library
 from reflect_build.settings.resolve import Settings, load_settings
-from reflect_build.store.library import Library, read_library
-from reflect_build.store.plans import load_plan, save_plan
-from reflect_build.sweep.approval import Applied, apply_rulings
-from reflect_build.sweep.next_steps import queue_ideas
 from reflect_build.sweep.plan import SweepRequest, make_plan
 from reflect_build.sweep.reflectors.offered import read_offers
-from reflect_build.sweep.selection import parse_answer
-from reflect_build.wiki.writer import open_writer
+from reflect_build.sweep.review.approval import Applied, apply_rulings
+from reflect_build.sweep.review.next_steps import queue_ideas
+from reflect_build.sweep.review.plans import load_plan, save_plan
+from reflect_build.sweep.review.selection import parse_answer
+from reflect_build.wiki.writing.writer import open_writer
 
 __all__ = ["ReflectError", "apply", "build_site", "load_settings", "read", "sweep", "undo"]
 

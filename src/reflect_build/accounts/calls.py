@@ -4,7 +4,7 @@ import re
 from pathlib import PurePosixPath
 
 from reflect_build.records.session import Call
-from reflect_build.records.text import clipped_parts, one_line, shorten
+from reflect_build.text.plain import clipped_parts, one_line, shorten
 
 _STEP_BREAK = re.compile(r"&&|\|\||[;|\n]")
 _ASSIGNMENT = re.compile(r"\w+=")

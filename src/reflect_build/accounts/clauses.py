@@ -3,8 +3,8 @@
 import re
 from collections.abc import Iterator
 
-from reflect_build.records.text import clipped_parts
-from reflect_build.wiki.words import sentences_in, words_in
+from reflect_build.text.plain import clipped_parts
+from reflect_build.text.words import sentences_in, words_in
 
 LONGEST_SENTENCE = 400
 LONG_TURN = 600

@@ -11,7 +11,7 @@ from reflect_build.accounts.calls import relative_to, steps_of
 from reflect_build.accounts.timeline import gaps
 from reflect_build.records.logs import Intent
 from reflect_build.records.session import Call, Notice, Reply, Session, Turn
-from reflect_build.records.text import one_line, shorten
+from reflect_build.text.plain import one_line, shorten
 
 _ASKS_TO_REVERT = re.compile(r"(?i)\b(?:revert|undo|roll (?:\w+ )?back|put (?:\w+ ){1,3}back)\b")
 _FORBIDS = (

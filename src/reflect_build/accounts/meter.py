@@ -9,8 +9,8 @@ from msgspec.structs import astuple
 
 from reflect_build.accounts.prices import PriceList
 from reflect_build.records.figures import dollars
-from reflect_build.records.text import count_of
 from reflect_build.records.usage import Request, Tokens
+from reflect_build.text.plain import count_of
 
 
 class Bill(Struct, frozen=True):

@@ -2,8 +2,8 @@
 
 from collections.abc import Mapping
 
+from reflect_build.accounts.tariffs import family, listed_tariffs
 from reflect_build.records.usage import Rates, Request, Tariffs
-from reflect_build.sources.tariffs import family, listed_tariffs
 
 
 class PriceList:

@@ -11,7 +11,7 @@ from msgspec import Struct
 from reflect_build.accounts.waste.rows import WasteKind
 from reflect_build.records.figures import dollars
 from reflect_build.records.runs import Run, RunEvent
-from reflect_build.records.text import shorten
+from reflect_build.text.plain import shorten
 
 _SESSION_DOLLARS = re.compile(r"(?:^|[:·])\s*session \$(\d[\d,]*(?:\.\d+)?)")
 

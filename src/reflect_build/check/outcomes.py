@@ -4,10 +4,10 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from reflect_build.check.subject import Subject
+from reflect_build.outcomes.fixes import fixes_in
 from reflect_build.records.problems import Diagnostic
-from reflect_build.sweep.fixes import fixes_in
-from reflect_build.sweep.rule_files import with_rule_files
-from reflect_build.wiki.hypotheses import hypotheses_in
+from reflect_build.wiki.entries.hypotheses import hypotheses_in
+from reflect_build.wiki.rule_files import with_rule_files
 
 
 def outcome_faults(subject: Subject) -> Iterator[Diagnostic]:

@@ -6,9 +6,9 @@ from collections.abc import Iterator
 from reflect_build.check.subject import Subject, fault
 from reflect_build.records.clock import parse_time
 from reflect_build.records.problems import Diagnostic
-from reflect_build.wiki.markdown import headings, parse
+from reflect_build.wiki.entries.register import Issue, has_both_sections, read_issues
 from reflect_build.wiki.page import Page
-from reflect_build.wiki.register import Issue, has_both_sections, read_issues
+from reflect_build.wiki.syntax.markdown import headings, parse
 
 _ENTRY = "Write it as `### [YYYY-MM-DD] surface — title (severity)`."
 

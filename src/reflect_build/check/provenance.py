@@ -8,13 +8,13 @@ from typing import NamedTuple
 
 from reflect_build.check.subject import Subject, fault
 from reflect_build.records.problems import Diagnostic
-from reflect_build.records.text import one_line, shorten
-from reflect_build.sources.lines import text_of_lines
-from reflect_build.sources.redact import redact
-from reflect_build.store.cited_files import SourceFiles
-from reflect_build.wiki.markdown import parse
+from reflect_build.sessions.cited_files import SourceFiles
+from reflect_build.sessions.lines import text_of_lines
+from reflect_build.text.plain import one_line, shorten
+from reflect_build.text.redact import redact
+from reflect_build.wiki.entries.provenance import Source, Written, findings_on
 from reflect_build.wiki.page import Page
-from reflect_build.wiki.provenance import Source, Written, findings_on
+from reflect_build.wiki.syntax.markdown import parse
 
 _TIERS = ("authoritative", "high", "medium", "low", "very-low")
 _STAMPED = re.compile(r"- \*\*(?:Written|Where observed)\*\*: .*\bfinding `")

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from reflect_build.records.problems import Diagnostic, ReflectError
 from reflect_build.settings.resolve import Settings
-from reflect_build.sources.redact import redact_in_place
+from reflect_build.text.redact import redact_in_place
 from reflect_build.wiki.links import Resolver
 from reflect_build.wiki.page import Page
 from reflect_build.wiki.project_files import name_key

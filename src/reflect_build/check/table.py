@@ -7,7 +7,7 @@ from reflect_build.check.pages import front_matter_faults, link_faults, register
 from reflect_build.check.provenance import provenance_faults
 from reflect_build.check.subject import Subject
 from reflect_build.records.problems import Diagnostic
-from reflect_build.sources.redact import redact
+from reflect_build.text.redact import redact
 
 CHECKS: dict[str, Callable[[Subject], Iterator[Diagnostic]]] = {
     "front-matter": front_matter_faults,

@@ -6,12 +6,12 @@ from msgspec.structs import replace
 
 from reflect_build.cli.output import Output
 from reflect_build.records.problems import Diagnostic, ReflectError
-from reflect_build.records.text import count_of
+from reflect_build.sessions.library import Library, read_library
 from reflect_build.settings.resolve import Settings
 from reflect_build.site.output import is_our_site, is_public_site
-from reflect_build.store.library import Library, read_library
-from reflect_build.store.plans import load_plan
+from reflect_build.sweep.review.plans import load_plan
 from reflect_build.sweep.scope import scope_of
+from reflect_build.text.plain import count_of
 
 WIKI_WARNINGS_SHOWN = 3
 

@@ -8,11 +8,11 @@ from pathlib import Path
 from msgspec.json import decode
 from msgspec.structs import replace
 
+from reflect_build.outcomes.simulations import add_simulations
 from reflect_build.records.hypotheses import Simulation
 from reflect_build.records.problems import ReflectError
-from reflect_build.settings.bundled import bundled
 from reflect_build.settings.resolve import Settings, load_settings
-from reflect_build.store.simulations import add_simulations
+from reflect_build.system.bundled import bundled
 
 _AUTHOR = ("-c", "user.name=reflect-build demo", "-c", "user.email=demo@example.invalid")
 # Dated before the example's hypotheses, so that git can say what the wiki held at the time.

@@ -13,21 +13,21 @@ from reflect_build.cli.output import Output
 from reflect_build.cli.preview import show_preview
 from reflect_build.cli.prompt import ask
 from reflect_build.cli.reports import show_applied
-from reflect_build.models.embedder import Embedder
+from reflect_build.llm.embedder import Embedder
 from reflect_build.records.findings import Draft, Plan
 from reflect_build.records.problems import ReflectError, UsageError, reason_of
-from reflect_build.settings.disk import read_small, read_small_stream, real_path
+from reflect_build.sessions.library import Library, read_library
 from reflect_build.settings.resolve import Settings
 from reflect_build.site.output import check_output_folder
-from reflect_build.store.library import Library, read_library
-from reflect_build.store.plans import save_plan
-from reflect_build.sweep.approval import Applied, apply_rulings
-from reflect_build.sweep.next_steps import queue_ideas
 from reflect_build.sweep.plan import SweepRequest, make_plan
 from reflect_build.sweep.reflectors.offered import read_offers
+from reflect_build.sweep.review.approval import Applied, apply_rulings
+from reflect_build.sweep.review.next_steps import queue_ideas
+from reflect_build.sweep.review.plans import save_plan
+from reflect_build.sweep.review.selection import Answer, parse_answer
+from reflect_build.sweep.review.standing import standing_approval, why_it_waits
 from reflect_build.sweep.scope import scope_of
-from reflect_build.sweep.selection import Answer, parse_answer
-from reflect_build.sweep.standing import standing_approval, why_it_waits
+from reflect_build.system.disk import read_small, read_small_stream, real_path
 
 HOW_TO_APPLY = (
     'Nothing was written. To approve: reflect-build apply "1 and 3" (or all, none, recommended).'

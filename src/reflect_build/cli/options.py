@@ -9,8 +9,8 @@ import click
 
 from reflect_build.cli.output import Output
 from reflect_build.records.problems import ReflectError, UsageError, reason_of
-from reflect_build.runtime.parallel import reporting_progress
 from reflect_build.settings.resolve import Settings, load_settings
+from reflect_build.system.parallel import reporting_progress
 
 INTERRUPTED = 130  # as a shell reports Ctrl-C
 F = TypeVar("F", bound=Callable[..., Any])
@@ -145,7 +145,7 @@ def after_recovery(command: Callable[..., None]) -> Callable[..., None]:
 
     @functools.wraps(command)
     def run(settings: Settings, output: Output, **options: Any) -> None:
-        from reflect_build.wiki.writer import recover
+        from reflect_build.wiki.writing.writer import recover
 
         output.warn(recover(settings))
         command(settings, output, **options)

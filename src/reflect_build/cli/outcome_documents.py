@@ -4,16 +4,16 @@ from collections.abc import Iterable
 
 from msgspec.structs import asdict
 
-from reflect_build.accounts.hypotheses.learning import Learning
-from reflect_build.accounts.hypotheses.micro import Batch
-from reflect_build.accounts.hypotheses.reflection import Reflection
-from reflect_build.accounts.hypotheses.scores import surprise_of
-from reflect_build.accounts.outcomes import Outcomes
-from reflect_build.accounts.recurrence.fixes import FixResult
-from reflect_build.accounts.recurrence.patterns import Pattern
 from reflect_build.cli.listings import Json
+from reflect_build.outcomes.analysis import Outcomes
+from reflect_build.outcomes.hypotheses.learning import Learning
+from reflect_build.outcomes.hypotheses.micro import Batch
+from reflect_build.outcomes.hypotheses.reflection import Reflection
+from reflect_build.outcomes.hypotheses.scores import surprise_of
+from reflect_build.outcomes.recurrence.fixes import FixResult
+from reflect_build.outcomes.recurrence.patterns import Pattern
+from reflect_build.outcomes.simulating import wanted_for
 from reflect_build.records.hypotheses import Hypothesis
-from reflect_build.sweep.consult.simulation import wanted_for
 
 
 def outcomes_json(outcomes: Outcomes) -> Json:

@@ -3,20 +3,20 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
-from reflect_build.accounts.hypotheses.calibration import Score
-from reflect_build.accounts.hypotheses.learning import Learning
-from reflect_build.accounts.hypotheses.micro import Batch
-from reflect_build.accounts.hypotheses.narrative import headline, narrative
-from reflect_build.accounts.hypotheses.reflection import Reflection
-from reflect_build.accounts.outcomes import Outcomes
-from reflect_build.accounts.recurrence.fixes import FixResult
-from reflect_build.accounts.recurrence.patterns import Pattern
 from reflect_build.cli.output import Output
+from reflect_build.outcomes.analysis import Outcomes
+from reflect_build.outcomes.attaching import Target
+from reflect_build.outcomes.hypotheses.calibration import Score
+from reflect_build.outcomes.hypotheses.learning import Learning
+from reflect_build.outcomes.hypotheses.micro import Batch
+from reflect_build.outcomes.hypotheses.narrative import headline, narrative
+from reflect_build.outcomes.hypotheses.reflection import Reflection
+from reflect_build.outcomes.recurrence.fixes import FixResult
+from reflect_build.outcomes.recurrence.patterns import Pattern
 from reflect_build.records.figures import local_time
 from reflect_build.records.hypotheses import Hypothesis
 from reflect_build.records.session import short_id
-from reflect_build.records.text import count_of, shorten
-from reflect_build.sweep.attaching import Target
+from reflect_build.text.plain import count_of, shorten
 
 FIRST_FEW = 6
 _COLOURS = {"held": "green", "recurred": "red", "too-early": None}

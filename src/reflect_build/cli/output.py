@@ -13,7 +13,7 @@ import click
 import msgspec
 
 from reflect_build.records.problems import Diagnostic, ReflectError
-from reflect_build.records.text import printable
+from reflect_build.text.plain import printable
 
 if TYPE_CHECKING:
     from rich.console import Console

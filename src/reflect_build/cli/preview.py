@@ -5,7 +5,7 @@ from collections import Counter
 from reflect_build.cli.output import Output
 from reflect_build.records.findings import Candidate, Evidence, Horizon, Plan
 from reflect_build.records.session import short_id
-from reflect_build.records.text import count_of, one_line, shorten
+from reflect_build.text.plain import count_of, one_line, shorten
 
 _HEADER = ("#", "Candidate", "Evidence", "→ Destination", "Tier", "Edit")
 _EDITS = {

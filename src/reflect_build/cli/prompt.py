@@ -6,14 +6,14 @@ from collections.abc import Iterator
 
 from reflect_build.cli.output import Output
 from reflect_build.cli.preview import show_table
-from reflect_build.models.embedder import Embedder
+from reflect_build.llm.embedder import Embedder
 from reflect_build.records.findings import Plan
 from reflect_build.records.problems import ReflectError, UsageError
 from reflect_build.settings.resolve import Settings
-from reflect_build.store.plans import save_plan
-from reflect_build.sweep.approval import diff_of
 from reflect_build.sweep.plan import amended
-from reflect_build.sweep.selection import Answer, parse_answer
+from reflect_build.sweep.review.approval import diff_of
+from reflect_build.sweep.review.plans import save_plan
+from reflect_build.sweep.review.selection import Answer, parse_answer
 
 _HELP = """\
   1 and 3 · all · all but 2   approve        ok         take the recommendation

@@ -6,11 +6,11 @@ from pathlib import Path
 
 from reflect_build.cli.output import Output
 from reflect_build.records.problems import ReflectError
-from reflect_build.runtime.unchanged import stamp_of
+from reflect_build.sessions.discovery import candidate_files
+from reflect_build.sessions.logs.events import log_files, stored_runs
+from reflect_build.sessions.logs.guidance import stored_logs
 from reflect_build.settings.resolve import Settings
-from reflect_build.sources.discovery import candidate_files
-from reflect_build.sources.events import log_files, stored_runs
-from reflect_build.sources.guidance import stored_logs
+from reflect_build.system.unchanged import stamp_of
 from reflect_build.wiki.vault import Wiki
 
 POLL_S = 1.0

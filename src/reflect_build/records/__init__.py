@@ -1,1 +1,1 @@
-"""Frozen types that every other package shares. Imports nothing else of ours."""
+"""Frozen types that every other package shares."""

@@ -6,7 +6,7 @@ from datetime import date, datetime
 from typing import TypeVar
 
 from reflect_build.records.clock import parse_time
-from reflect_build.records.text import shorten
+from reflect_build.text.plain import shorten
 
 C = TypeVar("C", bound=str)
 LONGEST_TEXT = 2_000

@@ -27,6 +27,7 @@ OWNER_WORDS, USAGE = "owner's words", "usage"
 # Origins whose claims are not a detector's own wording of its quote.
 OFFERED, RESIDUE, OUTCOME = "offered", "residue", "outcome"
 PATTERN, RECURRENCE = "pattern", "recurrence"
+USAGE_CLAIM = "Usage and waste of session"  # opens the claim above an approved waste table
 
 
 class Citation(Struct, frozen=True, kw_only=True):

@@ -6,7 +6,7 @@ from typing import Literal
 
 from msgspec import Struct
 
-from reflect_build.records.text import one_line
+from reflect_build.text.plain import one_line
 
 SignatureKind = Literal["error", "correction", "command"]
 _KINDS: dict[str, SignatureKind] = {

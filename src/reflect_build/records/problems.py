@@ -5,7 +5,7 @@ from typing import Literal
 
 from msgspec import Struct
 
-from reflect_build.records.encoding import first_bad_line
+from reflect_build.text.encoding import first_bad_line
 
 DiagnosticKind = Literal["skipped line", "front matter"]
 

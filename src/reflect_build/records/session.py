@@ -12,8 +12,8 @@ from typing import Literal, TypeVar
 from msgspec import Struct
 
 from reflect_build.records.problems import Diagnostic
-from reflect_build.records.text import shorten
 from reflect_build.records.usage import Request
+from reflect_build.text.plain import shorten
 
 TurnKind = Literal["prompt", "queued", "rejection", "answer", "command", "shell", "headless"]
 Action = Literal["shell", "read", "edit", "search", "delegate", "ask", "other"]

@@ -9,19 +9,19 @@ from typing import Literal, NamedTuple
 
 from msgspec import Struct
 
+from reflect_build.cache.fulltext import Entry, Holder, Request, search
 from reflect_build.records.cards import Card, Sessions
 from reflect_build.records.problems import ReflectError, reason_of
 from reflect_build.records.session import Call, Notice, Reply, Turn
-from reflect_build.search.index import Entry, Holder, Request, search
 from reflect_build.search.query import expression
 from reflect_build.search.snippets import best_line, snippet_of
+from reflect_build.sessions.history import READER
+from reflect_build.sessions.library import Library, chosen_sessions
 from reflect_build.settings.resolve import Settings
-from reflect_build.sources.redact import redact, redact_field, redact_in_place
-from reflect_build.store.history import READER
-from reflect_build.store.library import Library, chosen_sessions
-from reflect_build.wiki.markdown import split_front_matter, with_our_line_ends
+from reflect_build.text.redact import redact, redact_field, redact_in_place
 from reflect_build.wiki.page import Page
 from reflect_build.wiki.summary import summary_of
+from reflect_build.wiki.syntax.markdown import split_front_matter, with_our_line_ends
 from reflect_build.wiki.vault import Wiki
 
 # Renumber them when entries are made differently. A change to redaction shows in READER.

@@ -3,8 +3,7 @@
 import re
 from typing import NamedTuple
 
-from reflect_build.search.index import END, START
-from reflect_build.search.query import GAP
+from reflect_build.cache.fulltext import END, GAP, START
 
 WIDTH = 160
 _LEAD = 40

@@ -8,12 +8,12 @@ import msgspec
 from msgspec import Struct
 from msgspec.structs import force_setattr
 
-from reflect_build.records.encoding import text_of
 from reflect_build.records.problems import ReflectError, reason_of
 from reflect_build.records.usage import Rates
 from reflect_build.settings.consulting import ModelSettings, Reflector
-from reflect_build.settings.disk import read_small
 from reflect_build.settings.layout import Layout
+from reflect_build.system.disk import read_small
+from reflect_build.text.encoding import text_of
 
 Price = Annotated[float, msgspec.Meta(ge=0, le=1e6)]
 

@@ -15,13 +15,13 @@ from msgspec.structs import replace
 from reflect_build.records import clock
 from reflect_build.records.logs import Intent
 from reflect_build.records.problems import ReflectError, UsageError
-from reflect_build.records.text import one_line
 from reflect_build.records.usage import Rates
 from reflect_build.settings.consulting import ModelSettings, Provider, Reflector
-from reflect_build.settings.disk import real_path
 from reflect_build.settings.files import ProjectFile, UserFile, read_settings_file
 from reflect_build.settings.layout import Layout
 from reflect_build.settings.since import parse_since
+from reflect_build.system.disk import real_path
+from reflect_build.text.plain import one_line
 
 APP = "reflect-build"
 PROJECT_FILE = "reflect.toml"

@@ -4,8 +4,8 @@ import posixpath
 from functools import lru_cache
 from urllib.parse import quote
 
-from reflect_build.records.text import fingerprint
-from reflect_build.sources.redact import redact
+from reflect_build.text.plain import fingerprint
+from reflect_build.text.redact import redact
 
 HOME, FINDINGS, SESSIONS, WASTE = "index", "findings", "sessions", "waste"
 ISSUES, WIKI, SWEEP = "known-issues", "wiki", "sweep"

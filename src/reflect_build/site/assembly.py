@@ -6,12 +6,12 @@ from functools import partial
 
 from msgspec import Struct
 
+from reflect_build.cache.results import Cache
 from reflect_build.records.problems import Diagnostic
-from reflect_build.runtime.cache import Cache
-from reflect_build.runtime.parallel import worked_through
 from reflect_build.site.output import Placed, SiteFolder
 from reflect_build.site.parts import Layout, Part, Piece
 from reflect_build.site.search_index import Searchable, SearchIndex
+from reflect_build.system.parallel import worked_through
 
 
 class _Made(Struct, frozen=True, array_like=True, gc=False):

@@ -4,19 +4,19 @@ import os
 from pathlib import Path
 from typing import NamedTuple
 
+from reflect_build.cache.results import digest_of, open_cache, zone_stamp
 from reflect_build.records.problems import Diagnostic
-from reflect_build.runtime.cache import digest_of, open_cache, zone_stamp
+from reflect_build.sessions.library import Library
 from reflect_build.settings.resolve import Settings
 from reflect_build.site.addresses import HOME, section_page
-from reflect_build.site.appearance import Appearance
 from reflect_build.site.assembly import assemble
 from reflect_build.site.output import check_output_folder, is_public_site, open_site_folder
 from reflect_build.site.pages import Site
 from reflect_build.site.parts import Layout
-from reflect_build.site.templates import Templates
-from reflect_build.site.theme import theme_of
-from reflect_build.store.library import Library
-from reflect_build.wiki.writer import recover
+from reflect_build.site.theme.appearance import Appearance
+from reflect_build.site.theme.rendering import theme_of
+from reflect_build.site.theme.templates import Templates
+from reflect_build.wiki.writing.writer import recover
 
 
 class Built(NamedTuple):

@@ -4,9 +4,9 @@ from markupsafe import Markup
 
 from reflect_build.site import addresses
 from reflect_build.site.addresses import href
-from reflect_build.site.markup import render_fragment
-from reflect_build.site.wiki_links import LinkedWiki, PageLinks
-from reflect_build.sources.redact import redact
+from reflect_build.site.theme.markup import render_fragment
+from reflect_build.site.wiki.wiki_links import LinkedWiki, PageLinks
+from reflect_build.text.redact import redact
 
 
 class Linker:

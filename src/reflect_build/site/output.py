@@ -12,10 +12,10 @@ from pathlib import Path
 import msgspec
 from msgspec import Struct
 
+from reflect_build.cache.results import digest_of
 from reflect_build.records.problems import ReflectError, reason_of
-from reflect_build.runtime.cache import digest_of
-from reflect_build.runtime.unchanged import FileStamp, stamp_of
-from reflect_build.settings.disk import TEMPORARY_PREFIX, private_folder, replace_file
+from reflect_build.system.disk import TEMPORARY_PREFIX, private_folder, replace_file
+from reflect_build.system.unchanged import FileStamp, stamp_of
 
 MANIFEST = ".reflect-site.json"
 PUBLIC = ".reflect-public"

@@ -5,8 +5,8 @@ from types import MappingProxyType
 from typing import NamedTuple
 
 from reflect_build.site.addresses import section_page
+from reflect_build.site.overviews.tables import Table
 from reflect_build.site.search_index import Entry
-from reflect_build.site.tables import Table
 
 
 class SitePage(NamedTuple):

@@ -5,26 +5,27 @@ from functools import partial
 
 from reflect_build.accounts.account import account_for, account_stamps
 from reflect_build.accounts.runs import account_for_run
+from reflect_build.cache.results import digest_of
+from reflect_build.outcomes.gathering import gather
 from reflect_build.records.cards import Card
-from reflect_build.runtime.cache import digest_of
+from reflect_build.sessions.library import Library, chosen_sessions
 from reflect_build.settings.resolve import Settings
-from reflect_build.site import overview_pages, wiki_section
 from reflect_build.site.addresses import SESSIONS, SWEEP, WIKI
-from reflect_build.site.contents import Contents
-from reflect_build.site.last_sweep import last_sweep
-from reflect_build.site.learned import learned_in
-from reflect_build.site.mentions import Mentions, mentions_by_session
-from reflect_build.site.outcome_pages import outcomes_section
+from reflect_build.site.overviews import overview_pages
+from reflect_build.site.overviews.contents import Contents
+from reflect_build.site.overviews.last_sweep import last_sweep
+from reflect_build.site.overviews.learned import learned_in
+from reflect_build.site.overviews.outcome_pages import outcomes_section
+from reflect_build.site.overviews.unread import with_unread_sources_traced
 from reflect_build.site.page import SitePage
 from reflect_build.site.parts import Part
 from reflect_build.site.public import public_fixes, public_summary, public_wiki
-from reflect_build.site.session_pages import public_session_page, session_pages
-from reflect_build.site.shells import Shell, shell_of
-from reflect_build.site.summary import Summary, summaries_of
-from reflect_build.site.unread import with_unread_sources_traced
-from reflect_build.site.wiki_links import LinkedWiki
-from reflect_build.store.library import Library, chosen_sessions
-from reflect_build.sweep.outcomes import gather
+from reflect_build.site.sessions.mentions import Mentions, mentions_by_session
+from reflect_build.site.sessions.session_pages import public_session_page, session_pages
+from reflect_build.site.sessions.summary import Summary, summaries_of
+from reflect_build.site.theme.shells import Shell, shell_of
+from reflect_build.site.wiki import wiki_section
+from reflect_build.site.wiki.wiki_links import LinkedWiki
 from reflect_build.wiki.vault import Wiki
 
 # In the order of the tabs. A section that yields no page has no tab.

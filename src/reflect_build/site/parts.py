@@ -6,12 +6,12 @@ from typing import NamedTuple
 from reflect_build.records.problems import Diagnostic
 from reflect_build.site.addresses import table_file
 from reflect_build.site.linker import Linker
+from reflect_build.site.overviews.tables import as_csv
 from reflect_build.site.page import SitePage
 from reflect_build.site.search_index import Entry, Searchable, entries_of, searchable
-from reflect_build.site.shells import Shells
-from reflect_build.site.tables import as_csv
-from reflect_build.site.templates import Templates
-from reflect_build.site.wiki_links import LinkedWiki
+from reflect_build.site.theme.shells import Shells
+from reflect_build.site.theme.templates import Templates
+from reflect_build.site.wiki.wiki_links import LinkedWiki
 
 
 class File(NamedTuple):

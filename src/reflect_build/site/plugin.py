@@ -12,17 +12,17 @@ from mkdocs.plugins import event_priority, get_plugin_logger
 from mkdocs.utils import clean_directory
 
 from reflect_build.records.problems import ReflectError
-from reflect_build.settings.disk import private_folder
+from reflect_build.sessions.library import read_library
 from reflect_build.settings.resolve import load_settings
-from reflect_build.site.appearance import Appearance
-from reflect_build.site.frame import Frame
 from reflect_build.site.pages import Site
 from reflect_build.site.parts import Layout
 from reflect_build.site.search_index import SearchIndex
-from reflect_build.site.shells import Shells
-from reflect_build.site.templates import Templates
-from reflect_build.store.library import read_library
-from reflect_build.wiki.writer import recover
+from reflect_build.site.theme.appearance import Appearance
+from reflect_build.site.theme.frame import Frame
+from reflect_build.site.theme.shells import Shells
+from reflect_build.site.theme.templates import Templates
+from reflect_build.system.disk import private_folder
+from reflect_build.wiki.writing.writer import recover
 
 log = get_plugin_logger("reflect-build")
 # After other plugins: the search plugin writes an index, and the offline one names a CDN.

@@ -5,10 +5,12 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from reflect_build.accounts.recurrence.fixes import FixResult
 from reflect_build.accounts.waste.rows import WasteRow
+from reflect_build.outcomes.gathering import gather
+from reflect_build.outcomes.recurrence.fixes import FixResult
 from reflect_build.records.figures import local_time
 from reflect_build.records.fixes import Signature
+from reflect_build.sessions.library import Library
 from reflect_build.settings.resolve import Settings
 from reflect_build.site.scrubbing import (
     LocalPaths,
@@ -16,9 +18,7 @@ from reflect_build.site.scrubbing import (
     without_hidden_text,
     without_waste_tables,
 )
-from reflect_build.site.summary import Summary
-from reflect_build.store.library import Library
-from reflect_build.sweep.outcomes import gather
+from reflect_build.site.sessions.summary import Summary
 from reflect_build.wiki.vault import Wiki
 
 # The sentence that a finding is written with. It gives the session's title, which is a prompt.

@@ -4,15 +4,15 @@ import re
 from collections.abc import Collection, Iterable
 from urllib.parse import quote
 
-from reflect_build.sweep.usage import USAGE_CLAIM
-from reflect_build.wiki.markdown import (
+from reflect_build.records.findings import USAGE_CLAIM
+from reflect_build.wiki.page import Page
+from reflect_build.wiki.syntax.markdown import (
     WIKILINK,
     read_wikilink,
     split_front_matter,
     with_our_line_ends,
 )
-from reflect_build.wiki.obsidian import HTML_COMMENT, blocks_of, without_comments
-from reflect_build.wiki.page import Page
+from reflect_build.wiki.syntax.obsidian import HTML_COMMENT, blocks_of, without_comments
 from reflect_build.wiki.vault import Wiki
 
 LOCAL_PATH = "(local path)"

@@ -10,7 +10,7 @@ import msgspec
 from msgspec import Struct
 from msgspec.structs import replace
 
-from reflect_build.records.text import one_line, shorten
+from reflect_build.text.plain import one_line, shorten
 
 Pool = Literal["wiki", "turns", "replies", "overviews"]
 # Characters of full text. A browser indexes it all on the first search of each page.

@@ -7,12 +7,12 @@ from reflect_build.records.clock import clock_time
 from reflect_build.records.findings import Citation, Draft
 from reflect_build.records.problems import Diagnostic, ReflectError, UsageError
 from reflect_build.records.runs import Run, RunEvent
+from reflect_build.sessions.logs.events import run_by_id
 from reflect_build.settings.resolve import Settings
-from reflect_build.sources.events import run_by_id
-from reflect_build.sweep.route import HANDOFF
-from reflect_build.wiki.edits import editing
-from reflect_build.wiki.register import Issue, read_issues
+from reflect_build.sweep.gate.route import HANDOFF
+from reflect_build.wiki.entries.register import Issue, read_issues
 from reflect_build.wiki.vault import Wiki
+from reflect_build.wiki.writing.edits import editing
 
 _OPEN_AGAIN = "Open again:"
 # The record's line number orders the hand-off against later gates without comparing clocks.

@@ -8,12 +8,12 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
+from reflect_build.agents.threads import IMAGE_ONLY
 from reflect_build.records.cards import Sessions
 from reflect_build.records.findings import Horizon
 from reflect_build.records.session import Compaction, Event, Reply, Session, Turn
-from reflect_build.records.text import count_of, one_line, shorten
-from reflect_build.sources.lines import line_with_output, mentions, strings_on, unread_user_lines
-from reflect_build.sources.threads import IMAGE_ONLY
+from reflect_build.sessions.lines import line_with_output, mentions, strings_on, unread_user_lines
+from reflect_build.text.plain import count_of, one_line, shorten
 
 SHORTEST_NONCE = 8
 

@@ -8,9 +8,9 @@ from reflect_build.accounts.waste.text import run_rows
 from reflect_build.records.problems import ReflectError
 from reflect_build.records.runs import Run, RunEvent
 from reflect_build.records.session import Call, Notice, Reply, Session, Turn
-from reflect_build.settings.disk import private_folder, replace_file
 from reflect_build.settings.resolve import Settings
-from reflect_build.wiki.escape import as_table
+from reflect_build.system.disk import private_folder, replace_file
+from reflect_build.wiki.syntax.escape import as_table
 
 _CONTROL_KEYS = frozenset({"controls_checked", "brief_copy", "brief", "plant"})
 _NAMES = ("turns.md", "counts.json", "waste-table.md", "record-filtered.jsonl")

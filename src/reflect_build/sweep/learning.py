@@ -4,22 +4,22 @@ from collections import Counter
 from collections.abc import Sequence
 from datetime import timedelta
 
-from reflect_build.accounts.outcomes import Outcomes
+from reflect_build.outcomes.analysis import Outcomes
 from reflect_build.records import clock
 from reflect_build.records.findings import Draft
 from reflect_build.records.session import Call, Session
-from reflect_build.records.text import count_of
 from reflect_build.settings.resolve import Settings
-from reflect_build.store.decisions import Decisions
-from reflect_build.sweep.gate import id_of
+from reflect_build.sweep.gate.admission import id_of
 from reflect_build.sweep.reflectors.outcomes import (
     hypothesis_drafts,
     pattern_drafts,
     promoted_drafts,
     recurrences,
 )
+from reflect_build.sweep.review.decisions import Decisions
 from reflect_build.sweep.scope import RECENT_DAYS
-from reflect_build.wiki.provenance import Written
+from reflect_build.text.plain import count_of
+from reflect_build.wiki.entries.provenance import Written
 
 MOST_FROM_HYPOTHESES = 20
 

@@ -8,38 +8,39 @@ from pathlib import Path
 from msgspec import Struct
 from msgspec.structs import replace
 
-from reflect_build.accounts.outcomes import Outcomes
-from reflect_build.models.embedder import Embedder
+from reflect_build.accounts.billing import model_rates
+from reflect_build.llm.consultant import Consultant
+from reflect_build.llm.embedder import Embedder
+from reflect_build.outcomes.analysis import Outcomes
+from reflect_build.outcomes.gathering import gather
 from reflect_build.records import clock
 from reflect_build.records.clock import Stamp
 from reflect_build.records.findings import Candidate, Draft, Hit, Horizon, Plan, Verdict
 from reflect_build.records.problems import ReflectError
-from reflect_build.records.text import one_line
-from reflect_build.settings.disk import real_path
+from reflect_build.sessions.library import Library, chosen_sessions
 from reflect_build.settings.resolve import Settings
-from reflect_build.sources.redact import redact
-from reflect_build.store.decisions import Decisions
-from reflect_build.store.library import Library, chosen_sessions
-from reflect_build.sweep.assess import Assessor, Judge
-from reflect_build.sweep.consult import review
-from reflect_build.sweep.consult.consultant import Consultant
-from reflect_build.sweep.consult.reflection import reflect_with
-from reflect_build.sweep.critic import Critic
-from reflect_build.sweep.dedup import Prober
-from reflect_build.sweep.gate import Gate
+from reflect_build.sweep.gate import review
+from reflect_build.sweep.gate.admission import Gate
+from reflect_build.sweep.gate.assess import Assessor, Judge
+from reflect_build.sweep.gate.critic import Critic
+from reflect_build.sweep.gate.dedup import Prober
+from reflect_build.sweep.gate.rank import CAP, ranked
+from reflect_build.sweep.gate.verify import Verifier
 from reflect_build.sweep.handoffs import refused_handoffs
 from reflect_build.sweep.horizon import Span, by_file, by_nonce
 from reflect_build.sweep.learning import drafts_from_hypotheses, drafts_from_sessions, standing
-from reflect_build.sweep.outcomes import gather
-from reflect_build.sweep.rank import CAP, ranked
 from reflect_build.sweep.reflectors.builtin import reflect
-from reflect_build.sweep.reflectors.claims import title_for
+from reflect_build.sweep.reflectors.reflection import reflect_with
+from reflect_build.sweep.review.decisions import Decisions
 from reflect_build.sweep.scope import scope_of, sessions_to_sweep
 from reflect_build.sweep.usage import usage_drafts
-from reflect_build.sweep.verify import Verifier
-from reflect_build.wiki.provenance import written_findings
+from reflect_build.system.disk import real_path
+from reflect_build.text.claims import title_for
+from reflect_build.text.plain import one_line
+from reflect_build.text.redact import redact
+from reflect_build.wiki.entries.provenance import written_findings
 from reflect_build.wiki.vault import Wiki
-from reflect_build.wiki.writer import read_if_present, recover
+from reflect_build.wiki.writing.writer import read_if_present, recover
 
 
 class SweepRequest(Struct, frozen=True, kw_only=True):
@@ -58,7 +59,7 @@ def make_plan(
     problems = [*library.diagnostics, *recover(settings)]
     stamp, decisions = Stamp.fresh(), Decisions(settings.decisions)
     consultants: dict[str, Consultant] = {
-        kind: Consultant(kind, settings, embedder.announce)
+        kind: Consultant(kind, settings, embedder.announce, model_rates)
         for kind in (settings.reflector, settings.critic)
         if kind == "model" or kind == "command"
     }

@@ -4,10 +4,10 @@ from datetime import datetime, timedelta
 
 from reflect_build.records.cards import Sessions
 from reflect_build.records.findings import Scope
-from reflect_build.records.text import count_of
+from reflect_build.sessions.library import Library, chosen_sessions
 from reflect_build.settings.resolve import Settings
-from reflect_build.store.decisions import Decisions
-from reflect_build.store.library import Library, chosen_sessions
+from reflect_build.sweep.review.decisions import Decisions
+from reflect_build.text.plain import count_of
 
 RECENT_DAYS = 30
 

@@ -9,16 +9,15 @@ from reflect_build.accounts.waste.rows import total_usd
 from reflect_build.accounts.waste.table import waste_table
 from reflect_build.accounts.waste.text import run_rows, session_rows
 from reflect_build.records.figures import dollars
-from reflect_build.records.findings import USAGE, Citation, Draft
+from reflect_build.records.findings import USAGE, USAGE_CLAIM, Citation, Draft
 from reflect_build.records.session import Session
-from reflect_build.records.text import count_of
+from reflect_build.sessions.library import Library
 from reflect_build.settings.layout import Layout
 from reflect_build.settings.resolve import Settings
-from reflect_build.store.library import Library
-from reflect_build.wiki.escape import as_table, kebab_name
+from reflect_build.text.plain import count_of
+from reflect_build.wiki.syntax.escape import as_table, kebab_name
 from reflect_build.wiki.vault import Wiki
 
-USAGE_CLAIM = "Usage and waste of session"
 _IDEAS_TODO = re.compile(
     r"\bIDEAS(?:\.md\b| (?i:to-?do|item|#?\d))|(?i:to-?do|item)\b.{0,30}\bIDEAS\b"
 )

@@ -8,10 +8,10 @@ from typing import Literal
 
 from msgspec import Struct
 
-from reflect_build.records.text import shorten
+from reflect_build.text.plain import shorten
 from reflect_build.wiki.page import Page
 from reflect_build.wiki.reading import Reader
-from reflect_build.wiki.references import Reference, in_tokens, in_value
+from reflect_build.wiki.syntax.references import Reference, in_tokens, in_value
 from reflect_build.wiki.vault import Wiki
 
 IMAGE = re.compile(r"(?i)\.(?:png|jpe?g|gif|webp|avif|bmp|svg)\Z")

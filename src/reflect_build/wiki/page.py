@@ -5,18 +5,18 @@ from functools import cached_property
 from os import DirEntry
 from pathlib import Path, PurePosixPath
 
-from reflect_build.records.encoding import encoding_of, first_bad_line
 from reflect_build.records.problems import Diagnostic, DiagnosticKind, reason_of
-from reflect_build.records.text import shorten
-from reflect_build.settings.disk import LARGEST_FILE, TOO_LARGE
-from reflect_build.wiki.document import decode
-from reflect_build.wiki.front_matter import (
+from reflect_build.system.disk import LARGEST_FILE, TOO_LARGE
+from reflect_build.text.encoding import encoding_of, first_bad_line
+from reflect_build.text.plain import shorten
+from reflect_build.wiki.syntax.document import decode
+from reflect_build.wiki.syntax.front_matter import (
     FrontMatter,
     FrontMatterError,
     Property,
     read_front_matter,
 )
-from reflect_build.wiki.markdown import split_front_matter
+from reflect_build.wiki.syntax.markdown import split_front_matter
 
 MOST_PAGE_BYTES = LARGEST_FILE
 PageStamp = tuple[int, int, int]  # its size, and when its content and its entry last changed

@@ -4,9 +4,9 @@ import re
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
-from reflect_build.records.text import one_line
-from reflect_build.wiki.markdown import parse, plain_text, with_our_line_ends
+from reflect_build.text.plain import one_line
 from reflect_build.wiki.page import Page
+from reflect_build.wiki.syntax.markdown import parse, plain_text, with_our_line_ends
 
 # "Force-push to main" under "Never do this" says the opposite of its words.
 _INVERTS = re.compile(

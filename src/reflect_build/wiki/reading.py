@@ -7,10 +7,10 @@ from typing import NamedTuple
 
 from markdown_it.token import Token
 
-from reflect_build.wiki.anchors import Anchors, mark_anchors
-from reflect_build.wiki.markdown import MOST_NESTING, TOO_DENSE, with_our_line_ends
-from reflect_build.wiki.obsidian import page_parser, without_comments
 from reflect_build.wiki.page import Page
+from reflect_build.wiki.syntax.anchors import Anchors, mark_anchors
+from reflect_build.wiki.syntax.markdown import MOST_NESTING, TOO_DENSE, with_our_line_ends
+from reflect_build.wiki.syntax.obsidian import page_parser, without_comments
 from reflect_build.wiki.vault import Wiki
 from reflect_build.wiki.withheld import KindOf, veil_headings, without_entries
 

@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any, TypeVar
 
-from reflect_build.runtime.cache import open_cache
+from reflect_build.cache.results import open_cache
 from reflect_build.wiki.page import Page, PageStamp
 
 T = TypeVar("T")

@@ -8,8 +8,8 @@ from importlib.resources import files
 from pathlib import Path, PurePosixPath
 
 from reflect_build.records.clock import Stamp
-from reflect_build.wiki.escape import as_prose
 from reflect_build.wiki.page import Page
+from reflect_build.wiki.syntax.escape import as_prose
 from reflect_build.wiki.vault import Wiki
 
 IDEAS = "IDEAS.md"

@@ -6,10 +6,10 @@ import zlib
 from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 
-from reflect_build.settings.disk import private_folder
+from reflect_build.system.disk import private_folder
+from reflect_build.text.words import terms_in
 from reflect_build.wiki.page import Page, page_stamp
 from reflect_build.wiki.passages import Passage, passages_of
-from reflect_build.wiki.words import terms_in
 
 _FILE_NAME = "search-6.sqlite"  # renumber it when passages or terms are made differently
 _UNREDACTED_FILE = "search-1.sqlite"

@@ -5,7 +5,7 @@ from collections.abc import Callable
 
 from msgspec import Struct
 
-from reflect_build.records.text import shorten
+from reflect_build.text.plain import shorten
 from reflect_build.wiki.page import Page
 
 _DATE = re.compile(r"\d{4}-\d\d-\d\d")

@@ -5,8 +5,8 @@ from itertools import pairwise
 
 from markdown_it.token import Token
 
-from reflect_build.wiki.obsidian import page_parser
-from reflect_build.wiki.references import Reference, in_tokens
+from reflect_build.wiki.syntax.obsidian import page_parser
+from reflect_build.wiki.syntax.references import Reference, in_tokens
 
 KindOf = Callable[[Reference], str]  # of a link's target
 _ENTRIES = ("list_item_open", "tr_open")

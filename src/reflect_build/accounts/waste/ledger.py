@@ -13,8 +13,8 @@ from reflect_build.accounts.timeline import Gap, gaps
 from reflect_build.accounts.waste.rows import Place
 from reflect_build.records.figures import dollars
 from reflect_build.records.session import Call, Compaction, Session, Thread
-from reflect_build.records.text import count_of
 from reflect_build.records.usage import Request
+from reflect_build.text.plain import count_of
 
 T = TypeVar("T")
 _LINE = attrgetter("line")

@@ -6,7 +6,7 @@ from reflect_build.accounts.calls import error_line, job_of, label
 from reflect_build.accounts.waste.ledger import Ledger, on_lines
 from reflect_build.accounts.waste.rows import WasteRow, in_minutes
 from reflect_build.records.session import Call, Event, Turn
-from reflect_build.records.text import one_line, shorten
+from reflect_build.text.plain import one_line, shorten
 
 MAX_CALLS_BETWEEN = 8
 

@@ -10,7 +10,7 @@ from reflect_build.accounts.waste.rows import WasteRow, in_minutes
 from reflect_build.records.clock import seconds_between
 from reflect_build.records.figures import dollars, duration
 from reflect_build.records.session import Call, Compaction, Event, Notice, Reply
-from reflect_build.records.text import count_of, shorten
+from reflect_build.text.plain import count_of, shorten
 
 PREFIX_FROM_RESPONSES = 10
 PREFIX_TOKENS = range(5_000, 100_000)  # a larger first prompt is a resumed session's history

@@ -7,7 +7,7 @@ from reflect_build.accounts.waste.ledger import Ledger
 from reflect_build.accounts.waste.rows import WasteRow, in_minutes
 from reflect_build.records.figures import duration
 from reflect_build.records.session import Turn
-from reflect_build.records.text import shorten
+from reflect_build.text.plain import shorten
 
 LONGEST_BREAK_S = 1_800
 _FAULT = (

@@ -7,7 +7,7 @@ from reflect_build.accounts.calls import error_line, label, relative_to
 from reflect_build.accounts.waste.ledger import Ledger
 from reflect_build.accounts.waste.rows import Cause, Landing, WasteKind, WasteRow
 from reflect_build.records.session import Outcome, Result, Turn
-from reflect_build.records.text import shorten
+from reflect_build.text.plain import shorten
 
 
 class _Verdict(NamedTuple):

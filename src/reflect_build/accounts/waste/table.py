@@ -18,7 +18,7 @@ from reflect_build.accounts.waste.rewrites import cache_rewrites
 from reflect_build.accounts.waste.rows import WasteRow, dearest_first
 from reflect_build.accounts.waste.single_calls import failed_and_denied_calls
 from reflect_build.records.session import Call, Session
-from reflect_build.records.text import count_of
+from reflect_build.text.plain import count_of
 
 # Earlier detectors have first claim on the spend.
 DETECTORS: tuple[Callable[[Ledger], Iterator[WasteRow]], ...] = (

@@ -11,8 +11,8 @@ from reflect_build.check.table import CHECKS, faults_in
 from reflect_build.cli import options
 from reflect_build.cli.options import runs_with_settings
 from reflect_build.cli.output import Output, from_here
-from reflect_build.records.text import count_of
 from reflect_build.settings.resolve import Settings
+from reflect_build.text.plain import count_of
 
 _NOUNS = {
     "front_matter": ("block of front matter", "blocks of front matter"),

@@ -4,19 +4,19 @@ from typing import get_args
 
 import click
 
-from reflect_build.accounts.hypotheses.scores import surprise_of
 from reflect_build.cli import building, options, reports
 from reflect_build.cli.options import runs_with_settings
 from reflect_build.cli.output import Output
+from reflect_build.outcomes.hypotheses.scores import surprise_of
+from reflect_build.outcomes.predictions import add_hypothesis, rate_hypothesis, settle_hypothesis
 from reflect_build.records.clock import parse_time
 from reflect_build.records.fields import Fields, MalformedError
 from reflect_build.records.hypotheses import UNCATEGORISED, Cause, Hypothesis, Outcome, Source, Span
 from reflect_build.records.problems import UsageError
-from reflect_build.records.text import shorten
 from reflect_build.settings.resolve import Settings
-from reflect_build.sources.redact import redact
-from reflect_build.sweep.predictions import add_hypothesis, rate_hypothesis, settle_hypothesis
-from reflect_build.wiki.hypotheses import Settlement
+from reflect_build.text.plain import shorten
+from reflect_build.text.redact import redact
+from reflect_build.wiki.entries.hypotheses import Settlement
 
 
 @click.group()

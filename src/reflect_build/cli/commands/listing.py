@@ -12,9 +12,9 @@ from reflect_build.cli.options import runs_with_settings
 from reflect_build.cli.output import Output
 from reflect_build.records.cards import Card
 from reflect_build.records.figures import local_time
-from reflect_build.records.text import count_of, shorten
+from reflect_build.sessions.library import chosen_sessions, read_library
 from reflect_build.settings.resolve import Settings
-from reflect_build.store.library import chosen_sessions, read_library
+from reflect_build.text.plain import count_of, shorten
 
 
 @click.command()

@@ -2,27 +2,28 @@
 
 import click
 
-from reflect_build.accounts.outcomes import Outcomes
-from reflect_build.accounts.recurrence.fixes import judge_fix
+from reflect_build.accounts.billing import model_rates
 from reflect_build.cli import building, job, options, outcome_documents, outcome_reports
 from reflect_build.cli.options import runs_with_settings
 from reflect_build.cli.output import Output
+from reflect_build.llm.consultant import Consultant
+from reflect_build.outcomes.analysis import Outcomes
+from reflect_build.outcomes.attaching import attach, find_target, suggestions
+from reflect_build.outcomes.gathering import gather, session_marks, under_the_wiki
+from reflect_build.outcomes.predictions import find_hypothesis
+from reflect_build.outcomes.recurrence.fixes import judge_fix
+from reflect_build.outcomes.simulating import read_simulations, simulate
+from reflect_build.outcomes.simulations import add_simulations
 from reflect_build.records import clock
 from reflect_build.records.clock import Stamp
 from reflect_build.records.fixes import Signature
 from reflect_build.records.problems import Diagnostic, ReflectError, UsageError
 from reflect_build.settings.resolve import Settings
 from reflect_build.settings.since import parse_since
-from reflect_build.sources.redact import redact
-from reflect_build.store.simulations import add_simulations
-from reflect_build.sweep.attaching import attach, find_target, suggestions
-from reflect_build.sweep.consult.consultant import Consultant
-from reflect_build.sweep.consult.simulation import read_simulations, simulate
-from reflect_build.sweep.next_steps import add_ideas
-from reflect_build.sweep.outcomes import gather, session_marks, under_the_wiki
-from reflect_build.sweep.predictions import find_hypothesis
+from reflect_build.sweep.review.next_steps import add_ideas
+from reflect_build.text.redact import redact
 from reflect_build.wiki.vault import Wiki
-from reflect_build.wiki.writer import recover
+from reflect_build.wiki.writing.writer import recover
 
 
 @click.command()
@@ -75,7 +76,7 @@ def _simulate(settings: Settings, found: Outcomes, file: str | None, output: Out
     if file is not None:
         made = read_simulations(*job.named_input(file, "--simulations"), reflections, problems)
     elif settings.reflector == "model" or settings.reflector == "command":
-        consultant = Consultant(settings.reflector, settings, output.aside)
+        consultant = Consultant(settings.reflector, settings, output.aside, model_rates)
         made, problems = simulate(consultant, reflections.values()), consultant.problems
         if problems and not consultant.answered:
             raise ReflectError(problems[0].message, "Nothing was stored.")

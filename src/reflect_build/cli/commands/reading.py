@@ -13,8 +13,8 @@ from reflect_build.cli import building, documents, options, reports
 from reflect_build.cli.options import runs_with_settings
 from reflect_build.cli.output import Output
 from reflect_build.search.find import drop_session_index
+from reflect_build.sessions.library import find_session, forget_sessions
 from reflect_build.settings.resolve import Settings
-from reflect_build.store.library import find_session, forget_sessions
 
 
 @click.command()

@@ -7,10 +7,10 @@ from reflect_build.cli.options import runs_with_settings
 from reflect_build.cli.output import Output, from_here
 from reflect_build.records.figures import local_time
 from reflect_build.records.session import short_id
-from reflect_build.records.text import count_of, one_line, shorten
 from reflect_build.search.find import Found, Hit, in_sessions, in_wiki
 from reflect_build.search.query import terms_of
 from reflect_build.settings.resolve import Settings
+from reflect_build.text.plain import count_of, one_line, shorten
 from reflect_build.wiki.vault import Wiki
 
 _NOT_SEARCHED = Found([], 0, 0)

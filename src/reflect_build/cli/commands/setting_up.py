@@ -7,7 +7,7 @@ from reflect_build.cli.demo import example_project
 from reflect_build.cli.options import runs_with_settings, with_reporting
 from reflect_build.cli.output import Output
 from reflect_build.settings.resolve import Settings
-from reflect_build.wiki.setup import set_up
+from reflect_build.wiki.writing.setup import set_up
 
 
 @click.command()

@@ -8,12 +8,12 @@ from reflect_build.cli import building, job, options
 from reflect_build.cli.options import runs_with_settings
 from reflect_build.cli.output import Output
 from reflect_build.records.problems import ReflectError, UsageError
-from reflect_build.settings.disk import real_path
+from reflect_build.sessions.library import find_session
+from reflect_build.sessions.logs.events import run_by_id
 from reflect_build.settings.resolve import Settings
-from reflect_build.sources.events import run_by_id
-from reflect_build.store.library import find_session
 from reflect_build.sweep.horizon import fresh_nonce
 from reflect_build.sweep.inputs import write_inputs
+from reflect_build.system.disk import real_path
 
 
 @click.command()

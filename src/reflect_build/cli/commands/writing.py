@@ -8,12 +8,12 @@ from reflect_build.cli.output import Output
 from reflect_build.cli.prompt import show_diff
 from reflect_build.records.problems import UsageError
 from reflect_build.settings.resolve import Settings
-from reflect_build.store.plans import load_plan, save_plan
-from reflect_build.sweep.approval import diff_of
 from reflect_build.sweep.handoffs import hand_off
 from reflect_build.sweep.plan import amended
-from reflect_build.sweep.selection import parse_answer
-from reflect_build.wiki.writer import open_writer
+from reflect_build.sweep.review.approval import diff_of
+from reflect_build.sweep.review.plans import load_plan, save_plan
+from reflect_build.sweep.review.selection import parse_answer
+from reflect_build.wiki.writing.writer import open_writer
 
 
 @click.command()

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 
 from msgspec.structs import replace
 
-from reflect_build.models.embedder import Embedder
+from reflect_build.llm.embedder import Embedder
 from reflect_build.records.findings import Draft
 from reflect_build.records.session import Session, Turn
 from reflect_build.sweep.reflectors.fixes import failure_then_fix

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from reflect_build.accounts.calls import LOOKING, SHELL_PREFIX, lasting_error, relative_to, steps_of
 from reflect_build.records.findings import Citation, Draft
 from reflect_build.records.session import Call, Session, Turn
-from reflect_build.records.text import clipped_parts, shorten
+from reflect_build.text.plain import clipped_parts, shorten
 
 MOST_CALLS_BETWEEN = 6
 LONGEST_COMMAND = 90

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from reflect_build.accounts.calls import error_gist, error_line, relative_to
 from reflect_build.records.findings import Citation, Defect, Draft
 from reflect_build.records.session import Notice, Session
-from reflect_build.records.text import shorten
+from reflect_build.text.plain import shorten
 
 _PREAMBLE = "Failed with non-blocking status code:"
 

@@ -6,13 +6,13 @@ from typing import Annotated
 import msgspec
 from msgspec import Meta, Struct
 
-from reflect_build.records.encoding import text_of
+from reflect_build.agents.threads import redact_json
 from reflect_build.records.findings import OFFERED, Citation, Defect, Draft, Kind, Severity
 from reflect_build.records.fixes import Signature
 from reflect_build.records.problems import ReflectError, reason_of
-from reflect_build.records.text import shorten
-from reflect_build.sources.redact import redact
-from reflect_build.sources.threads import redact_json
+from reflect_build.text.encoding import text_of
+from reflect_build.text.plain import shorten
+from reflect_build.text.redact import redact
 
 SHAPE = '[{"kind": "context", "claim": "…", "evidence": [{"line": 77, "quote": "…"}]}]'
 

@@ -5,22 +5,22 @@ from itertools import takewhile
 
 from msgspec.structs import replace
 
-from reflect_build.accounts.hypotheses.learning import Learning
-from reflect_build.accounts.hypotheses.lessons import quoted, what_happened
-from reflect_build.accounts.hypotheses.micro import Batch
-from reflect_build.accounts.hypotheses.reflection import Reflection
-from reflect_build.accounts.outcomes import Outcomes
-from reflect_build.accounts.recurrence.corrections import key_terms
-from reflect_build.accounts.recurrence.fixes import FixResult
-from reflect_build.accounts.recurrence.patterns import Occurrence, Pattern
+from reflect_build.outcomes.analysis import Outcomes
+from reflect_build.outcomes.hypotheses.learning import Learning
+from reflect_build.outcomes.hypotheses.lessons import quoted, what_happened
+from reflect_build.outcomes.hypotheses.micro import Batch
+from reflect_build.outcomes.hypotheses.reflection import Reflection
+from reflect_build.outcomes.recurrence.corrections import key_terms
+from reflect_build.outcomes.recurrence.fixes import FixResult
+from reflect_build.outcomes.recurrence.patterns import Occurrence, Pattern
 from reflect_build.records import clock
 from reflect_build.records.figures import local_time
 from reflect_build.records.findings import OUTCOME, PATTERN, RECURRENCE, Citation, Dedup, Draft, Hit
 from reflect_build.records.fixes import Signature
 from reflect_build.records.hypotheses import Hypothesis
-from reflect_build.records.text import count_of
-from reflect_build.sweep.reflectors.claims import claim_from, title_for
-from reflect_build.wiki.provenance import MOST_EVIDENCE
+from reflect_build.text.claims import claim_from, title_for
+from reflect_build.text.plain import count_of
+from reflect_build.wiki.entries.provenance import MOST_EVIDENCE
 
 Places = Collection[tuple[str, int]]
 PROPOSED_FROM_SESSIONS = 3

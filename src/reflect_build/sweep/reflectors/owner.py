@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 
 from msgspec.structs import replace
 
-from reflect_build.models.embedder import Embedder
+from reflect_build.llm.embedder import Embedder
 from reflect_build.records.findings import OWNER_WORDS, Citation, Defect, Draft
 from reflect_build.records.session import Session
 from reflect_build.sweep.reflectors.lessons.grounds import grounds_for

@@ -6,9 +6,9 @@ from itertools import pairwise
 
 from reflect_build.records.findings import Citation, Draft
 from reflect_build.records.session import Call, Reply, Session
-from reflect_build.records.text import clipped_parts, one_line
-from reflect_build.sweep.reflectors.claims import claim_from, stands_alone
-from reflect_build.wiki.words import sentences_in, terms_in
+from reflect_build.text.claims import claim_from, stands_alone
+from reflect_build.text.plain import clipped_parts, one_line
+from reflect_build.text.words import sentences_in, terms_in
 
 _DISCOVERY = re.compile(
     r"(?i)^\W*(?:(?:so|ok|ah|interesting)\W+)?(?:(?:it )?turns out(?: that)?"

@@ -7,7 +7,7 @@ from pathlib import PurePosixPath
 from reflect_build.accounts.calls import error_gist, error_line, relative_to
 from reflect_build.records.findings import Citation, Defect, Draft
 from reflect_build.records.session import Call, Session
-from reflect_build.records.text import shorten
+from reflect_build.text.plain import shorten
 
 _SCRIPT = r"(?:[\w.~-]*/)*?(?<![\w-])(?:scripts?|hooks|skills|tools)/[\w./-]*\w"
 # The interpreter blames the script itself, as opposed to the script reporting on something else.

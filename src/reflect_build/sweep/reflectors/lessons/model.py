@@ -8,9 +8,9 @@ from typing import NamedTuple
 
 import msgspec
 
-from reflect_build.models.embedder import Embedder
-from reflect_build.sweep.reflectors.claims import without_lead_in
+from reflect_build.llm.embedder import Embedder
 from reflect_build.sweep.reflectors.lessons.remarks import Remark, Sentence
+from reflect_build.text.claims import without_lead_in
 
 WEIGHTS_FILE = "weights.json"
 # So far under the bar that the embedding would not lift it, which saves loading the model.

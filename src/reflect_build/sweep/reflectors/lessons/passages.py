@@ -4,14 +4,9 @@ import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from reflect_build.records.text import one_line
-from reflect_build.sweep.reflectors.claims import (
-    claim_from,
-    is_question,
-    names_its_subject,
-    stands_alone,
-)
 from reflect_build.sweep.reflectors.lessons.remarks import Remark
+from reflect_build.text.claims import claim_from, is_question, names_its_subject, stands_alone
+from reflect_build.text.plain import one_line
 
 LONGEST_CLAIM = 320
 SHORT_CLAIM = 50

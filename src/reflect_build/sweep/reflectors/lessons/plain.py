@@ -6,8 +6,8 @@ Real sessions hold too few of these for fitted weights to do them justice.
 import re
 from typing import Literal
 
-from reflect_build.sweep.reflectors.claims import claim_from
 from reflect_build.sweep.reflectors.lessons.remarks import Remark
+from reflect_build.text.claims import claim_from
 
 Form = Literal["rule", "rejection", "fault", "hunch"]
 

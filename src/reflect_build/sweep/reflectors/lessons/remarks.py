@@ -8,7 +8,7 @@ from typing import NamedTuple
 from reflect_build.accounts.clauses import LONG_TURN, typed_sentences
 from reflect_build.records.session import Call, Event, Notice, Reply, Session, Turn
 from reflect_build.sweep.reflectors.lessons.wording import CUES, wording_of
-from reflect_build.wiki.words import words_in
+from reflect_build.text.words import words_in
 
 _NEARBY_EVENTS = 60
 _CONCEDES = re.compile(

@@ -3,8 +3,8 @@
 import math
 import re
 
-from reflect_build.sweep.reflectors.claims import without_lead_in
-from reflect_build.wiki.words import words_in
+from reflect_build.text.claims import without_lead_in
+from reflect_build.text.words import words_in
 
 _PATTERNS = {
     "standing": (

@@ -1,0 +1,142 @@
+"""List prices from genai-prices' bundled table, in a form that is quick to store and to apply."""
+
+import importlib.util
+import re
+import zlib
+from datetime import UTC, date, datetime, time
+from functools import cache
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import msgspec
+from msgspec import Struct
+
+from reflect_build.records.usage import Rates, Tariff, Tariffs
+from reflect_build.system.unchanged import stamp_of
+
+if TYPE_CHECKING:
+    from genai_prices.types import ModelInfo, ModelPrice
+
+EXTRACT = Path(__file__).with_name("tariffs.json")
+_PROVIDERS = ("anthropic", "openai", "google")
+_GATEWAY_PREFIX = re.compile(r"^(?:[\w-]+/|(?:[a-z]+\.)?anthropic\.)")
+_RELEASE_SUFFIX = re.compile(r"(?:[-@]\d{4}-?\d\d-?\d\d|-latest|-preview|-v\d(?::\d)?|\[1m\])+$")
+_RATES = ("input_mtok", "output_mtok", "cache_read_mtok", "cache_write_mtok", "cache_write_1h_mtok")
+_EARLIEST = date(1970, 1, 1)
+_LONG_PROMPT = 200_000
+
+
+@cache
+def family(model: str) -> str:
+    """A model's id without a gateway's prefix or a release date."""
+    return _RELEASE_SUFFIX.sub("", _GATEWAY_PREFIX.sub("", model.lower())).removesuffix("-0")
+
+
+class _Extract(Struct):
+    """The tariffs of one release of the table. Importing it takes 0.3 s; reading this, 2 ms."""
+
+    checksum: int | None
+    tariffs: Tariffs
+
+
+@cache
+def table_stamp() -> object:
+    """Changes with the installed table, and does not import it."""
+    file = _table_file()
+    return file and stamp_of(file)
+
+
+@cache
+def listed_tariffs() -> Tariffs:
+    extract = msgspec.json.decode(EXTRACT.read_bytes(), type=_Extract)
+    return extract.tariffs if extract.checksum == _table_checksum() else tariffs_from_the_table()
+
+
+def write_extract() -> None:
+    """For `make prices`. A model to a line, so that a diff shows which prices changed."""
+    encode, tariffs = msgspec.json.encode, sorted(tariffs_from_the_table().items())
+    lines = b",\n".join(b"%s:%s" % (encode(model), encode(each)) for model, each in tariffs)
+    checksum = encode(_table_checksum())
+    EXTRACT.write_bytes(b'{"checksum":%s,"tariffs":{\n%s\n}}\n' % (checksum, lines))
+
+
+def _table_file() -> Path | None:
+    spec = importlib.util.find_spec("genai_prices")
+    return Path(spec.origin).with_name("data.py") if spec and spec.origin else None
+
+
+def _table_checksum() -> int | None:
+    file = _table_file()
+    return zlib.crc32(file.read_bytes()) if file and file.is_file() else None
+
+
+def tariffs_from_the_table() -> Tariffs:
+    """By exact id or declared alias. Loose matching would price a new model as its sibling."""
+    from genai_prices.data_snapshot import get_snapshot
+
+    providers = (provider for provider in get_snapshot().providers if provider.id in _PROVIDERS)
+    models = [
+        (model, _tariffs(model))
+        for provider in providers
+        for model in provider.models
+        # Google also lists the other vendors' models that it hosts, at prices of its own.
+        if provider.id != "google" or model.id.startswith("gemini")
+    ]
+    aliases = {family(name): tariffs for model, tariffs in models for name in _exact_names(model)}
+    return aliases | {family(model.id): tariffs for model, tariffs in models}
+
+
+def _exact_names(model: "ModelInfo") -> list[str]:
+    clauses = getattr(model.match, "or_", [model.match])
+    return [name for clause in clauses if (name := getattr(clause, "equals", None))]
+
+
+def _tariffs(model: "ModelInfo") -> tuple[Tariff, ...]:
+    """The latest first, and within a date the longest prompts first."""
+    dated = (
+        *(model.prices if isinstance(model.prices, list) else ()),
+        *(model.price_variants or ()),
+    )
+    starts = {getattr(getattr(each, "constraint", None), "start_date", _EARLIEST) for each in dated}
+    found = []
+    for start in sorted(starts | {_EARLIEST}, reverse=True):
+        since = datetime.combine(start, time(), UTC)
+        for fast in (False, True):
+            price = model.get_prices(since, {"speed": "fast"} if fast else None)
+            tiers = (t for name in _RATES for t in getattr(getattr(price, name, None), "tiers", ()))
+            sizes = sorted({-1, *(tier.start for tier in tiers)}, reverse=True)
+            tariffs = [Tariff(since, fast, size, _rates(price, size + 1)) for size in sizes]
+            is_sonnet_4 = family(model.id) == "claude-sonnet-4"
+            found += (
+                [_missing_tier(tariffs[0]), *tariffs]
+                if is_sonnet_4 and len(sizes) == 1
+                else tariffs
+            )
+    return tuple(found)
+
+
+def _rates(price: "ModelPrice", prompt_size: int) -> Rates | None:
+    plain, output, read, write, hour = (_rate(price, name, prompt_size) for name in _RATES)
+    if plain is None or output is None:
+        return None
+    return Rates(plain, output, read or plain, write or plain, hour or write or plain)
+
+
+def _missing_tier(base: Tariff) -> Tariff:
+    """Sonnet 4 charged twice for a long prompt and 1.5 times for its output; the table omits it."""
+    r = base.rates
+    rates = r and Rates(
+        2 * r.input, 1.5 * r.output, 2 * r.cache_read, 2 * r.cache_write, 2 * r.cache_write_1h
+    )
+    return Tariff(base.since, base.fast, _LONG_PROMPT, rates)
+
+
+def _rate(price: "ModelPrice", name: str, prompt_size: int) -> float | None:
+    """The size of the prompt picks one tier for the whole request."""
+    from genai_prices.types import TieredPrices
+
+    rate = getattr(price, name, None)
+    if isinstance(rate, TieredPrices):
+        reached = [tier.price for tier in rate.tiers if prompt_size > tier.start]
+        rate = reached[-1] if reached else rate.base
+    return None if rate is None else float(rate)

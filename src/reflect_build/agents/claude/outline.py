@@ -1,0 +1,231 @@
+"""Skimming a Claude Code file for its usage, turns and times, at several times the speed.
+
+Nine records in ten are a response or a tool's result. Those are only counted; the rest go through
+the full reader. The outline must give the same listing as the whole transcript would.
+"""
+
+from collections.abc import Callable
+from datetime import datetime
+
+import msgspec
+from msgspec import Raw, Struct
+
+from reflect_build.agents.claude.metering import SYNTHETIC, requests_in
+from reflect_build.agents.claude.schema import Block, Embedded, Message, Progress, Record, Usage
+from reflect_build.agents.claude.tools import TOOLSET
+from reflect_build.agents.claude.transcript import (
+    BOOKKEEPING,
+    EVENT_ATTACHMENTS,
+    EVENT_SUBTYPES,
+    RECORDS,
+    Transcript,
+)
+from reflect_build.agents.jsonl import numbered_lines
+from reflect_build.agents.threads import Place, ThreadBuilder
+from reflect_build.records.clock import parse_time
+from reflect_build.records.session import Call, Notice, NoticeKind, Reply, Result
+
+_NULL = Raw(b"null")
+
+
+# The full schema, so that the same lines are refused, with the bulky values left undecoded.
+class _Block(Block, gc=False):
+    input: Raw = _NULL
+    content: Raw = _NULL
+
+
+class _Message(Message, gc=False):
+    content: str | list[_Block | str] | None = None  # type: ignore[assignment]
+
+
+class _Embedded(Embedded, gc=False):
+    message: _Message | None = None
+
+
+class _Progress(Progress, gc=False):
+    message: _Embedded | str | None = None
+
+
+class _Record(Record, gc=False):
+    message: _Message | None = None
+    data: _Progress | None = None
+
+
+class _Response(Struct, gc=False):
+    """Where it began, and its fullest usage so far."""
+
+    line: int
+    timestamp: object
+    is_sidechain: bool | None
+    model: str | None
+    stop_reason: str | None
+    usage: Usage | None
+    progress: tuple[int, bool]
+
+
+class Outline(Transcript):
+    """Its turns hold unredacted text. It has no replies, and only the calls that went wrong."""
+
+    def __init__(self, path: str, session_id: str, *, of_subagent: bool) -> None:
+        self._keys: list[str] = []  # of each event that was only counted, and of a call's result
+        self._stamps: list[object] = []  # and when
+        self._tools: dict[str | None, str] = {}  # by call
+        self._settled: set[str] = set()
+        self._responses: dict[str, _Response] = {}
+        super().__init__(path, session_id, of_subagent=of_subagent)
+
+    @property
+    def span(self) -> list[datetime]:
+        """At least the first and last times of the events that were only counted."""
+        stamps = [stamp for stamp in self._stamps if isinstance(stamp, str)]
+        ends = {stamp[-1:] for stamp in stamps}
+        is_uniform = ends == {"Z"} and len(set(map(len, stamps))) == 1  # so they sort as text
+        times = [parse_time(min(stamps)), parse_time(max(stamps))] if is_uniform else [None]
+        return list(filter(None, times if all(times) else map(parse_time, stamps)))
+
+    @property
+    def stand_ins(self) -> tuple[Reply, ...]:
+        """An empty event for each that was only counted, to tell it from a replay of it."""
+        counted = zip(self._keys, map(parse_time, self._stamps), strict=True)
+        return tuple(Reply(key=key, line=0, at=at, text="") for key, at in counted)
+
+    @staticmethod
+    def _keep(text: str, limit: int) -> str:
+        return text
+
+    def _notice(self, kind: NoticeKind, text: str, place: Place) -> Notice:
+        return Notice(kind=kind, **place)
+
+    def _read(self) -> None:
+        skim, counter, seen = _SKIM.decode, _COUNTERS.get, self._line_of
+        ours = (self._session_id, None)
+        for line, raw in numbered_lines(self.path):
+            try:
+                record = skim(raw)
+            except (ValueError, msgspec.DecodeError, RecursionError):
+                self._take_whole(raw, line)
+                continue
+            count, uuid = counter(record.type), record.uuid
+            if count and uuid and uuid not in seen and not record.forked_from:
+                if count(self, record, line):
+                    seen[uuid] = line
+                    if record.session_id not in ours:
+                        self.is_copy = True
+                    continue
+            elif record.type in BOOKKEEPING:
+                continue
+            if _needs_its_bulk(record):
+                self._take_whole(raw, line)
+            else:
+                self._take(record, line)
+        self._meter()
+
+    def _take_whole(self, raw: bytes, line: int) -> None:
+        for record in RECORDS.records_on(raw, self.path, line, self.diagnostics):
+            self._take(record, line)
+
+    def _count_response(self, record: _Record, line: int) -> bool:
+        message = record.message
+        if message is None or record.is_api_error_message:
+            return False
+        key, usage, blocks = message.id, message.usage, message.content
+        if not key or usage is None or type(blocks) is not list or message.model == SYNTHETIC:
+            return False
+        progress = usage.output_tokens or 0, message.stop_reason is not None
+        known = self._responses.get(key)
+        if known is None:
+            first = line, record.timestamp, record.is_sidechain
+            self._responses[key] = _Response(
+                *first, message.model, message.stop_reason, usage, progress
+            )
+        elif progress > known.progress:
+            known.model, known.stop_reason = message.model, message.stop_reason
+            known.usage, known.progress = usage, progress
+        for block in blocks:
+            if isinstance(block, str):
+                return False
+            if block.type == "tool_use":
+                self._tools[block.id] = block.name or ""
+                self._keys.append(block.id or record.uuid or "")
+                self._stamps.append(record.timestamp)
+            elif block.type == "text" and block.text and not block.text.isspace():
+                self._keys.append(record.uuid or "")
+                self._stamps.append(record.timestamp)
+        return True
+
+    def _count_results(self, record: _Record, line: int) -> bool:
+        blocks = record.message and record.message.content
+        if type(blocks) is not list:
+            return False
+        routine = 0
+        for block in blocks:
+            if isinstance(block, str) or block.type != "tool_result":
+                continue
+            key = block.tool_use_id
+            if not key or (tool := self._tools.get(key)) is None:
+                continue
+            if block.is_error or tool in _ASKING or key in self._settled:
+                # So that the full reader knows what was refused or answered.
+                self._own.add(_call(key, tool, line, is_settled=key in self._settled))
+            else:
+                routine += 1
+                self._settled.add(key)
+                self._keys.append(key)
+                self._stamps.append(record.timestamp)
+        return 0 < routine == len(blocks)
+
+    def _count_progress(self, record: _Record, line: int) -> bool:
+        embedded = record.data and record.data.message
+        if isinstance(embedded, _Embedded) and embedded.message and embedded.message.id:
+            self.glimpsed.setdefault(embedded.message.id, line)
+        return True
+
+    def _count_attachment(self, record: _Record, line: int) -> bool:
+        return record.attachment is None or record.attachment.type not in EVENT_ATTACHMENTS
+
+    def _count_system(self, record: _Record, line: int) -> bool:
+        return record.subtype not in EVENT_SUBTYPES
+
+    def _meter(self) -> None:
+        own = inline = self._own
+        if own.kind == "main" and any(each.is_sidechain for each in self._responses.values()):
+            self._inline.append(inline := ThreadBuilder(self.path, subagent="inline"))
+        for key, response in self._responses.items():
+            thread = inline if response.is_sidechain else own
+            for request in requests_in(
+                response, key, response.line, parse_time(response.timestamp)
+            ):
+                thread.meter(request)
+        self._responses.clear()
+
+
+_SKIM = msgspec.json.Decoder(_Record)
+_ASKING = TOOLSET.tools_that("ask")
+_COUNTERS: dict[str, Callable[[Outline, _Record, int], bool]] = {
+    "assistant": Outline._count_response,
+    "user": Outline._count_results,
+    "progress": Outline._count_progress,
+    "attachment": Outline._count_attachment,
+    "system": Outline._count_system,
+}
+
+
+def _needs_its_bulk(record: _Record) -> bool:
+    blocks = record.message and record.message.content
+    return isinstance(blocks, list) and any(
+        isinstance(block, Block) and block.type in ("tool_use", "tool_result") for block in blocks
+    )
+
+
+def _call(key: str, tool: str, line: int, *, is_settled: bool) -> Call:
+    return Call(
+        key=key,
+        line=line,
+        at=None,
+        tool=tool,
+        action=TOOLSET.action_of(tool),
+        target="",
+        arguments={},
+        request="",
+        result=Result(line=line, at=None, outcome="ok", text="") if is_settled else None,
+    )

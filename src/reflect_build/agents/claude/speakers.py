@@ -1,0 +1,86 @@
+"""Telling the owner's words from everything else that is filed under `user`."""
+
+import re
+from typing import NamedTuple
+
+from reflect_build.agents.claude.schema import Block, Record, text_of
+from reflect_build.agents.threads import IMAGE_ONLY
+from reflect_build.records.session import NoticeKind, TurnKind
+
+INTERRUPTED = "[Request interrupted by user"
+
+_WRAPPERS = ("system-reminder", "ide_opened_file", "ide_selection", "ide_diagnostics")
+_REPORTS = ("<task-notification", "<teammate-message", "<ci-monitor-event")
+_HARNESS_TEXT = (
+    "<local-command-",
+    "<bash-stdout>",
+    "<bash-stderr>",
+    '{"task_id":',  # a background job announcing itself in the queue
+    "<tick>",
+    "<goal>",
+    "<session-start-hook>",
+    "<user-prompt-submit-hook>",
+    "Stop hook feedback:",
+    "Base directory for this skill",
+    "Caveat: The messages below were generated",
+    "This session is being continued from a previous conversation",
+)
+_NOT_THE_OWNERS = (INTERRUPTED, *_HARNESS_TEXT)
+
+
+class Said(NamedTuple):
+    kind: TurnKind
+    text: str
+
+
+class Noted(NamedTuple):
+    kind: NoticeKind
+    text: str
+
+
+def classify_user(record: Record) -> Said | Noted | None:
+    """What a main-thread user record with no tool result is. None: harness text."""
+    if record.is_compact_summary or record.is_meta:
+        return None
+    if record.plan_content:
+        return Noted("brief", text_of(record.blocks))
+    heard = classify_blocks(record.blocks)
+    if not isinstance(heard, Said):
+        return heard
+    # A non-human origin excludes; a human one proves nothing, so the text was tested first.
+    if record.prompt_source == "system" or (record.origin and record.origin.kind != "human"):
+        return Noted("report", heard.text)
+    return Said("headless", heard.text) if record.entrypoint == "sdk-cli" else heard
+
+
+def classify_blocks(blocks: list[Block]) -> Said | Noted | None:
+    texts = [without_wrappers(b.text) for b in blocks if b.type == "text" and b.text]
+    # The harness's text can share a record with the owner's, in a block of its own.
+    own = [text for text in texts if text and not text.startswith(_NOT_THE_OWNERS)]
+    text = "\n".join(own or filter(None, texts))
+    if not text:
+        return Said("prompt", IMAGE_ONLY) if any(b.type == "image" for b in blocks) else None
+    if text.startswith(_REPORTS):
+        return Noted("report", _tag(text, "summary") or text)
+    if text.startswith(INTERRUPTED):
+        return Noted("interruption", "")
+    if text.startswith(_HARNESS_TEXT):
+        return None
+    if text.startswith(("<command-name>", "<command-message>", "<command-args>")):
+        name = _tag(text, "command-name").lstrip("/")
+        return Said("command", f"/{name} {_tag(text, 'command-args')}".strip()) if name else None
+    if text.startswith("<bash-input>"):
+        return Said("shell", _tag(text, "bash-input"))
+    return Said("prompt", text)
+
+
+def without_wrappers(text: str) -> str:
+    """Remove what the harness or the editor wrapped around a prompt or a tool's output."""
+    for name in _WRAPPERS if "</" in text else ():
+        if f"</{name}>" in text:
+            text = re.sub(rf"(?s)<{name}>.*?</{name}>", "", text)
+    return text.strip()
+
+
+def _tag(text: str, name: str) -> str:
+    return text.partition(f"<{name}>")[2].partition(f"</{name}>")[0].strip()

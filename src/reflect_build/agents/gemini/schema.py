@@ -1,0 +1,70 @@
+"""The parts of a Gemini CLI chat that we read."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import msgspec
+from msgspec import Struct, field
+
+from reflect_build.agents.jsonl import Count, JsonLines, whole_document
+from reflect_build.records.problems import Diagnostic, reason_of
+
+
+class Usage(Struct):
+    """Cached tokens are part of the input. Thoughts are in addition to the output."""
+
+    input: Count = 0
+    output: Count = 0
+    cached: Count | None = None
+    thoughts: Count | None = None
+    tool: Count | None = None
+
+
+class ToolCall(Struct):
+    id: str = ""
+    name: str = ""
+    args: dict[str, Any] | None = None
+    result: Any = None
+    status: str = ""
+    timestamp: Any = None
+
+
+class Record(Struct, rename="camel"):
+    """A header, a message or a patch. The old form is one header that holds every message."""
+
+    session_id: str | None = None
+    project_hash: str | None = None
+    kind: str | None = None
+    summary: str | None = None
+    messages: "list[Record]" = []
+    patch: "Record | None" = field(default=None, name="$set")
+    id: str | None = None
+    type: str = ""
+    timestamp: Any = None
+    content: Any = None
+    display_content: Any = None
+    model: str | None = None
+    tokens: Usage | None = None
+    tool_calls: list[ToolCall] | None = None
+
+    @property
+    def all_messages(self) -> "list[Record]":
+        return [self] if self.id else (self.patch or self).messages
+
+
+RECORDS = JsonLines(Record)
+
+
+def is_document(path: Path) -> bool:
+    return path.suffix.lower() == ".json"
+
+
+def records_in(path: Path, problems: list[Diagnostic]) -> Iterator[tuple[int, Record]]:
+    if not is_document(path):
+        yield from RECORDS.read(path, problems)
+        return
+    try:
+        yield from ((1, record) for record in RECORDS.decode(whole_document(path).encode()))
+    except (OSError, ValueError, msgspec.DecodeError, RecursionError) as error:
+        problems.append(Diagnostic(str(path), None, f"cannot be read: {reason_of(error)}"))

@@ -1,0 +1,154 @@
+"""Streaming JSON Lines, where a bad line costs only that line."""
+
+import codecs
+import io
+import json
+import os
+import re
+from collections.abc import Iterator
+from functools import partial
+from pathlib import Path
+from typing import IO, Annotated, AnyStr, Generic, TypeVar
+
+import msgspec
+
+from reflect_build.records.problems import Diagnostic, reason_of, skipped_line
+from reflect_build.system.archives import opened
+from reflect_build.text.encoding import OPENING_BYTES, encoding_of, text_of
+
+T = TypeVar("T")
+Count = Annotated[int, msgspec.Meta(ge=0, le=10**12)]  # of tokens
+LONGEST_LINE = 128_000_000
+_PIECE = 1 << 20
+_TOO_LONG = b"(too long)\n"  # stands in for such a line, and is not JSON
+_SURROGATE = re.compile(r"[\ud800-\udfff]")
+_GAP = re.compile(r"[\s\ufeff]*")  # joining files with `cat` leaves byte-order marks inside
+_LENIENT = json.JSONDecoder(parse_constant=lambda _: None)
+
+
+def numbered_lines(path: Path | str) -> Iterator[tuple[int, bytes]]:
+    """Lines as UTF-8, counted from 1. Only `\\n` ends one: U+2028 is legal inside a string."""
+    with opened(path) as file:
+        start = file.read(OPENING_BYTES)
+        file.seek(3 if start.startswith(codecs.BOM_UTF8) else 0)
+        if (encoding := encoding_of(start)) == "utf-8":
+            is_plain = type(file) is io.BufferedReader
+            is_small = is_plain and 0 < os.fstat(file.fileno()).st_size <= LONGEST_LINE
+            yield from enumerate(file, 1) if is_small else _bounded(file, b"\n", _TOO_LONG)
+            return
+        with io.TextIOWrapper(file, encoding, "replace", newline="\n") as text:
+            for number, line in _bounded(text, "\n", _TOO_LONG.decode()):
+                yield number, line.removeprefix("\ufeff").encode()
+
+
+def _bounded(file: IO[AnyStr], end: AnyStr, too_long: AnyStr) -> Iterator[tuple[int, AnyStr]]:
+    """A long line is measured piece by piece, and held only if it is within the limit."""
+    pieces = iter(partial(file.readline, _PIECE), end[:0])
+    for number, line in enumerate(pieces, 1):
+        if len(line) == _PIECE and not line.endswith(end):
+            rest, length, piece = file.tell(), _PIECE, line
+            while len(piece) == _PIECE and not piece.endswith(end):
+                length += len(piece := file.readline(_PIECE))
+            if length > LONGEST_LINE:
+                line = too_long
+            else:
+                file.seek(rest)
+                line += file.readline(length - _PIECE)
+        yield number, line
+
+
+def whole_document(path: Path) -> str:
+    """A file that is one JSON value, which has the same limit as a line."""
+    if path.stat().st_size > LONGEST_LINE:
+        raise ValueError(f"it is over {LONGEST_LINE // 10**6} MB")
+    return text_of(path.read_bytes())
+
+
+class JsonLines(Generic[T]):
+    """Decodes each line of a file as one type, noting the lines that it has to skip."""
+
+    def __init__(self, kind: type[T]) -> None:
+        self._decoder = msgspec.json.Decoder(kind)
+
+    def read(self, path: Path | str, problems: list[Diagnostic]) -> Iterator[tuple[int, T]]:
+        decode = self._decoder.decode
+        try:
+            for number, line in numbered_lines(path):
+                try:
+                    record = decode(line)
+                except (ValueError, msgspec.DecodeError, RecursionError):
+                    yield from self.on_line(line, path, number, problems)
+                else:
+                    yield number, record
+        except OSError as error:
+            message = f"cannot be read to its end: {reason_of(error)}. Check the file."
+            problems.append(Diagnostic(str(path), None, message))
+
+    def decode(self, line: bytes) -> list[T]:
+        try:
+            return [self._decoder.decode(line)]
+        except msgspec.ValidationError:
+            raise
+        except (msgspec.DecodeError, UnicodeDecodeError):
+            return [self._decoder.decode(mended) for mended in _mend(line)]
+
+    def records_on(
+        self, line: bytes, path: Path | str, number: int, problems: list[Diagnostic]
+    ) -> list[T]:
+        """What `read` makes of one line."""
+        try:
+            return [self._decoder.decode(line)]
+        except (ValueError, msgspec.DecodeError, RecursionError):
+            return [record for _, record in self.on_line(line, path, number, problems)]
+
+    def on_line(
+        self, line: bytes, path: Path | str, number: int, problems: list[Diagnostic]
+    ) -> Iterator[tuple[int, T]]:
+        """The records on a line that may be bad, as far as the first that cannot be read."""
+        try:
+            for mended in _mend(line):
+                yield number, self._decoder.decode(mended)
+            line.decode()
+        except UnicodeDecodeError:
+            message = "is not UTF-8, so some letters were replaced. Save the file as UTF-8."
+            problems.append(Diagnostic(str(path), number, message))
+        except (ValueError, msgspec.DecodeError, RecursionError) as error:
+            problems.append(skipped_line(path, number, _why_skipped(line, error)))
+
+
+def _mend(line: bytes) -> Iterator[bytes]:
+    """Recover from NUL padding, bad UTF-8, lone surrogates and several records on one line."""
+    text, end = line.replace(b"\0", b"").decode(errors="replace"), 0
+    while (gap := _GAP.match(text, end)) and gap.end() < len(text):
+        value, end = _LENIENT.raw_decode(text, gap.end())
+        yield _SURROGATE.sub("\ufffd", json.dumps(value, ensure_ascii=False)).encode()
+
+
+def _why_skipped(line: bytes, error: Exception) -> str:
+    if line == _TOO_LONG:
+        return f"it is over {LONGEST_LINE // 10**6} MB"
+    if isinstance(error, msgspec.ValidationError):
+        return f"not the expected kind of record ({error})"
+    if isinstance(error, RecursionError):
+        return "nested too deeply"
+    if not line.endswith(b"\n") and line.startswith(b"{"):
+        return "cut off, perhaps because it is still being written"
+    return "not valid JSON"
+
+
+def strings_in(value: object) -> Iterator[str]:
+    """Every string value in decoded JSON, in order."""
+    waiting = [value]
+    while waiting:
+        if isinstance(item := waiting.pop(), str):
+            yield item
+        elif isinstance(item, dict | list):
+            waiting += reversed(item.values() if isinstance(item, dict) else item)
+
+
+def text_of_parts(content: object) -> str:
+    """Content that is a string, or a list of parts of which some have `text`."""
+    if isinstance(content, list):
+        parts = (part.get("text") if isinstance(part, dict) else part for part in content)
+        return "\n".join(part for part in parts if isinstance(part, str))
+    return content if isinstance(content, str) else ""

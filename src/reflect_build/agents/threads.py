@@ -1,0 +1,163 @@
+"""Collecting one thread's events and requests as a reader meets them."""
+
+import json
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping
+from datetime import datetime
+from functools import lru_cache
+from operator import attrgetter
+from pathlib import Path
+from typing import TypedDict
+
+from msgspec.structs import replace
+
+from reflect_build.records.problems import Diagnostic
+from reflect_build.records.session import Action, Call, Event, Injection, Result, Thread, ThreadKind
+from reflect_build.records.usage import Request
+from reflect_build.text.plain import count_of, shorten
+from reflect_build.text.ration import is_spent
+from reflect_build.text.redact import (
+    HIDDEN_VALUE,
+    clip_redacted,
+    is_secret_name,
+    redact,
+    redact_field,
+    redacted_label,
+)
+
+# How many characters of each kind of text a record keeps.
+TURN_LIMIT = 20_000
+REPLY_LIMIT = 6_000
+TOOL_LIMIT = 2_000
+
+
+MOST_DEPTH = 100  # of a tool's argument or a log's field
+IMAGE_ONLY = "[image]"
+
+
+class Place(TypedDict):
+    """The fields that every event has."""
+
+    key: str
+    line: int
+    at: datetime | None
+
+
+class UnknownRecords:
+    """Formats change between patch releases, so an unknown type is counted, never fatal."""
+
+    def __init__(self, path: Path | str) -> None:
+        self._path = path
+        self._lines: dict[str, list[int]] = defaultdict(list)
+
+    def note(self, kind: str, line: int) -> None:
+        self._lines[shorten(redact(kind), 40)].append(line)
+
+    def diagnostics(self) -> Iterator[Diagnostic]:
+        for kind, lines in self._lines.items():
+            message = f"{count_of(len(lines), 'record')} of unknown type {kind!r} skipped"
+            yield Diagnostic(str(self._path), lines[0], message)
+
+
+class ThreadBuilder:
+    def __init__(self, path: Path | str, *, subagent: str | None = None) -> None:
+        self.kind: ThreadKind = "subagent" if subagent else "main"
+        self.name = subagent or "main"
+        self.path = str(path)
+        self.events: dict[str, Event] = {}
+        self.injections: list[Injection] = []
+        self._requests: dict[str, Request] = {}
+
+    def add(self, event: Event) -> None:
+        self.events.setdefault(event.key, event)
+
+    def call(self, key: str) -> Call | None:
+        event = self.events.get(key)
+        return event if isinstance(event, Call) else None
+
+    def settle(self, call: Call, result: Result) -> None:
+        is_routine = result.outcome == "ok" and call.action != "delegate"
+        arguments = {} if is_routine and is_spent(TOOL_LIMIT) else call.arguments
+        self.events[call.key] = replace(call, result=result, arguments=arguments)
+
+    def meter(self, request: Request) -> None:
+        known = self._requests.get(request.key)
+        self._requests[request.key] = fuller(known, request) if known else request
+
+    def attribute(self, call_keys: Iterable[str], request: str) -> None:
+        """For formats that record a response's usage only after its calls."""
+        for call in filter(None, map(self.call, call_keys)):
+            self.events[call.key] = replace(call, request=request)
+
+    def build(self, after_line: int = 0) -> Thread:
+        events = [event for event in self.events.values() if event.line > after_line]
+        return Thread(
+            kind=self.kind,
+            name=self.name,
+            path=self.path,
+            events=tuple(sorted(events, key=attrgetter("line"))),
+            injections=tuple(self.injections),
+            requests=tuple([r for r in self._requests.values() if r.line > after_line]),
+        )
+
+
+def fuller(first: Request, again: Request) -> Request:
+    """Merge two sightings of a response: in the first's place, with the larger output count."""
+    if (again.tokens.output, again.finished) <= (first.tokens.output, first.finished):
+        return first
+    return replace(again, line=first.line, at=first.at)
+
+
+class Toolset:
+    """One agent's tools: what each does, and which arguments can name a call's target."""
+
+    def __init__(self, tools: Mapping[Action, Iterable[str]], targets: Iterable[str]) -> None:
+        self._actions = {tool: action for action, names in tools.items() for tool in names}
+        self._targets = tuple(targets)
+
+    def action_of(self, tool: str) -> Action:
+        return self._actions.get(tool, "other")
+
+    def tools_that(self, action: Action) -> frozenset[str]:
+        return frozenset(tool for tool, does in self._actions.items() if does == action)
+
+    def call(
+        self, tool: str | None, given: Mapping[str, object], request: str, place: Place
+    ) -> Call:
+        """With its input as redacted, clipped text."""
+        arguments = {redacted_label(name): _argument(name, value) for name, value in given.items()}
+        target = next((name for name in self._targets if name in arguments), "")
+        tool = _tool_name(tool or "unnamed tool")
+        return Call(
+            tool=tool,
+            action=self.action_of(tool),
+            target=arguments.pop(target, ""),
+            arguments=arguments,
+            request=request,
+            **place,
+        )
+
+
+@lru_cache(maxsize=1_000)
+def _tool_name(given: str) -> str:
+    return shorten(redact(given), 80)
+
+
+def redact_json(value: object, name: str = "", depth: int = 0) -> object:
+    if isinstance(value, str):
+        return redact_field(name, value)
+    if depth >= MOST_DEPTH and isinstance(value, list | dict):
+        return f"[… nested over {MOST_DEPTH} deep, and left out …]"
+    if isinstance(value, list):
+        return [redact_json(item, name, depth + 1) for item in value]
+    if isinstance(value, dict):
+        return {key: redact_json(item, key, depth + 1) for key, item in value.items()}
+    return value
+
+
+def _argument(name: str, value: object) -> str:
+    return clip_redacted(_as_text(value), TOOL_LIMIT) if not is_secret_name(name) else HIDDEN_VALUE
+
+
+def _as_text(value: object) -> str:
+    return value if isinstance(value, str) else json.dumps(redact_json(value), ensure_ascii=False)

@@ -1,0 +1,1 @@
+"""Models: the local embedder, and whatever answers a prompt, within a budget."""

@@ -1,1 +1,0 @@
-"""The local embedder, and clients for a model or command that the owner has configured."""

@@ -1,0 +1,1 @@
+"""How things turned out: what recurs, whether fixes held, and hypotheses."""

@@ -1,0 +1,63 @@
+"""When a page, or one line of it, was written: by git, and failing that by the page itself."""
+
+from collections.abc import Iterable
+from datetime import UTC, datetime, timedelta
+from typing import NamedTuple
+
+from reflect_build.records import clock
+from reflect_build.system.git import first_committed, line_last_changed, versions_of
+from reflect_build.wiki.entries.register import Issue, read_issues
+from reflect_build.wiki.page import Page
+
+Dated = tuple[datetime, str]  # with what says so
+
+
+class Closing(NamedTuple):
+    dated: Dated
+    last_seen_open: datetime | None = None
+
+
+def line_written(page: Page, line: int, *, trust_the_page: bool = True) -> Dated:
+    modified = _modified(page)
+    if blamed := line_last_changed(page.file, line):
+        return min((blamed, "git"), modified)
+    return _stated(page, "updated", modified) if trust_the_page else modified
+
+
+def page_written(page: Page) -> Dated:
+    added = first_committed(page.file)
+    return (added, "git") if added else _stated(page, "created", _modified(page))
+
+
+def last_closings(register: Page, issues: Iterable[Issue]) -> dict[str, Closing]:
+    """By reading old versions: blame sees `## Closed` move up, and not the entry move down."""
+    sought = {issue.heading: issue.state for issue in issues}
+    found = {name: Closing(_modified(register)) for name, now in sought.items() if now == "closed"}
+    for at, text in versions_of(register.file) if sought else ():
+        earlier = Page(register.file, register.name, [])
+        earlier.text = text
+        states = {issue.heading: issue.state for issue in read_issues(earlier)}
+        for heading in tuple(sought):
+            if states.get(heading) == "closed":
+                found[heading] = Closing((at, "git"))
+            elif heading not in states:
+                del sought[heading]
+            elif heading in found:
+                found[heading] = Closing(found[heading].dated, at)
+                del sought[heading]
+        if not sought:
+            break
+    return found
+
+
+def _stated(page: Page, field: str, modified: Dated) -> Dated:
+    """A date alone counts from the end of its day."""
+    stated = clock.parse_time(page.field(field) or page.field("created"))
+    return min((stated + timedelta(days=1), "its front matter"), modified) if stated else modified
+
+
+def _modified(page: Page) -> Dated:
+    try:
+        return datetime.fromtimestamp(page.file.stat().st_mtime, UTC), "the file's time"
+    except OSError:
+        return clock.now(), "the clock"

@@ -1,0 +1,104 @@
+"""Gathering what the outcomes need from the wiki, git and the stores."""
+
+import contextlib
+import re
+from collections.abc import Iterator
+
+from msgspec import convert, to_builtins
+from msgspec.structs import replace
+
+from reflect_build.agents.threads import redact_json
+from reflect_build.outcomes.analysis import Outcomes, outcomes_of
+from reflect_build.outcomes.fixes import fixes_in
+from reflect_build.outcomes.hindsight import hindsight_on
+from reflect_build.outcomes.hypotheses.learning import Learning, distinct, learn_from
+from reflect_build.outcomes.recurrence.fixes import judge_fix
+from reflect_build.outcomes.recurrence.marks import Marks, marks_of
+from reflect_build.outcomes.simulations import load_simulations
+from reflect_build.records.hypotheses import Hypothesis
+from reflect_build.records.problems import Diagnostic, ReflectError
+from reflect_build.records.stores import Convention
+from reflect_build.sessions.library import Library, chosen_sessions
+from reflect_build.sessions.logs.stores.files import SLOTS
+from reflect_build.sessions.project import Project
+from reflect_build.settings.resolve import Settings
+from reflect_build.wiki.entries.hypotheses import hypotheses_in
+from reflect_build.wiki.entries.provenance import written_findings
+from reflect_build.wiki.entries.register import read_issues
+from reflect_build.wiki.page import Page
+from reflect_build.wiki.rule_files import with_rule_files
+from reflect_build.wiki.rules import IDEAS
+from reflect_build.wiki.syntax.document import decode
+from reflect_build.wiki.vault import Wiki
+
+
+def gather(settings: Settings, library: Library, wiki: Wiki) -> Outcomes:
+    problems: list[Diagnostic] = []
+    sessions = session_marks(library, settings)
+    pages = with_rule_files(wiki, settings)
+    fixes = fixes_in(wiki, pages, written_findings(wiki), problems)
+    ours = under_the_wiki(sessions, settings) if fixes else []
+    return outcomes_of(
+        sessions,
+        [judge_fix(fix, ours) for fix in fixes],
+        _learning(settings, library, wiki, pages, problems),
+        library.stores,
+        listed=list(_listed(settings, wiki)),
+        diagnostics=problems,
+    )
+
+
+def session_marks(library: Library, settings: Settings) -> list[Marks]:
+    return library.each(
+        "marks", Marks, marks_of, chosen_sessions(library, settings).where(lambda card: card.paths)
+    )
+
+
+def under_the_wiki(sessions: list[Marks], settings: Settings) -> list[Marks]:
+    """Another project's sessions never saw this wiki, so they say nothing about its fixes."""
+    if settings.transcripts or not settings.all_projects:
+        return sessions
+    project = Project(settings.root)
+    return [marks for marks in sessions if project.holds(marks.project)]
+
+
+def wiki_hypotheses(wiki: Wiki, problems: list[Diagnostic]) -> list[Hypothesis]:
+    return [
+        replace(convert(redact_json(to_builtins(each)), Hypothesis), path=each.path, page=each.page)
+        for each in hypotheses_in(wiki, problems)
+    ]
+
+
+def _learning(
+    settings: Settings,
+    library: Library,
+    wiki: Wiki,
+    pages: dict[str, Page],
+    problems: list[Diagnostic],
+) -> Learning:
+    stores = library.stores
+    stores = replace(stores, conventions=[*stores.conventions, *_conventions(wiki)])
+    hypotheses = distinct((*stores.hypotheses, *wiki_hypotheses(wiki, problems)), stores, problems)
+    settled = [each for each in hypotheses if each.is_scored and each.horizon != "micro"]
+    try:
+        simulations = load_simulations(settings) if settled else {}
+    except ReflectError as error:
+        problems.append(Diagnostic(error.path, None, error.message))
+        simulations = {}
+    hindsight = hindsight_on(settled, wiki, pages, settings)
+    return learn_from(hypotheses, stores, hindsight, simulations, settings.convention_steps)
+
+
+def _conventions(wiki: Wiki) -> Iterator[Convention]:
+    for slot in SLOTS:
+        if page := wiki.page(wiki.layout.convention(slot)):
+            yield Convention.parse(slot, page.text)
+
+
+def _listed(settings: Settings, wiki: Wiki) -> Iterator[str]:
+    with contextlib.suppress(OSError):
+        yield from re.findall(r".*\w.*", decode((settings.root / IDEAS).read_bytes()))
+    register = wiki.page(wiki.layout.register)
+    for issue in read_issues(register) if register else ():
+        if issue.state == "open":
+            yield from (issue.heading, *issue.body.split("\n"))

@@ -1,0 +1,111 @@
+"""Whether a fix held: before against after, over the sessions that could have hit it."""
+
+import math
+from collections.abc import Callable, Sequence
+from typing import Literal
+
+from msgspec import Struct
+
+from reflect_build.outcomes.recurrence.corrections import key_terms
+from reflect_build.outcomes.recurrence.hits import Found, finder
+from reflect_build.outcomes.recurrence.marks import Marks
+from reflect_build.outcomes.recurrence.patterns import Occurrence, occurrence
+from reflect_build.outcomes.recurrence.programs import name_of
+from reflect_build.records.fixes import Fix, Signature
+from reflect_build.text.plain import count_of
+from reflect_build.text.words import terms_in, words_in
+
+FEWEST_QUIET = 5
+BY_CHANCE = 0.05
+# Nearly every session has these, as words or as programs, so they mark out no subject.
+_COMMONPLACE = "run make add fix file code change fail go find set time new read edit shell other"
+# Tools of the harness, whose names a correction uses as plain words.
+_TOOL_WORDS = "write task agent plan web search ask skill bash test type which"
+_COMMON_TERMS = frozenset(terms_in(_COMMONPLACE))
+
+
+class Tally(Struct, frozen=True):
+    hit: int
+    exposed: int
+
+    def __str__(self) -> str:
+        return f"{self.hit} of {self.exposed}"
+
+
+class FixResult(Struct, frozen=True, kw_only=True):
+    fix: Fix
+    verdict: Literal["held", "recurred", "too-early"]
+    before: Tally
+    after: Tally
+    needed: int | None  # quiet sessions for `held`; None: there is no rate to go by
+    rule: str
+    exposure: str  # which sessions count
+    turns: tuple[Occurrence, ...]  # the hits since, newest first
+
+
+def judge_fix(fix: Fix, sessions: Sequence[Marks]) -> FixResult:
+    """A session that began before the fix never loaded it, so it counts as before."""
+    dated = sorted((m for m in sessions if m.started), key=lambda m: (m.started, m.session))
+    find = finder(fix.signature)
+    hits = {marks.session: list(find(marks)) for marks in dated}
+    could_hit, exposure = _exposure(fix.signature, dated, hits)
+    exposed = [marks for marks in dated if hits[marks.session] or could_hit(marks)]
+    later = [marks for marks in exposed if marks.started and marks.started > fix.since]
+    before, after = (
+        Tally(sum(bool(hits[marks.session]) for marks in group), len(group))
+        for group in (exposed[: len(exposed) - len(later)], later)
+    )
+    needed = quiet_sessions_needed(before)
+    is_held = needed is not None and after.exposed >= needed
+    turns = (occurrence(m, mark, quote) for m in later for mark, quote in hits[m.session])
+    return FixResult(
+        fix=fix,
+        verdict="recurred" if after.hit else "held" if is_held else "too-early",
+        before=before,
+        after=after,
+        needed=needed,
+        rule=_rule(before, after, needed),
+        exposure=exposure,
+        turns=tuple(turns)[::-1],
+    )
+
+
+def quiet_sessions_needed(before: Tally) -> int | None:
+    """Enough that the old rate would rarely leave them all quiet. That rate is taken low."""
+    if not before.hit:
+        return None
+    rate = before.hit / (before.exposed + 1)
+    return max(FEWEST_QUIET, math.ceil(math.log(BY_CHANCE) / math.log(1 - rate)))
+
+
+def _rule(before: Tally, after: Tally, needed: int | None) -> str:
+    if after.hit:
+        return "any hit in a session that began after the fix is a recurrence"
+    if needed is None:
+        return "no earlier session that was read hit it, so quiet ones prove nothing"
+    return (
+        f"at a rate of {before}, it takes {count_of(needed, 'quiet session')} to rule out chance"
+        f" (under {BY_CHANCE:.0%}, and never fewer than {FEWEST_QUIET})"
+    )
+
+
+def _exposure(
+    signature: Signature, sessions: Sequence[Marks], hits: dict[str, list[Found]]
+) -> tuple[Callable[[Marks], bool], str]:
+    scopes = set(signature.scopes)
+    if signature.kind == "command":
+        scopes.add(name_of(signature.text.split()[0]))
+    elif signature.kind == "error" and not scopes:
+        scopes = {mark.scope for found in hits.values() for mark, _ in found} or {""}
+    elif not scopes:
+        named = set(words_in(signature.text)) - set(f"{_COMMONPLACE} {_TOOL_WORDS}".split())
+        scopes = {name for name in named if any(name in marks.used for marks in sessions)}
+    if "" in scopes:
+        return (lambda marks: "" in marks.used), "every session in which the agent worked"
+    if scopes:
+        which = f"sessions that used {' or '.join(sorted(scopes))}"
+        return (lambda marks: not scopes.isdisjoint(marks.used)), which
+    terms = key_terms(signature.text) - _COMMON_TERMS
+    least = max(1, min(2, len(terms)))
+    which = f"sessions that mention {least} of {', '.join(sorted(terms))} (heuristic)"
+    return (lambda marks: len(terms & marks.subjects) >= least), which

@@ -1,0 +1,229 @@
+"""The little of a session that is needed to tell what recurs."""
+
+from collections.abc import Iterator
+from datetime import datetime
+from pathlib import PurePath
+
+from msgspec import Struct
+
+from reflect_build.accounts.calls import (
+    LOOKING,
+    error_line,
+    lasting_error,
+    reads_as_an_error,
+    steps_of,
+)
+from reflect_build.accounts.clauses import LONG_TURN, typed_sentences
+from reflect_build.outcomes.recurrence.commands import invocations
+from reflect_build.outcomes.recurrence.corrections import is_corrective, key_terms, point_of
+from reflect_build.outcomes.recurrence.errors import signature_text
+from reflect_build.outcomes.recurrence.printed import (
+    error_lines,
+    error_of,
+    kept,
+    lines_of,
+    masked_lines,
+)
+from reflect_build.outcomes.recurrence.programs import (
+    everything_used,
+    name_of,
+    procedure_of,
+    programs_run,
+    scope_of,
+)
+from reflect_build.outcomes.recurrence.signals import Signal, signals_in
+from reflect_build.records.session import Call, Compaction, Notice, Reply, Session, Thread, Turn
+from reflect_build.text.plain import clipped_parts, one_line
+
+CALLS_TO_RECOVER = 12
+SUBJECT_WORDS = 6
+LONGEST_COMMAND = 200
+
+
+class Mark(Struct, frozen=True, kw_only=True, omit_defaults=True, array_like=True, gc=False):
+    """An error, something the owner said, or a command."""
+
+    path: str
+    line: int
+    quote: str
+    text: str = ""  # what it would share with a repeat; empty if it is too vague or no correction
+    scope: str = ""
+    programs: tuple[str, ...] = ()  # all that the failing command ran
+    lines: tuple[tuple[str, str], ...] = ()  # more of an error, normalised and as printed
+    got_past: bool | None = None  # None: it was not tried again
+    remedy: str = ""  # the tool or program that came just before the attempt that worked
+    traits: tuple[str, ...] = ()
+    is_opening: bool = False
+
+
+class Marks(Struct, frozen=True, kw_only=True):
+    session: str
+    title: str
+    project: str | None
+    started: datetime | None
+    errors: tuple[Mark, ...]
+    masked: tuple[Mark, ...]  # errors printed by a call that passed, as `pytest | tail` does
+    remarks: tuple[Mark, ...]
+    commands: tuple[Mark, ...]  # the first run of each; `text` has its words, if `quote` does not
+    procedures: tuple[Mark, ...]
+    used: frozenset[str]  # tools and programs; "" if the agent did anything at all
+    subjects: frozenset[str]  # terms of the owner's words, the commands and the edited files
+    signals: tuple[Signal, ...]
+
+
+def marks_of(session: Session) -> Marks:
+    calls = [(thread, call) for thread in session.threads for call in thread.only(Call)]
+    errors = tuple(mark for thread in session.threads for mark in _errors(thread, session))
+    remarks = tuple(mark for thread in session.threads for mark in _remarks(thread, session))
+    shell = [(thread.path, call) for thread, call in calls if call.action == "shell"]
+    commands, programs = _commands(shell)
+    steps = (step for _, call in shell for step in steps_of(call.target) if step[0] not in LOOKING)
+    jobs = {" ".join(step[:SUBJECT_WORDS])[:100] for step in steps}
+    edited = (PurePath(call.target).name for _, call in calls if call.action == "edit")
+    used = (name for _, call in calls for name in everything_used(call))
+    spoken_of = {*(mark.quote for mark in remarks), *jobs, *edited}
+    is_active = calls or session.main.only(Reply)
+    corrections = [mark for mark in remarks if mark.text and not mark.is_opening]
+    return Marks(
+        session=session.id,
+        title=session.title,
+        project=session.project,
+        started=session.started,
+        errors=errors,
+        masked=tuple(filter(None, (_masked(path, call) for path, call in shell))),
+        remarks=remarks,
+        commands=commands,
+        procedures=_procedures(shell),
+        used=programs.union([""] if is_active else (), used),
+        subjects=frozenset(term for text in spoken_of for term in key_terms(text)),
+        signals=tuple(signals_in(session, [(m.path, m.line) for m in (*errors, *corrections)])),
+    )
+
+
+def _commands(shell: list[tuple[str, Call]]) -> tuple[tuple[Mark, ...], frozenset[str]]:
+    """With every program tried. A command that a hook or a policy stopped is the fix at work."""
+    first: dict[str, Mark] = {}
+    programs = set()
+    for path, call in shell:
+        for words, typed in invocations(call.target):
+            programs.add(name_of(words[0]))
+            if (
+                call.outcome != "denied"
+                and (text := " ".join(words)[:LONGEST_COMMAND]) not in first
+            ):
+                quote = one_line(clipped_parts(typed)[0])[:LONGEST_COMMAND]
+                first[text] = Mark(
+                    path=path, line=call.line, quote=quote, text="" if text == quote else text
+                )
+    return tuple(first.values()), frozenset(programs)
+
+
+def _procedures(shell: list[tuple[str, Call]]) -> tuple[Mark, ...]:
+    first: dict[str, Mark] = {}
+    for path, call in shell:
+        if text := procedure_of(call.target):
+            quote = one_line(clipped_parts(call.target)[0])[:LONGEST_COMMAND]
+            first.setdefault(text, Mark(path=path, line=call.line, quote=quote, text=text))
+    return tuple(first.values())
+
+
+def _masked(path: str, call: Call) -> Mark | None:
+    if not (call.result and (lines := masked_lines(call))):
+        return None
+    return Mark(
+        path=path,
+        line=call.result.line,
+        quote=lines[0][1],
+        scope=scope_of(call, lines[0][1]),
+        programs=tuple(programs_run(call)),
+        lines=lines,
+    )
+
+
+def _errors(thread: Thread, session: Session) -> Iterator[Mark]:
+    calls = thread.only(Call)
+    compacted = min((event.line for event in thread.only(Compaction)), default=None)
+    for index, call in enumerate(calls):
+        if not (call.result and (error := error_of(call))):
+            continue
+        scope = scope_of(call, error)
+        got_past, remedy = _sequel(call, scope, calls[index + 1 : index + 1 + CALLS_TO_RECOVER])
+        is_telling = call.action != "shell" or call.outcome != "failed" or reads_as_an_error(error)
+        traits = [*_traits(thread, session), f"with {call.tool}"]
+        traits += ["after a compaction"] if compacted and compacted < call.line else []
+        if call.action in ("read", "edit") and (suffix := PurePath(call.target).suffix):
+            traits.append(f"in a {suffix} file")
+        yield Mark(
+            path=thread.path,
+            line=call.result.line,
+            quote=error[:300],
+            text=signature_text(error) if is_telling or lasting_error(call) else "",
+            scope=scope,
+            programs=tuple(programs_run(call)),
+            lines=error_lines(call, error),
+            got_past=got_past,
+            remedy=remedy,
+            traits=tuple(traits),
+        )
+    for notice in thread.only(Notice):
+        hook, _, output = notice.text.partition(": ")
+        if notice.kind == "hook_error" and (error := error_line(output.rpartition("code: ")[2])):
+            watched = (
+                scope_of(c) if c.action != "shell" else "shell"
+                for c in calls
+                if hook.endswith(f":{c.tool}")
+            )
+            yield Mark(
+                path=thread.path,
+                line=notice.line,
+                quote=error[:300],
+                text=signature_text(error),
+                scope=next(watched, ""),
+                lines=kept([error, *lines_of(output)]),
+                traits=_traits(thread, session),
+            )
+
+
+def _sequel(failed: Call, scope: str, later: list[Call]) -> tuple[bool | None, str]:
+    """Whether the same job then worked, and what was done in between."""
+    verdict, previous = None, ""
+    for call in later:
+        if failed.action == "shell":
+            is_again = scope in everything_used(call)
+        else:
+            is_again = scope_of(call) == scope and (scope != "edit" or call.target == failed.target)
+        if is_again and call.outcome == "ok" and not error_of(call):
+            runner = steps_of(call.target) if call.action == "shell" else []
+            prefixes = (" ".join(s[: s.index(scope) + 1]) for s in runner if scope in s[1:3])
+            return True, next(prefixes, previous)
+        if is_again and call.outcome is not None:
+            verdict = False
+        elif call.request != failed.request and call.outcome == "ok":
+            previous = scope_of(call) if call.action == "shell" else call.tool
+    return verdict, ""
+
+
+def _remarks(thread: Thread, session: Session) -> Iterator[Mark]:
+    first_work = next((e.line for e in thread.events if isinstance(e, Call | Reply)), None)
+    for turn in thread.only(Turn):
+        if turn.kind in ("shell", "headless"):
+            continue
+        for sentence in typed_sentences(turn.words):
+            is_correction = turn.kind == "rejection" or is_corrective(sentence, turn.words)
+            yield Mark(
+                path=thread.path,
+                line=turn.line,
+                quote=sentence,
+                text=point_of(sentence) if is_correction and len(turn.words) <= LONG_TURN else "",
+                traits=_traits(thread, session) if is_correction else (),
+                is_opening=first_work is None or turn.line < first_work,
+            )
+
+
+def _traits(thread: Thread, session: Session) -> tuple[str, ...]:
+    traits = (
+        session.project and f"in {PurePath(session.project).name}",
+        thread.requests and f"by {thread.requests[0].model}",
+        thread.kind == "subagent" and "in a sub-agent",
+    )
+    return tuple(trait for trait in traits if isinstance(trait, str) and trait)

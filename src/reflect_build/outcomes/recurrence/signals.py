@@ -1,0 +1,70 @@
+"""The notability gate: what makes a session worth a reflection. A routine one has no signal."""
+
+import re
+from collections.abc import Iterator, Sequence
+from itertools import pairwise
+from pathlib import PurePath
+from typing import Literal
+
+from msgspec import Struct
+
+from reflect_build.accounts.waste.owner_loops import reports_a_fault
+from reflect_build.outcomes.recurrence.programs import runs_tests
+from reflect_build.records.session import Call, Reply, Session, Turn
+from reflect_build.text.plain import count_of
+
+_CODE = re.compile(
+    r"(?i)\.(?:py|[cm]?[jt]sx?|go|rs|java|kt|scala|swift|[ch](?:pp)?|cc|cs|rb|php|exs?|erl|hs"
+    r"|lua|dart|vue|svelte|sql|sh|zig|ml|clj|r|jl)$"
+)
+_SAYS_DONE = re.compile(r"(?i)\b(?:fixed|done|should (?:now )?work|now works|works now|resolved)\b")
+_TAKEN_ABACK = re.compile(
+    r"(?i)\b(?:that['’]?s|that is|this is) (?:unexpected|surprising|odd|strange)\b"
+    r"|\bnot what i expected\b|\bi did(?: not|n['’]t) expect\b|^(?:surprisingly|unexpectedly)\b"
+)
+
+
+class Signal(Struct, frozen=True):
+    kind: Literal["mistake", "surprise", "recurring_pattern", "verification_gap"]
+    why: str
+    path: str
+    line: int
+
+
+def signals_in(session: Session, mistakes: Sequence[tuple[str, int]]) -> Iterator[Signal]:
+    """All but a recurring pattern, which takes other sessions to see."""
+    if mistakes:
+        why = count_of(len(set(mistakes)), "error or correction", "errors and corrections")
+        yield Signal("mistake", why, *mistakes[0])
+    yield from filter(None, (_surprise(session), _untested_edit(session)))
+
+
+def _surprise(session: Session) -> Signal | None:
+    said = [event for event in session.main.events if isinstance(event, Reply | Turn)]
+    for earlier, event in pairwise(said):
+        if isinstance(event, Reply) and _TAKEN_ABACK.search(event.text[:300]):
+            why = "the agent did not expect a result"
+        elif (
+            isinstance(event, Turn)
+            and isinstance(earlier, Reply)
+            and reports_a_fault(event)
+            and _SAYS_DONE.search(earlier.text)
+        ):
+            why = "you reported a fault just after the agent said that it was done"
+        else:
+            continue
+        return Signal("surprise", why, session.main.path, event.line)
+    return None
+
+
+def _untested_edit(session: Session) -> Signal | None:
+    calls = [(call, thread) for thread in session.threads for call in thread.only(Call)]
+    if len(session.threads) > 1 and all(call.at for call, _ in calls):
+        calls.sort(key=lambda pair: pair[0].at.timestamp() if pair[0].at else 0)
+    for call, thread in reversed(calls):
+        if call.outcome in ("ok", "failed") and runs_tests(call):
+            return None
+        if call.action == "edit" and call.outcome == "ok" and _CODE.search(call.target):
+            why = f"{PurePath(call.target).name} was edited, and no test was run afterwards"
+            return Signal("verification_gap", why, thread.path, call.line)
+    return None

@@ -1,0 +1,1 @@
+"""Finding sessions, and keeping their history. Sources are only ever read."""

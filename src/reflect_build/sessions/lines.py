@@ -1,0 +1,79 @@
+"""A second look at a source file, for the checks that must not rely on the first."""
+
+import contextlib
+import re
+from collections.abc import Iterator
+from pathlib import Path
+
+import msgspec
+
+from reflect_build.agents.jsonl import JsonLines, numbered_lines, strings_in
+from reflect_build.records.session import Session
+from reflect_build.sessions.discovery import HARNESSES
+from reflect_build.text.redact import redact
+
+_PAIR = re.compile(rb'\s*"[^"]+": ?(".*"),?\s*$')
+_ANY = JsonLines(object)
+_LIKE_A_TURN = re.compile(rb'"type": ?"(?:user|user_message|UserMessage|queued_command)"')
+
+
+def text_of_lines(path: Path, wanted: set[int]) -> dict[int, list[str]] | None:
+    """The redacted strings on each wanted line, or None if the file cannot be read."""
+    try:
+        return dict(strings_on(path, wanted))
+    except OSError:
+        return None
+
+
+def strings_on(path: Path, wanted: set[int]) -> Iterator[tuple[int, list[str]]]:
+    last = max(wanted, default=0)
+    for number, line in numbered_lines(path):
+        if number in wanted:
+            yield number, _strings(line)
+        if number >= last:
+            break
+
+
+def _strings(line: bytes) -> list[str]:
+    try:
+        outer = list(strings_in(_ANY.decode(line)))
+        # Codex writes a call's arguments, and some results, as JSON inside a string.
+        inner = (s for text in outer if text.startswith('{"') for s in _strings(text.encode()))
+        return [*map(redact, outer), *inner]
+    except (ValueError, msgspec.DecodeError, RecursionError):
+        # One line of a JSON document that spans many.
+        pair = _PAIR.match(line)
+        return _strings(pair[1]) if pair else []
+
+
+def mentions(path: Path, needle: str) -> bool:
+    wanted = needle.encode(errors="replace")
+    with contextlib.suppress(OSError):
+        return any(wanted in line for _, line in numbered_lines(path))
+    return False
+
+
+def line_with_output(session: Session, needle: str) -> int | None:
+    """The first line of the main transcript on which a tool printed the needle."""
+    tool_output, wanted = HARNESSES[session.harness].tool_output, needle.encode(errors="replace")
+    with contextlib.suppress(OSError):
+        for number, line in numbered_lines(Path(session.main.path)):
+            with contextlib.suppress(ValueError, msgspec.DecodeError, RecursionError):
+                if wanted in line and needle in tool_output(line):
+                    return number
+    return None
+
+
+def unread_user_lines(session: Session) -> list[int]:
+    """Skipped lines that may have been turns. A last line that is still being written is not."""
+    skipped = {d.line for d in session.diagnostics if d.path == session.main.path}
+    with contextlib.suppress(OSError):
+        return [
+            number
+            for number, line in (numbered_lines(Path(session.main.path)) if skipped else ())
+            if number in skipped
+            and line.endswith(b"\n")
+            and _LIKE_A_TURN.search(line)
+            and b"tool_result" not in line
+        ]
+    return []

@@ -1,0 +1,1 @@
+"""Event logs and other systems' stores, which are read beside the transcripts."""

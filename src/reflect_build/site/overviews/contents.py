@@ -1,0 +1,66 @@
+"""Everything that the overview and wiki pages show. It holds no `Session`."""
+
+from collections.abc import Sequence
+from datetime import date
+
+from reflect_build.accounts.meter import total_of
+from reflect_build.accounts.runs import RunAccount
+from reflect_build.accounts.waste.rows import WasteRow, dearest_first
+from reflect_build.outcomes.analysis import Outcomes
+from reflect_build.outcomes.recurrence.fixes import FixResult
+from reflect_build.records import clock
+from reflect_build.records.problems import Diagnostic
+from reflect_build.site.addresses import HYPOTHESES, hypothesis_page
+from reflect_build.site.overviews.last_sweep import LastSweep
+from reflect_build.site.overviews.learned import Learned
+from reflect_build.site.sessions.summary import Summary
+from reflect_build.site.wiki.wiki_links import LinkedWiki
+from reflect_build.wiki.entries.register import read_issues
+
+
+class Contents:
+    """Templates know it as `site`. A public site's is made from public parts alone."""
+
+    def __init__(
+        self,
+        linked: LinkedWiki,
+        learned: Sequence[Learned],
+        summaries: Sequence[Summary],
+        *,
+        public: bool,
+        runs: Sequence[RunAccount] = (),
+        sweep: LastSweep | None = None,
+        outcomes: Outcomes | None = None,
+        fixes: Sequence[FixResult] = (),
+        skipped: Sequence[Diagnostic] = (),
+    ) -> None:
+        self.public = public
+        self.today: date = clock.now().date()
+        self.wiki = wiki = linked.wiki
+        self.linked = linked
+        self.learned = learned
+        self.findings = [each.finding for each in learned]
+        self.register = wiki.page(wiki.layout.register)
+        self.issues = read_issues(self.register) if self.register else []
+        self.summaries = summaries
+        self.sessions = {summary.id: summary for summary in summaries}
+        self.bill = total_of([summary.bill for summary in summaries])
+        self.waste = _waste_of(summaries)
+        self.runs = {run.id: run for run in runs}
+        self.sweep = sweep
+        self.outcomes = outcomes
+        self.fixes = outcomes.fixes if outcomes else fixes
+        self.hypotheses = {  # the page that shows each
+            each.id: HYPOTHESES if each.horizon == "micro" else hypothesis_page(each.id)
+            for each in (outcomes.learning.hypotheses if outcomes else ())
+        }
+        self.skipped = skipped
+
+    @property
+    def waste_rows(self) -> list[WasteRow]:
+        return [row for _, row in self.waste]
+
+
+def _waste_of(summaries: Sequence[Summary]) -> list[tuple[Summary, WasteRow]]:
+    pairs = [(summary, row) for summary in summaries for row in summary.waste]
+    return sorted(pairs, key=lambda pair: dearest_first(pair[1]))

@@ -1,0 +1,81 @@
+"""Tables to download, as CSV whose cells a spreadsheet cannot take for formulas."""
+
+import csv
+import io
+from collections.abc import Iterable, Sequence
+from datetime import datetime
+from typing import NamedTuple
+
+from reflect_build.accounts.waste.rows import WasteRow
+from reflect_build.site.sessions.summary import Summary
+from reflect_build.text.redact import redacted_label
+
+Cell = str | int | float | datetime | None
+_STARTS_A_FORMULA = tuple("=+-@\uff1d\uff0b\uff0d\uff20")  # and their full-width forms
+
+
+class Table(NamedTuple):
+    name: str
+    header: Sequence[str]
+    rows: Iterable[Sequence[Cell]]
+
+
+def as_csv(table: Table) -> bytes:
+    """Text is always quoted, so no other separator can split it. The BOM is for Excel."""
+    content = io.BytesIO()  # a long table would take four times the memory as text
+    text = io.TextIOWrapper(content, "utf-8-sig", "replace", newline="")
+    writer = csv.writer(text, quoting=csv.QUOTE_NONNUMERIC)
+    writer.writerow(table.header)
+    writer.writerows(map(_inert, row) for row in table.rows)
+    text.flush()
+    return content.getvalue()
+
+
+def sessions_table(summaries: Iterable[Summary]) -> Table:
+    header = (
+        *("session", "title", "agent", "project", "started", "ended", "owner_turns", "calls"),
+        *("failed_calls", "agent_seconds", "input_tokens", "cache_write_tokens"),
+        *("cache_read_tokens", "output_tokens", "cost_usd", "waste_usd"),
+    )
+    rows = (
+        (
+            *(s.id, s.title, s.agent, s.project, s.started, s.ended, s.turns, s.calls),
+            *(s.failed, s.agent_s, s.bill.tokens.input, s.bill.tokens.cache_write),
+            *(s.bill.tokens.cache_read, s.bill.tokens.output, s.bill.usd, s.waste_usd),
+        )
+        for s in summaries
+    )
+    return Table("sessions", header, rows)
+
+
+def waste_table(name: str, pairs: Iterable[tuple[Summary, WasteRow]]) -> Table:
+    header = (
+        *("session", "started", "cause", "class", "item", "cost_usd", "minutes"),
+        *("agent_minutes", "derivation", "fix", "lands", "evidence"),
+    )
+    rows = (
+        (
+            *(s.id, s.started, row.cause, row.kind, row.item, row.usd, row.minutes),
+            *(row.agent_minutes, row.derivation, row.fix, row.lands),
+            cited((place.path, place.line) for place in row.evidence),
+        )
+        for s, row in pairs
+    )
+    return Table(name, header, rows)
+
+
+def cited(places: Iterable[tuple[str, int]]) -> str:
+    return " ".join(f"{redacted_label(file)}:{line}" for file, line in places)
+
+
+def _inert(cell: Cell) -> str | float:
+    """Unknown is an empty cell, never a zero."""
+    if isinstance(cell, str) and cell[:1].isalnum():
+        return cell
+    if isinstance(cell, datetime):
+        return cell.isoformat(timespec="seconds")
+    if isinstance(cell, int | float):
+        return round(cell, 6)
+    text = cell or ""
+    could_run = text.startswith(("\t", "\r", "\n")) or text.lstrip().startswith(_STARTS_A_FORMULA)
+    return f"'{text}" if could_run else text

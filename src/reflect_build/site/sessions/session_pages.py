@@ -1,0 +1,118 @@
+"""A session's own pages: a function of its account and of the little that cites it."""
+
+from collections.abc import Iterator
+
+from reflect_build.accounts.account import Account
+from reflect_build.accounts.waste.rows import Place
+from reflect_build.records.figures import local_time
+from reflect_build.records.session import Reply, Session, Turn
+from reflect_build.site.addresses import SESSIONS, session_page, transcript_page, turn_anchor
+from reflect_build.site.overviews.charts import growth
+from reflect_build.site.overviews.tables import Table, waste_table
+from reflect_build.site.page import SitePage
+from reflect_build.site.search_index import Entry, Pool
+from reflect_build.site.sessions.abridging import MOST_ROWS, abridged
+from reflect_build.site.sessions.account_tables import guidance_table, runs_table, tokens_table
+from reflect_build.site.sessions.mentions import Mentions
+from reflect_build.site.sessions.summary import Summary
+from reflect_build.site.sessions.timeline import Stop, stretches_of, timeline_of
+from reflect_build.site.sessions.transcript import Transcript
+from reflect_build.site.theme.markup import unmarked
+
+SEARCHED = 1_500  # characters of each turn or reply
+
+
+def session_pages(account: Account, summary: Summary, mentions: Mentions) -> Iterator[SitePage]:
+    session = account.session
+    every_stop = timeline_of(account, mentions.learned)
+    stops = every_stop[-MOST_ROWS:]
+    context = {
+        "account": account,
+        "summary": summary,
+        "mentions": mentions,
+        "timeline": stretches_of(stops),
+        "earlier_turns": len(every_stop) - len(stops),
+        "most_rows": MOST_ROWS,
+        "growth": growth(account),
+    }
+    path, opening = session_page(summary.id), session.opening
+    about = [summary.agent, summary.project, summary.id, opening.text if opening else ""]
+    entry = Entry(path, "", summary.title, " · ".join(filter(None, about))[:400], "turns")
+    tables = (*_tables(summary), *_account_tables(account))
+    yield SitePage(path, SESSIONS, summary.title, "session.html", context, tables, (entry,))
+    if summary.has_transcript:
+        shown = abridged(session, mentions.cited)
+        is_abridged = shown is not session
+        linked = _linked_from(stops, session.main.path) if is_abridged else ()
+        transcript = Transcript(shown, (*mentions.cited, *_cited_by(account), *linked))
+        yield SitePage(
+            transcript_page(summary.id),
+            SESSIONS,
+            f"Transcript: {summary.title}",
+            "transcript.html",
+            {
+                "session": session,
+                "summary": summary,
+                "transcript": transcript,
+                "is_abridged": is_abridged,
+            },
+            entries=tuple(_transcript_entries(shown, summary.title)),
+        )
+
+
+def public_session_page(summary: Summary, mentions: Mentions) -> SitePage:
+    """It has no account to show, so it cannot show a transcript's words."""
+    path = session_page(summary.id)
+    entry = Entry(path, "", summary.title, f"{summary.agent} · {summary.id}", "turns")
+    context = {"summary": summary, "mentions": mentions}
+    return SitePage(
+        path, SESSIONS, summary.title, "session_public.html", context, _tables(summary), (entry,)
+    )
+
+
+def _tables(summary: Summary) -> tuple[Table, ...]:
+    pairs = [(summary, row) for row in summary.waste]
+    return (waste_table(f"waste/{summary.id}", pairs),) if pairs else ()
+
+
+def _account_tables(account: Account) -> Iterator[Table]:
+    session = account.session.id
+    if account.by_model:
+        yield tokens_table(f"tokens/{session}", account.by_model)
+    if account.guidance:
+        yield guidance_table(f"guidance/{session}", account.guidance)
+    if account.runs:
+        yield runs_table(f"runs/{session}", account.runs)
+
+
+def _cited_by(account: Account) -> Iterator[Place]:
+    main = account.session.main
+    yield from (place for row in account.waste for place in row.evidence)
+    lines = [firing.line for firing in account.guidance]
+    lines += [injection.prompt_line or injection.line for injection in main.injections]
+    if account.attention and account.attention.source == "transcript":
+        lines += [segment.line for segment in account.attention.segments]
+    yield from (Place(main.path, line) for line in lines if line)
+
+
+def _linked_from(stops: list[Stop], path: str) -> Iterator[Place]:
+    for stop in stops:
+        yield from (note.place for note in stop.notes)
+        if stop.turn:
+            yield Place(path, stop.turn.line)
+
+
+def _transcript_entries(session: Session, title: str) -> Iterator[Entry]:
+    """The conversation's prose. Tool calls would crowd it out."""
+    path, main = transcript_page(session.id), session.main
+    yield Entry(path, "", f"Transcript: {title}", "", "turns")
+    taken = set()
+    for event in (*main.only(Turn), *main.only(Reply)):
+        anchor = turn_anchor(session.id, main.path, event.line)
+        if isinstance(event, Turn | Reply) and anchor not in taken:
+            taken.add(anchor)
+            pool: Pool = "turns" if isinstance(event, Turn) else "replies"
+            speaker = "You" if pool == "turns" else "Reply"
+            heading = f"{speaker}, {local_time(event.at, '%H:%M')}"
+            text = event.text if pool == "turns" else unmarked(event.text[: 2 * SEARCHED])
+            yield Entry(path, anchor, heading, text[:SEARCHED], pool)

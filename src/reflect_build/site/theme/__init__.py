@@ -1,0 +1,1 @@
+"""How pages look: Material's shells, our templates, and Markdown as HTML."""

@@ -1,0 +1,126 @@
+"""The Jinja environment that lays pages out."""
+
+import re
+from collections.abc import Callable, Mapping
+from contextlib import AbstractContextManager, nullcontext, suppress
+from functools import cache, partial
+from pathlib import Path
+from pickle import UnpicklingError
+
+from jinja2 import BaseLoader, Environment, FileSystemLoader, StrictUndefined
+from jinja2.bccache import Bucket, FileSystemBytecodeCache
+from markupsafe import Markup
+
+from reflect_build.accounts.calls import label, relative_to
+from reflect_build.accounts.waste.rows import biggest_saving, subtotals, total_usd
+from reflect_build.cache.results import code_stamp
+from reflect_build.records.figures import dollars, duration, in_english, local_time
+from reflect_build.records.session import short_id
+from reflect_build.site.addresses import file_name, run_anchor
+from reflect_build.site.theme.markup import render_fragment
+from reflect_build.system.bundled import bundled
+from reflect_build.text.plain import count_of, shorten
+from reflect_build.text.redact import redact
+
+_CODE_SPAN = re.compile(r"`([^`\n]+)`")
+
+
+def head_and_rest(text: str, lines: int, characters: int) -> tuple[str, str]:
+    """Long text in two parts. A short rest is not worth folding."""
+    head = "\n".join(text.split("\n", lines)[:lines])
+    if len(head) > characters:
+        head = head[: max(head.rfind(" ", 0, characters), characters // 2)]
+    rest = text[len(head) :]
+    is_short = len(rest) < characters // 4 and rest.count("\n") <= lines // 4
+    return (text, "") if is_short else (head, rest.removeprefix("\n"))
+
+
+def code_spans(text: str) -> Markup:
+    """Plain text, in which only backticks mean anything."""
+    parts = _CODE_SPAN.split(text)
+    return Markup("").join(
+        Markup("<code>{}</code>").format(part) if index % 2 else part
+        for index, part in enumerate(parts)
+    )
+
+
+_FILTERS = {
+    "biggest_saving": biggest_saving,
+    "code_spans": code_spans,
+    "count_of": count_of,
+    "dollars": dollars,
+    "duration": duration,
+    "file_name": lambda path: redact(file_name(str(path))),
+    "head_and_rest": head_and_rest,
+    "label": label,
+    "in_english": in_english,
+    "local_time": local_time,
+    "markdown": render_fragment,
+    "number": "{:,}".format,
+    "redact": redact,
+    "relative_to": relative_to,
+    "run_anchor": run_anchor,
+    "sentence": lambda text: text[:1].upper() + text[1:],
+    "short_id": short_id,
+    "shorten": shorten,
+    "subtotals": subtotals,
+    "total_usd": total_usd,
+}
+
+
+class Templates:
+    """With any override, every template runs in the sandbox, since one can call another."""
+
+    def __init__(self, overrides: Mapping[str, Path]) -> None:
+        self._jinja = _packaged()
+        self._blaming: Callable[[], AbstractContextManager[None]] = nullcontext
+        if overrides and (loader := self._jinja.loader):
+            from reflect_build.site.theme.sandbox import (  # loads MkDocs
+                Sandbox,
+                blaming,
+                overriding,
+            )
+
+            self._jinja = _environment(Sandbox, overriding(overrides, loader))
+            self._blaming = partial(blaming, overrides)
+
+    def render(self, template: str, /, **context: object) -> str:
+        with self._blaming():
+            return self._jinja.get_template(template).render(context)
+
+
+class _Compiled(FileSystemBytecodeCache):
+    """In Jinja's own private folder, never the project's, as loading one runs it."""
+
+    def get_source_checksum(self, source: str) -> str:
+        """Our options and filters are compiled in too."""
+        return super().get_source_checksum(source + code_stamp().hex())
+
+    def load_bytecode(self, bucket: Bucket) -> None:
+        with suppress(OSError, EOFError, ValueError, UnpicklingError):
+            super().load_bytecode(bucket)
+
+    def dump_bytecode(self, bucket: Bucket) -> None:
+        with suppress(OSError):
+            super().dump_bytecode(bucket)
+
+
+@cache
+def _packaged() -> Environment:
+    jinja = _environment(Environment, FileSystemLoader(bundled("site_templates")))
+    with suppress(OSError, RuntimeError):
+        jinja.bytecode_cache = _Compiled(pattern="reflect-build-%s.cache")
+    return jinja
+
+
+def _environment(kind: type[Environment], loader: BaseLoader) -> Environment:
+    jinja = kind(
+        loader=loader,
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        auto_reload=False,
+    )
+    jinja.filters |= _FILTERS
+    return jinja

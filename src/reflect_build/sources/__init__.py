@@ -1,1 +1,0 @@
-"""One reader per format, discovery and redaction. Sources are only ever read."""

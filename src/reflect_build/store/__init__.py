@@ -1,1 +1,0 @@
-"""What outlasts a run: session digests and the owner's decisions."""

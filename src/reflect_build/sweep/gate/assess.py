@@ -1,0 +1,110 @@
+"""The part of the gate that depends on the wiki: dedup, route and grade."""
+
+from collections.abc import Callable
+
+from msgspec.structs import replace
+
+from reflect_build.records.clock import Stamp
+from reflect_build.records.findings import (
+    USAGE,
+    Advice,
+    Candidate,
+    Hit,
+    Verdict,
+)
+from reflect_build.sweep.gate.dedup import Prober
+from reflect_build.sweep.gate.grade import advise, grade
+from reflect_build.sweep.gate.route import HANDOFF, route
+from reflect_build.text.plain import fingerprint
+from reflect_build.wiki.rules import rule_addition
+
+Judge = Callable[[str, Hit], tuple[Verdict, str] | None]  # the verdict, and who gave it
+
+
+class Assessor:
+    def __init__(self, prober: Prober, stamp: Stamp, judge: Judge | None = None) -> None:
+        self._prober = prober
+        self._stamp = stamp
+        self._judge = judge
+
+    def assess(self, candidate: Candidate) -> Candidate:
+        wiki = self._prober.wiki
+        candidate = self._probed(candidate)
+        if candidate.discard:
+            return candidate
+        hits = candidate.dedup.hits if candidate.dedup else ()
+        # A page counts as a source if it was named, or if it is close and the session read it.
+        named = (wiki.resolve(name, "") for name in candidate.sources)
+        read = (
+            hit.page for hit in hits if any(hit.page in e.pages_read for e in candidate.evidence)
+        )
+        sources = tuple(dict.fromkeys(name for name in (*named, *read) if name in wiki.pages))
+        candidate = replace(candidate, sources=sources, issue=self._issue_touched(candidate))
+        way = route(candidate, wiki)
+        if way.edit == "rule":
+            way = replace(
+                way, added_bytes=len(rule_addition(candidate.claim, self._stamp).encode())
+            )
+        tier, tier_reason = grade(candidate, wiki)
+        candidate = replace(candidate, route=way, tier=tier, tier_reason=tier_reason)
+        if way.edit in ("register", "close", "reopen") and not self._prober.register_is_sound:
+            objection = f"{way.destination} needs `## Open` and then `## Closed`, once each"
+            advice: Advice | None = "defer" if candidate.status == "proposed" else None
+            return replace(candidate, objection=objection, advice=advice, reason=objection)
+        if candidate.status != "proposed":
+            return candidate
+        advice, reason = advise(candidate)
+        return replace(candidate, advice=advice, reason=reason)
+
+    def _probed(self, candidate: Candidate) -> Candidate:
+        known = candidate.dedup
+        dedup = known if known and known.is_known else self._prober.probe(candidate)
+        # These are close to their own entry or to earlier tables, of course.
+        if dedup.verdict in ("unresolved", "conflict") and candidate.origin in (HANDOFF, USAGE):
+            dedup = replace(dedup, verdict="new", is_certain=True)
+        # A step repeats guardrails, which is why it is one. The router has checked the steps.
+        if candidate.convention and dedup.verdict != "conflict":
+            dedup = replace(dedup, verdict="new", since=None, is_certain=True)
+        is_doubtful = dedup.verdict == "unresolved" or not dedup.is_certain
+        is_open = is_doubtful and dedup.hits and candidate.status == "proposed"
+        if self._judge and is_open and (judged := self._judge(candidate.claim, dedup.hits[0])):
+            since = (
+                self._prober.recurred_since(candidate, dedup.hits[0])
+                if judged[0] == "recorded"
+                else None
+            )
+            dedup = replace(
+                dedup,
+                verdict="recurred" if since else judged[0],
+                since=since,
+                is_certain=True,
+                judged_by=judged[1],
+            )
+        candidate = replace(candidate, dedup=dedup)
+        if dedup.verdict == "recorded":
+            judge = f", as the {dedup.judged_by} judges" if dedup.judged_by else ""
+            return discarded(
+                candidate,
+                "already recorded",
+                f"in {dedup.hits[0].page}:{dedup.hits[0].line}{judge}",
+            )
+        if dedup.since:
+            # Each recurrence is a finding of its own, or it would be taken for the first.
+            news = self._prober.news_since(candidate, dedup.since) or list(candidate.evidence)
+            occasion = fingerprint(f"{candidate.claim} {news[0].session} {news[0].line}")
+            return replace(candidate, id=occasion, evidence=tuple(news), status="proposed")
+        return candidate
+
+    def _issue_touched(self, candidate: Candidate) -> str:
+        dedup = candidate.dedup
+        if candidate.origin == HANDOFF or dedup is None:
+            return candidate.issue
+        if dedup.verdict == "recurred":
+            return self._prober.issue_for_recurrence(candidate, dedup.hits[0])
+        issues = filter(None, map(self._prober.issue_at, dedup.hits))
+        return next((issue.heading for issue in issues if issue.state == "open"), "")
+
+
+def discarded(candidate: Candidate, why: str, detail: str) -> Candidate:
+    reason = f"{why}: {detail}"
+    return replace(candidate, status="discarded", discard=why, reason=reason, advice=None)

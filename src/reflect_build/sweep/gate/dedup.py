@@ -1,0 +1,154 @@
+"""Giving a claim its verdict against the wiki, the register and the rule files on disk."""
+
+from datetime import datetime
+
+from reflect_build.llm.embedder import Embedder
+from reflect_build.outcomes.dating import line_written
+from reflect_build.records import clock
+from reflect_build.records.findings import (
+    OFFERED,
+    OUTCOME,
+    RESIDUE,
+    USAGE,
+    Candidate,
+    Dedup,
+    Evidence,
+    Hit,
+    Verdict,
+)
+from reflect_build.settings.resolve import Settings
+from reflect_build.sweep.gate.merge import is_one_remark
+from reflect_build.sweep.gate.retrieval import Found, Retriever
+from reflect_build.text.compare import relation
+from reflect_build.text.polarity import disagree
+from reflect_build.text.words import overlap, sentences_in
+from reflect_build.wiki.entries.provenance import Written, written_findings
+from reflect_build.wiki.entries.register import Issue, has_both_sections, read_issues
+from reflect_build.wiki.rule_files import with_rule_files
+from reflect_build.wiki.syntax.markdown import headings, parse
+from reflect_build.wiki.vault import Wiki
+
+MOST_HITS = 5
+DISAGREEMENT_COUNTS_FROM = 0.85
+
+
+class Prober:
+    """A threshold only ever shows a passage to the owner. It never discards."""
+
+    def __init__(self, wiki: Wiki, settings: Settings, embedder: Embedder) -> None:
+        self.wiki = wiki
+        self._pages = with_rule_files(wiki, settings)
+        self._retriever = Retriever(self._pages, settings, embedder)
+        self._written = written_findings(wiki)
+        self._register = wiki.spelling(wiki.layout.register)
+        self._issues = read_issues(page) if (page := wiki.page(wiki.layout.register)) else []
+        self.register_is_sound = page is None or has_both_sections(headings(parse(page.text)))
+        # These only mention pages, and go on doing so after a page is deleted.
+        self._catalogues = {wiki.spelling(wiki.layout.index), wiki.spelling(wiki.layout.log)}
+
+    def close(self) -> None:
+        self._retriever.close()
+
+    def probe(self, candidate: Candidate) -> Dedup:
+        probed_at = clock.now()
+        passed, control = self._retriever.controls()
+        # A hypothesis's page and its line in the index are no record of what it taught.
+        own = {evidence.path for evidence in candidate.evidence}
+        own |= {str(self.wiki.folder / n) for n in self._catalogues if candidate.origin == OUTCOME}
+        every = self._retriever.find(candidate.gist or candidate.claim)
+        found = Found(
+            *([h for h in hits if str(self._pages[h.page].file) not in own] for hits in every)
+        )
+        verdict, decisive = self._judge(candidate, found)
+        if verdict == "new" and not passed:
+            verdict = "unresolved"
+        since = self.recurred_since(candidate, decisive[0]) if verdict == "recorded" else None
+        best_of_page: dict[str, Hit] = {}
+        for hit in (*decisive, *found.related):
+            best_of_page.setdefault(hit.page, hit)
+        return Dedup(
+            verdict="recurred" if since else verdict,
+            probed_at=probed_at,
+            hits=tuple(best_of_page.values())[:MOST_HITS],
+            control=control,
+            since=since,
+            is_certain=verdict != "conflict" or bool(relation(candidate.claim, decisive[0].text)),
+        )
+
+    def recurred_since(self, candidate: Candidate, hit: Hit) -> datetime | None:
+        """When the hit was written, if the candidate's evidence is news that came after it."""
+        issue = self.issue_at(hit)
+        if hit.page in self._catalogues or (issue and issue.state == "open"):
+            return None  # an open issue is expected to recur until it is fixed
+        is_ours = any(finding.page == hit.page for finding in self._written)
+        since, _ = line_written(self._pages[hit.page], hit.line, trust_the_page=not is_ours)
+        return since if self.news_since(candidate, since) else None
+
+    def news_since(self, candidate: Candidate, since: datetime) -> list[Evidence]:
+        """Evidence from sessions that began later, and that no page cites yet."""
+        cited = {(s.session, s.line) for finding in self._written for s in finding.sources}
+        return [
+            evidence
+            for evidence in candidate.evidence
+            if evidence.session_started
+            and evidence.session_started > since
+            and evidence.speaker != "agent"
+            and (evidence.session, evidence.line) not in cited
+        ]
+
+    def issue_for_recurrence(self, candidate: Candidate, hit: Hit) -> str:
+        """The closed issue that came back, or the entry already opened for this rule."""
+        earlier = (i for i in self._issues if f"did not hold: {candidate.title}" in i.heading)
+        issue = self.issue_at(hit) or next(earlier, None)
+        return issue.heading if issue else ""
+
+    def issue_at(self, hit: Hit) -> Issue | None:
+        if hit.page != self._register:
+            return None
+        return next((i for i in self._issues if i.line <= hit.line <= i.last_line), None)
+
+    def _judge(self, candidate: Candidate, found: Found) -> tuple[Verdict, list[Hit]]:
+        claim = candidate.claim
+        hits = [hit for hit in found.hits if hit.page not in self._catalogues and hit.asserts]
+        relations = [(relation(claim, self._stated(hit)), hit) for hit in hits]
+        if same := [hit for how, hit in relations if how == "same"]:
+            return "recorded", same
+        if ours := [finding for finding in self._written if _is_this(finding, candidate)]:
+            return "recorded", [
+                Hit(page=f.page, line=f.line, text=f.claim, closeness=1) for f in ours
+            ]
+        opposed = [
+            hit
+            for how, hit in relations
+            if hit.is_prose and hit.page != self._register and (how or _disagrees(claim, hit))
+        ]
+        if opposed:
+            return "conflict", opposed
+        close = sorted(found.close, key=lambda hit: hit.page in self._catalogues)
+        return ("unresolved", close[:1]) if close else ("new", [])
+
+    def _stated(self, hit: Hit) -> str:
+        """A register bullet's text follows its label."""
+        return hit.text.partition(": ")[2] or hit.text if self.issue_at(hit) else hit.text
+
+
+def _disagrees(claim: str, hit: Hit) -> bool:
+    sentence = max(
+        sentences_in(hit.text), key=lambda sentence: overlap(claim, sentence), default=""
+    )
+    return hit.closeness >= DISAGREEMENT_COUNTS_FROM and disagree(claim, sentence)
+
+
+def _is_this(finding: Written, candidate: Candidate) -> bool:
+    """By its id; or, for a detector's finding, because the page already quotes that remark."""
+    if finding.id == candidate.id:
+        return True
+    said = (
+        candidate.evidence[:1] if candidate.origin not in (OFFERED, RESIDUE, USAGE, OUTCOME) else ()
+    )
+    return any(
+        (source.session, source.line) == (evidence.session, evidence.line)
+        and is_one_remark((finding.claim, source.quote), (candidate.claim, evidence.quote))
+        for source in finding.sources
+        for evidence in said
+    )

@@ -1,0 +1,205 @@
+"""Carrying out the owner's answer, as one transaction."""
+
+import difflib
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+
+from msgspec import Struct
+
+from reflect_build.records import clock
+from reflect_build.records.clock import Stamp
+from reflect_build.records.findings import Candidate, NextStep, Plan, Route
+from reflect_build.records.problems import Diagnostic, ReflectError
+from reflect_build.settings.resolve import Settings
+from reflect_build.sweep.gate.admission import evidence_hash
+from reflect_build.sweep.gate.rank import CUT
+from reflect_build.sweep.plan import content_hash
+from reflect_build.sweep.review.commit import check_committable, commit_files
+from reflect_build.sweep.review.decisions import FORMAT, Decision, Decisions, Review, Ruling
+from reflect_build.sweep.review.next_steps import next_step, next_steps
+from reflect_build.system.disk import real_path
+from reflect_build.wiki.entries.provenance import written_findings
+from reflect_build.wiki.syntax.document import decode
+from reflect_build.wiki.vault import Wiki
+from reflect_build.wiki.writing.edits import Edits
+from reflect_build.wiki.writing.writer import Change, Writer, open_writer, read_if_present
+
+
+class Applied(Struct, frozen=True):
+    """What an answer did. Numbers are the preview's."""
+
+    written: tuple[Candidate, ...]
+    already_there: tuple[Candidate, ...]
+    rulings: dict[int, Ruling]
+    next_steps: tuple[NextStep, ...]
+    files: tuple[Path, ...]
+    commit: str | None
+    diagnostics: tuple[Diagnostic, ...]
+
+
+def apply_rulings(
+    settings: Settings,
+    plan: Plan,
+    rulings: Mapping[int, Ruling],
+    *,
+    is_review: bool = True,
+    commit: bool = False,
+) -> Applied:
+    """`is_review` is False for a standing approval, which says nothing about the rest."""
+    _check_wiki(settings, plan)
+    with open_writer(settings) as writer:
+        stamp = Stamp(clock.now(), plan.run)
+        decisions = Decisions(settings.decisions)
+        wiki = Wiki.of(settings)
+        on_disk = {finding.id for finding in written_findings(wiki)}
+        if is_review:
+            rulings = _with_preselected(plan, rulings, decisions)
+        approved = [c for n, c in plan.numbered.items() if rulings.get(n) == "approved"]
+        fresh = [candidate for candidate in approved if candidate.id not in on_disk]
+        for candidate in fresh:
+            _check_preview(_route(candidate).destination, settings, plan, writer)
+        changes = _edits(fresh, wiki, stamp)
+        # Something that is in the wiki stays approved, until `undo` or the owner removes it.
+        ruled = {n: r for n, r in rulings.items() if plan.numbered[n].id not in on_disk}
+        if is_review:
+            ruled = _passed_over(plan, decisions, on_disk) | ruled
+        lines: list[Decision | Review] = [*_decisions(plan, ruled, decisions, stamp)]
+        if is_review and (sessions := _newly_reviewed(plan, ruled, decisions)):
+            lines.append(Review(format=FORMAT, at=stamp.at, run=stamp.run, sessions=sessions))
+        if lines:
+            changes.append(decisions.with_added(lines))
+        files = tuple(change.path for change in changes)
+        if changes and commit:
+            check_committable(settings.root, files)
+        if changes:
+            writer.commit(changes, stamp)
+        committed = (
+            commit_files(settings.root, files, fresh, plan.run) if changes and commit else None
+        )
+    deferred = (plan.numbered[n] for n, ruling in ruled.items() if ruling == "deferred")
+    return Applied(
+        written=tuple(fresh),
+        already_there=tuple(
+            c for n, c in plan.numbered.items() if n in rulings and c.id in on_disk
+        ),
+        rulings=dict(sorted(ruled.items())),
+        next_steps=tuple(next_steps(fresh, deferred)),
+        files=files,
+        commit=committed,
+        diagnostics=tuple(writer.problems),
+    )
+
+
+def _with_preselected(
+    plan: Plan, rulings: Mapping[int, Ruling], decisions: Decisions
+) -> dict[int, Ruling]:
+    """Defects go in with any answer that does not mention them."""
+    duties = (
+        n
+        for n, c in plan.numbered.items()
+        if c.is_preselected and not _ruled_on(c, plan, decisions)
+    )
+    approved: Ruling = "approved"
+    return dict.fromkeys(duties, approved) | dict(rulings)
+
+
+def _ruled_on(candidate: Candidate, plan: Plan, decisions: Decisions) -> bool:
+    earlier = decisions.about(candidate.id)
+    return earlier is not None and earlier.run == plan.run
+
+
+def diff_of(settings: Settings, plan: Plan, rulings: Mapping[int, Ruling]) -> str:
+    """What an answer would change, as a unified diff."""
+    rulings = _with_preselected(plan, rulings, Decisions(settings.decisions))
+    numbers = [n for n, ruling in rulings.items() if ruling == "approved"]
+    _check_wiki(settings, plan)
+    wiki = Wiki.of(settings)
+    on_disk = {finding.id for finding in written_findings(wiki)}
+    fresh = [plan.numbered[n] for n in sorted(numbers) if plan.numbered[n].id not in on_disk]
+    lines: list[str] = []
+    for path, before, after in _edits(fresh, wiki, Stamp(clock.now(), plan.run)):
+        name = (
+            path.relative_to(settings.root) if path.is_relative_to(settings.root) else path
+        ).as_posix()
+        old, new = (decode(content or b"").splitlines() for content in (before, after))
+        source = "/dev/null" if before is None else f"a/{name}"
+        lines += difflib.unified_diff(old, new, source, f"b/{name}", n=1, lineterm="")
+    return "\n".join(lines)
+
+
+def _edits(candidates: Iterable[Candidate], wiki: Wiki, stamp: Stamp) -> list[Change]:
+    edits = Edits(wiki, stamp)
+    for candidate in candidates:
+        edits.add(candidate, _route(candidate), next_step(candidate))
+    return edits.changes
+
+
+def _route(candidate: Candidate) -> Route:
+    if candidate.route is None or not candidate.evidence:
+        cause = f"item {candidate.n} of the saved plan has no destination or evidence"
+        raise ReflectError(cause, "Run `reflect-build sweep` for a new preview.")
+    return candidate.route
+
+
+def _check_wiki(settings: Settings, plan: Plan) -> None:
+    if plan.wiki != str(settings.wiki):
+        cause = f"the preview was of the wiki at {plan.wiki}"
+        raise ReflectError(cause, "Pass that as --wiki, or sweep again.", settings.wiki)
+
+
+def _check_preview(page: str, settings: Settings, plan: Plan, writer: Writer) -> None:
+    path = real_path(settings.wiki / page)
+    content = read_if_present(path)
+    if content_hash(content) != plan.previewed.get(page) and content not in writer.written_by(
+        plan.run, path
+    ):
+        advice = "Nothing was written. Run `reflect-build sweep` to preview it as it is now."
+        raise ReflectError("has changed since the preview", advice, path)
+
+
+def _passed_over(plan: Plan, decisions: Decisions, on_disk: set[str]) -> dict[int, Ruling]:
+    """Proposals that no answer to this plan has mentioned."""
+    passed: dict[int, Ruling] = {}
+    for n, candidate in plan.numbered.items():
+        is_ruled = candidate.id in on_disk or _ruled_on(candidate, plan, decisions)
+        if candidate.status == "proposed" and not is_ruled:
+            passed[n] = "passed"
+    return passed
+
+
+def _decisions(
+    plan: Plan, rulings: Mapping[int, Ruling], decisions: Decisions, stamp: Stamp
+) -> Iterable[Decision]:
+    for n, ruling in sorted(rulings.items()):
+        candidate = plan.numbered[n]
+        earlier = decisions.about(candidate.id)
+        if earlier is None or (earlier.ruling, earlier.run) != (ruling, plan.run):
+            yield Decision(
+                format=FORMAT,
+                at=stamp.at,
+                run=stamp.run,
+                ruling=ruling,
+                finding=candidate.id,
+                evidence=evidence_hash(candidate),
+                twins=candidate.twins,
+                page=_route(candidate).destination if ruling == "approved" else "",
+            )
+
+
+def _newly_reviewed(
+    plan: Plan, rulings: Mapping[int, Ruling], decisions: Decisions
+) -> dict[str, int]:
+    """A session with a deferred finding stays unreviewed (line 0), so that the finding returns."""
+    waiting: set[str] = set()
+    for n, candidate in plan.numbered.items():
+        earlier = decisions.about(candidate.id)
+        if rulings.get(n, earlier and earlier.ruling) == "deferred":
+            waiting.update(evidence.session for evidence in candidate.evidence)
+    # Nor is one reviewed whose findings were all crowded out by other sessions'.
+    crowded_out = {
+        e.session for c in plan.candidates if c.reason.startswith(CUT) for e in c.evidence
+    }
+    waiting |= crowded_out - {e.session for c in plan.with_status("proposed") for e in c.evidence}
+    marks = {h.session: 0 if h.session in waiting else h.last_line for h in plan.horizon}
+    touched = {h.session for h in plan.horizon if h.last_line} | waiting
+    return {s: n for s, n in marks.items() if s in touched and decisions.reviewed.get(s, 0) != n}

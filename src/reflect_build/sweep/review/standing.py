@@ -1,0 +1,75 @@
+"""What `--yes` may approve. The bounds are paths, not judgement."""
+
+import os
+from pathlib import Path
+
+from reflect_build.records.findings import RESIDUE, Candidate, Plan
+from reflect_build.settings.resolve import Settings
+from reflect_build.sweep.review.decisions import Ruling
+from reflect_build.system.disk import real_path
+
+_NEVER_IN = ("user", "developments", ".claude")
+_NEVER = (
+    "known-issues.md",
+    "claude.md",
+    "agents.md",
+    "customisation.md",
+    "manual.md",
+    "readme.md",
+    "claude.local.md",
+)
+
+
+def standing_approval(plan: Plan, settings: Settings) -> dict[int, Ruling]:
+    """Approve what is within bounds. The rest is not ruled on: it waits for the owner."""
+    return {
+        n: "approved"
+        for n, candidate in plan.numbered.items()
+        if candidate.status == "proposed" and not why_it_waits(candidate, settings)
+    }
+
+
+def why_it_waits(candidate: Candidate, settings: Settings) -> str | None:
+    route, dedup = candidate.route, candidate.dedup
+    if route is None or dedup is None or dedup.verdict == "unresolved" or not dedup.is_certain:
+        return "only you can judge it against what the wiki says"
+    if route.edit not in ("create", "append", "conflict", "recurrence"):
+        return "--yes never changes a rule or the register"
+    if candidate.origin == RESIDUE or candidate.was_deferred or candidate.advice == "strike":
+        return "it was deferred, refuted in part or advised against"
+    page = Path(os.path.normpath(settings.wiki / route.destination))
+    # A write reaches the index and the log as well, and either may be a link.
+    layout = settings.layout
+    catalogues = [_as_spelled(settings.wiki / name) for name in (layout.index, layout.log)]
+    paths = (page, *map(real_path, (page, *catalogues)))
+    return next(filter(None, (_out_of_bounds(path, settings) for path in paths)), None)
+
+
+def _as_spelled(path: Path) -> Path:
+    twins = (each for each in path.parent.glob("*") if each.name.casefold() == path.name.casefold())
+    return next(twins, path)
+
+
+def _out_of_bounds(path: Path, settings: Settings) -> str | None:
+    wiki, layout = settings.wiki, settings.layout
+    if not path.is_relative_to(wiki) or path == wiki:
+        return "it would change a file outside the wiki"
+    *folders, name = (part.casefold() for part in path.relative_to(wiki).parts)
+    if barred := [part for part in (*folders, name) if part in (*_NEVER_IN, *_NEVER)]:
+        return f"--yes never writes to {barred[0]}"
+    page = path.relative_to(wiki).as_posix().casefold()
+    if (
+        layout.holds("user", page)
+        or layout.holds("development", page)
+        or page == layout.register.casefold()
+    ):
+        return f"--yes never writes to {page}"
+    is_catalogue = page in (layout.index.casefold(), layout.log.casefold())
+    if not (
+        path.exists()
+        or is_catalogue
+        or layout.is_about_a_subject(page)
+        or layout.holds("synthesis", page)
+    ):
+        return "--yes creates no page in that folder"
+    return None

@@ -1,0 +1,1 @@
+"""The machine: its disk, git, archives and worker processes."""

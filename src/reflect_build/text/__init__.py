@@ -1,0 +1,1 @@
+"""Text in and out: decoding, redaction, words, shell commands and YAML. Imports nothing of ours."""

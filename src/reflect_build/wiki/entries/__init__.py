@@ -1,0 +1,1 @@
+"""What we keep in a wiki: issues, hypotheses, signatures and provenance."""

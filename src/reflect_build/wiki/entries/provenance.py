@@ -1,0 +1,123 @@
+"""The lines that say where a finding came from: writing them, and reading them back."""
+
+import re
+from collections.abc import Iterator
+from itertools import pairwise
+from pathlib import PurePath
+
+from msgspec import Struct
+
+from reflect_build.records.clock import Stamp
+from reflect_build.records.findings import Candidate, Evidence
+from reflect_build.wiki.page import Page
+from reflect_build.wiki.remembered import of_each
+from reflect_build.wiki.syntax.escape import as_code, as_prose, as_quote
+from reflect_build.wiki.vault import Wiki
+
+MOST_EVIDENCE = 5
+_STAMP = re.compile(
+    r"(?P<written>\d{4}-\d\d-\d\d \d\d:\d\d \S+), (?P<run>[\w.-]+),"
+    r" finding `(?P<id>[0-9a-f]{12})`, confidence (?P<tier>[a-z-]+)"
+)
+_SOURCE = re.compile(
+    r"(?P<holder>session|run|hypothesis) `(?P<session>[^`]+)`, `(?P<file>[^`]+)` line (?P<line>\d+)"
+)
+_NOTE = re.compile(r"\*\(\d{4}-\d\d-\d\d: ")
+_OURS = ("- **Written**: ", "- **Where observed**: ", "- **Status**", "- **Severity**")
+
+
+class Source(Struct, frozen=True):
+    session: str
+    file: str
+    line: int
+    quote: str  # empty in the register, where it is not on a line of its own
+    holder: str = "session"
+    exists: bool | None = None  # its file, if that has been looked for
+
+
+class Written(Struct, frozen=True, kw_only=True):
+    """A finding as it stands in the wiki."""
+
+    id: str
+    page: str
+    line: int
+    claim: str  # Markdown
+    tier: str
+    written: str
+    run: str
+    sources: tuple[Source, ...]
+
+
+def stamp_text(candidate: Candidate, stamp: Stamp) -> str:
+    return f"{stamp}, finding `{candidate.id}`, confidence {candidate.tier}"
+
+
+def source_text(evidence: Evidence) -> str:
+    """Only the file's name: its folder would put the owner's home path into git."""
+    file = as_code(PurePath(evidence.path).name)
+    holder = "run" if evidence.setting.startswith("Logged") else evidence.holder
+    return f"{holder} {as_code(evidence.session)}, {file} line {evidence.line}"
+
+
+def provenance_lines(candidate: Candidate, stamp: Stamp) -> str:
+    lines = [f"- **Written**: {stamp_text(candidate, stamp)} ({as_prose(candidate.tier_reason)})"]
+    for evidence in candidate.evidence[:MOST_EVIDENCE]:
+        speaker = f"{evidence.speaker} (heuristic)" if evidence.heuristic else evidence.speaker
+        lines.append(f"- **Evidence**: {speaker}, {source_text(evidence)}")
+        lines.append(f"  > {as_quote(evidence.quote)}")
+    return "\n".join(lines)
+
+
+def written_findings(wiki: Wiki) -> list[Written]:
+    """Newest first."""
+    by_page = of_each(wiki.pages, _findings_if_any, list[Written], wiki.cache)
+    found = [finding for findings in by_page.values() for finding in findings]
+    return sorted(found, key=lambda finding: finding.written, reverse=True)
+
+
+def _findings_if_any(page: Page) -> list[Written]:
+    return list(findings_on(page)) if ", finding `" in page.text else []
+
+
+def findings_on(page: Page) -> Iterator[Written]:
+    lines = [line.rstrip() for line in page.body.split("\n")]
+    claim = ""
+    for index, line in enumerate(lines):
+        if re.match(r"#+ \[?\d{4}-\d\d-\d\d", line):
+            claim = ""  # an added block, or an entry in the register or the log, starts here
+        elif not claim and line and not line.startswith(("#", "- **", "  >")):
+            claim = line
+        claim = line.partition(": ")[2] if line.startswith("- **Rule**") else claim
+        for stamp in _STAMP.finditer(line) if line.startswith(_OURS) else ():
+            rest = list(_rest_of_list(lines[index + 1 :]))
+            stated = [row.partition(": ")[2] for row in rest if row.startswith("- **Symptom")]
+            # A Status line gathers notes, and a stamp belongs only to the one that it ends.
+            *earlier, own = _NOTE.split(line[: stamp.start()])
+            stated += [own] if earlier else []
+            yield Written(
+                id=stamp["id"],
+                page=page.name,
+                line=index + 1,
+                claim=(stated[-1] if stated else claim).partition(" Evidence: ")[0],
+                tier=stamp["tier"],
+                written=stamp["written"],
+                run=stamp["run"],
+                sources=tuple(_sources([own if earlier else line, *rest])),
+            )
+
+
+def _sources(lines: list[str]) -> Iterator[Source]:
+    for index, (line, following) in enumerate(pairwise([*lines, ""])):
+        cited = _SOURCE.search(line) if index == 0 or line.startswith("- **Evidence") else None
+        if cited:
+            quote = following[4:].strip("` ") if following.startswith("  > ") else ""
+            yield Source(
+                cited["session"], cited["file"], int(cited["line"]), quote, cited["holder"]
+            )
+
+
+def _rest_of_list(lines: list[str]) -> Iterator[str]:
+    for line in lines:
+        if not line.startswith(("- ", "  ")):
+            return
+        yield line

@@ -1,0 +1,132 @@
+"""A page's bytes, which can be added to or moved, but not rewritten."""
+
+import re
+
+from reflect_build.text.encoding import encoding_of
+from reflect_build.wiki.syntax.markdown import (
+    Heading,
+    headings,
+    parse,
+    split_front_matter,
+    with_our_line_ends,
+)
+from reflect_build.wiki.syntax.obsidian import without_comments
+
+_ENDLESS_HTML = re.compile(r"(?i)\s*<(?:!--|(pre|script|style|textarea)\b)")
+
+
+def decode(content: bytes) -> str:
+    """For reading only: bytes that are not text are replaced."""
+    return content.decode(encoding_of(content), "replace")
+
+
+class Document:
+    """Additions take the page's own encoding and line ending."""
+
+    def __init__(self, content: bytes) -> None:
+        self._encoding = encoding_of(content)
+        self._errors = "surrogateescape" if self._encoding == "utf-8" else "surrogatepass"
+        self._text = content.decode(self._encoding, self._errors)
+        crlf = self._text.count("\r\n")
+        self._newline = "\r\n" if crlf > self._text.count("\n") - crlf else "\n"
+
+    @property
+    def content(self) -> bytes:
+        return self._text.encode(self._encoding, self._errors)
+
+    @property
+    def text(self) -> str:
+        return self._text
+
+    @property
+    def headings(self) -> list[Heading]:
+        return list(headings(parse(self._text)))
+
+    def section(self, title: str) -> Heading | None:
+        wanted = title.casefold()
+        return next(
+            (h for h in self.headings if h.level == 2 and h.text.casefold() == wanted), None
+        )
+
+    def last_line_of(self, heading: Heading, *, until_level: int) -> int:
+        """The last line with text before the next heading of `until_level` or above."""
+        lines = self._lines()
+        later = (h.line for h in self.headings if h.line > heading.line and h.level <= until_level)
+        end = next(later, len(lines) + 1) - 1
+        while end > heading.line and re.fullmatch(r"\s*(?:-{3,}\s*)?", lines[end - 1]):
+            end -= 1
+        return end
+
+    def line(self, number: int) -> str:
+        lines = self._lines()
+        return lines[number - 1].strip() if 0 < number <= len(lines) else ""
+
+    def insert_lines(self, after_line: int, text: str) -> None:
+        lines = self._lines()
+        before = "".join(lines[:after_line])
+        if before.strip("\ufeff") and not before.endswith("\n"):
+            before += self._newline
+        after = "".join(lines[after_line:])
+        if not after.replace("-", "").strip() and (closer := self._unclosed()):
+            text = f"{closer}\n{text}"
+        self._text = before + f"{text}\n".replace("\n", self._newline) + after
+
+    def insert_block(self, after_line: int, text: str) -> None:
+        """Insert with a blank line on each side that has text."""
+        above = "\n" if self.line(after_line) else ""
+        below = "\n" if self.line(after_line + 1) else ""
+        self.insert_lines(after_line, above + text + below)
+
+    def append_block(self, text: str) -> None:
+        self.insert_block(len(self._lines()), text)
+
+    def append_item(self, item: str) -> None:
+        """Add to the list that the page ends with, or start one."""
+        last = len(self._lines())
+        if self.line(last).startswith("- ") and not self._unclosed():
+            self.insert_lines(last, item)
+        else:
+            self.append_block(item)
+
+    def extend_paragraph(self, first_line: int, text: str) -> None:
+        """Add to the end of the paragraph or list item that starts on this line."""
+        spans = (token.map for token in parse(self._text) if token.type == "inline" and token.map)
+        last = next((end for start, end in spans if start + 1 == first_line), first_line)
+        lines = self._lines()
+        kept = lines[last - 1].rstrip("\r\n")
+        lines[last - 1] = kept + text + lines[last - 1][len(kept) :]
+        self._text = "".join(lines)
+
+    def set_field(self, name: str, value: str) -> None:
+        """Give a field of the front matter a plain value, keeping any comment after the old one."""
+        lines = self._lines()
+        end = next(n for n, line in enumerate(lines) if n and line.strip() in ("---", "..."))
+        field = re.compile(rf"{re.escape(name)}:(?:[ \t]+[^\s#]\S*)*")
+        number = next((n for n in range(end) if field.match(lines[n])), None)
+        if number is None:
+            self.insert_lines(end, f"{name}: {value}")
+        else:
+            lines[number] = field.sub(f"{name}: {value}", lines[number], count=1)
+            self._text = "".join(lines)
+
+    def take_lines(self, first: int, last: int) -> str:
+        """Cut a block out, with the blank line above it, to be inserted elsewhere."""
+        lines = self._lines()
+        taken = "".join(lines[first - 1 : last]).replace("\r\n", "\n").rstrip("\n")
+        del lines[first - 1 if self.line(first - 1) else max(0, first - 2) : last]
+        self._text = "".join(lines)
+        return taken
+
+    def _unclosed(self) -> str:
+        """What ends a code fence or comment that was left open, and would swallow an addition."""
+        text, open_comment = without_comments(with_our_line_ends(split_front_matter(self._text)[1]))
+        last = parse(f"\n{text}\n\nend")[-1]
+        closers = ["%%"] if open_comment else []
+        if last.type == "fence":
+            closers.append(last.markup)
+        elif last.type == "html_block" and (opened := _ENDLESS_HTML.match(last.content)):
+            closers.append(f"</{opened[1]}>" if opened[1] else "-->")
+        return "\n".join(closers)
+
+    def _lines(self) -> list[str]:
+        return re.findall(r"[^\n]*\n|[^\n]+", self._text)

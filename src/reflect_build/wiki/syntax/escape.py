@@ -1,0 +1,78 @@
+"""Putting untrusted text into Markdown, YAML and file names so that it stays text."""
+
+import json
+import re
+import unicodedata
+from collections.abc import Sequence
+
+from reflect_build.text.plain import one_line
+
+_CODE_SPAN = re.compile(r"((?<![`\\])`[^`\s](?:[^`]*[^`\s])?`(?!`))")
+_SPECIAL = re.compile(
+    r"[\\`*\[\]]|<(?=\S)|(?<![^\W_])_|_(?![^\W_])|&(?=#?\w+;)|~(?=~)|=(?==)|%(?=%)"
+    r"|(?<!\S)#(?![\w])|(?<!\S)#(?=[^\W\d])|\$(?=[^\s\d])|(?<![^\s\]])\^(?=[A-Za-z0-9-]+$)"
+)
+_BLOCK_START = re.compile(r"^(\d+(?=[.)](?:\s|$))|(?=[>#|]|\+(?:\s|$)|-(?:\s|[-\s]*$)))")
+_UNSAFE_IN_NAME = re.compile(r"[^\w\s.+@'-]")
+_RESERVED_NAME = re.compile(r"(?i)(?:con|prn|aux|nul|com\d|lpt\d|index|log|claude|agents)(?:\.|$)")
+_MINOR_WORDS = frozenset("a an and as at but by for from in of on or the to with".split())  # noqa: SIM905
+
+
+def as_prose(text: str) -> str:
+    """One line that shows as written. Simple `code` keeps its meaning; nothing else has any."""
+    parts = _CODE_SPAN.split(one_line(text))
+    escaped = (part if n % 2 else _SPECIAL.sub(r"\\\g<0>", part) for n, part in enumerate(parts))
+    return _BLOCK_START.sub(r"\1\\", "".join(escaped))
+
+
+def as_code(text: str) -> str:
+    text = one_line(text)
+    fence = "`" * (1 + max(map(len, re.findall(r"`+", text)), default=0))
+    padding = " " if text.startswith("`") or text.endswith("`") else ""
+    return f"{fence}{padding}{text}{padding}{fence}"
+
+
+def as_quote(text: str) -> str:
+    """Evidence must stay searchable, so a quote that would need escapes becomes code instead."""
+    text = one_line(text)
+    return text if as_prose(text) == text else as_code(text)
+
+
+def as_table(rows: Sequence[Sequence[str]]) -> str:
+    """The first row is the header."""
+    cells = [[as_prose(cell).replace("|", "\\|") for cell in row] for row in rows]
+    return "\n".join(
+        f"| {' | '.join(row)} |" for row in (cells[0], ["---"] * len(cells[0]), *cells[1:])
+    )
+
+
+def as_yaml(text: str) -> str:
+    return json.dumps(re.sub("[\ufffe\uffff]", "\ufffd", one_line(text)), ensure_ascii=False)
+
+
+def title_case_name(title: str) -> str:
+    """Words that look like code, such as `git-sync` or `localStorage`, keep their case."""
+    words = _name_words(title)
+    is_plain = (re.fullmatch(r"[^\W\d_]+(?:'\w+)?", word) and word.islower() for word in words)
+    cased = (
+        word.capitalize() if plain and (n == 0 or word not in _MINOR_WORDS) else word
+        for n, (word, plain) in enumerate(zip(words, is_plain, strict=True))
+    )
+    return _usable(" ".join(cased))
+
+
+def kebab_name(title: str) -> str:
+    words = re.findall(r"[^\W_]+", " ".join(_name_words(title)).replace("'", ""))
+    return _usable("-".join(words).lower()).replace(" ", "-")
+
+
+def _name_words(title: str) -> list[str]:
+    text = unicodedata.normalize("NFC", one_line(title)).replace("’", "'")
+    words = (word.strip(".-'") for word in _UNSAFE_IN_NAME.sub(" ", text).split())
+    return [re.sub(r"\.{2,}", ".", word) for word in words if word]
+
+
+def _usable(name: str) -> str:
+    # File systems limit a name's bytes, and agents obey any file named CLAUDE.md or AGENTS.md.
+    name = name.encode()[:120].decode(errors="ignore").strip(" .-")
+    return f"notes on {name}".strip() if not name or _RESERVED_NAME.match(name) else name

@@ -1,0 +1,110 @@
+"""A page's YAML, read with limits, and kept both as values and as the owner wrote it."""
+
+import re
+import warnings
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+from ruamel.yaml import YAML, nodes
+from ruamel.yaml.error import MarkedYAMLError
+
+from reflect_build.records.problems import reason_of
+from reflect_build.text.plain import shorten
+from reflect_build.text.yaml_limits import INVALID_YAML, YamlLimitError, check_with
+
+MOST_CHARACTERS = 100_000
+MOST_EXPANDED = 2 * MOST_CHARACTERS  # characters, once every alias is written out
+_FIRST_LINE = 2  # of the YAML, in its page
+# A template's `date: {{date}}` is filled in before anything reads it as YAML.
+_PLACEHOLDER = re.compile(r"(?m)(: |- )(\{\{[^{}\n']{1,100}\}\}[^\n\r']{0,200})(?=\r?$)")
+
+
+class Value(NamedTuple):
+    text: str
+    line: int
+
+
+class Property(NamedTuple):
+    name: str  # `a.b` for a nested one
+    values: tuple[Value, ...]
+
+
+class FrontMatter(NamedTuple):
+    fields: dict[object, object]
+    properties: tuple[Property, ...]
+
+
+class FrontMatterError(ValueError):
+    def __init__(self, line: int, cause: str, next_step: str) -> None:
+        super().__init__(f"front matter ignored: {cause}. {next_step}")
+        self.line = line
+
+
+def read_front_matter(source: str) -> FrontMatter:
+    if len(source) > MOST_CHARACTERS:
+        cause = f"it is over {MOST_CHARACTERS:,} characters"
+        raise FrontMatterError(1, cause, "Move long values into the page.")
+    try:
+        return _read(source, pure=False)
+    except FrontMatterError:
+        raise
+    except INVALID_YAML:
+        pass  # the C parser is several times quicker, but refuses some valid YAML 1.2
+    try:
+        return _read(_PLACEHOLDER.sub(r"\1'\2'", source), pure=True)
+    except FrontMatterError:
+        raise
+    except INVALID_YAML as error:
+        marked = error if isinstance(error, MarkedYAMLError) else None
+        line = marked.problem_mark.line + _FIRST_LINE if marked and marked.problem_mark else 1
+        cause = shorten((marked and marked.problem) or reason_of(error), 100)
+        if cause.startswith("found duplicate key"):  # the rest would print the values
+            raise FrontMatterError(line, "this name is used twice", "Remove one.") from error
+        raise FrontMatterError(line, cause, "Quoting the value usually helps.") from error
+
+
+def _read(source: str, *, pure: bool) -> FrontMatter:
+    with warnings.catch_warnings(action="ignore"):
+        try:
+            check_with(YAML(typ="safe", pure=pure), source, MOST_EXPANDED)
+        except YamlLimitError as error:
+            line = error.line + _FIRST_LINE - 1
+            raise FrontMatterError(line, str(error), error.next_step) from error
+        yaml = YAML(typ="safe", pure=pure)
+        root = yaml.compose(source)
+        if root is None:
+            return FrontMatter({}, ())
+        fields = yaml.constructor.construct_document(root)
+    if not isinstance(fields, dict):
+        cause = "it is not a list of `name: value` lines"
+        raise FrontMatterError(1, cause, "For a rule at the top of a page, use `***`.")
+    return FrontMatter(fields, tuple(_properties(root, "")))
+
+
+def _properties(mapping: Any, prefix: str) -> Iterator[Property]:
+    for key, node in mapping.value:
+        name = prefix + " ".join(value.text for value in _values(key))
+        if isinstance(node, nodes.MappingNode):
+            yield from _properties(node, f"{name}.")
+        elif values := tuple(_values(node)):
+            yield Property(name, values)
+
+
+def _values(node: Any) -> Iterator[Value]:
+    line = node.start_mark.line + _FIRST_LINE
+    if isinstance(node, nodes.ScalarNode):
+        if node.value.strip() and not str(node.tag).endswith(":null"):
+            yield Value(node.value.strip(), line)
+    elif isinstance(node, nodes.MappingNode):
+        for name, values in _properties(node, ""):
+            yield Value(f"{name}: {', '.join(value.text for value in values)}", line)
+    elif _is_single(node) and _is_single(node.value[0]):
+        # Without quotes, YAML takes [[Page]] for a list in a list.
+        yield from (Value(f"[[{value.text}]]", line) for value in _values(node.value[0]))
+    else:
+        for item in node.value:
+            yield from _values(item)
+
+
+def _is_single(node: Any) -> bool:
+    return isinstance(node, nodes.SequenceNode) and bool(node.flow_style) and len(node.value) == 1

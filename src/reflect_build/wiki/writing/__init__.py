@@ -1,0 +1,1 @@
+"""From a finding to bytes, and the one writer."""

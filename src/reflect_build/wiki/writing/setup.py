@@ -1,0 +1,55 @@
+"""`init`: a wiki to write to, and the skill that lets the owner's agent do the reflecting."""
+
+from pathlib import Path
+
+from reflect_build.records.clock import Stamp
+from reflect_build.settings.resolve import Settings
+from reflect_build.system.disk import real_path
+from reflect_build.wiki.rules import skill_body
+from reflect_build.wiki.vault import Wiki
+from reflect_build.wiki.writing.edits import Edits
+from reflect_build.wiki.writing.writer import Change, open_writer, read_if_present
+
+_FRONT_MATTER = """\
+---
+name: reflect
+description: Propose what this session taught for the wiki. Only when the owner asks by name.
+{more}---
+
+"""
+# Approving stays outside the allowed tools, so Claude Code asks before `apply`.
+_CLAUDE_FIELDS = """\
+argument-hint: "[--all] [--full] [--no-critic]"
+disable-model-invocation: true
+allowed-tools: Bash(reflect-build nonce), Bash(reflect-build sweep:*)
+"""
+_CODEX_POLICY = "policy:\n  allow_implicit_invocation: false\n"
+
+
+def skill_files() -> dict[str, str]:
+    body = skill_body()
+    return {
+        ".claude/skills/reflect/SKILL.md": _FRONT_MATTER.format(more=_CLAUDE_FIELDS) + body,
+        ".agents/skills/reflect/SKILL.md": _FRONT_MATTER.format(more="") + body,
+        ".agents/skills/reflect/agents/openai.yaml": _CODEX_POLICY,
+    }
+
+
+def set_up(settings: Settings) -> tuple[list[Path], list[Path]]:
+    """The files written, and the skill files kept because they differ from ours."""
+    with open_writer(settings) as writer:
+        stamp = Stamp.fresh()
+        edits = Edits(Wiki.of(settings), stamp)
+        edits.start_wiki()
+        changes = {change.path: change for change in edits.changes}
+        kept = []
+        for name, text in skill_files().items():
+            path = real_path(settings.root / name)
+            existing = read_if_present(path)
+            if existing is None:
+                changes.setdefault(path, Change(path, None, text.encode()))
+            elif existing.replace(b"\r\n", b"\n") != text.encode():
+                kept.append(path)
+        if changes:
+            writer.commit(list(changes.values()), stamp)
+    return list(changes), kept
