@@ -5,11 +5,12 @@ from pathlib import PurePosixPath
 
 from reflect_build.records.session import Call
 from reflect_build.text.plain import clipped_parts, one_line, shorten
+from reflect_build.text.shell import invocations
 
-_STEP_BREAK = re.compile(r"&&|\|\||[;|\n]")
-_ASSIGNMENT = re.compile(r"\w+=")
-_SCENERY = frozenset({"cd", "echo", "export", "source", ".", "set", "sleep", "printf", "true"})
-_PREFIXES = frozenset({"sudo", "env", "time", "command", "exec", "nohup"})
+_NO_JOB = frozenset(
+    {"cd", "echo", "export", "source", ".", "set", "sleep", "printf", "true"}
+    | {"sudo", "env", "time", "command", "exec", "nohup", "nice"}
+)
 _FRAME = re.compile(r"</?tool_use_error>|^Exit code -?\d+$", re.MULTILINE)
 _NOISE = re.compile(r"(?i)\bwarn(?:ing)?\b|^[=_─│╭╰-]{3}|\S{120}")
 _TELLING = (
@@ -33,16 +34,14 @@ SHORT_OUTPUT = 400
 
 
 def steps_of(command: str) -> list[list[str]]:
-    """The words of each step that does something, leaving out `cd`, `echo` and the like."""
-    steps = []
-    # What follows a here-document's opening line is data.
-    for step in _STEP_BREAK.split(re.sub(r"(?s)(<<[^\n]*)\n.*", r"\1", command)):
-        words = step.split()
-        while words and (words[0] in _PREFIXES or _ASSIGNMENT.match(words[0])):
-            words.pop(0)
-        if words and words[0] not in _SCENERY and not words[0].startswith("#"):
-            steps.append(words)
-    return steps
+    """The words of each step that does something, as typed, without `cd`, `echo` and the like."""
+    return [
+        list(each.spelt)
+        for each in invocations(command)
+        if each.words[0] not in _NO_JOB
+        # These two stay in front of what they start, since they are often what fails.
+        and each.wrapper not in ("timeout", "xargs")
+    ]
 
 
 def job_of(command: str) -> list[str]:

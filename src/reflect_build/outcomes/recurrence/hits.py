@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable, Iterator, Sequence
 
-from reflect_build.outcomes.recurrence.commands import invocations, is_a_run_of
+from reflect_build.outcomes.recurrence.commands import is_a_run_of
 from reflect_build.outcomes.recurrence.corrections import (
     ONLY_MENTIONED,
     command_ruled_out,
@@ -16,6 +16,7 @@ from reflect_build.outcomes.recurrence.errors import identity, normalised, parti
 from reflect_build.outcomes.recurrence.marks import Mark, Marks
 from reflect_build.outcomes.recurrence.programs import could_run_anything, name_of
 from reflect_build.records.fixes import Signature
+from reflect_build.text.shell import invocations
 from reflect_build.text.words import overlap_of
 
 RESTATED_FROM = 0.8

@@ -14,7 +14,6 @@ from reflect_build.accounts.calls import (
     steps_of,
 )
 from reflect_build.accounts.clauses import LONG_TURN, typed_sentences
-from reflect_build.outcomes.recurrence.commands import invocations
 from reflect_build.outcomes.recurrence.corrections import is_corrective, key_terms, point_of
 from reflect_build.outcomes.recurrence.errors import signature_text
 from reflect_build.outcomes.recurrence.printed import (
@@ -34,6 +33,7 @@ from reflect_build.outcomes.recurrence.programs import (
 from reflect_build.outcomes.recurrence.signals import Signal, signals_in
 from reflect_build.records.session import Call, Compaction, Notice, Reply, Session, Thread, Turn
 from reflect_build.text.plain import clipped_parts, one_line
+from reflect_build.text.shell import invocations
 
 CALLS_TO_RECOVER = 12
 SUBJECT_WORDS = 6
@@ -105,7 +105,7 @@ def _commands(shell: list[tuple[str, Call]]) -> tuple[tuple[Mark, ...], frozense
     first: dict[str, Mark] = {}
     programs = set()
     for path, call in shell:
-        for words, typed in invocations(call.target):
+        for words, _, typed, *_ in invocations(call.target):
             programs.add(name_of(words[0]))
             if (
                 call.outcome != "denied"

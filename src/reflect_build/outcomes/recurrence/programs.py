@@ -6,9 +6,9 @@ from itertools import pairwise, takewhile
 
 from reflect_build.accounts.calls import LOOKING, steps_of
 from reflect_build.records.session import Call
+from reflect_build.text.shell import invocations
 
 _NAME = re.compile(r"[a-z][\w.+-]*")
-_QUOTED = re.compile(r"""'[^']*'|"[^"]*"|\\\n""")
 _RUNNERS = frozenset({"npx", "uvx", "bunx", "pnpx", "timeout", "xargs"})
 _RUNNING = frozenset({"run", "exec", "-m", "dlx"})
 _WITH_A_VALUE = frozenset({"--with", "--python", "--project", "--directory", "--group", "--extra"})
@@ -22,8 +22,8 @@ _TESTING = re.compile(
 
 
 def name_of(word: str) -> str:
-    """`/usr/bin/python3.12` and `python` are one program."""
-    name = word.strip("()\"'").rpartition("/")[2].lower()
+    """`/usr/bin/python3.12` and `python` are one program. Quoted prose names none."""
+    name = "" if " " in word else word.strip("()\"'").rpartition("/")[2].lower()
     return (
         re.sub(r"(?<=^python)[\d.]+$|(?<=^pip)[\d.]+$", "", name) if _NAME.fullmatch(name) else ""
     )
@@ -42,14 +42,14 @@ def could_run_anything(program: str) -> bool:
 
 
 def programs_run(call: Call) -> list[str]:
-    steps = steps_of(_QUOTED.sub("_", call.target)) if call.action == "shell" else ()
+    steps = steps_of(call.target) if call.action == "shell" else ()
     return list(dict.fromkeys(name for step in steps for name in programs_of(step)))
 
 
 def may_show_files(command: str) -> bool:
     """If so, an error in its output may be only the words of a file. A pipe's filter shows none."""
-    unpiped = re.sub(r"(?<!\|)\|(?!\|)[^;&\n]*", "", _QUOTED.sub("_", command))
-    return any(name_of(step[0]) in _SHOWS_TEXT for step in steps_of(unpiped))
+    unpiped = (each for each in invocations(command) if not each.is_piped)
+    return any(name_of(each.words[0]) in _SHOWS_TEXT for each in unpiped)
 
 
 def scope_of(call: Call, error: str = "") -> str:
@@ -70,14 +70,17 @@ def everything_used(call: Call) -> set[str]:
 
 def procedure_of(command: str) -> str:
     """A chain of three or more different jobs, without their arguments. Empty for anything less."""
-    steps = (step for step in steps_of(_QUOTED.sub("_", command)) if name_of(step[0]))
+    steps = (step for step in steps_of(command) if name_of(step[0]))
     jobs = (
         " ".join((name_of(step[0]), *takewhile(str.isalpha, step[1:3])))
         for step in steps
         if step[0] not in _NOT_A_TEST | {"awk", "sort", "jq", "tr", "cut", "uniq", "nl", "pwd"}
     )
     distinct = list(dict.fromkeys(jobs))
-    is_script = re.search(r"""<<|\b(?:for|while|if) | -[ce] ['"]""", command)
+    is_script = len(distinct) >= 3 and any(
+        re.match(r"(?:for|while|if) ", each.typed) or re.search("<<| -[ce] _", " ".join(each.words))
+        for each in invocations(command)
+    )
     return " → ".join(distinct) if len(distinct) >= 3 and not is_script else ""
 
 

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from difflib import SequenceMatcher
+from itertools import takewhile
 from pathlib import PurePosixPath
 from typing import NamedTuple
 
@@ -17,6 +18,7 @@ LONGEST_COMMAND = 90
 _NOT_INSTALLED = re.compile(r"command not found: ([\w.+-]+)|([\w.+-]+): (?:command )?not found$")
 _NOT_THE_JOB = frozenset({"install", "add", "--help", "--version"})
 _PLUMBING = re.compile(r"\s+\d?>&?\s?\S+|\s*\|\s*(?:head|tail)\b[^|;&\n]*")
+_REDIRECTION = re.compile(r"[\d&]?>")
 
 
 class _Pair(NamedTuple):
@@ -72,7 +74,7 @@ def _pair(failed: Call, later: list[Call | Turn]) -> _Pair | None:
 
 
 def _failing_step(failed: Call, error: str) -> list[str] | None:
-    steps = [step for step in steps_of(_tidy(failed.target)) if step[0] not in LOOKING]
+    steps = _work(failed.target)
     named = set(re.findall(r"[\w.+-]+", error))
     blamed = [step for step in steps if named.intersection(_names(step))]
     return next(iter(blamed or (steps if failed.failed else ())), None)
@@ -80,10 +82,10 @@ def _failing_step(failed: Call, error: str) -> list[str] | None:
 
 def _remedy(attempt: list[str], call: Call) -> list[str] | None:
     """The step that matches the attempt, after whatever prepared its environment."""
-    command, wanted = _tidy(call.target), _names(attempt)
-    for step in steps_of(command):
+    command, wanted = call.target, _names(attempt)
+    for step in _work(command):
         words = _names(step)
-        if step[0] in LOOKING or _NOT_THE_JOB & (set(words) - set(wanted)):
+        if _NOT_THE_JOB & (set(words) - set(wanted)):
             continue
         shared = sum(b.size for b in SequenceMatcher(None, wanted, words).get_matching_blocks())
         if 2 * shared >= len(wanted) and (shared > 1 or len(wanted) <= 2):
@@ -124,7 +126,13 @@ def _names(words: list[str]) -> list[str]:
     return [PurePosixPath(word).name or word for word in words]
 
 
+def _work(command: str) -> list[list[str]]:
+    """Its steps, without redirections or the steps that only look."""
+    steps = (step for step in steps_of(command) if step[0] not in LOOKING)
+    plain = (list(takewhile(lambda word: not _REDIRECTION.match(word), step)) for step in steps)
+    return list(filter(None, plain))
+
+
 def _tidy(command: str) -> str:
-    """Without a subshell around it, or the plumbing that only shapes its output."""
-    command = _PLUMBING.sub("", command).strip()
-    return command[1:-1] if command.startswith("(") and command.endswith(")") else command
+    """What a plain retry shares with the first try."""
+    return _PLUMBING.sub("", command).strip(" \n()")
