@@ -87,6 +87,7 @@ def test_pages_survive_the_transcript_until_it_is_forgotten(project):
     path.unlink()
     shutil.rmtree(project.root / ".reflect", ignore_errors=True)
     assert project.json("show", session) == before | {"transcript_gone": True}
+    assert "(see cleanupPeriodDays)" in project.run("show", session).stdout
     project.run("site")
     page = project.site / f"sessions/{session}.html"
     assert "Work in the attic" in page.read_text()

@@ -6,9 +6,10 @@ from pathlib import Path
 from typing import NamedTuple
 
 from reflect_build.agents.files import group_into_sessions
+from reflect_build.agents.table import AGENTS
 from reflect_build.llm.embedder import Embedder
 from reflect_build.records.session import Session
-from reflect_build.sessions.discovery import HARNESSES, identify, named_transcripts
+from reflect_build.sessions.discovery import identify, named_transcripts
 from reflect_build.sweep.reflectors.builtin import DETECTORS
 from reflect_build.sweep.reflectors.lessons.remarks import Remark, Sentence, remarks_in
 from reflect_build.sweep.reflectors.lessons.wording import wording_of
@@ -92,7 +93,7 @@ def _sessions(data: Path) -> Iterator[tuple[Path, Session]]:
         is_transcript = {"claude", "codex"} & set(path.relative_to(data).parts)
         if is_transcript and not path.name.startswith("agent-") and b'"user"' in path.read_bytes():
             for files in group_into_sessions(named_transcripts([path], [], identify)):
-                yield path, HARNESSES[files.harness].read_session(files)
+                yield path, AGENTS[files.harness].reader.read_session(files)
 
 
 def _identities(path: Path, lines: list[int]) -> dict[int, str]:

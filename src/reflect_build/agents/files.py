@@ -5,10 +5,16 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, Protocol, TypeVar
 
+import msgspec
+
+from reflect_build.agents.jsonl import JsonLines, whole_document
+from reflect_build.records.problems import Diagnostic, reason_of
+from reflect_build.records.session import Session
 from reflect_build.text.plain import fingerprint
 
+T = TypeVar("T")
 HASHED = "sha256:"  # for a working folder that is only known by its hash
 _SAFE = re.compile(r"(?!-)[A-Za-z0-9_-]{1,80}(?<!-)")
 
@@ -41,6 +47,25 @@ class SessionFiles(NamedTuple):
     @property
     def paths(self) -> tuple[Path, ...]:
         return tuple(map(Path, self.names))
+
+
+class Reader(Protocol):
+    """An agent's `sessions.py`. For a faster listing it may add `outline_session(files, keyed)`."""
+
+    def stored_files(self, home: Path) -> Iterator[str]:
+        """Whatever may be a transcript, without opening it."""
+
+    def companions(self, main: Path) -> Iterator[Path]:
+        """Whatever may be one of that transcript's sub-agents."""
+
+    def identify(self, path: str, /) -> TranscriptFile | None:
+        """From its first records. It is also asked of other agents' files, and never raises."""
+
+    def read_session(self, files: SessionFiles) -> Session:
+        """With all its text redacted."""
+
+    def tool_output(self, line: bytes) -> str:
+        """What the tool results on one raw line say."""
 
 
 def group_into_sessions(files: Iterable[TranscriptFile]) -> list[SessionFiles]:
@@ -81,6 +106,22 @@ def files_below(folder: Path) -> Iterator[str]:
     """As text, since a `Path` for each of many thousands costs more than the walk."""
     for parent, _, names in os.walk(folder):
         yield from (f"{parent}{os.sep}{name}" for name in names)
+
+
+def is_document(path: Path) -> bool:
+    return path.suffix.lower() == ".json"
+
+
+def records_in(
+    path: Path, kind: JsonLines[T], problems: list[Diagnostic]
+) -> Iterator[tuple[int, T]]:
+    if not is_document(path):
+        yield from kind.read(path, problems)
+        return
+    try:
+        yield from ((1, record) for record in kind.decode(whole_document(path).encode()))
+    except (OSError, ValueError, msgspec.DecodeError, RecursionError) as error:
+        problems.append(Diagnostic(str(path), None, f"cannot be read: {reason_of(error)}"))
 
 
 def stem_of(path: str) -> str:

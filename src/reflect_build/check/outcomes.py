@@ -7,7 +7,7 @@ from reflect_build.check.subject import Subject
 from reflect_build.outcomes.fixes import fixes_in
 from reflect_build.records.problems import Diagnostic
 from reflect_build.wiki.entries.hypotheses import hypotheses_in
-from reflect_build.wiki.rule_files import with_rule_files
+from reflect_build.wiki.rules import with_rule_files
 
 
 def outcome_faults(subject: Subject) -> Iterator[Diagnostic]:

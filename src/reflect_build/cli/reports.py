@@ -7,6 +7,7 @@ from pathlib import Path
 from reflect_build.accounts.account import Account
 from reflect_build.accounts.runs import RunAccount
 from reflect_build.accounts.waste.rows import WasteRow, biggest_saving, subtotals
+from reflect_build.agents.table import AGENTS
 from reflect_build.cli.listings import spending
 from reflect_build.cli.output import Output
 from reflect_build.records.figures import dollars, duration, local_time
@@ -30,7 +31,9 @@ def show_account(account: Account, output: Output) -> None:
         f" {session.project or 'an unrecorded folder'}"
     )
     if session.gone:
-        output.say("The transcript has been deleted (see cleanupPeriodDays); this is its digest.")
+        agent = AGENTS.get(session.harness)
+        why = f" (see {agent.retention[0]})" if agent and agent.retention else ""
+        output.say(f"The transcript has been deleted{why}; this is its digest.")
     for line in (spending(account.bill), *account.bill.caveats):
         output.say(line)
     if time:

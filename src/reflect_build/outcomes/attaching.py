@@ -21,8 +21,7 @@ from reflect_build.wiki.entries.preventions import prevention_line
 from reflect_build.wiki.entries.register import read_issues
 from reflect_build.wiki.page import Page
 from reflect_build.wiki.passages import passages_of
-from reflect_build.wiki.rule_files import with_rule_files
-from reflect_build.wiki.rules import name_from
+from reflect_build.wiki.rules import name_from, with_rule_files
 from reflect_build.wiki.syntax.escape import as_code, as_prose
 from reflect_build.wiki.vault import Wiki
 from reflect_build.wiki.writing.catalogue import LogEntry

@@ -26,8 +26,7 @@ from reflect_build.wiki.entries.hypotheses import hypotheses_in
 from reflect_build.wiki.entries.provenance import written_findings
 from reflect_build.wiki.entries.register import read_issues
 from reflect_build.wiki.page import Page
-from reflect_build.wiki.rule_files import with_rule_files
-from reflect_build.wiki.rules import IDEAS
+from reflect_build.wiki.rules import IDEAS, with_rule_files
 from reflect_build.wiki.syntax.document import decode
 from reflect_build.wiki.vault import Wiki
 

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from reflect_build.agents.files import safe_id
 from reflect_build.records.problems import Diagnostic, ReflectError
-from reflect_build.sessions.discovery import HARNESSES, candidate_files
+from reflect_build.sessions.discovery import candidate_files, identify
 from reflect_build.sessions.history import History
 from reflect_build.sessions.logs.events import log_files, stored_runs
 from reflect_build.sessions.logs.guidance import stored_logs
@@ -42,8 +42,7 @@ class SourceFiles:
         """Two sessions' files can share a name, and a shared log is cut short as it grows."""
         if session in path.stem or session in path.parts:
             return True
-        found = (harness.identify(path) for harness in reversed(HARNESSES.values()))
-        file = next(filter(None, found), None)
+        file = identify(str(path))
         return file is not None and safe_id(file.session_id) == session
 
     @cached_property

@@ -1,78 +1,28 @@
 """Finding transcripts: the ones named, or the ones that each agent keeps for this project."""
 
 import contextlib
+import os
 import re
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
-from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from reflect_build.agents.claude import sessions as claude
-from reflect_build.agents.codex import sessions as codex
 from reflect_build.agents.files import (
     SessionFiles,
     TranscriptFile,
     files_below,
-    stem_of,
+    records_in,
     with_root_sessions,
 )
-from reflect_build.agents.gemini import sessions as gemini
-from reflect_build.agents.gemini.schema import records_in
+from reflect_build.agents.jsonl import JsonLines
+from reflect_build.agents.table import AGENTS, Agent
 from reflect_build.records.clock import NOT_A_TIME
 from reflect_build.records.problems import Diagnostic, ReflectError, reason_of
 from reflect_build.records.session import Notice, Session
 from reflect_build.sessions.logs.events import kind_of_log
 from reflect_build.settings.resolve import Settings
 from reflect_build.text.ration import rationed
-
-_LIKE_A_TRANSCRIPT = re.compile(r"\.jsonl(?:\.zst)?$|[/\\]session-[^/\\]*\.json$")
-
-
-class Harness(NamedTuple):
-    label: str
-    home: Callable[[Settings], Path]
-    home_variable: str
-    stored_files: Callable[[Path], Iterator[str]]
-    companions: Callable[[Path], Iterator[Path]]
-    identify: Callable[[Path], TranscriptFile | None]
-    read_session: Callable[[SessionFiles], Session]
-    tool_output: Callable[[bytes], str]  # what the tool results on one raw line say
-
-
-HARNESSES = {
-    claude.HARNESS: Harness(
-        "Claude Code",
-        lambda settings: settings.claude_home,
-        "CLAUDE_CONFIG_DIR",
-        claude.stored_files,
-        claude.companions,
-        claude.identify,
-        claude.read_session,
-        claude.tool_output,
-    ),
-    codex.HARNESS: Harness(
-        "Codex CLI",
-        lambda settings: settings.codex_home,
-        "CODEX_HOME",
-        codex.stored_files,
-        codex.companions,
-        codex.identify,
-        codex.read_session,
-        codex.tool_output,
-    ),
-    gemini.HARNESS: Harness(
-        "Gemini CLI",
-        lambda settings: settings.gemini_home,
-        "GEMINI_CLI_HOME",
-        gemini.stored_files,
-        gemini.companions,
-        gemini.identify,
-        gemini.read_session,
-        gemini.tool_output,
-    ),
-}
-
 
 Identify = Callable[[str], TranscriptFile | None]
 
@@ -81,19 +31,20 @@ def stored_transcripts(settings: Settings, identify: Identify) -> list[Transcrip
     """Every project's files. Folder names cannot be decoded, so each file is asked."""
     return [
         file
-        for harness in HARNESSES.values()
-        for path in harness.stored_files(harness.home(settings))
+        for agent in AGENTS.values()
+        for path in agent.reader.stored_files(settings.homes[agent.name])
         if (file := identify(path))
     ]
 
 
 def candidate_files(settings: Settings) -> Iterator[Path]:
     """Every file that a read might open, without opening any."""
-    for harness in () if settings.transcripts else HARNESSES.values():
-        yield from map(Path, harness.stored_files(harness.home(settings)))
+    for agent in () if settings.transcripts else AGENTS.values():
+        yield from map(Path, agent.reader.stored_files(settings.homes[agent.name]))
     for named in settings.transcripts:
-        nearby = (path for harness in HARNESSES.values() for path in harness.companions(named))
-        yield from named.rglob("*.json*") if named.is_dir() else (named, *nearby)
+        within = (p for p in named.rglob("*") if ".json" in p.name or _like_a_transcript(p.name))
+        nearby = (path for agent in AGENTS.values() for path in agent.reader.companions(named))
+        yield from within if named.is_dir() else (named, *nearby)
 
 
 def named_transcripts(
@@ -116,16 +67,16 @@ def named_transcripts(
 
 def read_session(files: SessionFiles) -> Session:
     with rationed() as ration:
-        session = _checked(HARNESSES[files.harness].read_session(files))
+        session = _checked(AGENTS[files.harness].reader.read_session(files))
     message = "is very long, so less of its later text is kept. Counts, times and costs are exact."
     return _with_warning(session, message) if ration.has_cut else session
 
 
 def outline_session(files: SessionFiles, *, keyed: bool) -> Session:
     """At least what a listing needs. It must be `keyed` if it shares history with another."""
-    if files.harness == claude.HARNESS:
+    if outline := getattr(AGENTS[files.harness].reader, "outline_session", None):
         with contextlib.suppress(OSError):  # the full reader says what is wrong
-            return _checked(claude.outline_session(files, keyed=keyed))
+            return _checked(outline(files, keyed=keyed))
     return read_session(files)
 
 
@@ -153,8 +104,8 @@ def nothing_found(settings: Settings, folders: Iterable[Path], elsewhere: int) -
         return Diagnostic(
             None, None, f"No sessions found in {where}. Check the --transcripts path."
         )
-    places = ", ".join(str(harness.home(settings)) for harness in HARNESSES.values())
-    variables = " or ".join(harness.home_variable for harness in HARNESSES.values())
+    places = ", ".join(map(str, settings.homes.values()))
+    variables = " or ".join(agent.home_variable for agent in AGENTS.values())
     scope = "" if settings.all_projects else f" started in {' or '.join(map(str, folders))}"
     others = f" Other projects have {elsewhere:,}: try --all-projects." if elsewhere else ""
     return Diagnostic(
@@ -166,30 +117,39 @@ def nothing_found(settings: Settings, folders: Iterable[Path], elsewhere: int) -
     )
 
 
-def identify(name: str) -> TranscriptFile | None:
-    if not stem_of(name).startswith(("rollout-", "session-")):
-        file = claude.identify(name)
-        if file and file.project:
+def identify(path: str) -> TranscriptFile | None:
+    """The agent that its name suggests is asked first, since each refusal costs a read."""
+    guess = None
+    for agent in sorted(AGENTS.values(), key=lambda agent: not _is_named_as(agent, path)):
+        file = agent.reader.identify(path)
+        if file and (agent.has_header or file.project):
             return file
-    path = Path(name)
-    # Without that, Claude Code's test is the loosest, since its files have no header.
-    return next(
-        filter(None, (harness.identify(path) for harness in reversed(HARNESSES.values()))), None
-    )
+        guess = guess or file
+    return guess
+
+
+def _is_named_as(agent: Agent, path: str) -> bool:
+    return bool(re.fullmatch(agent.file_name, path.rpartition(os.sep)[2]))
+
+
+def _like_a_transcript(path: str) -> bool:
+    is_lines = path.endswith((".jsonl", ".jsonl.zst"))
+    return is_lines or any(_is_named_as(agent, path) for agent in AGENTS.values())
 
 
 def _in_folder(
     folder: Path, problems: list[Diagnostic], identify: Identify
 ) -> Iterator[TranscriptFile]:
-    for name in sorted(filter(_LIKE_A_TRANSCRIPT.search, files_below(folder))):
+    others = {name for agent in AGENTS.values() for name in agent.other_files}
+    for name in sorted(filter(_like_a_transcript, files_below(folder))):
         if file := identify(name):
             yield file
-        elif (path := Path(name)).name != "journal.jsonl" and (cause := _why_unread(path)):
+        elif (path := Path(name)).name not in others and (cause := _why_unread(path)):
             problems += [] if kind_of_log(path) else [Diagnostic(name, None, f"skipped: {cause}")]
 
 
 def _companions_of(file: TranscriptFile, identify: Identify) -> list[TranscriptFile]:
-    beside = () if file.of_subagent else HARNESSES[file.harness].companions(Path(file.path))
+    beside = () if file.of_subagent else AGENTS[file.harness].reader.companions(Path(file.path))
     nearby = filter(None, map(identify, map(str, beside)))
     agents = with_root_sessions([f for f in nearby if f.of_subagent and f.harness == file.harness])
     return [agent for agent in agents if agent.session_id == file.session_id]
@@ -204,6 +164,6 @@ def _why_unread(path: Path) -> str | None:
     except OSError as error:
         return f"cannot be read: {reason_of(error)}"
     unread: list[Diagnostic] = []
-    if next(records_in(path, unread), None) is None and unread:
+    if next(records_in(path, JsonLines(dict[str, object]), unread), None) is None and unread:
         return f"not a transcript that can be read ({unread[0].message})"
-    return f"not a {' or '.join(harness.label for harness in HARNESSES.values())} transcript"
+    return f"not a {' or '.join(agent.label for agent in AGENTS.values())} transcript"

@@ -8,8 +8,8 @@ from pathlib import Path
 import msgspec
 
 from reflect_build.agents.jsonl import JsonLines, numbered_lines, strings_in
+from reflect_build.agents.table import AGENTS
 from reflect_build.records.session import Session
-from reflect_build.sessions.discovery import HARNESSES
 from reflect_build.text.redact import redact
 
 _PAIR = re.compile(rb'\s*"[^"]+": ?(".*"),?\s*$')
@@ -55,11 +55,11 @@ def mentions(path: Path, needle: str) -> bool:
 
 def line_with_output(session: Session, needle: str) -> int | None:
     """The first line of the main transcript on which a tool printed the needle."""
-    tool_output, wanted = HARNESSES[session.harness].tool_output, needle.encode(errors="replace")
+    reader, wanted = AGENTS[session.harness].reader, needle.encode(errors="replace")
     with contextlib.suppress(OSError):
         for number, line in numbered_lines(Path(session.main.path)):
             with contextlib.suppress(ValueError, msgspec.DecodeError, RecursionError):
-                if wanted in line and needle in tool_output(line):
+                if wanted in line and needle in reader.tool_output(line):
                     return number
     return None
 

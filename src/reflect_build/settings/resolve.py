@@ -12,6 +12,7 @@ import platformdirs
 from msgspec import Struct
 from msgspec.structs import replace
 
+from reflect_build.agents.table import AGENTS
 from reflect_build.records import clock
 from reflect_build.records.logs import Intent
 from reflect_build.records.problems import ReflectError, UsageError
@@ -52,12 +53,15 @@ class Settings(Struct, frozen=True, kw_only=True):
     prices: dict[str, Rates]
     own_prices: dict[str, Rates]  # without those that the project set
     history: Path
-    claude_home: Path
-    codex_home: Path
-    gemini_home: Path
+    homes: dict[str, Path]  # by agent
     ways_state: Path
     intent: Intent
     run_store: Path
+
+    # For callers of the API.
+    claude_home = property(lambda self: self.homes["claude"])
+    codex_home = property(lambda self: self.homes["codex"])
+    gemini_home = property(lambda self: self.homes["gemini"])
 
     @property
     def decisions(self) -> Path:
@@ -136,9 +140,10 @@ def load_settings(
         ),
         command=_words(command or own.command),
         history=_user_folder("data") / "history",
-        claude_home=_from_environment("CLAUDE_CONFIG_DIR", "~/.claude"),
-        codex_home=_from_environment("CODEX_HOME", "~/.codex"),
-        gemini_home=_from_environment("GEMINI_CLI_HOME", "~") / ".gemini",
+        homes={
+            name: _from_environment(agent.home_variable, agent.home_default) / agent.home_below
+            for name, agent in AGENTS.items()
+        },
         ways_state=_from_environment("XDG_STATE_HOME", "~/.local/state") / "agent-ways",
         intent=Intent(
             one_line(intent or ""),

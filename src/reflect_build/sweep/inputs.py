@@ -35,13 +35,7 @@ def write_inputs(settings: Settings, session: Session, run: Run, folder: Path) -
 
 def _check_folder(settings: Settings, session: Session, run: Run, folder: Path) -> None:
     """A reflector that is granted the folder must not be able to read the originals."""
-    stores = (
-        settings.run_store,
-        settings.claude_home,
-        settings.codex_home,
-        settings.gemini_home,
-        settings.wiki,
-    )
+    stores = (settings.run_store, *settings.homes.values(), settings.wiki)
     holds_a_source = any(Path(source).is_relative_to(folder) for source in (session.path, run.path))
     if holds_a_source or any(folder.is_relative_to(store) for store in stores):
         cause = "shares a place with the run records, the transcripts or the wiki"

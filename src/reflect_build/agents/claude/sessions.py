@@ -35,7 +35,7 @@ def companions(main: Path) -> Iterator[Path]:
     yield from (main.with_suffix("") / "subagents").rglob("agent-*.jsonl")
 
 
-def identify(path: Path | str) -> TranscriptFile | None:
+def identify(path: str) -> TranscriptFile | None:
     """Say whose file this is from its first records, or None if it is not Claude Code's."""
     recognised, session_id, project = False, None, None
     for _, record in islice(RECORDS.read(path, []), _RECORDS_TO_IDENTIFY):
@@ -47,14 +47,14 @@ def identify(path: Path | str) -> TranscriptFile | None:
             break
     if not recognised:
         return None
-    stem = stem_of(str(path))
+    stem = stem_of(path)
     of_subagent = stem.startswith("agent-")
     if of_subagent and not session_id and (folder := Path(path).parent).name == "subagents":
         session_id = folder.parent.name
     # A copy's first records can carry the id of the session that it replays.
     if not session_id or _UUID.fullmatch(stem):
         session_id = stem
-    return TranscriptFile(str(path), HARNESS, session_id, project, of_subagent)
+    return TranscriptFile(path, HARNESS, session_id, project, of_subagent)
 
 
 def read_session(files: SessionFiles) -> Session:

@@ -40,12 +40,12 @@ def _rollouts(paths: Iterable[Path]) -> Iterator[Path]:
             yield path
 
 
-def identify(path: Path) -> TranscriptFile | None:
+def identify(path: str) -> TranscriptFile | None:
     if (header := _header(path)) is None:
         return None
-    own_id = str(header.id or path.stem)
+    own_id = str(header.id or Path(path).stem)
     return TranscriptFile(
-        str(path), HARNESS, header.spawned_by or own_id, header.cwd, header.is_subagent, own_id
+        path, HARNESS, header.spawned_by or own_id, header.cwd, header.is_subagent, own_id
     )
 
 
@@ -55,8 +55,7 @@ def read_session(files: SessionFiles) -> Session:
     threads = [_described(rollout.thread) for rollout in rollouts]
     first = headers[files.paths[0]]
     branch = first.git.get("branch") if isinstance(first.git, dict) else None
-    diagnostics = [diagnostic for rollout in rollouts for diagnostic in rollout.diagnostics]
-    session = Session(
+    return Session(
         id=files.id,
         harness=HARNESS,
         path=str(files.paths[0]),
@@ -66,8 +65,8 @@ def read_session(files: SessionFiles) -> Session:
         branch=one_line(redact(branch)) if isinstance(branch, str) else "",
         tally=dict(rollouts[0].tally),
         is_copy=bool(first.forked_from_id or first.spawned_by),
+        diagnostics=tuple(each for rollout in rollouts for each in rollout.diagnostics),
     )
-    return replace(session, diagnostics=tuple(diagnostics))
 
 
 def tool_output(line: bytes) -> str:
@@ -76,7 +75,7 @@ def tool_output(line: bytes) -> str:
     return "\n".join(judge_output(output)[1] for output in outputs)
 
 
-def _header(path: Path) -> Payload | None:
+def _header(path: Path | str) -> Payload | None:
     """The first one identifies the file. A later one is its parent's, or a repeat."""
     header = None
     for _, record in islice(RECORDS.read(path, []), _RECORDS_TO_IDENTIFY):

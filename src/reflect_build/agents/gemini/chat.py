@@ -12,7 +12,8 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from reflect_build.agents.gemini.schema import Record, ToolCall, is_document, records_in
+from reflect_build.agents.files import is_document, records_in
+from reflect_build.agents.gemini.schema import RECORDS, Record, ToolCall
 from reflect_build.agents.jsonl import strings_in, text_of_parts, whole_document
 from reflect_build.agents.threads import (
     REPLY_LIMIT,
@@ -63,7 +64,7 @@ class Chat:
             self._document = whole_document(path) if is_document(path) else ""
         self._line_ends = [end.start() for end in re.finditer("\n", self._document)]
         self._cursor = 0
-        for line, record in records_in(path, self.diagnostics):
+        for line, record in records_in(path, RECORDS, self.diagnostics):
             self.title = shorten(redact((record.patch or record).summary or self.title), 200)
             for message in record.all_messages:
                 self._message(message, line, is_patch=record.patch is not None)

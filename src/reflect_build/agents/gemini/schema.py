@@ -1,14 +1,10 @@
 """The parts of a Gemini CLI chat that we read."""
 
-from collections.abc import Iterator
-from pathlib import Path
 from typing import Any
 
-import msgspec
 from msgspec import Struct, field
 
-from reflect_build.agents.jsonl import Count, JsonLines, whole_document
-from reflect_build.records.problems import Diagnostic, reason_of
+from reflect_build.agents.jsonl import Count, JsonLines
 
 
 class Usage(Struct):
@@ -54,17 +50,3 @@ class Record(Struct, rename="camel"):
 
 
 RECORDS = JsonLines(Record)
-
-
-def is_document(path: Path) -> bool:
-    return path.suffix.lower() == ".json"
-
-
-def records_in(path: Path, problems: list[Diagnostic]) -> Iterator[tuple[int, Record]]:
-    if not is_document(path):
-        yield from RECORDS.read(path, problems)
-        return
-    try:
-        yield from ((1, record) for record in RECORDS.decode(whole_document(path).encode()))
-    except (OSError, ValueError, msgspec.DecodeError, RecursionError) as error:
-        problems.append(Diagnostic(str(path), None, f"cannot be read: {reason_of(error)}"))

@@ -6,9 +6,9 @@ from collections.abc import Iterator
 from itertools import islice
 from pathlib import Path
 
-from reflect_build.agents.files import HASHED, SessionFiles, TranscriptFile
+from reflect_build.agents.files import HASHED, SessionFiles, TranscriptFile, records_in
 from reflect_build.agents.gemini.chat import Chat, output_of
-from reflect_build.agents.gemini.schema import RECORDS, Record, records_in
+from reflect_build.agents.gemini.schema import RECORDS, Record
 from reflect_build.agents.jsonl import text_of_parts
 from reflect_build.records.session import Session
 
@@ -25,8 +25,9 @@ def companions(main: Path) -> Iterator[Path]:
     return main.parent.glob("*/*.jsonl")
 
 
-def identify(path: Path) -> TranscriptFile | None:
-    opening = [record for _, record in islice(records_in(path, []), 3)]
+def identify(name: str) -> TranscriptFile | None:
+    path = Path(name)
+    opening = [record for _, record in islice(records_in(path, RECORDS, []), 3)]
     header = next((record for record in opening if record.session_id and record.project_hash), None)
     if header is None or header.session_id is None:
         return None
@@ -34,7 +35,7 @@ def identify(path: Path) -> TranscriptFile | None:
     # A sub-agent's chat is filed in a folder named for its parent.
     parent = path.parent.name if of_subagent and path.parent.name != "chats" else header.session_id
     project = _folder_of(path, opening) or f"{HASHED}{header.project_hash}"
-    return TranscriptFile(str(path), HARNESS, parent, project, of_subagent)
+    return TranscriptFile(name, HARNESS, parent, project, of_subagent)
 
 
 def read_session(files: SessionFiles) -> Session:

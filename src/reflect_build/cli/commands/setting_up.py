@@ -2,6 +2,7 @@
 
 import click
 
+from reflect_build.agents.table import AGENTS
 from reflect_build.cli import job, options, reports
 from reflect_build.cli.demo import example_project
 from reflect_build.cli.options import runs_with_settings, with_reporting
@@ -22,9 +23,8 @@ def init(settings: Settings, output: Output) -> None:
         output.say(f"Wrote {reports.nearby(path, settings)}")
     for path in kept:
         output.say(f"Kept your own {reports.nearby(path, settings)}; delete it to get ours.")
-    output.say(
-        "After a session, type /reflect in Claude Code, $reflect in Codex, or run reflect-build."
-    )
+    ways = (f"{a.our_skill.command} in {a.label}" for a in AGENTS.values() if a.our_skill)
+    output.say(f"After a session, type {', '.join(ways)}, or run reflect-build.")
 
 
 @click.command()

@@ -41,7 +41,7 @@ _WAY_LIMIT = 12_000
 
 def stored_logs(settings: Settings) -> list[Path]:
     """Both places were written for a time. Archives come first, oldest first."""
-    folders = (settings.claude_home / "stats", settings.ways_state)
+    folders = (settings.homes["claude"] / "stats", settings.ways_state)
     names = ("events-*.jsonl.gz", "events.jsonl")
     return [path for folder in folders for name in names for path in sorted(folder.glob(name))]
 
@@ -77,7 +77,7 @@ def read_guidance(path: Path, problems: list[Diagnostic]) -> Iterator[GuidanceEv
 def read_way(way: str, settings: Settings) -> Way | None:
     """From the project's ways, else the user's. An id from a log is never trusted as a path."""
     for root in (
-        (settings.root / ".claude/ways", settings.claude_home / "hooks/ways")
+        (settings.root / ".claude/ways", settings.homes["claude"] / "hooks/ways")
         if _WAY_ID.fullmatch(way)
         else ()
     ):

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from reflect_build.accounts.account import Account
 from reflect_build.accounts.waste.rows import Place
+from reflect_build.agents.table import AGENTS
 from reflect_build.records.figures import local_time
 from reflect_build.records.session import Reply, Session, Turn
 from reflect_build.site.addresses import SESSIONS, session_page, transcript_page, turn_anchor
@@ -34,6 +35,7 @@ def session_pages(account: Account, summary: Summary, mentions: Mentions) -> Ite
         "earlier_turns": len(every_stop) - len(stops),
         "most_rows": MOST_ROWS,
         "growth": growth(account),
+        "agent": AGENTS.get(session.harness),
     }
     path, opening = session_page(summary.id), session.opening
     about = [summary.agent, summary.project, summary.id, opening.text if opening else ""]

@@ -13,14 +13,13 @@ from reflect_build.accounts.prices import PriceList
 from reflect_build.accounts.timeline import time_spent
 from reflect_build.accounts.waste.rows import Place, WasteRow, total_usd
 from reflect_build.accounts.waste.table import waste_table
+from reflect_build.agents.table import AGENTS
 from reflect_build.records.cards import Sessions
 from reflect_build.records.session import Session, short_id
 from reflect_build.sessions.library import Library
 from reflect_build.settings.resolve import Settings
 from reflect_build.site.addresses import file_name
 from reflect_build.text.redact import redact
-
-AGENTS = {"claude": "Claude Code", "codex": "Codex", "gemini": "Gemini CLI"}
 
 
 class Summary(Struct, frozen=True, kw_only=True, dict=True):
@@ -69,7 +68,7 @@ def _summarise(session: Session, prices: PriceList, *, has_runs: bool) -> Summar
     return Summary(
         id=session.id,
         title=session.title,
-        agent=AGENTS.get(session.harness, f"{session.harness} log"),
+        agent=row.label if (row := AGENTS.get(session.harness)) else f"{session.harness} log",
         project=redact(file_name(session.project or "")),
         file=file_name(session.main.path),
         started=session.started,

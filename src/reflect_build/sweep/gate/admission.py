@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 from msgspec.structs import replace
 
+from reflect_build.agents.table import AGENTS
 from reflect_build.llm.embedder import Embedder
 from reflect_build.records.findings import (
     OFFERED,
@@ -26,8 +27,8 @@ from reflect_build.text.plain import fingerprint, shorten
 from reflect_build.text.redact import redact
 
 _STRENGTH = {"owner": 0, "tool": 1, "log": 1, "agent": 2}
-_OWN_CONDUCT = re.compile(
-    r"(?i)\b(?:i|the (?:agent|assistant|model)|claude|codex) (?:\w+ly |often |sometimes )?"
+_OWN_CONDUCT = (
+    r"(?i)\b(?:i|the (?:agent|assistant|model)|{agents}) (?:\w+ly |often |sometimes )?"
     r"(?:should|must|tends?|forg[eo]ts?|skip|assum|miss|overlook|fail|rush|did ?n|was too|keeps?)"
 )
 
@@ -96,7 +97,8 @@ class Gate:
         self.problems += (
             Diagnostic(None, None, f"“{candidate.title}” lost a citation: {f}") for f in failures
         )
-        is_conduct = not draft.known and (draft.conduct or _OWN_CONDUCT.search(claim))
+        own_conduct = _OWN_CONDUCT.format(agents="|".join(AGENTS))
+        is_conduct = not draft.known and (draft.conduct or re.search(own_conduct, claim))
         # In a cross-reflection the proposer is not the agent, so it is the witness.
         if is_conduct and not self._cross and all(e.speaker == "agent" for e in evidence):
             return discarded(

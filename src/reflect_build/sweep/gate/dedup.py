@@ -24,7 +24,7 @@ from reflect_build.text.polarity import disagree
 from reflect_build.text.words import overlap, sentences_in
 from reflect_build.wiki.entries.provenance import Written, written_findings
 from reflect_build.wiki.entries.register import Issue, has_both_sections, read_issues
-from reflect_build.wiki.rule_files import with_rule_files
+from reflect_build.wiki.rules import with_rule_files
 from reflect_build.wiki.syntax.markdown import headings, parse
 from reflect_build.wiki.vault import Wiki
 

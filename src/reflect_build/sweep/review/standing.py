@@ -3,21 +3,14 @@
 import os
 from pathlib import Path
 
+from reflect_build.agents.table import instruction_folders
 from reflect_build.records.findings import RESIDUE, Candidate, Plan
 from reflect_build.settings.resolve import Settings
 from reflect_build.sweep.review.decisions import Ruling
 from reflect_build.system.disk import real_path
+from reflect_build.wiki.rules import rule_names
 
-_NEVER_IN = ("user", "developments", ".claude")
-_NEVER = (
-    "known-issues.md",
-    "claude.md",
-    "agents.md",
-    "customisation.md",
-    "manual.md",
-    "readme.md",
-    "claude.local.md",
-)
+_NEVER = ("user", "developments", "known-issues.md", "manual.md", "readme.md")
 
 
 def standing_approval(plan: Plan, settings: Settings) -> dict[int, Ruling]:
@@ -54,10 +47,11 @@ def _out_of_bounds(path: Path, settings: Settings) -> str | None:
     wiki, layout = settings.wiki, settings.layout
     if not path.is_relative_to(wiki) or path == wiki:
         return "it would change a file outside the wiki"
-    *folders, name = (part.casefold() for part in path.relative_to(wiki).parts)
-    if barred := [part for part in (*folders, name) if part in (*_NEVER_IN, *_NEVER)]:
-        return f"--yes never writes to {barred[0]}"
     page = path.relative_to(wiki).as_posix().casefold()
+    obeyed = (*rule_names(), *(folder.partition("/")[0] for folder in instruction_folders()))
+    never = {*_NEVER, *map(str.casefold, obeyed)}
+    if barred := [part for part in page.split("/") if part in never]:
+        return f"--yes never writes to {barred[0]}"
     if (
         layout.holds("user", page)
         or layout.holds("development", page)

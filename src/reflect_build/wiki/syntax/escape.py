@@ -5,6 +5,7 @@ import re
 import unicodedata
 from collections.abc import Sequence
 
+from reflect_build.agents.table import rule_file_names
 from reflect_build.text.plain import one_line
 
 _CODE_SPAN = re.compile(r"((?<![`\\])`[^`\s](?:[^`]*[^`\s])?`(?!`))")
@@ -14,7 +15,7 @@ _SPECIAL = re.compile(
 )
 _BLOCK_START = re.compile(r"^(\d+(?=[.)](?:\s|$))|(?=[>#|]|\+(?:\s|$)|-(?:\s|[-\s]*$)))")
 _UNSAFE_IN_NAME = re.compile(r"[^\w\s.+@'-]")
-_RESERVED_NAME = re.compile(r"(?i)(?:con|prn|aux|nul|com\d|lpt\d|index|log|claude|agents)(?:\.|$)")
+_RESERVED_NAME = re.compile(r"(?i)(?:con|prn|aux|nul|com\d|lpt\d|index|log)(?:\.|$)")
 _MINOR_WORDS = frozenset("a an and as at but by for from in of on or the to with".split())  # noqa: SIM905
 
 
@@ -73,6 +74,8 @@ def _name_words(title: str) -> list[str]:
 
 
 def _usable(name: str) -> str:
-    # File systems limit a name's bytes, and agents obey any file named CLAUDE.md or AGENTS.md.
+    # File systems limit a name's bytes, and agents obey any file named like their rules.
     name = name.encode()[:120].decode(errors="ignore").strip(" .-")
-    return f"notes on {name}".strip() if not name or _RESERVED_NAME.match(name) else name
+    obeyed = (each.partition(".")[0].casefold() for each in rule_file_names())
+    is_reserved = _RESERVED_NAME.match(name) or name.partition(".")[0].casefold() in obeyed
+    return f"notes on {name}".strip() if not name or is_reserved else name

@@ -1,7 +1,9 @@
 """`init`: a wiki to write to, and the skill that lets the owner's agent do the reflecting."""
 
+from collections.abc import Iterator
 from pathlib import Path
 
+from reflect_build.agents.table import AGENTS
 from reflect_build.records.clock import Stamp
 from reflect_build.settings.resolve import Settings
 from reflect_build.system.disk import real_path
@@ -17,22 +19,13 @@ description: Propose what this session taught for the wiki. Only when the owner 
 {more}---
 
 """
-# Approving stays outside the allowed tools, so Claude Code asks before `apply`.
-_CLAUDE_FIELDS = """\
-argument-hint: "[--all] [--full] [--no-critic]"
-disable-model-invocation: true
-allowed-tools: Bash(reflect-build nonce), Bash(reflect-build sweep:*)
-"""
-_CODEX_POLICY = "policy:\n  allow_implicit_invocation: false\n"
 
 
-def skill_files() -> dict[str, str]:
-    body = skill_body()
-    return {
-        ".claude/skills/reflect/SKILL.md": _FRONT_MATTER.format(more=_CLAUDE_FIELDS) + body,
-        ".agents/skills/reflect/SKILL.md": _FRONT_MATTER.format(more="") + body,
-        ".agents/skills/reflect/agents/openai.yaml": _CODEX_POLICY,
-    }
+def skill_files() -> Iterator[tuple[str, str]]:
+    for skill in filter(None, (agent.our_skill for agent in AGENTS.values())):
+        ours = _FRONT_MATTER.format(more=skill.front_matter) + skill_body()
+        for name, text in (("SKILL.md", ours), *skill.beside):
+            yield f"{skill.folder}/{name}", text
 
 
 def set_up(settings: Settings) -> tuple[list[Path], list[Path]]:
@@ -43,7 +36,7 @@ def set_up(settings: Settings) -> tuple[list[Path], list[Path]]:
         edits.start_wiki()
         changes = {change.path: change for change in edits.changes}
         kept = []
-        for name, text in skill_files().items():
+        for name, text in skill_files():
             path = real_path(settings.root / name)
             existing = read_if_present(path)
             if existing is None:

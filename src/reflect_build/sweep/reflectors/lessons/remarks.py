@@ -6,6 +6,7 @@ from itertools import takewhile
 from typing import NamedTuple
 
 from reflect_build.accounts.clauses import LONG_TURN, typed_sentences
+from reflect_build.agents.table import rule_file_names
 from reflect_build.records.session import Call, Event, Notice, Reply, Session, Turn
 from reflect_build.sweep.reflectors.lessons.wording import CUES, wording_of
 from reflect_build.text.words import words_in
@@ -34,7 +35,7 @@ _OBJECTS = re.compile(
     r"(?i)\W*(?:(?:no(?! problem| worries)|nope|but|hm+|wait|actually|sorry|also)\b"
     r"|いや|いいえ|違う|ちがう|不对|不是|아니)"
 )
-_MEMORY_FILE = re.compile(r"(?i)(?:CLAUDE|AGENTS|GEMINI|MEMORY)(?:\.local)?\.md|/memory/.*\.md")
+_MEMORY_FILE = re.compile(r"memory(?:\.local)?\.md|/memory/.*\.md")
 
 
 class Sentence(NamedTuple):
@@ -127,6 +128,5 @@ def _is_a_stop(event: Event) -> bool:
 
 
 def _writes_memory(event: Event) -> bool:
-    if not isinstance(event, Call):
-        return False
-    return event.action == "edit" and bool(_MEMORY_FILE.search(event.target))
+    target = event.target.lower() if isinstance(event, Call) and event.action == "edit" else ""
+    return bool(_MEMORY_FILE.search(target)) or any(n.lower() in target for n in rule_file_names())

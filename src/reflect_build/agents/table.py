@@ -1,0 +1,95 @@
+"""One row for each agent. Only the standard library is loaded, so that asking costs little."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, NamedTuple, cast
+
+if TYPE_CHECKING:
+    from reflect_build.agents.files import Reader
+
+
+class Skill(NamedTuple):
+    folder: str
+    command: str  # what the owner types
+    front_matter: str = ""  # beyond its name and description
+    beside: tuple[tuple[str, str], ...] = ()  # other files, by name and text
+
+
+class Agent(NamedTuple):
+    name: str  # stored in digests and their names, so it never changes and has no hyphen
+    label: str
+    module: str  # its `Reader`
+    home_variable: str
+    home_default: str
+    home_below: str = ""  # if those two name the home's parent
+    file_name: str = ""  # a pattern, if its transcripts' names give them away
+    has_header: bool = True  # without one, another agent's transcript can pass for its own
+    other_files: tuple[str, ...] = ()  # kept among its transcripts, and skipped in silence
+    retention: tuple[str, int] | None = None  # the setting that deletes them, and its default
+    rule_files: tuple[str, ...] = ()
+    rule_folders: tuple[str, ...] = ()
+    skill_folders: tuple[str, ...] = ()  # of whatever loads only when it is used
+    our_skill: Skill | None = None
+
+    @property
+    def reader(self) -> "Reader":
+        return cast("Reader", import_module(self.module))
+
+
+_ROWS = (
+    Agent(
+        name="claude",
+        label="Claude Code",
+        module="reflect_build.agents.claude.sessions",
+        home_variable="CLAUDE_CONFIG_DIR",
+        home_default="~/.claude",
+        has_header=False,
+        other_files=("journal.jsonl",),
+        retention=("cleanupPeriodDays", 30),
+        rule_files=("CLAUDE.md", "CLAUDE.local.md"),
+        rule_folders=(".claude/rules",),
+        skill_folders=(".claude/skills", ".claude/commands", ".claude/agents"),
+        our_skill=Skill(
+            ".claude/skills/reflect",
+            "/reflect",
+            # Approving stays outside the allowed tools, so Claude Code asks before `apply`.
+            'argument-hint: "[--all] [--full] [--no-critic]"\n'
+            "disable-model-invocation: true\n"
+            "allowed-tools: Bash(reflect-build nonce), Bash(reflect-build sweep:*)\n",
+        ),
+    ),
+    Agent(
+        name="codex",
+        label="Codex",
+        module="reflect_build.agents.codex.sessions",
+        home_variable="CODEX_HOME",
+        home_default="~/.codex",
+        file_name=r"rollout-.*\.jsonl(\.zst)?",
+        rule_files=("AGENTS.md", "AGENTS.override.md"),
+        skill_folders=(".agents/skills", ".codex/skills"),
+        our_skill=Skill(
+            ".agents/skills/reflect",
+            "$reflect",
+            beside=(("agents/openai.yaml", "policy:\n  allow_implicit_invocation: false\n"),),
+        ),
+    ),
+    Agent(
+        name="gemini",
+        label="Gemini CLI",
+        module="reflect_build.agents.gemini.sessions",
+        home_variable="GEMINI_CLI_HOME",
+        home_default="~",
+        home_below=".gemini",
+        file_name=r"session-.*\.jsonl?",
+        rule_files=("GEMINI.md",),
+        skill_folders=(".gemini/skills",),
+    ),
+)
+AGENTS = {agent.name: agent for agent in _ROWS}
+
+
+def rule_file_names() -> list[str]:
+    return [name for agent in AGENTS.values() for name in agent.rule_files]
+
+
+def instruction_folders() -> list[str]:
+    return [each for a in AGENTS.values() for each in (*a.rule_folders, *a.skill_folders)]
