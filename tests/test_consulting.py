@@ -256,9 +256,7 @@ def test_a_command_reads_a_prompt_and_prints_json(project, program, expected):
 
 def test_one_bad_candidate_or_line_number_does_not_cost_the_answer(project, provider):
     misplaced = FINDING | {"evidence": [{"line": 2, "quote": SAID}]}
-    provider.replies["reflect"] = [
-        f"Findings [JSON]: {json.dumps([{'kind': 'rumour'}, misplaced])}"
-    ]
+    provider.replies["reflect"] = [[{"kind": "rumour"}, misplaced]]
     swept = project.json("sweep", *flags(provider))
     assert [c["evidence"][0]["line"] for c in swept["candidates"]] == [1]
     assert "was left out" in swept["diagnostics"][0]["message"]

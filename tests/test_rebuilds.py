@@ -209,7 +209,7 @@ def test_a_private_site_returns_whole_after_a_public_one(built):
 @pytest.mark.parametrize("kinds", ["site:*", "*"])
 def test_damaged_results_change_nothing(built, damage, kinds):
     before = files_of(built.site)
-    with closing(sqlite3.connect(built.root / ".reflect/cache/results.sqlite")) as db, db:
+    with closing(sqlite3.connect(*built.root.glob(".reflect/cache/results.*"))) as db, db:
         assert db.execute(f"UPDATE results SET {damage} WHERE kind GLOB ?", [kinds]).rowcount
     built.run("site")
     assert files_of(built.site) == before

@@ -3,20 +3,18 @@
 import logging
 from pathlib import Path
 
-from reflect_build.llm.embedder import Embedder
-from reflect_build.records.findings import Plan
-from reflect_build.records.problems import ReflectError
+from reflect_build.jobs import building, sweeping, writing
+from reflect_build.records.findings import Applied, Plan
+from reflect_build.records.problems import Diagnostic, ReflectError
 from reflect_build.sessions.library import Library, read_library
 from reflect_build.settings.resolve import Settings, load_settings
-from reflect_build.sweep.plan import SweepRequest, make_plan
 from reflect_build.sweep.reflectors.offered import read_offers
-from reflect_build.sweep.review.approval import Applied, apply_rulings
-from reflect_build.sweep.review.next_steps import queue_ideas
-from reflect_build.sweep.review.plans import load_plan, save_plan
+from reflect_build.sweep.review.plans import load_plan
 from reflect_build.sweep.review.selection import parse_answer
-from reflect_build.wiki.writing.writer import open_writer
 
 __all__ = ["ReflectError", "apply", "build_site", "load_settings", "read", "sweep", "undo"]
+
+_log = logging.getLogger(__name__)
 
 
 def read(settings: Settings) -> Library:
@@ -33,33 +31,31 @@ def sweep(
 ) -> Plan:
     """Propose findings and save the plan. `candidates` is JSON, as for `--candidates`."""
     offered = () if candidates is None else tuple(read_offers(candidates, "candidates"))
-    embedder = Embedder(offline=settings.offline, announce=logging.getLogger(__name__).warning)
-    request = SweepRequest(offered=offered, lift_cap=lift_cap)
-    plan = make_plan(settings, read(settings) if library is None else library, embedder, request)
-    save_plan(settings, plan)
-    return plan
+    request = sweeping.SweepRequest(offered=offered, lift_cap=lift_cap)
+    return sweeping.sweep(settings, request, _log.warning, library)[1]
 
 
 def apply(settings: Settings, selection: str) -> Applied:
-    """Write from the saved plan. `selection` is an answer such as `"1 and 3"`."""
+    """Write from the saved plan, and refresh any site. `selection` is such as `"1 and 3"`."""
     plan = load_plan(settings)
-    answer = parse_answer(selection, plan)
-    applied = apply_rulings(
-        settings, plan, answer.rulings or {}, is_review=answer.rulings is not None
-    )
-    if answer.queued:
-        queue_ideas(settings, plan, answer.queued)
+    applied, _ = writing.apply(settings, plan, parse_answer(selection, plan))
+    if applied.files:
+        _refresh(settings)
     return applied
 
 
 def undo(settings: Settings) -> list[Path]:
-    """Reverse the last write, and return the files that it had changed."""
-    with open_writer(settings) as writer:
-        return [change.path for change in writer.undo()]
+    """Reverse the last write, refresh any site, and return the files that were changed."""
+    undone = writing.undo(settings)
+    _refresh(settings)
+    return [change.path for change in undone.changes]
 
 
 def build_site(settings: Settings, library: Library | None = None) -> Path:
     """Build the site, and return its home page."""
-    from reflect_build.site.build import build
+    return building.build(settings, read(settings) if library is None else library).home
 
-    return build(settings, read(settings) if library is None else library).home
+
+def _refresh(settings: Settings) -> None:
+    if isinstance(result := building.refresh(settings), Diagnostic):
+        _log.warning("%s", result)

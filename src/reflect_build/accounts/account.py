@@ -15,7 +15,7 @@ from reflect_build.accounts.runs import RunAccount, accounts_of_runs_led_by
 from reflect_build.accounts.timeline import TimeSpent, time_spent
 from reflect_build.accounts.waste.rows import WasteRow
 from reflect_build.accounts.waste.table import waste_table
-from reflect_build.cache.results import digest_of
+from reflect_build.cache.stamps import digest_of
 from reflect_build.records.cards import Card
 from reflect_build.records.session import Session
 from reflect_build.sessions.library import Library

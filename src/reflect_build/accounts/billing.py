@@ -6,12 +6,13 @@ from pathlib import Path
 from reflect_build.accounts.meter import Bill, bill
 from reflect_build.accounts.prices import PriceList
 from reflect_build.accounts.tariffs import listed_tariffs, table_stamp
-from reflect_build.cache.results import open_cache
+from reflect_build.cache.results import derive
 from reflect_build.records import clock
 from reflect_build.records.cards import Sessions
 from reflect_build.records.problems import ReflectError
 from reflect_build.records.usage import Rates, Request, Tariffs, Tokens
 from reflect_build.sessions.library import Library
+from reflect_build.sessions.results import derive_each
 from reflect_build.settings.resolve import Settings
 
 
@@ -25,7 +26,8 @@ def prices_stamp(settings: Settings) -> object:
 
 def bills_of(sessions: Sessions, library: Library, settings: Settings) -> list[Bill]:
     prices = prices_for(library, settings)
-    return library.each(
+    return derive_each(
+        library,
         "bill",
         Bill,
         lambda session: bill(session.requests, prices),
@@ -36,8 +38,7 @@ def bills_of(sessions: Sessions, library: Library, settings: Settings) -> list[B
 
 @functools.cache
 def _tariffs(folder: Path | None) -> Tariffs:
-    with open_cache(folder) as cache:
-        return cache.remembered("tariffs", "", table_stamp(), Tariffs, listed_tariffs)
+    return derive(folder, "tariffs", "", table_stamp(), Tariffs, listed_tariffs)
 
 
 def model_rates(settings: Settings) -> Rates | None:

@@ -1,34 +1,36 @@
-"""A full-text index of things that change one at a time. Deleting it changes only the speed."""
+"""A full-text index of things that change one at a time, such as pages or sessions."""
 
-import contextlib
-import re
-import sqlite3
-import unicodedata
+import zlib
 from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Mapping
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, Generic, NamedTuple, Self, TypeVar
 
-from reflect_build.system.disk import private_folder
-from reflect_build.text.words import CJK
+import msgspec
+
+from reflect_build.cache.database import Connection, Database
+
+T = TypeVar("T")
+R = TypeVar("R")
 
 START, END = "\x02", "\x03"  # around each match
-GAP = "\x1f"  # ends a word for FTS5. Redacted text has no control characters of its own
-_CJK_RUN = re.compile(f"[{CJK}]+")
 _SCHEMA = """
-PRAGMA secure_delete = ON;
 CREATE TABLE IF NOT EXISTS holders (name TEXT PRIMARY KEY, stamp TEXT);
-CREATE TABLE IF NOT EXISTS places (
-    id INTEGER PRIMARY KEY, holder TEXT, path TEXT, line INTEGER, speaker TEXT
+CREATE TABLE IF NOT EXISTS entries (
+    id INTEGER PRIMARY KEY, holder TEXT, record BLOB, checksum INTEGER, lead INTEGER
 );
-CREATE INDEX IF NOT EXISTS places_by_holder ON places (holder);
+CREATE INDEX IF NOT EXISTS entries_by_holder ON entries (holder);
+CREATE INDEX IF NOT EXISTS leading ON entries (lead) WHERE lead IS NOT NULL;
 CREATE VIRTUAL TABLE IF NOT EXISTS texts USING fts5(
     strong, plain, weak, tokenize = 'porter unicode61 remove_diacritics 2'
 );
 """
 _RANKED = """
-SELECT id, holder, path, line, speaker FROM texts JOIN places ON id = texts.rowid
-WHERE texts MATCH ? ORDER BY bm25(texts, 10.0, 1.0, 0.1), holder, path, line, speaker
+SELECT holder, record, checksum, id FROM texts JOIN entries ON id = texts.rowid
+WHERE texts MATCH ? ORDER BY bm25(texts, 10.0, 1.0, 0.1), holder, id LIMIT ?
+"""
+_LEADING = """
+SELECT holder, record, checksum FROM entries INDEXED BY leading WHERE lead <= ? ORDER BY holder, id
 """
 _MARKED = """
 SELECT highlight(texts, 0, :start, :end), highlight(texts, 1, :start, :end),
@@ -36,95 +38,102 @@ SELECT highlight(texts, 0, :start, :end), highlight(texts, 1, :start, :end),
 """
 
 
-class Entry(NamedTuple):
+class Entry(NamedTuple, Generic[T]):
     """One thing that can be found. Its text is redacted, and goes in a column by its weight."""
 
-    path: str
-    line: int
-    speaker: str = ""
+    record: T  # what a search gives back
     strong: str = ""
     plain: str = ""
     weak: str = ""
+    lead: int | None = None  # its place among those that best stand for its holder
 
 
-class Holder(NamedTuple):
-    """A page or a session. Its entries are made again only when its stamp changes."""
+class Holder(NamedTuple, Generic[T]):
+    """Its entries are made again only when its stamp changes."""
 
     stamp: str
-    entries: Callable[[], Iterable[Entry]]
+    entries: Callable[[], Iterable[Entry[T]]]
 
 
-class Matches(NamedTuple):
-    best: list[tuple[str, Entry]]  # with their holders' names, and their matches marked
-    total: int
+class Index(Generic[T]):
+    def __init__(
+        self, folder: Path, name: str, shape: type[T], holders: Mapping[str, Holder[T]]
+    ) -> None:
+        self._database = Database(folder, name, _SCHEMA)
+        self._decoder = msgspec.msgpack.Decoder(shape)
+        self._holders = holders
+        self._refreshed: Connection | None = None
 
+    def __enter__(self) -> Self:
+        return self
 
-class Request(NamedTuple):
-    expression: str
-    limit: int
-    among: Collection[str]  # holders
-    most_per_holder: int
+    def __exit__(self, *_: object) -> None:
+        self.close()
 
+    def close(self) -> None:
+        self._database.close()
 
-def search(file: Path, holders: Mapping[str, Holder], request: Request) -> Matches:
-    try:
-        private_folder(file.parent)
-        return _search(file, holders, request)
-    except (OSError, ValueError, TypeError, sqlite3.Error) as error:
-        if not isinstance(error, OSError) and "locked" not in str(error):
-            with contextlib.suppress(OSError):
-                file.unlink()  # damaged, or it holds what we can no longer take out
-        return _search(":memory:", holders, request)
+    def best(self, expression: str, limit: int) -> list[T]:
+        return self._run(lambda db: [*map(self._record, db.execute(_RANKED, (expression, limit)))])
 
+    def leading(self, most_per_holder: int) -> list[T]:
+        return self._run(lambda db: [*map(self._record, db.execute(_LEADING, (most_per_holder,)))])
 
-def _search(database: Path | str, holders: Mapping[str, Holder], request: Request) -> Matches:
-    with contextlib.closing(sqlite3.connect(database)) as db:
-        db.executescript(_SCHEMA)
-        with db:
-            db.execute("BEGIN IMMEDIATE")  # so that two searches do not both add a holder
-            _refresh(db, holders)
-            return _matches(db, request)
+    def marked(
+        self, expression: str, limit: int, among: Collection[str], most_per_holder: int
+    ) -> tuple[list[tuple[str, Entry[T]]], int]:
+        """The best entries, with their holders' names and their matches marked; and a count."""
 
+        def find(db: Connection) -> tuple[list[tuple[str, Entry[T]]], int]:
+            seen: Counter[str] = Counter()
+            first: list[Any] = []
+            surplus: list[Any] = []
+            for row in db.execute(_RANKED, (expression, -1)):
+                if row[0] in among:
+                    seen[row[0]] += 1
+                    rows = first if seen[row[0]] <= most_per_holder else surplus
+                    rows += [row] if len(rows) < limit else []
+            best = []
+            for row in [*first, *surplus][:limit]:
+                values = {"start": START, "end": END, "expression": expression, "id": row[3]}
+                texts = db.execute(_MARKED, values).fetchone()
+                best.append((row[0], Entry(self._record(row), *texts)))
+            return best, seen.total()
 
-def _refresh(db: sqlite3.Connection, holders: Mapping[str, Holder]) -> None:
-    known = dict(db.execute("SELECT name, stamp FROM holders"))
-    for name, stamp in known.items():
-        if name not in holders or holders[name].stamp != stamp:
-            of_holder = "SELECT id FROM places WHERE holder = ?"
-            db.execute(f"DELETE FROM texts WHERE rowid IN ({of_holder})", (name,))
-            db.execute("DELETE FROM places WHERE holder = ?", (name,))
-            db.execute("DELETE FROM holders WHERE name = ?", (name,))
-    if known.keys() - holders.keys():  # until then, FTS5 only marks their words as deleted
-        db.execute("INSERT INTO texts (texts) VALUES ('optimize')")
-    for name, holder in holders.items():
-        if known.get(name) != holder.stamp:
-            db.execute("INSERT INTO holders VALUES (?, ?)", (name, holder.stamp))
-            for path, line, speaker, *texts in holder.entries():
-                place = (name, path, line, speaker)
-                row = db.execute("INSERT INTO places VALUES (NULL, ?, ?, ?, ?)", place).lastrowid
-                insert = "INSERT INTO texts (rowid, strong, plain, weak) VALUES (?, ?, ?, ?)"
-                db.execute(insert, (row, *map(searchable, texts)))
+        return self._run(find)
 
+    def _run(self, query: Callable[[Connection], R]) -> R:
+        def once_current(db: Connection) -> R:
+            if db is not self._refreshed:
+                with db:
+                    db.execute("BEGIN IMMEDIATE")  # so that two runs do not both add a holder
+                    self._refresh(db)
+                self._refreshed = db
+            return query(db)
 
-def _matches(db: sqlite3.Connection, request: Request) -> Matches:
-    seen: Counter[str] = Counter()
-    first: list[Any] = []
-    surplus: list[Any] = []
-    for row in db.execute(_RANKED, (request.expression,)):
-        if row[1] in request.among:
-            seen[row[1]] += 1
-            rows = first if seen[row[1]] <= request.most_per_holder else surplus
-            rows += [row] if len(rows) < request.limit else []
-    best = []
-    for row, holder, *place in [*first, *surplus][: request.limit]:
-        values = {"start": START, "end": END, "expression": request.expression, "id": row}
-        best.append((holder, Entry(*place, *db.execute(_MARKED, values).fetchone())))
-    return Matches(best, seen.total())
+        return self._database.run(once_current)
 
+    def _refresh(self, db: Connection) -> None:
+        known, holders = dict(db.execute("SELECT name, stamp FROM holders")), self._holders
+        for name, stamp in known.items():
+            if name not in holders or holders[name].stamp != stamp:
+                of_holder = "SELECT id FROM entries WHERE holder = ?"
+                db.execute(f"DELETE FROM texts WHERE rowid IN ({of_holder})", (name,))
+                db.execute("DELETE FROM entries WHERE holder = ?", (name,))
+                db.execute("DELETE FROM holders WHERE name = ?", (name,))
+        if known.keys() - holders.keys():  # until then, FTS5 only marks their words as deleted
+            db.execute("INSERT INTO texts (texts) VALUES ('optimize')")
+        for name, holder in holders.items():
+            if known.get(name) != holder.stamp:
+                db.execute("INSERT INTO holders VALUES (?, ?)", (name, holder.stamp))
+                for record, *texts, lead in holder.entries():
+                    encoded = msgspec.msgpack.encode(record)
+                    values = (name, encoded, zlib.crc32(encoded), lead)
+                    row = db.execute("INSERT INTO entries VALUES (NULL, ?, ?, ?, ?)", values)
+                    insert = "INSERT INTO texts (rowid, strong, plain, weak) VALUES (?, ?, ?, ?)"
+                    db.execute(insert, (row.lastrowid, *texts))
 
-def searchable(text: str) -> str:
-    """Each Chinese, Japanese or Korean character becomes a word, so any run of them is a phrase."""
-    if text.isascii():
-        return text
-    composed = unicodedata.normalize("NFC", text)
-    return _CJK_RUN.sub(lambda run: GAP + GAP.join(run[0]) + GAP, composed)
+    def _record(self, row: Any) -> T:
+        if zlib.crc32(row[1]) != row[2]:
+            raise ValueError("an entry does not match its checksum")
+        return self._decoder.decode(row[1])

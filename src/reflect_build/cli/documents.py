@@ -5,9 +5,8 @@ from reflect_build.accounts.guidance import Firing
 from reflect_build.accounts.waste.rows import WasteRow, biggest_saving, subtotals
 from reflect_build.cli.listings import Json, card_json, time_json, usd_json
 from reflect_build.records.cards import Card
-from reflect_build.records.findings import Candidate, Plan
+from reflect_build.records.findings import Applied, Candidate, Plan
 from reflect_build.records.session import Turn
-from reflect_build.sweep.review.approval import Applied
 
 
 def account_json(account: Account, everywhere: list[WasteRow]) -> Json:

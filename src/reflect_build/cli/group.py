@@ -75,4 +75,5 @@ def main(context: click.Context, /, **given: Any) -> None:
 def _main_job(settings: Settings, output: Output, commit: bool, **sweeping: Any) -> None:
     from reflect_build.cli import job
 
-    job.run_main_job(settings, output, job.SweepOptions(**sweeping), commit=commit)
+    may_ask = sweeping["candidates"] != "-"
+    job.run_main_job(settings, output, job.request_of(**sweeping), commit=commit, may_ask=may_ask)

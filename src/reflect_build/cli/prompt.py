@@ -6,12 +6,11 @@ from collections.abc import Iterator
 
 from reflect_build.cli.output import Output
 from reflect_build.cli.preview import show_table
-from reflect_build.llm.embedder import Embedder
+from reflect_build.jobs.sweeping import amend
+from reflect_build.jobs.writing import diff_of
 from reflect_build.records.findings import Plan
 from reflect_build.records.problems import ReflectError, UsageError
 from reflect_build.settings.resolve import Settings
-from reflect_build.sweep.plan import amended
-from reflect_build.sweep.review.approval import diff_of
 from reflect_build.sweep.review.plans import save_plan
 from reflect_build.sweep.review.selection import Answer, parse_answer
 
@@ -24,9 +23,7 @@ _HELP = """\
 _DIFF_COLOURS = {"+": "green", "-": "red", "@": "cyan"}
 
 
-def ask(
-    settings: Settings, plan: Plan, embedder: Embedder, output: Output
-) -> tuple[Plan, Answer | None]:
+def ask(settings: Settings, plan: Plan, output: Output) -> tuple[Plan, Answer | None]:
     """The plan as the owner left it, and their answer if they gave one."""
     output.say(f"\n{_HELP}")
     while True:
@@ -41,7 +38,7 @@ def ask(
                 rulings = parse_answer(rest or "all", plan).rulings or {}
                 show_diff(diff_of(settings, plan, rulings), output)
             elif verb in ("e", "edit", "page"):
-                plan = _amend(settings, plan, verb, rest.strip(), embedder, output)
+                plan = _amend(settings, plan, verb, rest.strip(), output)
             else:
                 return plan, parse_answer(answer, plan)
         except ReflectError as error:
@@ -59,9 +56,7 @@ def show_diff(diff: str, output: Output) -> None:
         output.say(line, bold=is_header, colour=None if is_header else _DIFF_COLOURS.get(line[:1]))
 
 
-def _amend(
-    settings: Settings, plan: Plan, verb: str, number: str, embedder: Embedder, output: Output
-) -> Plan:
+def _amend(settings: Settings, plan: Plan, verb: str, number: str, output: Output) -> Plan:
     if number not in map(str, plan.numbered):
         raise UsageError(f"`{verb}` takes one number from the preview", f"For example: {verb} 1")
     n, wording = int(number), None
@@ -70,7 +65,7 @@ def _amend(
             wording = input("Wording: ").strip()
         if wording in ("", plan.numbered[n].claim):
             return plan
-    plan = amended(settings, plan, n, embedder, claim=wording)
+    plan = amend(settings, plan, [(n, wording)], output.aside)
     save_plan(settings, plan)
     show_table([plan.numbered[n]], output)
     return plan

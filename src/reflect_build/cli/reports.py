@@ -11,9 +11,9 @@ from reflect_build.agents.table import AGENTS
 from reflect_build.cli.listings import spending
 from reflect_build.cli.output import Output
 from reflect_build.records.figures import dollars, duration, local_time
+from reflect_build.records.findings import Applied
 from reflect_build.records.session import Session
 from reflect_build.settings.resolve import Settings
-from reflect_build.sweep.review.approval import Applied
 from reflect_build.text.plain import count_of, shorten
 
 _RULINGS = {

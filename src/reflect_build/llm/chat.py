@@ -10,6 +10,7 @@ class Question(NamedTuple):
     instructions: str
     material: str
     schema: Mapping[str, object]  # of the JSON that is wanted
+    sessions: tuple[str, ...] = ()  # that it quotes, so that forgetting one deletes its answer
 
 
 class Answer(NamedTuple):

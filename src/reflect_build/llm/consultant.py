@@ -1,7 +1,6 @@
 """Asking within a budget: the cost is stated first, and no answer is paid for twice."""
 
 import contextlib
-import hashlib
 import json
 import re
 from collections.abc import Callable, Sequence
@@ -10,6 +9,7 @@ from typing import Literal, TypeVar
 import msgspec
 
 from reflect_build.agents.threads import redact_json
+from reflect_build.llm.answers import Answers
 from reflect_build.llm.chat import Answer, Chat, ChatError, Question
 from reflect_build.llm.command import CommandChat
 from reflect_build.llm.providers import provider_chat
@@ -17,12 +17,11 @@ from reflect_build.records.figures import dollars
 from reflect_build.records.problems import Diagnostic, UsageError, reason_of
 from reflect_build.records.usage import Rates
 from reflect_build.settings.resolve import Settings
-from reflect_build.system.disk import private_folder, replace_file
 from reflect_build.text.plain import count_of, shorten
 from reflect_build.text.redact import redact
 
 T = TypeVar("T")
-_JSON_START = re.compile(r'(?=\{\s*["}]|\[\s*[{\]])')
+_FENCED = re.compile(r"(?ms)^```(?:json)?\s*(.*?)^```")
 BYTES_PER_TOKEN = 3  # prose takes about four, so estimates err high
 
 
@@ -37,8 +36,8 @@ class Consultant:
         self.limits = settings.model
         self._chat = _chat(kind, settings)
         self._rates = rates_of(settings) if kind == "model" else None
-        self._identity = repr((settings.command, settings.model.endpoint, settings.model.name))
-        self._folder = settings.cache / "answers"
+        identity = (settings.command, settings.model.endpoint, settings.model.name)
+        self._answers = Answers(settings, f"{self._chat.name} {identity!r}")
         self._announce = announce
         self.name = self._chat.name
         self.problems: list[Diagnostic] = []
@@ -52,7 +51,7 @@ class Consultant:
         return f"The {self.name} gave {count_of(self.answered, 'answer')}{cost}."
 
     def state_cost(self, task: str, questions: Sequence[Question]) -> None:
-        unasked = [question for question in questions if self._remembered(question) is None]
+        unasked = [question for question in questions if self._answers.to(question) is None]
         if not unasked or self._stopped:
             return
         tokens = sum(map(_size, unasked))
@@ -68,22 +67,20 @@ class Consultant:
 
     def ask(self, question: Question, shape: type[T], about: str) -> T | None:
         """None if no usable answer came; `problems` then says why."""
-        remembered = self._remembered(question)
+        remembered = self._answers.to(question)
         answer = Answer(remembered) if remembered is not None else self._send(question)
         if answer is None:
             return None
         try:
-            decoded = msgspec.convert(_json_in(answer.text), shape)
-        except (ValueError, msgspec.ValidationError, RecursionError) as error:
+            decoded = msgspec.convert(value := _json_in(answer.text), shape)
+        except (ValueError, msgspec.DecodeError, RecursionError) as error:
             cause = f"was not the JSON asked for ({shorten(reason_of(error), 100)}). Run again."
             cause = "was cut off. Raise `reply_tokens` under [model]." if answer.cut_off else cause
             self._note(f"gave an answer on {about} that {cause}")
             return None
         self.answered += 1
         with contextlib.suppress(OSError):
-            private_folder(self._folder.parent)
-            kept = json.dumps(_json_in(answer.text)).encode()
-            replace_file(private_folder(self._folder) / self._key(question), kept)
+            self._answers.keep(question, json.dumps(value))
         return decoded
 
     def _send(self, question: Question) -> Answer | None:
@@ -110,20 +107,6 @@ class Consultant:
     def _cost(self, input_tokens: int, output_tokens: int) -> float:
         rates = self._rates
         return (input_tokens * rates.input + output_tokens * rates.output) / 1e6 if rates else 0.0
-
-    def _remembered(self, question: Question) -> str | None:
-        try:
-            text = (self._folder / self._key(question)).read_text("utf-8")
-            json.loads(text)
-        except (OSError, ValueError):
-            return None
-        return text
-
-    def _key(self, question: Question) -> str:
-        return (
-            hashlib.sha256(f"{self.name} {self._identity} {question}".encode()).hexdigest()[:32]
-            + ".json"
-        )
 
     def reject(self, about: str, error: Exception) -> None:
         self._note(
@@ -157,9 +140,6 @@ def _size(question: Question) -> int:
 
 
 def _json_in(text: str) -> object:
-    """Models like to wrap JSON in a sentence or a code fence."""
-    text = re.sub(r"(?s)^\s*<think>.*?</think>", "", text)
-    start = _JSON_START.search(text)
-    # Only the outermost value counts: one inside an answer that was cut off is a fragment.
-    value = json.JSONDecoder().raw_decode(text, start.start() if start else 0)[0]
+    """A command cannot be held to a schema, and models like to fence their JSON."""
+    value = msgspec.json.decode(fenced[1] if (fenced := _FENCED.search(text)) else text)
     return redact_json({"candidates": value} if isinstance(value, list) else value)

@@ -20,6 +20,8 @@ _FILES = ("onnx/model_quantized.onnx", "tokenizer.json")
 class Embedder:
     """Loads on first use. If it cannot, `available` is False and `absence` says why."""
 
+    model = MODEL
+
     def __init__(self, *, offline: bool, announce: Callable[[str], None]) -> None:
         self.absence = ""
         self._offline = offline

@@ -17,7 +17,6 @@ from reflect_build.wiki.entries.provenance import Written
 from reflect_build.wiki.entries.register import Issue, read_issues
 from reflect_build.wiki.page import Page
 from reflect_build.wiki.passages import passages_of
-from reflect_build.wiki.remembered import pages_where
 from reflect_build.wiki.syntax.markdown import parse, plain_text
 from reflect_build.wiki.vault import Wiki
 from reflect_build.wiki.writing.compose import CAME_BACK
@@ -32,7 +31,7 @@ def fixes_in(
     register = wiki.page(wiki.layout.register)
     issues = read_issues(register) if register else []
     watched: list[tuple[Fix, Issue | None, bool]] = []
-    mentioning = pages_where(pages, may_prevent, wiki.cache).values()
+    mentioning = wiki.pages_where(may_prevent, pages).values()
     for prevention in preventions_in(mentioning, problems):
         page = pages.get(prevention.by or prevention.page)
         line = page and (_line_of(prevention.rule, page) if prevention.by else prevention.line or 1)

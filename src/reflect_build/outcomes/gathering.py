@@ -21,6 +21,7 @@ from reflect_build.records.stores import Convention
 from reflect_build.sessions.library import Library, chosen_sessions
 from reflect_build.sessions.logs.stores.files import SLOTS
 from reflect_build.sessions.project import Project
+from reflect_build.sessions.results import derive_each
 from reflect_build.settings.resolve import Settings
 from reflect_build.wiki.entries.hypotheses import hypotheses_in
 from reflect_build.wiki.entries.provenance import written_findings
@@ -48,8 +49,12 @@ def gather(settings: Settings, library: Library, wiki: Wiki) -> Outcomes:
 
 
 def session_marks(library: Library, settings: Settings) -> list[Marks]:
-    return library.each(
-        "marks", Marks, marks_of, chosen_sessions(library, settings).where(lambda card: card.paths)
+    return derive_each(
+        library,
+        "marks",
+        Marks,
+        marks_of,
+        chosen_sessions(library, settings).where(lambda card: card.paths),
     )
 
 

@@ -1,12 +1,11 @@
 """What the wiki said on a hypothesis's subject when it was formed, and what it says now."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from contextlib import closing
 from functools import partial
 
 from msgspec.structs import replace
 
-from reflect_build.cache.results import open_cache
+from reflect_build.cache.results import derive
 from reflect_build.records import clock
 from reflect_build.records.hypotheses import Hindsight, Hypothesis, Said
 from reflect_build.settings.resolve import Settings
@@ -16,7 +15,6 @@ from reflect_build.text.redact import redact
 from reflect_build.text.words import overlap, sentences_in, terms_in
 from reflect_build.wiki.entries.hypotheses import is_hypothesis
 from reflect_build.wiki.page import Page
-from reflect_build.wiki.remembered import pages_where
 from reflect_build.wiki.search import SearchIndex
 from reflect_build.wiki.syntax.markdown import parse, plain_text
 from reflect_build.wiki.vault import Wiki
@@ -34,16 +32,13 @@ def hindsight_on(
     commits, found = commits_touching(wiki.folder), {}
     # These only mention or conjecture things.
     passed_over = {wiki.spelling(name) for name in (wiki.layout.index, wiki.layout.log)}
-    passed_over |= pages_where(wiki.pages, is_hypothesis, wiki.cache).keys()
-    with (
-        open_cache(settings.cache) as cache,
-        closing(SearchIndex(pages, settings.cache, redact)) as index,
-    ):
+    passed_over |= wiki.pages_where(is_hypothesis, wiki.pages).keys()
+    with SearchIndex(pages, settings.cache) as index:
         for hypothesis in hypotheses:
             formed, claim = hypothesis.formed, hypothesis.claim
             commit = next((name for at, name in commits if formed and at <= formed), "")
             stamp, search = (wiki.folder, commit, claim), partial(_then, wiki, commit, claim)
-            then = cache.remembered("then", hypothesis.id, stamp, list[Said], search)
+            then = derive(settings.cache, "then", hypothesis.id, stamp, list[Said], search)
             then = [s for s in then if s.page not in passed_over and not wiki.withholds(s.page)]
             now = [said for said in _now(index, claim) if said.page not in passed_over]
             found[hypothesis.id] = Hindsight(

@@ -4,6 +4,7 @@
 """
 
 from datetime import datetime
+from pathlib import Path
 from typing import Literal
 
 from msgspec import Struct
@@ -18,6 +19,8 @@ Severity = Literal["blocking", "major", "medium", "minor"]
 Status = Literal["proposed", "seen", "discarded"]
 Verdict = Literal["new", "recorded", "recurred", "conflict", "unresolved"]
 Advice = Literal["approve", "strike", "defer"]
+# passed: proposed, and not mentioned in the answer.
+Ruling = Literal["approved", "struck", "deferred", "passed"]
 PageType = Literal["user", "concept", "tool", "synthesis", "development"]
 Edit = Literal[
     "create", "append", "conflict", "recurrence", "rule", "register", "close", "reopen", "step"
@@ -228,3 +231,15 @@ class Plan(Struct, frozen=True, kw_only=True):
     @property
     def numbered(self) -> dict[int, Candidate]:
         return {candidate.n: candidate for candidate in self.candidates if candidate.n}
+
+
+class Applied(Struct, frozen=True):
+    """What an answer did. Numbers are the preview's."""
+
+    written: tuple[Candidate, ...]
+    already_there: tuple[Candidate, ...]
+    rulings: dict[int, Ruling]
+    next_steps: tuple[NextStep, ...]
+    files: tuple[Path, ...]
+    commit: str | None
+    diagnostics: tuple[Diagnostic, ...]

@@ -9,13 +9,11 @@ from typing import Literal, NamedTuple
 
 from msgspec import Struct
 
-from reflect_build.cache.fulltext import Entry, Holder, Request, search
+from reflect_build.cache.fulltext import Entry, Holder, Index
 from reflect_build.records.cards import Card, Sessions
-from reflect_build.records.problems import ReflectError, reason_of
 from reflect_build.records.session import Call, Notice, Reply, Turn
-from reflect_build.search.query import expression
+from reflect_build.search.query import expression, searchable
 from reflect_build.search.snippets import best_line, snippet_of
-from reflect_build.sessions.history import READER
 from reflect_build.sessions.library import Library, chosen_sessions
 from reflect_build.settings.resolve import Settings
 from reflect_build.text.redact import redact, redact_field, redact_in_place
@@ -24,8 +22,6 @@ from reflect_build.wiki.summary import summary_of
 from reflect_build.wiki.syntax.markdown import split_front_matter, with_our_line_ends
 from reflect_build.wiki.vault import Wiki
 
-# Renumber them when entries are made differently. A change to redaction shows in READER.
-_PAGES_FILE, _SESSIONS_FILE = "page-text-1.sqlite", "session-text-1.sqlite"
 _MARKUP = re.compile(r"\*\*([^*\s][^*\n]{0,200})\*\*|\\(_)")
 MOST_PER_SESSION = 3  # until every other session has had its turn
 
@@ -44,6 +40,12 @@ class Hit(Struct, frozen=True, kw_only=True):
     gone: bool = False
 
 
+class _Place(NamedTuple):
+    path: str
+    line: int
+    speaker: str
+
+
 class Found(NamedTuple):
     hits: list[Hit]
     total: int
@@ -53,44 +55,31 @@ class Found(NamedTuple):
 def in_wiki(wiki: Wiki, settings: Settings, terms: Sequence[str], limit: int) -> Found:
     """One hit for each page, on its best line."""
     holders = {
-        name: Holder(f"{READER}:{page.stamp!s}", partial(_page_entries, page, wiki))
+        name: Holder(str(page.stamp), partial(_page_entries, page, wiki))
         for name, page in wiki.pages.items()
     }
-    request = Request(expression(terms), limit, holders, most_per_holder=1)
-    best, total = search(settings.cache / _PAGES_FILE, holders, request)
+    with Index(settings.cache, "pages", str, holders) as index:
+        best, total = index.marked(expression(terms), limit, holders, most_per_holder=1)
     hits = [_page_hit(wiki.pages[name], entry) for name, entry in best]
     return Found(hits, total, len(holders))
 
 
 def in_sessions(library: Library, settings: Settings, terms: Sequence[str], limit: int) -> Found:
     sessions = library.sessions
-    holders = {
-        c.id: Holder(f"{READER}:{c.stamp.hex()}", partial(_events, sessions, c))
-        for c in sessions.cards
-    }
+    holders = {c.id: Holder(c.stamp.hex(), partial(_events, sessions, c)) for c in sessions.cards}
     chosen = chosen_sessions(library, settings).by_id
-    request = Request(expression(terms), limit, chosen, MOST_PER_SESSION)
-    best, total = search(settings.cache / _SESSIONS_FILE, holders, request)
+    with Index(settings.cache, "sessions", _Place, holders) as index:
+        best, total = index.marked(expression(terms), limit, chosen, MOST_PER_SESSION)
     return Found([_session_hit(chosen[name], entry) for name, entry in best], total, len(chosen))
 
 
-def drop_session_index(settings: Settings) -> None:
-    """For `forget`. Only deleting the file is sure to leave none of a session's words."""
-    for file in settings.cache.glob("session-text-*"):
-        try:
-            file.unlink()
-        except OSError as error:
-            cause = f"holds the text of forgotten sessions: {reason_of(error)}"
-            raise ReflectError(cause, "Delete it yourself.", file) from error
-
-
-def _page_entries(page: Page, wiki: Wiki) -> Iterator[Entry]:
-    text = _redacted_text(page)
+def _page_entries(page: Page, wiki: Wiki) -> Iterator[Entry[str]]:
+    text = searchable(_redacted_text(page))
     if page.name in (wiki.index, wiki.log):
-        yield Entry("", 1, weak=text)  # they mention everything
+        yield Entry("", weak=text)  # they mention everything
     else:
         names = dict.fromkeys((page.full_title, page.stem, *page.aliases))
-        yield Entry("", 1, strong=redact(" · ".join(names)), plain=text)
+        yield Entry("", strong=searchable(redact(" · ".join(names))), plain=text)
 
 
 def _redacted_text(page: Page) -> str:
@@ -103,7 +92,7 @@ def _redacted_text(page: Page) -> str:
     return redact_in_place(_MARKUP.sub(r"\1\2", "\n".join(lines)))
 
 
-def _page_hit(page: Page, entry: Entry) -> Hit:
+def _page_hit(page: Page, entry: Entry[str]) -> Hit:
     text = entry.plain or entry.weak
     lines = text.split("\n")
     # The title is shown anyway, so a line of the prose says more than a property or the heading.
@@ -123,35 +112,37 @@ def _page_hit(page: Page, entry: Entry) -> Hit:
     )
 
 
-def _events(sessions: Sessions, card: Card) -> Iterator[Entry]:
+def _events(sessions: Sessions, card: Card) -> Iterator[Entry[_Place]]:
     for thread in sessions.open(card).threads:
         path = thread.path.encode(errors="replace").decode()
         for event in thread.events:
             if isinstance(event, Turn) and event.kind != "headless":
-                yield Entry(path, event.line, "owner", strong=event.text)
+                yield Entry(_Place(path, event.line, "owner"), strong=searchable(event.text))
             elif isinstance(event, Reply):
-                yield Entry(path, event.line, "agent", plain=event.text)
+                yield Entry(_Place(path, event.line, "agent"), plain=searchable(event.text))
             elif isinstance(event, Turn | Notice) and event.text:
-                yield Entry(path, event.line, "tool", weak=event.text)
+                yield Entry(_Place(path, event.line, "tool"), weak=searchable(event.text))
             elif isinstance(event, Call):
                 text = "\n".join((f"{event.tool}: {event.target}", *event.arguments.values()))
-                yield Entry(path, event.line, "agent", weak=text)
+                yield Entry(_Place(path, event.line, "agent"), weak=searchable(text))
                 # A rejection's result only repeats the owner's turn.
                 if event.result and event.result.text and event.outcome != "rejected":
-                    yield Entry(path, event.result.line, "tool", weak=event.result.text)
+                    yield Entry(
+                        _Place(path, event.result.line, "tool"), weak=searchable(event.result.text)
+                    )
 
 
-def _session_hit(session: Card, entry: Entry) -> Hit:
+def _session_hit(session: Card, entry: Entry[_Place]) -> Hit:
     snippet = snippet_of(entry.strong or entry.plain or entry.weak)
     return Hit(
         kind="session",
-        path=entry.path,
-        line=entry.line,
+        path=entry.record.path,
+        line=entry.record.line,
         title=session.title,
         snippet=snippet.text,
         matches=snippet.matches,
         session=session.id,
-        speaker=entry.speaker,
+        speaker=entry.record.speaker,
         started=session.started,
-        gone=not Path(entry.path).exists(),
+        gone=not Path(entry.record.path).exists(),
     )

@@ -1,12 +1,15 @@
 """Turning what was typed, and the text to be searched, into what SQLite's FTS5 takes."""
 
 import re
+import unicodedata
 from collections.abc import Sequence
 
-from reflect_build.cache.fulltext import searchable
 from reflect_build.records.problems import UsageError
+from reflect_build.text.words import CJK
 
 MOST_TERMS = 50
+GAP = "\x1f"  # ends a word for FTS5. Redacted text has no control characters of its own
+_CJK_RUN = re.compile(f"[{CJK}]+")
 _TERM = re.compile(r'["“]([^"“”]*)["”]|([^\s"“”]+)')
 
 
@@ -29,3 +32,11 @@ def expression(terms: Sequence[str]) -> str:
 
 def _phrase(term: str) -> str:
     return f'"{searchable(term)}"' + "*" * term.endswith("*")
+
+
+def searchable(text: str) -> str:
+    """Each Chinese, Japanese or Korean character becomes a word, so any run of them is a phrase."""
+    if text.isascii():
+        return text
+    composed = unicodedata.normalize("NFC", text)
+    return _CJK_RUN.sub(lambda run: GAP + GAP.join(run[0]) + GAP, composed)

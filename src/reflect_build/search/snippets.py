@@ -3,7 +3,8 @@
 import re
 from typing import NamedTuple
 
-from reflect_build.cache.fulltext import END, GAP, START
+from reflect_build.cache.fulltext import END, START
+from reflect_build.search.query import GAP
 
 WIDTH = 160
 _LEAD = 40

@@ -8,7 +8,7 @@ import gzip
 import io
 import os
 import zlib
-from collections.abc import Iterable, Iterator
+from collections.abc import Generator, Iterable, Iterator
 from itertools import chain, islice
 from pathlib import Path
 from typing import NamedTuple
@@ -22,11 +22,13 @@ from reflect_build.records.problems import Diagnostic, reason_of
 from reflect_build.records.session import Session
 from reflect_build.sessions.digest_lines import is_split, lines_of, session_on
 from reflect_build.sessions.discovery import read_session
+from reflect_build.sessions.redacting import redacted_again
 from reflect_build.system.disk import private_folder, replace_file
 from reflect_build.system.unchanged import FileStamp, stamp_of
+from reflect_build.text.redact import rules_stamp
 
 FORMAT = 2  # 1 is the same with the whole session on one line, and most are still written so
-READER = 4  # raise it when a reader or redaction changes, so that transcripts are read again
+READER = 4  # raise it when a reader changes, so that transcripts are read again
 _STREAMED_FROM_BYTES = 1_000_000
 _SUFFIX = ".jsonl.gz"
 _DAMAGE = (OSError, EOFError, ValueError, zlib.error, msgspec.DecodeError)
@@ -44,6 +46,7 @@ class Header(Struct, frozen=True, kw_only=True):
     home: str | None  # the main checkout of the project that it was found for
     stamps: dict[str, tuple[int, int]]  # each source file's size and modification time
     checksum: int | None = None  # gzip's own is at the end, and a header is read alone
+    redaction: int | None = None  # the stamp of the rules that its text went through
 
     @property
     def right_checksum(self) -> int:
@@ -88,10 +91,16 @@ class History:
 
     def load(self, path: Path, *, whole: bool = True) -> Session | None:
         try:
-            return session_on(islice(_lines_in(path), 1, None if whole else 2))
+            lines = _lines_in(path)
+            header = msgspec.json.decode(next(lines, b""), type=Header)
+            session = session_on(islice(lines, None if whole else 1))
         except _DAMAGE as error:
             self._set_aside(path, error)
             return None
+        if whole and header.redaction != rules_stamp():
+            lines.close()
+            self._save(path, header, session := redacted_again(session))
+        return session
 
     def read_through(self, files: SessionFiles, home: str | None) -> Session:
         """The session as its files have it now, plus any thread whose file has since gone."""
@@ -99,9 +108,10 @@ class History:
         header = self._header(path) if path.exists() else None
         too_new = header is None and path.exists()
         stamps = _stamps(files)
-        is_current = header is not None and (header.reader, header.stamps) == (READER, stamps)
+        current = READER, rules_stamp(), stamps
+        is_current = header and (header.reader, header.redaction, header.stamps) == current
         # Of a long session that is about to be read again, the first line is usually enough.
-        stored = self.load(path, whole=is_current or header.format == 1) if header else None
+        stored = self.load(path, whole=bool(is_current) or header.format == 1) if header else None
         if header and stored and is_current:
             if home and header.home != home:
                 self._save(path, replace(header, home=home), stored)
@@ -154,7 +164,9 @@ class History:
         if not any(t.events or t.requests for t in session.threads):
             return
         version = FORMAT if is_split(session) else 1
-        header = replace(header, format=version, checksum=header.right_checksum)
+        header = replace(
+            header, format=version, checksum=header.right_checksum, redaction=rules_stamp()
+        )
         content = _gzipped(chain([msgspec.json.encode(header)], lines_of(session)))
         try:
             self.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
@@ -192,7 +204,7 @@ def _gzipped(lines: Iterable[bytes]) -> bytes:
     return b"".join([*(packer.compress(line + b"\n") for line in lines), packer.flush()])
 
 
-def _lines_in(path: Path) -> Iterator[bytes]:
+def _lines_in(path: Path) -> Generator[bytes, None, None]:
     if path.stat().st_size < _STREAMED_FROM_BYTES:
         yield from io.BytesIO(gzip.decompress(path.read_bytes()))
     else:

@@ -1,37 +1,33 @@
 """The read step: every session and run record in scope, with what was skipped."""
 
 from collections import Counter, defaultdict
-from collections.abc import Callable
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import TypeVar
 
 from msgspec import Struct, field
 from msgspec.structs import force_setattr
 
 from reflect_build.agents.files import safe_id
-from reflect_build.cache.results import as_stored, digest_of, drop_cache, open_cache, zone_stamp
+from reflect_build.cache.results import Cache
 from reflect_build.records.cards import Card, Sessions
 from reflect_build.records.logs import FocusLog, GuidanceEvent, Way
-from reflect_build.records.problems import Diagnostic, ReflectError, UsageError, reason_of
+from reflect_build.records.problems import Diagnostic, ReflectError, UsageError
 from reflect_build.records.runs import Run
 from reflect_build.records.session import Session
 from reflect_build.records.stores import Stores
 from reflect_build.sessions.discovery import nothing_found
-from reflect_build.sessions.history import Digest, History, digest_name
+from reflect_build.sessions.history import digest_name
 from reflect_build.sessions.holdings import holdings_of, is_excluded
 from reflect_build.sessions.logs.events import discovered_logs, named_logs
 from reflect_build.sessions.logs.guidance import read_way
 from reflect_build.sessions.project import Project
 from reflect_build.sessions.shelf import Shelf
 from reflect_build.settings.resolve import Settings, looks_like_a_project
-from reflect_build.system.parallel import worked_through
 
-T = TypeVar("T")
 _UNDATED = datetime.min.replace(tzinfo=UTC)
 
 
-class Library(Struct, frozen=True, dict=True):
+class Library(Struct, frozen=True):
     """What was read. Sessions come newest first."""
 
     sessions: Sessions
@@ -41,47 +37,12 @@ class Library(Struct, frozen=True, dict=True):
     guidance: dict[str, list[GuidanceEvent]]
     ways: dict[str, Way]
     stores: Stores = field(default_factory=Stores)
-    cache: Path | None = None
+    cache: Path | None = None  # the folder for results about these sessions
     skimmed: int = 0  # sessions that are only outlines
 
     def __post_init__(self) -> None:
         if not isinstance(self.sessions, Sessions):  # a program may put in a tuple of its own
             force_setattr(self, "sessions", Sessions.held(self.sessions))
-
-    def each(
-        self,
-        kind: str,
-        shape: type[T],
-        work_out: Callable[[Session], T],
-        sessions: Sessions,
-        depends_on: object = (),
-        particular: Callable[[Card], object] = lambda _: None,
-    ) -> list[T]:
-        """A result for each session, worked out only if it has changed.
-
-        `depends_on` is whatever else every result depends on, and `particular` what one does.
-        """
-        kind, common = f"session:{kind}", digest_of(depends_on, zone_stamp())
-
-        def stamp(card: Card) -> object:
-            return card.stamp, common, particular(card)
-
-        with open_cache(self.cache) as cache:
-            known = cache.table(kind, shape)
-            results = {card.stamp: known(key_of(card), stamp(card)) for card in sessions.cards}
-            missing = [card for card in sessions.cards if results[card.stamp] is None]
-
-            def work(card: Card) -> T:
-                return as_stored(work_out(sessions.open(card)), shape)
-
-            fresh = (
-                map(work, missing)
-                if self.skimmed
-                else worked_through("Analysing sessions", work, missing)
-            )
-            for card, result in zip(missing, fresh, strict=True):
-                results[card.stamp] = cache.put(kind, key_of(card), stamp(card), result)
-        return [result for result in results.values() if result is not None]
 
 
 def key_of(card: Card) -> str:
@@ -94,7 +55,7 @@ def read_library(settings: Settings, *, skim: bool = False) -> Library:
     shelf = Shelf(settings, problems, skim=skim)
     # A listing in a folder that is no project should leave nothing there.
     folder = None if skim and not looks_like_a_project(settings.root) else settings.cache
-    with open_cache(folder) as cache:
+    with Cache(folder) as cache:
         holdings = holdings_of(settings, cache, problems)
         cards = shelf.cards(holdings.found, cache)
         known = {card.id for card in cards}
@@ -126,7 +87,7 @@ def read_library(settings: Settings, *, skim: bool = False) -> Library:
 
 def chosen_sessions(library: Library, settings: Settings) -> Sessions:
     """The sessions that --session and --since ask for; all of them if neither is given."""
-    named = {_one_id(prefix, list(library.sessions.by_id)) for prefix in settings.sessions}
+    named = {one_id(prefix, list(library.sessions.by_id)) for prefix in settings.sessions}
     return library.sessions.where(
         lambda card: (
             (not named or card.id in named)
@@ -137,28 +98,10 @@ def chosen_sessions(library: Library, settings: Settings) -> Sessions:
 
 def find_session(library: Library, prefix: str) -> Session:
     cards = library.sessions.by_id
-    return library.sessions.open(cards[_one_id(prefix, list(cards))])
+    return library.sessions.open(cards[one_id(prefix, list(cards))])
 
 
-def forget_sessions(settings: Settings, prefixes: list[str]) -> list[Digest]:
-    """Delete digests. Every prefix is checked before anything is deleted."""
-    digests = list(History(settings.history, []).digests())
-    known = {digest.header.id for digest in digests}
-    # A second copy of a transcript is stored under its id and a suffix, and goes with it.
-    original = {i: stem if (stem := i.rpartition("-")[0]) in known else i for i in known}
-    ids = {_one_id(prefix, sorted(set(original.values()))) for prefix in prefixes}
-    doomed = [digest for digest in digests if original[digest.header.id] in ids]
-    for digest in doomed:
-        try:
-            digest.path.unlink()
-        except OSError as error:
-            cause = f"cannot be deleted: {reason_of(error)}"
-            raise ReflectError(cause, "Check its permissions.", digest.path) from error
-    drop_cache(settings.cache)
-    return doomed
-
-
-def _one_id(prefix: str, ids: list[str]) -> str:
+def one_id(prefix: str, ids: list[str]) -> str:
     matches = [prefix] if prefix in ids else [i for i in ids if prefix and i.startswith(prefix)]
     if not matches:
         advice = "`reflect-build sessions` lists them; --all-projects widens the search."

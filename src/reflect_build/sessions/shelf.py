@@ -11,7 +11,8 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from reflect_build.agents.files import SessionFiles
-from reflect_build.cache.results import Cache, digest_of
+from reflect_build.cache.results import Cache
+from reflect_build.cache.stamps import digest_of
 from reflect_build.records.cards import Card
 from reflect_build.records.problems import Diagnostic
 from reflect_build.records.session import OWN_PROMPT, Session

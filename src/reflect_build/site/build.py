@@ -1,31 +1,21 @@
 """The whole build: work out the pages, have MkDocs frame them, then write what changed."""
 
 import os
-from pathlib import Path
-from typing import NamedTuple
 
-from reflect_build.cache.results import digest_of, open_cache, zone_stamp
+from reflect_build.cache.results import Cache
+from reflect_build.cache.stamps import digest_of, zone_stamp
 from reflect_build.records.problems import Diagnostic
 from reflect_build.sessions.library import Library
 from reflect_build.settings.resolve import Settings
 from reflect_build.site.addresses import HOME, section_page
 from reflect_build.site.assembly import assemble
-from reflect_build.site.output import check_output_folder, is_public_site, open_site_folder
+from reflect_build.site.output import Built, check_output_folder, is_public_site, open_site_folder
 from reflect_build.site.pages import Site
 from reflect_build.site.parts import Layout
 from reflect_build.site.theme.appearance import Appearance
 from reflect_build.site.theme.rendering import theme_of
 from reflect_build.site.theme.templates import Templates
 from reflect_build.wiki.writing.writer import recover
-
-
-class Built(NamedTuple):
-    home: Path
-    sessions: int
-    wiki_pages: int
-    notices: tuple[Diagnostic, ...]  # about the build
-    diagnostics: tuple[Diagnostic, ...]  # about the wiki
-    dead_links: tuple[Diagnostic, ...]
 
 
 def build(settings: Settings, library: Library, *, public: bool = False) -> Built:
@@ -41,13 +31,17 @@ def build(settings: Settings, library: Library, *, public: bool = False) -> Buil
         parts = [p._replace(stamp=None) if p.key.startswith("wiki") else p for p in parts]
     looks = digest_of(appearance.stamp, list(site.tabs.items()), zone_stamp())
     # A public site reuses nothing, so that no fault in a cache can publish a private page.
-    with open_cache(None if public else library.cache) as cache:
-        shells, theme = theme_of(appearance, site.tabs, site.shells, cache, looks)
-        layout = Layout(Templates(appearance.page_templates), shells, linked)
-        with open_site_folder(settings.out, settings.state / "site-lock", public=public) as folder:
-            problems = assemble([theme, *parts], layout, folder, cache, looks)
+    cache = None if public else library.cache
+    shells, theme = theme_of(appearance, site.tabs, site.shells, cache, looks)
+    layout = Layout(Templates(appearance.page_templates), shells, linked)
+    with (
+        open_site_folder(settings.out, settings.state / "site-lock", public=public) as folder,
+        Cache(cache) as results,
+    ):
+        problems = assemble([theme, *parts], layout, folder, results, looks)
     return Built(
         home=settings.out / section_page(HOME),
+        is_public=public,
         sessions=len(site.contents.summaries),
         wiki_pages=len(linked.wiki.pages),
         notices=(*notices, *appearance.problems, *problems),

@@ -8,12 +8,13 @@ import sqlite3
 import time
 from collections.abc import Iterable, Iterator
 from pathlib import Path
+from typing import NamedTuple
 
 import msgspec
 from msgspec import Struct
 
-from reflect_build.cache.results import digest_of
-from reflect_build.records.problems import ReflectError, reason_of
+from reflect_build.cache.stamps import digest_of
+from reflect_build.records.problems import Diagnostic, ReflectError, reason_of
 from reflect_build.system.disk import TEMPORARY_PREFIX, private_folder, replace_file
 from reflect_build.system.unchanged import FileStamp, stamp_of
 
@@ -38,6 +39,16 @@ def check_output_folder(out: Path) -> None:
         raise ReflectError(
             cause, "Nothing in it was changed. Choose another folder with --out.", out
         )
+
+
+class Built(NamedTuple):
+    home: Path
+    is_public: bool
+    sessions: int
+    wiki_pages: int
+    notices: tuple[Diagnostic, ...]  # about the build
+    diagnostics: tuple[Diagnostic, ...]  # about the wiki
+    dead_links: tuple[Diagnostic, ...]
 
 
 class Placed(Struct, frozen=True, array_like=True, gc=False):

@@ -5,7 +5,7 @@ from functools import partial
 
 from reflect_build.accounts.account import account_for, account_stamps
 from reflect_build.accounts.runs import account_for_run
-from reflect_build.cache.results import digest_of
+from reflect_build.cache.stamps import digest_of
 from reflect_build.outcomes.gathering import gather
 from reflect_build.records.cards import Card
 from reflect_build.sessions.library import Library, chosen_sessions

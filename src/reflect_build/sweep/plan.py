@@ -48,7 +48,7 @@ class SweepRequest(Struct, frozen=True, kw_only=True):
     lift_cap: bool = False
     nonce: str | None = None
     full: bool = False
-    cross: bool = False
+    cross: str | None = None  # another agent's session or transcript
     no_critic: bool = False
     usage: bool = False
 
@@ -82,7 +82,7 @@ def make_plan(
     with closing(Prober(wiki, settings, embedder)) as prober:
         assessor = Assessor(prober, stamp, _judge(next(iter(consultants.values()), None)))
         verifier = Verifier(span.sessions, library, wiki.folder.name, hypotheses)
-        gate = Gate(verifier, assessor, decisions, embedder, cross=request.cross)
+        gate = Gate(verifier, assessor, decisions, embedder, cross=bool(request.cross))
         candidates = gate.admit([*request.offered, *(draft for _, draft in handoffs), *drafts])
         # A cross-reflection is already a second opinion.
         critic_name = "skipped"
@@ -115,7 +115,7 @@ def make_plan(
         candidates=tuple(ranked(candidates, cap)),
         critic=critic_name,
         usage=usage,
-        cross=request.cross,
+        cross=bool(request.cross),
         previewed=_previewed(candidates, settings.wiki),
         notes=tuple(notes),
         diagnostics=tuple(
@@ -218,8 +218,8 @@ def _judge(consultant: Consultant | None) -> Judge | None:
     if consultant is None:
         return None
 
-    def judge(claim: str, hit: Hit) -> tuple[Verdict, str] | None:
-        verdict = review.judge(consultant, claim, hit)
+    def judge(candidate: Candidate, hit: Hit) -> tuple[Verdict, str] | None:
+        verdict = review.judge(consultant, candidate, hit)
         return (verdict, consultant.name) if verdict else None
 
     return judge

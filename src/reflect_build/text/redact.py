@@ -1,6 +1,7 @@
 """Removing secrets from text before it is stored, shown or sent."""
 
 import re
+import zlib
 from functools import cached_property, lru_cache
 
 from reflect_build.text.plain import clip, one_line, printable
@@ -37,14 +38,14 @@ class _Rule:
     def __init__(self, label: str, cues: tuple[str, ...], pattern: str) -> None:
         self.label = label
         self.cues = cues  # lower-case; most text has none, and skips the pattern
-        self._source = pattern  # replaces its `secret` group
+        self.source = pattern  # replaces its `secret` group
 
     def applied_to(self, text: str) -> str:
         return self._pattern.sub(self._marked, text)
 
     @cached_property
     def _pattern(self) -> re.Pattern[str]:
-        return re.compile(self._source)
+        return re.compile(self.source)
 
     def _marked(self, match: re.Match[str]) -> str:
         if "[redacted" in match["secret"]:
@@ -174,6 +175,12 @@ _SECRET_KEY = re.compile(rf"(?i){_SECRET_NAME}$|^authorization$")
 
 _CUES = tuple(dict.fromkeys(cue for rule in _RULES for cue in rule.cues))
 _SPANS_LINES = frozenset({"private key", "private-lines", "machine ", "authorization"})
+
+
+def rules_stamp() -> int:
+    """Changes with the rules, so that what was kept under earlier ones is redacted again."""
+    rules = [(rule.cues, rule.source) for rule in _RULES]
+    return zlib.crc32(repr((rules, _NAMED_VALUE.pattern, _SECRET_KEY.pattern)).encode())
 
 
 def redact(text: str) -> str:

@@ -4,15 +4,19 @@ import copy
 import os
 import posixpath
 from collections import defaultdict
+from collections.abc import Callable, Mapping
 from functools import cached_property
 from pathlib import Path, PurePosixPath
+from typing import TypeVar
 
+from reflect_build.cache.results import Cache
 from reflect_build.settings.layout import Layout
 from reflect_build.settings.resolve import Settings
 from reflect_build.wiki.page import Page
 from reflect_build.wiki.project_files import ProjectFiles, name_key
-from reflect_build.wiki.remembered import of_each
 from reflect_build.wiki.walk import files_in
+
+T = TypeVar("T")
 
 
 class Wiki:
@@ -129,6 +133,29 @@ class Wiki:
         is_unique = set(self._by_base_name.get(name_key(base), ())) <= {name}
         return f"[[{PurePosixPath(name).stem if is_unique else name}]]"
 
+    def of_each(
+        self, ask: Callable[[Page], T], shape: type[T], pages: Mapping[str, Page] | None = None
+    ) -> dict[str, T]:
+        """Without reading the pages that have not changed. `ask` must depend on the page alone."""
+        asked, found = self.pages if pages is None else pages, {}
+        question = f"{ask.__module__}.{ask.__qualname__}"
+
+        def answer(name: str) -> T:
+            return ask(asked[name])
+
+        with Cache(self.cache) as cache, cache.by_file("wiki:answers", shape, question) as answers:
+            for name, page in asked.items():
+                found[name] = answers.derive(name, page.stamp, answer)
+                # A page that read badly is read again, so that its warning is given while it holds.
+                if page.problems and any(each.kind != "front matter" for each in page.problems):
+                    answers.current.pop(name, None)
+        return found
+
+    def pages_where(
+        self, holds: Callable[[Page], bool], pages: Mapping[str, Page]
+    ) -> dict[str, Page]:
+        return {name: pages[name] for name, yes in self.of_each(holds, bool, pages).items() if yes}
+
     def _by_name(self, target: str, source: str) -> str | None:
         beside = posixpath.normpath(posixpath.join(posixpath.dirname(source), target))
         from_root = target.lstrip("/")
@@ -155,7 +182,7 @@ class Wiki:
 
     @cached_property
     def _aliases(self) -> dict[str, str]:
-        listed = of_each(self._every_page, _aliases_of, list[str], self.cache)
+        listed = self.of_each(_aliases_of, list[str], self._every_page)
         return {name_key(alias): name for name in reversed(listed) for alias in listed[name]}
 
     @cached_property

@@ -12,8 +12,9 @@ from reflect_build.accounts.waste.table import waste_table
 from reflect_build.cli import building, documents, options, reports
 from reflect_build.cli.options import runs_with_settings
 from reflect_build.cli.output import Output
-from reflect_build.search.find import drop_session_index
-from reflect_build.sessions.library import find_session, forget_sessions
+from reflect_build.jobs import forgetting
+from reflect_build.sessions.library import find_session
+from reflect_build.sessions.results import derive_each
 from reflect_build.settings.resolve import Settings
 
 
@@ -28,8 +29,8 @@ def show(settings: Settings, output: Output, session: str) -> None:
     library = building.read(settings, output)
     account = account_for(find_session(library, session), library, settings)
     table = partial(waste_table, prices=prices_for(library, settings))
-    tables = library.each(
-        "waste", tuple[WasteRow, ...], table, library.sessions, prices_stamp(settings)
+    tables = derive_each(
+        library, "waste", tuple[WasteRow, ...], table, library.sessions, prices_stamp(settings)
     )
     everywhere = [row for rows in tables for row in rows]
     output.document |= documents.account_json(account, everywhere)
@@ -42,12 +43,11 @@ def show(settings: Settings, output: Output, session: str) -> None:
 @options.project
 @runs_with_settings
 def forget(settings: Settings, output: Output, session: tuple[str, ...]) -> None:
-    """Delete the stored digest of each SESSION."""
-    forgotten = [digest.header for digest in forget_sessions(settings, list(session))]
-    drop_session_index(settings)
+    """Delete what is stored of each SESSION, apart from approved findings."""
+    forgotten = forgetting.forget(settings, session)
     output.document["forgotten"] = [header.id for header in forgotten]
     for header in forgotten:
         returns = any(Path(path).exists() for path in header.stamps)
         remark = " Its transcript still exists, and is read again until you delete it." * returns
         output.say(f"Forgot {header.id}.{remark}")
-    output.say("Run `reflect-build` to remove the pages, and any quote in the saved preview.")
+    output.say("Run `reflect-build` to remove its pages from the site.")

@@ -41,7 +41,7 @@ def demo(root: str | None, out: str | None, yes: bool, offline: bool, as_json: b
         output.say(f"An invented project, in {settings.root}\n")
         output.document["root"] = str(settings.root)
         job.run_main_job(
-            settings, output, job.SweepOptions(), may_ask=not yes, stand_in="recommended"
+            settings, output, job.request_of(), may_ask=not yes, stand_in="recommended"
         )
 
     with_reporting(output, run)

@@ -25,8 +25,7 @@ from reflect_build.system.disk import real_path
 @runs_with_settings
 def sweep(settings: Settings, output: Output, **sweeping: Any) -> None:
     """Preview findings and save the plan. Never writes to the wiki."""
-    embedder = job.embedder_for(settings, output)
-    _, plan = job.preview(settings, output, job.SweepOptions(**sweeping), embedder)
+    _, plan = job.preview(settings, output, job.request_of(**sweeping))
     if plan.numbered:
         output.say(f"\n{job.HOW_TO_APPLY}")
 

@@ -6,14 +6,14 @@ from reflect_build.cli import building, job, options, reports
 from reflect_build.cli.options import runs_with_settings
 from reflect_build.cli.output import Output
 from reflect_build.cli.prompt import show_diff
-from reflect_build.records.problems import UsageError
+from reflect_build.jobs import writing
+from reflect_build.jobs.sweeping import amend
+from reflect_build.jobs.writing import diff_of
 from reflect_build.settings.resolve import Settings
 from reflect_build.sweep.handoffs import hand_off
-from reflect_build.sweep.plan import amended
-from reflect_build.sweep.review.approval import diff_of
+from reflect_build.sweep.review.next_steps import queue_ideas
 from reflect_build.sweep.review.plans import load_plan, save_plan
 from reflect_build.sweep.review.selection import parse_answer
-from reflect_build.wiki.writing.writer import open_writer
 
 
 @click.command()
@@ -41,17 +41,14 @@ def apply(
     SELECTION is 1, 1,3, "1 and 3", all, "all but 2", none, recommended,
     or a mix such as "1, strike 2, defer 3, queue 4".
     """
-    plan, embedder = load_plan(settings), job.embedder_for(settings, output)
-    for n, wording in (*reword, *((n, None) for n in as_page)):
-        if n not in plan.numbered:
-            raise UsageError(f"the preview has no item {n}", "Give a number from the preview.")
-        plan = amended(settings, plan, n, embedder, claim=wording)
+    wordings = (*reword, *((n, None) for n in as_page))
+    plan = amend(settings, load_plan(settings), wordings, output.aside)
     answer = parse_answer(" ".join(selection), plan)
     if diff:
         output.document["diff"] = text = diff_of(settings, plan, answer.rulings or {})
         show_diff(text, output)
         return
-    if reword or as_page:
+    if wordings:
         save_plan(settings, plan)
     if job.carry_out(settings, plan, answer, output, commit=commit):
         building.refresh_site(settings, output)
@@ -63,9 +60,8 @@ def apply(
 @runs_with_settings
 def undo(settings: Settings, output: Output) -> None:
     """Reverse the last write, unless its pages have changed since."""
-    with open_writer(settings) as writer:
-        output.warn(writer.problems)
-        changes = writer.undo()
+    changes, problems = writing.undo(settings)
+    output.warn(problems)
     output.document["files"] = [str(change.path) for change in changes]
     for change in changes:
         verb = "Removed" if change.before is None else "Restored"
@@ -80,7 +76,7 @@ def undo(settings: Settings, output: Output) -> None:
 @options.after_recovery
 def queue(settings: Settings, output: Output, numbers: tuple[int, ...]) -> None:
     """Add item N's recommended next step to IDEAS.md."""
-    job.queue(settings, load_plan(settings), numbers, output)
+    job.report_queued(queue_ideas(settings, load_plan(settings), numbers), output)
 
 
 @click.command()

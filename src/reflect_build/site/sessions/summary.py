@@ -17,6 +17,7 @@ from reflect_build.agents.table import AGENTS
 from reflect_build.records.cards import Sessions
 from reflect_build.records.session import Session, short_id
 from reflect_build.sessions.library import Library
+from reflect_build.sessions.results import derive_each
 from reflect_build.settings.resolve import Settings
 from reflect_build.site.addresses import file_name
 from reflect_build.text.redact import redact
@@ -52,7 +53,8 @@ class Summary(Struct, frozen=True, kw_only=True, dict=True):
 
 def summaries_of(sessions: Sessions, library: Library, settings: Settings) -> list[Summary]:
     prices, leaders = prices_for(library, settings), {s for r in library.runs for s in r.sessions}
-    return library.each(
+    return derive_each(
+        library,
         "summary",
         Summary,
         lambda session: _summarise(session, prices, has_runs=session.id in leaders),

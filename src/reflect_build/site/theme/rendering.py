@@ -5,14 +5,18 @@ import tempfile
 from collections.abc import Mapping
 from pathlib import Path
 
-from reflect_build.cache.results import Cache
+from reflect_build.cache.results import derive
 from reflect_build.site.parts import File, Part
 from reflect_build.site.theme.appearance import Appearance
 from reflect_build.site.theme.shells import Shell, Shells
 
 
 def theme_of(
-    appearance: Appearance, tabs: Mapping[str, str], shells: set[Shell], cache: Cache, looks: bytes
+    appearance: Appearance,
+    tabs: Mapping[str, str],
+    shells: set[Shell],
+    cache: Path | None,
+    looks: bytes,
 ) -> tuple[Shells, Part]:
     @functools.cache
     def built() -> tuple[dict[Shell, str], list[File]]:
@@ -23,5 +27,5 @@ def theme_of(
         return rendered, [File(*file) for file in files]
 
     stamp = looks, sorted(shells)
-    rendered = cache.remembered("site:shells", "", stamp, dict[Shell, str], lambda: built()[0])
+    rendered = derive(cache, "site:shells", "", stamp, dict[Shell, str], lambda: built()[0])
     return Shells(rendered), Part("theme", looks, lambda: built()[1])

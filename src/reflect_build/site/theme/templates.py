@@ -13,7 +13,7 @@ from markupsafe import Markup
 
 from reflect_build.accounts.calls import label, relative_to
 from reflect_build.accounts.waste.rows import biggest_saving, subtotals, total_usd
-from reflect_build.cache.results import code_stamp
+from reflect_build.cache.stamps import code_stamp
 from reflect_build.records.figures import dollars, duration, in_english, local_time
 from reflect_build.records.session import short_id
 from reflect_build.site.addresses import file_name, run_anchor

@@ -6,7 +6,8 @@ from functools import cached_property
 from msgspec import Struct
 from msgspec.structs import replace
 
-from reflect_build.cache.results import digest_of, open_cache
+from reflect_build.cache.results import Cache
+from reflect_build.cache.stamps import digest_of
 from reflect_build.records.problems import Diagnostic
 from reflect_build.site.addresses import wiki_file
 from reflect_build.site.wiki.attachments import Attachment, attachment_file
@@ -58,14 +59,14 @@ class LinkedWiki:
     @cached_property
     def survey(self) -> Survey:
         wiki, stamp = self.wiki, self.wiki.stamp
-        with open_cache(wiki.cache) as cache:
+        with Cache(wiki.cache) as cache:
             known = cache.get("wiki:survey", "", stamp, Survey)
         if known and known.answers == digest_of(wiki.project.answers(known.questions)):
             return known
         survey = self._surveyed()
         if any(None in page.relies_on.values() for page in self.shown.values()):
             return survey
-        with open_cache(wiki.cache) as cache:
+        with Cache(wiki.cache) as cache:
             return cache.put("wiki:survey", "", stamp, survey)
 
     @property

@@ -5,7 +5,8 @@ from functools import partial
 from msgspec import Struct
 from msgspec.structs import replace
 
-from reflect_build.cache.results import digest_of, open_cache
+from reflect_build.cache.results import Cache
+from reflect_build.cache.stamps import digest_of
 from reflect_build.site.wiki.wiki_render import Link, Rendered, render_wiki_page
 from reflect_build.system.parallel import worked_through
 from reflect_build.text.redact import redact
@@ -27,7 +28,7 @@ class ShownPage(Struct, frozen=True, kw_only=True):
 
 def shown_pages(resolver: Resolver) -> dict[str, ShownPage]:
     wiki = resolver.wiki
-    with open_cache(wiki.cache) as cache:
+    with Cache(wiki.cache) as cache:
         known = cache.table(_KIND, ShownPage)
         earlier = ((name, known(name, wiki.place)) for name in wiki.pages)
         pages = {name: page for name, page in earlier if page and _holds(page, resolver)}

@@ -6,7 +6,7 @@ from functools import partial
 
 from markupsafe import escape
 
-from reflect_build.cache.results import digest_of
+from reflect_build.cache.stamps import digest_of
 from reflect_build.records.problems import Diagnostic, reason_of
 from reflect_build.site.addresses import WIKI, wiki_file
 from reflect_build.site.overviews.contents import Contents

@@ -18,7 +18,7 @@ from reflect_build.sweep.gate.route import HANDOFF, route
 from reflect_build.text.plain import fingerprint
 from reflect_build.wiki.rules import rule_addition
 
-Judge = Callable[[str, Hit], tuple[Verdict, str] | None]  # the verdict, and who gave it
+Judge = Callable[[Candidate, Hit], tuple[Verdict, str] | None]  # the verdict, and who gave it
 
 
 class Assessor:
@@ -67,7 +67,7 @@ class Assessor:
             dedup = replace(dedup, verdict="new", since=None, is_certain=True)
         is_doubtful = dedup.verdict == "unresolved" or not dedup.is_certain
         is_open = is_doubtful and dedup.hits and candidate.status == "proposed"
-        if self._judge and is_open and (judged := self._judge(candidate.claim, dedup.hits[0])):
+        if self._judge and is_open and (judged := self._judge(candidate, dedup.hits[0])):
             since = (
                 self._prober.recurred_since(candidate, dedup.hits[0])
                 if judged[0] == "recorded"

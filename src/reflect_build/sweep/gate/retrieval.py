@@ -5,7 +5,7 @@ import secrets
 from functools import cached_property
 from typing import TYPE_CHECKING, NamedTuple
 
-from reflect_build.cache.results import open_cache
+from reflect_build.cache.results import derive
 from reflect_build.cache.vectors import cached_vectors
 from reflect_build.llm.embedder import Embedder
 from reflect_build.records.findings import Hit
@@ -55,7 +55,7 @@ class Retriever:
     @cached_property
     def _index(self) -> SearchIndex:
         """Most sessions teach nothing, and need no search."""
-        return SearchIndex(self._pages, self._cache, redact_in_place)
+        return SearchIndex(self._pages, self._cache)
 
     def find(self, claim: str) -> Found:
         passages = self._index.search(claim, BY_WORDS)
@@ -121,7 +121,7 @@ class Retriever:
 
     @cached_property
     def _statements(self) -> list[Passage]:
-        return self._index.statements(max(1, STATEMENT_BUDGET // max(1, len(self._pages))))
+        return self._index.leading(max(1, STATEMENT_BUDGET // max(1, len(self._pages))))
 
     @cached_property
     def _statement_vectors(self) -> "NDArray[np.float32]":
@@ -132,8 +132,7 @@ class Retriever:
             return cached_vectors(spans, self._embedder, self._cache).tobytes()
 
         texts = [passage.text for passage in self._statements]
-        with open_cache(self._cache) as cache:
-            rows = cache.remembered("statements", "", texts, bytes, gathered)
+        rows = derive(self._cache, "statements", "", texts, bytes, gathered)
         return np.frombuffer(rows, np.float32).reshape(len(texts), -1)
 
 

@@ -37,9 +37,9 @@ class _Relation(Struct):
     relation: Literal["same", "contradicts", "different", "unsure"]
 
 
-def judge(consultant: Consultant, claim: str, hit: Hit) -> Verdict | None:
-    material = _as_json({"claim": claim, "passage": redact(hit.text)})
-    question = Question(JUDGE, material, schema_of(_Relation))
+def judge(consultant: Consultant, candidate: Candidate, hit: Hit) -> Verdict | None:
+    material = _as_json({"claim": candidate.claim, "passage": redact(hit.text)})
+    question = Question(JUDGE, material, schema_of(_Relation), _sessions_of(candidate))
     consultant.state_cost(f"judge a passage of {hit.page}", [question])
     answer = consultant.ask(question, _Relation, f"{hit.page}:{hit.line}")
     return _VERDICTS.get(answer.relation) if answer else None
@@ -56,7 +56,10 @@ def criticise(
         "wiki": [redact(hit.text) for hit in (candidate.dedup.hits[:3] if candidate.dedup else ())],
     }
     question = Question(
-        CRITIC, f"{_as_json(note)}\n{as_material(rows_of(around))}", schema_of(Critique)
+        CRITIC,
+        f"{_as_json(note)}\n{as_material(rows_of(around))}",
+        schema_of(Critique),
+        _sessions_of(candidate),
     )
     consultant.state_cost(f"criticise “{candidate.title}”", [question])
     answer = consultant.ask(question, Critique, f"“{candidate.title}”")
@@ -71,3 +74,7 @@ def criticise(
 
 def _as_json(value: object) -> str:
     return json.dumps(value, ensure_ascii=False)
+
+
+def _sessions_of(candidate: Candidate) -> tuple[str, ...]:
+    return tuple(evidence.session for evidence in candidate.evidence)

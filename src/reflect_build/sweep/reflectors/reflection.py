@@ -59,7 +59,11 @@ def reflect_with(consultant: Consultant, sessions: Sequence[Session]) -> Reflect
     most_bytes = consultant.limits.chunk_tokens * BYTES_PER_TOKEN
     # A session with no turn of the owner's may be one that a reflector command left behind.
     parts = [
-        (session, rows, Question(INSTRUCTIONS, as_material(rows), schema_of(_Findings)))
+        (
+            session,
+            rows,
+            Question(INSTRUCTIONS, as_material(rows), schema_of(_Findings), (session.id,)),
+        )
         for session in sessions
         if session.owner_turns
         for rows in chunks_of(rows_of(session.main.events), most_bytes)

@@ -2,20 +2,17 @@
 
 import difflib
 from collections.abc import Iterable, Mapping
-from pathlib import Path
-
-from msgspec import Struct
 
 from reflect_build.records import clock
 from reflect_build.records.clock import Stamp
-from reflect_build.records.findings import Candidate, NextStep, Plan, Route
-from reflect_build.records.problems import Diagnostic, ReflectError
+from reflect_build.records.findings import Applied, Candidate, Plan, Route, Ruling
+from reflect_build.records.problems import ReflectError
 from reflect_build.settings.resolve import Settings
 from reflect_build.sweep.gate.admission import evidence_hash
 from reflect_build.sweep.gate.rank import CUT
 from reflect_build.sweep.plan import content_hash
 from reflect_build.sweep.review.commit import check_committable, commit_files
-from reflect_build.sweep.review.decisions import FORMAT, Decision, Decisions, Review, Ruling
+from reflect_build.sweep.review.decisions import FORMAT, Decision, Decisions, Review
 from reflect_build.sweep.review.next_steps import next_step, next_steps
 from reflect_build.system.disk import real_path
 from reflect_build.wiki.entries.provenance import written_findings
@@ -23,18 +20,6 @@ from reflect_build.wiki.syntax.document import decode
 from reflect_build.wiki.vault import Wiki
 from reflect_build.wiki.writing.edits import Edits
 from reflect_build.wiki.writing.writer import Change, Writer, open_writer, read_if_present
-
-
-class Applied(Struct, frozen=True):
-    """What an answer did. Numbers are the preview's."""
-
-    written: tuple[Candidate, ...]
-    already_there: tuple[Candidate, ...]
-    rulings: dict[int, Ruling]
-    next_steps: tuple[NextStep, ...]
-    files: tuple[Path, ...]
-    commit: str | None
-    diagnostics: tuple[Diagnostic, ...]
 
 
 def apply_rulings(

@@ -3,19 +3,17 @@
 from collections.abc import Sequence
 from datetime import datetime
 from pathlib import Path
-from typing import Literal
 
 import msgspec
 from msgspec import Struct
 
+from reflect_build.records.findings import Ruling
 from reflect_build.records.problems import ReflectError
 from reflect_build.records.stored import DamagedError, decode_stored
 from reflect_build.text.encoding import encoding_of
 from reflect_build.wiki.writing.writer import Change, read_if_present
 
 FORMAT = 1
-# passed: proposed, and not mentioned in the answer.
-Ruling = Literal["approved", "struck", "deferred", "passed"]
 
 
 class _Line(Struct, frozen=True, kw_only=True, tag_field="event"):

@@ -1,5 +1,6 @@
 """The saved plan, which carries a preview over to `apply`."""
 
+from collections.abc import Collection
 from pathlib import Path
 
 import msgspec
@@ -40,6 +41,14 @@ def load_plan(settings: Settings) -> Plan:
     if plan.root != str(settings.root):
         raise ReflectError(f"was made for the project at {plan.root}", _SWEEP_AGAIN, path)
     return plan
+
+
+def forget_plans(settings: Settings, sessions: Collection[str]) -> None:
+    """Delete the saved plan, and any that was set aside, if it names one of these."""
+    for path in settings.state.glob("plan*.json"):
+        content = path.read_bytes()
+        if any(session.encode() in content for session in sessions):
+            path.unlink()
 
 
 def _path(settings: Settings) -> Path:

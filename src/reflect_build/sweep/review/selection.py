@@ -4,9 +4,8 @@ import re
 from itertools import pairwise
 from typing import NamedTuple
 
-from reflect_build.records.findings import Advice, Plan
+from reflect_build.records.findings import Advice, Plan, Ruling
 from reflect_build.records.problems import UsageError
-from reflect_build.sweep.review.decisions import Ruling
 
 EXAMPLES = (
     'Answer like 1, "1 and 3", all, "all but 2", none, "1, strike 2, defer 3" or recommended.'

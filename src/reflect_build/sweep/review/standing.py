@@ -4,9 +4,8 @@ import os
 from pathlib import Path
 
 from reflect_build.agents.table import instruction_folders
-from reflect_build.records.findings import RESIDUE, Candidate, Plan
+from reflect_build.records.findings import RESIDUE, Candidate, Plan, Ruling
 from reflect_build.settings.resolve import Settings
-from reflect_build.sweep.review.decisions import Ruling
 from reflect_build.system.disk import real_path
 from reflect_build.wiki.rules import rule_names
 

@@ -20,7 +20,6 @@ from reflect_build.records.hypotheses import (
 from reflect_build.records.problems import Diagnostic
 from reflect_build.text.plain import shorten
 from reflect_build.wiki.page import Page
-from reflect_build.wiki.remembered import pages_where
 from reflect_build.wiki.syntax.document import Document
 from reflect_build.wiki.syntax.escape import as_prose, as_yaml
 from reflect_build.wiki.syntax.markdown import parse, plain_text, split_front_matter
@@ -45,7 +44,7 @@ def is_hypothesis(page: Page) -> bool:
 
 
 def hypotheses_in(wiki: Wiki, problems: list[Diagnostic]) -> Iterator[Hypothesis]:
-    pages = pages_where(wiki.pages, is_hypothesis, wiki.cache).values()
+    pages = wiki.pages_where(is_hypothesis, wiki.pages).values()
     stems = Counter(page.stem for page in pages)
     for page in pages:
         if not page.front_matter:

@@ -10,7 +10,6 @@ from msgspec import Struct
 from reflect_build.records.clock import Stamp
 from reflect_build.records.findings import Candidate, Evidence
 from reflect_build.wiki.page import Page
-from reflect_build.wiki.remembered import of_each
 from reflect_build.wiki.syntax.escape import as_code, as_prose, as_quote
 from reflect_build.wiki.vault import Wiki
 
@@ -70,7 +69,7 @@ def provenance_lines(candidate: Candidate, stamp: Stamp) -> str:
 
 def written_findings(wiki: Wiki) -> list[Written]:
     """Newest first."""
-    by_page = of_each(wiki.pages, _findings_if_any, list[Written], wiki.cache)
+    by_page = wiki.of_each(_findings_if_any, list[Written])
     found = [finding for findings in by_page.values() for finding in findings]
     return sorted(found, key=lambda finding: finding.written, reverse=True)
 

@@ -1,0 +1,47 @@
+"""Building the site, and bringing one up to date after a write."""
+
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from reflect_build.records.problems import Diagnostic, ReflectError
+from reflect_build.sessions.library import Library, read_library
+from reflect_build.settings.resolve import Settings
+from reflect_build.site.output import Built, check_output_folder, is_our_site, is_public_site
+from reflect_build.sweep.review.plans import load_plan
+from reflect_build.sweep.scope import scope_of
+
+__all__ = ["Built", "build", "check_output_folder", "refresh", "whole_project"]
+
+
+def build(settings: Settings, library: Library, *, public: bool = False) -> Built:
+    from reflect_build.site import build as site  # slow to import, and a write may need no site
+
+    return site.build(settings, library, public=public)
+
+
+def whole_project(settings: Settings) -> Settings:
+    """These options narrow a sweep. The site that follows one still covers the project."""
+    return replace(settings, sessions=(), since=None)
+
+
+def refresh(settings: Settings) -> Built | Diagnostic | None:
+    """From what the sweep read, or is named. None: there is no site. A failure is no error."""
+    try:
+        scope = load_plan(settings).scope
+    except ReflectError:
+        scope = scope_of(settings)
+    out = next((folder for folder in (Path(scope.out), settings.out) if is_our_site(folder)), None)
+    if out is None:
+        return None
+    settings = replace(
+        whole_project(settings),
+        transcripts=settings.transcripts or tuple(map(Path, scope.transcripts)),
+        events=settings.events or tuple(map(Path, scope.events)),
+        all_projects=settings.all_projects or scope.all_projects,
+        out=out,
+    )
+    try:
+        return build(settings, read_library(settings), public=is_public_site(out))
+    except ReflectError as error:
+        return Diagnostic(error.path, None, f"the site was not refreshed: {error.message}")

@@ -1,0 +1,57 @@
+"""From sessions to a saved plan, and the owner's changes to that plan."""
+
+from collections.abc import Callable, Iterable
+
+from msgspec.structs import replace
+
+from reflect_build.llm.embedder import Embedder
+from reflect_build.records.findings import Plan
+from reflect_build.records.problems import UsageError
+from reflect_build.sessions.library import Library, read_library
+from reflect_build.settings.resolve import Settings
+from reflect_build.sweep.plan import SweepRequest, amended, make_plan
+from reflect_build.sweep.review.plans import save_plan
+from reflect_build.sweep.scope import scope_of
+from reflect_build.system.disk import real_path
+
+__all__ = ["SweepRequest", "amend", "sweep"]
+
+
+def sweep(
+    settings: Settings,
+    request: SweepRequest,
+    announce: Callable[[str], None],
+    library: Library | None = None,
+) -> tuple[Library, Plan]:
+    """`announce` is told of a download or a cost before it happens."""
+    if request.cross is not None and request.nonce is not None:
+        raise UsageError("a nonce only proves one's own session", "Leave it out with --cross.")
+    swept = settings if request.cross is None else _aimed_at(request.cross, settings)
+    library = read_library(swept) if library is None else library
+    embedder = Embedder(offline=settings.offline, announce=announce)
+    plan = replace(make_plan(swept, library, embedder, request), scope=scope_of(settings))
+    save_plan(settings, plan)
+    return library, plan
+
+
+def amend(
+    settings: Settings,
+    plan: Plan,
+    wordings: Iterable[tuple[int, str | None]],
+    announce: Callable[[str], None],
+) -> Plan:
+    """Each item in new words, or for None as a page of its own. The caller saves the plan."""
+    embedder = Embedder(offline=settings.offline, announce=announce)
+    for n, wording in wordings:
+        if n not in plan.numbered:
+            raise UsageError(f"the preview has no item {n}", "Give a number from the preview.")
+        plan = amended(settings, plan, n, embedder, claim=wording)
+    return plan
+
+
+def _aimed_at(target: str, settings: Settings) -> Settings:
+    """`--cross` names a transcript, or a session of any project."""
+    path = real_path(target)
+    if path.exists() or path.suffix == ".jsonl":
+        return replace(settings, transcripts=(path,), sessions=())
+    return replace(settings, sessions=(target,), all_projects=True)
