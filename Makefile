@@ -1,10 +1,16 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: test lint bench demo format gold prices screenshot
+.PHONY: test quick test-shared lint bench demo format gold prices screenshot
 
 test: lint
-	$(BIN)/pytest
+	$(BIN)/pytest -m "not shared"
+
+quick: .venv/.dev
+	$(BIN)/pytest -q -m "not slow and not shared"
+
+test-shared: .venv/.dev
+	$(BIN)/pytest -m shared
 
 lint: .venv/.dev
 	$(BIN)/ruff check .

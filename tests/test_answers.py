@@ -10,6 +10,8 @@ import pytest
 
 from reflect_build import api
 
+pytestmark = pytest.mark.slow
+
 CLAIMS = (
     "Invoices are archived quarterly.",
     "The logo stays monochrome.",

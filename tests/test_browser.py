@@ -15,6 +15,8 @@ from tests.conftest import REAL_ENVIRONMENT, REPOSITORY, unavailable
 from tests.rollouts import Rollout
 from tests.transcripts import Transcript, tokens
 
+pytestmark = pytest.mark.slow
+
 expect.set_options(timeout=15_000)
 HOSTILE = "<img src=x onerror=console.error(1)><script>console.error(2)</script>"
 

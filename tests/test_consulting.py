@@ -8,6 +8,8 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 
+pytestmark = pytest.mark.slow
+
 SAID = "ugh, leave harbour names how locals spell them"
 CLAIM = "Harbour names keep their local spelling."
 FINDING = {"kind": "knowledge", "claim": CLAIM, "evidence": [{"line": 1, "quote": SAID[5:]}]}

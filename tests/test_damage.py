@@ -10,6 +10,8 @@ import pytest
 
 from tests.faults import Faults, checkpoint, files_in
 
+pytestmark = pytest.mark.slow
+
 CLAIM = "Use pnpm for installs."
 
 

@@ -10,6 +10,8 @@ import pytest
 
 from reflect_build.text import redact
 
+pytestmark = pytest.mark.slow
+
 SAID = "Never let the zugzwang tables into a release."
 FINDING = {"kind": "context", "claim": SAID, "evidence": [{"line": 1, "quote": SAID}]}
 ANSWERER = f"""

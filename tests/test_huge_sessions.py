@@ -13,6 +13,8 @@ from reflect_build.text import ration
 from reflect_build.text.plain import clipped_parts
 from tests.sites import broken_links
 
+pytestmark = pytest.mark.slow
+
 SECRET = "sk-ant-" + "a1" * 40
 
 

@@ -11,6 +11,8 @@ from reflect_build.agents.jsonl import LONGEST_LINE, numbered_lines
 from tests.faults import in_a_child
 from tests.stores import Store
 
+pytestmark = pytest.mark.slow
+
 SPARE_BYTES = 100_000_000  # less than one line over the limit
 BOMB = "a0: &a0 [x, x, x, x, x, x, x, x, x]\n" + "".join(
     f"a{n}: &a{n} [{', '.join([f'*a{n - 1}'] * 9)}]\n" for n in range(1, 12)

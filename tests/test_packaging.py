@@ -15,6 +15,8 @@ from reflect_build.cli import main
 from tests.conftest import REAL_ENVIRONMENT, REPOSITORY
 from tests.sites import broken_links
 
+pytestmark = pytest.mark.slow
+
 
 def run(*command, **options):
     done = subprocess.run(command, capture_output=True, text=True, **options)

@@ -20,6 +20,8 @@ from reflect_build.wiki.writing.edits import Edits
 from tests.test_wiki import AWKWARD
 from tests.transcripts import Transcript, tokens
 
+pytestmark = pytest.mark.slow
+
 START = datetime(2026, 9, 13, tzinfo=UTC)
 FINDING = "0123456789ab"
 LINES = [

@@ -18,6 +18,8 @@ from reflect_build.site.theme import templates
 from reflect_build.system import parallel
 from tests.sites import files_of
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def built(project):

@@ -16,6 +16,8 @@ from reflect_build.system import git
 from tests.faults import files_in, in_a_child, needs_fork, owners_files
 from tests.sites import broken_links
 
+pytestmark = pytest.mark.slow
+
 CLAIMS = ("Use pnpm for installs.", "Fonts are served locally.", "The logo stays monochrome.")
 pytestmark = needs_fork
 

@@ -17,6 +17,8 @@ from reflect_build.site.search_index import SearchIndex
 from tests.conftest import REPOSITORY
 from tests.sites import broken_links, content_of, files_of, follow
 
+pytestmark = pytest.mark.slow
+
 HOSTILE = '<script>alert(1)</script> <img src=x onerror=y> [a](javascript:b) {{ 7*7 }} "'
 
 

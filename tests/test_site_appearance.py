@@ -9,6 +9,8 @@ import pytest
 from tests.conftest import REPOSITORY
 from tests.sites import broken_links, content_of, files_holding, files_of, page_of
 
+pytestmark = pytest.mark.slow
+
 LISTED = "site_name: Shop\ndocs_dir: wiki\nplugins: [reflect-build]\n"
 
 

@@ -20,6 +20,8 @@ from tests.sites import broken_links, content_of, follow, page_of, rows_of
 from tests.test_guidance import fired, log
 from tests.transcripts import tokens
 
+pytestmark = pytest.mark.slow
+
 
 def built(project, t, folder="transcripts"):
     project.install(t)

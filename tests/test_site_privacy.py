@@ -8,6 +8,8 @@ from reflect_build.site.scrubbing import LocalPaths
 from reflect_build.sweep.review.plans import load_plan
 from tests.sites import broken_links, content_of, files_holding, files_of, rows_of
 
+pytestmark = pytest.mark.slow
+
 # Assembled here, so that no scanner takes this file for a leak.
 BODY = "Zx9" + "qT4mB7" * 6
 SECRETS = (

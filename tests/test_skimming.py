@@ -7,6 +7,8 @@ import pytest
 from reflect_build.sessions import shelf
 from tests.transcripts import Transcript, tokens
 
+pytestmark = pytest.mark.slow
+
 NOTE = "only skimmed"
 
 

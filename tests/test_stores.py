@@ -7,6 +7,8 @@ import pytest
 from tests.sites import broken_links, content_of
 from tests.stores import Store, record
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def store(project):

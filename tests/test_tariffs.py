@@ -12,6 +12,8 @@ from reflect_build.accounts import tariffs
 from reflect_build.accounts.prices import PriceList
 from reflect_build.records.usage import Request, Tokens
 
+pytestmark = pytest.mark.slow
+
 DATES = [datetime(y, m, 15, 12, tzinfo=UTC) for y in (2025, 2026) for m in (1, 7, 12)]
 PROMPTS = [3_000, 100_000, 100_001, 200_000, 200_001, 272_000, 272_001, 900_000]
 

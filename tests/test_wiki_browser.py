@@ -1,8 +1,11 @@
 """The wiki's pages in Chromium."""
 
+import pytest
 from playwright.sync_api import expect
 
 from tests.test_browser import browser, page  # noqa: F401
+
+pytestmark = pytest.mark.slow
 
 # ruff: noqa: F811
 

@@ -19,6 +19,8 @@ from reflect_build.wiki.vault import Wiki
 from tests.sites import broken_links, content_of, follow
 from tests.test_wiki import AWKWARD, SEEDED
 
+pytestmark = pytest.mark.slow
+
 GUIDE = """\
 ---
 aliases: [The manual]

@@ -17,6 +17,8 @@ from reflect_build.records import clock
 from reflect_build.wiki.writing import writer
 from tests.faults import Faults, checkpoint, dies_at_rename, needs_fork, owners_files
 
+pytestmark = pytest.mark.slow
+
 REGISTER = "## Open\n\n### [2026-01-01] deploy — skips a host (minor)\n\n## Closed\n"
 WRITES = {
     "apply": ["apply", "2"],
