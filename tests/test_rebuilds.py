@@ -17,6 +17,10 @@ from reflect_build.site.parts import Layout
 from reflect_build.site.theme import templates
 from reflect_build.system import parallel
 from tests.sites import files_of
+from tests.stores import record
+
+NOON = 1_790_000_000
+ISSUE = "### [2026-09-01] export — a row is lost (major)\n- **Symptom**: see ![[trace.png]]\n"
 
 pytestmark = pytest.mark.slow
 
@@ -178,6 +182,68 @@ def test_an_unchanged_rebuild_changes_no_file(built, laid_out):
     shutil.rmtree(built.root / ".reflect/cache")
     built.run("site")
     assert times_of(built.site) == before
+
+
+@pytest.fixture
+def surveyed(built, monkeypatch):
+    """With something on every overview."""
+    monkeypatch.setenv("SOURCE_DATE_EPOCH", str(NOON))
+    write(built, "reflect.toml", 'stores = ["world"]')
+    write(built, "world/pipeline.jsonl", json.dumps(record(0, 0.9, "CORRECTED")))
+    built.page("developments/known-issues.md", f"## Open\n\n{ISSUE}")
+    built.page("cache.md", "The cache copes with any load we have tried.\n")
+    write(built, "CLAUDE.md", "- Use `just`, never `make`.\n")
+    built.run("prevents", "CLAUDE.md:1", "command: make", "--since", "2026-09-01")
+    record_a_run(built, "run-a")
+    built.offer("Refunds need two signatures.")
+    built.run("site")
+    return built
+
+
+def record_a_run(project, name):
+    events = ({"event": "run-open"}, {"event": "gate", "item": "P1", "context": 84_000})
+    about = {"run": name, "session": project.transcript("first").id}
+    path = project.home / f".llm-wiki/spawn-records/{name}.jsonl"
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_text("".join(json.dumps(about | event) + "\n" for event in events))
+
+
+def tear_a_line(project):
+    with transcript_file(project, "first").open("a") as file:
+        file.write("not JSON\n")
+
+
+OVERVIEW_CHANGES = {
+    "the saved plan": lambda p: p.sweep(p.transcript("offers")),
+    "a decision": lambda p: p.run("apply", "defer 1"),
+    "a run record": lambda p: record_a_run(p, "run-b"),
+    "a store": lambda p: write(p, "world/pipeline.jsonl", json.dumps(record(0, 0.6, "CORRECTED"))),
+    "git history": lambda p: p.commit("--date", "2026-08-20T12:00:00Z"),
+    "a rule file": lambda p: write(p, "CLAUDE.md", "- Be brief.\n"),
+    "a diagnostic": tear_a_line,
+    "a file that an issue links to": lambda p: write(p, "trace.png", "Picture"),
+    "the day": lambda p: os.environ.update(SOURCE_DATE_EPOCH=str(NOON + 86_400)),
+}
+
+
+@pytest.mark.parametrize("change", OVERVIEW_CHANGES.values(), ids=OVERVIEW_CHANGES)
+def test_the_overviews_follow_all_that_they_show(surveyed, change):
+    test_a_cached_build_equals_a_clean_one(surveyed, change)
+
+
+def test_a_second_build_that_day_renders_no_template(surveyed, monkeypatch):
+    rendered, render = [], templates.Templates.render
+
+    def counted(me, name, **context):
+        rendered.append(name)
+        return render(me, name, **context)
+
+    monkeypatch.setattr(templates.Templates, "render", counted)
+    monkeypatch.setenv("SOURCE_DATE_EPOCH", str(NOON + 60))
+    surveyed.run("site")
+    assert rendered == []
+    clean_build(surveyed)
+    assert {"home.html", "sweep.html", "outcomes/hypothesis.html"} <= set(rendered)
 
 
 def test_a_new_session_or_page_leaves_the_others_alone(built, laid_out):

@@ -77,8 +77,9 @@ class Site:
 
     def parts(self) -> list[Part]:
         overviews = (page.knowing(self.contents) for page in self._overviews)
+        stamp = self.contents.stamp
         return [
-            *(Part(page.path, None, partial(iter, [page])) for page in overviews),
+            *(Part(page.path, stamp, partial(iter, [page])) for page in overviews),
             *wiki_section.wiki_parts(self.contents),
             *self._session_parts(),
         ]

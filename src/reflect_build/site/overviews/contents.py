@@ -6,6 +6,7 @@ from datetime import date
 from reflect_build.accounts.meter import total_of
 from reflect_build.accounts.runs import RunAccount
 from reflect_build.accounts.waste.rows import WasteRow, dearest_first
+from reflect_build.cache.stamps import digest_of
 from reflect_build.outcomes.analysis import Outcomes
 from reflect_build.outcomes.recurrence.fixes import FixResult
 from reflect_build.records import clock
@@ -55,6 +56,17 @@ class Contents:
             for each in (outcomes.learning.hypotheses if outcomes else ())
         }
         self.skipped = skipped
+
+    @property
+    def stamp(self) -> bytes:
+        """Of all that it was given, and the day. Whatever else it holds follows from those."""
+        wiki, survey = self.wiki, self.linked.survey
+        return digest_of(
+            (wiki.stamp, wiki.layout, wiki.skipped, self.issues),
+            (survey.looks, survey.answers, survey.dead_links, survey.problems),
+            (self.learned, self.summaries, list(self.runs.values()), self.sweep),
+            (self.outcomes, self.fixes, self.skipped, self.public, self.today),
+        )
 
     @property
     def waste_rows(self) -> list[WasteRow]:
