@@ -330,3 +330,11 @@ def test_a_second_build_waits_for_the_first(built, monkeypatch):
     with output.open_site_folder(built.site, built.settings().state / "site-lock", public=False):
         assert "another run is building" in built.run("site", status=1).stderr
     built.run("site")
+
+
+def test_a_project_where_no_lock_can_be_made_is_still_built(tmp_path):
+    (tmp_path / "state").write_text("A file is in the way, which stops even the superuser.")
+    out = tmp_path / "out"
+    with output.open_site_folder(out, tmp_path / "state/site-lock", public=False) as folder:
+        folder.swap_in([folder.stage("index.html", b"Built")])
+    assert (out / "index.html").read_bytes() == b"Built"

@@ -24,7 +24,9 @@ SAVED_AS = {
     "BOM and CRLF": lambda text: codecs.BOM_UTF8 + text.replace("\n", "\r\n").encode(),
     "UTF-16": lambda text: text.replace("\n", "\r\n").encode("utf-16"),
     "UTF-16 with no mark": lambda text: text.encode("utf-16-be"),
+    "UTF-16, big-endian": lambda text: f"\ufeff{text}".encode("utf-16-be"),
     "UTF-32": lambda text: text.encode("utf-32"),
+    "UTF-32, big-endian": lambda text: f"\ufeff{text}".encode("utf-32-be"),
 }
 REGISTER = "## open\n\n### [13 Sep 2026] café — is shut (MAJOR)\n\n## CLOSED\n"
 
@@ -85,9 +87,37 @@ def test_settings_candidates_and_the_pages_that_are_added_to(project, save):
     assert [issue.severity for issue in read_issues(register)] == ["minor", "major"]
     assert "Crêpes" in log.text
     for page in (register, log):
-        as_if_typed = page.text.removeprefix("\ufeff").replace("\r\n", "\n")
+        as_if_typed = page.text.replace("\r\n", "\n")
         assert page.file.read_bytes() == save(project.home / "again", as_if_typed).read_bytes()
     assert project.json("check")["faults"] == []
+
+
+@pytest.mark.parametrize("count", [1, 2, 3, 4, 512])
+def test_nul_padding_at_the_start_is_not_taken_for_an_encoding(project, count):
+    t = project.transcript()
+    t.user(CLAIM)
+    project.install(t).write_bytes(bytes(count) + t.text().encode())
+    assert project.json("show", t.id)["turns"][0]["text"] == CLAIM
+    project.page("menu.md", bytes(count) + CLAIM.encode())
+    assert CLAIM in Wiki(project.wiki).pages["menu.md"].text
+
+
+@pytest.mark.parametrize(
+    ("yaml", "value"),
+    [
+        ("a: [https://x.test/a?b, 12:30]", ["https://x.test/a?b", "12:30"]),
+        ("a: no", "no"),
+        ("a:\tone\ttwo\t# a comment\n\t\nb: 1", "one two"),
+        ("a: {{date}} at {{time:HH}}", "{{date}} at {{time:HH}}"),
+        ("a:\r\n- {{title}}: notes\r", ["{{title}}: notes"]),
+        ('a: "Write: {{date}}"', "Write: {{date}}"),
+        ("a: |\n  b: {{date}}\n\n  - {{time}}\nc: {{date}}", "b: {{date}}\n\n- {{time}}\n"),
+    ],
+)
+def test_front_matter_is_yaml_1_2_with_placeholders(project, yaml, value):
+    project.page("a.md", f"---\n{yaml}\n---\n".encode())
+    page = Wiki(project.wiki).pages["a.md"]
+    assert (page.front_matter.get("a"), page.problems) == (value, [])
 
 
 def test_windows_1252_is_named_wherever_it_is_met(project):
@@ -190,7 +220,12 @@ def test_a_time_in_other_spellings(written):
 
 
 @pytest.mark.parametrize(
-    "written", ["01/02/2026", "1.2.26", "2026-02-30", "13 Sep 2026 9:05 PM", "9 Foo 2026", True, 7]
+    "written",
+    [
+        *("01/02/2026", "1.2.26", "2026-02-30", "13 Sep 2026 9:05 PM", "9 Foo 2026", True, 7),
+        *("2026/13/01", "Sep 2026", "13 Sep", "9 Mon 2026", "09:05", "Monday", "45 Sep 2026"),
+        *("13 Sep 2026 9:05 EST", "13 Sep 2026 9:05 UTC+1", "13 Sep 2026 9:05 +99:00"),
+    ],
 )
 def test_a_time_that_could_be_misread_is_not_guessed(written):
     assert parse_time(written) is None

@@ -1,6 +1,5 @@
 """Streaming JSON Lines, where a bad line costs only that line."""
 
-import codecs
 import io
 import json
 import os
@@ -14,7 +13,7 @@ import msgspec
 
 from reflect_build.records.problems import Diagnostic, reason_of, skipped_line
 from reflect_build.system.archives import opened
-from reflect_build.text.encoding import OPENING_BYTES, encoding_of, text_of
+from reflect_build.text.encoding import encoding_of, text_of
 
 T = TypeVar("T")
 Count = Annotated[int, msgspec.Meta(ge=0, le=10**12)]  # of tokens
@@ -29,16 +28,16 @@ _LENIENT = json.JSONDecoder(parse_constant=lambda _: None)
 def numbered_lines(path: Path | str) -> Iterator[tuple[int, bytes]]:
     """Lines as UTF-8, counted from 1. Only `\\n` ends one: U+2028 is legal inside a string."""
     with opened(path) as file:
-        start = file.read(OPENING_BYTES)
-        file.seek(3 if start.startswith(codecs.BOM_UTF8) else 0)
-        if (encoding := encoding_of(start)) == "utf-8":
+        encoding = encoding_of(file.read(4))
+        file.seek(3 if encoding == "utf-8-sig" else 0)
+        if encoding.startswith("utf-8"):
             is_plain = type(file) is io.BufferedReader
             is_small = is_plain and 0 < os.fstat(file.fileno()).st_size <= LONGEST_LINE
             yield from enumerate(file, 1) if is_small else _bounded(file, b"\n", _TOO_LONG)
             return
         with io.TextIOWrapper(file, encoding, "replace", newline="\n") as text:
             for number, line in _bounded(text, "\n", _TOO_LONG.decode()):
-                yield number, line.removeprefix("\ufeff").encode()
+                yield number, line.encode()
 
 
 def _bounded(file: IO[AnyStr], end: AnyStr, too_long: AnyStr) -> Iterator[tuple[int, AnyStr]]:

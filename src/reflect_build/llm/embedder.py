@@ -3,7 +3,6 @@
 import logging
 from collections.abc import Callable, Sequence
 from functools import cached_property
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from reflect_build.records.problems import reason_of
@@ -62,15 +61,17 @@ class Embedder:
             return None
 
     def _fetch(self) -> Sequence[str]:
-        if downloaded := _downloaded():
-            return downloaded
         from huggingface_hub import (
             get_hf_file_metadata,
             hf_hub_download,
             hf_hub_url,
             is_offline_mode,
+            try_to_load_from_cache,
         )
 
+        cached = (try_to_load_from_cache(MODEL, name) for name in _FILES)
+        if len(paths := [path for path in cached if isinstance(path, str)]) == len(_FILES):
+            return paths
         if self._offline or is_offline_mode():
             self.absence = f"offline, and {MODEL} has not been downloaded"
             return []
@@ -79,19 +80,6 @@ class Embedder:
         get_hf_file_metadata(hf_hub_url(MODEL, _FILES[0]), token=False)
         self.announce(f"Downloading {MODEL} (23 MB, once) from huggingface.co; --offline skips it.")
         return [hf_hub_download(MODEL, name, token=False) for name in _FILES]
-
-
-def _downloaded() -> list[str]:
-    """By the hub cache's documented layout, since its client is slower to load than the model."""
-    from huggingface_hub.constants import HF_HUB_CACHE
-
-    folder = Path(HF_HUB_CACHE, f"models--{MODEL.replace('/', '--')}")
-    try:
-        snapshot = folder / "snapshots" / (folder / "refs/main").read_text("utf-8").strip()
-    except OSError:
-        return []
-    files = [snapshot / name for name in _FILES]
-    return [*map(str, files)] if all(file.is_file() for file in files) else []
 
 
 def _load(model: str, vocabulary: str) -> tuple[Any, Any]:

@@ -23,12 +23,12 @@ from reflect_build.sessions.logs.stores.files import SLOTS
 from reflect_build.sessions.project import Project
 from reflect_build.sessions.results import derive_each
 from reflect_build.settings.resolve import Settings
+from reflect_build.text.encoding import text_of
 from reflect_build.wiki.entries.hypotheses import hypotheses_in
 from reflect_build.wiki.entries.provenance import written_findings
 from reflect_build.wiki.entries.register import read_issues
 from reflect_build.wiki.page import Page
 from reflect_build.wiki.rules import IDEAS, with_rule_files
-from reflect_build.wiki.syntax.document import decode
 from reflect_build.wiki.vault import Wiki
 
 
@@ -101,7 +101,7 @@ def _conventions(wiki: Wiki) -> Iterator[Convention]:
 
 def _listed(settings: Settings, wiki: Wiki) -> Iterator[str]:
     with contextlib.suppress(OSError):
-        yield from re.findall(r".*\w.*", decode((settings.root / IDEAS).read_bytes()))
+        yield from re.findall(r".*\w.*", text_of((settings.root / IDEAS).read_bytes(), "replace"))
     register = wiki.page(wiki.layout.register)
     for issue in read_issues(register) if register else ():
         if issue.state == "open":

@@ -13,19 +13,14 @@ MONTHS = (
     *("January", "February", "March", "April", "May", "June"),
     *("July", "August", "September", "October", "November", "December"),
 )
-_MONTH_NUMBERS = {
-    spelling.upper(): number
-    for number, name in enumerate(MONTHS, 1)
-    for spelling in (name, name[:3], name[:4])
-}
-# Only those that cannot be misread, which leaves out 01/02/2026.
-_DATES = (
-    re.compile(r"(?P<year>\d{4})[-/.](?P<month>\d\d?)[-/.](?P<day>\d\d?)"),
-    re.compile(r"(?P<day>\d\d?)[ -](?P<month>[A-Z]{3,9})[ -](?P<year>\d{4})"),
-    re.compile(r"(?P<month>[A-Z]{3,9}) (?P<day>\d\d?),? (?P<year>\d{4})"),
+_MONTH = f"(?:{'|'.join(name[:3] for name in MONTHS)})[a-z]*"
+# dateutil guesses at 01/02/2026, fills in a missing part, and reads UTC+1 as an hour behind.
+_UNMISTAKABLE = (
+    r"(?i)(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,? )?"
+    r"(?:[12]\d{3}[-/.](?:0?\d|1[012])[-/.]\d\d?"
+    rf"|(?:\d\d?[ -]{_MONTH}[ -]|{_MONTH} \d\d?,? )[12]\d{{3}})"
+    r"(?:(?:T|,? )\d\d?:[\d:.,]+ ?(?:Z|UTC|GMT|[+-][\d:]+)?)?"
 )
-_WEEKDAY = re.compile(r"^(?:MON|TUE|WED|THU|FRI|SAT|SUN)[A-Z]*,? ")
-_CLOCK = re.compile(r"(?:(?:T|,? )(\d\d?)(:[\d:.,]+) ?(?:(Z|UTC|GMT)|([+-][\d:]+))?)?")
 
 
 def now() -> datetime:
@@ -61,14 +56,11 @@ def _respelt(written: str) -> datetime:
     text = " ".join(written.upper().split())
     if epoch := re.fullmatch(r"(\d{10})(?:(\d{3})|\.(\d+))?", text):
         return datetime.fromtimestamp(float(f"{epoch[1]}.{epoch[2] or epoch[3] or 0}"), UTC)
-    text = _WEEKDAY.sub("", text)
-    date = next(filter(None, (pattern.match(text) for pattern in _DATES)), None)
-    if date is None or (clock := _CLOCK.fullmatch(text, date.end())) is None:
+    if not re.fullmatch(_UNMISTAKABLE, text):
         raise ValueError(NOT_A_TIME)
-    month = _MONTH_NUMBERS.get(date["month"], date["month"])
-    hour, rest, utc, offset = clock.groups("")
-    day = f"{date['year']}-{month:0>2}-{date['day']:0>2}"
-    return datetime.fromisoformat(f"{day}T{hour:0>2}{rest}{'Z' if utc else offset}")
+    from dateutil.parser import parse
+
+    return parse(text)
 
 
 def seconds_between(start: datetime | None, end: datetime | None) -> float | None:

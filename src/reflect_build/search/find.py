@@ -83,7 +83,7 @@ def _page_entries(page: Page, wiki: Wiki) -> Iterator[Entry[str]]:
 
 
 def _redacted_text(page: Page) -> str:
-    lines = with_our_line_ends(page.text.removeprefix("\ufeff")).split("\n")
+    lines = with_our_line_ends(page.text).split("\n")
     for name, values in page.properties:
         for text, line in values:
             if line <= len(lines):  # YAML ends lines at more characters than we do

@@ -4,8 +4,6 @@ import contextlib
 import os
 import posixpath
 import shutil
-import sqlite3
-import time
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import NamedTuple
@@ -130,28 +128,18 @@ def open_site_folder(out: Path, lock: Path, *, public: bool) -> Iterator[SiteFol
 
 @contextlib.contextmanager
 def _held(lock: Path) -> Iterator[None]:
-    """SQLite's lock is as portable as a locking library's, and is already loaded."""
-    give_up = time.monotonic() + LOCK_WAIT_S
+    from filelock import FileLock, Timeout
+
     with contextlib.ExitStack() as stack:
-        # A read-only project can still be built into another folder.
-        with contextlib.suppress(OSError, sqlite3.Error):
+        try:
             private_folder(lock.parent)
-            db = stack.enter_context(contextlib.closing(sqlite3.connect(lock, timeout=0.2)))
-            while not _take(db):
-                if time.monotonic() > give_up:
-                    advice = "Wait for it to finish, then build again."
-                    raise ReflectError("another run is building the site", advice, lock)
+            stack.enter_context(FileLock(lock, timeout=LOCK_WAIT_S))
+        except Timeout as error:
+            advice = "Wait for it to finish, then build again."
+            raise ReflectError("another run is building the site", advice, lock) from error
+        except OSError:
+            pass  # a read-only project can still be built into another folder
         yield
-
-
-def _take(db: sqlite3.Connection) -> bool:
-    try:
-        db.execute("BEGIN EXCLUSIVE")
-    except sqlite3.OperationalError as error:
-        if error.sqlite_errorcode == sqlite3.SQLITE_BUSY:
-            return False
-        raise
-    return True
 
 
 def _earlier_files(out: Path) -> set[str]:

@@ -28,7 +28,7 @@ _FILLER = frozenset(
         project repo repository ever remember note""",
     )
 )
-_SYNONYMS = {"each": "every", "all": "every", "sinc": "becaus", "prior": "befor"}
+_SYNONYMS = {"each": "everi", "all": "everi", "sinc": "becaus", "prior": "befor"}
 _OPENERS = frozenset(map(stem, "before after when if for in on because during while".split()))  # noqa: SIM905
 _CHOOSING = frozenset({"use", "prefer", "default"})
 

@@ -38,13 +38,9 @@ def words_in(text: str) -> list[str]:
 
 @lru_cache(maxsize=1 << 16)
 def stem(word: str) -> str:
-    """Enough for `runs`, `running` and `run` to meet."""
-    if len(word) < 4 or not word.isalpha():
-        return word.removesuffix("'s")
-    word = re.sub(r"(?<=..)(?:ies|ied)$", "y", word)
-    word = re.sub(r"(?<=...)(?:ing|ed|es|e|(?<![su])s)$", "", word)
-    word = {"used": "use", "using": "use"}.get(word, word)
-    return re.sub(r"(?<=..)([bdgmnpt])\1$", r"\1", word)
+    from snowballstemmer import stemmer
+
+    return str(stemmer("english").stemWord(word))
 
 
 def terms_in(text: str) -> list[str]:

@@ -1,6 +1,9 @@
 """Measuring YAML before anything is built: a few aliases can stand for gigabytes."""
 
+from typing import Any
+
 from ruamel.yaml import YAML, events
+from ruamel.yaml.composer import Composer
 from ruamel.yaml.error import YAMLError
 
 MOST_DEPTH = 30
@@ -17,34 +20,38 @@ class YamlLimitError(ValueError):
         self.line, self.next_step = line, next_step
 
 
-def check_yaml(source: str, most_expanded: int) -> None:
-    """`most_expanded` is in characters, once every alias is written out."""
-    try:
-        check_with(YAML(typ="safe"), source, most_expanded)
-    except YAMLError:  # the C parser is several times quicker, but refuses some valid YAML 1.2
-        check_with(YAML(typ="safe", pure=True), source, most_expanded)
+class LimitedYaml(YAML):
+    """The Python parser: the one in C refuses valid YAML 1.2, such as `[https://a.example]`."""
+
+    def __init__(self, most_expanded: int, typ: str = "safe") -> None:
+        super().__init__(typ=typ, pure=True)
+        self.Composer: Any = _Measuring
+        self.most_expanded = most_expanded  # characters, once every alias is written out
+
+    def official_plug_ins(self) -> list[str]:
+        return []  # the search for them lists a folder, which would be done for every page
 
 
-def check_with(parser: YAML, source: str, most_expanded: int) -> None:
-    size = 0
-    opened: list[tuple[str | None, int]] = []
-    anchored: dict[str | None, int] = {}
-    for event in parser.parse(source):
-        if isinstance(event, events.AliasEvent):
-            size += anchored.get(event.anchor, 0)
-        elif isinstance(event, events.ScalarEvent):
-            anchored[event.anchor] = len(event.value) + 1
-            size += len(event.value) + 1
-        elif isinstance(event, events.CollectionStartEvent):
-            opened.append((event.anchor, size))
-            anchored[event.anchor] = most_expanded + 1  # endless, until it is closed
-            size += 1
-        elif isinstance(event, events.CollectionEndEvent):
-            anchor, start = opened.pop()
-            anchored[anchor] = size - start
-        if len(opened) > MOST_DEPTH:
+class _Measuring(Composer):
+    def __init__(self, loader: LimitedYaml) -> None:
+        super().__init__(loader)
+        self._size, self._most = 0, loader.most_expanded
+        self._anchored: dict[str | None, int] = {}
+
+    def compose_node(self, parent: Any, index: Any) -> Any:
+        event, before = self.parser.peek_event(), self._size
+        if is_alias := isinstance(event, events.AliasEvent):
+            self._size += self._anchored.get(event.anchor, 0)
+        else:
+            self._anchored[event.anchor] = self._most + 1  # endless, until it is closed
+            self._size += len(getattr(event, "value", "")) + 1
+        if self.depth >= MOST_DEPTH and isinstance(event, events.CollectionStartEvent):
             cause = f"it is nested over {MOST_DEPTH} deep"
             raise YamlLimitError(event.start_mark.line + 1, cause, "Flatten it.")
-        if size > most_expanded:
-            cause = f"its aliases expand to over {most_expanded:,} characters"
+        if self._size > self._most:
+            cause = f"its aliases expand to over {self._most:,} characters"
             raise YamlLimitError(event.start_mark.line + 1, cause, "Remove them.")
+        node = super().compose_node(parent, index)
+        if not is_alias and self.anchors.get(event.anchor) is node:  # a child may take its name
+            self._anchored[event.anchor] = self._size - before
+        return node

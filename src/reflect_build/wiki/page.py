@@ -7,9 +7,8 @@ from pathlib import Path, PurePosixPath
 
 from reflect_build.records.problems import Diagnostic, DiagnosticKind, reason_of
 from reflect_build.system.disk import LARGEST_FILE, TOO_LARGE
-from reflect_build.text.encoding import encoding_of, first_bad_line
+from reflect_build.text.encoding import first_bad_line, text_of
 from reflect_build.text.plain import shorten
-from reflect_build.wiki.syntax.document import decode
 from reflect_build.wiki.syntax.front_matter import (
     FrontMatter,
     FrontMatterError,
@@ -23,7 +22,7 @@ PageStamp = tuple[int, int, int]  # its size, and when its content and its entry
 _OPENING_HEADING = re.compile(r"\s*# +(.+)")
 _UNMARKED = re.compile(r"\*\*|`| #{1,6}\s?$")
 _NOT_PLAIN = re.compile(r"\[\[|\]\(|%%|<!--")
-_UNCLOSED = re.compile(r"\ufeff?---[ \t]*\r?\n[\w-]+:\s")
+_UNCLOSED = re.compile(r"---[ \t]*\r?\n[\w-]+:\s")
 
 
 def page_stamp(file: "Path | DirEntry[str]") -> PageStamp | None:
@@ -118,11 +117,11 @@ class Page:
 
     def _decoded(self, content: bytes) -> str:
         try:
-            text = content.decode(encoding_of(content))
+            text = text_of(content)
         except UnicodeDecodeError as error:
             message = "some letters cannot be read, and are replaced. Save the page as UTF-8."
             self.report(first_bad_line(error), message)
-            text = decode(content)
+            text = text_of(content, "replace")
         if "\n" not in text and "\r" in text.strip():
             self.report(1, "read as one line, as its lines end in CR. Save it with LF or CRLF.")
         return text

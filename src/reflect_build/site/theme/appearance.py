@@ -8,7 +8,6 @@ from typing import Annotated, Any, Literal
 import msgspec
 from markupsafe import escape
 from msgspec import Meta, Struct
-from ruamel.yaml import YAML
 from ruamel.yaml.constructor import SafeConstructor
 
 from reflect_build.records.problems import Diagnostic, ReflectError, reason_of
@@ -17,7 +16,7 @@ from reflect_build.system.bundled import bundled
 from reflect_build.system.disk import LARGEST_FILE
 from reflect_build.system.unchanged import stamp_of
 from reflect_build.text.redact import redact
-from reflect_build.text.yaml_limits import INVALID_YAML, check_yaml
+from reflect_build.text.yaml_limits import INVALID_YAML, LimitedYaml
 
 PLUGIN = "reflect-build"
 OVERRIDES = "site_templates"
@@ -139,11 +138,10 @@ class Appearance:
 
 
 def _load(file: Path) -> dict[object, object]:
-    yaml = YAML(typ="safe", pure=True)
+    yaml = LimitedYaml(LARGEST_FILE)
     yaml.Constructor = _WithoutTags
     try:
-        check_yaml(text := read_text(file), LARGEST_FILE)
-        loaded = yaml.load(text)
+        loaded = yaml.load(read_text(file))
     except INVALID_YAML as error:
         cause = f"cannot be read as YAML: {reason_of(error)}"
         raise ReflectError(cause, "Correct the file.", file) from error

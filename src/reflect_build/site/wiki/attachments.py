@@ -9,14 +9,14 @@ from typing import NamedTuple
 from markupsafe import Markup
 
 from reflect_build.site.addresses import wiki_file
+from reflect_build.text.encoding import text_of
 from reflect_build.text.redact import redact
 from reflect_build.wiki.links import Target
-from reflect_build.wiki.syntax.document import decode
 
 MOST_BYTES = 100_000_000
 _ROOT_TAG = re.compile(r"<svg\s[^<>]{0,5000}>")
 _DIMENSION = re.compile(r"""\s(width|height|viewBox)=["']([\w\s.,%+-]{1,100})["']""")
-_DECLARATION = re.compile(r"\A\ufeff?\s*(?:<\?xml[^<>]{0,200}\?>)?")
+_DECLARATION = re.compile(r"\A\s*(?:<\?xml[^<>]{0,200}\?>)?")
 
 
 class Attachment(NamedTuple):
@@ -30,7 +30,8 @@ class Attachment(NamedTuple):
         if self.file.stat().st_size > MOST_BYTES:
             raise OSError(errno.EFBIG, f"it is over {MOST_BYTES // 10**6} MB")
         content = self.file.read_bytes()
-        return _inert(decode(content)) if self.file.suffix.lower() == ".svg" else content
+        is_svg = self.file.suffix.lower() == ".svg"
+        return _inert(text_of(content, "replace")) if is_svg else content
 
 
 def attachment_file(target: Target) -> str:

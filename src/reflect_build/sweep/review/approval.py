@@ -15,8 +15,8 @@ from reflect_build.sweep.review.commit import check_committable, commit_files
 from reflect_build.sweep.review.decisions import FORMAT, Decision, Decisions, Review
 from reflect_build.sweep.review.next_steps import next_step, next_steps
 from reflect_build.system.disk import real_path
+from reflect_build.text.encoding import text_of
 from reflect_build.wiki.entries.provenance import written_findings
-from reflect_build.wiki.syntax.document import decode
 from reflect_build.wiki.vault import Wiki
 from reflect_build.wiki.writing.edits import Edits
 from reflect_build.wiki.writing.writer import Change, Writer, open_writer, read_if_present
@@ -106,7 +106,7 @@ def diff_of(settings: Settings, plan: Plan, rulings: Mapping[int, Ruling]) -> st
         name = (
             path.relative_to(settings.root) if path.is_relative_to(settings.root) else path
         ).as_posix()
-        old, new = (decode(content or b"").splitlines() for content in (before, after))
+        old, new = (text_of(each or b"", "replace").splitlines() for each in (before, after))
         source = "/dev/null" if before is None else f"a/{name}"
         lines += difflib.unified_diff(old, new, source, f"b/{name}", n=1, lineterm="")
     return "\n".join(lines)

@@ -40,7 +40,7 @@ class Decisions:
         self._content = read_if_present(path)
         self._latest: dict[str, Decision] = {}
         self.reviewed: dict[str, int] = {}
-        if (encoding := encoding_of(self._content or b"")) != "utf-8":
+        if not (encoding := encoding_of(self._content or b"")).startswith("utf-8"):
             raise ReflectError(f"is saved as {encoding.upper()}", "Save it as UTF-8.", path)
         lines = (self._content or b"").removeprefix(b"\xef\xbb\xbf").split(b"\n")
         for number, line in enumerate(lines, 1):

@@ -13,26 +13,28 @@ from reflect_build.wiki.syntax.markdown import (
 from reflect_build.wiki.syntax.obsidian import without_comments
 
 _ENDLESS_HTML = re.compile(r"(?i)\s*<(?:!--|(pre|script|style|textarea)\b)")
-
-
-def decode(content: bytes) -> str:
-    """For reading only: bytes that are not text are replaced."""
-    return content.decode(encoding_of(content), "replace")
+# The codec of a file with a mark is named without its byte order, which an addition must keep.
+_MARKED = {
+    "\ufeff".encode(codec): codec
+    for codec in ("utf-8", "utf-16-le", "utf-16-be", "utf-32-le", "utf-32-be")
+}
 
 
 class Document:
     """Additions take the page's own encoding and line ending."""
 
     def __init__(self, content: bytes) -> None:
-        self._encoding = encoding_of(content)
+        codec = encoding_of(content)
+        self._mark = content[: len("".encode(codec))]
+        self._encoding = _MARKED.get(self._mark, codec)
         self._errors = "surrogateescape" if self._encoding == "utf-8" else "surrogatepass"
-        self._text = content.decode(self._encoding, self._errors)
+        self._text = content.removeprefix(self._mark).decode(self._encoding, self._errors)
         crlf = self._text.count("\r\n")
         self._newline = "\r\n" if crlf > self._text.count("\n") - crlf else "\n"
 
     @property
     def content(self) -> bytes:
-        return self._text.encode(self._encoding, self._errors)
+        return self._mark + self._text.encode(self._encoding, self._errors)
 
     @property
     def text(self) -> str:
@@ -64,7 +66,7 @@ class Document:
     def insert_lines(self, after_line: int, text: str) -> None:
         lines = self._lines()
         before = "".join(lines[:after_line])
-        if before.strip("\ufeff") and not before.endswith("\n"):
+        if before and not before.endswith("\n"):
             before += self._newline
         after = "".join(lines[after_line:])
         if not after.replace("-", "").strip() and (closer := self._unclosed()):

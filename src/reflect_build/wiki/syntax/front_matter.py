@@ -5,18 +5,24 @@ import warnings
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
-from ruamel.yaml import YAML, nodes
+from ruamel.yaml import nodes
 from ruamel.yaml.error import MarkedYAMLError
 
 from reflect_build.records.problems import reason_of
 from reflect_build.text.plain import shorten
-from reflect_build.text.yaml_limits import INVALID_YAML, YamlLimitError, check_with
+from reflect_build.text.yaml_limits import INVALID_YAML, LimitedYaml, YamlLimitError
 
 MOST_CHARACTERS = 100_000
 MOST_EXPANDED = 2 * MOST_CHARACTERS  # characters, once every alias is written out
 _FIRST_LINE = 2  # of the YAML, in its page
 # A template's `date: {{date}}` is filled in before anything reads it as YAML.
-_PLACEHOLDER = re.compile(r"(?m)(: |- )(\{\{[^{}\n']{1,100}\}\}[^\n\r']{0,200})(?=\r?$)")
+_PLACEHOLDER = re.compile(
+    r"""(?mx) [:-][ ][|>][-+\d]*\r?\n+([ ]+).*(?:\n(?:\1.*|\r?$))*  # a block of text is left alone
+    | [:-][ ]+["'].*  # as is a value in quotes
+    | (?<=[:-][ ])(\{\{[^{}\n']{1,100}\}\}[^\n\r']{0,200})(?=\r?$)"""
+)
+# YAML allows a tab anywhere but in indentation, and the parser only in quotes.
+_PAST_INDENTATION = re.compile(r"(?m)\S.*|^[ \t]+\r?$")
 
 
 class Value(NamedTuple):
@@ -44,16 +50,16 @@ def read_front_matter(source: str) -> FrontMatter:
     if len(source) > MOST_CHARACTERS:
         cause = f"it is over {MOST_CHARACTERS:,} characters"
         raise FrontMatterError(1, cause, "Move long values into the page.")
+    source = _PAST_INDENTATION.sub(lambda text: text[0].replace("\t", " "), source)
+    source = _PLACEHOLDER.sub(lambda text: f"'{text[2]}'" if text[2] else text[0], source)
+    yaml = LimitedYaml(MOST_EXPANDED)
     try:
-        return _read(source, pure=False)
-    except FrontMatterError:
-        raise
-    except INVALID_YAML:
-        pass  # the C parser is several times quicker, but refuses some valid YAML 1.2
-    try:
-        return _read(_PLACEHOLDER.sub(r"\1'\2'", source), pure=True)
-    except FrontMatterError:
-        raise
+        with warnings.catch_warnings(action="ignore"):
+            if (root := yaml.compose(source)) is None:
+                return FrontMatter({}, ())
+            fields = yaml.constructor.construct_document(root)
+    except YamlLimitError as error:
+        raise FrontMatterError(error.line + _FIRST_LINE - 1, str(error), error.next_step) from error
     except INVALID_YAML as error:
         marked = error if isinstance(error, MarkedYAMLError) else None
         line = marked.problem_mark.line + _FIRST_LINE if marked and marked.problem_mark else 1
@@ -61,20 +67,6 @@ def read_front_matter(source: str) -> FrontMatter:
         if cause.startswith("found duplicate key"):  # the rest would print the values
             raise FrontMatterError(line, "this name is used twice", "Remove one.") from error
         raise FrontMatterError(line, cause, "Quoting the value usually helps.") from error
-
-
-def _read(source: str, *, pure: bool) -> FrontMatter:
-    with warnings.catch_warnings(action="ignore"):
-        try:
-            check_with(YAML(typ="safe", pure=pure), source, MOST_EXPANDED)
-        except YamlLimitError as error:
-            line = error.line + _FIRST_LINE - 1
-            raise FrontMatterError(line, str(error), error.next_step) from error
-        yaml = YAML(typ="safe", pure=pure)
-        root = yaml.compose(source)
-        if root is None:
-            return FrontMatter({}, ())
-        fields = yaml.constructor.construct_document(root)
     if not isinstance(fields, dict):
         cause = "it is not a list of `name: value` lines"
         raise FrontMatterError(1, cause, "For a rule at the top of a page, use `***`.")

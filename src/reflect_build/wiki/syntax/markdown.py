@@ -20,7 +20,7 @@ _OPENINGS = ("[", "<", "&", "://")
 WIKILINK = re.compile(
     r"(!?)\[\[(?!\[)((?:[^\[\]\n]|\[[^\[\]\n]{0,100}\]){1,500}+)\]\](?!\((?:https?://|#))"
 )
-_FRONT_MATTER = re.compile(r"(?ms)\A\ufeff?---[ \t]*\r?\n(.*?)^(?:---|\.\.\.)[ \t]*\r?$")
+_FRONT_MATTER = re.compile(r"(?ms)\A---[ \t]*\r?\n(.*?)^(?:---|\.\.\.)[ \t]*\r?$")
 
 
 class Wikilink(NamedTuple):
@@ -50,7 +50,7 @@ def split_front_matter(text: str) -> tuple[str | None, str]:
     """The YAML, and the body with blank lines in its place so that line numbers hold."""
     match = _FRONT_MATTER.match(text)
     if match is None:
-        return None, text.removeprefix("\ufeff")
+        return None, text
     return match[1], "\n" * match[0].count("\n") + text[match.end() :]
 
 

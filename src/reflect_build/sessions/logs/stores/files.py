@@ -113,14 +113,12 @@ def _opening_of(path: Path) -> str:
 
 def _load(path: Path, problems: list[Diagnostic]) -> Any:
     """With the round-trip loader, which is as safe as the safe one and keeps line numbers."""
-    from ruamel.yaml import YAML
     from ruamel.yaml.error import MarkedYAMLError
 
-    from reflect_build.text.yaml_limits import INVALID_YAML, check_yaml
+    from reflect_build.text.yaml_limits import INVALID_YAML, LimitedYaml
 
     try:
-        check_yaml(text := text_of(read_small(path)), 2 * LARGEST_FILE)
-        return YAML().load(text)
+        return LimitedYaml(2 * LARGEST_FILE, "rt").load(text_of(read_small(path)))
     except (OSError, *INVALID_YAML) as error:
         marked = error if isinstance(error, MarkedYAMLError) else None
         line = marked.problem_mark.line + 1 if marked and marked.problem_mark else None
