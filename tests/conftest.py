@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 import subprocess
 from pathlib import Path
 
@@ -17,6 +18,10 @@ from tests.transcripts import Transcript
 REPOSITORY = Path(__file__).resolve().parent.parent
 SHARED = REPOSITORY.parent / "shared"
 REAL_ENVIRONMENT = dict(os.environ)
+_NEVER_INHERITED = (
+    *("ANTHROPIC_", "OPENAI_", "GOOGLE_", "GEMINI_API", "CODEX_API", "OPENCODE", "CLAUDE_CODE"),
+    *("REFLECT_", "SOURCE_DATE_EPOCH"),
+)
 
 # The model's cache is the one thing that tests share with the machine.
 os.environ.setdefault("HF_HOME", str(Path.home() / ".cache" / "huggingface"))
@@ -33,8 +38,18 @@ def pytest_collection_modifyitems(items):
             item.add_marker(pytest.mark.shared)
 
 
+@pytest.fixture(scope="session")
+def system_programs(tmp_path_factory):
+    """All that tests may find on PATH, beside their own stand-ins in `tmp_path / "bin"`."""
+    folder = tmp_path_factory.mktemp("programs")
+    for name in ("git", "sh", "bash", "env", "cat", "sleep"):
+        if program := shutil.which(name, path=REAL_ENVIRONMENT["PATH"]):
+            (folder / name).symlink_to(program)
+    return folder
+
+
 @pytest.fixture(autouse=True)
-def home(tmp_path, monkeypatch):
+def home(tmp_path, monkeypatch, system_programs):
     home = tmp_path / "home"
     home.mkdir()
     folders = {
@@ -49,8 +64,9 @@ def home(tmp_path, monkeypatch):
     for variable, folder in folders.items():
         monkeypatch.setenv(variable, str(home / folder))
     for variable in list(os.environ):
-        if variable.startswith(("ANTHROPIC_", "OPENAI_", "REFLECT_", "SOURCE_DATE_EPOCH")):
+        if variable.startswith(_NEVER_INHERITED):
             monkeypatch.delenv(variable)
+    monkeypatch.setenv("PATH", os.pathsep.join(map(str, (tmp_path / "bin", system_programs))))
     monkeypatch.chdir(home)
     return home
 

@@ -21,13 +21,30 @@ class Answer(NamedTuple):
 
 
 class ChatError(Exception):
-    """No answer came, and asking something else is unlikely to go better."""
+    """No answer came. The message follows the chat's name, and gives the cause and a next step."""
+
+    def __init__(
+        self,
+        message: str,
+        *,
+        only_this: bool = False,
+        retry_in_s: float | None = None,
+        is_free: bool = False,
+    ) -> None:
+        super().__init__(message)
+        self.only_this = only_this  # it was too long, say, so other questions may go better
+        self.retry_in_s = retry_in_s  # if it may well pass
+        self.is_free = is_free  # it was turned away before any work, so nothing can be billed
 
 
 class Chat(Protocol):
     name: str
 
-    def ask(self, question: Question) -> Answer: ...
+    def ask(self, question: Question) -> Answer:
+        """One request, with no retry. Several threads may call it at once."""
+
+    def stop(self) -> None:
+        """End whatever is under way, from another thread."""
 
 
 def schema_of(shape: type) -> dict[str, object]:

@@ -7,6 +7,7 @@ from pathlib import PurePath
 from reflect_build.llm.chat import Answer, ChatError, Question
 from reflect_build.records.problems import reason_of
 from reflect_build.records.session import OWN_PROMPT
+from reflect_build.system.programs import Programs
 from reflect_build.text.plain import shorten
 
 
@@ -15,13 +16,15 @@ class CommandChat:
         self.name = f"command {PurePath(words[0]).name}"
         self._words = words
         self._timeout_s = timeout_s
+        self._programs = Programs()
+
+    def stop(self) -> None:
+        self._programs.stop()
 
     def ask(self, question: Question) -> Answer:
         prompt = f"{OWN_PROMPT}\n\n{question.instructions}\n\n{question.material}\n".encode()
         try:
-            done = subprocess.run(
-                self._words, input=prompt, capture_output=True, timeout=self._timeout_s
-            )
+            done = self._programs.run(self._words, prompt, self._timeout_s)
         except subprocess.TimeoutExpired as error:
             message = f"timed out after {self._timeout_s:g} s. Raise `timeout_s` under [model]."
             raise ChatError(message) from error

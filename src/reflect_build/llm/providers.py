@@ -52,6 +52,9 @@ class _ProviderChat:
             api_key=key or "none", base_url=self._url, timeout=model.timeout_s, max_retries=RETRIES
         )
 
+    def stop(self) -> None:
+        self._client.close()
+
     @contextlib.contextmanager
     def _explained(self) -> Iterator[None]:
         """Both clients name their errors alike."""

@@ -58,6 +58,8 @@ class Draft(Struct, frozen=True, kw_only=True):
     score: float  # from 0 to 1: how likely a later session works worse without it
     why: str  # the grounds for that score, in a few words
     title: str = ""
+    rationale: str = ""  # why it holds, if the session said
+    applies: str = ""  # when a later session needs it
     gist: str = ""  # the claim without our own stock wording, which makes all such claims alike
     tool: str = ""  # the program that it is about
     defect: Defect = Defect()
@@ -136,6 +138,8 @@ class Candidate(Struct, frozen=True, kw_only=True):
     kind: Kind
     claim: str
     title: str
+    rationale: str = ""
+    applies: str = ""
     gist: str = ""
     origin: str
     score: float
@@ -160,6 +164,7 @@ class Candidate(Struct, frozen=True, kw_only=True):
     tier: Tier | None = None
     tier_reason: str = ""
     advice: Advice | None = None
+    is_lead: bool = False  # found with no model, and worth a look but not advised
     discard: str = ""  # the class of `reason`, for counting discards
 
     @property

@@ -72,6 +72,8 @@ class Gate:
             kind=draft.kind,
             claim=claim,
             title=_title(draft, claim),
+            rationale=redact(draft.rationale),
+            applies=redact(draft.applies),
             gist=draft.gist,
             origin=draft.origin,
             score=draft.score,

@@ -22,6 +22,8 @@ class Offer(Struct):
     claim: Annotated[str, Meta(pattern=r"\w", max_length=2_000)]
     evidence: list[Citation] = []
     title: str | None = None
+    rationale: str | None = None
+    applies: str | None = None
     hypothesis: bool = False
     settled_by: str | None = None
     conduct: bool = False
@@ -58,6 +60,8 @@ def _draft(offer: Offer) -> Draft:
         score=1.0,
         why="offered with evidence that checks out",
         title=offer.title or "",
+        rationale=shorten(offer.rationale or "", 400),
+        applies=shorten(offer.applies or "", 200),
         hypothesis=offer.hypothesis or bool(offer.settled_by),
         settled_by=shorten(offer.settled_by or "", 400),
         conduct=offer.conduct,

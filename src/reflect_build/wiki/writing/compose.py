@@ -31,6 +31,11 @@ class Wording:
         self._next = step and as_prose(f"Recommended: {step.action}. This matters {step.urgent}.")
         self._claim = as_prose(candidate.claim)
         self._setting = candidate.table or as_prose(candidate.evidence[0].setting)
+        labelled = (("Why", candidate.rationale), ("When", candidate.applies))
+        notes = [f"- **{label}**: {as_prose(text)}" for label, text in labelled if text]
+        self._points = "\n".join((*notes, f"- {self._setting}"))
+        if notes:
+            self._setting = "\n".join((*notes, "", self._setting))
         route = candidate.route
         self._prevents = ""
         if candidate.prevents and route and route.carries_a_signature:
@@ -48,7 +53,7 @@ class Wording:
 
     def new_page(self, page_type: PageType) -> str:
         if page_type in ("concept", "tool"):
-            blocks = [f"## Definition\n{self._claim}", f"## Key Points\n- {self._setting}"]
+            blocks = [f"## Definition\n{self._claim}", f"## Key Points\n{self._points}"]
         elif self._candidate.hypothesis:
             test = as_prose(self._candidate.settled_by) or "Not yet stated."
             blocks = [
