@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 from reflect_build.cli.output import Output
 from reflect_build.cli.preview import show_table
-from reflect_build.jobs.sweeping import amend
+from reflect_build.jobs.amending import amend
 from reflect_build.jobs.writing import diff_of
 from reflect_build.records.findings import Plan
 from reflect_build.records.problems import ReflectError, UsageError

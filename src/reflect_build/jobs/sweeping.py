@@ -1,6 +1,6 @@
-"""From sessions to a saved plan, and the owner's changes to that plan."""
+"""From sessions to a saved plan."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 
 from msgspec.structs import replace
 
@@ -9,12 +9,12 @@ from reflect_build.records.findings import Plan
 from reflect_build.records.problems import UsageError
 from reflect_build.sessions.library import Library, read_library
 from reflect_build.settings.resolve import Settings
-from reflect_build.sweep.plan import SweepRequest, amended, make_plan
+from reflect_build.sweep.plan import SweepRequest, make_plan
 from reflect_build.sweep.review.plans import save_plan
 from reflect_build.sweep.scope import scope_of
 from reflect_build.system.disk import real_path
 
-__all__ = ["SweepRequest", "amend", "sweep"]
+__all__ = ["SweepRequest", "sweep"]
 
 
 def sweep(
@@ -32,21 +32,6 @@ def sweep(
     plan = replace(make_plan(swept, library, embedder, request), scope=scope_of(settings))
     save_plan(settings, plan)
     return library, plan
-
-
-def amend(
-    settings: Settings,
-    plan: Plan,
-    wordings: Iterable[tuple[int, str | None]],
-    announce: Callable[[str], None],
-) -> Plan:
-    """Each item in new words, or for None as a page of its own. The caller saves the plan."""
-    embedder = Embedder(offline=settings.offline, announce=announce)
-    for n, wording in wordings:
-        if n not in plan.numbered:
-            raise UsageError(f"the preview has no item {n}", "Give a number from the preview.")
-        plan = amended(settings, plan, n, embedder, claim=wording)
-    return plan
 
 
 def _aimed_at(target: str, settings: Settings) -> Settings:

@@ -1,9 +1,6 @@
 """The sweep itself: reflect, pass the gate, face the critic, rank. It writes no page."""
 
-import hashlib
-from collections.abc import Iterable
 from contextlib import closing
-from pathlib import Path
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -32,15 +29,12 @@ from reflect_build.sweep.learning import drafts_from_hypotheses, drafts_from_ses
 from reflect_build.sweep.reflectors.builtin import reflect
 from reflect_build.sweep.reflectors.reflection import reflect_with
 from reflect_build.sweep.review.decisions import Decisions
+from reflect_build.sweep.review.plans import previewed
 from reflect_build.sweep.scope import scope_of, sessions_to_sweep
 from reflect_build.sweep.usage import usage_drafts
-from reflect_build.system.disk import real_path
-from reflect_build.text.claims import title_for
-from reflect_build.text.plain import one_line
-from reflect_build.text.redact import redact
 from reflect_build.wiki.entries.provenance import written_findings
 from reflect_build.wiki.vault import Wiki
-from reflect_build.wiki.writing.writer import read_if_present, recover
+from reflect_build.wiki.writing.writer import recover
 
 
 class SweepRequest(Struct, frozen=True, kw_only=True):
@@ -116,46 +110,12 @@ def make_plan(
         critic=critic_name,
         usage=usage,
         cross=bool(request.cross),
-        previewed=_previewed(candidates, settings.wiki),
+        previewed=previewed(candidates, settings.wiki),
         notes=tuple(notes),
         diagnostics=tuple(
             dict.fromkeys((*problems, *outcomes.diagnostics, *gate.problems, *unsearched))
         ),
     )
-
-
-def amended(
-    settings: Settings, plan: Plan, n: int, embedder: Embedder, *, claim: str | None = None
-) -> Plan:
-    """An item in the owner's wording, or with no `claim` as a page of its own, assessed again."""
-    old = plan.numbered[n]
-    new = replace(old, as_page=True, reason="as a page of its own")
-    if claim is not None:
-        if not (claim := one_line(redact(claim))):
-            raise ReflectError(
-                "the new wording is empty", "Type the claim as its page should state it."
-            )
-        new = replace(
-            old,
-            claim=claim,
-            gist="",
-            title=title_for(claim),
-            reason="in your own wording",
-            objection="",
-        )
-    with closing(Prober(Wiki.of(settings), settings, embedder)) as prober:
-        new = Assessor(prober, Stamp(plan.made_at, plan.run)).assess(new)
-    if new.status == "discarded":
-        raise ReflectError(f"item {n} is {new.reason}", "Strike it, or word it differently.")
-    return replace(
-        plan,
-        candidates=tuple(new if candidate is old else candidate for candidate in plan.candidates),
-        previewed=_previewed([new], settings.wiki) | plan.previewed,
-    )
-
-
-def content_hash(content: bytes | None) -> str | None:
-    return None if content is None else hashlib.sha256(content).hexdigest()
 
 
 def _span(
@@ -223,8 +183,3 @@ def _judge(consultant: Consultant | None) -> Judge | None:
         return (verdict, consultant.name) if verdict else None
 
     return judge
-
-
-def _previewed(candidates: Iterable[Candidate], wiki: Path) -> dict[str, str | None]:
-    pages = {candidate.route.destination for candidate in candidates if candidate.route}
-    return {page: content_hash(read_if_present(real_path(wiki / page))) for page in sorted(pages)}

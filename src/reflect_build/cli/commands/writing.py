@@ -7,7 +7,7 @@ from reflect_build.cli.options import runs_with_settings
 from reflect_build.cli.output import Output
 from reflect_build.cli.prompt import show_diff
 from reflect_build.jobs import writing
-from reflect_build.jobs.sweeping import amend
+from reflect_build.jobs.amending import amend
 from reflect_build.jobs.writing import diff_of
 from reflect_build.settings.resolve import Settings
 from reflect_build.sweep.handoffs import hand_off

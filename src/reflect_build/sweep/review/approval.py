@@ -10,10 +10,10 @@ from reflect_build.records.problems import ReflectError
 from reflect_build.settings.resolve import Settings
 from reflect_build.sweep.gate.admission import evidence_hash
 from reflect_build.sweep.gate.rank import CUT
-from reflect_build.sweep.plan import content_hash
 from reflect_build.sweep.review.commit import check_committable, commit_files
 from reflect_build.sweep.review.decisions import FORMAT, Decision, Decisions, Review
 from reflect_build.sweep.review.next_steps import next_step, next_steps
+from reflect_build.sweep.review.plans import content_hash
 from reflect_build.system.disk import real_path
 from reflect_build.text.encoding import text_of
 from reflect_build.wiki.entries.provenance import written_findings

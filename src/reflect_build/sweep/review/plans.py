@@ -1,15 +1,16 @@
 """The saved plan, which carries a preview over to `apply`."""
 
-from collections.abc import Collection
+import hashlib
+from collections.abc import Collection, Iterable
 from pathlib import Path
 
 import msgspec
 
-from reflect_build.records.findings import Plan
+from reflect_build.records.findings import Candidate, Plan
 from reflect_build.records.problems import ReflectError, reason_of
 from reflect_build.records.stored import DamagedError, NewerFormatError, decode_stored
 from reflect_build.settings.resolve import Settings
-from reflect_build.system.disk import private_folder, replace_file
+from reflect_build.system.disk import private_folder, real_path, replace_file
 from reflect_build.wiki.writing.writer import read_if_present
 
 FORMAT = 1
@@ -49,6 +50,15 @@ def forget_plans(settings: Settings, sessions: Collection[str]) -> None:
         content = path.read_bytes()
         if any(session.encode() in content for session in sessions):
             path.unlink()
+
+
+def previewed(candidates: Iterable[Candidate], wiki: Path) -> dict[str, str | None]:
+    pages = {candidate.route.destination for candidate in candidates if candidate.route}
+    return {page: content_hash(read_if_present(real_path(wiki / page))) for page in sorted(pages)}
+
+
+def content_hash(content: bytes | None) -> str | None:
+    return None if content is None else hashlib.sha256(content).hexdigest()
 
 
 def _path(settings: Settings) -> Path:
