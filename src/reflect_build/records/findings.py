@@ -101,6 +101,7 @@ class Hit(Struct, frozen=True, kw_only=True):
     closeness: float
     is_prose: bool = True
     asserts: bool = True  # False if struck through, commented out, or in a list of don'ts
+    is_private: bool = False  # so its words and its name stay out of all that git takes
 
 
 class Dedup(Struct, frozen=True, kw_only=True):

@@ -52,13 +52,7 @@ class Prober:
     def probe(self, candidate: Candidate) -> Dedup:
         probed_at = clock.now()
         passed, control = self._retriever.controls()
-        # A hypothesis's page and its line in the index are no record of what it taught.
-        own = {evidence.path for evidence in candidate.evidence}
-        own |= {str(self.wiki.folder / n) for n in self._catalogues if candidate.origin == OUTCOME}
-        every = self._retriever.find(candidate.gist or candidate.claim)
-        found = Found(
-            *([h for h in hits if str(self._pages[h.page].file) not in own] for hits in every)
-        )
+        found = self._found(candidate)
         verdict, decisive = self._judge(candidate, found)
         if verdict == "new" and not passed:
             verdict = "unresolved"
@@ -74,6 +68,11 @@ class Prober:
             since=since,
             is_certain=verdict != "conflict" or bool(relation(candidate.claim, decisive[0].text)),
         )
+
+    def closest(self, candidate: Candidate, most: int) -> list[Hit]:
+        """The passages to show to a judge, closest first, whatever the thresholds say."""
+        hits = (hit for hit in self._found(candidate).hits if hit.page not in self._catalogues)
+        return sorted(hits, key=lambda hit: -hit.closeness)[:most]
 
     def recurred_since(self, candidate: Candidate, hit: Hit) -> datetime | None:
         """When the hit was written, if the candidate's evidence is news that came after it."""
@@ -106,6 +105,15 @@ class Prober:
         if hit.page != self._register:
             return None
         return next((i for i in self._issues if i.line <= hit.line <= i.last_line), None)
+
+    def _found(self, candidate: Candidate) -> Found:
+        # A hypothesis's page and its line in the index are no record of what it taught.
+        own = {evidence.path for evidence in candidate.evidence}
+        own |= {str(self.wiki.folder / n) for n in self._catalogues if candidate.origin == OUTCOME}
+        every = self._retriever.find(candidate.gist or candidate.claim)
+        return Found(
+            *([h for h in hits if str(self._pages[h.page].file) not in own] for hits in every)
+        )
 
     def _judge(self, candidate: Candidate, found: Found) -> tuple[Verdict, list[Hit]]:
         claim = candidate.claim
