@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, NamedTuple, cast
 
 if TYPE_CHECKING:
     from reflect_build.agents.files import Reader
+    from reflect_build.agents.recipes import Recipe
 
 
 class Skill(NamedTuple):
@@ -29,10 +30,15 @@ class Agent(NamedTuple):
     rule_folders: tuple[str, ...] = ()
     skill_folders: tuple[str, ...] = ()  # of whatever loads only when it is used
     our_skill: Skill | None = None
+    headless: str = ""  # the module of its `Recipe`; the program is called `name`
 
     @property
     def reader(self) -> "Reader":
         return cast("Reader", import_module(self.module))
+
+    @property
+    def recipe(self) -> "type[Recipe]":
+        return cast("type[Recipe]", import_module(self.headless).Headless)
 
 
 _ROWS = (
@@ -40,6 +46,7 @@ _ROWS = (
         name="claude",
         label="Claude Code",
         module="reflect_build.agents.claude.sessions",
+        headless="reflect_build.agents.claude.headless",
         home_variable="CLAUDE_CONFIG_DIR",
         home_default="~/.claude",
         has_header=False,
@@ -84,7 +91,8 @@ _ROWS = (
         skill_folders=(".gemini/skills",),
     ),
 )
-AGENTS = {agent.name: agent for agent in _ROWS}
+AGENTS = {agent.name: agent for agent in _ROWS if agent.module}  # whose transcripts we read
+HEADLESS = {agent.name: agent for agent in _ROWS if agent.headless}  # that we can ask
 
 
 def rule_file_names() -> list[str]:

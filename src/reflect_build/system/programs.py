@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import shutil
 import signal
 import subprocess
 import sys
@@ -56,6 +57,27 @@ class Programs:
             self._is_stopped = True
             for process in self._running:
                 _end(process)
+
+
+def path_outside(project: Path) -> str:
+    """PATH without what a project can supply: relative entries, and those inside it."""
+    entries = (Path(entry) for entry in os.get_exec_path())
+    return os.pathsep.join(
+        str(entry) for entry in entries if entry.is_absolute() and not _is_in(entry, project)
+    )
+
+
+def find_outside(project: Path, name: str) -> str | None:
+    for entry in filter(None, path_outside(project).split(os.pathsep)):
+        # On Windows, `which` tries the working folder first.
+        found = shutil.which(name, path=entry)
+        if found and Path(found).parent == Path(entry) and not _is_in(Path(found), project):
+            return found
+    return None
+
+
+def _is_in(path: Path, project: Path) -> bool:
+    return path.is_relative_to(project) or Path(os.path.realpath(path)).is_relative_to(project)
 
 
 def _end(process: subprocess.Popen[bytes]) -> None:
