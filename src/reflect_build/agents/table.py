@@ -27,6 +27,11 @@ class Agent(NamedTuple):
     other_files: tuple[str, ...] = ()  # kept among its transcripts, and skipped in silence
     retention: tuple[str, int] | None = None  # the setting that deletes them, and its default
     rule_files: tuple[str, ...] = ()
+    fallback_rule_file: str = ""  # loaded from a folder that has none of those
+    has_imports: bool = False  # `@path` in a rule file loads that file too
+    own_rules: tuple[str, ...] = ()  # patterns in its home, for every project
+    memory: str = ""  # a pattern in its home, where `*` is a project's path with hyphens
+    project_marker: str = ""  # unless this file in that folder gives the path
     rule_folders: tuple[str, ...] = ()
     skill_folders: tuple[str, ...] = ()  # of whatever loads only when it is used
     our_skill: Skill | None = None
@@ -52,7 +57,11 @@ _ROWS = (
         has_header=False,
         other_files=("journal.jsonl",),
         retention=("cleanupPeriodDays", 30),
-        rule_files=("CLAUDE.md", "CLAUDE.local.md"),
+        rule_files=("CLAUDE.md", ".claude/CLAUDE.md", "CLAUDE.local.md"),
+        fallback_rule_file="AGENTS.md",
+        has_imports=True,
+        own_rules=("CLAUDE.md", "rules/**/*.md"),
+        memory="projects/*/memory",
         rule_folders=(".claude/rules",),
         skill_folders=(".claude/skills", ".claude/commands", ".claude/agents"),
         our_skill=Skill(
@@ -71,7 +80,9 @@ _ROWS = (
         home_variable="CODEX_HOME",
         home_default="~/.codex",
         file_name=r"rollout-.*\.jsonl(\.zst)?",
-        rule_files=("AGENTS.md", "AGENTS.override.md"),
+        rule_files=("AGENTS.override.md",),
+        fallback_rule_file="AGENTS.md",
+        own_rules=("AGENTS.md",),
         skill_folders=(".agents/skills", ".codex/skills"),
         our_skill=Skill(
             ".agents/skills/reflect",
@@ -88,6 +99,10 @@ _ROWS = (
         home_below=".gemini",
         file_name=r"session-.*\.jsonl?",
         rule_files=("GEMINI.md",),
+        has_imports=True,
+        own_rules=("GEMINI.md",),
+        memory="tmp/*/memory",
+        project_marker=".project_root",
         skill_folders=(".gemini/skills",),
     ),
 )
@@ -96,7 +111,8 @@ HEADLESS = {agent.name: agent for agent in _ROWS if agent.headless}  # that we c
 
 
 def rule_file_names() -> list[str]:
-    return [name for agent in AGENTS.values() for name in agent.rule_files]
+    paths = (path for a in AGENTS.values() for path in (*a.rule_files, a.fallback_rule_file))
+    return list(dict.fromkeys(path.rpartition("/")[2] for path in paths if path))
 
 
 def instruction_folders() -> list[str]:
