@@ -30,7 +30,8 @@ SELECT holder, record, checksum, id FROM texts JOIN entries ON id = texts.rowid
 WHERE texts MATCH ? ORDER BY bm25(texts, 10.0, 1.0, 0.1), holder, id LIMIT ?
 """
 _LEADING = """
-SELECT holder, record, checksum FROM entries INDEXED BY leading WHERE lead <= ? ORDER BY holder, id
+SELECT holder, record, checksum FROM entries INDEXED BY leading WHERE lead IS NOT NULL
+ORDER BY lead, length(holder), holder LIMIT ?
 """
 _MARKED = """
 SELECT highlight(texts, 0, :start, :end), highlight(texts, 1, :start, :end),
@@ -76,8 +77,9 @@ class Index(Generic[T]):
     def best(self, expression: str, limit: int) -> list[T]:
         return self._run(lambda db: [*map(self._record, db.execute(_RANKED, (expression, limit)))])
 
-    def leading(self, most_per_holder: int) -> list[T]:
-        return self._run(lambda db: [*map(self._record, db.execute(_LEADING, (most_per_holder,)))])
+    def leading(self, limit: int) -> list[T]:
+        """Each holder's first, then each one's second, and so on. Short names come first."""
+        return self._run(lambda db: [*map(self._record, db.execute(_LEADING, (limit,)))])
 
     def marked(
         self, expression: str, limit: int, among: Collection[str], most_per_holder: int

@@ -10,9 +10,9 @@ from reflect_build.records.problems import Diagnostic, ReflectError
 from reflect_build.settings.resolve import Settings
 from reflect_build.text.redact import redact_in_place
 from reflect_build.wiki.links import Resolver
+from reflect_build.wiki.outside import name_from
 from reflect_build.wiki.page import Page
 from reflect_build.wiki.project_files import name_key
-from reflect_build.wiki.rules import name_from
 from reflect_build.wiki.vault import Wiki
 
 

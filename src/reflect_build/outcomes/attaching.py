@@ -17,11 +17,12 @@ from reflect_build.system.disk import real_path
 from reflect_build.text.plain import shorten
 from reflect_build.text.redact import redact
 from reflect_build.text.words import overlap_of, sentences_in
-from reflect_build.wiki.entries.preventions import prevention_line
+from reflect_build.wiki.entries.preventions import LABEL, prevention_line
 from reflect_build.wiki.entries.register import read_issues
+from reflect_build.wiki.outside import name_from
 from reflect_build.wiki.page import Page
 from reflect_build.wiki.passages import passages_of
-from reflect_build.wiki.rules import name_from, with_rule_files
+from reflect_build.wiki.rules import with_rule_files
 from reflect_build.wiki.syntax.escape import as_code, as_prose
 from reflect_build.wiki.vault import Wiki
 from reflect_build.wiki.writing.catalogue import LogEntry
@@ -123,6 +124,9 @@ def _forbidden(target: Target) -> Iterator[Signature]:
 
 def attach(settings: Settings, target: Target, signature: Signature) -> None:
     """In the log, so that the owner's page stays as it is and a rule file costs no more tokens."""
+    if target.page.is_private:
+        advice = f"Put this line under the rule instead: {LABEL}{as_code(str(signature))}"
+        raise ReflectError("is private, and the log would quote it", advice, target.page.file)
     rule = [f"- **Rule**: {as_prose(target.rule)}"] if target.rule else []
     detail = "\n".join((*rule, prevention_line(str(signature), target.since, target.page.name)))
     changed = f"attached a signature to {as_code(target.page.name)}, dated by {target.dated_by}"

@@ -84,6 +84,7 @@ def _fix(prevention: Prevention, page: Page, line: int, findings: Sequence[Writt
         signature=replace(prevention.signature, text=redact(prevention.signature.text)),
         since=since,
         dated_by=dated_by,
+        is_private=page.is_private,
     )
 
 

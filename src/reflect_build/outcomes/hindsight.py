@@ -1,6 +1,7 @@
 """What the wiki said on a hypothesis's subject when it was formed, and what it says now."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from contextlib import closing
 from functools import partial
 
 from msgspec.structs import replace
@@ -33,7 +34,9 @@ def hindsight_on(
     # These only mention or conjecture things.
     passed_over = {wiki.spelling(name) for name in (wiki.layout.index, wiki.layout.log)}
     passed_over |= wiki.pages_where(is_hypothesis, wiki.pages).keys()
-    with SearchIndex(pages, settings.cache) as index:
+    # A lesson can quote what it finds here.
+    passed_over |= {name for name, page in pages.items() if page.is_private}
+    with closing(SearchIndex(pages, settings.cache)) as index:
         for hypothesis in hypotheses:
             formed, claim = hypothesis.formed, hypothesis.claim
             commit = next((name for at, name in commits if formed and at <= formed), "")

@@ -30,6 +30,7 @@ OWNER_WORDS, USAGE = "owner's words", "usage"
 # Origins whose claims are not a detector's own wording of its quote.
 OFFERED, RESIDUE, OUTCOME = "offered", "residue", "outcome"
 PATTERN, RECURRENCE = "pattern", "recurrence"
+PRIVATE_FILE = "a private file"
 USAGE_CLAIM = "Usage and waste of session"  # opens the claim above an approved waste table
 
 
@@ -83,6 +84,7 @@ class Evidence(Struct, frozen=True, kw_only=True):
 
     session: str  # the id of its holder
     holder: Holder = "session"
+    agent: str = ""  # whose session it is
     path: str
     line: int
     speaker: Speaker
@@ -102,6 +104,12 @@ class Hit(Struct, frozen=True, kw_only=True):
     is_prose: bool = True
     asserts: bool = True  # False if struck through, commented out, or in a list of don'ts
     is_private: bool = False  # so its words and its name stay out of all that git takes
+    is_doc: bool = False  # of the repository: neither a page nor a rule, so never edited
+    always_on: bool = False  # an agent that the owner uses loads it in every session
+
+    @property
+    def public_name(self) -> str:
+        return PRIVATE_FILE if self.is_private else self.page
 
 
 class Dedup(Struct, frozen=True, kw_only=True):

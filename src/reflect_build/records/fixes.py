@@ -50,3 +50,4 @@ class Fix(Struct, frozen=True, kw_only=True):
     dated_by: str
     issue: str = ""  # the heading of its register entry
     is_open: bool = False  # a known issue that nobody has said is fixed
+    is_private: bool = False  # its page is

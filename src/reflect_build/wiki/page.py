@@ -36,6 +36,8 @@ def page_stamp(file: "Path | DirEntry[str]") -> PageStamp | None:
 class Page:
     """Read when first asked. What cannot be read is reported, and the rest is still usable."""
 
+    is_private = False  # so neither its words nor its name may reach a file that git takes
+
     def __init__(
         self,
         file: Path | str,

@@ -13,8 +13,20 @@ _INVERTS = re.compile(
     r"(?i)\b(?:never|don['’]?ts?|do not|not to|avoid|forbidden|deprecated"
     r"|obsolete|rejected|anti-?patterns?)\b"
 )
-# Lines of ours that quote something without saying that it is so.
-_SETTING = re.compile(r"(?:Said|Seen)(?: on [\d-]{10})? (?:in the session|when the hypothesis) “")
+# What we write around a finding. It may quote something, but says nothing of the project.
+_STOCK = re.compile(
+    r"(?:Said|Seen)(?: on [\d-]{10})? (?:in the session|when the hypothesis) “"
+    r"|Logged(?: on [\d-]{10})? by the run |(?:Written|Clock): \d|Run: run-"
+    r"|Evidence: (?:owner|agent|tool|log)\b|Where observed: |Sources used: "
+    r"|Recommended: .* This matters |Against that, .* Both stand until one is settled"
+    r"|“.*” came up again, though |The \S+ steps of every task\. Each was"
+    r"|(?:No earlier page: this rests on the evidence above\.|Not yet stated\."
+    r"|Each step names its own\.|Status: open — no fix chosen yet"
+    r"|Suspected cause: (?:not yet established|nothing enforces what is written)"
+    r"|Definition|Key Points|Provenance|Sources Used|Related|Next|Hypothesis|What Would Settle It"
+    r"|Conflicts / Open Questions|Open|Closed|[\d-]{10} .* — Came up again)$"
+)
+_LABEL = re.compile(r"(Why|When): ")
 _SIGNATURE = "Prevents: "  # what to watch for, which is no statement at all
 
 
@@ -24,6 +36,7 @@ class Passage(NamedTuple):
     text: str
     is_prose: bool  # a paragraph or list item, as opposed to a heading, a cell or code
     asserts: bool  # the page means what these words say
+    is_stock: bool = False  # our own wording around a finding, its evidence, or a bare link
 
 
 def passages_of(page: Page, redact: Callable[[str], str]) -> Iterator[Passage]:
@@ -48,10 +61,9 @@ def passages_of(page: Page, redact: Callable[[str], str]) -> Iterator[Passage]:
             is_link = {child.type for child in token.children or () if child.content} == {
                 "wikilink"
             }
-            asserts = not (
-                is_inverted or is_struck or is_evidence or is_link or _SETTING.match(text)
-            )
-            yield Passage(page.name, line, text, parent.type == "paragraph_open", asserts)
+            is_stock = is_evidence or is_link or bool(_STOCK.match(text))
+            asserts = not (is_inverted or is_struck or is_stock)
+            yield Passage(page.name, line, text, parent.type == "paragraph_open", asserts, is_stock)
             previous = text
         elif token.type in ("fence", "code_block", "html_block"):
             first = line + (token.type == "fence")
@@ -60,3 +72,11 @@ def passages_of(page: Page, redact: Callable[[str], str]) -> Iterator[Passage]:
             )
             for offset, text in enumerate(token.content.split("\n")):
                 yield Passage(page.name, first + offset, one_line(text), False, asserts)
+
+
+def without_stock_wording(passage: Passage) -> Passage | None:
+    if label := _LABEL.match(passage.text):
+        # When a finding applies is only its subject.
+        is_prose = passage.is_prose and label[1] == "Why"
+        return passage._replace(text=passage.text[label.end() :], is_prose=is_prose)
+    return None if passage.is_stock else passage

@@ -1,22 +1,30 @@
 """The files that instruct an agent: its rules and its skills."""
 
-import os
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from functools import cache
 from importlib.resources import files
 from pathlib import Path, PurePosixPath
 
 from reflect_build.agents.table import AGENTS, instruction_folders, rule_file_names
 from reflect_build.records.clock import Stamp
+from reflect_build.records.findings import Hit
 from reflect_build.settings.resolve import Settings
-from reflect_build.system.git import git_output
+from reflect_build.wiki.outside import (
+    Load,
+    Outside,
+    Shelf,
+    is_markdown,
+    known_to_git,
+    name_from,
+    real,
+    with_imports,
+)
 from reflect_build.wiki.page import Page
 from reflect_build.wiki.syntax.escape import as_prose
 from reflect_build.wiki.vault import Wiki
 
 IDEAS = "IDEAS.md"
-_IMPORT = re.compile(r"(?<!\S)@([\w./-]{1,200}\.md)\b")
 _DEPTHS = ("", "*/", "*/*/")  # a monorepo keeps rules beside each package
 
 
@@ -25,26 +33,44 @@ def rule_names() -> list[str]:
 
 
 def with_rule_files(wiki: Wiki, settings: Settings) -> dict[str, Page]:
-    """The wiki's pages, and rule files named like them, so that most start with `../`."""
+    """The wiki's pages, and the project's rule files, whose names mostly start with `../`."""
     root, names = settings.root, rule_names()
-    found = [file for depth in _DEPTHS for name in names for file in root.glob(depth + name)]
-    found += (file for folder in instruction_folders() for file in (root / folder).rglob("*.md"))
+    listed = known_to_git(root, "-co", "--exclude-standard")
+    shared = set(listed or ())
+    found = {file for depth in _DEPTHS for name in names for file in root.glob(depth + name)}
     # Git knows of those at any depth, without a walk through every dependency.
-    patterns = (f"*{name}" for name in names)
-    deep = git_output(root, "ls-files", "-z", "-co", "--exclude-standard", *patterns)
-    found += (root / name for name in deep.split("\0") if name)
-    waiting = sorted(file for file in map(_real, found) if is_rule_file(file, root))
-    pages: dict[str, Page] = {}
-    for file in waiting:
+    found |= {root / name for name in shared if name.rpartition("/")[2] in names}
+    skills = [root / folder for agent in AGENTS.values() for folder in agent.skill_folders]
+    found |= {file for folder in skills for file in folder.rglob("*.md")}
+
+    def page_of(link: Path) -> Outside | None:
+        file = real(link)
         name = name_from(wiki.folder, file)
-        if name in pages or name in wiki.pages or not (name.isprintable() and file.is_file()):
-            continue
-        page = pages[name] = Page(file, name, wiki.problems)
-        imports = (_real(file.parent / path) for path in _IMPORT.findall(page.text))
-        waiting += (imported for imported in imports if imported.is_relative_to(root))
+        if not _is_the_projects(file, root) or (name in wiki.pages and not can_sharpen(name)):
+            return None
+        is_ignored = listed is not None and file.relative_to(root).as_posix() not in shared
+        is_private = is_ignored or name.endswith(".local.md")
+        shelf: Shelf = "skills" if any(map(link.is_relative_to, skills)) else "rules"
+        return Outside(file, name, wiki.problems, shelf, is_private=is_private)
+
+    # A folder above too, as in `.claude/CLAUDE.md`.
+    folders = {each for f in found if f.name in names for each in f.parents[:2]}
+    pages = with_imports((*_loads(root, folders), *map(Load, sorted(found))), page_of)
     # Our own skill, of any version, is about reflecting and holds nothing of the owner's.
     opening = skill_body().splitlines()[2]
     return wiki.pages | {name: page for name, page in pages.items() if opening not in page.text}
+
+
+def _loads(root: Path, folders: Iterable[Path]) -> Iterator[Load]:
+    """A subfolder's rules load only when the agent works there."""
+    for agent in AGENTS.values():
+        for folder in sorted(each for each in folders if each.is_relative_to(root)):
+            present = list(filter(is_markdown, (folder / name for name in agent.rule_files)))
+            for file in present or [folder / agent.fallback_rule_file]:
+                yield Load(file, agent, always=folder == root)
+        for name in agent.rule_folders:
+            rules = sorted((root / name).rglob("*.md"))
+            yield from (Load(file, agent, always=True) for file in rules)
 
 
 @cache
@@ -53,40 +79,24 @@ def skill_body() -> str:
 
 
 def can_sharpen(name: str) -> bool:
-    return _is_rule_or_in(name, instruction_folders())
-
-
-def _is_rule_or_in(name: str, folders: Iterable[str]) -> bool:
-    return PurePosixPath(name).name in rule_names() or any(f"{each}/" in name for each in folders)
-
-
-def _real(file: Path) -> Path:
-    return Path(os.path.realpath(file))
-
-
-def name_from(wiki: Path, file: Path) -> str:
-    try:
-        return Path(os.path.relpath(file, wiki)).as_posix()
-    except ValueError:  # on another drive
-        return file.as_posix()
+    in_folder = any(f"{folder}/" in name for folder in instruction_folders())
+    return PurePosixPath(name).name in rule_names() or in_folder
 
 
 def is_rule_file(file: Path, root: Path) -> bool:
-    if not file.is_relative_to(root) or {"node_modules", ".git"} & set(
-        file.relative_to(root).parts
-    ):
-        return False
     in_folder = any(file.is_relative_to(root / folder) for folder in instruction_folders())
-    return file.name in rule_names() or in_folder
+    return (file.name in rule_names() or in_folder) and _is_the_projects(file, root)
 
 
-def is_rule_page(name: str) -> bool:
-    return name.startswith("../") or can_sharpen(name)
+def _is_the_projects(file: Path, root: Path) -> bool:
+    return file.is_relative_to(root) and {"node_modules", ".git"}.isdisjoint(
+        file.relative_to(root).parts
+    )
 
 
-def is_always_on(name: str) -> bool:
-    """Skills and commands load when they are used; the rest load in every session."""
-    return _is_rule_or_in(name, (each for agent in AGENTS.values() for each in agent.rule_folders))
+def takes_no_notes(hit: Hit) -> bool:
+    """Only a page of the wiki is given a conflicts block, or a note that it came up again."""
+    return hit.is_private or hit.page.startswith("../") or can_sharpen(hit.page)
 
 
 def rule_addition(claim: str, stamp: Stamp) -> str:

@@ -1,6 +1,9 @@
-"""Giving a claim its verdict against the wiki, the register and the rule files on disk."""
+"""Giving a claim its verdict against all that is written down: wiki, rules, memory and docs."""
 
+import os
 from datetime import datetime
+
+from msgspec.structs import replace
 
 from reflect_build.llm.embedder import Embedder
 from reflect_build.outcomes.dating import line_written
@@ -16,14 +19,19 @@ from reflect_build.records.findings import (
     Hit,
     Verdict,
 )
+from reflect_build.sessions.project import Project
 from reflect_build.settings.resolve import Settings
 from reflect_build.sweep.gate.merge import is_one_remark
 from reflect_build.sweep.gate.retrieval import Found, Retriever
 from reflect_build.text.compare import relation
 from reflect_build.text.polarity import disagree
 from reflect_build.text.words import overlap, sentences_in
+from reflect_build.wiki.docs import docs_of
 from reflect_build.wiki.entries.provenance import Written, written_findings
 from reflect_build.wiki.entries.register import Issue, has_both_sections, read_issues
+from reflect_build.wiki.outside import Outside, real
+from reflect_build.wiki.own_files import own_files
+from reflect_build.wiki.page import Page
 from reflect_build.wiki.rules import with_rule_files
 from reflect_build.wiki.syntax.markdown import headings, parse
 from reflect_build.wiki.vault import Wiki
@@ -37,7 +45,8 @@ class Prober:
 
     def __init__(self, wiki: Wiki, settings: Settings, embedder: Embedder) -> None:
         self.wiki = wiki
-        self._pages = with_rule_files(wiki, settings)
+        self._pages = _everything_written(wiki, settings)
+        self._installed = {name for name, home in settings.homes.items() if os.path.isdir(home)}  # noqa: PTH112
         self._retriever = Retriever(self._pages, settings, embedder)
         self._written = written_findings(wiki)
         self._register = wiki.spelling(wiki.layout.register)
@@ -71,17 +80,20 @@ class Prober:
 
     def closest(self, candidate: Candidate, most: int) -> list[Hit]:
         """The passages to show to a judge, closest first, whatever the thresholds say."""
-        hits = (hit for hit in self._found(candidate).hits if hit.page not in self._catalogues)
-        return sorted(hits, key=lambda hit: -hit.closeness)[:most]
+        return sorted(self._found(candidate).hits, key=lambda hit: -hit.closeness)[:most]
 
     def recurred_since(self, candidate: Candidate, hit: Hit) -> datetime | None:
         """When the hit was written, if the candidate's evidence is news that came after it."""
         issue = self.issue_at(hit)
-        if hit.page in self._catalogues or (issue and issue.state == "open"):
+        if issue and issue.state == "open":
             return None  # an open issue is expected to recur until it is fixed
+        page = self._pages[hit.page]
         is_ours = any(finding.page == hit.page for finding in self._written)
-        since, _ = line_written(self._pages[hit.page], hit.line, trust_the_page=not is_ours)
-        return since if self.news_since(candidate, since) else None
+        since, _ = line_written(page, hit.line, trust_the_page=not is_ours)
+        news = self.news_since(candidate, since)
+        if isinstance(page, Outside):  # what the agent was never given cannot have failed to hold
+            news = [evidence for evidence in news if _loaded_in(evidence, page)]
+        return since if news else None
 
     def news_since(self, candidate: Candidate, since: datetime) -> list[Evidence]:
         """Evidence from sessions that began later, and that no page cites yet."""
@@ -107,17 +119,23 @@ class Prober:
         return next((i for i in self._issues if i.line <= hit.line <= i.last_line), None)
 
     def _found(self, candidate: Candidate) -> Found:
-        # A hypothesis's page and its line in the index are no record of what it taught.
+        # A hypothesis's page is no record of what it taught.
         own = {evidence.path for evidence in candidate.evidence}
-        own |= {str(self.wiki.folder / n) for n in self._catalogues if candidate.origin == OUTCOME}
-        every = self._retriever.find(candidate.gist or candidate.claim)
-        return Found(
-            *([h for h in hits if str(self._pages[h.page].file) not in own] for hits in every)
-        )
+        agents = self._installed | {evidence.agent for evidence in candidate.evidence}
+
+        def described(hits: list[Hit]) -> list[Hit]:
+            pages = ((hit, self._pages[hit.page]) for hit in hits)
+            return [
+                _described(hit, page, agents)
+                for hit, page in pages
+                if str(page.file) not in own and hit.page not in self._catalogues
+            ]
+
+        return Found(*map(described, self._retriever.find(candidate.gist or candidate.claim)))
 
     def _judge(self, candidate: Candidate, found: Found) -> tuple[Verdict, list[Hit]]:
         claim = candidate.claim
-        hits = [hit for hit in found.hits if hit.page not in self._catalogues and hit.asserts]
+        hits = [hit for hit in found.hits if hit.asserts]
         relations = [(relation(claim, self._stated(hit)), hit) for hit in hits]
         if same := [hit for how, hit in relations if how == "same"]:
             return "recorded", same
@@ -132,12 +150,33 @@ class Prober:
         ]
         if opposed:
             return "conflict", opposed
-        close = sorted(found.close, key=lambda hit: hit.page in self._catalogues)
-        return ("unresolved", close[:1]) if close else ("new", [])
+        return ("unresolved", found.close[:1]) if found.close else ("new", [])
 
     def _stated(self, hit: Hit) -> str:
         """A register bullet's text follows its label."""
         return hit.text.partition(": ")[2] or hit.text if self.issue_at(hit) else hit.text
+
+
+def _everything_written(wiki: Wiki, settings: Settings) -> dict[str, Page]:
+    """A file that is reached in two ways is searched once."""
+    pages = docs_of(wiki, settings) | with_rule_files(wiki, settings)
+    known = {page.file for page in pages.values() if isinstance(page, Outside)}
+    own = own_files(settings, Project(settings.root).folders, wiki.problems)
+    return pages | {name: page for name, page in own.items() if real(page.file) not in known}
+
+
+def _described(hit: Hit, page: Page, agents: set[str]) -> Hit:
+    if not isinstance(page, Outside):
+        return hit
+    always_on = any(map(page.loaded_by.get, agents))
+    return replace(
+        hit, is_private=page.is_private, is_doc=page.shelf == "docs", always_on=always_on
+    )
+
+
+def _loaded_in(evidence: Evidence, page: Outside) -> bool:
+    """A log does not say whose it is."""
+    return evidence.agent in page.loaded_by if evidence.agent else bool(page.loaded_by)
 
 
 def _disagrees(claim: str, hit: Hit) -> bool:

@@ -11,11 +11,10 @@ from reflect_build.llm.embedder import Embedder
 from reflect_build.records.findings import Hit
 from reflect_build.settings.resolve import Settings
 from reflect_build.text.plain import count_of, shorten
-from reflect_build.text.redact import redact_in_place
 from reflect_build.text.words import overlap, sentences_in, terms_in
 from reflect_build.wiki.page import Page
-from reflect_build.wiki.passages import Passage, passages_of
-from reflect_build.wiki.search import SearchIndex
+from reflect_build.wiki.passages import Passage
+from reflect_build.wiki.search import SearchIndex, searched_passages
 
 if TYPE_CHECKING:
     import numpy as np
@@ -23,8 +22,6 @@ if TYPE_CHECKING:
 
 BY_WORDS = 25
 BY_MEANING = 8
-# Embedding is slow, so a large wiki is searched by meaning only at the top of each page.
-STATEMENT_BUDGET = 1_000
 LONGEST_SPAN = 400
 WORD_WEIGHT = 0.3
 CLOSE_BY_WORDS = 0.3
@@ -116,12 +113,12 @@ class Retriever:
     @cached_property
     def _known_passage(self) -> Passage | None:
         """Taken from a file, not from the index that it is meant to test."""
-        passages = (p for page in self._pages.values() for p in passages_of(page, redact_in_place))
+        passages = (p for page in self._pages.values() for p in searched_passages(page))
         return next((passage for passage in passages if terms_in(passage.text)), None)
 
     @cached_property
     def _statements(self) -> list[Passage]:
-        return self._index.leading(max(1, STATEMENT_BUDGET // max(1, len(self._pages))))
+        return self._index.statements()
 
     @cached_property
     def _statement_vectors(self) -> "NDArray[np.float32]":

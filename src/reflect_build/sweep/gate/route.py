@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from reflect_build.records.findings import Candidate, Edit, Hit, PageType, Route, Verdict
 from reflect_build.text.words import terms_in
-from reflect_build.wiki.rules import can_sharpen, is_always_on, is_rule_page
+from reflect_build.wiki.rules import can_sharpen, takes_no_notes
 from reflect_build.wiki.syntax.escape import kebab_name, title_case_name
 from reflect_build.wiki.vault import Wiki
 
@@ -42,7 +42,7 @@ def _page_with(verdict: Verdict) -> Callable[[Candidate, Wiki], str | None]:
     def page(candidate: Candidate, wiki: Wiki) -> str | None:
         hit = _hit(candidate, verdict)
         lists = _catalogues(wiki, wiki.layout.register)
-        is_note = hit and not is_rule_page(hit.page) and hit.page not in lists
+        is_note = hit and not takes_no_notes(hit) and hit.page not in lists
         return hit.page if hit and is_note else None
 
     return page
@@ -61,6 +61,8 @@ def _rule_to_sharpen(candidate: Candidate, _: Wiki) -> str | None:
     hit = _hit(candidate, "unresolved")
     is_lesson = candidate.kind in ("context", "method") and not candidate.hypothesis
     is_rule = hit and can_sharpen(hit.page) and hit.closeness >= SHARPENS_FROM
+    # The log and the decisions name the rule that was sharpened.
+    is_rule = is_rule and hit and not (hit.is_doc or hit.is_private)
     # An addition to a lead-in would come between it and what it introduces.
     is_rule = is_rule and hit and hit.is_prose and hit.asserts and not hit.text.endswith(":")
     return hit.page if hit and is_lesson and is_rule else None
@@ -156,7 +158,7 @@ def route(candidate: Candidate, wiki: Wiki) -> Route:
         page_type=rule.page_type,
         related=tuple(related[:MOST_RELATED]),
         line=hits[0].line if rule.edit == "rule" else None,
-        always_on=rule.edit == "rule" and is_always_on(destination),
+        always_on=rule.edit == "rule" and hits[0].always_on,
     )
 
 

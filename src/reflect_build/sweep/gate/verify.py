@@ -272,5 +272,6 @@ def _evidence(spoken: _Spoken, quote: str, about: _About, signature: str) -> Evi
         pages_read=about.pages_read,
         signature=signature,
         holder=_HOLDERS[type(spoken.holder)],
+        agent=spoken.holder.harness if isinstance(spoken.holder, Session) else "",
         setting=setting_of(spoken.holder, spoken.event, spoken.at),
     )

@@ -36,9 +36,12 @@ def recurrences(fixes: Iterable[FixResult], swept: Places, cited: Places) -> Ite
         if turns and not fix.is_open:
             since = local_time(fix.since, "%Y-%m-%d")
             control = f"{result.before} sessions hit it before {since}, and {result.after} since"
+            hit = Hit(
+                page=fix.page, line=fix.line, text=fix.claim, closeness=1, is_private=fix.is_private
+            )
             yield Draft(
                 kind="defect" if fix.issue else "method",
-                claim=fix.claim,
+                claim=f"A private rule of {since} was broken." if fix.is_private else fix.claim,
                 citations=_cited(turns),
                 origin=RECURRENCE,
                 score=1.0,
@@ -46,7 +49,7 @@ def recurrences(fixes: Iterable[FixResult], swept: Places, cited: Places) -> Ite
                 known=Dedup(
                     verdict="recurred",
                     probed_at=clock.now(),
-                    hits=(Hit(page=fix.page, line=fix.line, text=fix.claim, closeness=1),),
+                    hits=(hit,),
                     control=control,
                     since=fix.since,
                     is_known=True,

@@ -18,7 +18,7 @@ from reflect_build.wiki.writing.writer import Change, open_writer, read_if_prese
 def next_step(candidate: Candidate) -> NextStep | None:
     """None for a finding that leaves nothing open."""
     verdict = candidate.dedup and candidate.dedup.verdict
-    page = candidate.dedup.hits[0].page if candidate.dedup and candidate.dedup.hits else ""
+    page = candidate.dedup.hits[0].public_name if candidate.dedup and candidate.dedup.hits else ""
     edit, title = candidate.route and candidate.route.edit, f"“{candidate.title}”"
     n = candidate.n or 0
     if verdict == "recurred":

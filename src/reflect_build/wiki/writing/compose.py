@@ -4,10 +4,10 @@ from typing import NamedTuple
 
 from reflect_build.records.clock import Stamp
 from reflect_build.records.figures import local_time
-from reflect_build.records.findings import Candidate, NextStep, PageType
+from reflect_build.records.findings import PRIVATE_FILE, Candidate, NextStep, PageType
 from reflect_build.wiki.entries.preventions import prevention_line
 from reflect_build.wiki.entries.provenance import provenance_lines, source_text, stamp_text
-from reflect_build.wiki.rules import is_rule_page
+from reflect_build.wiki.rules import takes_no_notes
 from reflect_build.wiki.syntax.escape import as_code, as_prose, as_quote, as_yaml
 
 CAME_BACK = "Came back:"
@@ -46,10 +46,10 @@ class Wording:
 
     @property
     def contradicted_rule(self) -> str | None:
-        """A rule file takes no conflicts block, so the finding's own page holds it."""
+        """A rule file or a doc takes no conflicts block, so the finding's own page holds it."""
         dedup, hit = self._candidate.dedup, self._hit
         is_conflict = dedup and dedup.verdict == "conflict" and not self._candidate.as_page
-        return hit.page if hit and is_conflict and is_rule_page(hit.page) else None
+        return hit.public_name if hit and is_conflict and takes_no_notes(hit) else None
 
     def new_page(self, page_type: PageType) -> str:
         if page_type in ("concept", "tool"):
@@ -101,7 +101,7 @@ class Wording:
         surface, title, cause = candidate.defect.surface, candidate.title, candidate.defect.cause
         symptom = self._claim
         if candidate.dedup and candidate.dedup.verdict == "recurred" and self._hit:
-            surface, title = self._hit.page.removeprefix("../"), f"did not hold: {title}"
+            surface, title = self._hit.public_name.removeprefix("../"), f"did not hold: {title}"
             symptom, cause = self._recurrence(), "nothing enforces what is written"
         if as_prose(evidence.quote) not in symptom:
             symptom += f" Evidence: “{as_quote(evidence.quote)}”"
@@ -151,6 +151,8 @@ class Wording:
         return "\n\n".join([heading, *paragraphs, *sources, self._provenance, *step])
 
     def _contrast(self) -> str:
+        if self._hit and self._hit.is_private:
+            return f"Against that, {PRIVATE_FILE} says otherwise. Both stand until one is settled."
         source = as_code(self.contradicted_rule) if self.contradicted_rule else "this page"
         earlier = as_quote(self._hit.text if self._hit else "")
         return f"Against that, {source} says: “{earlier}” Both stand until one is settled."
