@@ -17,6 +17,10 @@ SECRET = "ghp_" + "a1B2" * 9
 MODELS = {"anthropic": "claude-haiku-4-5", "openai": "gpt-5.4-mini"}
 
 
+def opinion(**given):
+    return {"candidates": [{"id": 1} | given]}
+
+
 class Provider(ThreadingHTTPServer):
     """Answers by task. A reply is JSON, text, an HTTP status, `cut` or `hang`."""
 
@@ -25,8 +29,7 @@ class Provider(ThreadingHTTPServer):
         self.requests, self.released = [], threading.Event()
         self.replies = {
             "reflect": [{"candidates": [FINDING]}],
-            "judge": [{"relation": "unsure"}],
-            "critic": [{"verdict": "upheld"}],
+            "check": [opinion()],
         }
 
     def asked(self, task):
@@ -36,7 +39,7 @@ class Provider(ThreadingHTTPServer):
 class Handler(BaseHTTPRequestHandler):
     def do_POST(self):
         body = self.rfile.read(int(self.headers["Content-Length"])).decode()
-        task = "critic" if "refute" in body else "judge" if "polarity" in body else "reflect"
+        task = "check" if "You are checking" in body else "reflect"
         self.server.requests.append((task, body, self.headers))
         replies = self.server.replies[task]
         reply = replies.pop(0) if len(replies) > 1 else replies[0]
@@ -122,11 +125,11 @@ def test_a_model_reflects_on_redacted_text_after_the_cost_is_stated(
     result = project.run(*flags(provider, protocol), "--json")
     swept = json.loads(result.stdout)
     assert [(c["status"], c["destination"]) for c in swept["candidates"]] == [
-        ("proposed", "concepts/Harbour Names Keep Their Local Spelling.md"),
+        ("proposed", "concepts/X.md"),
         ("discarded", None),
     ]
     assert swept["critic"] == f"builtin and model {MODELS[protocol]}"
-    assert "At most about $0.01; the run stops at $0.50" in result.stderr.splitlines()[0]
+    assert "At most about $0.02; the run stops at $0.50" in result.stderr.splitlines()[0]
     assert project.snapshot() == {}
     for _, body, headers in provider.requests:
         assert SECRET not in body
@@ -159,11 +162,14 @@ def test_a_failure_is_explained_and_loses_nothing(project, provider, protocol, r
     assert (project.root / ".reflect/state/plan.json").read_bytes() == plan
 
 
-@pytest.mark.parametrize("status", [429, 400])
-def test_a_passing_rate_limit_or_a_refused_schema_is_retried(project, provider, status):
+@pytest.mark.parametrize(("status", "attempts"), [(429, 2), (500, 1)])
+def test_a_retry_is_made_only_if_the_cap_covers_what_the_failure_may_have_cost(
+    project, provider, status, attempts
+):
     provider.replies["reflect"].insert(0, status)
-    assert project.json("sweep", *flags(provider))["candidates"][0]["claim"] == CLAIM
-    assert ("json_schema" in provider.asked("reflect")[1]) == (status == 429)
+    options = (*flags(provider, "anthropic"), "--max-usd", "0.03")
+    project.run("sweep", *options, status=0 if attempts > 1 else 1)
+    assert len(provider.asked("reflect")) == attempts
 
 
 def test_the_cap_stops_a_long_session_and_the_next_run_carries_on(project, provider, t):
@@ -175,7 +181,7 @@ def test_the_cap_stops_a_long_session_and_the_next_run_carries_on(project, provi
         "sweep", *flags(provider, "anthropic"), "--max-usd", "0.015", "--no-critic"
     )
     assert (capped["horizon"][0]["visible"], capped["horizon"][0]["recorded"]) == (2, 4)
-    assert "would pass the cap of $0.01" in capped["diagnostics"][0]["message"]
+    assert "past the cap of $0.01 (--max-usd)" in capped["notes"][0]
     project.run("apply", "1")
     (horizon,) = project.json("sweep", *flags(provider, "anthropic"), "--no-critic")["horizon"]
     assert horizon["visible"] == len(provider.asked("reflect")) == 4
@@ -186,15 +192,15 @@ def test_the_cap_stops_a_long_session_and_the_next_run_carries_on(project, provi
     [
         ("same", "recorded"),
         ("contradicts", "conflict"),
-        ("different", "new"),
+        ("new", "new"),
         ("unsure", "unresolved"),
     ],
 )
 def test_a_model_judges_an_unresolved_hit(project, provider, relation, verdict):
     project.page("a.md", f"Harbour names follow the chart's spelling. {SECRET}")
-    provider.replies["judge"] = [{"relation": relation}]
+    provider.replies["check"] = [opinion(relation=relation, passage=1)]
     assert project.json("sweep", *flags(provider))["candidates"][0]["dedup"]["verdict"] == verdict
-    assert SECRET not in provider.asked("judge")[0]
+    assert SECRET not in provider.asked("check")[0]
 
 
 def test_a_model_as_critic_can_refute_and_leave_a_residue(project, provider, t):
@@ -203,7 +209,7 @@ def test_a_model_as_critic_can_refute_and_leave_a_residue(project, provider, t):
         "objection": "Too wide.",
         "residue": "Locals spell harbour names.",
     }
-    provider.replies["critic"].insert(0, refutation)
+    provider.replies["check"] = [opinion(**refutation)]
     residue, original = project.sweep(t, FINDING, more=[*flags(provider)[2:], "--critic", "model"])
     assert (residue["status"], residue["claim"]) == ("proposed", "Locals spell harbour names.")
     assert (original["status"], original["reason"]) == ("seen", "refuted: Too wide.")
@@ -211,7 +217,7 @@ def test_a_model_as_critic_can_refute_and_leave_a_residue(project, provider, t):
 
 
 def test_a_critic_that_fails_is_named_as_unavailable(project, provider):
-    provider.replies["critic"] = [500]
+    provider.replies["check"] = [500]
     swept = project.json("sweep", *flags(provider))
     assert ("unavailable for 1" in swept["critic"], swept["candidates"][0]["status"]) == (
         True,

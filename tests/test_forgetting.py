@@ -16,9 +16,8 @@ SAID = "Never let the zugzwang tables into a release."
 FINDING = {"kind": "context", "claim": SAID, "evidence": [{"line": 1, "quote": SAID}]}
 ANSWERER = f"""
 import sys
-prompt = sys.stdin.read()
 open(sys.argv[1], "a").write("asked\\n")
-print({json.dumps({"candidates": [FINDING], "verdict": "arguable", "objection": SAID})!r})
+print({json.dumps([FINDING | {"id": 1, "verdict": "arguable", "objection": SAID}])!r})
 """
 
 

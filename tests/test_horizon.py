@@ -1,11 +1,7 @@
 """The nonce, and the skill that uses it."""
 
 import json
-import os
 import re
-import subprocess
-import sys
-from pathlib import Path
 
 import pytest
 from ruamel.yaml import YAML
@@ -105,53 +101,6 @@ def test_init_installs_an_explicit_skill_for_both_agents_and_keeps_the_owners_fi
     (claude / "SKILL.md").write_text("My own skill")
     again = project.json("init")
     assert (again["files"], again["kept"]) == ([], [str(claude / "SKILL.md")])
-
-
-def test_the_skills_own_commands_work_against_a_growing_transcript(project):
-    project.run("init")
-    skill = (project.root / ".claude/skills/reflect/SKILL.md").read_text()
-    take_nonce, sweep, apply, _ = (
-        re.sub(r"(?m)^   ", "", block) for block in re.findall(r"(?s)```sh\n(.*?) *```", skill)
-    )
-    path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
-    t = project.transcript()
-
-    def agent_runs(command):
-        """The call is in the transcript while it runs, and its result only afterwards."""
-        t.respond(
-            {
-                "type": "tool_use",
-                "id": (key := str(len(t.records))),
-                "name": "Bash",
-                "input": {"command": command},
-            }
-        )
-        project.install(t)
-        environment = os.environ | {"PATH": path, "HF_HUB_OFFLINE": "1"}
-        done = subprocess.run(
-            ["sh", "-c", command], cwd=project.root, env=environment, capture_output=True, text=True
-        )
-        assert done.returncode == 0, done.stderr
-        t.user([{"type": "tool_result", "tool_use_id": key, "content": done.stdout}])
-        return done.stdout
-
-    def offering(quote):
-        filled = (
-            sweep.replace("NONCE", nonce).replace("QUOTE", quote).replace("TITLE", "Harbour names")
-        )
-        return agent_runs(filled.replace("CLAIM", "Harbour names keep their local spelling."))
-
-    t.user("ugh, leave harbour names how locals spell them")
-    t.user("<command-name>/reflect</command-name>")
-    nonce = agent_runs(take_nonce).strip()
-    assert "no event behind it ×1" in offering("the owner never said this")
-    preview = offering("leave harbour names how locals spell them")
-    assert "visible 2 of 2 recorded turns" in preview
-    assert "| 1 | Harbour names keep their local spelling. | owner" in preview
-    assert not (project.wiki / "user").exists()
-    t.user("1")
-    agent_runs(apply.replace("SELECTION", "1"))
-    assert "line 1\n  > leave harbour names" in project.read("user/Harbour Names.md")
 
 
 def test_a_quote_from_before_the_horizon_points_to_full(project, t):

@@ -68,9 +68,9 @@ _ROWS = (
             ".claude/skills/reflect",
             "/reflect",
             # Approving stays outside the allowed tools, so Claude Code asks before `apply`.
-            'argument-hint: "[--all] [--full] [--no-critic]"\n'
+            'argument-hint: "[--backlog] [--all] [--full] [--no-critic]"\n'
             "disable-model-invocation: true\n"
-            "allowed-tools: Bash(reflect-build nonce), Bash(reflect-build sweep:*)\n",
+            "allowed-tools: Bash(reflect-build nonce), Bash(reflect-build reflect:*)\n",
         ),
     ),
     Agent(

@@ -18,6 +18,7 @@ MODULES = {
     **dict.fromkeys(("show", "forget"), "reading"),
     **dict.fromkeys(("outcomes", "prevents"), "outcomes"),
     **dict.fromkeys(("init", "demo"), "setting_up"),
+    **dict.fromkeys(("reflect", "reflector"), "reflecting"),
     "sessions": "listing",
     "site": "site",
     "hypothesis": "hypotheses",

@@ -1,10 +1,13 @@
 """The main job: read, sweep, preview, ask, write, build the site."""
 
+import re
 import sys
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 from reflect_build.cli.building import build_site
+from reflect_build.cli.consent import ask_consent
 from reflect_build.cli.documents import applied_json, plan_json
 from reflect_build.cli.output import Output
 from reflect_build.cli.preview import show_preview
@@ -28,7 +31,13 @@ HOW_TO_APPLY = (
 
 
 def request_of(candidates: str | None = None, **options: Any) -> SweepRequest:
-    offered = () if candidates is None else read_offers(*named_input(candidates, "--candidates"))
+    offered = []
+    if candidates is not None:
+        is_inline = re.match(r"\s*\[\s*[{\]]", candidates)
+        given = (
+            (candidates, "--candidates") if is_inline else named_input(candidates, "--candidates")
+        )
+        offered = read_offers(*given)
     return SweepRequest(offered=tuple(offered), **options)
 
 
@@ -43,7 +52,7 @@ def run_main_job(
 ) -> None:
     """`stand_in` is the demo's answer for when it cannot or may not ask."""
     check_output_folder(settings.out)
-    library, plan = preview(settings, output, request)
+    library, plan = preview(settings, output, request, may_ask=may_ask)
     answer = None
     if plan.numbered and settings.yes and not plan.cross:
         _approve_unasked(settings, plan, output, commit=commit)
@@ -60,8 +69,12 @@ def run_main_job(
     build_site(whole_project(settings), read_library(settings) if plan.cross else library, output)
 
 
-def preview(settings: Settings, output: Output, request: SweepRequest) -> tuple[Library, Plan]:
-    library, plan = sweep(settings, request, output.aside)
+def preview(
+    settings: Settings, output: Output, request: SweepRequest, *, may_ask: bool = True
+) -> tuple[Library, Plan]:
+    may_ask = may_ask and output.can_ask and not settings.yes
+    consent = partial(ask_consent, output=output) if may_ask else None
+    library, plan = sweep(settings, request, output.aside, consent=consent)
     output.warn(plan.diagnostics)
     output.document |= plan_json(plan)
     show_preview(plan, output)

@@ -3,12 +3,14 @@
 import functools
 import inspect
 from collections.abc import Callable
-from typing import Any, TypeVar
+from typing import Any, TypeVar, get_args
 
 import click
 
+from reflect_build.agents.table import HEADLESS
 from reflect_build.cli.output import Output
 from reflect_build.records.problems import ReflectError, UsageError, reason_of
+from reflect_build.settings.consulting import Critic, Reflector
 from reflect_build.settings.resolve import Settings, load_settings
 from reflect_build.system.parallel import reporting_progress
 
@@ -68,14 +70,17 @@ choice = _group(
     ),
     click.option("--since", metavar="WHEN", help="Only sessions since a date, or an age like 7d."),
 )
-sweeping = _group(
-    click.option("--candidates", metavar="FILE", help="More candidates, as JSON; - is stdin."),
+depth = _group(
     click.option("--all", "lift_cap", is_flag=True, help="Lift the cap of five proposals."),
-    click.option("--nonce", metavar="X", help="Sweep the session in which a tool printed X."),
     click.option("--full", is_flag=True, help="With --nonce, read compacted-out turns too."),
+    click.option("--no-critic", is_flag=True, help="Skip the pass that tries to refute proposals."),
+)
+sweeping = _group(
+    depth,
+    click.option("--candidates", metavar="FILE", help="More candidates, as JSON; - is stdin."),
+    click.option("--nonce", metavar="X", help="Sweep the session in which a tool printed X."),
     click.option("--cross", metavar="ID_OR_PATH", help="Reflect on another agent's session."),
     click.option("--usage", is_flag=True, help="Propose each session's waste table as a page."),
-    click.option("--no-critic", is_flag=True, help="Skip the pass that tries to refute proposals."),
 )
 intent = _group(
     click.option(
@@ -89,20 +94,37 @@ intent = _group(
     ),
     click.option("--off-task", metavar="PATTERN", multiple=True, help="One that is off task."),
 )
+agent = _group(
+    click.option(
+        "--agent",
+        type=click.Choice(list(HEADLESS)),
+        help="Which agent. Default: the installed one that held most sessions.",
+    ),
+    click.option("--model", metavar="NAME", envvar="REFLECT_MODEL", help="The model to ask."),
+)
 consulting = _group(
     click.option(
         "--reflector",
-        type=click.Choice(["builtin", "model", "command", "none"]),
+        type=click.Choice(get_args(Reflector)),
         envvar="REFLECT_REFLECTOR",
-        help="What proposes findings. Default: builtin.",
+        help="What proposes findings. Default: your agent once you have agreed, else builtin.",
     ),
     click.option(
         "--critic",
-        type=click.Choice(["builtin", "model", "command"]),
+        type=click.Choice(get_args(Critic)),
         envvar="REFLECT_CRITIC",
         help="What criticises them. Default: the reflector.",
     ),
-    click.option("--model", metavar="NAME", envvar="REFLECT_MODEL", help="The model to ask."),
+    agent,
+    click.option(
+        "--max-requests", type=click.IntRange(1), metavar="N", help="In one run. Default: 30."
+    ),
+    click.option(
+        "--max-tokens",
+        type=click.IntRange(1),
+        metavar="N",
+        help="Sent in one run. Default: 400,000.",
+    ),
     click.option(
         "--provider",
         type=click.Choice(["anthropic", "openai"]),

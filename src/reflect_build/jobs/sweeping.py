@@ -4,12 +4,14 @@ from collections.abc import Callable
 
 from msgspec.structs import replace
 
+from reflect_build.jobs.consulting import Consent, panel_for, with_consent_asked
 from reflect_build.llm.embedder import Embedder
 from reflect_build.records.findings import Plan
 from reflect_build.records.problems import UsageError
 from reflect_build.sessions.library import Library, read_library
 from reflect_build.settings.resolve import Settings
-from reflect_build.sweep.plan import SweepRequest, make_plan
+from reflect_build.sweep.plan import make_plan
+from reflect_build.sweep.request import SweepRequest, span_of
 from reflect_build.sweep.review.plans import save_plan
 from reflect_build.sweep.scope import scope_of
 from reflect_build.system.disk import real_path
@@ -22,6 +24,7 @@ def sweep(
     request: SweepRequest,
     announce: Callable[[str], None],
     library: Library | None = None,
+    consent: Consent | None = None,
 ) -> tuple[Library, Plan]:
     """`announce` is told of a download or a cost before it happens."""
     if request.cross is not None and request.nonce is not None:
@@ -29,7 +32,12 @@ def sweep(
     swept = settings if request.cross is None else _aimed_at(request.cross, settings)
     library = read_library(swept) if library is None else library
     embedder = Embedder(offline=settings.offline, announce=announce)
-    plan = replace(make_plan(swept, library, embedder, request), scope=scope_of(settings))
+    span = span_of(swept, library, request)
+    if consent and request.nonce is None:
+        swept = with_consent_asked(swept, span, consent)
+    panel = panel_for(swept, span.sessions, request, announce)
+    plan = make_plan(swept, library, embedder, request, span, panel)
+    plan = replace(plan, scope=scope_of(settings))
     save_plan(settings, plan)
     return library, plan
 

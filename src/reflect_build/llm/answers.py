@@ -1,6 +1,5 @@
 """Answers that were paid for. They are state, not cache, and each lists the sessions it quotes."""
 
-import contextlib
 import hashlib
 from collections.abc import Collection
 from pathlib import Path
@@ -23,33 +22,32 @@ class _Kept(Struct):
 
 
 class Answers:
+    """Those of one answerer."""
+
     def __init__(self, settings: Settings, answerer: str) -> None:
         self._folder = _folder(settings)
-        self._first_releases = settings.cache / "answers"
-        self._answerer = answerer
+        self._answerer = _digest(answerer)[:8]
 
     def to(self, question: Question) -> str | None:
-        if kept := _read(self._file(question)):
-            return kept.text
-        with contextlib.suppress(OSError, ValueError):
-            return self._first_releases_file(question).read_text("utf-8")
-        return None
+        kept = _read(self._file(question))
+        return kept.text if kept else None
+
+    def marks(self) -> set[str]:
+        """Of the questions that were answered."""
+        return {file.name.split(".")[1] for file in self._folder.glob(f"{self._answerer}.*.json")}
 
     def keep(self, question: Question, text: str) -> None:
-        earlier = _read(file := self._file(question))
-        sessions = sorted({*question.sessions, *(earlier.sessions if earlier else ())})
-        if (kept := _Kept(FORMAT, sessions, text)) != earlier:
-            private_folder(self._folder.parent)
-            self._folder.mkdir(exist_ok=True)
-            replace_file(file, msgspec.json.encode(kept), durable=True)
-            self._first_releases_file(question).unlink(missing_ok=True)
+        kept = _Kept(FORMAT, sorted(set(question.sessions)), text)
+        private_folder(self._folder.parent)
+        self._folder.mkdir(exist_ok=True)
+        replace_file(self._file(question), msgspec.json.encode(kept), durable=True)
 
     def _file(self, question: Question) -> Path:
-        return self._folder / _name(self._answerer, question.instructions, question.material)
+        return self._folder / f"{self._answerer}.{question.mark}.{key_of(question)}.json"
 
-    def _first_releases_file(self, question: Question) -> Path:
-        spelt = "Question(instructions={!r}, material={!r}, schema={!r})".format(*question)
-        return self._first_releases / _name(self._answerer, spelt)
+
+def key_of(question: Question) -> str:
+    return _digest(question.instructions, question.material, *question.sessions)
 
 
 def forget_answers(settings: Settings, sessions: Collection[str]) -> None:
@@ -63,8 +61,8 @@ def _folder(settings: Settings) -> Path:
     return settings.state / "answers"
 
 
-def _name(*parts: str) -> str:
-    return hashlib.sha256(" ".join(parts).encode()).hexdigest()[:32] + ".json"
+def _digest(*parts: str) -> str:
+    return hashlib.sha256(" ".join(parts).encode()).hexdigest()[:16]
 
 
 def _read(file: Path) -> _Kept | None:

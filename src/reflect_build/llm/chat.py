@@ -1,9 +1,15 @@
 """What the sweep needs of anything that answers a prompt."""
 
+import functools
+import json
+import re
 from collections.abc import Mapping
-from typing import NamedTuple, Protocol
+from typing import Any, NamedTuple, Protocol
 
 import msgspec
+
+BYTES_PER_TOKEN = 3  # prose takes about four, so estimates err high
+_FENCED = re.compile(r"(?ms)^```(?:json)?\s*(.*?)^```")
 
 
 class Question(NamedTuple):
@@ -11,6 +17,11 @@ class Question(NamedTuple):
     material: str
     schema: Mapping[str, object]  # of the JSON that is wanted
     sessions: tuple[str, ...] = ()  # that it quotes, so that forgetting one deletes its answer
+    mark: str = ""  # kept with its answer, to say later how far something was read
+
+    @property
+    def tokens(self) -> int:
+        return len(f"{self.instructions}{self.material}".encode()) // BYTES_PER_TOKEN
 
 
 class Answer(NamedTuple):
@@ -47,7 +58,40 @@ class Chat(Protocol):
         """End whatever is under way, from another thread."""
 
 
+def as_material(*records: object) -> str:
+    """JSON lines, so that no quote can pose as our words. Agents expand `@file` and `$skill`."""
+    lines = "\n".join(json.dumps(record, ensure_ascii=False) for record in records)
+    return lines.replace("@", "\\u0040").replace("$", "\\u0024")
+
+
+def json_in(text: str) -> object:
+    """A command cannot be held to a schema, and models like to fence their JSON."""
+    value = msgspec.json.decode(fenced[1] if (fenced := _FENCED.search(text)) else text)
+    return {"candidates": value} if isinstance(value, list) else value
+
+
+@functools.cache
 def schema_of(shape: type) -> dict[str, object]:
-    """With an object at the top, not a reference to one, as providers require."""
+    """In the strict form that providers enforce: every key required, no other, and no bounds."""
     definitions = msgspec.json.schema(shape)["$defs"]
-    return {**definitions.pop(shape.__name__), "$defs": definitions}
+
+    def strict(node: dict[str, Any]) -> dict[str, object]:
+        if "$ref" in node:
+            return strict(definitions[node["$ref"].rpartition("/")[2]])
+        if "properties" in node:
+            keys = {key: strict(each) for key, each in node["properties"].items()}
+            return {
+                "type": "object",
+                "properties": keys,
+                "required": [*keys],
+                "additionalProperties": False,
+            }
+        if "anyOf" in node:
+            return {"anyOf": [*map(strict, node["anyOf"])]}
+        if "items" in node:
+            return {"type": "array", "items": strict(node["items"])}
+        return (
+            {"type": "string", "enum": node["enum"]} if "enum" in node else {"type": node["type"]}
+        )
+
+    return strict(definitions[shape.__name__])

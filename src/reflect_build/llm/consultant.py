@@ -1,145 +1,141 @@
 """Asking within a budget: the cost is stated first, and no answer is paid for twice."""
 
-import contextlib
 import json
-import re
+import threading
 from collections.abc import Callable, Sequence
-from typing import Literal, TypeVar
+from typing import TypeVar
 
 import msgspec
 
 from reflect_build.agents.threads import redact_json
 from reflect_build.llm.answers import Answers
-from reflect_build.llm.chat import Answer, Chat, ChatError, Question
-from reflect_build.llm.command import CommandChat
-from reflect_build.llm.providers import provider_chat
+from reflect_build.llm.budget import Budget
+from reflect_build.llm.chat import Answer, Chat, ChatError, Question, json_in
 from reflect_build.records.figures import dollars
-from reflect_build.records.problems import Diagnostic, UsageError, reason_of
+from reflect_build.records.problems import Diagnostic, reason_of
 from reflect_build.records.usage import Rates
 from reflect_build.settings.resolve import Settings
+from reflect_build.system.threads import in_threads
 from reflect_build.text.plain import count_of, shorten
 from reflect_build.text.redact import redact
 
 T = TypeVar("T")
-_FENCED = re.compile(r"(?ms)^```(?:json)?\s*(.*?)^```")
-BYTES_PER_TOKEN = 3  # prose takes about four, so estimates err high
+
+RETRIES = 2
+_LONGEST_WAIT_S = 30
+_NOTHING_USED = Answer("", 0, 0)
 
 
 class Consultant:
     def __init__(
         self,
-        kind: Literal["model", "command"],
+        chat: Chat,
         settings: Settings,
         announce: Callable[[str], None],
-        rates_of: Callable[[Settings], Rates | None],
+        *,
+        identity: object = (),
+        rates: Rates | None = None,
+        at_once: int = 4,
     ) -> None:
+        """`identity` is whatever else than its name tells this chat's answers from another's."""
+        self.name = chat.name
+        self.called = chat.name if chat.name[0].isupper() else f"the {chat.name}"
         self.limits = settings.model
-        self._chat = _chat(kind, settings)
-        self._rates = rates_of(settings) if kind == "model" else None
-        identity = (settings.command, settings.model.endpoint, settings.model.name)
-        self._answers = Answers(settings, f"{self._chat.name} {identity!r}")
-        self._announce = announce
-        self.name = self._chat.name
+        self.answers = Answers(settings, f"{chat.name} {identity!r}")
         self.problems: list[Diagnostic] = []
         self.answered = 0
-        self._spent = 0.0
-        self._stopped = False
+        self.cap = ""  # that kept a question from being asked
+        self._chat = chat
+        self._budget = Budget(settings.model, rates)
+        self._announce = announce
+        self._at_once = at_once
+        self._stopped = threading.Event()
 
     @property
-    def summary(self) -> str:
-        cost = f" for {dollars(self._spent)} at list price" if self._rates else ""
-        return f"The {self.name} gave {count_of(self.answered, 'answer')}{cost}."
+    def spending(self) -> str:
+        """Empty if nothing with a price was sent."""
+        usd = self._budget.usd
+        return f"Asking {self.called} cost {dollars(usd)} at list price." if usd else ""
 
-    def state_cost(self, task: str, questions: Sequence[Question]) -> None:
-        unasked = [question for question in questions if self._answers.to(question) is None]
-        if not unasked or self._stopped:
-            return
-        tokens = sum(map(_size, unasked))
-        cost = "It has no list price"
-        if self._rates:
-            most = sum(self._cost(_size(q), self.limits.reply_tokens) for q in unasked)
-            cost = f"At most about {dollars(most)}; the run stops at {dollars(self.limits.max_usd)}"
-        requests = count_of(len(unasked), "request")
-        self._announce(
-            f"Asking the {self.name} to {task}: {requests}, about"
-            f" {tokens:,} tokens of redacted text. {cost}."
-        )
+    def ask(
+        self, task: str, questions: Sequence[Question], shape: type[T], share: float = 1
+    ) -> list[T | None]:
+        """None where no usable answer came, and `problems` or `cap` says why.
 
-    def ask(self, question: Question, shape: type[T], about: str) -> T | None:
-        """None if no usable answer came; `problems` then says why."""
-        remembered = self._answers.to(question)
-        answer = Answer(remembered) if remembered is not None else self._send(question)
-        if answer is None:
+        The caps take the first questions first. `share` leaves some of them for a later round.
+        """
+        kept = (self.answers.to(question) for question in questions)
+        found = [self._decoded(Answer(text), shape, task) if text else None for text in kept]
+        unasked = [n for n, each in enumerate(found) if each is None and not self._stopped.is_set()]
+        count, self.cap = self._budget.fitting([questions[n] for n in unasked], share)
+
+        def fetch(n: int) -> None:
+            if answer := self._send(questions[n], share):
+                found[n] = self._decoded(answer, shape, task, keep_for=questions[n])
+
+        if count:
+            self._state_cost(task, [questions[n] for n in unasked[:count]])
+            label = f"Waiting for {self.called}"
+            # One goes alone, so that a chat that cannot work fails once.
+            alone = 0 if self._budget.requests else 1
+            in_threads(label, fetch, unasked[:count], self._at_once, self._stop, alone=alone)
+        self.answered += sum(each is not None for each in found)
+        return found
+
+    def note(self, message: str) -> None:
+        problem = Diagnostic(None, None, redact(f"{self.called} {message}"))
+        if problem not in self.problems:
+            self.problems.append(problem)
+
+    def _state_cost(self, task: str, questions: Sequence[Question]) -> None:
+        size = f"{count_of(len(questions), 'request')}, about {sum(q.tokens for q in questions):,}"
+        cost = ""
+        if self._budget.rates:
+            most, cap = sum(map(self._budget.most_for, questions)), self.limits.max_usd
+            cost = f" At most about {dollars(most)}; the run stops at {dollars(cap)}."
+        self._announce(f"Asking {self.called} to {task}: {size} tokens of redacted text.{cost}")
+
+    def _send(self, question: Question, share: float) -> Answer | None:
+        """Every attempt counts against the caps."""
+        for retries_left in range(RETRIES, -1, -1):
+            if self._stopped.is_set():
+                break
+            if cap := self._budget.charge(question, share):
+                self.cap = cap
+                break
+            answer = None
+            try:
+                return (answer := self._chat.ask(question))
+            except ChatError as error:
+                answer, wait_s = _NOTHING_USED if error.is_free else None, error.retry_in_s
+                if wait_s is None or wait_s > _LONGEST_WAIT_S or not retries_left:
+                    self.note(str(error))
+                    if not error.only_this:
+                        self._stopped.set()
+                    break
+            finally:
+                self._budget.settle(question, answer)
+            self._stopped.wait(wait_s)
+        return None
+
+    def _decoded(
+        self, answer: Answer, shape: type[T], task: str, keep_for: Question | None = None
+    ) -> T | None:
+        try:
+            decoded = msgspec.convert(value := redact_json(json_in(answer.text)), shape)
+        except (ValueError, msgspec.DecodeError, RecursionError) as error:
+            fault = f"was not the JSON asked for ({shorten(reason_of(error), 100)}). Run again."
+            fault = "was empty. Run again." if not answer.text.strip() else fault
+            fault = "was cut off. Raise `reply_tokens` under [model]." if answer.cut_off else fault
+            self.note(f"was asked to {task}, and its answer {fault}")
             return None
         try:
-            decoded = msgspec.convert(value := _json_in(answer.text), shape)
-        except (ValueError, msgspec.DecodeError, RecursionError) as error:
-            cause = f"was not the JSON asked for ({shorten(reason_of(error), 100)}). Run again."
-            cause = "was cut off. Raise `reply_tokens` under [model]." if answer.cut_off else cause
-            self._note(f"gave an answer on {about} that {cause}")
-            return None
-        self.answered += 1
-        with contextlib.suppress(OSError):
-            self._answers.keep(question, json.dumps(value))
+            if keep_for:
+                self.answers.keep(keep_for, json.dumps(value))
+        except OSError as error:
+            self.note(f"gave an answer that cannot be kept for another run: {reason_of(error)}.")
         return decoded
 
-    def _send(self, question: Question) -> Answer | None:
-        if self._stopped:
-            return None
-        if (
-            self._spent + self._cost(_size(question), self.limits.reply_tokens)
-            > self.limits.max_usd
-        ):
-            self._stop(f"would pass the cap of {dollars(self.limits.max_usd)}. Raise --max-usd.")
-            return None
-        try:
-            answer = self._chat.ask(question)
-        except ChatError as error:
-            self._stop(str(error))
-            return None
-        used = (
-            answer.input_tokens or _size(question),
-            answer.output_tokens or self.limits.reply_tokens,
-        )
-        self._spent += self._cost(*used)
-        return answer
-
-    def _cost(self, input_tokens: int, output_tokens: int) -> float:
-        rates = self._rates
-        return (input_tokens * rates.input + output_tokens * rates.output) / 1e6 if rates else 0.0
-
-    def reject(self, about: str, error: Exception) -> None:
-        self._note(
-            f"gave a candidate on {about} that was left out: {shorten(reason_of(error), 100)}"
-        )
-
-    def _stop(self, why: str) -> None:
-        self._stopped = True
-        self._note(
-            f"{why.rstrip('.')}. Answers so far are kept, so another run carries on from here."
-        )
-
-    def _note(self, message: str) -> None:
-        self.problems.append(Diagnostic(None, None, redact(f"the {self.name} {message}")))
-
-
-def _chat(kind: Literal["model", "command"], settings: Settings) -> Chat:
-    if kind == "command":
-        if not settings.command:
-            raise UsageError("no command is set", "Pass --command, or set it in your own settings.")
-        return CommandChat(settings.command, settings.model.timeout_s)
-    if not settings.model.name:
-        raise UsageError("no model is set", "Pass --model, or set it in your own settings.")
-    if settings.offline and not settings.model.is_local:
-        raise UsageError("--offline allows only a model on this machine", "Pass its --endpoint.")
-    return provider_chat(settings.model)
-
-
-def _size(question: Question) -> int:
-    return len(f"{question.instructions}{question.material}".encode()) // BYTES_PER_TOKEN
-
-
-def _json_in(text: str) -> object:
-    """A command cannot be held to a schema, and models like to fence their JSON."""
-    value = msgspec.json.decode(fenced[1] if (fenced := _FENCED.search(text)) else text)
-    return redact_json({"candidates": value} if isinstance(value, list) else value)
+    def _stop(self) -> None:
+        self._stopped.set()
+        self._chat.stop()

@@ -8,7 +8,7 @@ import msgspec
 from msgspec import Meta, Struct
 
 from reflect_build.agents.threads import redact_json
-from reflect_build.llm.chat import Question, schema_of
+from reflect_build.llm.chat import Question, as_material, schema_of
 from reflect_build.llm.consultant import Consultant
 from reflect_build.outcomes.hypotheses.reflection import Reflection, within_gates
 from reflect_build.records.hypotheses import Alternative, Counterfactual, Simulation
@@ -64,12 +64,9 @@ def simulate(consultant: Consultant, reflections: Iterable[Reflection]) -> list[
     """Asks only about those that pass a gate and have no simulation yet."""
     waiting = [r for r in reflections if wanted_for(r) and r.simulation is None]
     questions = [Question(INSTRUCTIONS, _material(r), schema_of(_Imagined)) for r in waiting]
-    consultant.state_cost("simulate alternatives", questions)
-    found = []
-    for reflection, question in zip(waiting, questions, strict=True):
-        if answer := consultant.ask(question, _Imagined, reflection.hypothesis.id):
-            found.append(_kept(answer, reflection, consultant.name))
-    return list(filter(None, found))
+    answers = consultant.ask("simulate alternatives", questions, _Imagined)
+    found = (a and _kept(a, r, consultant.name) for a, r in zip(answers, waiting, strict=True))
+    return [simulation for simulation in found if simulation]
 
 
 def read_simulations(
@@ -121,4 +118,4 @@ def _material(reflection: Reflection) -> str:
         "what_happened": hypothesis.detail,
         "wanted": wanted_for(reflection),
     }
-    return json.dumps(record, ensure_ascii=False)
+    return as_material(record)

@@ -6,8 +6,14 @@ from urllib.parse import urlsplit
 
 from msgspec import Meta, Struct
 
-Reflector = Literal["builtin", "model", "command", "none"]
+Reflector = Literal["agent", "builtin", "model", "command", "none"]
+Critic = Literal["agent", "builtin", "model", "command"]
 Provider = Literal["anthropic", "openai"]
+
+
+class AgentSettings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+    name: str | None = None
+    model: str | None = None
 
 
 class ModelSettings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
@@ -15,9 +21,11 @@ class ModelSettings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=Tru
     provider: Provider | None = None
     endpoint: str | None = None
     max_usd: Annotated[float, Meta(ge=0)] = 0.5
-    timeout_s: Annotated[float, Meta(gt=0, le=86_400)] = 120
-    chunk_tokens: Annotated[int, Meta(ge=200)] = 12_000
-    reply_tokens: Annotated[int, Meta(ge=50)] = 2_000
+    max_requests: Annotated[int, Meta(ge=1)] = 30
+    max_tokens: Annotated[int, Meta(ge=1)] = 400_000
+    timeout_s: Annotated[float, Meta(gt=0, le=86_400)] = 300
+    chunk_tokens: Annotated[int, Meta(ge=200)] = 20_000
+    reply_tokens: Annotated[int, Meta(ge=50)] = 4_000
 
     @property
     def protocol(self) -> Provider:

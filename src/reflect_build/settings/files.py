@@ -2,7 +2,7 @@
 
 import tomllib
 from pathlib import Path
-from typing import Annotated, Literal, TypeVar
+from typing import Annotated, TypeVar
 
 import msgspec
 from msgspec import Struct
@@ -10,9 +10,9 @@ from msgspec.structs import force_setattr
 
 from reflect_build.records.problems import ReflectError, reason_of
 from reflect_build.records.usage import Rates
-from reflect_build.settings.consulting import ModelSettings, Reflector
+from reflect_build.settings.consulting import AgentSettings, Critic, ModelSettings, Reflector
 from reflect_build.settings.layout import Layout
-from reflect_build.system.disk import read_small
+from reflect_build.system.disk import read_small, real_path, replace_file
 from reflect_build.text.encoding import text_of
 
 Price = Annotated[float, msgspec.Meta(ge=0, le=1e6)]
@@ -63,9 +63,10 @@ class ProjectFile(Struct, frozen=True, forbid_unknown_fields=True):
 class UserFile(ProjectFile, frozen=True):
     yes: bool = False
     reflector: Reflector | None = None
-    critic: Literal["builtin", "model", "command"] | None = None
+    critic: Critic | None = None
     command: str | list[str] | None = None
     model: ModelSettings = ModelSettings()
+    agent: AgentSettings = AgentSettings()
 
 
 F = TypeVar("F", bound=ProjectFile)
@@ -90,3 +91,18 @@ def read_settings_file(path: Path, kind: type[F]) -> F:
         return msgspec.convert(table, kind)
     except msgspec.ValidationError as error:
         raise ReflectError(str(error), "Correct that value.", path) from error
+
+
+def save_reflector(path: Path, reflector: Reflector, agent: AgentSettings) -> None:
+    """In the user's own file, whose comments and other settings stay as they are."""
+    import tomlkit
+
+    read_settings_file(path, UserFile)  # which says what is wrong with it, if anything
+    document = tomlkit.parse(text_of(read_small(path)) if path.exists() else "")
+    document["reflector"] = reflector
+    if agent.name:
+        table = document.setdefault("agent", tomlkit.table())
+        table.pop("model", None)
+        table.update({key: value for key, value in msgspec.to_builtins(agent).items() if value})
+    path.parent.mkdir(parents=True, exist_ok=True)
+    replace_file(real_path(path), tomlkit.dumps(document).encode())

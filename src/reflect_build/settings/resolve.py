@@ -6,18 +6,18 @@ import sys
 from collections.abc import Iterable
 from datetime import datetime
 from pathlib import Path
-from typing import get_args
+from typing import Literal, get_args
 
 import platformdirs
 from msgspec import Struct
 from msgspec.structs import replace
 
-from reflect_build.agents.table import AGENTS
+from reflect_build.agents.table import AGENTS, HEADLESS
 from reflect_build.records import clock
 from reflect_build.records.logs import Intent
 from reflect_build.records.problems import ReflectError, UsageError
 from reflect_build.records.usage import Rates
-from reflect_build.settings.consulting import ModelSettings, Provider, Reflector
+from reflect_build.settings.consulting import AgentSettings, ModelSettings, Provider, Reflector
 from reflect_build.settings.files import ProjectFile, UserFile, read_settings_file
 from reflect_build.settings.layout import Layout
 from reflect_build.settings.since import parse_since
@@ -47,7 +47,10 @@ class Settings(Struct, frozen=True, kw_only=True):
     offline: bool
     yes: bool
     reflector: Reflector
-    critic: Reflector
+    reflector_from: Literal["this run", "own settings", "default"]
+    critic: Reflector | None  # None: the reflector
+    agent: AgentSettings
+    own_file: Path
     model: ModelSettings
     command: tuple[str, ...]
     prices: dict[str, Rates]
@@ -95,6 +98,9 @@ def load_settings(
     endpoint: str | None = None,
     max_usd: float | None = None,
     command: str | None = None,
+    agent: str | None = None,
+    max_requests: int | None = None,
+    max_tokens: int | None = None,
     intent: str | None = None,
     allow: Iterable[str] = (),
     off_task: Iterable[str] = (),
@@ -104,15 +110,20 @@ def load_settings(
     if not project.is_dir():
         raise ReflectError("is not a folder", "Point --root at your project.", project)
     shared = read_settings_file(project / PROJECT_FILE, ProjectFile)
-    own = read_settings_file(_user_folder("config") / "settings.toml", UserFile)
+    own_file = _user_folder("config") / "settings.toml"
+    own = read_settings_file(own_file, UserFile)
     for private in (".reflect", ".reflect/state", ".reflect/cache", ".reflect/decisions.jsonl"):
         _inside(project, private, "Replace the link with a real folder or file.")
-    reflector = reflector or own.reflector or "builtin"
-    if reflector not in get_args(Reflector):
+    chosen_agent = _agent(agent, model, own.agent)
+    # Consent is to one agent, and so to one provider.
+    is_another_agent = own.reflector == "agent" and own.agent.name not in (None, chosen_agent.name)
+    standing = None if is_another_agent else own.reflector
+    if reflector and reflector not in get_args(Reflector):
         raise UsageError(
             f"there is no reflector {reflector!r}", f"Choose from {get_args(Reflector)}."
         )
     given = {"name": model, "provider": provider, "endpoint": endpoint, "max_usd": max_usd}
+    given |= {"max_requests": max_requests, "max_tokens": max_tokens}
     settings = Settings(
         root=project,
         wiki=_folder(project, "wiki", wiki, shared.wiki, own.wiki, "wiki"),
@@ -133,8 +144,11 @@ def load_settings(
         yes=yes or own.yes,
         prices={model: entry.rates() for model, entry in (own.prices | shared.prices).items()},
         own_prices={model: entry.rates() for model, entry in own.prices.items()},
-        reflector=reflector,
-        critic=critic or own.critic or reflector,
+        reflector=reflector or standing or "builtin",
+        reflector_from="this run" if reflector else "own settings" if standing else "default",
+        critic=critic or own.critic,
+        agent=chosen_agent,
+        own_file=own_file,
         model=replace(
             own.model, **{key: value for key, value in given.items() if value is not None}
         ),
@@ -192,6 +206,15 @@ def _inside(root: Path, relative: StrPath, next_step: str) -> Path:
     if ".git" in (part.lower() for part in path.relative_to(root).parts):
         raise ReflectError("is inside git's own folder", "Choose another place.", path)
     return path
+
+
+def _agent(name: str | None, model: str | None, own: AgentSettings) -> AgentSettings:
+    """A model that was chosen for one agent means nothing to another."""
+    if (name := name or own.name) and name not in HEADLESS:
+        raise UsageError(f"there is no agent {name!r}", f"Choose from {', '.join(HEADLESS)}.")
+    return AgentSettings(
+        name=name, model=model or (own.model if own.name in (None, name) else None)
+    )
 
 
 def _words(command: str | list[str] | None) -> tuple[str, ...]:

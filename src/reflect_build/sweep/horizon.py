@@ -2,7 +2,7 @@
 
 import re
 import secrets
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -24,6 +24,8 @@ class Span(NamedTuple):
     sessions: Sessions
     horizon: list[Horizon]
     notes: list[str]
+    reviewed: Mapping[str, int] = {}  # a model is sent only what came after these lines
+    in_context: tuple[str, str] | None = None  # the calling agent's own session, and its nonce
 
 
 def fresh_nonce() -> str:
@@ -67,7 +69,10 @@ def by_nonce(nonce: str, everything: Sessions, fallback: Sequence[Session], *, f
     main = replace(session.main, events=tuple(events if full else visible))
     notes = _on_the_remainder([event for event in events if event not in visible], full=full)
     return Span(
-        Sessions.held([replace(session, threads=(main, *session.threads[1:]))]), [horizon], notes
+        Sessions.held([replace(session, threads=(main, *session.threads[1:]))]),
+        [horizon],
+        notes,
+        in_context=None if full else (session.id, nonce),
     )
 
 

@@ -12,12 +12,16 @@ from reflect_build.text.plain import count_of
 RECENT_DAYS = 30
 
 
+def is_named(settings: Settings) -> bool:
+    return bool(settings.transcripts or settings.sessions or settings.since)
+
+
 def sessions_to_sweep(
     library: Library, settings: Settings, decisions: Decisions, now: datetime
 ) -> tuple[Sessions, list[str]]:
     """Those asked for, else the recent ones awaiting review; and a note on any left out."""
     sessions = chosen_sessions(library, settings)
-    if settings.transcripts or settings.sessions or settings.since:
+    if is_named(settings):
         return sessions.where(lambda card: card.last_line or len(sessions) == 1), []
     sessions = sessions.where(lambda card: card.last_line)
     cutoff = now - timedelta(days=RECENT_DAYS)

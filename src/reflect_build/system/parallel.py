@@ -36,6 +36,11 @@ def reporting_progress(progress: Progress) -> Iterator[None]:
         _progress.reset(token)
 
 
+def report_progress(label: str, done: int, total: int) -> None:
+    if report := _progress.get():
+        report(label, done, total)
+
+
 def worked_through(
     label: str, work: Callable[[T], R], items: Sequence[T]
 ) -> Generator[R, None, None]:

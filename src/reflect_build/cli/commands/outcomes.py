@@ -2,11 +2,10 @@
 
 import click
 
-from reflect_build.accounts.billing import model_rates
 from reflect_build.cli import building, job, options, outcome_documents, outcome_reports
 from reflect_build.cli.options import runs_with_settings
 from reflect_build.cli.output import Output
-from reflect_build.llm.consultant import Consultant
+from reflect_build.jobs.consulting import consultant_for
 from reflect_build.outcomes.analysis import Outcomes
 from reflect_build.outcomes.attaching import attach, find_target, suggestions
 from reflect_build.outcomes.gathering import gather, session_marks, under_the_wiki
@@ -15,6 +14,7 @@ from reflect_build.outcomes.recurrence.fixes import judge_fix
 from reflect_build.outcomes.simulating import read_simulations, simulate
 from reflect_build.outcomes.simulations import add_simulations
 from reflect_build.records import clock
+from reflect_build.records.cards import Sessions
 from reflect_build.records.clock import Stamp
 from reflect_build.records.fixes import Signature
 from reflect_build.records.problems import Diagnostic, ReflectError, UsageError
@@ -53,7 +53,7 @@ def outcomes(
     library = building.read(settings, output)
     output.warn(recover(settings))
     found = gather(settings, library, Wiki.of(settings))
-    if (ask or simulations) and _simulate(settings, found, simulations, output):
+    if (ask or simulations) and _simulate(settings, library.sessions, found, simulations, output):
         found = gather(settings, library, Wiki.of(settings))
     output.warn(found.diagnostics)
     output.document |= outcome_documents.outcomes_json(found)
@@ -70,19 +70,23 @@ def outcomes(
         raise ReflectError(f"no hypothesis matches {hypothesis!r}", advice)
 
 
-def _simulate(settings: Settings, found: Outcomes, file: str | None, output: Output) -> bool:
+def _simulate(
+    settings: Settings, sessions: Sessions, found: Outcomes, file: str | None, output: Output
+) -> bool:
     reflections = found.learning.reflections
     problems: list[Diagnostic] = []
     if file is not None:
         made = read_simulations(*job.named_input(file, "--simulations"), reflections, problems)
-    elif settings.reflector == "model" or settings.reflector == "command":
-        consultant = Consultant(settings.reflector, settings, output.aside, model_rates)
+    elif consultant := consultant_for(settings.reflector, settings, sessions, output.aside):
         made, problems = simulate(consultant, reflections.values()), consultant.problems
         if problems and not consultant.answered:
             raise ReflectError(problems[0].message, "Nothing was stored.")
-        output.aside(consultant.summary)
+        if consultant.cap:
+            consultant.note(f"stopped at {consultant.cap}. Run again to go on.")
     else:
-        advice = "Pass --reflector model or command, or give your agent's with --simulations."
+        advice = (
+            "Pass --reflector agent, model or command, or give your agent's with --simulations."
+        )
         raise UsageError("only a model or your agent can simulate", advice)
     output.warn(problems)
     if made:

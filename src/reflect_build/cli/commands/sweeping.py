@@ -25,7 +25,9 @@ from reflect_build.system.disk import real_path
 @runs_with_settings
 def sweep(settings: Settings, output: Output, **sweeping: Any) -> None:
     """Preview findings and save the plan. Never writes to the wiki."""
-    _, plan = job.preview(settings, output, job.request_of(**sweeping))
+    _, plan = job.preview(
+        settings, output, job.request_of(**sweeping), may_ask=sweeping["candidates"] != "-"
+    )
     if plan.numbered:
         output.say(f"\n{job.HOW_TO_APPLY}")
 

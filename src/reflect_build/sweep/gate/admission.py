@@ -13,6 +13,7 @@ from reflect_build.records.findings import (
     RESIDUE,
     USAGE,
     Candidate,
+    Dedup,
     Draft,
     Evidence,
 )
@@ -59,6 +60,9 @@ class Gate:
         # After dedup, so that what is new never goes down with a recorded look-alike.
         standing = with_variations_merged((c for c in assessed if not c.discard), self._embedder)
         return [*map(_with_occasions, standing), *(c for c in (*assessed, *verified) if c.discard)]
+
+    def reassessed(self, candidate: Candidate, judged: Dedup) -> Candidate:
+        return _with_occasions(self._ruled(self._assessor.assess(candidate, judged)))
 
     def _verified(self, draft: Draft) -> Candidate:
         results = [self._verifier.check(citation) for citation in draft.citations]

@@ -1,7 +1,5 @@
 """The part of the gate that depends on the wiki: dedup, route and grade."""
 
-from collections.abc import Callable
-
 from msgspec.structs import replace
 
 from reflect_build.records.clock import Stamp
@@ -9,8 +7,7 @@ from reflect_build.records.findings import (
     USAGE,
     Advice,
     Candidate,
-    Hit,
-    Verdict,
+    Dedup,
 )
 from reflect_build.sweep.gate.dedup import Prober
 from reflect_build.sweep.gate.grade import advise, grade
@@ -18,18 +15,16 @@ from reflect_build.sweep.gate.route import HANDOFF, route
 from reflect_build.text.plain import fingerprint
 from reflect_build.wiki.rules import rule_addition
 
-Judge = Callable[[Candidate, Hit], tuple[Verdict, str] | None]  # the verdict, and who gave it
-
 
 class Assessor:
-    def __init__(self, prober: Prober, stamp: Stamp, judge: Judge | None = None) -> None:
+    def __init__(self, prober: Prober, stamp: Stamp) -> None:
         self._prober = prober
         self._stamp = stamp
-        self._judge = judge
 
-    def assess(self, candidate: Candidate) -> Candidate:
+    def assess(self, candidate: Candidate, judged: Dedup | None = None) -> Candidate:
+        """`judged` is a verdict that takes the place of a search."""
         wiki = self._prober.wiki
-        candidate = self._probed(candidate)
+        candidate = self._probed(candidate, judged)
         if candidate.discard:
             return candidate
         hits = candidate.dedup.hits if candidate.dedup else ()
@@ -56,33 +51,18 @@ class Assessor:
         advice, reason = advise(candidate)
         return replace(candidate, advice=advice, reason=reason)
 
-    def _probed(self, candidate: Candidate) -> Candidate:
+    def _probed(self, candidate: Candidate, judged: Dedup | None) -> Candidate:
         known = candidate.dedup
-        dedup = known if known and known.is_known else self._prober.probe(candidate)
+        dedup = judged or (known if known and known.is_known else self._prober.probe(candidate))
         # These are close to their own entry or to earlier tables, of course.
         if dedup.verdict in ("unresolved", "conflict") and candidate.origin in (HANDOFF, USAGE):
             dedup = replace(dedup, verdict="new", is_certain=True)
         # A step repeats guardrails, which is why it is one. The router has checked the steps.
         if candidate.convention and dedup.verdict != "conflict":
             dedup = replace(dedup, verdict="new", since=None, is_certain=True)
-        is_doubtful = dedup.verdict == "unresolved" or not dedup.is_certain
-        is_open = is_doubtful and dedup.hits and candidate.status == "proposed"
-        if self._judge and is_open and (judged := self._judge(candidate, dedup.hits[0])):
-            since = (
-                self._prober.recurred_since(candidate, dedup.hits[0])
-                if judged[0] == "recorded"
-                else None
-            )
-            dedup = replace(
-                dedup,
-                verdict="recurred" if since else judged[0],
-                since=since,
-                is_certain=True,
-                judged_by=judged[1],
-            )
         candidate = replace(candidate, dedup=dedup)
         if dedup.verdict == "recorded":
-            judge = f", as the {dedup.judged_by} judges" if dedup.judged_by else ""
+            judge = f" (judged by {dedup.judged_by})" if dedup.judged_by else ""
             return discarded(
                 candidate,
                 "already recorded",

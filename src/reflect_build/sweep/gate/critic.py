@@ -1,12 +1,12 @@
 """A second pass that tries to refute each proposal. It filters; it never approves."""
 
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 
 from msgspec.structs import replace
 
-from reflect_build.llm.consultant import Consultant
 from reflect_build.llm.embedder import Embedder
+from reflect_build.records.cards import Sessions
 from reflect_build.records.findings import (
     OUTCOME,
     RECURRENCE,
@@ -20,7 +20,6 @@ from reflect_build.records.findings import (
 )
 from reflect_build.records.session import Call, Compaction, Event, Turn
 from reflect_build.sessions.library import Library
-from reflect_build.sweep.gate import review
 from reflect_build.sweep.gate.admission import Gate
 from reflect_build.sweep.gate.dedup import Prober
 from reflect_build.sweep.gate.rank import by_importance
@@ -55,34 +54,23 @@ class Critic:
         verifier: Verifier,
         prober: Prober,
         embedder: Embedder,
-        consultant: Consultant | None,
+        theirs: Mapping[str, Critique],
     ) -> None:
+        """`theirs` holds a model's critiques, by candidate."""
         self._sessions = library.sessions
         self._verifier = verifier
         self._prober = prober
         self._embedder = embedder
-        self._consultant = consultant
-        self._unanswered = 0
+        self._theirs = theirs
 
-    @property
-    def name(self) -> str:
-        if self._consultant is None:
-            return "builtin"
-        missed = f" (unavailable for {self._unanswered})" if self._unanswered else ""
-        return f"builtin and {self._consultant.name}{missed}"
-
-    def review(
-        self, candidates: Sequence[Candidate], gate: Gate, cap: int | None
-    ) -> list[Candidate]:
-        """Only as many as can be proposed are put to a model, which costs money."""
-        waiting, done, standing = by_importance(candidates), [], 0
+    def review(self, candidates: Sequence[Candidate], gate: Gate) -> list[Candidate]:
+        waiting, done = by_importance(candidates), []
         known = {candidate.id for candidate in candidates}
         self._verifier.expect(next(_citations(c)) for c in waiting if c.status == "proposed")
         while waiting:
             candidate = waiting.pop(0)
             if candidate.status == "proposed" and candidate.origin not in _COMPUTED:
-                critique = self._critique(candidate, consult=cap is None or standing < cap)
-                standing += critique.verdict != "refuted"
+                critique = self._critique(candidate)
                 residue = critique.residue if critique.verdict == "refuted" else ""
                 if residue and fingerprint(residue) not in known and candidate.origin != RESIDUE:
                     known.add(fingerprint(residue))
@@ -91,21 +79,18 @@ class Critic:
             done.append(candidate)
         return done
 
-    def _critique(self, candidate: Candidate, *, consult: bool) -> Critique:
+    def _critique(self, candidate: Candidate) -> Critique:
         checks: tuple[Callable[[Candidate], Critique | None], ...] = (
             self._evidence_gone,
             self._taken_back,
             self._contradicts_its_quote,
             self._recorded_after_all,
-            self._not_borne_out,
-            self._only_for_now,
         )
+        theirs = self._theirs.get(candidate.id)
+        # These only guess from the words, where a model has read the conversation.
+        checks += () if theirs else (self._not_borne_out, self._only_for_now)
         own = next(filter(None, (check(candidate) for check in checks)), UPHELD)
-        if own.verdict == "refuted" or self._consultant is None or not consult:
-            return own
-        theirs = review.criticise(self._consultant, candidate, self._around(candidate))
-        self._unanswered += theirs is None
-        return own if theirs is None or theirs.verdict == "upheld" else theirs
+        return theirs if theirs and own.verdict != "refuted" and theirs.verdict != "upheld" else own
 
     def _evidence_gone(self, candidate: Candidate) -> Critique | None:
         found = self._verifier.check(next(_citations(candidate)))
@@ -116,7 +101,7 @@ class Critic:
     def _taken_back(self, candidate: Candidate) -> Critique | None:
         first = candidate.evidence[0]
         last_said = max(e.line for e in candidate.evidence if e.path == first.path)
-        events = self._events(first)
+        events = _events(first, self._sessions)
         later = [event for event in events if isinstance(event, Turn) and event.line > last_said]
         for turn in later[:TURNS_TO_TAKE_BACK]:
             is_next = (
@@ -130,7 +115,11 @@ class Critic:
     def _contradicts_its_quote(self, candidate: Candidate) -> Critique | None:
         """Read in its whole sentence, since a quote can start just after "never"."""
         first = candidate.evidence[0]
-        line = (_text(event) for event in self._around(candidate) if event.line == first.line)
+        line = (
+            _text(event)
+            for event in events_around(candidate, self._sessions)
+            if event.line == first.line
+        )
         sentences = (one_line(s) for text in line for s in sentences_in(text))
         whole = next((s for s in sentences if first.quote in s and len(s) < 300), first.quote)
         said = claim_from(whole)
@@ -159,7 +148,11 @@ class Critic:
 
     def _not_borne_out(self, candidate: Candidate) -> Critique | None:
         quotes = " ".join(evidence.quote for evidence in candidate.evidence)
-        context = f"{quotes} {' '.join(map(_text, self._around(candidate)))}".replace(",", "")
+        context = (
+            f"{quotes} {' '.join(map(_text, events_around(candidate, self._sessions)))}".replace(
+                ",", ""
+            )
+        )
         figures = (value for value in sorted(values_in(candidate.claim)) if value[0].isdigit())
         if figure := next((value for value in figures if not _mentions(context, value)), None):
             return Critique("arguable", f"the figure {figure} is not in or near its evidence")
@@ -176,16 +169,18 @@ class Critic:
         passing = _PASSING.search(candidate.evidence[0].quote)
         return Critique("arguable", f"it was said to hold “{passing[0]}”") if passing else None
 
-    def _events(self, evidence: Evidence) -> Sequence[Event]:
-        card = self._sessions.by_id.get(evidence.session)
-        threads = self._sessions.open(card).threads if card else ()
-        return next((thread.events for thread in threads if thread.path == evidence.path), ())
 
-    def _around(self, candidate: Candidate) -> Sequence[Event]:
-        first = candidate.evidence[0]
-        events = self._events(first)
-        index = sum(event.line < first.line for event in events)
-        return events[max(0, index - EVENTS_AROUND) : index + EVENTS_AROUND]
+def events_around(candidate: Candidate, sessions: Sessions) -> Sequence[Event]:
+    first = candidate.evidence[0]
+    events = _events(first, sessions)
+    index = sum(event.line < first.line for event in events)
+    return events[max(0, index - EVENTS_AROUND) : index + EVENTS_AROUND]
+
+
+def _events(evidence: Evidence, sessions: Sessions) -> Sequence[Event]:
+    card = sessions.by_id.get(evidence.session)
+    threads = sessions.open(card).threads if card else ()
+    return next((thread.events for thread in threads if thread.path == evidence.path), ())
 
 
 def _with_critique(candidate: Candidate, critique: Critique) -> Candidate:
@@ -208,6 +203,7 @@ def _residue(candidate: Candidate, claim: str) -> Draft:
         origin=RESIDUE,
         score=candidate.score * 0.95,
         why="the part of a refuted candidate that stands",
+        applies=candidate.applies,
         defect=candidate.defect,
         hypothesis=candidate.hypothesis,
     )

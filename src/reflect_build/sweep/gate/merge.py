@@ -26,10 +26,15 @@ def without_repeats(candidates: Iterable[Candidate]) -> list[Candidate]:
 def with_variations_merged(candidates: Iterable[Candidate], embedder: Embedder) -> list[Candidate]:
     """Similarity can be wrong, so a variation stays among the seen, where it can be chosen."""
     kept, variations = _merged(candidates, lambda a, b: _is_variation(a, b, embedder))
-    return kept + [
-        replace(variation, status="seen", advice=None, reason=f"a variation of “{host.title}”")
-        for variation, host in variations
-    ]
+    return kept + [_as_a_variation(variation, host) for variation, host in variations]
+
+
+def merged_into(host: Candidate, variation: Candidate) -> tuple[Candidate, Candidate]:
+    return _absorb(host, variation), _as_a_variation(variation, host)
+
+
+def _as_a_variation(variation: Candidate, host: Candidate) -> Candidate:
+    return replace(variation, status="seen", advice=None, reason=f"a variation of “{host.title}”")
 
 
 def is_one_remark(one: tuple[str, str], other: tuple[str, str]) -> bool:

@@ -28,7 +28,7 @@ from reflect_build.text.redact import redact
 QUOTE_LIMIT = 400
 SHORT_QUOTE = 12
 # An agent that passes us an invented quote puts it in its own transcript by doing so.
-_OUR_OWN_RUN = re.compile(r'\breflect[-_]build (?:sweep|apply|show|--)|"claim\\?"\s*:')
+_OUR_OWN_RUN = re.compile(r'\breflect[-_]build (?:sweep|reflect|apply|show|why|--)|"claim\\?"\s*:')
 
 
 _HOLDERS: dict[type, Holder] = {Session: "session", Run: "run", Hypothesis: "hypothesis"}

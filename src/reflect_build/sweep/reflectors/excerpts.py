@@ -1,57 +1,62 @@
-"""A session as text for a model: one JSON object a line, so that no quote can pose as our words."""
+"""What a model is shown of a session."""
 
-import json
-from collections.abc import Iterable, Iterator
+from collections.abc import Container, Iterable, Iterator
+from itertools import groupby
 from typing import NamedTuple
 
 from reflect_build.records.session import Call, Event, Notice, Reply, Turn
 from reflect_build.text.plain import clip
 
-_TURN, _REPLY, _TOOL = 3_000, 900, 400
+_TURN, _REPLY, _TOOL = 4_000, 900, 400
 _CALLS_AFTER_A_FAILURE = 3
+_ROW_BYTES = 50  # beyond its text
 
 
 class Row(NamedTuple):
     line: int
     speaker: str
     text: str
+    event_line: int  # a call's result belongs with the call
 
-    def __str__(self) -> str:
-        return json.dumps(self._asdict(), ensure_ascii=False)
+    def shown(self, most: int | None = None) -> dict[str, object]:
+        text = clip(self.text, most) if most else self.text
+        return {"line": self.line, "speaker": self.speaker, "text": text}
 
 
 def rows_of(events: Iterable[Event]) -> Iterator[Row]:
     """The conversation, with failed calls and what followed them. Other calls teach little."""
     calls_wanted = 0
     for event in events:
+        line = event.line
         if isinstance(event, Turn):
+            if event.question:
+                yield Row(line, "agent", clip(event.question, _REPLY), line)
             speaker = "tool" if event.kind == "headless" else "owner"
-            yield Row(event.line, speaker, clip(event.words or event.text, _TURN))
+            yield Row(line, speaker, clip(event.words or event.text, _TURN), line)
         elif isinstance(event, Reply):
-            yield Row(event.line, "agent", clip(event.text, _REPLY))
+            yield Row(line, "agent", clip(event.text, _REPLY), line)
         elif isinstance(event, Notice) and event.kind == "hook_error":
-            yield Row(event.line, "tool", clip(event.text, _TOOL))
-        elif isinstance(event, Call) and event.result and (event.outcome != "ok" or calls_wanted):
-            calls_wanted = calls_wanted - 1 if event.outcome == "ok" else _CALLS_AFTER_A_FAILURE
-            yield Row(event.line, "agent", clip(event.target or event.tool, _TOOL))
-            if event.outcome != "rejected":
-                yield Row(event.result.line, "tool", clip(event.result.text, _TOOL))
+            yield Row(line, "tool", clip(event.text, _TOOL), line)
+        elif isinstance(event, Call) and (result := event.result):
+            is_telling = event.outcome in ("failed", "denied", "rejected")
+            if is_telling or (calls_wanted and event.outcome == "ok" and event.action == "shell"):
+                calls_wanted = _CALLS_AFTER_A_FAILURE if is_telling else calls_wanted - 1
+                yield Row(line, "agent", clip(event.target or event.tool, _TOOL), line)
+                if event.outcome != "rejected":
+                    yield Row(result.line, "tool", clip(result.text, _TOOL), line)
 
 
-def chunks_of(rows: Iterable[Row], most_bytes: int) -> Iterator[list[Row]]:
+def chunks_of(rows: Iterable[Row], most_bytes: int, ends: Container[int]) -> Iterator[list[Row]]:
+    """One also ends at each of `ends`, so that a session that has grown keeps its old chunks."""
     chunk: list[Row] = []
     size = 0
-    for row in rows:
-        row = row._replace(text=clip(row.text, most_bytes))
-        length = len(str(row).encode())
-        if chunk and size + length > most_bytes:
+    for _, together in groupby(rows, key=lambda row: row.event_line):
+        group = [row._replace(text=clip(row.text, most_bytes)) for row in together]
+        length = sum(len(row.text.encode()) + _ROW_BYTES for row in group)
+        if chunk and (size + length > most_bytes or chunk[-1].event_line in ends):
             yield chunk
             chunk, size = [], 0
-        chunk.append(row)
+        chunk += group
         size += length
     if chunk:
         yield chunk
-
-
-def as_material(rows: Iterable[Row]) -> str:
-    return "\n".join(map(str, rows))

@@ -1,0 +1,81 @@
+"""Having the sessions read, by a model if there is one, and saying what went unread."""
+
+from collections import Counter
+from typing import NamedTuple
+
+from msgspec.structs import replace
+
+from reflect_build.llm.consultant import Consultant
+from reflect_build.llm.embedder import Embedder
+from reflect_build.records.findings import Draft, Horizon
+from reflect_build.records.problems import ReflectError
+from reflect_build.settings.resolve import Settings
+from reflect_build.sweep.horizon import Span
+from reflect_build.sweep.reflectors.builtin import reflect
+from reflect_build.sweep.reflectors.reflection import Part, from_memory, parts_of, reflect_with
+from reflect_build.text.plain import count_of
+
+
+class Panel(NamedTuple):
+    """Who is asked. Both are usually one."""
+
+    reflector: Consultant | None = None
+    critic: Consultant | None = None
+    is_dispensable: bool = False  # it is only the default, so the sweep can go on without it
+    is_the_caller: bool = False
+
+    @property
+    def members(self) -> list[Consultant]:
+        return [each for each in dict.fromkeys((self.critic, self.reflector)) if each]
+
+
+class Reflected(NamedTuple):
+    drafts: list[Draft]
+    horizon: tuple[Horizon, ...]
+    notes: list[str]
+
+
+def reflected_on(span: Span, panel: Panel, settings: Settings, embedder: Embedder) -> Reflected:
+    consultant = panel.reflector
+    if consultant is None:
+        sessions = span.sessions if settings.reflector != "none" else ()
+        drafts = [draft for session in sessions for draft in reflect(session, embedder)]
+        return Reflected(drafts, tuple(span.horizon), [])
+    drafts, parts = reflect_with(consultant, _parts(span, consultant, panel.is_the_caller))
+    unread: Counter[str] = Counter()
+    for part in parts:
+        unread[part.session] += part.turns
+    horizon = tuple(_as_read(each, unread, span, consultant) for each in span.horizon)
+    if not unread:
+        return Reflected(drafts, horizon, [])
+    failure = consultant.problems[-1].message if consultant.problems else ""
+    if not consultant.answered and not panel.is_dispensable:
+        cause = failure or f"the first request would pass {consultant.cap}"
+        raise ReflectError(cause, "The last preview and the wiki are unchanged.")
+    left = f"Left unreviewed: {count_of(len(unread), 'session')}"
+    if consultant.cap and not failure:
+        return Reflected(drafts, horizon, [f"{left}, past {consultant.cap}. Run again to go on."])
+    for session in span.sessions.where(lambda card: panel.is_dispensable and card.id in unread):
+        drafts += reflect(session, embedder)
+    return Reflected(drafts, horizon, [f"{left}. Answers so far are kept for the next run."])
+
+
+def _parts(span: Span, consultant: Consultant, is_the_caller: bool) -> list[Part]:
+    own, nonce = span.in_context if span.in_context and is_the_caller else ("", "")
+    remembered = span.sessions.where(lambda card: card.id == own)
+    others = span.sessions.where(lambda card: card.id != own)
+    size, answered = consultant.limits.chunk_tokens, consultant.answers.marks()
+    return [
+        *(from_memory(session, nonce) for session in remembered),
+        *parts_of(others, size, answered, span.reviewed),
+    ]
+
+
+def _as_read(horizon: Horizon, unread: Counter[str], span: Span, consultant: Consultant) -> Horizon:
+    if horizon.session in unread:
+        visible = horizon.visible and max(0, horizon.visible - unread[horizon.session])
+        caveat = f"{consultant.called} did not read it all"
+        return replace(horizon, visible=visible, caveat=caveat, last_line=0)
+    if 0 < span.reviewed.get(horizon.session, 0) < horizon.last_line and not horizon.caveat:
+        return replace(horizon, caveat="turns that you had reviewed were not sent again")
+    return horizon
