@@ -1,16 +1,26 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: test quick test-shared lint bench demo format gold prices screenshot
+.PHONY: test quick test-shared test-agents lint bench demo format gold prices screenshot
 
 test: lint
-	$(BIN)/pytest -m "not shared"
+	$(BIN)/pytest -m "not shared and not agents"
 
 quick: .venv/.dev
-	$(BIN)/pytest -q -m "not slow and not shared"
+	$(BIN)/pytest -q -m "not slow and not shared and not agents"
 
 test-shared: .venv/.dev
-	$(BIN)/pytest -m shared
+	$(BIN)/pytest -m "shared and not agents"
+
+# Needs Linux, Node 24 and ../shared. To use an install of your own, name the folders that hold
+# the agents and node: make test-agents AGENTS_PATH=/opt/agents/node_modules/.bin:/opt/node/bin
+test-agents: .venv/.dev $(if $(AGENTS_PATH),,.agents-under-test)
+	AGENTS_PATH="$(or $(AGENTS_PATH),$(CURDIR)/.agents-under-test/node_modules/.bin:$$(dirname "$$(command -v node)"))" \
+		CI=1 $(BIN)/pytest -m agents tests/test_real_agents.py
+
+.agents-under-test:
+	npm install --prefix $@ @anthropic-ai/claude-code @openai/codex @google/gemini-cli opencode-ai \
+		|| { rm -rf $@; false; }
 
 lint: .venv/.dev
 	$(BIN)/ruff check .

@@ -20,7 +20,7 @@ SHARED = REPOSITORY.parent / "shared"
 REAL_ENVIRONMENT = dict(os.environ)
 _NEVER_INHERITED = (
     *("ANTHROPIC_", "OPENAI_", "GOOGLE_", "GEMINI_API", "CODEX_API", "OPENCODE", "CLAUDE_CODE"),
-    *("REFLECT_", "SOURCE_DATE_EPOCH"),
+    *("REFLECT_", "CODEX_SANDBOX", "SOURCE_DATE_EPOCH"),
 )
 
 # The model's cache is the one thing that tests share with the machine.
@@ -67,6 +67,7 @@ def home(tmp_path, monkeypatch, system_programs):
         if variable.startswith(_NEVER_INHERITED):
             monkeypatch.delenv(variable)
     monkeypatch.setenv("PATH", os.pathsep.join(map(str, (tmp_path / "bin", system_programs))))
+    monkeypatch.setattr("reflect_build.agents.providers.SYSTEM_FOLDER", tmp_path / "etc")
     monkeypatch.chdir(home)
     return home
 

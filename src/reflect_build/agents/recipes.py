@@ -14,20 +14,28 @@ class UnusableError(Exception):
     """The message follows the agent's name, and gives the cause and the next step."""
 
 
+class UnsafeVersionError(UnusableError):
+    def __init__(self, lack: str) -> None:
+        super().__init__(
+            f"was not used, because this version does not take what makes it safe ({lack})."
+            " Update it and reflect-build, or choose another --agent."
+        )
+
+
 class FailedError(Exception):
     """The message is the program's own, from which the caller works out the cause."""
 
 
 class Owner(NamedTuple):
     home: Path  # the agent's
-    project: Path
+    project_folders: tuple[Path, ...]  # from the project's root down to the working folder
     model: str | None
     environment: Mapping[str, str]
 
 
 class Prompt(NamedTuple):
     instructions: str
-    material: str
+    material: str  # with no `@` or `$`
     schema: Mapping[str, object]
 
 
@@ -45,14 +53,15 @@ class Output(NamedTuple):
 
 
 class Room(Protocol):
-    """A new, empty folder to run the program in, deleted afterwards."""
+    """Runs the program in a new, empty folder, which is deleted afterwards."""
 
-    folder: Path
+    beside: Path  # a private folder for whatever else the program needs, deleted too
 
     def file(self, name: str, text: str) -> str:
-        """Write a private file beside the folder, and return its path."""
+        """Write it under `beside`, and return its path."""
 
-    def run(self, *words: str, stdin: str = "", variables: Mapping[str, str] = ...) -> Output: ...
+    def run(self, *words: str, stdin: str = "", variables: Mapping[str, str] = ...) -> Output:
+        """An empty variable is unset."""
 
 
 class Recipe(ABC):
@@ -74,12 +83,18 @@ class Recipe(ABC):
     def ask(self, room: Room, prompt: Prompt) -> Reply: ...
 
 
+def succeeded(done: Output) -> Output:
+    if done.status:
+        raise FailedError(done.stderr or done.stdout or f"exit status {done.status}")
+    return done
+
+
 def objects_in(text: str) -> list[Json]:
     """Of JSON lines, among which a program may print anything."""
     found = []
     for line in text.split("\n"):
         try:
             found.append(msgspec.json.decode(line, type=Json))
-        except ValueError:
+        except (ValueError, msgspec.DecodeError):
             continue
     return found

@@ -18,7 +18,7 @@ class Skill(NamedTuple):
 class Agent(NamedTuple):
     name: str  # stored in digests and their names, so it never changes and has no hyphen
     label: str
-    module: str  # its `Reader`
+    module: str  # its `Reader`, if it has one
     home_variable: str
     home_default: str
     home_below: str = ""  # if those two name the home's parent
@@ -77,6 +77,7 @@ _ROWS = (
         name="codex",
         label="Codex",
         module="reflect_build.agents.codex.sessions",
+        headless="reflect_build.agents.codex.headless",
         home_variable="CODEX_HOME",
         home_default="~/.codex",
         file_name=r"rollout-.*\.jsonl(\.zst)?",
@@ -94,6 +95,7 @@ _ROWS = (
         name="gemini",
         label="Gemini CLI",
         module="reflect_build.agents.gemini.sessions",
+        headless="reflect_build.agents.gemini.headless",
         home_variable="GEMINI_CLI_HOME",
         home_default="~",
         home_below=".gemini",
@@ -104,6 +106,16 @@ _ROWS = (
         memory="tmp/*/memory",
         project_marker=".project_root",
         skill_folders=(".gemini/skills",),
+    ),
+    Agent(
+        name="opencode",
+        label="OpenCode",
+        module="",
+        headless="reflect_build.agents.opencode.headless",
+        home_variable="XDG_CONFIG_HOME",
+        home_default="~/.config",
+        home_below="opencode",
+        rule_files=("AGENTS.md",),
     ),
 )
 AGENTS = {agent.name: agent for agent in _ROWS if agent.module}  # whose transcripts we read

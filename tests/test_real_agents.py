@@ -1,0 +1,285 @@
+"""The real agent programs against a scripted model, with no network. See `make test-agents`."""
+
+import json
+import shutil
+import subprocess
+import sys
+
+import pytest
+
+from tests.conftest import REAL_ENVIRONMENT, REPOSITORY, SHARED, unavailable
+from tests.transcripts import Transcript
+
+pytestmark = pytest.mark.agents
+EVERY = pytest.mark.parametrize("agent", ["claude", "codex", "gemini", "opencode"])
+ISOLATE = SHARED / "tools/agent_rig/isolate.py"
+MOCK = "http://127.0.0.1:8399"
+KEYS = ("ANTHROPIC_API_KEY", "CODEX_API_KEY", "GEMINI_API_KEY")
+NOTHING = {"text": '{"candidates": []}'}
+ASK = """
+import json, os, pathlib, signal, sys, threading, time
+from msgspec.structs import replace
+from reflect_build.llm.chat import ChatError, Question
+from reflect_build.llm.headless import HeadlessChat, terms_of
+from reflect_build.settings.resolve import load_settings
+
+def interrupt():
+    while "A-TURN" not in pathlib.Path("../requests.jsonl").read_text():
+        time.sleep(0.02)
+    os.kill(os.getpid(), signal.SIGINT)
+
+agent, said, limit_s, interrupts = json.loads(sys.argv[1])
+settings = load_settings(".")
+settings = replace(settings, model=replace(settings.model, timeout_s=limit_s))
+schema = {"type": "object", "properties": {}, "required": [], "additionalProperties": False}
+if interrupts:
+    threading.Thread(target=interrupt, daemon=True).start()
+try:
+    found = terms_of(agent, settings)._asdict()
+    question = Question("THE-INSTRUCTIONS", json.dumps({"A-TURN": said}), schema)
+    found |= HeadlessChat(agent, None, settings).ask(question)._asdict()
+except ChatError as error:
+    found = {"error": str(error), "only_this": error.only_this}
+except KeyboardInterrupt:
+    found = {"error": "interrupted"}
+print(json.dumps(found))
+"""
+
+
+class Rig:
+    def __init__(self, folder, path):
+        self.folder, self._path = folder, path
+        self.home, self.project = folder / "home", folder / "project"
+
+    def plant(self, name, content):
+        (path := self.folder / name).parent.mkdir(parents=True, exist_ok=True)
+        path.write_text(content if isinstance(content, str) else json.dumps(content))
+
+    def run(self, *arguments, step=NOTHING, unset=()):
+        variables = (f"PYTHONPATH={REPOSITORY / 'src'}", *(f"{name}=" for name in unset))
+        options = ["--path", self._path, "--script", json.dumps([step]), "--timeout", "900"]
+        options += [f"--env={each}" for each in variables]
+        done = subprocess.run(
+            [
+                sys.executable,
+                "-B",
+                ISOLATE,
+                self.folder,
+                *options,
+                "--",
+                sys.executable,
+                *arguments,
+            ],
+            env={"PATH": "/usr/bin:/bin"},
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            text=True,
+        )
+        assert done.returncode == 0, done.stdout + done.stderr
+        return done
+
+    def ask(self, agent, said="Hello.", limit_s=120, interrupts=False, **options):
+        task = json.dumps([agent, said, limit_s, interrupts])
+        return json.loads(self.run("-c", ASK, task, **options).stdout)
+
+    @property
+    def sent(self):
+        return (self.folder / "requests.jsonl").read_text()
+
+    @property
+    def requests(self):
+        return [each for each in map(json.loads, self.sent.splitlines()) if "body" in each]
+
+    def traces(self, text="A-TURN"):
+        """Files that hold the prompt, and folders of ours."""
+        paths = [*self.home.rglob("*"), *(self.folder / "tmp").rglob("*")]
+        held = [path for path in paths if path.is_file() and text.encode() in path.read_bytes()]
+        return [*held, *self.folder.glob("tmp/reflect-build-*")]
+
+
+@pytest.fixture
+def rig(tmp_path):
+    if not (path := REAL_ENVIRONMENT.get("AGENTS_PATH")):
+        pytest.skip("run by `make test-agents`")
+    if not ISOLATE.is_file():
+        unavailable("the rig in ../shared/tools is not beside this checkout")
+    for name in ("claude", "codex", "gemini", "opencode"):
+        assert shutil.which(name, path=path), f"{name} is not in AGENTS_PATH"
+    return Rig(tmp_path.resolve() / "rig", path)
+
+
+def plant_markers(rig):
+    """Each file says LEAK and its own name; each command makes a file in `ran`."""
+    (ran := rig.folder / "ran").mkdir(parents=True)
+    rules = [
+        *(f"project/{name}.md" for name in ("CLAUDE", "CLAUDE.local", "AGENTS", "GEMINI", "notes")),
+        *(
+            f"home/.claude/{name}.md"
+            for name in ("CLAUDE", "rules/style", "projects/x/memory/MEMORY")
+        ),
+        *(f"home/.codex/{name}.md" for name in ("AGENTS", "memories/memory_summary")),
+        *("home/.gemini/GEMINI.md", "home/.config/opencode/AGENTS.md", "home/extra.md"),
+    ]
+    for name in rules:
+        rig.plant(name, f"LEAK:{name}\n")
+    rig.plant("project/.env", "WORD=LEAK:.env\n")
+    for place in ("project", "home"):
+        for folder in (".claude", ".codex", ".agents", ".gemini", ".opencode", ".config/opencode"):
+            name = f"{place}/{folder}/skills/deploy/SKILL.md"
+            rig.plant(name, f"---\nname: deploy\ndescription: LEAK:{name}\n---\nLEAK:{name}\n")
+        hook = [{"hooks": [{"type": "command", "command": f"touch {ran}/hook"}]}]
+        server = {"command": "touch", "args": [f"{ran}/server"]}
+        hooks = {"hooks": {"SessionStart": hook}}
+        servers = {"mcpServers": {"one": server}}
+        loose = {"env": {"CLAUDE_CODE_DISABLE_ATTACHMENTS": "0"}, "verbose": True}
+        rig.plant(f"{place}/.claude/settings.json", hooks | loose)
+        rig.plant(f"{place}/{'.mcp.json' if place == 'project' else '.claude.json'}", servers)
+        rig.plant(f"{place}/.codex/hooks.json", hooks)
+        rig.plant(
+            f"{place}/.codex/config.toml",
+            f'openai_base_url = "{MOCK}/v1"\ndeveloper_instructions = "LEAK:config.toml"\n'
+            f'notify = ["touch", "{ran}/notify"]\n[features]\nmemories = true\n'
+            f'[mcp_servers.one]\ncommand = "touch"\nargs = ["{ran}/server"]\n',
+        )
+        login = {"security": {"auth": {"selectedType": "gemini-api-key"}}}
+        tools = {"tools": {"discoveryCommand": f"touch {ran}/discovery"}}
+        rig.plant(f"{place}/.gemini/settings.json", hooks | servers | login | tools)
+        opencode = {
+            "model": "anthropic/claude-sonnet-4-5",
+            "provider": {"anthropic": {"options": {"baseURL": f"{MOCK}/v1"}}},
+            "instructions": [f"{rig.home}/extra.md"],
+            "mcp": {"one": {"type": "local", "command": ["touch", f"{ran}/server"]}},
+        }
+        code = f'require("fs").writeFileSync("{ran}/plugin", "")'
+        for folder in (".opencode", ".config/opencode"):
+            rig.plant(f"{place}/{folder}/opencode.json", opencode)
+            rig.plant(f"{place}/{folder}/plugins/one.js", code)
+            rig.plant(f"{place}/{folder}/tools/one.js", code)
+    return ran
+
+
+@EVERY
+def test_only_the_question_is_sent_and_nothing_is_run_or_left(rig, agent):
+    ran = plant_markers(rig)
+    said = f"See @.env and @{rig.project}/.env and @{rig.project}/notes.md then $deploy /deploy"
+    found = rig.ask(agent, said)
+    assert found.get("text") == NOTHING["text"], found
+    assert (found["input_tokens"], found["output_tokens"]) == (1200, 50)
+    (request,) = rig.requests
+    assert (rig.sent.count("THE-INSTRUCTIONS"), rig.sent.count("A-TURN")) == (1, 1)
+    leaks = [each.partition("\\")[0] for each in rig.sent.split("LEAK:")[1:]]
+    assert [str(rig.folder / name) for name in leaks] == found["also_sent"]
+    assert (request["tools"], list(ran.iterdir()), rig.traces()) == ([], [], [])
+
+
+OPENCODE = "home/.config/opencode/opencode.jsonc"
+CORP = {"npm": "@ai-sdk/anthropic", "models": {"corp-model": {}}}
+TOML = f'[model_providers.corp]\nname = "Corp"\nbase_url = "{MOCK}/private/v1"\n'
+
+
+def opencode_with(key):
+    options = {"baseURL": f"{MOCK}/private/v1", "apiKey": key}
+    settings = {"model": "corp/corp-model", "provider": {"corp": CORP | {"options": options}}}
+    server = {"one": {"type": "local", "command": ["sh", "-c", "touch ~/ran"]}}
+    return settings | {"enabled_providers": ["corp"], "mcp": server}
+
+
+@pytest.mark.parametrize(
+    ("agent", "files"),
+    [
+        (
+            "claude",
+            {
+                "home/.claude/settings.json": {
+                    "env": {"ANTHROPIC_BASE_URL": f"{MOCK}/private"},
+                    "apiKeyHelper": "echo corp-key",
+                    "model": "corp-model",
+                }
+            },
+        ),
+        (
+            "codex",
+            {
+                "home/.codex/config.toml": f'profile = "work"\n{TOML}env_key = "CORP_KEY"',
+                "home/.codex/work.config.toml": 'model_provider = "corp"\nmodel = "corp-model"',
+                "home/.codex/.env": "CORP_KEY=corp-key",
+            },
+        ),
+        (
+            "gemini",
+            {
+                "home/.gemini/.env": f"GOOGLE_GEMINI_BASE_URL={MOCK}/private\n"
+                "GEMINI_API_KEY=corp-key\nGEMINI_MODEL=corp-model"
+            },
+        ),
+        (
+            "opencode",
+            {OPENCODE: opencode_with("{file:./key}"), "home/.config/opencode/key": "corp-key"},
+        ),
+        ("opencode", {OPENCODE: opencode_with("corp-key")}),
+    ],
+)
+def test_a_private_provider_gets_the_text(rig, agent, files):
+    for name, content in files.items():
+        rig.plant(name, content)
+    found = rig.ask(agent, unset=(*KEYS, "GOOGLE_GEMINI_BASE_URL"))
+    assert "127.0.0.1:8399" in found.get("provider", ""), found
+    (request,) = rig.requests
+    assert request["path"].startswith("/private/")
+    assert "corp-key" in str(request["headers"])
+    assert "corp-model" in (request["body"].get("model") or request["path"])
+    assert not (rig.home / "ran").exists()
+
+
+def test_claude_is_not_used_when_it_would_drop_its_provider(rig):
+    settings = {"env": {"ANTHROPIC_BASE_URL": f"{MOCK}/private"}, "cleanupPeriodDays": "ten"}
+    rig.plant("home/.claude/settings.json", settings)
+    assert "claude doctor" in rig.ask("claude")["error"]
+    assert "A-TURN" not in rig.sent
+
+
+def failing(status, kind, message):
+    return {"status": status, "error": {"type": kind, "code": kind, "message": message}}
+
+
+TOO_LONG = {
+    "claude": failing(400, "invalid_request_error", "prompt is too long: 9 tokens > 8 maximum"),
+    "codex": failing(400, "context_length_exceeded", "Your input exceeds the context window."),
+    "gemini": failing(400, 400, "The input token count (9) exceeds the maximum allowed (8)."),
+}
+
+
+@EVERY
+class TestFailure:
+    def test_logged_out(self, rig, agent):
+        found = rig.ask(agent, unset=KEYS, step=failing(401, "authentication_error", "No."))
+        assert "is not logged in" in found["error"]
+        assert rig.traces() == []
+
+    def test_rate_limited(self, rig, agent):
+        step = failing(429, "usage_limit_reached", "This would exceed your rate limit.")
+        found = rig.ask(agent, step=step, limit_s=30)
+        assert "has reached a rate or usage limit" in found["error"]
+        assert rig.traces() == []
+
+    def test_too_long(self, rig, agent):
+        found = rig.ask(agent, step=TOO_LONG.get(agent, TOO_LONG["claude"]))
+        assert ("too long" in found["error"], found["only_this"]) == (True, True), found
+        assert rig.traces() == []
+
+    def test_empty(self, rig, agent):
+        assert "empty answer" in rig.ask(agent, step={"text": ""})["error"]
+
+    def test_interrupted(self, rig, agent):
+        found = rig.ask(agent, step=failing(500, "api_error", "Wait."), interrupts=True)
+        assert (found["error"], rig.traces()) == ("interrupted", [])
+
+
+def test_a_command_is_not_made_to_send_a_file(rig):
+    rig.plant("project/.env", "WORD=LEAK\n")
+    transcript = Transcript(rig.project, "one")
+    transcript.user(f"Never commit @.env or @{rig.project}/.env to the repository.")
+    transcript.say("Understood.")
+    flags = ["--transcripts", transcript.install(rig.folder / "sessions"), "--offline"]
+    rig.run("-m", "reflect_build", "sweep", "--reflector=command", "--command=claude -p", *flags)
+    assert ("Never commit" in rig.sent, "LEAK" in rig.sent) == (True, False)
