@@ -20,7 +20,7 @@ from reflect_build.agents.recipes import (
     UnsafeVersionError,
     UnusableError,
 )
-from reflect_build.agents.table import HEADLESS
+from reflect_build.agents.table import HEADLESS, rule_file_names
 from reflect_build.llm.chat import Answer, ChatError, Question
 from reflect_build.records.problems import reason_of
 from reflect_build.records.session import OWN_PROMPT
@@ -194,7 +194,7 @@ def _find(agent: str, model: str | None, settings: Settings) -> tuple[str, Recip
 
 @contextlib.contextmanager
 def _private_folder(project: Path) -> Iterator[Path]:
-    names = [*_LOADED_FROM_ABOVE, *(name for row in HEADLESS.values() for name in row.rule_files)]
+    names = [*_LOADED_FROM_ABOVE, *rule_file_names()]
     for base in map(real_path, (tempfile.gettempdir(), "/tmp", "/var/tmp")):
         above = (folder / name for folder in (base, *base.parents) for name in names)
         if (

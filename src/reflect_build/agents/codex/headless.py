@@ -134,6 +134,7 @@ class Headless(Recipe):
 
     def ask(self, room: Room, prompt: Prompt) -> Reply:
         words = [*_overrides(self._carried), *self._safe_words(room, prompt.instructions)]
+        words += ["-c", "features.incremental_tools=false"]  # else the instructions go twice
         if self._is_openai and prompt.schema:  # other providers may refuse one
             words += ["--output-schema", room.file("schema.json", json.dumps(prompt.schema))]
         done = room.run("exec", *words, "-", stdin=prompt.material)
