@@ -11,7 +11,8 @@ from reflect_build.llm.embedder import Embedder
 from reflect_build.records.findings import Hit
 from reflect_build.settings.resolve import Settings
 from reflect_build.text.plain import count_of, shorten
-from reflect_build.text.words import overlap, sentences_in, terms_in
+from reflect_build.text.polarity import disagree
+from reflect_build.text.words import STOP_WORDS, overlap, sentences_in, stem, terms_in, words_in
 from reflect_build.wiki.page import Page
 from reflect_build.wiki.passages import Passage
 from reflect_build.wiki.search import SearchIndex, searched_passages
@@ -28,6 +29,11 @@ CLOSE_BY_WORDS = 0.3
 STANDS_OUT_BY = 0.31
 NEVER_CLOSE, ALWAYS_CLOSE = 0.48, 0.74
 FRAGMENT_OVERLAP = 0.45
+NEARLY = 0.05  # below the bar, a passage is still worth showing
+MOST_WEIGHED = 8
+BEYOND_THE_SUBJECT = 0.2
+# Shares of a claim's terms.
+FRAGMENT_HOLDS, WORDS_ALONE_HOLD = 0.75, 0.5
 _ENDS_SENTENCE = re.compile(r"[.!。…][)”\"']?$")
 
 
@@ -37,6 +43,12 @@ class Found(NamedTuple):
     hits: list[Hit]
     close: list[Hit]  # too close to call the claim new
     related: list[Hit]  # worth showing
+
+
+class _Measured(NamedTuple):
+    hit: Hit
+    span: str  # its closest part
+    margin: float  # over the closeness from which it counts as close
 
 
 class Retriever:
@@ -60,16 +72,33 @@ class Retriever:
             measured = self._by_meaning(claim, passages)
         else:
             best = ((p, max((overlap(claim, s), s) for s in _spans(p, claim))) for p in passages)
-            measured = [(_hit(claim, *each), CLOSE_BY_WORDS) for each in best]
-        measured.sort(key=lambda pair: pair[1] - pair[0].closeness)
+            measured = [_measured(claim, *each, CLOSE_BY_WORDS) for each in best]
+        measured.sort(key=lambda each: -each.margin)
+        related = [each for each in measured if each.margin >= -NEARLY]
+        weighed = [each for each in related if _is_a_statement(claim, each)][:MOST_WEIGHED]
         return Found(
-            [hit for hit, _ in measured],
-            [hit for hit, bar in measured if hit.closeness >= bar],
-            [hit for hit, bar in measured if hit.closeness >= bar - 0.05],
+            [each.hit for each in measured],
+            [each.hit for each in weighed if self._shares_more_than_a_subject(claim, each)],
+            [each.hit for each in related],
         )
 
-    def _by_meaning(self, claim: str, passages: list[Passage]) -> list[tuple[Hit, float]]:
-        """Each hit, with the closeness from which it counts as close."""
+    def _shares_more_than_a_subject(self, claim: str, measured: _Measured) -> bool:
+        """Shared words make any two sentences close. In a paraphrase the other words agree too."""
+        _, span, margin = measured
+        if margin >= 0 and disagree(claim, span):
+            return True
+        if not self._embedder.available:
+            return margin >= 0 and _share_held(claim, span) >= WORDS_ALONE_HOLD
+
+        def alike(one: str, other: str) -> float:
+            return self._embedder.similarity(one, other) if one and other else 0
+
+        (subject, said), (_, says) = _split_by(claim, span), _split_by(span, claim)
+        agreement = alike(said, says) if said else 1
+        gain = alike(claim, span) - alike(subject, span)
+        return margin + agreement + gain >= BEYOND_THE_SUBJECT
+
+    def _by_meaning(self, claim: str, passages: list[Passage]) -> list[_Measured]:
         vector = self._embedder.vector(claim)
         if self._statements:
             nearest = (-(self._statement_vectors @ vector)).argsort(kind="stable")[:BY_MEANING]
@@ -85,7 +114,7 @@ class Retriever:
         # On a wiki's main subject everything is fairly close, so a hit has to stand out.
         bars = (STANDS_OUT_BY + (own_crowd + crowd) / 2 for crowd in crowds)
         return [
-            (_hit(claim, passage, best), min(ALWAYS_CLOSE, max(NEVER_CLOSE, bar)))
+            _measured(claim, passage, best, min(ALWAYS_CLOSE, max(NEVER_CLOSE, bar)))
             for passage, best, bar in zip(spans, bests, bars, strict=True)
         ]
 
@@ -139,14 +168,31 @@ def _spans(passage: Passage, claim: str) -> list[str]:
     return [shorten(text, LONGEST_SPAN) for text in (passage.text, *sentences[:2])]
 
 
-def _hit(claim: str, passage: Passage, best: tuple[float, str]) -> Hit:
+def _is_a_statement(claim: str, measured: _Measured) -> bool:
+    """A cell, a heading or a line of code only names things, unless it has most of the claim."""
+    return measured.hit.is_prose or _share_held(claim, measured.span) >= FRAGMENT_HOLDS
+
+
+def _share_held(claim: str, text: str) -> float:
+    terms = set(terms_in(claim))
+    return len(terms.intersection(terms_in(text))) / max(1, len(terms))
+
+
+def _split_by(text: str, other: str) -> tuple[str, str]:
+    """The words of a text that the other has too, and the rest."""
+    theirs, words = set(terms_in(other)), [w for w in words_in(text) if w not in STOP_WORDS]
+    shared = dict.fromkeys(word for word in words if stem(word) in theirs)
+    return " ".join(shared), " ".join(word for word in words if word not in shared)
+
+
+def _measured(claim: str, passage: Passage, best: tuple[float, str], bar: float) -> _Measured:
     score, span = best
     # A heading or label is near everything on its subject, so it has to share words as well.
     is_sentence = passage.is_prose and bool(_ENDS_SENTENCE.search(span))
     substance = min(1.0, 0.7 + 0.1 * len(terms_in(span)))
     if not is_sentence and overlap(claim, span) < FRAGMENT_OVERLAP:
         substance *= 0.8
-    return Hit(
+    hit = Hit(
         page=passage.page,
         line=passage.line,
         text=passage.text if len(passage.text) <= 1_000 else span,
@@ -154,3 +200,4 @@ def _hit(claim: str, passage: Passage, best: tuple[float, str]) -> Hit:
         is_prose=passage.is_prose,
         asserts=passage.asserts,
     )
+    return _Measured(hit, span, hit.closeness - bar)
