@@ -21,6 +21,7 @@ from reflect_build.wiki.outside import (
     with_imports,
 )
 from reflect_build.wiki.page import Page
+from reflect_build.wiki.project_files import name_key
 from reflect_build.wiki.syntax.escape import as_prose
 from reflect_build.wiki.vault import Wiki
 
@@ -33,7 +34,10 @@ def rule_names() -> list[str]:
 
 
 def with_rule_files(wiki: Wiki, settings: Settings) -> dict[str, Page]:
-    """The wiki's pages, and the project's rule files, whose names mostly start with `../`."""
+    """The wiki's pages, and the project's rule files, whose names mostly start with `../`.
+
+    Those that git ignores are marked private.
+    """
     root, names = settings.root, rule_names()
     listed = known_to_git(root, "-co", "--exclude-standard")
     shared = set(listed or ())
@@ -42,6 +46,8 @@ def with_rule_files(wiki: Wiki, settings: Settings) -> dict[str, Page]:
     found |= {root / name for name in shared if name.rpartition("/")[2] in names}
     skills = [root / folder for agent in AGENTS.values() for folder in agent.skill_folders]
     found |= {file for folder in skills for file in folder.rglob("*.md")}
+
+    _mark_ignored(wiki, root, shared)
 
     def page_of(link: Path) -> Outside | None:
         file = real(link)
@@ -59,6 +65,15 @@ def with_rule_files(wiki: Wiki, settings: Settings) -> dict[str, Page]:
     # Our own skill, of any version, is about reflecting and holds nothing of the owner's.
     opening = skill_body().splitlines()[2]
     return wiki.pages | {name: page for name, page in pages.items() if opening not in page.text}
+
+
+def _mark_ignored(wiki: Wiki, root: Path, shared: set[str]) -> None:
+    """If git takes none of the wiki, no page has anything to hide from another."""
+    prefix = f"{name_from(root, wiki.folder)}/".removeprefix("./")
+    keys = set(map(name_key, shared))
+    ignored = [page for page in wiki.pages.values() if name_key(prefix + page.name) not in keys]
+    for page in ignored if len(ignored) < len(wiki.pages) else ():
+        page.is_private = True
 
 
 def _loads(root: Path, folders: Iterable[Path]) -> Iterator[Load]:

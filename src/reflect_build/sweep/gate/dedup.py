@@ -2,6 +2,7 @@
 
 import os
 from datetime import datetime
+from functools import cached_property
 
 from msgspec.structs import replace
 
@@ -45,9 +46,8 @@ class Prober:
 
     def __init__(self, wiki: Wiki, settings: Settings, embedder: Embedder) -> None:
         self.wiki = wiki
-        self._pages = _everything_written(wiki, settings)
+        self._settings, self._embedder = settings, embedder
         self._installed = {name for name, home in settings.homes.items() if os.path.isdir(home)}  # noqa: PTH112
-        self._retriever = Retriever(self._pages, settings, embedder)
         self._written = written_findings(wiki)
         self._register = wiki.spelling(wiki.layout.register)
         self._issues = read_issues(page) if (page := wiki.page(wiki.layout.register)) else []
@@ -56,7 +56,23 @@ class Prober:
         self._catalogues = {wiki.spelling(wiki.layout.index), wiki.spelling(wiki.layout.log)}
 
     def close(self) -> None:
-        self._retriever.close()
+        if "_retriever" in vars(self):
+            self._retriever.close()
+
+    @cached_property
+    def _retriever(self) -> Retriever:
+        """Most sessions teach nothing, and need no search."""
+        return Retriever(self._pages, self._settings, self._embedder)
+
+    @cached_property
+    def _pages(self) -> dict[str, Page]:
+        """A file that is reached in two ways is searched once."""
+        wiki, settings = self.wiki, self._settings
+        pages = with_rule_files(wiki, settings)
+        pages |= {name: doc for name, doc in docs_of(wiki, settings).items() if name not in pages}
+        known = {page.file for page in pages.values() if isinstance(page, Outside)}
+        own = own_files(settings, Project(settings.root).folders, wiki.problems)
+        return pages | {name: page for name, page in own.items() if real(page.file) not in known}
 
     def probe(self, candidate: Candidate) -> Dedup:
         probed_at = clock.now()
@@ -91,9 +107,7 @@ class Prober:
         is_ours = any(finding.page == hit.page for finding in self._written)
         since, _ = line_written(page, hit.line, trust_the_page=not is_ours)
         news = self.news_since(candidate, since)
-        if isinstance(page, Outside):  # what the agent was never given cannot have failed to hold
-            news = [evidence for evidence in news if _loaded_in(evidence, page)]
-        return since if news else None
+        return since if any(_could_fail(page, evidence) for evidence in news) else None
 
     def news_since(self, candidate: Candidate, since: datetime) -> list[Evidence]:
         """Evidence from sessions that began later, and that no page cites yet."""
@@ -138,7 +152,7 @@ class Prober:
         hits = [hit for hit in found.hits if hit.asserts]
         relations = [(relation(claim, self._stated(hit)), hit) for hit in hits]
         if same := [hit for how, hit in relations if how == "same"]:
-            return "recorded", same
+            return "recorded", sorted(same, key=lambda hit: self._remoteness(hit, candidate))
         if ours := [finding for finding in self._written if _is_this(finding, candidate)]:
             return "recorded", [
                 Hit(page=f.page, line=f.line, text=f.claim, closeness=1) for f in ours
@@ -152,30 +166,29 @@ class Prober:
             return "conflict", opposed
         return ("unresolved", found.close[:1]) if found.close else ("new", [])
 
+    def _remoteness(self, hit: Hit, candidate: Candidate) -> tuple[bool, bool]:
+        """A copy in a doc must not hide that a rule did not hold."""
+        page = self._pages[hit.page]
+        return not any(_could_fail(page, each) for each in candidate.evidence), hit.is_private
+
     def _stated(self, hit: Hit) -> str:
         """A register bullet's text follows its label."""
         return hit.text.partition(": ")[2] or hit.text if self.issue_at(hit) else hit.text
 
 
-def _everything_written(wiki: Wiki, settings: Settings) -> dict[str, Page]:
-    """A file that is reached in two ways is searched once."""
-    pages = docs_of(wiki, settings) | with_rule_files(wiki, settings)
-    known = {page.file for page in pages.values() if isinstance(page, Outside)}
-    own = own_files(settings, Project(settings.root).folders, wiki.problems)
-    return pages | {name: page for name, page in own.items() if real(page.file) not in known}
-
-
 def _described(hit: Hit, page: Page, agents: set[str]) -> Hit:
     if not isinstance(page, Outside):
-        return hit
+        return replace(hit, is_private=page.is_private)
     always_on = any(map(page.loaded_by.get, agents))
     return replace(
         hit, is_private=page.is_private, is_doc=page.shelf == "docs", always_on=always_on
     )
 
 
-def _loaded_in(evidence: Evidence, page: Outside) -> bool:
-    """A log does not say whose it is."""
+def _could_fail(page: Page, evidence: Evidence) -> bool:
+    """What an agent is never given cannot have failed to hold. A log names no agent."""
+    if not isinstance(page, Outside):
+        return True
     return evidence.agent in page.loaded_by if evidence.agent else bool(page.loaded_by)
 
 

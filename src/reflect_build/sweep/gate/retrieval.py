@@ -56,15 +56,10 @@ class Retriever:
         self._pages = pages
         self._cache = settings.cache
         self._embedder = embedder
+        self._index = SearchIndex(pages, settings.cache)
 
     def close(self) -> None:
-        if "_index" in vars(self):
-            self._index.close()
-
-    @cached_property
-    def _index(self) -> SearchIndex:
-        """Most sessions teach nothing, and need no search."""
-        return SearchIndex(self._pages, self._cache)
+        self._index.close()
 
     def find(self, claim: str) -> Found:
         passages = self._index.search(claim, BY_WORDS)

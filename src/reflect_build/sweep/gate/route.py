@@ -76,6 +76,7 @@ def _subject_page(candidate: Candidate, wiki: Wiki) -> str | None:
         page = wiki.pages.get(hit.page)
         if (
             page
+            and not hit.is_private
             and wiki.layout.is_about_a_subject(hit.page)
             and set() < set(terms_in(page.title)) <= terms
         ):
@@ -147,9 +148,8 @@ def route(candidate: Candidate, wiki: Wiki) -> Route:
     rule, name = next((rule, name) for rule in RULES if (name := rule.destination(candidate, wiki)))
     destination = wiki.spelling(wiki.layout.place(rule.page_type, name) if rule.page_type else name)
     hits = candidate.dedup.hits if candidate.dedup else ()
-    linkable = (
-        hit.page for hit in hits if hit.page in wiki.pages and not set(hit.page) & set("[]|#^")
-    )
+    named = (hit.page for hit in hits if not hit.is_private)
+    linkable = (page for page in named if page in wiki.pages and not set(page) & set("[]|#^"))
     related = [page for page in linkable if page not in _catalogues(wiki, destination)]
     return Route(
         destination=destination,
