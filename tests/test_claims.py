@@ -4,7 +4,7 @@ import pytest
 
 from reflect_build.accounts.clauses import typed_sentences
 from reflect_build.sweep.reflectors.lessons.kinds import kind_of
-from reflect_build.text.claims import claim_from, reads_as_a_note, stands_alone, title_for
+from reflect_build.text.claims import claim_from, stands_alone, title_for
 
 
 @pytest.mark.parametrize(
@@ -128,20 +128,3 @@ def test_sentences_are_spans_of_what_was_typed():
 def test_only_the_line_before_a_long_paste_is_the_owners():
     paste = "\n".join(f"## Finding {n}\nHandlers must never block the loop." for n in range(20))
     assert typed_sentences(f"we never vendor code\n{paste}") == ["we never vendor code"]
-
-
-@pytest.mark.parametrize(
-    ("claim", "expected"),
-    [
-        ("Pinning the base image makes builds repeatable.", True),
-        ("There is no staging database.", True),
-        ("We decided to ship weekly.", True),
-        ("Pinning the base image for the next build.", False),
-        ("There is some code for retries.", False),
-        ("I removed the cache, let's see what breaks.", False),
-        ("The worker sets the header (and not the cookie.", False),
-        ("./tidectl sync --harbour saltmarsh.", False),
-    ],
-)
-def test_fragments_and_thinking_aloud_do_not_read_as_notes(claim, expected):
-    assert reads_as_a_note(claim) == expected

@@ -17,53 +17,82 @@ def found(project, t):
     return [(c["kind"], c["claim"]) for c in project.json("sweep")["candidates"]]
 
 
+def advised(project, t):
+    project.install(t)
+    candidates = project.json("sweep")["candidates"]
+    return [c["claim"] for c in candidates if c["recommendation"] == "approve"]
+
+
 def test_a_failure_and_the_form_that_then_worked(project, t):
     t.fail("cd api && pytest tests/test_a.py 2>&1 | tail -5", MISSING)
     t.bash("which python", "/usr/bin/python")
     t.bash("uv run pytest tests/test_a.py", "1 passed")
-    assert found(project, t) == [
-        ("knowledge", "Run `uv run pytest` here: `pytest` fails with “pytest: command not found”.")
-    ]
+    claim = "`pytest` is not on the PATH on this machine (“command not found”): run it as"
+    assert found(project, t) == [("knowledge", f"{claim} `uv run pytest`.")]
 
 
 @pytest.mark.parametrize(
-    ("failing", "output", "working", "claim"),
+    ("failing", "output", "working", "advice"),
     [
+        ("pytest", MISSING, ". env/bin/activate && pytest", "as `. env/bin/activate && pytest`"),
+        ("pytest", MISSING, ".venv/bin/pytest -q", "as `.venv/bin/pytest`"),
+        ("python a.py", "zsh:1: command not found: python", "python3 a.py", "use `python3`"),
+        ("timeout 5 make", "zsh: command not found: timeout", "make", "run the command directly"),
+        ("jq . a.json", "sh: 1: jq: not found", "cat a.json", "do not use it"),
+        ("python a.py", "No module named 'yaml'", "uv run python a.py", "with `uv run python`"),
+        ("make seed", "TIDE_DB is not set", "TIDE_DB=dev.db make seed", "Set `TIDE_DB` before"),
         (
-            "pytest",
-            MISSING,
-            "(source .venv/bin/activate && pytest)",
-            "Run `source .venv/bin/activate && pytest` here",
+            "go vet",
+            "open /home/a/.cache/go-build: operation not permitted",
+            "env GOCACHE=/tmp/go go vet",
+            "Run `go` with `GOCACHE=/tmp/go`",
         ),
-        (
-            "timeout 5 make serve",
-            "zsh: command not found: timeout",
-            "make serve",
-            "`timeout` is not installed here",
-        ),
-        (
-            f"tidectl sync {'--harbour saltmarsh ' * 5}--yes now",
-            "error: unknown option '--yes'",
-            f"tidectl sync {'--harbour saltmarsh ' * 5}--force now",
-            "`tidectl` fails here with “error: unknown option '--yes'”; it"
-            " works without `--yes` and with `--force`.",
-        ),
+        ("grep -oP x a", "grep: invalid option -- P", "grep -oE x a", "has no `-P` option"),
+        ("grep -r x --include=*.py", "zsh:1: no matches found: --include=*.py", "ls", "Quote any"),
+        ("status=1; echo done", "zsh:1: read-only variable: status", "ls", "variable `status`"),
+        ("sed -i s/a/b/ ./a", 'sed: 1: "./a": invalid command code .', "ls", "`sed -i ''`"),
+        ("pip install six", "error: externally-managed-environment", "ls", "virtual environment"),
+        ("sudo make", "sudo: a password is required", "ls", "needs `sudo`"),
+        ("git push", "remote: - Changes must be made through a pull request.", "ls", "protected"),
+        ("git commit -m x", "✖ type may not be empty [type-empty]", "ls", "Conventional Commits"),
+        ("git commit -m x", "header must not be longer than 72 characters", "ls", "within 72"),
+        ("gh pr edit 4", "GraphQL: Projects (classic) is being deprecated", "ls", "Use `gh api`"),
     ],
 )
-def test_a_failure_hidden_by_a_pipe_counts_and_the_claim_keeps_to_the_difference(
-    project, t, failing, output, working, claim
+def test_a_lasting_limit_is_advised_even_if_a_pipe_hid_the_failure(
+    project, t, failing, output, working, advice
 ):
     t.bash(f"{failing} 2>&1 | head -5", output)
     t.bash(working, "done")
-    assert [text[: len(claim)] for _, text in found(project, t)] == [claim]
+    (claim,) = advised(project, t)
+    assert advice in claim
 
 
-def test_a_limit_named_after_a_failure_is_a_finding(project, t):
-    t.fail("make migrate", "sqlite: cannot alter a column")
-    t.say("SQLite doesn't support altering a column in place.")
-    assert found(project, t) == [
-        ("knowledge", "SQLite doesn't support altering a column in place.")
-    ]
+@pytest.mark.parametrize(
+    ("failing", "output", "then"),
+    [
+        ("jq . a.json", "sh: 1: jq: not found", ["brew install jq", "jq . a.json"]),
+        ("ffprobe a.mp4", "zsh: command not found: ffprobe", ["ls"]),
+        ("python a.py", "No module named 'yaml'", ["uv add pyyaml", "uv run python a.py"]),
+        ("ls *.lock", "zsh:1: no matches found: *.lock", ["ls"]),
+        ("tail ci.log", "error: externally-managed-environment", ["ls"]),
+        ("make seed", "TIDE_DB is not set", ["DEBUG=1 make seed"]),
+    ],
+)
+def test_a_limit_that_was_lifted_or_only_read_about_is_not(project, t, failing, output, then):
+    t.fail(failing, output)
+    for command in then:
+        t.bash(command, "done")
+    assert advised(project, t) == []
+
+
+def test_a_wrong_flag_is_a_lead_that_keeps_to_the_difference(project, t):
+    command = f"tidectl sync {'--harbour saltmarsh ' * 5}"
+    t.fail(f"{command}--yes now", "error: unknown option '--yes'")
+    t.bash(f"{command}--force now", "done")
+    ((_, claim),) = found(project, t)
+    assert claim.endswith("it works without `--yes` and with `--force`.")
+    assert advised(project, t) == []
 
 
 @pytest.mark.parametrize(
@@ -72,7 +101,7 @@ def test_a_limit_named_after_a_failure_is_a_finding(project, t):
         ("1 failed", ["uv run pytest"]),
         (MISSING, ["pip install pytest", "pytest"]),
         (MISSING, ["git status"]),
-        (MISSING, ["edit", "uv run pytest"]),
+        ("error: unknown option '-x'", ["edit", "uv run pytest"]),
     ],
 )
 def test_a_failure_that_passes_with_the_task_is_no_finding(project, t, error, then):
@@ -80,26 +109,6 @@ def test_a_failure_that_passes_with_the_task_is_no_finding(project, t, error, th
     for command in then:
         t.edit("pyproject.toml") if command == "edit" else t.bash(command)
     assert found(project, t) == []
-
-
-@pytest.mark.parametrize(
-    ("reply", "is_finding"),
-    [
-        ("It turns out that the tide API only accepts 31 days in a request.", True),
-        ("Confirmed: the tide API request passes now.", False),
-        ("It turns out that the chart library requires a canvas.", False),
-        ("The tide API only accepts 31 days in a request.", False),
-    ],
-)
-def test_a_probe_needs_a_discovery_about_behaviour_that_its_output_shows(
-    project, t, reply, is_finding
-):
-    t.bash("curl 'localhost/tides?days=40'", '{"error": "a request covers at most 31 days"}')
-    t.say(reply)
-    assert (
-        found(project, t)
-        == [("knowledge", "The tide API only accepts 31 days in a request.")] * is_finding
-    )
 
 
 @pytest.mark.parametrize(

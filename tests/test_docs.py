@@ -64,7 +64,7 @@ def test_the_examples_work(project, capsys):
     project.install(t)
     (program,) = examples("commands.md", "python")
     exec(program.replace("path/to/project", project.root.as_posix()))
-    assert capsys.readouterr().out.startswith("1 proposed Run `uv run pytest`")
+    assert capsys.readouterr().out.startswith("1 proposed `pytest` is not on the PATH")
 
 
 def test_links_between_pages_lead_somewhere():

@@ -1,8 +1,7 @@
-"""The detector of lessons in the owner's words, with the embedding model and without."""
+"""The detector of lessons in the owner's words."""
 
 import pytest
 
-from reflect_build.llm.embedder import Embedder
 from reflect_build.records.session import Call, Reply, Result, Session, Thread, Turn
 from reflect_build.sweep.reflectors.lessons.model import shipped_weights
 from reflect_build.sweep.reflectors.lessons.remarks import remarks_in
@@ -69,46 +68,51 @@ def session_of(*steps):
     return Session(id="one", harness="claude", path=main.path, project=None, threads=(main,))
 
 
-def drafts(*steps, embedder=None):
-    embedder = embedder or Embedder(offline=True, announce=print)
-    return list(owner_lessons(session_of(owner("hello"), agent("Ready."), *steps), embedder))
+def drafts(*steps):
+    return list(owner_lessons(session_of(owner("hello"), agent("Ready."), *steps)))
 
 
-def proposals(*steps, embedder=None):
-    return [draft for draft in drafts(*steps, embedder=embedder) if not draft.shortfall]
+def proposals(*steps):
+    return [draft for draft in drafts(*steps) if not draft.shortfall]
 
 
 def rejecting(reason):
     return call("npm install", outcome="rejected"), owner(reason, "rejection")
 
 
-def check_plain_cases(embedder):
+def test_plain_cases():
     for rule in RULES:
-        [draft] = owner_lessons(session_of(owner(rule)), embedder)
+        [draft] = owner_lessons(session_of(owner(rule)))
         assert (draft.shortfall, draft.citations[0].quote) == ("", rule)
         assert 0.5 <= draft.score <= 1
     for words in CHATTER:
-        assert not drafts(owner(words), agent("Done."), embedder=embedder), words
-    [draft] = proposals(*rejecting("use pnpm"), embedder=embedder)
+        assert not drafts(owner(words), agent("Done.")), words
+    [draft] = proposals(*rejecting("use pnpm"))
     assert (draft.claim, draft.why) == ("Use pnpm.", "your reason for rejecting a call")
-    [draft] = proposals(owner(HEDGED), agent("You're right."), embedder=embedder)
+    [draft] = proposals(owner(HEDGED), agent("You're right."))
     assert draft.claim == "The basket should only hold ids because prices change during the day."
-    assert draft.why == "how you want it to work, and the agent said you were right"
+    assert draft.why == "how you want it to work"
 
 
-def test_plain_cases_without_the_model():
-    check_plain_cases(Embedder(offline=True, announce=print))
-
-
-def test_plain_cases_with_the_model(embedder):
-    check_plain_cases(embedder)
-
-
-def test_a_clear_convention_needs_no_word_from_the_agent(embedder):
-    said = "our services don't share tables, each one should only go through the other's api"
-    assert proposals(owner(said), agent("Let me look."), embedder=embedder)
-    task = "can you show me which services share tables at the moment"
-    assert not drafts(owner(task), agent("Let me look."), embedder=embedder)
+@pytest.mark.parametrize(
+    ("words", "is_advised"),
+    [
+        *((rule, True) for rule in RULES[:3]),
+        ("from now on put the ticket number in the branch name", True),
+        ("No, in this project we keep money in integer cents", True),
+        ("Use pnpm, not npm, because the lock file is pnpm's.", True),
+        ("never commit these generated files", False),
+        ("we use a queue for most things, i think", False),
+        ("always show the tooltip above the button", False),
+        ("every public endpoint must have a rate limit", False),
+        ("I suspect the cache causes the stale prices", False),
+        ("the pre-commit hook hangs on binary files", False),
+        (HEDGED, False),
+    ],
+)
+def test_only_a_standing_rule_that_names_its_subject_is_more_than_a_lead(words, is_advised):
+    [draft] = proposals(owner(words), agent("You're right."))
+    assert (not draft.doubt) == is_advised
 
 
 @pytest.mark.parametrize("reason", ["don't push yet", "use the other one", "wait a moment"])
@@ -194,22 +198,12 @@ def test_few_drafts_are_listed_as_seen():
     assert len(drafts(*steps)) == MOST_MENTIONS
 
 
-def test_the_model_is_loaded_only_for_a_candidate(monkeypatch):
-    fetches = []
-    monkeypatch.setattr(Embedder, "_fetch", lambda self: fetches.append(self))
-    drafts(owner("fix the failing test"), agent("Fixed."), owner("thanks, now commit"))
-    assert not fetches
-    drafts(owner(HEDGED))
-    assert fetches
-
-
 def test_the_weights_were_fitted_to_these_features():
     [remark] = remarks_in(session_of(owner(HEDGED)))
-    weights = shipped_weights()
-    for model in (weights.lexical, weights.embedded):
-        assert model.signs.keys() == remark.signs.keys()
-        for reader in (model.sentence, model.unaided):
-            assert reader.wording.keys() == remark.sentences[0].wording.keys()
+    model = shipped_weights()
+    assert model.signs.keys() == remark.signs.keys()
+    for reader in (model.sentence, model.unaided):
+        assert reader.wording.keys() == remark.sentences[0].wording.keys()
 
 
 @pytest.mark.parametrize(

@@ -124,7 +124,6 @@ def test_a_follow_up_is_queued_only_when_asked_and_only_once(project):
     (follow_up,) = outcomes(project, recovers, recovers, recovers)["follow_ups"]
     project.run("--yes")
     assert not (project.root / "IDEAS.md").exists()
-    project.run("undo")
     project.run("outcomes", "--queue", follow_up["id"])
     assert "File has not been read yet" in (project.root / "IDEAS.md").read_text()
     assert project.json("outcomes")["follow_ups"] == []
@@ -133,13 +132,25 @@ def test_a_follow_up_is_queued_only_when_asked_and_only_once(project):
 
 @pytest.mark.parametrize(("sessions", "status"), [(2, "seen"), (3, "proposed")])
 def test_a_pattern_with_a_remedy_passes_the_gate_and_is_then_watched(project, sessions, status):
-    outcomes(project, *[recovers] * sessions)
+    def act(t):
+        t.fail("make integration", "OperationalError: the schema is stale")
+        t.bash("alembic upgrade head")
+        t.bash("make integration")
+
+    outcomes(project, *[act] * sessions)
     (candidate,) = project.json("sweep")["candidates"]
     assert (candidate["status"], len(candidate["evidence"])) == (status, sessions)
-    assert "after using `Read`" in candidate["claim"]
+    assert "after using `alembic`" in candidate["claim"]
+    assert candidate["recommendation"] != "approve"
     project.run("apply", "1")
     assert project.json("outcomes")["fixes"][0]["before"] == {"hit": sessions, "exposed": sessions}
     assert project.json("sweep", "--since", "7d")["candidates"] == []
+
+
+def test_a_pattern_of_the_harnesss_own_noise_is_not_proposed(project):
+    outcomes(project, recovers, recovers, recovers)
+    (candidate,) = project.json("sweep")["candidates"]
+    assert (candidate["status"], "own noise" in candidate["reason"]) == ("seen", True)
 
 
 def test_capability_gaps_are_missing_programs_and_retyped_procedures(project):

@@ -8,7 +8,7 @@ from training.corpus import labelled_corpus
 LESSON = "Never edit the files under generated/."
 
 
-def test_labelled_sessions_are_loaded(tmp_path, embedder):
+def test_labelled_sessions_are_loaded(tmp_path):
     t = Transcript(tmp_path / "git-sync", "one")
     t.user("Add a flag for the output folder.")
     t.say("Done.")
@@ -16,7 +16,7 @@ def test_labelled_sessions_are_loaded(tmp_path, embedder):
     file = t.install(tmp_path / "claude").relative_to(tmp_path).as_posix()
     label = {"file": file, "line": line, "label": "lesson", "claim": LESSON}
     (tmp_path / "lessons.jsonl").write_text(json.dumps(label))
-    corpus = labelled_corpus(tmp_path, embedder)
+    corpus = labelled_corpus(tmp_path)
     assert [(row.label, row.project) for row in corpus.rows] == [
         ("none", "git-sync"),
         ("lesson", "git-sync"),

@@ -1,36 +1,28 @@
 """Fit the lesson model's weights, or cross-validate it by project."""
 
 import argparse
-import sys
 from pathlib import Path
 
 import msgspec
 
-from reflect_build.llm.embedder import Embedder
 from reflect_build.sweep.reflectors.lessons import model
 from training.corpus import Corpus, invented_examples, labelled_corpus
 from training.fitting import Fitter
 from training.measure import tally
 
 
-def cross_validate(corpus: Corpus, fitter: Fitter, embedder: Embedder) -> None:
+def cross_validate(corpus: Corpus, fitter: Fitter) -> None:
     """Neither the weights nor the bar that judge a project were chosen with it."""
-    projects = {row.project for row in corpus.rows}
+    projects = frozenset(row.project for row in corpus.rows)
     without = {project: fitter.weights(projects - {project}) for project in projects}
-    rows = corpus.rows
-    modes = {
-        "model": [without[row.project].judge(row.remark, embedder) for row in rows],
-        "lexical": [without[row.project].lexical.judge(row.remark, embedder) for row in rows],
-    }
-    for mode, judgements in modes.items():
-        judged = list(zip(rows, judgements, strict=True))
-        print(f"{mode}: {tally(judged, corpus, projects)}")
-        for project in sorted(projects):
-            print(f"  {project:16} {tally(judged, corpus, {project})}")
+    judged = [(row, without[row.project].judge(row.remark)) for row in corpus.rows]
+    print(tally(judged, corpus, projects))
+    for project in sorted(projects):
+        print(f"  {project:16} {tally(judged, corpus, {project})}")
 
 
 def write_weights(corpus: Corpus, fitter: Fitter) -> None:
-    weights = fitter.weights({row.project for row in corpus.rows})
+    weights = fitter.weights(frozenset(row.project for row in corpus.rows))
     path = Path(model.__file__).with_name(model.WEIGHTS_FILE)
     path.write_bytes(msgspec.json.format(msgspec.json.encode(weights), indent=1) + b"\n")
     print(f"Wrote {path}")
@@ -48,15 +40,12 @@ def main() -> None:
     arguments = parser.parse_args()
     if not (arguments.data / "lessons.jsonl").is_file():
         parser.error(f"{arguments.data} holds no lessons.jsonl")
-    embedder = Embedder(offline=False, announce=print)
-    if not embedder.available:
-        sys.exit(embedder.absence)
-    corpus = labelled_corpus(arguments.data, embedder)
-    fitter = Fitter(corpus, invented_examples(blind_only=arguments.blind), embedder)
+    corpus = labelled_corpus(arguments.data)
+    fitter = Fitter(corpus, invented_examples(blind_only=arguments.blind))
     if arguments.what == "fit":
         write_weights(corpus, fitter)
     else:
-        cross_validate(corpus, fitter, embedder)
+        cross_validate(corpus, fitter)
 
 
 if __name__ == "__main__":

@@ -7,13 +7,11 @@ from typing import NamedTuple
 
 from reflect_build.agents.files import group_into_sessions
 from reflect_build.agents.table import AGENTS
-from reflect_build.llm.embedder import Embedder
 from reflect_build.records.session import Session
 from reflect_build.sessions.discovery import identify, named_transcripts
-from reflect_build.sweep.reflectors.builtin import DETECTORS
 from reflect_build.sweep.reflectors.lessons.remarks import Remark, Sentence, remarks_in
 from reflect_build.sweep.reflectors.lessons.wording import wording_of
-from reflect_build.text.claims import without_lead_in
+from reflect_build.text.words import overlap
 
 EXAMPLES = Path(__file__).parent / "examples"
 # Part of a session's folder, and its project. The first match wins. One person's small
@@ -50,7 +48,6 @@ class Row(NamedTuple):
 class Corpus(NamedTuple):
     rows: list[Row]
     lessons: dict[str, str]  # each lesson's project, even if no sentence of it was kept
-    rivals: dict[str, list[float]]  # by file, the scores of the other detectors' proposals
 
 
 def invented_examples(*, blind_only: bool) -> list[Example]:
@@ -61,12 +58,12 @@ def invented_examples(*, blind_only: bool) -> list[Example]:
     ]
 
 
-def labelled_corpus(data: Path, embedder: Embedder) -> Corpus:
+def labelled_corpus(data: Path) -> Corpus:
     labels = {}
     for line in (data / "lessons.jsonl").read_text(encoding="utf-8").splitlines():
         label = json.loads(line)
         labels[_identities(data / label["file"], [label["line"]])[label["line"]]] = label
-    corpus = Corpus([], {}, {})
+    corpus = Corpus([], {})
     for path, session in _sessions(data):
         folder = session.project or ""
         project = next((name for part, name in PROJECTS.items() if part in folder), "others")
@@ -74,12 +71,10 @@ def labelled_corpus(data: Path, embedder: Embedder) -> Corpus:
         for identity in identities.values():
             if identity in labels and labels[identity]["label"] == "lesson":
                 corpus.lessons[identity] = project
-        drafts = (draft for detect in DETECTORS for draft in detect(session))
-        corpus.rivals[str(path)] = [draft.score for draft in drafts if not draft.shortfall]
         for remark in remarks_in(session):
             identity = identities[remark.turn.line]
             label = labels.get(identity, {"label": "none"})
-            point = _nearest(remark, label["claim"], embedder) if "claim" in label else 0
+            point = _nearest(remark, label["claim"]) if "claim" in label else 0
             corpus.rows.append(Row(remark, identity, label["label"], point, str(path), project))
     lost = sum(label["label"] == "lesson" for label in labels.values()) - len(corpus.lessons)
     if lost:
@@ -101,6 +96,6 @@ def _identities(path: Path, lines: list[int]) -> dict[int, str]:
     return {n: json.loads(records[n - 1]).get("uuid") or f"{path.name}:{n}" for n in lines}
 
 
-def _nearest(remark: Remark, claim: str, embedder: Embedder) -> int:
-    closeness = [embedder.similarity(without_lead_in(s.text), claim) for s in remark.sentences]
+def _nearest(remark: Remark, claim: str) -> int:
+    closeness = [overlap(sentence.text, claim) for sentence in remark.sentences]
     return closeness.index(max(closeness))

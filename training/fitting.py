@@ -5,12 +5,10 @@ from functools import cache
 import numpy as np
 from msgspec.structs import replace
 
-from reflect_build.llm.embedder import Embedder
 from reflect_build.sweep.reflectors.lessons.model import (
     Judgement,
     SentenceModel,
     TurnModel,
-    Weights,
     by_words_alone,
     pooled,
 )
@@ -26,32 +24,24 @@ Projects = frozenset[str]
 class Fitter:
     """While fitting, each turn is read by models that never saw its project, as in use."""
 
-    def __init__(self, corpus: Corpus, invented: list[Example], embedder: Embedder) -> None:
-        self._corpus, self._invented, self._embedder = corpus, invented, embedder
+    def __init__(self, corpus: Corpus, invented: list[Example]) -> None:
+        self._corpus, self._invented = corpus, invented
         self._readers = cache(self._fit_readers)
-
-    def weights(self, projects: set[str]) -> Weights:
-        return Weights(
-            lexical=self._turn_model(frozenset(projects), embedded=False),
-            embedded=self._turn_model(frozenset(projects), embedded=True),
-        )
 
     def _rows(self, projects: Projects) -> list[Row]:
         return [row for row in self._corpus.rows if row.project in projects]
 
-    def _fit_readers(
-        self, projects: Projects, embedded: bool
-    ) -> tuple[SentenceModel, SentenceModel]:
-        material = self._rows(projects), self._invented, self._embedder if embedded else None
-        return sentence_model(*material), unaided_model(*material)
+    def _fit_readers(self, projects: Projects) -> tuple[SentenceModel, SentenceModel]:
+        rows = self._rows(projects)
+        return sentence_model(rows, self._invented), unaided_model(rows, self._invented)
 
-    def _turn_model(self, projects: Projects, *, embedded: bool) -> TurnModel:
+    def weights(self, projects: Projects) -> TurnModel:
         rows = self._rows(projects)
         odds, by_words = [], []
         for row in rows:
-            sentence, unaided = self._readers(projects - {row.project}, embedded)
-            odds.append([sentence.log_odds(s, self._embedder) for s in row.remark.sentences])
-            by_words.append(by_words_alone(unaided, row.remark, self._embedder))
+            sentence, unaided = self._readers(projects - {row.project})
+            odds.append([sentence.log_odds(s) for s in row.remark.sentences])
+            by_words.append(by_words_alone(unaided, row.remark))
         slope, *signs = fitted = _weigh_settings(rows, odds)
         in_setting = [
             Judgement(float(np.dot(fitted, _setting(row, o))), o)
@@ -59,7 +49,7 @@ class Fitter:
         ]
         ordinary = [j.margin for row, j in zip(rows, by_words, strict=True) if row.label == "none"]
         unaided_bar = float(np.quantile(ordinary, 1 - UNAIDED_FALSE_ALARMS, method="higher"))
-        sentence, unaided = self._readers(projects, embedded)
+        sentence, unaided = self._readers(projects)
         return TurnModel(
             sentence=sentence,
             slope=slope,

@@ -1,10 +1,10 @@
 """Recall and precision as the scorer counts them, from judgements instead of a full sweep."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Set
 from typing import NamedTuple
 
-from reflect_build.sweep.gate.rank import CAP
+from reflect_build.sweep.gate.rank import MOST_LEADS
 from reflect_build.sweep.reflectors.lessons.model import Judgement
 from reflect_build.sweep.reflectors.owner import drafts_from
 from training.corpus import Corpus, Row
@@ -37,17 +37,17 @@ class Tally(NamedTuple):
         )
 
 
-def tally(judged: Iterable[tuple[Row, Judgement]], corpus: Corpus, projects: set[str]) -> Tally:
-    """The other detectors' proposals compete for each file's five places."""
-    by_file: dict[str, list[tuple[float, Row | None]]] = defaultdict(list)
+def tally(judged: Iterable[tuple[Row, Judgement]], corpus: Corpus, projects: Set[str]) -> Tally:
+    """Each file has room for only a few leads."""
+    by_file: dict[str, list[tuple[float, Row]]] = defaultdict(list)
     for row, judgement in judged:
         if row.project in projects:
             drafts = drafts_from(row.remark, judgement, row.file)
             by_file[row.file] += [(draft.score, row) for draft in drafts if not draft.shortfall]
     labels: dict[str, str] = {}
-    for file, ours in by_file.items():
-        ranked = sorted([*ours, *((s, None) for s in corpus.rivals[file])], key=lambda p: -p[0])
-        labels |= {row.identity: row.label for _, row in ranked[:CAP] if row}
+    for ours in by_file.values():
+        ranked = sorted(ours, key=lambda pair: -pair[0])
+        labels |= {row.identity: row.label for _, row in ranked[:MOST_LEADS]}
     found = list(labels.values())
     lessons = sum(project in projects for project in corpus.lessons.values())
     return Tally(found.count("lesson"), found.count("none"), lessons)

@@ -1,14 +1,12 @@
-"""The two models that read a sentence. Without an embedder they are lexical."""
+"""The two models that read a sentence."""
 
 from typing import NamedTuple
 
 import numpy as np
 from sklearn.linear_model import LogisticRegression
 
-from reflect_build.llm.embedder import Embedder
 from reflect_build.sweep.reflectors.lessons.model import SentenceModel
 from reflect_build.sweep.reflectors.lessons.remarks import Sentence
-from reflect_build.text.claims import without_lead_in
 from training.corpus import Example, Row
 
 LABEL_WEIGHTS = {"lesson": 3.0, "arguable": 1.0, "none": 1.0}
@@ -22,9 +20,7 @@ class _Case(NamedTuple):
     offset: float = 0.0  # an input that is absent in use, so that a group has its own base rate
 
 
-def sentence_model(
-    rows: list[Row], invented: list[Example], embedder: Embedder | None
-) -> SentenceModel:
+def sentence_model(rows: list[Row], invented: list[Example]) -> SentenceModel:
     # Of a labelled turn only one sentence is used: the others may or may not be lessons.
     real = {
         sentence.text: _Case(sentence, row.label != "none", LABEL_WEIGHTS[row.label])
@@ -33,12 +29,10 @@ def sentence_model(
         if row.label == "none" or index == row.point
     }
     cases = [*real.values(), *(_Case(*example, offset=3.0) for example in invented)]
-    return _fit(cases, embedder, embedding_scale=2.0, inverse_penalty=INVERSE_PENALTY)
+    return _fit(cases, inverse_penalty=INVERSE_PENALTY)
 
 
-def unaided_model(
-    rows: list[Row], invented: list[Example], embedder: Embedder | None
-) -> SentenceModel:
+def unaided_model(rows: list[Row], invented: list[Example]) -> SentenceModel:
     """Learns lessons from the invented ones only: real ones often need their setting."""
     ordinary = {
         sentence.text: _Case(sentence, False)
@@ -47,7 +41,7 @@ def unaided_model(
         if row.label == "none"
     }
     cases = [*ordinary.values(), *(_Case(*example) for example in invented)]
-    return _fit(cases, embedder, embedding_scale=3.0, inverse_penalty=1.0)
+    return _fit(cases, inverse_penalty=1.0)
 
 
 def regress(
@@ -65,19 +59,12 @@ def rounded(weight: float) -> float:
     return round(float(weight), 3)
 
 
-def _fit(
-    cases: list[_Case], embedder: Embedder | None, *, embedding_scale: float, inverse_penalty: float
-) -> SentenceModel:
-    """A larger input is penalised less, so the scale sets how far the embedding is trusted."""
+def _fit(cases: list[_Case], *, inverse_penalty: float) -> SentenceModel:
     inputs = [[case.offset, *case.sentence.wording.values()] for case in cases]
-    if embedder:
-        for row, case in zip(inputs, cases, strict=True):
-            row += (embedding_scale * embedder.vector(without_lead_in(case.sentence.text))).tolist()
     answers, weights = [case.is_lesson for case in cases], [case.weight for case in cases]
     fitted, bias = regress(inputs, answers, weights, inverse_penalty)
     names = list(cases[0].sentence.wording)
     return SentenceModel(
         bias=rounded(bias),
-        wording=dict(zip(names, map(rounded, fitted[1 : len(names) + 1]), strict=True)),
-        meaning=[rounded(embedding_scale * weight) for weight in fitted[len(names) + 1 :]],
+        wording=dict(zip(names, map(rounded, fitted[1:]), strict=True)),
     )

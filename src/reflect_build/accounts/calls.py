@@ -63,12 +63,15 @@ def error_line(output: str) -> str:
     return lines[0] if lines else one_line(output)
 
 
-def lasting_error(call: Call) -> str | None:
+def believable_output(call: Call) -> str:
     """A pipe hides the exit status, so short output is believed even from a call that passed."""
-    result = call.result
-    if result is None or not (call.failed or len(result.text) < SHORT_OUTPUT):
-        return None
-    lines = (line.strip() for part in clipped_parts(result.text) for line in part.split("\n"))
+    text = call.result.text if call.result else ""
+    return text if call.failed or len(text) < SHORT_OUTPUT else ""
+
+
+def lasting_error(call: Call) -> str | None:
+    parts = clipped_parts(believable_output(call))
+    lines = (line.strip() for part in parts for line in part.split("\n"))
     return next((line for line in lines if len(line) < 300 and _LASTING.search(line)), None)
 
 

@@ -72,6 +72,7 @@ class Draft(Struct, frozen=True, kw_only=True):
     run_page: str = ""  # the development page that such a table belongs on
     reopens: str = ""  # the heading of a register entry
     shortfall: str = ""  # why it is below the bar, if it is
+    doubt: str = ""  # why it is only a lead, if it is one
     dismissal: str = ""  # why it is too routine even to be listed, if it is
     prevents: str = ""  # a signature, if not the one that its evidence suggests
     convention: str = ""  # the slot that it would be a step of
@@ -94,6 +95,8 @@ class Evidence(Struct, frozen=True, kw_only=True):
     pages_read: tuple[str, ...] = ()  # the wiki pages that its session opened
     setting: str = ""  # what was going on, so that a page reads well without the transcript
     signature: str = ""  # of the error or correction, if it is one
+    is_pasted: bool = False  # it is in the owner's turn, but someone else wrote it
+    is_noise: bool = False  # the harness wrote it, about its own tools
 
 
 class Hit(Struct, frozen=True, kw_only=True):
@@ -177,11 +180,17 @@ class Candidate(Struct, frozen=True, kw_only=True):
     discard: str = ""  # the class of `reason`, for counting discards
 
     @property
+    def rests_on_a_paste(self) -> bool:
+        said = [evidence for evidence in self.evidence if evidence.speaker == "owner"]
+        return bool(said) and all(evidence.is_pasted for evidence in said)
+
+    @property
     def is_preselected(self) -> bool:
         """A defect is registered with any approval, unless the owner strikes or defers it."""
         is_duty = self.route is not None and self.route.edit in ("register", "reopen")
         is_settled = self.dedup is not None and self.dedup.verdict != "unresolved"
         is_settled = is_settled and not self.objection and self.advice != "strike"
+        is_settled = is_settled and not self.is_lead and not self.rests_on_a_paste
         return self.status == "proposed" and self.kind == "defect" and is_duty and is_settled
 
 

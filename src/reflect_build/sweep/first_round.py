@@ -6,7 +6,6 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from reflect_build.llm.consultant import Consultant
-from reflect_build.llm.embedder import Embedder
 from reflect_build.records.findings import Draft, Horizon
 from reflect_build.records.problems import ReflectError
 from reflect_build.settings.resolve import Settings
@@ -35,11 +34,11 @@ class Reflected(NamedTuple):
     notes: list[str]
 
 
-def reflected_on(span: Span, panel: Panel, settings: Settings, embedder: Embedder) -> Reflected:
+def reflected_on(span: Span, panel: Panel, settings: Settings) -> Reflected:
     consultant = panel.reflector
     if consultant is None:
         sessions = span.sessions if settings.reflector != "none" else ()
-        drafts = [draft for session in sessions for draft in reflect(session, embedder)]
+        drafts = [draft for session in sessions for draft in reflect(session)]
         return Reflected(drafts, tuple(span.horizon), [])
     drafts, parts = reflect_with(consultant, _parts(span, consultant, panel.is_the_caller))
     unread: Counter[str] = Counter()
@@ -56,7 +55,7 @@ def reflected_on(span: Span, panel: Panel, settings: Settings, embedder: Embedde
     if consultant.cap and not failure:
         return Reflected(drafts, horizon, [f"{left}, past {consultant.cap}. Run again to go on."])
     for session in span.sessions.where(lambda card: panel.is_dispensable and card.id in unread):
-        drafts += reflect(session, embedder)
+        drafts += reflect(session)
     return Reflected(drafts, horizon, [f"{left}. Answers so far are kept for the next run."])
 
 

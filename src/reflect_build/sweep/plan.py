@@ -46,7 +46,7 @@ def make_plan(
     stamp, decisions = Stamp.fresh(), Decisions(settings.decisions)
     for note in span.notes if request.full else ():
         embedder.announce(note)  # the cost comes before the reading
-    drafts, horizon, about_reading = reflected_on(span, panel, settings, embedder)
+    drafts, horizon, about_reading = reflected_on(span, panel, settings)
     wiki = Wiki.of(settings)
     handoffs = list(refused_handoffs(wiki, settings, problems))
     library = replace(library, runs=(*library.runs, *(run for run, _ in handoffs)))

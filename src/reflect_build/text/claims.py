@@ -72,15 +72,6 @@ _EMPTY_SUBJECT = re.compile(
     r"(?:better|best|nicer|cleaner|safer|easier|important|fine|ok|valid|acceptable|quicker)"
     r" (?:(?:not )?to|that|if)\b"
 )
-_FRAGMENT = re.compile(
-    r"(?i)^(?:not|another|there (?:is|are) (?!no\b))|^\.{0,2}/|\betc\.$|\? "
-    r"|^(?:\w+ing|an?) (?![^.]*\b(?:is|are|was|will|would|must|should|can|might|\w{3,}s)\b[^.])"
-)
-_THINKING_ALOUD = re.compile(
-    r"(?i)^(?:i|we) (?:\w+[^e\W]ed|get that|could|need to (?:find|figure))\b(?<!decided)"
-    r"|\b(?:i could|let'?s (?:figure|see)|see how it goes|these changes|this (?:phase|process))\b"
-    r"|\b(?:the other|one) alternative\b|^(?:the issue|use case) is\b|^(?:fix|log|put) "
-)
 _FILLER_TERMS = frozenset(
     terms_in("yes ok okay go ahead fine good thing stuff way worry problem thanks sure think able")
 )
@@ -147,12 +138,6 @@ def is_question(claim: str) -> bool:
 def stands_alone(claim: str) -> bool:
     """Whether it tells something to a reader who never saw the conversation."""
     return names_its_subject(claim) and not is_question(claim)
-
-
-def reads_as_a_note(claim: str) -> bool:
-    """Stricter than standing alone: it is a whole statement, and not thinking aloud."""
-    is_whole = claim.count("(") == claim.count(")") and not _FRAGMENT.search(claim)
-    return stands_alone(claim) and is_whole and not _THINKING_ALOUD.search(claim)
 
 
 def names_its_subject(text: str) -> bool:

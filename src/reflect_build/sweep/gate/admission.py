@@ -10,6 +10,7 @@ from reflect_build.llm.embedder import Embedder
 from reflect_build.records.findings import (
     OFFERED,
     OUTCOME,
+    OWNER_WORDS,
     RESIDUE,
     USAGE,
     Candidate,
@@ -21,10 +22,11 @@ from reflect_build.records.problems import Diagnostic
 from reflect_build.sweep.gate.assess import Assessor, discarded
 from reflect_build.sweep.gate.grade import is_hunch
 from reflect_build.sweep.gate.merge import with_variations_merged, without_repeats
+from reflect_build.sweep.gate.noise import NOISE, rests_on_noise
 from reflect_build.sweep.gate.verify import Verifier
 from reflect_build.sweep.review.decisions import Decisions
 from reflect_build.text.claims import TITLE_LENGTH, title_for
-from reflect_build.text.plain import fingerprint, shorten
+from reflect_build.text.plain import fingerprint, one_line, shorten
 from reflect_build.text.redact import redact
 
 _STRENGTH = {"owner": 0, "tool": 1, "log": 1, "agent": 2}
@@ -59,20 +61,22 @@ class Gate:
         assessed = [c if c.discard else self._ruled(self._assessor.assess(c)) for c in distinct]
         # After dedup, so that what is new never goes down with a recorded look-alike.
         standing = with_variations_merged((c for c in assessed if not c.discard), self._embedder)
-        return [*map(_with_occasions, standing), *(c for c in (*assessed, *verified) if c.discard)]
+        return [*map(_concluded, standing), *(c for c in (*assessed, *verified) if c.discard)]
 
     def reassessed(self, candidate: Candidate, judged: Dedup) -> Candidate:
-        return _with_occasions(self._ruled(self._assessor.assess(candidate, judged)))
+        return _concluded(self._ruled(self._assessor.assess(candidate, judged)))
 
     def _verified(self, draft: Draft) -> Candidate:
         results = [self._verifier.check(citation) for citation in draft.citations]
         evidence = [result for result in results if isinstance(result, Evidence)]
         failures = [result for result in results if isinstance(result, str)]
         claim = redact(draft.claim)
+        shortfall = NOISE if rests_on_noise(evidence) else draft.shortfall
         candidate = Candidate(
             id=id_of(draft),
-            status="seen" if draft.shortfall else "proposed",
-            reason=draft.shortfall or draft.why,
+            status="seen" if shortfall else "proposed",
+            reason=shortfall or draft.doubt or draft.why,
+            is_lead=bool(draft.doubt) and not shortfall,
             kind=draft.kind,
             claim=claim,
             title=_title(draft, claim),
@@ -92,7 +96,7 @@ class Gate:
             convention=draft.convention,
             is_simulated=draft.is_simulated,
             dedup=draft.known,
-            evidence=tuple(sorted(evidence, key=lambda each: _STRENGTH[each.speaker])),
+            evidence=tuple(sorted(evidence, key=lambda e: (_STRENGTH[e.speaker], e.is_pasted))),
         )
         if not evidence:
             return discarded(
@@ -139,16 +143,21 @@ def id_of(draft: Draft) -> str:
 
 
 def _title(draft: Draft, claim: str) -> str:
-    title = redact(draft.title) or claim
+    given = one_line(redact(draft.title))
+    if not given or draft.origin == OWNER_WORDS:
+        return title_for(given or claim)
     # Cut down to its main clause, "Corrected: it is safe" would say the opposite.
-    return shorten(title, TITLE_LENGTH) if draft.origin == OUTCOME else title_for(title)
+    return shorten(given, TITLE_LENGTH)
 
 
-def _with_occasions(candidate: Candidate) -> Candidate:
-    said = len({(e.session, e.line) for e in candidate.evidence if e.speaker == "owner"})
-    if said < 2 or candidate.advice != "approve":
+def _concluded(candidate: Candidate) -> Candidate:
+    if candidate.advice != "approve":
         return candidate
-    return replace(candidate, reason=f"{candidate.reason}; you said it {said} times")
+    typed = (e for e in candidate.evidence if e.speaker == "owner" and not e.is_pasted)
+    said = len({(e.session, e.line) for e in typed})
+    occasions = f"; you said it {said} times" if said > 1 else ""
+    # A lead that the wiki bears out, by saying it or its opposite, is a finding.
+    return replace(candidate, is_lead=False, reason=candidate.reason + occasions)
 
 
 def evidence_hash(candidate: Candidate) -> str:

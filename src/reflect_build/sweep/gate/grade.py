@@ -3,14 +3,14 @@
 import re
 
 from reflect_build.records.figures import local_time
-from reflect_build.records.findings import OUTCOME, OWNER_WORDS, RECURRENCE, Advice, Candidate, Tier
-from reflect_build.text.claims import reads_as_a_note, stands_alone
+from reflect_build.records.findings import OUTCOME, RECURRENCE, Advice, Candidate, Evidence, Tier
+from reflect_build.sweep.gate.noise import NOISE, rests_on_noise
 from reflect_build.text.words import overlap
 from reflect_build.wiki.vault import Wiki
 
-CLEAR_FROM = 0.55
-_DOUBT = re.compile(r"(?i)\b(?:maybe|perhaps|possibly|might|i (?:guess|wonder)|not sure)\b")
-_HEDGE = re.compile(r"(?i)\b(?:i (?:\w+ly )?(?:think|feel|believe)|probably|seems?|likely)\b|\?")
+# Only what a speaker says of their own certainty: a firm rule can hold "might", or end in "?".
+_DOUBT = re.compile(r"(?i)\b(?:maybe|perhaps|i (?:guess|wonder)|not sure)\b")
+_HEDGE = re.compile(r"(?i)\b(?:i (?:\w+ly )?(?:think|feel|believe)|probably)\b")
 _HUNCH = re.compile(
     r"(?i)\b(?:i suspect|my (?:hunch|theory|guess|hypothesis)|i have a (?:hunch|feeling))\b"
 )
@@ -18,13 +18,15 @@ _TIERS: tuple[Tier, ...] = ("very-low", "low", "medium", "high")
 
 
 def is_hunch(candidate: Candidate) -> bool:
-    said = (evidence.quote for evidence in candidate.evidence[:1] if evidence.speaker == "owner")
-    return candidate.hypothesis or (candidate.kind != "defect" and any(map(_HUNCH.search, said)))
+    """A suspicion that something else went on to bear out is one no longer."""
+    quotes = (evidence.quote for evidence in candidate.evidence if evidence.speaker != "agent")
+    is_only_suspected = candidate.evidence[0].speaker == "owner" and all(map(_HUNCH.search, quotes))
+    return candidate.hypothesis or (candidate.kind != "defect" and is_only_suspected)
 
 
 def grade(candidate: Candidate, wiki: Wiki) -> tuple[Tier, str]:
     speakers = {evidence.speaker for evidence in candidate.evidence}
-    said = next((e for e in candidate.evidence if e.speaker == "owner"), None)
+    said = [e for e in candidate.evidence if e.speaker == "owner" and not e.is_pasted]
     if candidate.table:
         return "medium", "list prices applied to the transcript"
     if candidate.is_simulated:
@@ -33,16 +35,12 @@ def grade(candidate: Candidate, wiki: Wiki) -> tuple[Tier, str]:
         return "medium", "drawn from a recorded outcome"
     if candidate.hypothesis and speakers != {"agent"}:
         return "low", "a hunch, not yet tested"
-    if said and _DOUBT.search(said.quote):
-        return "low", "the owner's words, with doubt stated"
-    if said and _HEDGE.search(said.quote):
-        return "medium", "the owner's words, hedged"
-    if said and said.heuristic:
-        return "medium", "probably the owner's words, though the transcript does not mark them"
     if said:
-        return "high", "the owner's own words"
+        return _as_sure_as(said)
     if speakers & {"tool", "log"}:
         return "medium", "recorded output, from one machine"
+    if candidate.rests_on_a_paste:
+        return "low", "text that the owner pasted, and someone else wrote"
     if candidate.origin == RECURRENCE:
         return "medium", "a recorded command"
     if candidate.sources and not candidate.hypothesis:
@@ -51,9 +49,24 @@ def grade(candidate: Candidate, wiki: Wiki) -> tuple[Tier, str]:
     return "very-low", "only the agent's own account"
 
 
+def _as_sure_as(said: list[Evidence]) -> tuple[Tier, str]:
+    """The firmest of the owner's words count."""
+    if all(_DOUBT.search(e.quote) for e in said):
+        return "low", "the owner's words, with doubt stated"
+    if all(_DOUBT.search(e.quote) or _HEDGE.search(e.quote) for e in said):
+        return "medium", "the owner's words, hedged"
+    if all(e.heuristic for e in said):
+        return "medium", "probably the owner's words, though the transcript does not mark them"
+    return "high", "the owner's own words"
+
+
 def advise(candidate: Candidate) -> tuple[Advice, str]:
     dedup, edit = candidate.dedup, candidate.route and candidate.route.edit
     where = f"{dedup.hits[0].page}:{dedup.hits[0].line}" if dedup and dedup.hits else "the wiki"
+    if rests_on_noise(candidate.evidence):
+        return "defer", NOISE
+    if candidate.rests_on_a_paste:
+        return "defer", "it comes from text that you pasted: approve if you hold to it"
     if edit == "close":
         is_clear = overlap(candidate.claim, candidate.issue) >= 0.4
         return (
@@ -80,18 +93,16 @@ def advise(candidate: Candidate) -> tuple[Advice, str]:
         return "defer", f"approve if it sharpens {where}, and strike if it only repeats it"
     if dedup and dedup.verdict == "unresolved" and edit != "reopen":
         return "defer", f"{where} may already say it"
-    if candidate.tier == "very-low":
-        return "strike", "nothing outside the agent bears it out"
     return _on_its_merits(candidate)
 
 
 def _on_its_merits(candidate: Candidate) -> tuple[Advice, str]:
-    is_extract = candidate.origin == OWNER_WORDS
-    reads_well = reads_as_a_note if is_extract else stands_alone
-    if candidate.origin != OUTCOME and not reads_well(candidate.claim):
-        return "defer", "reword it first, as it leans on the conversation"
-    if is_extract and candidate.score < CLEAR_FROM:
-        return "defer", f"a close call: {candidate.reason}"
+    if candidate.tier == "very-low":
+        return "strike", "nothing outside the agent bears it out"
+    if candidate.is_lead:
+        return "defer", candidate.reason
+    if candidate.origin == OUTCOME and candidate.evidence[0].quote == candidate.gist:
+        return "defer", "the record does not say what happened: reword it to add that"
     return "approve", candidate.reason
 
 

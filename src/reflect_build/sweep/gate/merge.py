@@ -50,7 +50,7 @@ def _merged(
     kept: list[Candidate] = []
     absorbed = []
     for candidate in sorted(
-        candidates, key=lambda c: (c.status != "proposed", not c.convention, -c.score)
+        candidates, key=lambda c: (c.status != "proposed", c.is_lead, not c.convention, -c.score)
     ):
         index = next((i for i, host in enumerate(kept) if belongs(host, candidate)), None)
         if index is None:

@@ -7,13 +7,15 @@ from msgspec.structs import replace
 from reflect_build.records.findings import Candidate
 
 CAP = 5
+MOST_LEADS = 3
 CUT = "outside the top"
 
 
 def by_importance(candidates: Iterable[Candidate]) -> list[Candidate]:
-    """What came back goes first. Ties keep their order, which is newest session first."""
+    """What came back goes first, and leads last. Ties keep their order: newest session first."""
     return sorted(
-        candidates, key=lambda c: (not (c.dedup and c.dedup.verdict == "recurred"), -c.score)
+        candidates,
+        key=lambda c: (not (c.dedup and c.dedup.verdict == "recurred"), c.is_lead, -c.score),
     )
 
 
@@ -23,12 +25,20 @@ def ranked(candidates: Iterable[Candidate], cap: int | None) -> list[Candidate]:
     survivors = [candidate for candidate in ordered if candidate.status == "proposed"]
     # A defect must be registered, so the best one is never crowded out.
     duty = [candidate for candidate in survivors if candidate.is_preselected][:1]
-    chosen = [*duty, *(candidate for candidate in survivors if candidate not in duty)][:cap]
+    spare = [candidate for candidate in survivors if candidate.is_lead][MOST_LEADS:] if cap else []
+    chosen = [*duty, *(c for c in survivors if c not in duty and c not in spare)][:cap]
     proposed = [candidate for candidate in survivors if candidate in chosen]
-    cut = f"{CUT} {cap}; --all lifts the cap"
     seen = [
-        replace(c, status="seen", advice=None, reason=cut) for c in survivors if c not in chosen
+        _cut(c, f"{MOST_LEADS} leads" if c in spare else str(cap))
+        for c in survivors
+        if c not in chosen
     ]
     seen += (candidate for candidate in ordered if candidate.status == "seen")
     numbered = [replace(candidate, n=n) for n, candidate in enumerate(proposed + seen, 1)]
     return numbered + [candidate for candidate in ordered if candidate.status == "discarded"]
+
+
+def _cut(candidate: Candidate, top: str) -> Candidate:
+    return replace(
+        candidate, status="seen", advice=None, reason=f"{CUT} {top}; --all lifts the cap"
+    )

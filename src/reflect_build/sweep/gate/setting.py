@@ -10,7 +10,9 @@ from reflect_build.records.session import Call, Event, Reply, Session, Turn
 from reflect_build.text.plain import shorten
 
 
-def setting_of(holder: Session | Run | Hypothesis, event: Event | None, at: datetime | None) -> str:
+def setting_of(
+    holder: Session | Run | Hypothesis, event: Event | None, at: datetime | None, *, is_pasted: bool
+) -> str:
     when = f" on {local_time(at, '%Y-%m-%d')}" if at else ""
     if isinstance(holder, Hypothesis):
         odds = "" if holder.probability is None else f", given {holder.probability:.0%},"
@@ -21,7 +23,8 @@ def setting_of(holder: Session | Run | Hypothesis, event: Event | None, at: date
         return f"Logged{when} by the run {holder.id}."
     if not isinstance(event, Turn):
         return f"Seen{when} in the session “{holder.title}”."
-    return f"Said{when} in the session “{holder.title}”{_occasion(event, holder)}."
+    verb = "Pasted" if is_pasted else "Said"
+    return f"{verb}{when} in the session “{holder.title}”{_occasion(event, holder)}."
 
 
 def _occasion(turn: Turn, session: Session) -> str:

@@ -11,6 +11,7 @@ from unicodedata import normalize
 
 from msgspec.structs import replace
 
+from reflect_build.accounts.pastes import is_pasted
 from reflect_build.agents.jsonl import strings_in
 from reflect_build.outcomes.recurrence.marks import marks_of
 from reflect_build.outcomes.recurrence.signatures import signature_at
@@ -21,6 +22,7 @@ from reflect_build.records.runs import Run
 from reflect_build.records.session import Call, Event, Notice, Reply, Session, Thread, Turn
 from reflect_build.sessions.library import Library
 from reflect_build.sessions.lines import text_of_lines
+from reflect_build.sweep.gate.noise import is_noise
 from reflect_build.sweep.gate.setting import setting_of
 from reflect_build.text.plain import clipped_parts, one_line, shorten
 from reflect_build.text.redact import redact
@@ -261,6 +263,8 @@ def _holds(texts: Iterable[str], quote: str) -> bool:
 
 
 def _evidence(spoken: _Spoken, quote: str, about: _About, signature: str) -> Evidence:
+    turn = spoken.event if isinstance(spoken.event, Turn) else None
+    pasted = turn is not None and spoken.speaker == "owner" and is_pasted(quote, turn.words)
     return Evidence(
         session=spoken.holder.id,
         path=spoken.path,
@@ -268,10 +272,12 @@ def _evidence(spoken: _Spoken, quote: str, about: _About, signature: str) -> Evi
         speaker=spoken.speaker,
         quote=shorten(quote, QUOTE_LIMIT),
         session_started=about.started,
-        heuristic=isinstance(spoken.event, Turn) and spoken.event.heuristic,
+        heuristic=pasted or (turn is not None and turn.heuristic),
+        is_pasted=pasted,
+        is_noise=spoken.speaker == "tool" and is_noise(spoken.event),
         pages_read=about.pages_read,
         signature=signature,
         holder=_HOLDERS[type(spoken.holder)],
         agent=spoken.holder.harness if isinstance(spoken.holder, Session) else "",
-        setting=setting_of(spoken.holder, spoken.event, spoken.at),
+        setting=setting_of(spoken.holder, spoken.event, spoken.at, is_pasted=pasted),
     )

@@ -1,4 +1,4 @@
-"""A command that failed for a reason that will hold next time, and the form that then worked."""
+"""A lead: a command that was turned down, and a similar one that then worked."""
 
 import re
 from collections.abc import Iterator
@@ -15,7 +15,6 @@ from reflect_build.text.plain import clipped_parts, shorten
 MOST_CALLS_BETWEEN = 6
 LONGEST_COMMAND = 90
 
-_NOT_INSTALLED = re.compile(r"command not found: ([\w.+-]+)|([\w.+-]+): (?:command )?not found$")
 _NOT_THE_JOB = frozenset({"install", "add", "--help", "--version"})
 _PLUMBING = re.compile(r"\s+\d?>&?\s?\S+|\s*\|\s*(?:head|tail)\b[^|;&\n]*")
 _REDIRECTION = re.compile(r"[\d&]?>")
@@ -48,8 +47,9 @@ def failure_then_fix(session: Session) -> Iterator[Draft]:
                         ),
                     ),
                     origin="failure then fix",
-                    score=0.55,
+                    score=0.5,
                     why="a command failed, and another form of it worked",
+                    doubt="another form worked, but the first may have been only a slip",
                     title=f"How to run {program} here",
                     tool=program,
                 )
@@ -100,9 +100,6 @@ def _remedy(attempt: list[str], call: Call) -> list[str] | None:
 def _claim(pair: _Pair) -> str:
     old, new = pair.attempt, pair.remedy
     cause = shorten(SHELL_PREFIX.sub("", pair.error), 100)
-    missing = _NOT_INSTALLED.search(pair.error)
-    if missing and (name := missing[1] or missing[2]) not in _names(new) and set(new) < set(old):
-        return f"`{name}` is not installed here, and the same command works without it."
     # The files and flags that both forms end with belong to the task, not to the lesson.
     while min(len(old), len(new)) > 1 and old[-1] == new[-1] and re.search(r"[/.]|^-", old[-1]):
         old, new = old[:-1], new[:-1]

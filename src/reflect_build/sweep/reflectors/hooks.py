@@ -1,5 +1,6 @@
 """A hook that reported an error is a fault in the project's own machinery."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterator
 
@@ -9,6 +10,7 @@ from reflect_build.records.session import Notice, Session
 from reflect_build.text.plain import shorten
 
 _PREAMBLE = "Failed with non-blocking status code:"
+_CANNOT_START = re.compile(r"(?i)command not found|: not found$|no module named|cannot find module")
 
 
 def failing_hooks(session: Session) -> Iterator[Draft]:
@@ -20,6 +22,7 @@ def failing_hooks(session: Session) -> Iterator[Draft]:
                 failures[hook, error].append(notice)
     for (hook, error), notices in failures.items():
         said = shorten(relative_to(error, session.project), 160)
+        is_lasting = len(notices) > 1 and _CANNOT_START.search(error)
         yield Draft(
             kind="defect",
             claim=f"The {hook} hook fails with “{said}”.",
@@ -29,6 +32,7 @@ def failing_hooks(session: Session) -> Iterator[Draft]:
             origin="failing hook",
             score=0.7 if len(notices) > 1 else 0.5,
             why=f"a hook failed {len(notices)} times" if len(notices) > 1 else "a hook failed",
+            doubt="" if is_lasting else "a hook failed, perhaps only in passing",
             title=error_gist(said),
             defect=Defect(
                 surface=f"{hook} hook", severity="medium" if len(notices) > 1 else "minor"

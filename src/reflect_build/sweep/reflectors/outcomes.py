@@ -62,7 +62,8 @@ def pattern_drafts(outcomes: Outcomes, swept: Places, drafts: Sequence[Draft]) -
     taken = {(citation.path, citation.line) for draft in drafts for citation in draft.citations}
     watched = [key_terms(result.fix.signature.text) for result in outcomes.fixes]
     found = []
-    for pattern in outcomes.patterns:
+    # An edit or a read fails on the harness's own rules, which must not crowd out the rest.
+    for pattern in sorted(outcomes.patterns, key=lambda p: bool({"edit", "read"} & set(p.scopes))):
         here = [each for each in pattern.occurrences if (each.path, each.line) in swept]
         is_taken = any((each.path, each.line) in taken for each in here)
         terms = key_terms(pattern.signature)
@@ -77,7 +78,7 @@ def _pattern_draft(pattern: Pattern, occurrences: Sequence[Occurrence]) -> Draft
     sessions, shortfall = pattern.sessions or 0, ""
     why = f"a pattern: {pattern.count} times in {count_of(sessions, 'session')}"
     if pattern.kind == "correction":
-        claim = title = claim_from(occurrences[0].quote)
+        claim, title = claim_from(occurrences[0].quote), ""
     else:
         title = f"Avoiding {pattern.signature.replace('<path>', 'a file').replace('<n>', 'some')}"
         remedy = f" It usually works after using `{pattern.remedy}`." if pattern.remedy else ""
@@ -95,6 +96,7 @@ def _pattern_draft(pattern: Pattern, occurrences: Sequence[Occurrence]) -> Draft
         else "",
         score=min(0.49, 0.4 + sessions / 100),
         why=why,
+        doubt=f"{why}; reword it to say what to do about it",
         shortfall=shortfall or (why if sessions < PROPOSED_FROM_SESSIONS else ""),
     )
 
@@ -119,6 +121,7 @@ def hypothesis_drafts(learning: Learning, wanted: Collection[str]) -> Iterator[D
                 _draft(min(both, key=lambda r: r.encoding.score), pair.text, "a contrastive pair"),
                 title=f"What set success apart in {pair.confirmed.category}",
                 citations=(_citation(pair.corrected), _citation(pair.confirmed)),
+                shortfall="a contrastive pair: two cases do not show what made the difference",
             )
 
 

@@ -5,9 +5,9 @@ from collections.abc import Iterable, Iterator
 
 from msgspec.structs import replace
 
-from reflect_build.llm.embedder import Embedder
 from reflect_build.records.findings import OWNER_WORDS, Citation, Defect, Draft
 from reflect_build.records.session import Session
+from reflect_build.sweep.reflectors.lessons.doubts import doubt_about
 from reflect_build.sweep.reflectors.lessons.grounds import grounds_for
 from reflect_build.sweep.reflectors.lessons.kinds import kind_of
 from reflect_build.sweep.reflectors.lessons.model import Judgement, shipped_weights
@@ -26,12 +26,12 @@ MOST_MENTIONS = 3
 PLAIN_SCORE = 0.65
 
 
-def owner_lessons(session: Session, embedder: Embedder) -> Iterator[Draft]:
+def owner_lessons(session: Session) -> Iterator[Draft]:
     weights = shipped_weights()
     drafts = (
         draft
         for remark in remarks_in(session)
-        for draft in drafts_from(remark, weights.judge(remark, embedder), session.main.path)
+        for draft in drafts_from(remark, weights.judge(remark), session.main.path)
     )
     yield from _with_few_mentions(drafts)
 
@@ -56,6 +56,8 @@ def drafts_from(remark: Remark, judgement: Judgement, path: str) -> list[Draft]:
 
 def _draft(passage: Passage, remark: Remark, path: str, score: float, form: Form | None) -> Draft:
     kind = kind_of(passage.claim)
+    why = grounds_for(remark.sentences[passage.point], kind, form)
+    doubt = doubt_about(passage, form)
     return Draft(
         kind=kind,
         claim=passage.claim,
@@ -63,7 +65,8 @@ def _draft(passage: Passage, remark: Remark, path: str, score: float, form: Form
         citations=(Citation(path=path, line=remark.turn.line, quote=passage.quote),),
         origin=OWNER_WORDS,
         score=score,
-        why=grounds_for(remark.sentences[passage.point], remark, kind, form),
+        why=why,
+        doubt=doubt and f"{why}, but {doubt}",
         defect=Defect(surface=faulty_surface(passage.claim)) if kind == "defect" else Defect(),
         hypothesis=is_hunch(passage.quote),
     )

@@ -37,6 +37,7 @@ def broken_scripts(session: Session) -> Iterator[Draft]:
                 origin="broken script",
                 score=0.6,
                 why="it broke, and the session did not mend it",
+                doubt="it broke and was not mended, but may only have been misused",
                 title=error_gist(said),
                 defect=Defect(surface=surface),
             )

@@ -36,6 +36,7 @@ def amended(
             title=title_for(claim),
             reason="in your own wording",
             objection="",
+            is_lead=False,
         )
     with closing(Prober(Wiki.of(settings), settings, embedder)) as prober:
         new = Assessor(prober, Stamp(plan.made_at, plan.run)).assess(new)

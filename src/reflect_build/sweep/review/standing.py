@@ -6,6 +6,7 @@ from pathlib import Path
 from reflect_build.agents.table import instruction_folders
 from reflect_build.records.findings import RESIDUE, Candidate, Plan, Ruling
 from reflect_build.settings.resolve import Settings
+from reflect_build.sweep.gate.noise import rests_on_noise
 from reflect_build.system.disk import real_path
 from reflect_build.wiki.rules import rule_names
 
@@ -23,6 +24,10 @@ def standing_approval(plan: Plan, settings: Settings) -> dict[int, Ruling]:
 
 def why_it_waits(candidate: Candidate, settings: Settings) -> str | None:
     route, dedup = candidate.route, candidate.dedup
+    if candidate.is_lead:
+        return "it is only a lead"
+    if candidate.rests_on_a_paste or rests_on_noise(candidate.evidence):
+        return "it rests on pasted text, or on the harness's own noise"
     if route is None or dedup is None or dedup.verdict == "unresolved" or not dedup.is_certain:
         return "only you can judge it against what the wiki says"
     if route.edit not in ("create", "append", "conflict", "recurrence"):

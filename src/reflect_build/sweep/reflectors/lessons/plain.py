@@ -11,14 +11,26 @@ from reflect_build.text.claims import claim_from
 
 Form = Literal["rule", "rejection", "fault", "hunch"]
 
-_RULE_OPENING = re.compile(
-    r"(?i)^(?:(?:you|we) (?:should |must )?)?(?:always|never|don'?t ever|do not ever)"
+# These say by themselves that they outlast the task.
+_STANDING_OPENING = re.compile(
+    r"(?i)^(?:(?:in|for) (?:this|our) (?:project|repo|repository|codebase|team),? )?"
+    r"(?:(?:(?:you|we) (?:should |must )?)?(?:always|never|don'?t ever|do not ever)"
     r" (?!mind|happy|seen|heard|been|had|got|gets|said|saw|did|was|thought|the\b|\w+[^e\W]ed\b)"
-    r"|^we(?: only| don'?t| do not)? (?:use|store|keep|deploy|support|target|follow|prefer)\b"
-    r"(?! getting| seeing| hitting| running| going)"
+    r"|we(?: only| don'?t| do not)? (?:use|store|keep|deploy|support|target|follow|prefer)\b"
+    r"(?! getting| seeing| hitting| running| going))"
     r"|^(?:this|our|the) (?:project|repo|repository|codebase|team) (?:only )?(?:uses|follows)\b"
     r"|^i (?:always |generally |usually )?prefer\b.+\b(?:over|rather than|instead of)\b"
-    r"|^use [\w.+-]+(?: here)?(?:,? not| instead of| rather than) [a-z][\w.+-]*"
+    r"|^use [\w.+-]+(?:,? not| instead of| rather than) [a-z][\w.+-]*"
+    r"(?:,? because| (?:in|for) (?:this|our) (?:project|repo))"
+)
+_STANDING_MARK = re.compile(
+    r"(?i)\b(?:from now on|going forward(?! with)|for future reference|as a rule)\b"
+    r"|\b(?:before|after) (?:every|each|any) (?:commit|push|merge|release|deploy|pr)\b"
+    r"|^(?:please |and |also )?(?:remember to always|in (?:the )?future,? (?:please|don))"
+)
+# These are as often said of one feature, or one afternoon.
+_RULE_OPENING = re.compile(
+    r"(?i)^use [\w.+-]+(?: here)?(?:,? not| instead of| rather than) [a-z][\w.+-]*"
     r"(?:[.,]| in| for)"
     r"|^(?:in|for) (?:this|our) (?:project|repo|repository|codebase|team)\b"
     r"|^we(?:'ve| have)? (?:decided|agreed|standardi[sz]ed|settled)\b"
@@ -28,11 +40,9 @@ _RULE_OPENING = re.compile(
     r"|^(?:don'?t|do not) (?:\w+ ){1,5}(?:directly|by hand|manually|in production)\b"
 )
 _RULE_MARK = re.compile(
-    r"(?i)\b(?:from now on|going forward|for future reference|as a rule|(?:must|should) never)\b"
-    r"|\b(?:before|after) (?:every|each|any) (?:commit|push|merge|release|deploy|pr)\b"
+    r"(?i)\b(?:must|should) never\b"
     r"|^(?:no,? )?that(?:'?s| is) (?:wrong|incorrect|not (?:right|true))[,:.] (?:the|we|our) "
-    r"|^(?:please |and |also )?(?:remember(?::| that| to always)"
-    r"|in (?:the )?future,? (?:please|don))"
+    r"|^(?:please |and |also )?remember(?::| that)"
     r"|(?:必ず|今後|常に).*(?:ください|こと)|(?:以后|今后|每次).*(?:都[要用]|不要|必须)|一律|永远不要"
     r"|(?:항상|앞으로).*세요"
 )
@@ -75,7 +85,12 @@ def plain_form(sentence: str, remark: Remark) -> Form | None:
     is_rule = (
         _RULE_OPENING.match(claim) or _PRECONDITION.match(claim) or _RULE_MARK.search(sentence)
     )
-    return "rule" if is_rule else None
+    return "rule" if is_rule or says_it_lasts(sentence) else None
+
+
+def says_it_lasts(words: str) -> bool:
+    words = words.replace("’", "'")
+    return bool(_STANDING_OPENING.match(claim_from(words)) or _STANDING_MARK.search(words))
 
 
 def faulty_surface(claim: str) -> str:
