@@ -93,7 +93,7 @@ def test_a_write_keeps_every_earlier_byte(new_folder, page, index, log, edit):
     assert len(changes) == (3 if edit == "create" else 2)
     wiki = Wiki(folder)
     assert [finding.id for finding in written_findings(wiki)] == [FINDING]
-    shown = Reader(wiki, str, lambda reference: False).parsed(wiki.pages["a.md"]).tokens
+    shown = Reader(wiki, lambda reference: False).tokens(wiki.pages["a.md"])
     assert any(token.type == "inline" and token.content == "Crêpes" for token in shown)
 
 

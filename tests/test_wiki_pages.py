@@ -10,7 +10,7 @@ from hypothesis import example, given
 from hypothesis import strategies as st
 
 from reflect_build.site.theme.markup import render_fragment
-from reflect_build.site.wiki.wiki_links import LinkedWiki, PageLinks
+from reflect_build.site.wiki.wiki_links import LinkedWiki
 from reflect_build.site.wiki.wiki_render import Rendered
 from reflect_build.text.plain import one_line
 from reflect_build.wiki.entries.provenance import findings_on
@@ -248,14 +248,12 @@ def test_the_record_of_a_rendering_says_when_it_is_stale(project):
     project.page("p.png", b"")
     rendered = linked(project).rendered["a.md"]
     stored = msgspec.msgpack.decode(msgspec.msgpack.encode(rendered), type=Rendered)
-    assert (stored, stored.embedded) == (rendered, ("b.md",))
+    assert (stored, list(stored.relies_on)) == (rendered, ["a.md", "b.md", "c.md"])
 
     def stale():
         resolver = linked(project).resolver
-        changed = (
-            each for each in stored.links if resolver.target_of(each.reference) != each.target
-        )
-        return sorted(link.reference.path for link in changed)
+        changed = (link for link, target in stored.links if resolver.target_of(link) != target)
+        return sorted(link.path for link in changed)
 
     assert stale() == []
     project.page("Later.md", "")
@@ -279,10 +277,10 @@ def test_any_mixture_of_syntax_makes_whole_html_whose_anchors_exist(project):
         project.page("a.md", text)
         wiki = linked(project)
         rendered = wiki.rendered["a.md"]
-        excerpt = render_fragment(text, PageLinks(wiki, "a.md", "index.html"), inline=True)
+        excerpt = wiki.excerpt(text, "a.md", "index.html", inline=True)
         page = ElementTree.fromstring(f"<div>{rendered.html}{excerpt}</div>")
         anchors = {element.get("id") for element in page.iter()}
-        assert {link.target.anchor for link in rendered.links} <= {"", *anchors}
+        assert {target.anchor for _, target in rendered.links} <= {"", *anchors}
 
     check()
 

@@ -5,9 +5,10 @@ from xml.etree import ElementTree
 
 import pytest
 
+from reflect_build.site.wiki.attachments import published
 from reflect_build.site.wiki.page_links import MOST_EMBEDS
 from reflect_build.site.wiki.wiki_links import LinkedWiki
-from reflect_build.site.wiki.wiki_pages import wiki_listing, wiki_page
+from reflect_build.site.wiki.wiki_section import wiki_listing, wiki_page
 from reflect_build.wiki.page import MOST_PAGE_BYTES
 from reflect_build.wiki.vault import Wiki
 from tests.test_wiki_pages import linked, shown
@@ -66,7 +67,7 @@ def test_an_svg_is_only_ever_an_image(project):
     drawing = '<svg viewBox="5 5 40 20" onload="a()"><script/><text>API_KEY=planted1</text></svg>'
     project.page("d.svg", drawing)
     assert shown(project, "![[d.svg]]").img["src"] == "../d.svg"
-    wrapper = ElementTree.fromstring(linked(project).attachments["wiki/d.svg"].read_bytes())
+    wrapper = ElementTree.fromstring(published(linked(project).attachments["wiki/d.svg"]))
     (image,) = wrapper
     assert (wrapper.attrib, image.tag.split("}")[1]) == ({"viewBox": "0 0 40 20"}, "image")
     inner = base64.b64decode(image.get("href").removeprefix("data:image/svg+xml;base64,"))
@@ -99,7 +100,7 @@ def test_secrets_are_redacted_and_later_lines_keep_their_numbers(project):
     project.page("c.md", "# **Password**: planted123")
     site = linked(project)
     assert "planted" not in repr(
-        [*(wiki_page(site, name, []) for name in site.shown), wiki_listing(site)]
+        [*(wiki_page(site, name, []) for name in site.rendered), wiki_listing(site)]
     )
     assert [link.line for link in site.dead_links] == [16]
 
@@ -121,7 +122,7 @@ def test_a_withheld_folder_gives_nothing_away(project):
     (project.wiki / "twin.md").symlink_to(project.wiki / "user/Hush Diet.md")
     whole = Wiki.of(project.settings())
     site = LinkedWiki(whole.without("User"))
-    pages = {name: wiki_page(site, name, []) for name in site.shown}
+    pages = {name: wiki_page(site, name, []) for name in site.rendered}
     assert list(pages) == ["index.md", "log.md", "open.md"]
     assert "hush" not in repr([pages, wiki_listing(site), site.wiki.problems]).lower()
     assert (site.dead_links, site.attachments, pages["open.md"].backlinks) == ([], {}, [])

@@ -8,7 +8,6 @@ from pathlib import Path
 
 from reflect_build.records.problems import Diagnostic, ReflectError
 from reflect_build.settings.resolve import Settings
-from reflect_build.text.redact import redact_in_place
 from reflect_build.wiki.links import Resolver
 from reflect_build.wiki.outside import name_from
 from reflect_build.wiki.page import Page
@@ -25,7 +24,7 @@ class Subject:
             raise ReflectError("there is no wiki here", advice, settings.wiki)
         self.settings = settings
         self.wiki = Wiki.of(settings)
-        self.resolver = Resolver(self.wiki, redact_in_place)
+        self.resolver = Resolver(self.wiki)
         self.counts: Counter[str] = Counter()  # of what was looked at: the control for a zero
         self.warnings: list[Diagnostic] = []  # not the wiki's fault
         self._named = {name_key(self._name_of(file)): file for file in files}

@@ -105,7 +105,7 @@ def _page_hit(page: Page, entry: Entry[str]) -> Hit:
         kind="wiki",
         path=str(page.file),
         line=(index or 0) + 1,
-        title=summary_of(page, redact).title,
+        title=summary_of(page).title,
         snippet=snippet.text,
         matches=snippet.matches,
         page=page.name,

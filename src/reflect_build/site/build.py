@@ -1,8 +1,11 @@
 """The whole build: work out the pages, have MkDocs frame them, then write what changed."""
 
+import functools
 import os
+import tempfile
+from pathlib import Path
 
-from reflect_build.cache.results import Cache
+from reflect_build.cache.results import Cache, derive
 from reflect_build.cache.stamps import digest_of, zone_stamp
 from reflect_build.records.problems import Diagnostic
 from reflect_build.sessions.library import Library
@@ -11,9 +14,9 @@ from reflect_build.site.addresses import HOME, section_page
 from reflect_build.site.assembly import assemble
 from reflect_build.site.output import Built, check_output_folder, is_public_site, open_site_folder
 from reflect_build.site.pages import Site
-from reflect_build.site.parts import Layout
+from reflect_build.site.parts import File, Layout, Part
 from reflect_build.site.theme.appearance import Appearance
-from reflect_build.site.theme.rendering import theme_of
+from reflect_build.site.theme.shells import Shell, Shells
 from reflect_build.site.theme.templates import Templates
 from reflect_build.wiki.writing.writer import recover
 
@@ -32,8 +35,10 @@ def build(settings: Settings, library: Library, *, public: bool = False) -> Buil
     looks = digest_of(appearance.stamp, list(site.tabs.items()), zone_stamp())
     # A public site reuses nothing, so that no fault in a cache can publish a private page.
     cache = None if public else library.cache
-    shells, theme = theme_of(appearance, site.tabs, site.shells, cache, looks)
-    layout = Layout(Templates(appearance.page_templates), shells, linked)
+    frame = functools.cache(lambda: _frame(appearance, site))  # only if the theme has changed
+    stamp, theme = (looks, sorted(site.shells)), Part("theme", looks, lambda: frame()[1])
+    shells = derive(cache, "site:shells", "", stamp, dict[Shell, str], lambda: frame()[0])
+    layout = Layout(Templates(appearance.page_templates), Shells(shells), linked)
     with (
         open_site_folder(settings.out, settings.state / "site-lock", public=public) as folder,
         Cache(cache) as results,
@@ -51,3 +56,11 @@ def build(settings: Settings, library: Library, *, public: bool = False) -> Buil
             for link in linked.dead_links
         ),
     )
+
+
+def _frame(appearance: Appearance, site: Site) -> tuple[dict[Shell, str], list[File]]:
+    from reflect_build.site.theme.frame import build_frame  # loads MkDocs
+
+    with tempfile.TemporaryDirectory(prefix="reflect-build-") as scratch:
+        shells, files = build_frame(appearance, site.tabs, site.shells, Path(scratch))
+    return shells, [File(*file) for file in files]

@@ -5,7 +5,7 @@ from markupsafe import Markup
 from reflect_build.site import addresses
 from reflect_build.site.addresses import href
 from reflect_build.site.theme.markup import render_fragment
-from reflect_build.site.wiki.wiki_links import LinkedWiki, PageLinks
+from reflect_build.site.wiki.wiki_links import LinkedWiki
 from reflect_build.text.redact import redact
 
 
@@ -43,5 +43,6 @@ class Linker:
 
     def excerpt(self, text: str, page: str, inline: bool = False) -> Markup:
         """Markdown from a wiki page. Its links work from here, if this page knows the wiki."""
-        links = PageLinks(self._linked, page, shown_at=self._source) if self._linked else None
-        return render_fragment(redact(text), links, inline=inline)
+        if self._linked:
+            return self._linked.excerpt(text, page, self._source, inline=inline)
+        return render_fragment(redact(text), inline=inline)

@@ -33,9 +33,9 @@ def tab(
     template: str,
     tables: tuple[Table, ...] = (),
     *,
-    repeats_others: bool = False,
+    is_searched: bool = False,
     **context: object,
 ) -> SitePage:
-    """The page that a tab opens. One that only repeats other pages is searched by title alone."""
-    entries = () if repeats_others else None
+    """The page that a tab opens. Most only repeat other pages, so are found by title alone."""
+    entries = None if is_searched else ()
     return SitePage(section_page(section), section, title, template, context, tables, entries)

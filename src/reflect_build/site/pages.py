@@ -14,9 +14,8 @@ from reflect_build.site.addresses import SESSIONS, SWEEP, WIKI
 from reflect_build.site.overviews import overview_pages
 from reflect_build.site.overviews.contents import Contents
 from reflect_build.site.overviews.last_sweep import last_sweep
-from reflect_build.site.overviews.learned import learned_in
+from reflect_build.site.overviews.learned import learned_in, with_unread_sources_traced
 from reflect_build.site.overviews.outcome_pages import outcomes_section
-from reflect_build.site.overviews.unread import with_unread_sources_traced
 from reflect_build.site.page import SitePage
 from reflect_build.site.parts import Part
 from reflect_build.site.public import public_fixes, public_summary, public_wiki

@@ -2,16 +2,18 @@
 
 import posixpath
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Literal
 
 from msgspec import Struct
 
 from reflect_build.text.plain import shorten
+from reflect_build.text.redact import redact_in_place
 from reflect_build.wiki.page import Page
 from reflect_build.wiki.reading import Reader
-from reflect_build.wiki.syntax.references import Reference, in_tokens, in_value
+from reflect_build.wiki.syntax.markdown import WIKILINK, read_wikilink
+from reflect_build.wiki.syntax.references import Reference, in_tokens, of_wikilink
 from reflect_build.wiki.vault import Wiki
 
 IMAGE = re.compile(r"(?i)\.(?:png|jpe?g|gif|webp|avif|bmp|svg)\Z")
@@ -32,10 +34,9 @@ class Target(Struct, frozen=True, array_like=True):
 
 
 class Resolver:
-    def __init__(self, wiki: Wiki, redact: Callable[[str], str]) -> None:
+    def __init__(self, wiki: Wiki) -> None:
         self.wiki = wiki
-        self.reader = Reader(wiki, redact, lambda link: self._file(link).kind)
-        self._redact = redact
+        self.reader = Reader(wiki, lambda link: self._file(link).kind)
         self._files: dict[tuple[str, str, bool], Target] = {}
 
     def target_of(self, reference: Reference) -> Target:
@@ -54,8 +55,9 @@ class Resolver:
         """Each link in a page's properties and body, with its line."""
         for _, values in page.properties:
             for value in values:
-                yield from in_value(value._replace(text=self._redact(value.text)), page.name)
-        yield from in_tokens(self.reader.parsed(page).tokens, page.name)
+                for link in map(read_wikilink, WIKILINK.finditer(redact_in_place(value.text))):
+                    yield of_wikilink(link, page.name), value.line
+        yield from in_tokens(self.reader.tokens(page), page.name)
 
     def must_have_live_links(self, name: str) -> bool:
         """The log rightly names pages that have since gone."""
@@ -65,9 +67,8 @@ class Resolver:
         return name in (self.wiki.index, self.wiki.log)
 
     def file_of(self, target: Target) -> Path:
-        return (
-            self.wiki.project.root if target.kind == "asset" else self.wiki.folder
-        ) / target.name
+        folder = self.wiki.project.root if target.kind == "asset" else self.wiki.folder
+        return folder / target.name
 
     def _file(self, reference: Reference) -> Target:
         """A link means the same on every page of one folder."""

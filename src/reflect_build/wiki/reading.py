@@ -3,10 +3,10 @@
 import re
 from collections.abc import Callable, Iterator, Sequence
 from functools import lru_cache
-from typing import NamedTuple
 
 from markdown_it.token import Token
 
+from reflect_build.text.redact import redact_in_place
 from reflect_build.wiki.page import Page
 from reflect_build.wiki.syntax.anchors import Anchors, mark_anchors
 from reflect_build.wiki.syntax.markdown import MOST_NESTING, TOO_DENSE, with_our_line_ends
@@ -20,26 +20,21 @@ _WORDS = ("text", "code_inline", "softbreak", "hardbreak")
 _LONGEST_NAME = 100  # of a secret
 
 
-class Parsed(NamedTuple):
-    tokens: Sequence[Token]  # shared between callers: copy a token to change it
-    anchors: Anchors
-
-
 class Reader:
-    def __init__(self, wiki: Wiki, redact: Callable[[str], str], kind_of: KindOf) -> None:
-        """`redact` must leave each line where it was."""
+    """Its `tokens` of a page are shared between callers: copy a token to change it."""
+
+    def __init__(self, wiki: Wiki, kind_of: KindOf) -> None:
         self._wiki = wiki
-        self._redact = redact
         self._kind_of = kind_of
-        self.known_anchors: dict[str, Anchors] = {}
-        self.parsed = lru_cache(_PAGES_HELD)(self._parse)
+        self._anchors: dict[str, Anchors] = {}
+        self.tokens = lru_cache(_PAGES_HELD)(self._parse)
 
     def anchors(self, page: Page) -> Anchors:
-        if page.name not in self.known_anchors:
-            self.parsed(page)
-        return self.known_anchors[page.name]
+        if page.name not in self._anchors:
+            self.tokens(page)
+        return self._anchors[page.name]
 
-    def _parse(self, page: Page) -> Parsed:
+    def _parse(self, page: Page) -> Sequence[Token]:
         text, unclosed = without_comments(with_our_line_ends(page.body))
         if unclosed:
             page.report(unclosed, "this `%%` comment hides the rest of the page. Close it.")
@@ -47,8 +42,8 @@ class Reader:
         if wiki.withheld_folders and page.name in (wiki.index, wiki.log):
             is_log = page.name == wiki.log
             text = without_entries(text, page.name, self._kind_of, by_section=is_log)
-        tokens = page_parser().parse(self._redact(text))
-        redact_as_read(tokens, self._redact)
+        tokens = page_parser().parse(redact_in_place(text))
+        redact_as_read(tokens, redact_in_place)
         if wiki.withheld_folders:
             veil_headings(tokens, page.name, self._kind_of)
         for line in _too_deep(tokens):
@@ -56,8 +51,8 @@ class Reader:
             page.report(line, f"{cause}, and what follows is not shown. Flatten them.")
         for line in [t.map[0] + 1 for t in tokens if t.map and TOO_DENSE in t.meta][:1]:
             page.report(line, "too many brackets to read, so this is not shown. Fence it as code.")
-        anchors = self.known_anchors[page.name] = mark_anchors(tokens)
-        return Parsed(tokens, anchors)
+        self._anchors[page.name] = mark_anchors(tokens)
+        return tokens
 
 
 def redact_as_read(tokens: Sequence[Token], redact: Callable[[str], str]) -> None:

@@ -1,11 +1,11 @@
 """What other pages say of a page. It takes the front matter and the first line, and no parsing."""
 
 import re
-from collections.abc import Callable
 
 from msgspec import Struct
 
 from reflect_build.text.plain import shorten
+from reflect_build.text.redact import redact
 from reflect_build.wiki.page import Page
 
 _DATE = re.compile(r"\d{4}-\d\d-\d\d")
@@ -20,7 +20,7 @@ class Summary(Struct, frozen=True, kw_only=True):
     updated: str  # as YYYY-MM-DD, or empty
 
 
-def summary_of(page: Page, redact: Callable[[str], str]) -> Summary:
+def summary_of(page: Page) -> Summary:
     dates = (_DATE.match(page.field(name)) for name in _DATE_FIELDS)
     return Summary(
         name=page.name,

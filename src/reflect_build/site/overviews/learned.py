@@ -1,16 +1,19 @@
 """Findings as the wiki holds them, each with its kind."""
 
 import re
+from collections.abc import Container, Iterable
+from functools import cache
 from typing import get_args
 
 from markupsafe import Markup
 from msgspec import Struct
+from msgspec.structs import replace
 
 from reflect_build.records.findings import Kind, Tier
-from reflect_build.site.theme.markup import render_fragment
-from reflect_build.site.wiki.wiki_links import LinkedWiki, PageLinks
-from reflect_build.text.redact import redact
-from reflect_build.wiki.entries.provenance import Written, written_findings
+from reflect_build.sessions.cited_files import SourceFiles
+from reflect_build.settings.resolve import Settings
+from reflect_build.site.wiki.wiki_links import LinkedWiki
+from reflect_build.wiki.entries.provenance import Source, Written, written_findings
 from reflect_build.wiki.vault import Wiki
 
 KINDS: tuple[Kind, ...] = get_args(Kind)
@@ -37,7 +40,7 @@ def learned_in(linked: LinkedWiki) -> list[Learned]:
 
 
 def _claim_of(finding: Written, linked: LinkedWiki) -> str:
-    html = render_fragment(redact(finding.claim), PageLinks(linked, finding.page), inline=True)
+    html = linked.excerpt(finding.claim, finding.page, shown_at="", inline=True)
     return _ADDRESSED.sub("", html)
 
 
@@ -52,3 +55,20 @@ def _kind_of(finding: Written, wiki: Wiki) -> Kind:
         return "context"
     is_rule = finding.page == wiki.spelling(layout.log)  # which keeps a rule's provenance
     return "method" if is_rule or layout.holds("synthesis", finding.page) else "knowledge"
+
+
+def with_unread_sources_traced(
+    learned: Iterable[Learned], read: Container[str], settings: Settings
+) -> list[Learned]:
+    """The disk is searched only if a finding cites a session that is not among those `read`."""
+    exists = cache(SourceFiles(settings, []).exists)
+
+    def traced(source: Source) -> Source:
+        if source.holder != "session" or source.session in read:
+            return source
+        return replace(source, exists=exists(source.file, source.session))
+
+    return [
+        replace(e, finding=replace(e.finding, sources=tuple(map(traced, e.finding.sources))))
+        for e in learned
+    ]

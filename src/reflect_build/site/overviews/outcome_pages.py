@@ -32,15 +32,8 @@ def outcomes_section(contents: Contents) -> Iterator[SitePage]:
     if (outcomes := contents.outcomes) is None:
         return
     learning, days = outcomes.learning, _journal(outcomes)
-    has_learning = any(
-        (
-            learning.hypotheses,
-            learning.micro,
-            learning.beliefs,
-            learning.utilisation,
-            learning.depth,
-        )
-    )
+    has_hypotheses = learning.hypotheses or learning.micro
+    has_learning = has_hypotheses or learning.beliefs or learning.utilisation or learning.depth
     if not (outcomes.fixes or outcomes.patterns or outcomes.follow_ups or has_learning or days):
         return
     pages = {
@@ -65,14 +58,8 @@ def outcomes_section(contents: Contents) -> Iterator[SitePage]:
         )
     if days:
         shown = days[:MOST_JOURNAL_DAYS]
-        yield page(
-            JOURNAL,
-            "Journal",
-            "journal",
-            days=shown,
-            earlier=len(days) - len(shown),
-            headline=headline,
-        )
+        earlier = len(days) - len(shown)
+        yield page(JOURNAL, "Journal", "journal", days=shown, earlier=earlier, headline=headline)
     for each, summary in listed:
         parts = narrative(each, learning.reflections.get(each.id))
         context = {"hypothesis": each, "summary": summary, "story": parts}

@@ -3,7 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 from datetime import date
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from reflect_build.accounts.waste.rows import WasteRow, biggest_saving, subtotals
 from reflect_build.outcomes.recurrence.fixes import FixResult
@@ -13,9 +13,15 @@ from reflect_build.site.addresses import FINDINGS, HOME, ISSUES, SESSIONS, SWEEP
 from reflect_build.site.overviews.charts import spending
 from reflect_build.site.overviews.contents import Contents
 from reflect_build.site.overviews.learned import KINDS, TIERS
-from reflect_build.site.overviews.tables import Cell, Table, cited, sessions_table, waste_table
+from reflect_build.site.overviews.tables import (
+    Cell,
+    Table,
+    cited,
+    runs_table,
+    sessions_table,
+    waste_table,
+)
 from reflect_build.site.page import SitePage, tab
-from reflect_build.site.sessions.account_tables import runs_table
 from reflect_build.site.sessions.summary import Summary
 from reflect_build.text.redact import redact
 from reflect_build.wiki.entries.provenance import Source
@@ -39,15 +45,7 @@ def home_page(contents: Contents) -> Iterator[SitePage]:
     saving = biggest_saving(contents.waste_rows)
     behind = [pair for pair in contents.waste if saving and pair[1].fix == saving.fix]
     issues = [view for view in _issue_views(contents) if view.issue.state == "open"]
-    yield tab(
-        HOME,
-        "Home",
-        "home.html",
-        repeats_others=True,
-        saving=saving,
-        behind=behind,
-        open_issues=issues,
-    )
+    yield tab(HOME, "Home", "home.html", saving=saving, behind=behind, open_issues=issues)
 
 
 def findings_page(contents: Contents) -> Iterator[SitePage]:
@@ -63,20 +61,13 @@ def findings_page(contents: Contents) -> Iterator[SitePage]:
     counts = Counter((each.finding.tier, each.kind) for each in contents.learned)
     tables = (Table("findings", header, rows),)
     yield tab(
-        FINDINGS,
-        "Findings",
-        "findings.html",
-        tables,
-        repeats_others=True,
-        counts=counts,
-        kinds=KINDS,
-        tiers=TIERS,
+        FINDINGS, "Findings", "findings.html", tables, counts=counts, kinds=KINDS, tiers=TIERS
     )
 
 
 def sessions_page(contents: Contents) -> Iterator[SitePage]:
     tables = (sessions_table(contents.summaries),)
-    yield tab(SESSIONS, "Sessions", "sessions.html", tables, repeats_others=True)
+    yield tab(SESSIONS, "Sessions", "sessions.html", tables)
 
 
 def waste_page(contents: Contents) -> Iterator[SitePage]:
@@ -97,8 +88,8 @@ def waste_page(contents: Contents) -> Iterator[SitePage]:
         *([runs_table("runs", contents.runs.values())] if contents.runs else []),
     )
     saving = biggest_saving(contents.waste_rows)
-    context = {"by_cause": by_cause, "totals": totals, "chart": chart, "saving": saving}
-    yield tab(WASTE, "Waste", "waste.html", tables, repeats_others=True, **context)
+    context: dict[str, Any] = {"by_cause": by_cause, "totals": totals, "chart": chart}
+    yield tab(WASTE, "Waste", "waste.html", tables, saving=saving, **context)
 
 
 def issues_page(contents: Contents) -> Iterator[SitePage]:
@@ -113,7 +104,7 @@ def issues_page(contents: Contents) -> Iterator[SitePage]:
         for v in views
     )
     tables = (Table("known-issues", header, rows),)
-    yield tab(ISSUES, "Known issues", "known_issues.html", tables, views=views)
+    yield tab(ISSUES, "Known issues", "known_issues.html", tables, is_searched=True, views=views)
 
 
 def sweep_page(contents: Contents) -> Iterator[SitePage]:
@@ -123,7 +114,9 @@ def sweep_page(contents: Contents) -> Iterator[SitePage]:
             *("dedup", "control", "origin"),
         )
         rows = (_candidate_row(c, sweep.answers.get(c.id)) for c in sweep.plan.candidates)
-        yield tab(SWEEP, "Last sweep", "sweep.html", (Table("sweep", header, rows),))
+        yield tab(
+            SWEEP, "Last sweep", "sweep.html", (Table("sweep", header, rows),), is_searched=True
+        )
 
 
 def _candidate_row(c: Candidate, answer: str | None) -> tuple[Cell, ...]:

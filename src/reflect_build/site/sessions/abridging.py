@@ -15,7 +15,7 @@ MOST_EVENTS = 3_000
 MOST_ROWS = 1_000  # of each list on the session's own page
 
 
-class Gap(Notice, frozen=True, kw_only=True):
+class Gap(Notice, frozen=True, kw_only=True, tag="Gap"):
     """On the last line that it stands for, so that a link to any of them leads to it."""
 
 

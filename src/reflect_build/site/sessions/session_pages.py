@@ -9,11 +9,16 @@ from reflect_build.records.figures import local_time
 from reflect_build.records.session import Reply, Session, Turn
 from reflect_build.site.addresses import SESSIONS, session_page, transcript_page, turn_anchor
 from reflect_build.site.overviews.charts import growth
-from reflect_build.site.overviews.tables import Table, waste_table
+from reflect_build.site.overviews.tables import (
+    Table,
+    guidance_table,
+    runs_table,
+    tokens_table,
+    waste_table,
+)
 from reflect_build.site.page import SitePage
 from reflect_build.site.search_index import Entry, Pool
 from reflect_build.site.sessions.abridging import MOST_ROWS, abridged
-from reflect_build.site.sessions.account_tables import guidance_table, runs_table, tokens_table
 from reflect_build.site.sessions.mentions import Mentions
 from reflect_build.site.sessions.summary import Summary
 from reflect_build.site.sessions.timeline import Stop, stretches_of, timeline_of

@@ -108,7 +108,7 @@ class Transcript:
         agents = self._started_by.get(key, ()) if depth < DEEPEST else ()
         return Item(
             event=event,
-            type=type(event).__name__.lower(),
+            type=str(event.__struct_config__.tag).lower(),
             anchor=link if holders[event.line] == (key, False) else "",
             result_anchor=result_anchor,
             aliases=self._aliases.get(key, []),

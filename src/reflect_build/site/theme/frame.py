@@ -112,26 +112,19 @@ class Frame(BasePlugin[PluginConfig]):  # type: ignore[no-untyped-call]
         return rendered
 
 
-class _OwnFrame(Frame):  # type: ignore[no-untyped-call]
-    def __init__(self, appearance: Appearance, tabs: Mapping[str, str], shells: set[Shell]) -> None:
-        self._wanted = appearance, tabs, shells
-
-    def on_config(self, config: MkDocsConfig) -> None:
-        self.prepare(config, *self._wanted)
-
-
 def build_frame(
     appearance: Appearance, tabs: Mapping[str, str], shells: set[Shell], scratch: Path
 ) -> tuple[dict[Shell, str], list[tuple[str, bytes]]]:
     """The shells, and the theme's files. MkDocs never sees the project's own `mkdocs.yml`."""
     sources, built = scratch / "sources", scratch / "built"
     sources.mkdir()
-    frame = _OwnFrame(appearance, tabs, shells)
+    frame = Frame()
     with _quietly(), blaming(appearance.theme_templates):
         config = load_config(
             str(bundled("mkdocs.yml")), docs_dir=str(sources), site_dir=str(built), plugins=[]
         )
         config.plugins["reflect-build"] = frame
+        frame.prepare(config, appearance, tabs, shells)
         try:
             build(config)
         except TemplateNotFound as error:

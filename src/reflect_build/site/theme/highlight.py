@@ -3,6 +3,7 @@
 from functools import cache
 from typing import Any
 
+import pygments
 from markupsafe import escape
 
 # Some of Pygments' patterns take far more than linear time on text that is not really code.
@@ -13,14 +14,8 @@ LONGEST_LINE = 1_000
 def highlighted(code: str, language: str, _attributes: str = "") -> str:
     is_modest = len(code) <= MOST_CHARACTERS and max(map(len, code.split("\n"))) <= LONGEST_LINE
     lexer = _lexer(language.lower()) if language and is_modest else None
-    body = _coloured(code, lexer) if lexer else escape(code)
+    body = pygments.highlight(code, lexer, _formatter()) if lexer else escape(code)
     return f'<pre class="highlight"><code>{body}</code></pre>'
-
-
-def _coloured(code: str, lexer: Any) -> str:
-    from pygments import highlight
-
-    return str(highlight(code, lexer, _formatter()))
 
 
 @cache

@@ -30,7 +30,7 @@ class Links(Protocol):
     def lead(self, token: Token, line: int) -> Lead | None:
         """None: the token does not name a file."""
 
-    def embedded(self, lead: Lead, line: int) -> Markup | None:
+    def embedded(self, lead: Lead) -> Markup | None:
         """Another page's text. None: it is to be a link instead."""
 
     def tag_address(self, tag: str) -> str: ...
@@ -127,7 +127,7 @@ def _reference(
     lead = _lead(token, links, line)
     if token.type == "wikilink" and not token.meta["link"].embed:
         return markup_token(link_markup.link(lead, token.content))
-    if links and may_embed and not in_link and (page := links.embedded(lead, line)):
+    if links and may_embed and not in_link and (page := links.embedded(lead)):
         return markup_token(page, block=True)
     return markup_token(link_markup.embed(lead, token.content, in_link=in_link))
 

@@ -75,14 +75,10 @@ class Templates:
         self._jinja = _packaged()
         self._blaming: Callable[[], AbstractContextManager[None]] = nullcontext
         if overrides and (loader := self._jinja.loader):
-            from reflect_build.site.theme.sandbox import (  # loads MkDocs
-                Sandbox,
-                blaming,
-                overriding,
-            )
+            from reflect_build.site.theme import sandbox  # loads MkDocs
 
-            self._jinja = _environment(Sandbox, overriding(overrides, loader))
-            self._blaming = partial(blaming, overrides)
+            self._jinja = _environment(sandbox.Sandbox, sandbox.overriding(overrides, loader))
+            self._blaming = partial(sandbox.blaming, overrides)
 
     def render(self, template: str, /, **context: object) -> str:
         with self._blaming():

@@ -4,7 +4,6 @@ import base64
 import errno
 import re
 from pathlib import Path
-from typing import NamedTuple
 
 from markupsafe import Markup
 
@@ -17,21 +16,18 @@ MOST_BYTES = 100_000_000
 _ROOT_TAG = re.compile(r"<svg\s[^<>]{0,5000}>")
 _DIMENSION = re.compile(r"""\s(width|height|viewBox)=["']([\w\s.,%+-]{1,100})["']""")
 _DECLARATION = re.compile(r"\A\s*(?:<\?xml[^<>]{0,200}\?>)?")
+_FRAME = Markup(
+    '<svg xmlns="http://www.w3.org/2000/svg"{}>'
+    '<image width="100%" height="100%" href="data:image/svg+xml;base64,{}"/></svg>'
+)
 
 
-class Attachment(NamedTuple):
-    file: Path
-
-    def __str__(self) -> str:
-        return str(self.file)
-
-    def read_bytes(self) -> bytes:
-        """What the site is to hold, which for an SVG is not the file as it is."""
-        if self.file.stat().st_size > MOST_BYTES:
-            raise OSError(errno.EFBIG, f"it is over {MOST_BYTES // 10**6} MB")
-        content = self.file.read_bytes()
-        is_svg = self.file.suffix.lower() == ".svg"
-        return _inert(text_of(content, "replace")) if is_svg else content
+def published(file: Path) -> bytes:
+    """What the site is to hold, which for an SVG is not the file as it is."""
+    if file.stat().st_size > MOST_BYTES:
+        raise OSError(errno.EFBIG, f"it is over {MOST_BYTES // 10**6} MB")
+    content = file.read_bytes()
+    return _inert(text_of(content, "replace")) if file.suffix.lower() == ".svg" else content
 
 
 def attachment_file(target: Target) -> str:
@@ -49,14 +45,5 @@ def _inert(drawing: str) -> bytes:
     box = found.get("viewBox", "").replace(",", " ").split()
     if len(box) == 4:
         found["viewBox"] = f"0 0 {box[2]} {box[3]}"
-    return (
-        Markup(
-            '<svg xmlns="http://www.w3.org/2000/svg"{}>'
-            '<image width="100%" height="100%" href="data:image/svg+xml;base64,{}"/></svg>'
-        )
-        .format(
-            Markup("").join(Markup(' {}="{}"').format(*pair) for pair in found.items()),
-            base64.b64encode(drawing.encode()).decode(),
-        )
-        .encode()
-    )
+    sizes = Markup("").join(Markup(' {}="{}"').format(*pair) for pair in found.items())
+    return _FRAME.format(sizes, base64.b64encode(drawing.encode()).decode()).encode()

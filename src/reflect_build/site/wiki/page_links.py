@@ -1,7 +1,7 @@
 """Following a wiki page's links and embeds while it is rendered, and noting what they reached."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from urllib.parse import quote
 
 from markdown_it.token import Token
@@ -22,36 +22,6 @@ MOST_EMBED_DEPTH = 6
 _EMBED = Markup('<div class="rb-embed"><a class="rb-embed-source" href="{}">{}</a>\n{}</div>')
 
 
-class Linking:
-    """The links of one wiki page, shown at one address. Embedded pages become links."""
-
-    def __init__(self, resolver: Resolver, source: str, address: str) -> None:
-        self._resolver = resolver
-        self._source = source
-        self._address = address
-
-    def lead(self, token: Token, line: int) -> Lead | None:
-        reference = of_token(token, self._source)
-        return self.follow(reference, line) if reference else None
-
-    def follow(self, reference: Reference, line: int) -> Lead:
-        target = self._target(reference, line)
-        if target.kind == "page":
-            return Lead(target, href(self._address, wiki_file(target.name), target.anchor))
-        if target.kind in ("media", "asset"):
-            return Lead(target, href(self._address, attachment_file(target)))
-        return Lead(target)
-
-    def embedded(self, lead: Lead, line: int) -> Markup | None:
-        return None
-
-    def tag_address(self, tag: str) -> str:
-        return f"{href(self._address, section_page(WIKI))}?tag={quote(tag, safe='')}"
-
-    def _target(self, reference: Reference, line: int) -> Target:
-        return self._resolver.target_of(reference)
-
-
 @dataclass
 class Notes:
     """Shared by a page and all that it embeds."""
@@ -63,53 +33,56 @@ class Notes:
     characters: int = 0
 
 
-class PageLinking(Linking):
-    """`within` is the embeds that led here, outermost first: empty for the page itself."""
+@dataclass
+class PageLinks:
+    """The links of the wiki page `source`, shown at `address`."""
 
-    def __init__(
-        self,
-        resolver: Resolver,
-        source: str,
-        address: str,
-        notes: Notes,
-        within: tuple[Target, ...] = (),
-    ) -> None:
-        super().__init__(resolver, source, address)
-        self._notes = notes
-        self._within = within
+    resolver: Resolver
+    source: str
+    address: str
+    notes: Notes = field(default_factory=Notes)
+    within: tuple[Target, ...] = ()  # the embeds that led here, outermost first
+    is_excerpt: bool = False  # if so, an embedded page becomes a link
 
-    def embedded(self, lead: Lead, line: int) -> Markup | None:
-        target, notes = lead.target, self._notes
-        is_itself = wiki_file(target.name) == self._address and not target.anchor
-        if target.kind != "page" or target.fault or is_itself or target in self._within:
+    def lead(self, token: Token, line: int) -> Lead | None:
+        reference = of_token(token, self.source)
+        return self.follow(reference, line) if reference else None
+
+    def follow(self, reference: Reference, line: int) -> Lead:
+        if reference not in self.notes.links:
+            self.notes.links[reference] = self.resolver.target_of(reference)
+        target = self.notes.links[reference]
+        if target.fault and not self.within and self.resolver.must_have_live_links(self.source):
+            self.notes.dead_links.append(Diagnostic(self.source, line, target.fault))
+        if target.kind == "page":
+            return Lead(target, href(self.address, wiki_file(target.name), target.anchor))
+        if target.kind in ("media", "asset"):
+            return Lead(target, href(self.address, attachment_file(target)))
+        return Lead(target)
+
+    def embedded(self, lead: Lead) -> Markup | None:
+        target, notes = lead.target, self.notes
+        is_itself = wiki_file(target.name) == self.address and not target.anchor
+        is_circular = is_itself or target in self.within
+        if self.is_excerpt or target.kind != "page" or target.fault or is_circular:
             return None
-        page = self._resolver.wiki.pages[target.name]
+        page = self.resolver.wiki.pages[target.name]
         notes.embedded.append(target.name)
         notes.characters += len(page.text)
         if (
-            len(self._within) >= MOST_EMBED_DEPTH
+            len(self.within) >= MOST_EMBED_DEPTH
             or len(notes.embedded) > MOST_EMBEDS
             or notes.characters > MOST_PAGE_BYTES
         ):
             return None
-        part = part_at(self._resolver.reader.parsed(page).tokens, target.anchor)
-        inner = PageLinking(
-            self._resolver, page.name, self._address, notes, (*self._within, target)
-        )
-        home = href(self._address, wiki_file(page.name))
+        part = part_at(self.resolver.reader.tokens(page), target.anchor)
+        inner = replace(self, source=page.name, within=(*self.within, target))
+        home = href(self.address, wiki_file(page.name))
         return _EMBED.format(lead.address, page.stem, render_tokens(_as_guest(part, home), inner))
 
     def tag_address(self, tag: str) -> str:
-        self._notes.tags += () if self._within else (tag,)
-        return super().tag_address(tag)
-
-    def _target(self, reference: Reference, line: int) -> Target:
-        if reference not in self._notes.links:
-            self._notes.links[reference] = super()._target(reference, line)
-        target = self._notes.links[reference]
-        if target.fault and not self._within and self._resolver.must_have_live_links(self._source):
-            self._notes.dead_links.append(Diagnostic(self._source, line, target.fault))
-        return target
+        self.notes.tags += () if self.within else (tag,)
+        return f"{href(self.address, section_page(WIKI))}?tag={quote(tag, safe='')}"
 
 
 def _as_guest(tokens: Sequence[Token], home: str) -> Iterator[Token]:

@@ -1,24 +1,29 @@
 """A wiki's pages as HTML, with the backlinks, attachments and dead links that they reveal."""
 
 from collections import defaultdict
-from functools import cached_property
+from functools import cached_property, partial
+from pathlib import Path
 
+from markupsafe import Markup
 from msgspec import Struct
 from msgspec.structs import replace
 
 from reflect_build.cache.results import Cache
 from reflect_build.cache.stamps import digest_of
 from reflect_build.records.problems import Diagnostic
-from reflect_build.site.addresses import wiki_file
-from reflect_build.site.wiki.attachments import Attachment, attachment_file
-from reflect_build.site.wiki.page_links import Linking
-from reflect_build.site.wiki.wiki_render import Rendered
-from reflect_build.site.wiki.wiki_reuse import ShownPage, shown_pages
-from reflect_build.text.redact import redact_in_place
+from reflect_build.site.theme.markup import render_fragment
+from reflect_build.site.wiki.attachments import attachment_file
+from reflect_build.site.wiki.page_links import PageLinks
+from reflect_build.site.wiki.wiki_render import Rendered, render_wiki_page
+from reflect_build.system.parallel import worked_through
+from reflect_build.text.redact import redact
 from reflect_build.wiki.links import Resolver, Target
 from reflect_build.wiki.project_files import Questions
 from reflect_build.wiki.summary import Summary
+from reflect_build.wiki.syntax.references import Reference
 from reflect_build.wiki.vault import Wiki
+
+_PAGES = "wiki:page"
 
 
 class Survey(Struct, frozen=True, kw_only=True):
@@ -35,23 +40,30 @@ class Survey(Struct, frozen=True, kw_only=True):
 class LinkedWiki:
     def __init__(self, wiki: Wiki) -> None:
         self.wiki = wiki
-        self.resolver = Resolver(wiki, redact_in_place)
-
-    @cached_property
-    def shown(self) -> dict[str, ShownPage]:
-        return shown_pages(self.resolver)
+        self.resolver = Resolver(wiki)
 
     @cached_property
     def rendered(self) -> dict[str, Rendered]:
-        return {name: page.rendered for name, page in self.shown.items()}
+        """Only a page whose text, embeds or links are not as they were is rendered again."""
+        wiki, render = self.wiki, partial(render_wiki_page, self.resolver)
+        with Cache(wiki.cache) as cache:
+            known = cache.table(_PAGES, Rendered)
+            earlier = ((name, known(name, wiki.place)) for name in wiki.pages)
+            pages = {name: page for name, page in earlier if page and self._holds(page)}
+            stale = [name for name in wiki.pages if name not in pages]
+            fresh = worked_through("Reading the wiki", render, stale)
+            for name, page in zip(stale, fresh, strict=True):
+                pages[name] = cache.put(_PAGES, name, wiki.place, page)
+            cache.keep_only(_PAGES, wiki.pages)
+        return {name: pages[name] for name in wiki.pages}
 
     @cached_property
     def backlinks(self) -> dict[str, list[Summary]]:
         """The index and the log link to everything, which says nothing."""
         found = defaultdict(list)
-        for name, page in self.shown.items():
-            links = () if self.resolver.is_catalogue(name) else page.rendered.links
-            own = (link.target for link in links if link.reference.source == name)
+        for name, page in self.rendered.items():
+            links = () if self.resolver.is_catalogue(name) else page.links
+            own = (target for reference, target in links if reference.source == name)
             for target in {target.name for target in own if target.kind == "page"} - {name}:
                 found[target].append(page.summary)
         return dict(found)
@@ -64,15 +76,14 @@ class LinkedWiki:
         if known and known.answers == digest_of(wiki.project.answers(known.questions)):
             return known
         survey = self._surveyed()
-        if any(None in page.relies_on.values() for page in self.shown.values()):
+        if any(None in page.relies_on.values() for page in self.rendered.values()):
             return survey
         with Cache(wiki.cache) as cache:
             return cache.put("wiki:survey", "", stamp, survey)
 
     @property
-    def attachments(self) -> dict[str, Attachment]:
-        targets = self.survey.attachments
-        return {name: Attachment(self.resolver.file_of(each)) for name, each in targets.items()}
+    def attachments(self) -> dict[str, Path]:
+        return {name: self.resolver.file_of(to) for name, to in self.survey.attachments.items()}
 
     @property
     def dead_links(self) -> list[Diagnostic]:
@@ -82,18 +93,34 @@ class LinkedWiki:
     def problems(self) -> list[Diagnostic]:
         return [*self.wiki.skipped, *self.survey.problems]
 
+    def excerpt(self, text: str, page: str, shown_at: str, *, inline: bool) -> Markup:
+        """Markdown from one of its pages, with links that work from another address."""
+        links = PageLinks(self.resolver, page, shown_at, is_excerpt=True)
+        return render_fragment(redact(text), links, inline=inline)
+
+    def _holds(self, page: Rendered) -> bool:
+        pages = self.wiki.pages
+        return all(
+            name in pages and pages[name].stamp == stamp for name, stamp in page.relies_on.items()
+        ) and all(self._leads_there(*link) for link in page.links)
+
+    def _leads_there(self, link: Reference, target: Target) -> bool:
+        """To the same file. Whether that still has the heading is a matter of its stamp."""
+        now = self.resolver.target_of(replace(link, place="") if link.place else link)
+        return now == target or (now.kind == target.kind == "page" and now.name == target.name)
+
     def _surveyed(self) -> Survey:
         pages, project = self.rendered.values(), self.wiki.project
         links = [link for page in pages for link in page.links]
-        shown = (link.target for link in links if link.target.kind in ("media", "asset"))
+        shown = (target for _, target in links if target.kind in ("media", "asset"))
         # A worker may have been the one to ask the project about these.
-        for link in links:
-            if ".." in link.reference.path or link.target.kind not in ("page", "media"):
-                self.resolver.target_of(replace(link.reference, place=""))
+        for reference, target in links:
+            if ".." in reference.path or target.kind not in ("page", "media"):
+                self.resolver.target_of(replace(reference, place=""))
         return Survey(
             looks={
                 name: digest_of(page.digest, self.backlinks.get(name))
-                for name, page in self.shown.items()
+                for name, page in self.rendered.items()
             },
             attachments={attachment_file(target): target for target in shown},
             dead_links=[link for page in pages for link in page.dead_links],
@@ -101,10 +128,3 @@ class LinkedWiki:
             questions=project.questions,
             answers=digest_of(project.answers(project.questions)),
         )
-
-
-class PageLinks(Linking):
-    """For an excerpt of the wiki page `source`, shown at another address."""
-
-    def __init__(self, linked: LinkedWiki, source: str, shown_at: str | None = None) -> None:
-        super().__init__(linked.resolver, source, shown_at or wiki_file(source))

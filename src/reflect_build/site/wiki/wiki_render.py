@@ -6,16 +6,20 @@ from collections.abc import Iterator, Sequence
 from markdown_it.token import Token
 from markupsafe import Markup, escape
 from msgspec import Struct
+from msgspec.structs import replace
 
+from reflect_build.cache.stamps import digest_of
 from reflect_build.records.problems import Diagnostic
 from reflect_build.site.addresses import wiki_file
 from reflect_build.site.theme.markup import markup_token, render_tokens, tag_link
 from reflect_build.site.wiki import link_markup
-from reflect_build.site.wiki.page_links import Notes, PageLinking
+from reflect_build.site.wiki.page_links import Notes, PageLinks
 from reflect_build.text.plain import shorten
 from reflect_build.text.redact import redact, redact_field
 from reflect_build.wiki.links import Resolver, Target
-from reflect_build.wiki.page import Page
+from reflect_build.wiki.page import MOST_PAGE_BYTES, Page, PageStamp
+from reflect_build.wiki.summary import Summary, summary_of
+from reflect_build.wiki.syntax.anchors import Section
 from reflect_build.wiki.syntax.front_matter import Value
 from reflect_build.wiki.syntax.markdown import WIKILINK, read_wikilink
 from reflect_build.wiki.syntax.references import Reference, of_wikilink
@@ -27,46 +31,54 @@ _PROVENANCE = ("**Written**: ", "**Evidence**: ")
 _ADDRESS = re.compile(r"https?://[^\s<>]+")
 
 
-class Link(Struct, frozen=True, array_like=True):
-    reference: Reference
-    target: Target
-
-
 class Rendered(Struct, frozen=True, kw_only=True):
-    """It holds while its page and `embedded` are unchanged, and each link has the same target."""
+    """It holds while what it `relies_on` is unchanged, and each link has the same target."""
 
+    summary: Summary
     html: str
     properties: tuple[tuple[str, str], ...]  # names, and their values as HTML
+    sections: tuple[Section, ...]
     tags: tuple[str, ...]
-    links: tuple[Link, ...]  # attachments among them, and the links of embedded text
-    embedded: tuple[str, ...]
+    links: tuple[tuple[Reference, Target], ...]  # attachments too, and those of embedded text
     dead_links: tuple[Diagnostic, ...]
     problems: tuple[Diagnostic, ...]  # from reading the page
+    digest: bytes = b""  # of all the above
+    relies_on: dict[str, PageStamp | None] = {}  # itself, and pages whose text or headings it uses
 
 
-def render_wiki_page(page: Page, resolver: Resolver) -> Rendered:
-    notes = Notes()
-    links = PageLinking(resolver, page.name, wiki_file(page.name), notes)
+def render_wiki_page(resolver: Resolver, name: str) -> Rendered:
+    pages, notes = resolver.wiki.pages, Notes()
+    page, links = pages[name], PageLinks(resolver, name, wiki_file(name), notes)
     properties = tuple(_properties(page, links))
-    html = render_tokens(_with_slots(resolver.reader.parsed(page).tokens), links)
-    return Rendered(
+    html = render_tokens(_with_slots(resolver.reader.tokens(page)), links)
+    rendered = Rendered(
+        summary=summary_of(page),
         html=str(html),
         properties=properties,
+        sections=tuple(s for s in resolver.reader.anchors(page).sections if s.level == 2),
         tags=tuple(dict.fromkeys(notes.tags)),
-        links=tuple(Link(*pair) for pair in notes.links.items()),
-        embedded=tuple(dict.fromkeys(notes.embedded)),
+        links=tuple(notes.links.items()),
         dead_links=tuple(dict.fromkeys(notes.dead_links)),
         problems=tuple(sorted(page.problems, key=lambda problem: problem.line or 0)),
     )
+    into = (to.name for link, to in rendered.links if link.place and to.kind == "page")
+    stamps = {each: _stamp_as_read(pages[each]) for each in (name, *notes.embedded, *into)}
+    return replace(rendered, digest=digest_of(rendered), relies_on=stamps)
 
 
-def _properties(page: Page, links: PageLinking) -> Iterator[tuple[str, str]]:
+def _stamp_as_read(page: Page) -> PageStamp | None:
+    """None if reading it failed, as it may not next time, though the file is the same."""
+    has_failed = page.problems and not page.text
+    return None if has_failed and page.stamp and page.stamp[0] <= MOST_PAGE_BYTES else page.stamp
+
+
+def _properties(page: Page, links: PageLinks) -> Iterator[tuple[str, str]]:
     for name, values in page.properties:
         if name in ("tags", "tag") and page.tags and not WIKILINK.search(" ".join(page.tags)):
             tags = (tag_link(tag, links.tag_address(tag)) for tag in map(redact, page.tags))
             yield name, str(Markup(" ").join(tags))
         else:
-            shown = (_value(_redacted(name, value), page.name, links) for value in values)
+            shown = (_value(_redacted(name, value), links) for value in values)
             yield redact(name), str(Markup(", ").join(shown))
 
 
@@ -76,13 +88,13 @@ def _redacted(name: str, value: Value) -> Value:
     return value._replace(text=text.removeprefix(f"{name}: "))
 
 
-def _value(value: Value, source: str, links: PageLinking) -> Markup:
+def _value(value: Value, links: PageLinks) -> Markup:
     if _ADDRESS.fullmatch(value.text):
         return Markup('<a href="{}">{}</a>').format(value.text, shorten(value.text, 50))
     parts, done = [], 0
     for match in WIKILINK.finditer(value.text):
         link = read_wikilink(match)
-        lead = links.follow(of_wikilink(link, source), value.line)
+        lead = links.follow(of_wikilink(link, links.source), value.line)
         parts += [escape(value.text[done : match.start()]), link_markup.link(lead, link.label)]
         done = match.end()
     return Markup("").join([*parts, value.text[done:]])

@@ -1,10 +1,15 @@
 """The wiki's pages, its attachments and the tab that lists them, as parts of the site."""
 
-from collections import defaultdict
+import posixpath
+import re
+from bisect import bisect_left, bisect_right
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 from functools import partial
+from pathlib import Path
+from typing import NamedTuple
 
-from markupsafe import escape
+from markupsafe import Markup, escape
 
 from reflect_build.cache.stamps import digest_of
 from reflect_build.records.problems import Diagnostic, reason_of
@@ -13,12 +18,90 @@ from reflect_build.site.overviews.contents import Contents
 from reflect_build.site.page import SitePage, tab
 from reflect_build.site.parts import File, Part
 from reflect_build.site.search_index import entries_of
-from reflect_build.site.wiki.attachments import Attachment
-from reflect_build.site.wiki.wiki_pages import wiki_listing, wiki_page
+from reflect_build.site.wiki.attachments import published
+from reflect_build.site.wiki.wiki_links import LinkedWiki
+from reflect_build.site.wiki.wiki_render import FINDINGS_SLOT
 from reflect_build.wiki.entries.provenance import Written
 from reflect_build.wiki.page import page_stamp
+from reflect_build.wiki.summary import Summary
+from reflect_build.wiki.syntax.anchors import Section
 
 TITLE = "Wiki"
+RECENT = 8
+TAGS_SHOWN = 30
+_TITLE = re.compile(r"(?s)<h1\b.*?</h1>\n?")
+
+
+class Passage(NamedTuple):
+    html: Markup
+    findings: list[Written]  # their cards follow it
+
+
+class WikiPage(NamedTuple):
+    summary: Summary
+    heading: Markup  # the page's own opening heading, or its title
+    properties: list[tuple[str, Markup]]
+    sections: tuple[Section, ...]
+    parts: list[Passage]
+    backlinks: list[Summary]
+    problems: tuple[Diagnostic, ...]
+
+
+class WikiListing(NamedTuple):
+    total: int
+    catalogues: list[tuple[str, str]]  # what each is, and its page
+    recent: list[Summary]
+    tags: list[tuple[str, int]]
+    folders: list[tuple[str, list[Summary]]]
+    tags_of: dict[str, str]  # by page, for the filter
+
+
+def wiki_page(linked: LinkedWiki, name: str, findings: list[Written]) -> WikiPage:
+    """The `page` of `wiki_page.html`. `findings` are its own, in order."""
+    rendered = linked.rendered[name]
+    own = _TITLE.match(rendered.html)
+    return WikiPage(
+        summary=rendered.summary,
+        heading=Markup(own[0]) if own else Markup("<h1>{}</h1>").format(rendered.summary.title),
+        properties=[(key, Markup(html)) for key, html in rendered.properties],
+        sections=rendered.sections,
+        parts=list(_parts(rendered.html[own.end() if own else 0 :], findings)),
+        backlinks=sorted(linked.backlinks.get(name, ()), key=_by_title),
+        problems=rendered.problems,
+    )
+
+
+def wiki_listing(linked: LinkedWiki) -> WikiListing:
+    """The `listing` of `wiki.html`."""
+    wiki = linked.wiki
+    summaries = sorted((page.summary for page in linked.rendered.values()), key=_by_title)
+    folders = defaultdict(list)
+    for summary in summaries:
+        folders[posixpath.dirname(summary.name)].append(summary)
+    named = {"Index": wiki.layout.index, "Log": wiki.layout.log, "Register": wiki.layout.register}
+    dated = (s for s in summaries if s.updated and not linked.resolver.is_catalogue(s.name))
+    tags = {name: sorted({t.lower() for t in page.tags}) for name, page in linked.rendered.items()}
+    return WikiListing(
+        total=len(summaries),
+        catalogues=[(what, page.name) for what, name in named.items() if (page := wiki.page(name))],
+        recent=sorted(dated, key=lambda summary: summary.updated, reverse=True)[:RECENT],
+        tags=Counter(tag for each in tags.values() for tag in each).most_common(TAGS_SHOWN),
+        folders=sorted(folders.items(), key=lambda pair: (pair[0].casefold(), pair[0])),
+        tags_of={name: ",".join(each) for name, each in tags.items()},
+    )
+
+
+def _parts(html: str, findings: list[Written]) -> Iterator[Passage]:
+    lines, done = [finding.line for finding in findings], 0
+    for slot in FINDINGS_SLOT.finditer(html):
+        here = findings[bisect_left(lines, int(slot[1])) : bisect_right(lines, int(slot[2]))]
+        yield Passage(Markup(html[done : slot.start()]), here)
+        done = slot.end()
+    yield Passage(Markup(html[done:]), [])
+
+
+def _by_title(summary: Summary) -> tuple[str, str]:
+    return summary.title.casefold(), summary.name
 
 
 def wiki_parts(contents: Contents) -> Iterator[Part]:
@@ -32,7 +115,7 @@ def wiki_parts(contents: Contents) -> Iterator[Part]:
         return _wiki_page(name, by_page.get(name, []), contents)
 
     def listing() -> list[SitePage]:
-        page = tab(WIKI, TITLE, "wiki.html", repeats_others=True, listing=wiki_listing(linked))
+        page = tab(WIKI, TITLE, "wiki.html", listing=wiki_listing(linked))
         return [page.knowing(contents)]
 
     for name, look in survey.looks.items():
@@ -41,7 +124,7 @@ def wiki_parts(contents: Contents) -> Iterator[Part]:
     listed = (survey.looks, survey.dead_links, linked.problems, linked.wiki.layout)
     yield Part(WIKI, digest_of(listed), listing)
     for name, source in linked.attachments.items():
-        yield Part(name, digest_of(source, page_stamp(source.file)), partial(_copy, name, source))
+        yield Part(name, digest_of(source, page_stamp(source)), partial(_copy, name, source))
 
 
 def _card(finding: Written, contents: Contents) -> object:
@@ -60,13 +143,13 @@ def _card(finding: Written, contents: Contents) -> object:
 def _wiki_page(name: str, findings: list[Written], contents: Contents) -> Iterator[SitePage]:
     page, path = wiki_page(contents.linked, name, findings), wiki_file(name)
     body = " ".join((*map(escape, page.summary.aliases), *(part.html for part in page.parts)))
-    entries = entries_of(path, page.title, body, "wiki")
+    entries = entries_of(path, page.summary.title, body, "wiki")
     context = {"page": page, "site": contents}
-    yield SitePage(path, WIKI, page.title, "wiki_page.html", context, (), entries)
+    yield SitePage(path, WIKI, page.summary.title, "wiki_page.html", context, (), entries)
 
 
-def _copy(name: str, source: Attachment) -> Iterator[File | Diagnostic]:
+def _copy(name: str, source: Path) -> Iterator[File | Diagnostic]:
     try:
-        yield File(name, source.read_bytes())
+        yield File(name, published(source))
     except OSError as error:
         yield Diagnostic(str(source), None, f"cannot be read: {reason_of(error)}")

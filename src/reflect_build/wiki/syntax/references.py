@@ -7,8 +7,7 @@ from urllib.parse import unquote
 from markdown_it.token import Token
 from msgspec import Struct
 
-from reflect_build.wiki.syntax.front_matter import Value
-from reflect_build.wiki.syntax.markdown import WIKILINK, Wikilink, read_wikilink
+from reflect_build.wiki.syntax.markdown import Wikilink
 
 _NOT_LOCAL = re.compile(r"(?i)[a-z][a-z0-9+.-]*:|//")
 
@@ -54,8 +53,3 @@ def in_tokens(tokens: Iterable[Token], source: str) -> Iterator[tuple[Reference,
         for child, line in with_lines(token) if token.children else ():
             if reference := of_token(child, source):
                 yield reference, line
-
-
-def in_value(value: Value, source: str) -> Iterator[tuple[Reference, int]]:
-    for match in WIKILINK.finditer(value.text):
-        yield of_wikilink(read_wikilink(match), source), value.line
