@@ -9,7 +9,7 @@ from genai_prices import Usage
 from genai_prices.data_snapshot import get_snapshot
 
 from reflect_build.accounts import tariffs
-from reflect_build.accounts.prices import PriceList
+from reflect_build.accounts.tariffs import PriceList
 from reflect_build.records.usage import Request, Tokens
 
 pytestmark = pytest.mark.slow

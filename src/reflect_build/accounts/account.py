@@ -34,10 +34,14 @@ class Account(Struct, frozen=True):
     runs: tuple[RunAccount, ...]
 
 
-def account_for(session: Session, library: Library, settings: Settings) -> Account:
+def account_for(
+    session: Session, library: Library, settings: Settings, waste: tuple[WasteRow, ...] = ()
+) -> Account:
+    """`waste` is its rows, if the caller has them already."""
     prices, time = prices_for(library, settings), time_spent(session.main)
     runs = accounts_of_runs_led_by(session.id, library.runs)
-    waste = waste_table(session, prices, has_runs=bool(runs))  # first, as it needs most memory
+    # First, as it needs most memory.
+    waste = waste or waste_table(session, prices, has_runs=bool(runs))
     attention = None
     if focus := library.focus.get(session.id):
         attention = attention_from_log(focus, settings.intent)

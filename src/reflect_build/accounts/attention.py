@@ -5,12 +5,14 @@ from itertools import pairwise
 from typing import Literal
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from reflect_build.records.figures import duration
 from reflect_build.records.logs import FocusEvent, FocusLog, Intent
 
 Status = Literal["on task", "off task", "unclassified"]
 TOP_BUCKETS = 5
+_HEADINGS: dict[str, Status] = {"On-task:": "on task", "Off-task:": "off task"}
 
 
 class Segment(Struct, frozen=True):
@@ -38,10 +40,8 @@ class Attention(Struct, frozen=True, kw_only=True):
         """Longest first, each with the evidence of its first segment."""
         totals: dict[str, Segment] = {}
         for s in (segment for segment in self.segments if segment.status == status):
-            first = totals.get(s.bucket, Segment(s.bucket, 0, status, s.why, s.line))
-            totals[s.bucket] = Segment(
-                s.bucket, first.seconds + s.seconds, status, first.why, first.line
-            )
+            first = totals.get(s.bucket)
+            totals[s.bucket] = replace(first, seconds=first.seconds + s.seconds) if first else s
         longest = sorted(totals.values(), key=lambda total: -total.seconds)
         return [total for total in longest if total.seconds]
 
@@ -62,11 +62,9 @@ class Attention(Struct, frozen=True, kw_only=True):
             self.split,
             f"Context switches: {self.switches}",
         ]
-        for heading, buckets in (
-            ("On-task:", self.buckets("on task")),
-            ("Off-task:", self.buckets("off task")),
-        ):
-            lines += [heading, *map(self._listed, buckets[:TOP_BUCKETS])] if buckets else []
+        for heading, status in _HEADINGS.items():
+            if buckets := self.buckets(status):
+                lines += [heading, *map(self._listed, buckets[:TOP_BUCKETS])]
         return "\n".join(lines)
 
     def _listed(self, total: Segment) -> str:
@@ -88,11 +86,8 @@ def attention_from_log(log: FocusLog, intent: Intent) -> Attention:
     verdicts: dict[str, FocusEvent] = {}
     segments: list[Segment] = []
     away, opened, since = 0.0, log.events[0], log.events[0].at
-    seed = (
-        None
-        if log.first_is_classified
-        else next((e for e in log.events if e.kind == "window"), None)
-    )
+    windows = [event for event in log.events if event.kind == "window"]
+    seed = windows[0] if windows and not log.first_is_classified else None
     for event in log.events[1:]:
         if event.kind == "verdict":
             verdicts[event.window_class] = event
@@ -105,7 +100,7 @@ def attention_from_log(log: FocusLog, intent: Intent) -> Attention:
             is_seed = opened.kind != "window" or opened is seed
             segments.append(_segment(opened, length, is_seed, verdicts, log, intent))
         opened, since = event, max(since, event.at)
-    windows = [(event.window_class, event.title) for event in log.events if event.kind == "window"]
+    names = [(window.window_class, window.title) for window in windows]
     return Attention(
         source="focus log",
         path=log.path,
@@ -113,7 +108,7 @@ def attention_from_log(log: FocusLog, intent: Intent) -> Attention:
         success_condition=log.success_condition,
         outcome=log.outcome,
         segments=tuple(segments),
-        switches=sum(one != other for one, other in pairwise(windows)),
+        switches=sum(one != other for one, other in pairwise(names)),
         away_s=away,
     )
 
@@ -136,10 +131,5 @@ def _segment(
         return Segment(bucket, seconds, "on task", f"allowed by {rule}", window.line)
     if verdict is None or verdict.on_task is None:
         return Segment(bucket, seconds, "unclassified")
-    return Segment(
-        bucket,
-        seconds,
-        "on task" if verdict.on_task else "off task",
-        "the log's verdict",
-        verdict.line,
-    )
+    status: Status = "on task" if verdict.on_task else "off task"
+    return Segment(bucket, seconds, status, "the log's verdict", verdict.line)

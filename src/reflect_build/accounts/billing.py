@@ -4,8 +4,7 @@ import functools
 from pathlib import Path
 
 from reflect_build.accounts.meter import Bill, bill
-from reflect_build.accounts.prices import PriceList
-from reflect_build.accounts.tariffs import listed_tariffs, table_stamp
+from reflect_build.accounts.tariffs import PriceList, listed_tariffs, table_stamp
 from reflect_build.cache.results import derive
 from reflect_build.records import clock
 from reflect_build.records.cards import Sessions
@@ -25,15 +24,8 @@ def prices_stamp(settings: Settings) -> object:
 
 
 def bills_of(sessions: Sessions, library: Library, settings: Settings) -> list[Bill]:
-    prices = prices_for(library, settings)
-    return derive_each(
-        library,
-        "bill",
-        Bill,
-        lambda session: bill(session.requests, prices),
-        sessions,
-        prices_stamp(settings),
-    )
+    prices, stamp = prices_for(library, settings), prices_stamp(settings)
+    return derive_each(library, "bill", Bill, lambda s: bill(s.requests, prices), sessions, stamp)
 
 
 @functools.cache

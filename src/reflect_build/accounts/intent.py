@@ -6,6 +6,8 @@ from itertools import pairwise
 from operator import attrgetter
 from pathlib import PurePosixPath
 
+from msgspec.structs import replace
+
 from reflect_build.accounts.attention import Attention, Segment, rule_matching
 from reflect_build.accounts.calls import relative_to, steps_of
 from reflect_build.accounts.timeline import gaps
@@ -17,9 +19,11 @@ _ASKS_TO_REVERT = re.compile(r"(?i)\b(?:revert|undo|roll (?:\w+ )?back|put (?:\w
 _FORBIDS = (
     r"\b(?:don['’]?t|do not|never|leave|without|except|stop|avoid|not)\b(?! forget)[^.\n]{0,40}"
 )
+_RESTORING = (["git", "checkout"], ["git", "restore"])
 LONGEST_TYPED = 600  # a command in a longer turn is most often part of a pasted log
 SHORTEST_NAME = 4
 TURNS_RECALLED = 200
+_REPLYING = Segment("agent · replying", 0, "unclassified")
 
 
 def attention_from_transcript(session: Session, intent: Intent) -> Attention:
@@ -30,17 +34,10 @@ def attention_from_transcript(session: Session, intent: Intent) -> Attention:
     judged = {call.key: _judge(call, session, turns, reverted, intent) for call in calls}
     segments = []
     for gap in waits:
-        call = judged.get(gap.event.key) if gap.wait == "agent" else None
-        if call:
-            segments.append(Segment(call.bucket, gap.seconds, call.status, call.why, call.line))
+        if gap.wait == "agent":
+            segments.append(replace(judged.get(gap.event.key, _REPLYING), seconds=gap.seconds))
         else:
-            segments.append(
-                Segment(
-                    "agent · replying" if gap.wait == "agent" else "waiting",
-                    gap.seconds,
-                    "unclassified",
-                )
-            )
+            segments.append(Segment("waiting", gap.seconds, "unclassified"))
     opening = session.opening
     return Attention(
         source="transcript",
@@ -84,12 +81,9 @@ def _name_of(call: Call) -> str:
         words = next(iter(steps_of(call.target)), [])
         length = 3 if words[1:2] in (["run"], ["exec"], ["-m"]) else 2
         return " ".join(words[:length]) if len(words) > 1 else ""
-    name = (
-        PurePosixPath(call.target.replace("\\", "/")).name
-        if call.action in ("read", "edit")
-        else ""
-    )
-    return name if len(name) >= SHORTEST_NAME and "." in name else ""
+    name = PurePosixPath(call.target.replace("\\", "/")).name
+    is_file = call.action in ("read", "edit") and len(name) >= SHORTEST_NAME and "." in name
+    return name if is_file else ""
 
 
 def _asks_for(text: str, name: str) -> bool:
@@ -131,18 +125,14 @@ def _discards_all(call: Call) -> bool:
     return any(
         step[:3] == ["git", "reset", "--hard"]
         or step == ["git", "stash"]
-        or (step[:2] in (["git", "checkout"], ["git", "restore"]) and step[-1] == ".")
+        or (step[:2] in _RESTORING and step[-1] == ".")
         for step in _steps(call)
     )
 
 
 def _undoes(call: Call, edit: Call) -> bool:
     if call.action == "shell":
-        restores = (
-            s
-            for s in steps_of(call.target)
-            if s[:2] in (["git", "checkout"], ["git", "restore"]) or s[0] == "rm"
-        )
+        restores = (step for step in _steps(call) if step[:2] in _RESTORING or step[0] == "rm")
         name = PurePosixPath(edit.target).name
         return any(name in (PurePosixPath(word).name for word in step) for step in restores)
     old, new = (edit.arguments.get(name) for name in ("old_string", "new_string"))
@@ -154,14 +144,8 @@ def _undoes(call: Call, edit: Call) -> bool:
 
 def _ending(session: Session) -> str:
     """A transcript shows how a session stopped, not whether it succeeded."""
-    last = next(
-        (
-            e
-            for e in reversed(session.main.events)
-            if not (isinstance(e, Turn) and e.kind == "command")
-        ),
-        None,
-    )
+    events = reversed(session.main.events)
+    last = next((e for e in events if not (isinstance(e, Turn) and e.kind == "command")), None)
     if isinstance(last, Reply):
         return "ended on the agent's reply; success is not recorded"
     was_stopped = isinstance(last, Notice) and last.kind == "interruption"

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Sequence
 from msgspec import Struct
 from msgspec.structs import astuple
 
-from reflect_build.accounts.prices import PriceList
+from reflect_build.accounts.tariffs import PriceList
 from reflect_build.records.figures import dollars
 from reflect_build.records.usage import Request, Tokens
 from reflect_build.text.plain import count_of

@@ -1,8 +1,9 @@
-"""List prices from genai-prices' bundled table, in a form that is quick to store and to apply."""
+"""What a request costs: genai-prices' bundled table, in a form that is quick to store and apply."""
 
 import importlib.util
 import re
 import zlib
+from collections.abc import Mapping
 from datetime import UTC, date, datetime, time
 from functools import cache
 from pathlib import Path
@@ -11,7 +12,7 @@ from typing import TYPE_CHECKING
 import msgspec
 from msgspec import Struct
 
-from reflect_build.records.usage import Rates, Tariff, Tariffs
+from reflect_build.records.usage import Rates, Request, Tariff, Tariffs
 from reflect_build.system.unchanged import stamp_of
 
 if TYPE_CHECKING:
@@ -24,6 +25,42 @@ _RELEASE_SUFFIX = re.compile(r"(?:[-@]\d{4}-?\d\d-?\d\d|-latest|-preview|-v\d(?:
 _RATES = ("input_mtok", "output_mtok", "cache_read_mtok", "cache_write_mtok", "cache_write_1h_mtok")
 _EARLIEST = date(1970, 1, 1)
 _LONG_PROMPT = 200_000
+
+
+class PriceList:
+    def __init__(self, overrides: Mapping[str, Rates], listed: Tariffs | None = None) -> None:
+        self._overrides = overrides
+        self._listed = listed_tariffs() if listed is None else listed
+
+    def rates(self, request: Request) -> Rates | None:
+        """The rates for this request's model, date and size. None: the model is unpriced."""
+        name = family(request.model)
+        if self._overrides and (
+            own := self._overrides.get(request.model) or self._overrides.get(name)
+        ):
+            return own
+        size, at = request.tokens.prompt, request.at
+        for tariff in self._listed.get(name, ()):
+            # An undated request takes the newest price.
+            if (
+                tariff.fast == request.fast
+                and size > tariff.above
+                and not (at and at < tariff.since)
+            ):
+                return tariff.rates
+        return None
+
+    def cost(self, request: Request) -> float | None:
+        rates, tokens = self.rates(request), request.tokens
+        if rates is None:
+            return None if tokens.total else 0.0
+        return (
+            tokens.input * rates.input
+            + tokens.output * rates.output
+            + tokens.cache_read * rates.cache_read
+            + (tokens.cache_write - request.hour_writes) * rates.cache_write
+            + request.hour_writes * rates.cache_write_1h
+        ) / 1e6
 
 
 @cache

@@ -5,18 +5,14 @@ from datetime import datetime
 
 from msgspec import Struct
 
-from reflect_build.outcomes.follow_ups import FollowUp, follow_ups
+from reflect_build.outcomes.follow_ups import FollowUp
 from reflect_build.outcomes.hypotheses.learning import Learning
-from reflect_build.outcomes.hypotheses.signatures import hypothesis_patterns
-from reflect_build.outcomes.recurrence.capabilities import Gap, capability_gaps
+from reflect_build.outcomes.recurrence.capabilities import Gap
 from reflect_build.outcomes.recurrence.fixes import FixResult
 from reflect_build.outcomes.recurrence.marks import Marks
-from reflect_build.outcomes.recurrence.patterns import Pattern, patterns_in
+from reflect_build.outcomes.recurrence.patterns import Pattern
 from reflect_build.outcomes.recurrence.signals import Signal
 from reflect_build.records.problems import Diagnostic
-from reflect_build.records.stores import Stores
-
-_VERDICTS = ("recurred", "held", "too-early")
 
 
 class Notable(Struct, frozen=True):
@@ -38,33 +34,7 @@ class Outcomes(Struct, frozen=True, kw_only=True):
     diagnostics: tuple[Diagnostic, ...]
 
 
-def outcomes_of(
-    sessions: Sequence[Marks],
-    fixes: Sequence[FixResult],
-    learning: Learning,
-    stores: Stores,
-    *,
-    listed: Sequence[str],
-    diagnostics: Sequence[Diagnostic],
-) -> Outcomes:
-    found = patterns_in(sessions)
-    patterns = (*found, *hypothesis_patterns(stores.signatures, [*learning.reflections.values()]))
-    gaps = capability_gaps(sessions, found, stores.gaps)
-    fixes = sorted(fixes, key=lambda r: (_VERDICTS.index(r.verdict), r.fix.page, r.fix.line))
-    return Outcomes(
-        fixes=tuple(fixes),
-        patterns=patterns,
-        notable=_notable(sessions, found),
-        sessions=len(sessions),
-        errors=sum(len(marks.errors) for marks in sessions),
-        gaps=tuple(gaps),
-        learning=learning,
-        follow_ups=tuple(follow_ups(fixes, patterns, gaps, learning, listed)),
-        diagnostics=tuple(diagnostics),
-    )
-
-
-def _notable(sessions: Sequence[Marks], patterns: Sequence[Pattern]) -> dict[str, Notable]:
+def notable_among(sessions: Sequence[Marks], patterns: Sequence[Pattern]) -> dict[str, Notable]:
     recurring: dict[str, Signal] = {}
     for pattern in patterns:
         why = f"“{pattern.signature}” is in other sessions too"

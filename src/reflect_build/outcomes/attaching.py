@@ -18,7 +18,6 @@ from reflect_build.text.plain import shorten
 from reflect_build.text.redact import redact
 from reflect_build.text.words import overlap_of, sentences_in
 from reflect_build.wiki.entries.preventions import LABEL, prevention_line
-from reflect_build.wiki.entries.register import read_issues
 from reflect_build.wiki.outside import name_from
 from reflect_build.wiki.page import Page
 from reflect_build.wiki.passages import passages_of
@@ -74,7 +73,7 @@ def find_target(settings: Settings, place: str) -> Target:
     ]
     if not line:
         return Target(page, 1, "", [p.text for p in passages], *page_written(page))
-    issues = read_issues(page) if page is wiki.page(wiki.layout.register) else []
+    issues = wiki.issues if page is wiki.page(wiki.layout.register) else []
     issue = next((issue for issue in issues if issue.line <= line <= issue.last_line), None)
     first = issue.line if issue else max((p.line for p in passages if p.line <= line), default=0)
     chosen = [p for p in passages if first <= p.line <= (issue.last_line if issue else first)]
@@ -89,15 +88,9 @@ def suggestions(target: Target, sessions: Sequence[Marks]) -> list[Signature]:
     passages = [key_terms(sentence) for text in target.passages for sentence in sentences_in(text)]
     code = (code for text in target.passages for code in re.findall(r"`([^`]+)`", text))
     in_code = {name_of(word) for each in code for word in each.split()}
-    seen = {
-        *(
-            Signature("error", m.text, (m.scope,) if m.scope else ())
-            for s in sessions
-            for m in s.errors
-            if m.text
-        ),
-        *(Signature("correction", m.text) for s in sessions for m in s.remarks if m.text),
-    }
+    errors = (mark for session in sessions for mark in session.errors if mark.text)
+    seen = {Signature("error", m.text, (m.scope,) if m.scope else ()) for m in errors}
+    seen |= {Signature("correction", m.text) for s in sessions for m in s.remarks if m.text}
 
     def closeness(signature: Signature) -> float:
         terms = key_terms(f"{signature.text} {' '.join(signature.scopes)}") - {"path", "n"}

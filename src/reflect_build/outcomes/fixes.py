@@ -14,10 +14,10 @@ from reflect_build.text.plain import shorten
 from reflect_build.text.redact import redact
 from reflect_build.wiki.entries.preventions import Prevention, may_prevent, preventions_in
 from reflect_build.wiki.entries.provenance import Written
-from reflect_build.wiki.entries.register import Issue, read_issues
+from reflect_build.wiki.entries.register import Issue
 from reflect_build.wiki.page import Page
 from reflect_build.wiki.passages import passages_of
-from reflect_build.wiki.syntax.markdown import parse, plain_text
+from reflect_build.wiki.syntax.markdown import prose_of
 from reflect_build.wiki.vault import Wiki
 from reflect_build.wiki.writing.compose import CAME_BACK
 
@@ -29,7 +29,6 @@ def fixes_in(
 ) -> list[Fix]:
     """`pages` includes the rule files. Of two with one page and signature, the later stands."""
     register = wiki.page(wiki.layout.register)
-    issues = read_issues(register) if register else []
     watched: list[tuple[Fix, Issue | None, bool]] = []
     mentioning = wiki.pages_where(may_prevent, pages).values()
     for prevention in preventions_in(mentioning, problems):
@@ -43,7 +42,7 @@ def fixes_in(
             problems.append(Diagnostic(str(pages[prevention.page].file), prevention.line, message))
             continue
         issue = next(
-            (i for i in issues if page is register and i.line <= line <= i.last_line), None
+            (i for i in wiki.issues if page is register and i.line <= line <= i.last_line), None
         )
         fix = _fix(prevention, page, line, findings)
         watched.append((fix, issue, bool(prevention.since)))
@@ -68,7 +67,7 @@ def _fix(prevention: Prevention, page: Page, line: int, findings: Sequence[Writt
         above = [f for f in findings if f.page == page.name and 0 < line - f.line <= 12]
         if above:
             finding = max(above, key=lambda finding: finding.line)
-            claim, line = _plain(finding.claim), finding.line
+            claim, line = prose_of(finding.claim), finding.line
         elif rule := [
             p for p in passages_of(page, redact) if p.line < line and p.is_prose and p.asserts
         ]:
@@ -91,7 +90,7 @@ def _fix(prevention: Prevention, page: Page, line: int, findings: Sequence[Writt
 def _of_issue(fix: Fix, issue: Issue, closing: Closing | None, is_dated: bool) -> Fix:
     """A known issue was fixed when it was last closed. Until then it is watched from its entry."""
     symptom = re.search(r"(?m)^- \*\*Symptom\*\*: (.*?)(?: Evidence: |$)", issue.body)
-    claim = redact(_plain(symptom[1]) if symptom else issue.title)
+    claim = redact(prose_of(symptom[1]) if symptom else issue.title)
     status = next((line for line in issue.body.split("\n") if "**Status" in line), "")
     notes = _NOTE.split(status)[1:]
     if issue.state == "open":  # its closing note is the one before its last return
@@ -136,7 +135,3 @@ def _line_of(rule: str, page: Page) -> int | None:
     return next(
         (p.line for p in passages_of(page, redact) if wanted in p.text.replace("`", "")), None
     )
-
-
-def _plain(markdown: str) -> str:
-    return " ".join(plain_text(token) for token in parse(markdown) if token.type == "inline")

@@ -1,4 +1,4 @@
-"""Gathering what the outcomes need from the wiki, git and the stores."""
+"""Working out the outcomes from the sessions, the wiki, git and the stores."""
 
 import contextlib
 import re
@@ -8,12 +8,16 @@ from msgspec import convert, to_builtins
 from msgspec.structs import replace
 
 from reflect_build.agents.threads import redact_json
-from reflect_build.outcomes.analysis import Outcomes, outcomes_of
+from reflect_build.outcomes.analysis import Outcomes, notable_among
 from reflect_build.outcomes.fixes import fixes_in
+from reflect_build.outcomes.follow_ups import follow_ups
 from reflect_build.outcomes.hindsight import hindsight_on
 from reflect_build.outcomes.hypotheses.learning import Learning, distinct, learn_from
-from reflect_build.outcomes.recurrence.fixes import judge_fix
+from reflect_build.outcomes.hypotheses.signatures import hypothesis_patterns
+from reflect_build.outcomes.recurrence.capabilities import capability_gaps
+from reflect_build.outcomes.recurrence.fixes import FixResult, judge_fix
 from reflect_build.outcomes.recurrence.marks import Marks, marks_of
+from reflect_build.outcomes.recurrence.patterns import patterns_in
 from reflect_build.outcomes.simulations import load_simulations
 from reflect_build.records.hypotheses import Hypothesis
 from reflect_build.records.problems import Diagnostic, ReflectError
@@ -26,36 +30,50 @@ from reflect_build.settings.resolve import Settings
 from reflect_build.text.encoding import text_of
 from reflect_build.wiki.entries.hypotheses import hypotheses_in
 from reflect_build.wiki.entries.provenance import written_findings
-from reflect_build.wiki.entries.register import read_issues
 from reflect_build.wiki.page import Page
 from reflect_build.wiki.rules import IDEAS, with_rule_files
 from reflect_build.wiki.vault import Wiki
 
+_VERDICTS = ("recurred", "held", "too-early")
+
 
 def gather(settings: Settings, library: Library, wiki: Wiki) -> Outcomes:
     problems: list[Diagnostic] = []
-    sessions = session_marks(library, settings)
-    pages = with_rule_files(wiki, settings)
+    sessions, pages = session_marks(library, settings), with_rule_files(wiki, settings)
+    fixes = judged_fixes(settings, sessions, wiki, pages, problems)
+    learning, stores = _learning(settings, library, wiki, pages, problems), library.stores
+    found = patterns_in(sessions)
+    patterns = (*found, *hypothesis_patterns(stores.signatures, [*learning.reflections.values()]))
+    gaps = capability_gaps(sessions, found, stores.gaps)
+    return Outcomes(
+        fixes=tuple(fixes),
+        patterns=patterns,
+        notable=notable_among(sessions, found),
+        sessions=len(sessions),
+        errors=sum(len(marks.errors) for marks in sessions),
+        gaps=tuple(gaps),
+        learning=learning,
+        follow_ups=tuple(follow_ups(fixes, patterns, gaps, learning, [*_listed(settings, wiki)])),
+        diagnostics=tuple(problems),
+    )
+
+
+def judged_fixes(
+    settings: Settings,
+    sessions: list[Marks],
+    wiki: Wiki,
+    pages: dict[str, Page],
+    problems: list[Diagnostic],
+) -> list[FixResult]:
     fixes = fixes_in(wiki, pages, written_findings(wiki), problems)
     ours = under_the_wiki(sessions, settings) if fixes else []
-    return outcomes_of(
-        sessions,
-        [judge_fix(fix, ours) for fix in fixes],
-        _learning(settings, library, wiki, pages, problems),
-        library.stores,
-        listed=list(_listed(settings, wiki)),
-        diagnostics=problems,
-    )
+    results = (judge_fix(fix, ours) for fix in fixes)
+    return sorted(results, key=lambda r: (_VERDICTS.index(r.verdict), r.fix.page, r.fix.line))
 
 
 def session_marks(library: Library, settings: Settings) -> list[Marks]:
-    return derive_each(
-        library,
-        "marks",
-        Marks,
-        marks_of,
-        chosen_sessions(library, settings).where(lambda card: card.paths),
-    )
+    sessions = chosen_sessions(library, settings).where(lambda card: card.paths)
+    return derive_each(library, "marks", Marks, marks_of, sessions)
 
 
 def under_the_wiki(sessions: list[Marks], settings: Settings) -> list[Marks]:
@@ -102,7 +120,6 @@ def _conventions(wiki: Wiki) -> Iterator[Convention]:
 def _listed(settings: Settings, wiki: Wiki) -> Iterator[str]:
     with contextlib.suppress(OSError):
         yield from re.findall(r".*\w.*", text_of((settings.root / IDEAS).read_bytes(), "replace"))
-    register = wiki.page(wiki.layout.register)
-    for issue in read_issues(register) if register else ():
+    for issue in wiki.issues:
         if issue.state == "open":
             yield from (issue.heading, *issue.body.split("\n"))

@@ -17,7 +17,7 @@ from reflect_build.text.words import overlap, sentences_in, terms_in
 from reflect_build.wiki.entries.hypotheses import is_hypothesis
 from reflect_build.wiki.page import Page
 from reflect_build.wiki.search import SearchIndex
-from reflect_build.wiki.syntax.markdown import parse, plain_text
+from reflect_build.wiki.syntax.markdown import prose_of
 from reflect_build.wiki.vault import Wiki
 
 BEARS_ON_FROM = 0.3
@@ -87,7 +87,7 @@ def _prose(markdown: str) -> str:
     """Empty for a heading, a table's row or what looks like front matter."""
     if markdown.startswith(("#", "|", "title:", "aliases:", "tags:", "sources:", "- **")):
         return ""
-    return one_line(" ".join(plain_text(t) for t in parse(markdown.strip()) if t.type == "inline"))
+    return one_line(prose_of(markdown.strip()))
 
 
 def _closest(claim: str, passages: Iterable[Said]) -> list[Said]:
@@ -102,5 +102,5 @@ def _closest(claim: str, passages: Iterable[Said]) -> list[Said]:
 
 def _marked(said: Said, wiki: Wiki) -> Said:
     page, terms = wiki.pages.get(said.page), " ".join(terms_in(said.text)[:-1])
-    prose = " ".join(plain_text(t) for t in parse(page.text) if t.type == "inline") if page else ""
+    prose = prose_of(page.text) if page else ""
     return replace(said, still_there=page is not None and terms in " ".join(terms_in(prose)))

@@ -1,7 +1,6 @@
 """Simulated counterfactuals and alternatives, kept because a model was paid to make them."""
 
 from collections.abc import Iterable
-from pathlib import Path
 
 import msgspec
 from msgspec import Struct
@@ -14,6 +13,7 @@ from reflect_build.system.disk import replace_file
 from reflect_build.wiki.writing.writer import open_writer, read_if_present
 
 FORMAT = 1
+_NAME = "simulations.json"
 
 
 class _File(Struct):
@@ -22,7 +22,7 @@ class _File(Struct):
 
 
 def load_simulations(settings: Settings) -> dict[str, Simulation]:
-    path = _path(settings)
+    path = settings.state / _NAME
     if (content := read_if_present(path)) is None:
         return {}
     try:
@@ -38,8 +38,4 @@ def add_simulations(settings: Settings, simulations: Iterable[Simulation]) -> No
     with open_writer(settings):
         kept = load_simulations(settings) | {each.hypothesis: each for each in simulations}
         content = msgspec.json.encode(_File(FORMAT, list(kept.values())))
-        replace_file(_path(settings), msgspec.json.format(content), durable=True)
-
-
-def _path(settings: Settings) -> Path:
-    return settings.state / "simulations.json"
+        replace_file(settings.state / _NAME, msgspec.json.format(content), durable=True)

@@ -20,20 +20,16 @@ def derive_each(
     make: Callable[[Session], T],
     sessions: Sessions,
     inputs: object = (),
-    particular: Callable[[Card], object] = lambda _: None,
 ) -> list[T]:
-    """`inputs` is whatever else every result depends on, and `particular` what one does."""
+    """`inputs` is whatever else every result depends on."""
     kind, common = f"session:{kind}", digest_of(inputs, zone_stamp())
-
-    def stamp(card: Card) -> object:
-        return card.stamp, common, particular(card)
 
     def work(card: Card) -> T:
         return as_stored(make(sessions.open(card)), shape)
 
     with Cache(library.cache) as cache:
         known = cache.table(kind, shape)
-        results = {card.stamp: known(key_of(card), stamp(card)) for card in sessions.cards}
+        results = {c.stamp: known(key_of(c), (c.stamp, common)) for c in sessions.cards}
         missing = [card for card in sessions.cards if results[card.stamp] is None]
         fresh = (
             map(work, missing)
@@ -41,5 +37,5 @@ def derive_each(
             else worked_through("Analysing sessions", work, missing)
         )
         for card, result in zip(missing, fresh, strict=True):
-            results[card.stamp] = cache.put(kind, key_of(card), stamp(card), result)
+            results[card.stamp] = cache.put(kind, key_of(card), (card.stamp, common), result)
     return [result for result in results.values() if result is not None]

@@ -97,5 +97,6 @@ class Site:
         if self.contents.public:
             yield public_session_page(summary, mentions)
         else:
-            account = account_for(self._sessions.open(card), self._library, self._settings)
+            session = self._sessions.open(card)
+            account = account_for(session, self._library, self._settings, summary.waste)
             yield from session_pages(account, summary, mentions)

@@ -6,7 +6,7 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from reflect_build.accounts.waste.rows import WasteRow
-from reflect_build.outcomes.gathering import gather
+from reflect_build.outcomes.gathering import judged_fixes, session_marks
 from reflect_build.outcomes.recurrence.fixes import FixResult
 from reflect_build.records.figures import local_time
 from reflect_build.records.fixes import Signature
@@ -19,6 +19,7 @@ from reflect_build.site.scrubbing import (
     without_waste_tables,
 )
 from reflect_build.site.sessions.summary import Summary
+from reflect_build.wiki.rules import with_rule_files
 from reflect_build.wiki.vault import Wiki
 
 # The sentence that a finding is written with. It gives the session's title, which is a prompt.
@@ -52,6 +53,7 @@ def public_summary(summary: Summary) -> Summary:
 
 def public_fixes(settings: Settings, library: Library) -> list[FixResult]:
     """The counts for each known issue. The whole wiki is judged, as a signature may hold a path."""
+    sessions, wiki = session_marks(library, settings), Wiki.of(settings)
     return [
         FixResult(
             fix=replace(result.fix, claim="", signature=Signature(result.fix.signature.kind, "")),
@@ -63,7 +65,7 @@ def public_fixes(settings: Settings, library: Library) -> list[FixResult]:
             exposure="",
             turns=(),
         )
-        for result in gather(settings, library, Wiki.of(settings)).fixes
+        for result in judged_fixes(settings, sessions, wiki, with_rule_files(wiki, settings), [])
         if result.fix.issue
     ]
 

@@ -73,17 +73,13 @@ def first_committed(file: Path) -> datetime | None:
 
 def versions_of(file: Path) -> Iterator[tuple[datetime, str]]:
     """Its committed texts, newest first. Each is fetched only when it is reached."""
-    log = git_output(
-        file.parent, "log", "--first-parent", "--format=%at %H", "--", literal(file.name)
-    )
-    for time, commit in re.findall(r"(?m)^(\d{1,10}) (\w+)$", log):
-        text = git_output(file.parent, "show", f"{commit}:./{file.name}")
-        yield datetime.fromtimestamp(int(time), UTC), text
+    for at, commit in commits_touching(file.parent, literal(file.name)):
+        yield at, git_output(file.parent, "show", f"{commit}:./{file.name}")
 
 
-def commits_touching(folder: Path) -> list[tuple[datetime, str]]:
+def commits_touching(folder: Path, files: str = ".") -> list[tuple[datetime, str]]:
     """Newest first, by when they were authored."""
-    log = git_output(folder, "log", "--first-parent", "--format=%at %H", "--", ".")
+    log = git_output(folder, "log", "--first-parent", "--format=%at %H", "--", files)
     commits = re.findall(r"(?m)^(\d{1,10}) (\w+)$", log)
     return [(datetime.fromtimestamp(int(time), UTC), name) for time, name in commits]
 

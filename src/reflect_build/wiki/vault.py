@@ -12,6 +12,7 @@ from typing import TypeVar
 from reflect_build.cache.results import Cache
 from reflect_build.settings.layout import Layout
 from reflect_build.settings.resolve import Settings
+from reflect_build.wiki.entries.register import Issue, read_issues
 from reflect_build.wiki.page import Page
 from reflect_build.wiki.project_files import ProjectFiles, name_key
 from reflect_build.wiki.walk import files_in
@@ -71,6 +72,7 @@ class Wiki:
         """This wiki less one folder. A link into it still means what it did, and gets nothing."""
         rest = copy.copy(self)
         rest.cache = None
+        vars(rest).pop("issues", None)  # the register may be withheld, or its text replaced
         rest.withheld_folders = (*self.withheld_folders, folder.strip("/"))
         rest.files = {
             name: stamp
@@ -99,6 +101,11 @@ class Wiki:
     @cached_property
     def log(self) -> str:
         return self.spelling(self.layout.log)
+
+    @cached_property
+    def issues(self) -> list[Issue]:
+        register = self.page(self.layout.register)
+        return read_issues(register) if register else []
 
     def spelling(self, name: str) -> str:
         """A path as the wiki already spells it, so that `Tools/` gains no twin `tools/`."""

@@ -8,7 +8,7 @@ from functools import cached_property
 from operator import attrgetter
 from typing import NamedTuple, TypeVar
 
-from reflect_build.accounts.prices import PriceList
+from reflect_build.accounts.tariffs import PriceList
 from reflect_build.accounts.timeline import Gap, gaps
 from reflect_build.accounts.waste.rows import Place
 from reflect_build.records.figures import dollars

@@ -1,19 +1,37 @@
-"""Smaller causes: lost sub-agents, repeated reads, API retries and the fixed prefix."""
+"""Smaller causes: lost sub-agents, repeated reads, API retries, the fixed prefix and idle time."""
 
 from collections import defaultdict
 from collections.abc import Iterator
 from itertools import groupby
 
 from reflect_build.accounts.calls import label
+from reflect_build.accounts.timeline import Wait
 from reflect_build.accounts.waste.ledger import Ledger
-from reflect_build.accounts.waste.rows import WasteRow, in_minutes
+from reflect_build.accounts.waste.rows import WasteKind, WasteRow, in_minutes
 from reflect_build.records.clock import seconds_between
-from reflect_build.records.figures import dollars, duration
-from reflect_build.records.session import Call, Compaction, Event, Notice, Reply
+from reflect_build.records.figures import dollars, duration, local_time
+from reflect_build.records.session import Call, Compaction, Notice, Reply
 from reflect_build.text.plain import count_of, shorten
 
 PREFIX_FROM_RESPONSES = 10
 PREFIX_TOKENS = range(5_000, 100_000)  # a larger first prompt is a resumed session's history
+_WAITS: dict[Wait, tuple[str, WasteKind, str]] = {
+    "stall": (
+        "Stall: dispatched work sat unanswered until you spoke",
+        "real",
+        "Have the agent check on dispatched work, or give the work a deadline.",
+    ),
+    "background": (
+        "The agent waited for background work",
+        "structural",
+        "A cost of working in the background.",
+    ),
+    "silence": (
+        "Nothing was recorded in the middle of the agent's turn",
+        "arguable",
+        "Usually a sleeping machine, a rate limit or a dropped connection.",
+    ),
+}
 
 
 def lost_subagents(ledger: Ledger) -> Iterator[WasteRow]:
@@ -50,20 +68,12 @@ def repeated_reads(ledger: Ledger) -> Iterator[WasteRow]:
             seen = {}
         elif isinstance(event, Call) and event.action == "edit":
             seen = {read: text for read, text in seen.items() if read[0] != event.target}
-        elif (
-            isinstance(event, Call)
-            and event.action == "read"
-            and event.result
-            and event.outcome == "ok"
-        ):
+        elif isinstance(event, Call) and (event.action, event.outcome) == ("read", "ok"):
             read = event.target, repr(sorted(event.arguments.items()))
-            if (
-                event.result.text
-                and seen.get(read) == event.result.text
-                and not ledger.in_episode(event.line)
-            ):
+            text = event.result.text if event.result else ""
+            if text and seen.get(read) == text and not ledger.in_episode(event.line):
                 repeats[event.target].append(event)
-            seen[read] = event.result.text
+            seen[read] = text
     for calls in repeats.values():
         shares = [charge.usd for charge in map(ledger.take_call, calls) if charge.usd is not None]
         usd = sum(shares) if shares else None
@@ -86,7 +96,8 @@ def repeated_reads(ledger: Ledger) -> Iterator[WasteRow]:
 
 def api_retries(ledger: Ledger) -> Iterator[WasteRow]:
     """Failed requests are not billed, so they cost only time."""
-    runs = [(is_error, list(run)) for is_error, run in groupby(ledger.thread.events, _is_api_error)]
+    by_kind = groupby(ledger.thread.events, lambda e: isinstance(e, Notice) and e.kind)
+    runs = [(kind == "api_error", list(run)) for kind, run in by_kind]
     for index, (is_error, errors) in enumerate(runs):
         if not is_error or ledger.in_episode(errors[0].line):
             continue
@@ -154,5 +165,24 @@ def fixed_prefix(ledger: Ledger) -> Iterator[WasteRow]:
     )
 
 
-def _is_api_error(event: Event) -> bool:
-    return isinstance(event, Notice) and event.kind == "api_error"
+def idle_time(ledger: Ledger) -> Iterator[WasteRow]:
+    """Long gaps in which nothing moved. Waiting for the owner, to speak or to permit, is none."""
+    # Sub-agents wait side by side with the main thread, so their gaps would count twice.
+    for gap in ledger.gaps if ledger.thread.kind == "main" else ():
+        if gap.wait not in _WAITS or ledger.in_episode(gap.line):
+            continue
+        what, kind, fix = _WAITS[gap.wait]
+        pattern = "%H:%M:%S" if gap.seconds < 12 * 3600 else "%d %b %H:%M"
+        start, end = local_time(gap.start, pattern), local_time(gap.end, pattern)
+        yield WasteRow(
+            cause="idle time",
+            what=what,
+            kind=kind,
+            usd=None,
+            minutes=in_minutes(gap.seconds),
+            derivation=f"no record from {start} to {end} = {duration(gap.seconds)}",
+            agent_minutes=0,
+            fix=fix,
+            lands="to-do" if gap.wait == "stall" else "accepted",
+            evidence=(ledger.place(gap.line),),
+        )

@@ -2,14 +2,14 @@
 
 from collections.abc import Callable, Iterator
 
-from reflect_build.accounts.prices import PriceList
+from reflect_build.accounts.tariffs import PriceList
 from reflect_build.accounts.timeline import gaps
-from reflect_build.accounts.waste.idle import idle_time
 from reflect_build.accounts.waste.ledger import Ledger
 from reflect_build.accounts.waste.loops import retry_loops
 from reflect_build.accounts.waste.overheads import (
     api_retries,
     fixed_prefix,
+    idle_time,
     lost_subagents,
     repeated_reads,
 )

@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from reflect_build.outcomes.hypotheses.calibration import counts
 from reflect_build.outcomes.hypotheses.scores import HIGH_SURPRISE, surprise_of
@@ -58,13 +59,7 @@ def batch_of(hypotheses: Sequence[Hypothesis], earlier: Sequence[MicroTotals]) -
             for item, surprise in surprises
             if surprise >= HIGH_SURPRISE
         ),
-        all_time=Counts(
-            confirmed + corrected + now.unresolved,
-            confirmed,
-            corrected,
-            now.unresolved,
-            _percentage(confirmed, corrected),
-        ),
+        all_time=_totals(confirmed, corrected, now.unresolved),
     )
 
 
@@ -73,16 +68,14 @@ def _counts(items: Sequence[Hypothesis]) -> Counts:
         [item.probability or 0 for item in items if counts(item) and item.outcome == outcome]
         for outcome in ("confirmed", "corrected")
     )
-    return Counts(
-        total=len(items),
-        confirmed=len(hits),
-        corrected=len(misses),
-        unresolved=len(items) - len(hits) - len(misses),
-        accuracy_pct=_percentage(len(hits), len(misses)),
+    return replace(
+        _totals(len(hits), len(misses), len(items) - len(hits) - len(misses)),
         overconfident_misses=sum(probability >= OVERCONFIDENT_FROM for probability in misses),
         underconfident_hits=sum(probability <= UNDERCONFIDENT_TO for probability in hits),
     )
 
 
-def _percentage(confirmed: int, corrected: int) -> float | None:
-    return round(100 * confirmed / (confirmed + corrected), 2) if confirmed + corrected else None
+def _totals(confirmed: int, corrected: int, unresolved: int) -> Counts:
+    settled = confirmed + corrected
+    percentage = round(100 * confirmed / settled, 2) if settled else None
+    return Counts(settled + unresolved, confirmed, corrected, unresolved, percentage)

@@ -15,7 +15,6 @@ from reflect_build.outcomes.hypotheses.scores import Classification, Encoding
 from reflect_build.records.hypotheses import Hindsight, Hypothesis, Simulation
 from reflect_build.records.stores import Advice, Stores
 
-Depth = Literal["batch", "light", "full"]
 OVERCONFIDENT_ABOVE = 0.80
 UNCLASSIFIED = "unclassified"
 MOST_COUNTERFACTUALS, MOST_ALTERNATIVES = 2, 3
@@ -29,7 +28,7 @@ class Violation(Struct, frozen=True):
 
 class Reflection(Struct, frozen=True, kw_only=True):
     hypothesis: Hypothesis
-    depth: Depth
+    depth: Literal["light", "full"]
     surprise: int | None
     classification: Classification | None
     process_quality: float | None
@@ -70,14 +69,6 @@ class Reflection(Struct, frozen=True, kw_only=True):
         return f"{'Right' if held else 'Wrong'} at {probability:.0%}: {note}."
 
 
-def depth_of(hypothesis: Hypothesis, stores: Stores) -> Depth:
-    """The horizon gate."""
-    if hypothesis.horizon == "micro":
-        return "batch"
-    is_overridden = any(hypothesis.category in tuning.in_full for tuning in stores.tunings)
-    return "light" if hypothesis.horizon == "session" and not is_overridden else "full"
-
-
 def reflections_on(
     oldest_first: Sequence[Hypothesis],
     stores: Stores,
@@ -88,10 +79,11 @@ def reflections_on(
     categories: set[str] = set()
     causes: Counter[str] = Counter()
     for hypothesis in oldest_first:
-        depth, surprise = depth_of(hypothesis, stores), scores.surprise_of(hypothesis)
-        if depth == "batch" or not hypothesis.is_scored:
+        if hypothesis.horizon == "micro" or not hypothesis.is_scored:
             continue
-        is_full, wiki = depth == "full", hindsight.get(hypothesis.id, Hindsight())
+        is_overridden = any(hypothesis.category in tuning.in_full for tuning in stores.tunings)
+        is_full = hypothesis.horizon != "session" or is_overridden
+        surprise, wiki = scores.surprise_of(hypothesis), hindsight.get(hypothesis.id, Hindsight())
         violation = _violation(hypothesis, causes)
         gaps = context.context_gaps(hypothesis, wiki, stores) if is_full else None
         encoding = scores.encoding_of(
@@ -110,7 +102,7 @@ def reflections_on(
         is_guardrail = lesson is not None and lesson.kind == "guardrail"
         reflection = Reflection(
             hypothesis=hypothesis,
-            depth=depth,
+            depth="full" if is_full else "light",
             surprise=surprise,
             classification=scores.classification_of(hypothesis) if is_full else None,
             process_quality=scores.process_quality_of(hypothesis) if is_full else None,

@@ -1,7 +1,6 @@
 """Surprise, the dual classification and the encoding score."""
 
 import re
-from collections.abc import Iterable
 from typing import Literal
 
 from msgspec import Struct
@@ -68,16 +67,13 @@ def encoding_of(
     derivation = " + ".join(f"{w:.2f} × {name} {v:g}" for name, (w, v) in parts.items())
     derivation = derivation if multiplier == 1 else f"({derivation}) × {multiplier:g}"
     # Exact values raise what is already worth keeping; they never lift it over the bar.
-    anchors = (anchor.text for anchor in hypothesis.anchors)
-    if score >= ENCODE_FROM and (values := len(exact_values((hypothesis.detail, *anchors)))):
-        bonus = 0.10 if values >= 3 else 0.05
+    texts = (hypothesis.detail, *(anchor.text for anchor in hypothesis.anchors))
+    values = {value for text in texts for value in _EXACT_VALUE.findall(text)}
+    if score >= ENCODE_FROM and values:
+        bonus = 0.10 if len(values) >= 3 else 0.05
         score, derivation = score + bonus, f"{derivation} + {bonus:.2f} for exact values"
     if has_gap and hypothesis.outcome == "corrected":
         score, derivation = score + GAP_BONUS, f"{derivation} + {GAP_BONUS} for a context gap"
     score = round(min(1.0, score), 4)
     band: Band = "encode" if score >= ENCODE_FROM else "review" if score >= REVIEW_FROM else "skip"
     return Encoding(score, band, derivation)
-
-
-def exact_values(texts: Iterable[str]) -> set[str]:
-    return {value for text in texts for value in _EXACT_VALUE.findall(text)}

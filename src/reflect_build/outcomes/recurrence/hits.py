@@ -2,8 +2,8 @@
 
 import re
 from collections.abc import Callable, Iterator, Sequence
+from itertools import pairwise
 
-from reflect_build.outcomes.recurrence.commands import is_a_run_of
 from reflect_build.outcomes.recurrence.corrections import (
     ONLY_MENTIONED,
     command_ruled_out,
@@ -22,6 +22,7 @@ from reflect_build.text.words import overlap_of
 RESTATED_FROM = 0.8
 Found = tuple[Mark, str]  # with the words that matched
 Finder = Callable[[Marks], Iterator[Found]]
+_SHORT_FLAGS = re.compile(r"-[A-Za-z]{1,3}")
 
 
 def finder(signature: Signature) -> Finder:
@@ -73,7 +74,32 @@ def _commands(text: str) -> Finder:
 
     def find(marks: Marks) -> Iterator[Found]:
         for mark in marks.commands if wanted and name_of(wanted[0]) in marks.used else ():
-            if is_a_run_of(wanted, (mark.text or mark.quote).split()):
+            if _is_a_run_of(wanted, (mark.text or mark.quote).split()):
                 yield mark, mark.quote
 
     return find
+
+
+def _is_a_run_of(wanted: Sequence[str], ran: Sequence[str]) -> bool:
+    """The same program and subcommand, with the other arguments in any order."""
+    if len(wanted) == 1:
+        # A rule against a program alone is about its spelling, as in "python3, not python".
+        return ran[0].removeprefix("./") == wanted[0].removeprefix("./")
+    if (name_of(ran[0]) or ran[0]) != (name_of(wanted[0]) or wanted[0]):
+        return False
+    if wanted[1].isalpha() and wanted[1] not in _possible_subcommands(ran):
+        return False
+    given = {part for word in ran[1:] for part in (word, word.partition("=")[0], *_flags(word))}
+    return all(word in given or given.issuperset(_flags(word)) for word in wanted[1:])
+
+
+def _possible_subcommands(words: Sequence[str]) -> Iterator[str]:
+    """A word after an option may be its value, as in `git -C shop push`."""
+    for previous, word in pairwise(words):
+        yield word
+        if not (word.startswith("-") or previous.startswith("-")):
+            return
+
+
+def _flags(word: str) -> list[str]:
+    return [f"-{letter}" for letter in word[1:]] if _SHORT_FLAGS.fullmatch(word) else [word]

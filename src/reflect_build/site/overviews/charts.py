@@ -10,6 +10,7 @@ from typing import NamedTuple
 from reflect_build.accounts.account import Account
 from reflect_build.records.figures import in_english
 from reflect_build.records.session import Compaction
+from reflect_build.site.addresses import file_name
 from reflect_build.site.sessions.summary import Summary
 
 MOST_BARS = 36
@@ -103,7 +104,7 @@ def spending(summaries: Sequence[Summary]) -> Spending | None:
 
 def growth(account: Account) -> Growth | None:
     """The size of each prompt in the main conversation."""
-    main = account.session.main
+    main, name = account.session.main, file_name(account.session.main.path)
     requests = [request for request in main.requests if request.tokens.prompt and not request.side]
     if len(requests) < 2:
         return None
@@ -124,7 +125,7 @@ def growth(account: Account) -> Growth | None:
         rewrites=[
             mark(row.evidence[0].line, row.what)
             for row in account.waste
-            if row.cause == "cache rewrite" and row.evidence[0].path == main.path
+            if row.cause == "cache rewrite" and file_name(row.evidence[0].path) == name
         ],
         compactions=[mark(event.line, "Compaction") for event in main.only(Compaction)],
     )

@@ -16,7 +16,6 @@ from reflect_build.site.overviews.last_sweep import LastSweep
 from reflect_build.site.overviews.learned import Learned
 from reflect_build.site.sessions.summary import Summary
 from reflect_build.site.wiki.wiki_links import LinkedWiki
-from reflect_build.wiki.entries.register import read_issues
 
 
 class Contents:
@@ -42,7 +41,7 @@ class Contents:
         self.learned = learned
         self.findings = [each.finding for each in learned]
         self.register = wiki.page(wiki.layout.register)
-        self.issues = read_issues(self.register) if self.register else []
+        self.issues = wiki.issues
         self.summaries = summaries
         self.sessions = {summary.id: summary for summary in summaries}
         self.bill = total_of([summary.bill for summary in summaries])

@@ -1,7 +1,7 @@
 """All that other pages know of a session. It is small, and can be stored."""
 
 from datetime import datetime
-from functools import cached_property
+from functools import cached_property, partial
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from reflect_build.accounts.activity import activity_of
 from reflect_build.accounts.billing import prices_for, prices_stamp
 from reflect_build.accounts.meter import Bill, bill
-from reflect_build.accounts.prices import PriceList
+from reflect_build.accounts.tariffs import PriceList
 from reflect_build.accounts.timeline import time_spent
 from reflect_build.accounts.waste.rows import Place, WasteRow, total_usd
 from reflect_build.accounts.waste.table import waste_table
@@ -52,21 +52,13 @@ class Summary(Struct, frozen=True, kw_only=True, dict=True):
 
 
 def summaries_of(sessions: Sessions, library: Library, settings: Settings) -> list[Summary]:
-    prices, leaders = prices_for(library, settings), {s for r in library.runs for s in r.sessions}
-    return derive_each(
-        library,
-        "summary",
-        Summary,
-        lambda session: _summarise(session, prices, has_runs=session.id in leaders),
-        sessions,
-        prices_stamp(settings),
-        particular=lambda card: card.id in leaders,
-    )
+    summarise = partial(_summarise, prices=prices_for(library, settings))
+    return derive_each(library, "summary", Summary, summarise, sessions, prices_stamp(settings))
 
 
-def _summarise(session: Session, prices: PriceList, *, has_runs: bool) -> Summary:
+def _summarise(session: Session, prices: PriceList) -> Summary:
     activity, time = activity_of(session), time_spent(session.main)
-    waste = waste_table(session, prices, has_runs=has_runs)
+    waste = waste_table(session, prices)
     return Summary(
         id=session.id,
         title=session.title,

@@ -46,6 +46,9 @@ def new_parser() -> MarkdownIt:
     return parser
 
 
+_parser = cache(new_parser)
+
+
 def split_front_matter(text: str) -> tuple[str | None, str]:
     """The YAML, and the body with blank lines in its place so that line numbers hold."""
     match = _FRONT_MATTER.match(text)
@@ -89,9 +92,8 @@ def plain_text(inline: Token) -> str:
     return "".join(parts).strip()
 
 
-@cache
-def _parser() -> MarkdownIt:
-    return new_parser()
+def prose_of(markdown: str) -> str:
+    return " ".join(plain_text(token) for token in parse(markdown) if token.type == "inline")
 
 
 def _drop_dense_text(state: StateCore) -> None:
