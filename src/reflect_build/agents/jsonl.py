@@ -5,6 +5,7 @@ import json
 import os
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 from typing import IO, Annotated, AnyStr, Generic, TypeVar
@@ -76,7 +77,7 @@ class JsonLines(Generic[T]):
                 try:
                     record = decode(line)
                 except (ValueError, msgspec.DecodeError, RecursionError):
-                    yield from self.on_line(line, path, number, problems)
+                    yield from ((number, r) for r in self.records_on(line, path, number, problems))
                 else:
                     yield number, record
         except OSError as error:
@@ -94,25 +95,20 @@ class JsonLines(Generic[T]):
     def records_on(
         self, line: bytes, path: Path | str, number: int, problems: list[Diagnostic]
     ) -> list[T]:
-        """What `read` makes of one line."""
-        try:
-            return [self._decoder.decode(line)]
-        except (ValueError, msgspec.DecodeError, RecursionError):
-            return [record for _, record in self.on_line(line, path, number, problems)]
-
-    def on_line(
-        self, line: bytes, path: Path | str, number: int, problems: list[Diagnostic]
-    ) -> Iterator[tuple[int, T]]:
         """The records on a line that may be bad, as far as the first that cannot be read."""
+        with suppress(ValueError, msgspec.DecodeError, RecursionError):
+            return [self._decoder.decode(line)]
+        records = []
         try:
             for mended in _mend(line):
-                yield number, self._decoder.decode(mended)
+                records.append(self._decoder.decode(mended))
             line.decode()
         except UnicodeDecodeError:
             message = "is not UTF-8, so some letters were replaced. Save the file as UTF-8."
             problems.append(Diagnostic(str(path), number, message))
         except (ValueError, msgspec.DecodeError, RecursionError) as error:
             problems.append(skipped_line(path, number, _why_skipped(line, error)))
+        return records
 
 
 def _mend(line: bytes) -> Iterator[bytes]:

@@ -118,9 +118,6 @@ class Toolset:
     def action_of(self, tool: str) -> Action:
         return self._actions.get(tool, "other")
 
-    def tools_that(self, action: Action) -> frozenset[str]:
-        return frozenset(tool for tool, does in self._actions.items() if does == action)
-
     def call(
         self, tool: str | None, given: Mapping[str, object], request: str, place: Place
     ) -> Call:
@@ -156,8 +153,7 @@ def redact_json(value: object, name: str = "", depth: int = 0) -> object:
 
 
 def _argument(name: str, value: object) -> str:
-    return clip_redacted(_as_text(value), TOOL_LIMIT) if not is_secret_name(name) else HIDDEN_VALUE
-
-
-def _as_text(value: object) -> str:
-    return value if isinstance(value, str) else json.dumps(redact_json(value), ensure_ascii=False)
+    if is_secret_name(name):
+        return HIDDEN_VALUE
+    text = value if isinstance(value, str) else json.dumps(redact_json(value), ensure_ascii=False)
+    return clip_redacted(text, TOOL_LIMIT)

@@ -2,12 +2,16 @@
 
 import re
 from collections.abc import Iterator
+from pathlib import Path
 
 from reflect_build.check.subject import Subject, fault
+from reflect_build.outcomes.fixes import fixes_in
 from reflect_build.records.clock import parse_time
 from reflect_build.records.problems import Diagnostic
+from reflect_build.wiki.entries.hypotheses import hypotheses_in
 from reflect_build.wiki.entries.register import Issue, has_both_sections, read_issues
 from reflect_build.wiki.page import Page
+from reflect_build.wiki.rules import with_rule_files
 from reflect_build.wiki.syntax.markdown import headings, parse
 
 _ENTRY = "Write it as `### [YYYY-MM-DD] surface — title (severity)`."
@@ -62,3 +66,11 @@ def _entry_faults(page: Page, issue: Issue) -> Iterator[Diagnostic]:
             "this entry has no severity. End it with (blocking), (major), (medium) or (minor)."
         )
         yield fault(page, issue.line, message)
+
+
+def outcome_faults(subject: Subject) -> Iterator[Diagnostic]:
+    """Hypotheses and signatures that `outcomes` would have to skip."""
+    wiki, problems = subject.wiki, list[Diagnostic]()
+    list(hypotheses_in(wiki, problems))
+    fixes_in(wiki, with_rule_files(wiki, subject.settings), (), problems)
+    return (problem for problem in problems if subject.covers(Path(problem.path or "")))

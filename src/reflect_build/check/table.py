@@ -2,8 +2,12 @@
 
 from collections.abc import Callable, Collection, Iterator
 
-from reflect_build.check.outcomes import outcome_faults
-from reflect_build.check.pages import front_matter_faults, link_faults, register_faults
+from reflect_build.check.pages import (
+    front_matter_faults,
+    link_faults,
+    outcome_faults,
+    register_faults,
+)
 from reflect_build.check.provenance import provenance_faults
 from reflect_build.check.subject import Subject
 from reflect_build.records.problems import Diagnostic

@@ -7,8 +7,6 @@ from pathlib import Path
 from reflect_build.cli.output import Output
 from reflect_build.records.problems import ReflectError
 from reflect_build.sessions.discovery import candidate_files
-from reflect_build.sessions.logs.events import log_files, stored_runs
-from reflect_build.sessions.logs.guidance import stored_logs
 from reflect_build.settings.resolve import Settings
 from reflect_build.system.unchanged import stamp_of
 from reflect_build.wiki.vault import Wiki
@@ -37,12 +35,6 @@ class Watcher:
 
 
 def _stamps(settings: Settings) -> dict[Path, tuple[int, int] | None]:
-    logs = [file for named in settings.events for file in log_files(named)]
-    logs += (
-        ()
-        if settings.events or settings.transcripts
-        else (*stored_runs(settings), *stored_logs(settings))
-    )
     pages = (settings.wiki / name for name in Wiki.of(settings).files)
     looks = (*settings.root.glob("mkdocs.y*ml"), *settings.root.glob("site_templates/**/*"))
-    return {path: stamp_of(path) for path in (*candidate_files(settings), *logs, *pages, *looks)}
+    return {path: stamp_of(path) for path in (*candidate_files(settings), *pages, *looks)}

@@ -100,14 +100,14 @@ def _page_hit(page: Page, entry: Entry[str]) -> Hit:
     prose = ("" if line.startswith("# ") else line for line in body)
     index = best_line("\n".join(prose))
     index = best_line(text) if index is None else index
-    snippet = snippet_of(entry.strong if index is None else lines[index])
+    snippet, matches = snippet_of(entry.strong if index is None else lines[index])
     return Hit(
         kind="wiki",
         path=str(page.file),
         line=(index or 0) + 1,
         title=summary_of(page).title,
-        snippet=snippet.text,
-        matches=snippet.matches,
+        snippet=snippet,
+        matches=matches,
         page=page.name,
     )
 
@@ -133,14 +133,14 @@ def _events(sessions: Sessions, card: Card) -> Iterator[Entry[_Place]]:
 
 
 def _session_hit(session: Card, entry: Entry[_Place]) -> Hit:
-    snippet = snippet_of(entry.strong or entry.plain or entry.weak)
+    snippet, matches = snippet_of(entry.strong or entry.plain or entry.weak)
     return Hit(
         kind="session",
         path=entry.record.path,
         line=entry.record.line,
         title=session.title,
-        snippet=snippet.text,
-        matches=snippet.matches,
+        snippet=snippet,
+        matches=matches,
         session=session.id,
         speaker=entry.record.speaker,
         started=session.started,

@@ -1,7 +1,6 @@
 """The part of a match worth showing."""
 
 import re
-from typing import NamedTuple
 
 from reflect_build.cache.fulltext import END, START
 from reflect_build.search.query import GAP
@@ -9,11 +8,6 @@ from reflect_build.search.query import GAP
 WIDTH = 160
 _LEAD = 40
 _MATCH = re.compile(f"{START}([^{END}]*){END}")
-
-
-class Snippet(NamedTuple):
-    text: str
-    matches: list[tuple[int, int]]  # the start and end of each, in `text`
 
 
 def best_line(marked: str) -> int | None:
@@ -27,8 +21,8 @@ def best_line(marked: str) -> int | None:
     return found.index(max(found)) if any(found) else None
 
 
-def snippet_of(marked: str) -> Snippet:
-    """One line, which starts shortly before the thickest run of matches."""
+def snippet_of(marked: str) -> tuple[str, list[tuple[int, int]]]:
+    """One line, from shortly before the thickest run of matches, and the span of each in it."""
     text, spans = "", []
     parts = re.split(f"[{START}{END}]", " ".join(marked.replace(GAP, "").split()))
     for number, part in enumerate(parts):
@@ -46,7 +40,7 @@ def snippet_of(marked: str) -> Snippet:
     if end < len(text) and (gap := text.rfind(" ", end - 20, end + 1)) > focus:
         end = gap
     shift = start - bool(start)
-    return Snippet(
+    return (
         "…" * bool(start) + text[start:end] + "…" * (end < len(text)),
         [(max(a, start) - shift, min(b, end) - shift) for a, b in spans if a < end and b > start],
     )

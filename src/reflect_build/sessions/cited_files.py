@@ -8,8 +8,6 @@ from reflect_build.agents.files import safe_id
 from reflect_build.records.problems import Diagnostic, ReflectError
 from reflect_build.sessions.discovery import candidate_files, identify
 from reflect_build.sessions.history import History
-from reflect_build.sessions.logs.events import log_files, stored_runs
-from reflect_build.sessions.logs.guidance import stored_logs
 from reflect_build.settings.resolve import Settings
 
 
@@ -47,12 +45,8 @@ class SourceFiles:
 
     @cached_property
     def _by_name(self) -> dict[str, list[Path]]:
-        settings = self._settings
-        logs = [file for named in settings.events for file in log_files(named)]
-        if not settings.transcripts and not settings.events:
-            logs = [*stored_runs(settings), *stored_logs(settings)]
         found = defaultdict(list)
-        for path in (*candidate_files(settings), *logs):
+        for path in candidate_files(self._settings):
             found[path.name].append(path)
         return found
 

@@ -20,31 +20,32 @@ from reflect_build.agents.table import AGENTS, Agent
 from reflect_build.records.clock import NOT_A_TIME
 from reflect_build.records.problems import Diagnostic, ReflectError, reason_of
 from reflect_build.records.session import Notice, Session
-from reflect_build.sessions.logs.events import kind_of_log
+from reflect_build.sessions.logs.events import kind_of_log, log_files, stored_runs
+from reflect_build.sessions.logs.guidance import stored_logs
 from reflect_build.settings.resolve import Settings
 from reflect_build.text.ration import rationed
 
 Identify = Callable[[str], TranscriptFile | None]
 
 
-def stored_transcripts(settings: Settings, identify: Identify) -> list[TranscriptFile]:
-    """Every project's files. Folder names cannot be decoded, so each file is asked."""
-    return [
-        file
-        for agent in AGENTS.values()
-        for path in agent.reader.stored_files(settings.homes[agent.name])
-        if (file := identify(path))
-    ]
+def stored_files(settings: Settings) -> Iterator[str]:
+    """Every project's. Folder names cannot be decoded, so each file has to be asked."""
+    for agent in AGENTS.values():
+        yield from agent.reader.stored_files(settings.homes[agent.name])
 
 
 def candidate_files(settings: Settings) -> Iterator[Path]:
-    """Every file that a read might open, without opening any."""
-    for agent in () if settings.transcripts else AGENTS.values():
-        yield from map(Path, agent.reader.stored_files(settings.homes[agent.name]))
+    """Every transcript and log that a read might open, without opening any."""
+    if not settings.transcripts:
+        yield from map(Path, stored_files(settings))
     for named in settings.transcripts:
         within = (p for p in named.rglob("*") if ".json" in p.name or _like_a_transcript(p.name))
         nearby = (path for agent in AGENTS.values() for path in agent.reader.companions(named))
         yield from within if named.is_dir() else (named, *nearby)
+    for named in settings.events:
+        yield from log_files(named)
+    if not settings.transcripts and not settings.events:
+        yield from (*stored_runs(settings), *stored_logs(settings))
 
 
 def named_transcripts(

@@ -58,10 +58,6 @@ class Digest(NamedTuple):
     header: Header
 
 
-class _NewerFormatError(ValueError):
-    pass
-
-
 def digest_name(harness: str, session: str) -> str:
     return f"{harness}-{session}{_SUFFIX}"
 
@@ -81,12 +77,9 @@ class History:
             name: stamp for name in names if (stamp := stamp_of(f"{self.folder}{os.sep}{name}"))
         }
 
-    def header(self, name: str) -> Header | None:
-        return self._header(self.folder / name)
-
     def digests(self) -> Iterator[Digest]:
         for path in sorted(self.folder.glob(f"*{_SUFFIX}")):
-            if header := self._header(path):
+            if header := self.header(path):
                 yield Digest(path, header)
 
     def load(self, path: Path, *, whole: bool = True) -> Session | None:
@@ -105,9 +98,10 @@ class History:
     def read_through(self, files: SessionFiles, home: str | None) -> Session:
         """The session as its files have it now, plus any thread whose file has since gone."""
         path = self.folder / digest_name(files.harness, files.id)
-        header = self._header(path) if path.exists() else None
+        header = self.header(path) if path.exists() else None
         too_new = header is None and path.exists()
-        stamps = _stamps(files)
+        # A file that was deleted since it was found has no stamp; reading it will say so.
+        stamps = {name: stamp for name in files.names if (stamp := stamp_of(name))}
         current = READER, rules_stamp(), stamps
         is_current = header and (header.reader, header.redaction, header.stamps) == current
         # Of a long session that is about to be read again, the first line is usually enough.
@@ -117,17 +111,17 @@ class History:
                 self._save(path, replace(header, home=home), stored)
             return stored
         session = read_session(files)
-        if (
-            header
-            and stored
-            and header.format > 1
-            and _may_hold_more(session, stored, header, stamps)
-        ):
-            stored = self.load(path)
+        has_shrunk = False
+        if header and stored:
+            size, was = stamps.get(session.path, (0, 0)), header.stamps.get(stored.path, (0, 0))
+            has_shrunk = size[0] < was[0]
+            if header.format > 1 and (has_shrunk or _threads_read(stored) - _threads_read(session)):
+                stored = self.load(path)
         if stored:
             session = _with_lost_threads(session, stored)
         session = replace(session, first_end=(stored and stored.first_end) or session.ended)
-        if header and stored and _is_lesser_copy(session, stored, header, stamps):
+        # An excerpt of a transcript, or what is left of one, must not replace the whole.
+        if stored and has_shrunk and len(session.main.events) < len(stored.main.events):
             if session.path == stored.path:
                 advice = f"The fuller digest is kept; `reflect-build forget {session.id}` drops it."
                 self._note(Path(session.path), f"is shorter than when it was last read. {advice}")
@@ -144,18 +138,17 @@ class History:
             self._save(path, header, session)
         return session
 
-    def _header(self, path: Path) -> Header | None:
+    def header(self, path: Path) -> Header | None:
         try:
             with gzip.open(path) as file:
                 line = file.readline()
             if msgspec.json.decode(line, type=_Version).format > FORMAT:
-                raise _NewerFormatError
+                self._note(path, "was written by a newer reflect-build. Upgrade to read it.")
+                return None
             header = msgspec.json.decode(line, type=Header)
             if header.checksum not in (None, header.right_checksum):
                 raise ValueError("its header does not match its checksum")
             return header
-        except _NewerFormatError:
-            self._note(path, "was written by a newer reflect-build. Upgrade to read it.")
         except _DAMAGE as error:
             self._set_aside(path, error)
         return None
@@ -212,20 +205,8 @@ def _lines_in(path: Path) -> Generator[bytes, None, None]:
             yield from file
 
 
-def _stamps(files: SessionFiles) -> dict[str, tuple[int, int]]:
-    # A file that was deleted since it was found has no stamp; reading it will say so.
-    return {name: stamp for name in files.names if (stamp := stamp_of(name))}
-
-
 def _threads_read(session: Session) -> set[str]:
     return {thread.name for thread in session.threads if thread.events or thread.requests}
-
-
-def _may_hold_more(
-    session: Session, stored: Session, header: Header, stamps: dict[str, FileStamp]
-) -> bool:
-    has_lost_threads = not _threads_read(stored) <= _threads_read(session)
-    return has_lost_threads or _has_shrunk(session, stored, header, stamps)
 
 
 def _with_lost_threads(session: Session, stored: Session) -> Session:
@@ -237,17 +218,3 @@ def _with_lost_threads(session: Session, stored: Session) -> Session:
     kept = [thread for thread in session.threads if thread.name in read]
     threads = tuple(sorted([*kept, *lost], key=lambda thread: thread.kind != "main"))
     return replace(stored if "main" not in read else session, threads=threads)
-
-
-def _is_lesser_copy(
-    session: Session, stored: Session, header: Header, stamps: dict[str, tuple[int, int]]
-) -> bool:
-    """An excerpt of a transcript, or what is left of one, must not replace the whole."""
-    has_less = len(session.main.events) < len(stored.main.events)
-    return has_less and _has_shrunk(session, stored, header, stamps)
-
-
-def _has_shrunk(
-    session: Session, stored: Session, header: Header, stamps: dict[str, FileStamp]
-) -> bool:
-    return stamps.get(session.path, (0, 0))[0] < header.stamps.get(stored.path, (0, 0))[0]

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from reflect_build.agents.files import SessionFiles, TranscriptFile, group_into_sessions
 from reflect_build.cache.results import Cache
 from reflect_build.records.problems import Diagnostic
-from reflect_build.sessions.discovery import identify, named_transcripts, stored_transcripts
+from reflect_build.sessions.discovery import identify, named_transcripts, stored_files
 from reflect_build.sessions.history import History, digest_name
 from reflect_build.sessions.project import Project
 from reflect_build.settings.resolve import Settings
@@ -56,7 +56,7 @@ def holdings_of(settings: Settings, cache: Cache, problems: list[Diagnostic]) ->
         if settings.transcripts:
             named = group_into_sessions(named_transcripts(settings.transcripts, problems, whose))
             return Holdings([holding(files, None) for files in named], [*digests], [], 0)
-        stored = group_into_sessions(stored_transcripts(settings, whose))
+        stored = group_into_sessions(filter(None, map(whose, stored_files(settings))))
     project = Project(settings.root)
     ours = _digests_in_scope(settings, project, history, digests, cache)
     found, elsewhere = [], 0
@@ -81,7 +81,7 @@ def _digests_in_scope(
     """A removed worktree is no longer listed by git, but its digests remember whose they are."""
 
     def folders_of(name: str) -> tuple[str | None, str | None] | None:
-        header = history.header(name)
+        header = history.header(history.folder / name)
         return (header.project, header.home) if header else None
 
     with cache.by_file(

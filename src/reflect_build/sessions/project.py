@@ -5,6 +5,7 @@ import os
 import re
 import sys
 import unicodedata
+from functools import cache
 from pathlib import Path, PurePath, PurePosixPath, PureWindowsPath
 
 from reflect_build.agents.files import HASHED
@@ -19,19 +20,15 @@ class Project:
         self.folders = checkouts if root in checkouts else [*checkouts, root]
         self.home = str(self.folders[0])  # the main checkout, which outlives its worktrees
         self._normalised = {normalise(str(folder)) for folder in self.folders}
-        self._verdicts: dict[str, bool] = {}
+        self.holds = cache(self._holds)
 
-    def holds(self, working_folder: str | None) -> bool:
+    def _holds(self, working_folder: str | None) -> bool:
         if not working_folder:
             return False
         if working_folder.startswith(HASHED):
             digests = (hashlib.sha256(os.fsencode(folder)).hexdigest() for folder in self.folders)
             return working_folder.removeprefix(HASHED) in digests
-        if working_folder not in self._verdicts:
-            self._verdicts[working_folder] = self._holds(normalise(working_folder))
-        return self._verdicts[working_folder]
-
-    def _holds(self, folder: PurePath) -> bool:
+        folder = normalise(working_folder)
         for ancestor in (folder, *folder.parents):
             if ancestor in self._normalised:
                 return True

@@ -138,16 +138,13 @@ class Shelf:
             return [group[0][1].card]
         members = [(holding, digest_of(entry.card.stamp, stamps)) for holding, entry in group]
         self._groups |= {stamp: members for _, stamp in members}
-        return [
-            cache.get(_SHARED, holding.digest, stamp, Card)
-            or cache.put(
-                _SHARED,
-                holding.digest,
-                stamp,
-                replace(Card.of(self.open(replace(entry.card, stamp=stamp))), stamp=stamp),
-            )
-            for (holding, stamp), (_, entry) in zip(members, group, strict=True)
-        ]
+        cards = []
+        for (holding, stamp), (_, entry) in zip(members, group, strict=True):
+            if (card := cache.get(_SHARED, holding.digest, stamp, Card)) is None:
+                own = Card.of(self.open(replace(entry.card, stamp=stamp)))
+                card = cache.put(_SHARED, holding.digest, stamp, replace(own, stamp=stamp))
+            cards.append(card)
+        return cards
 
     def _open_group(self, group: Sequence[tuple[Holding, bytes]]) -> None:
         sessions = []

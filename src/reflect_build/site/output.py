@@ -88,7 +88,8 @@ class SiteFolder:
         gone = sorted(earlier - names)
         folders = {posixpath.dirname(name): name for name in (*staged, *gone)}
         for name in folders.values():
-            _check_inside(out, name)
+            if not (path := out / name).parent.resolve().is_relative_to(out):
+                raise ReflectError("leads outside the site", f"Delete {out} and build again.", path)
         # Listed first, so that an interrupted build leaves nothing that the next cannot remove.
         _list(out, earlier | names)
         if not self._public:
@@ -167,11 +168,6 @@ def _holds(path: Path, content: bytes) -> bool:
 
 def _waiting_name(name: str) -> str:
     return digest_of(name).hex()
-
-
-def _check_inside(out: Path, name: str) -> None:
-    if not (out / name).parent.resolve().is_relative_to(out):
-        raise ReflectError("leads outside the site", f"Delete {out} and build again.", out / name)
 
 
 def _clear_staging(out: Path) -> None:

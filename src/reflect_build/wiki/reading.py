@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Iterator, Sequence
 from functools import lru_cache
+from itertools import pairwise
 
 from markdown_it.token import Token
 
@@ -11,13 +12,15 @@ from reflect_build.wiki.page import Page
 from reflect_build.wiki.syntax.anchors import Anchors, mark_anchors
 from reflect_build.wiki.syntax.markdown import MOST_NESTING, TOO_DENSE, with_our_line_ends
 from reflect_build.wiki.syntax.obsidian import page_parser, without_comments
+from reflect_build.wiki.syntax.references import Reference, in_tokens
 from reflect_build.wiki.vault import Wiki
-from reflect_build.wiki.withheld import KindOf, veil_headings, without_entries
 
 _PAGES_HELD = 4
 _MARKED_UP = re.compile(r"[*\\&]|__")
 _WORDS = ("text", "code_inline", "softbreak", "hardbreak")
 _LONGEST_NAME = 100  # of a secret
+KindOf = Callable[[Reference], str]  # of a link's target
+_ENTRIES = ("list_item_open", "tr_open")
 
 
 class Reader:
@@ -41,11 +44,11 @@ class Reader:
         wiki = self._wiki
         if wiki.withheld_folders and page.name in (wiki.index, wiki.log):
             is_log = page.name == wiki.log
-            text = without_entries(text, page.name, self._kind_of, by_section=is_log)
+            text = _without_entries(text, page.name, self._kind_of, by_section=is_log)
         tokens = page_parser().parse(redact_in_place(text))
         redact_as_read(tokens, redact_in_place)
         if wiki.withheld_folders:
-            veil_headings(tokens, page.name, self._kind_of)
+            _veil_headings(tokens, page.name, self._kind_of)
         for line in _too_deep(tokens):
             cause = f"lists or quotes are nested over {MOST_NESTING // 2 - 1} deep"
             page.report(line, f"{cause}, and what follows is not shown. Flatten them.")
@@ -77,3 +80,37 @@ def _too_deep(tokens: Sequence[Token]) -> Iterator[int]:
         if is_container and token.level >= MOST_NESTING - 1 and token.map:
             yield token.map[0] + 1
             return
+
+
+def _veil_headings(tokens: Sequence[Token], name: str, kind_of: KindOf) -> None:
+    """A link in a heading would put the page's name into the heading's anchor."""
+    for opening, inline in pairwise(tokens):
+        links = in_tokens([inline], name) if opening.type == "heading_open" else ()
+        if any(kind_of(reference) == "withheld" for reference, _ in links):
+            inline.children = [Token("text", "", 0, content="About a private page")]
+
+
+def _without_entries(text: str, name: str, kind_of: KindOf, *, by_section: bool) -> str:
+    """Blank each bullet, row or paragraph with such a link; in the log, its whole section.
+
+    An entry whose page is gone goes too, since nothing says that the page was not private.
+    """
+    lines, tokens = text.split("\n"), page_parser().parse(text)
+    starts = [t.map[0] for t in tokens if t.map and t.type == "heading_open" and t.tag != "h1"]
+    ends = dict(zip(starts, [*starts[1:], len(lines)], strict=False))
+    section: list[int] | None = None
+    opened: list[Token] = []
+    for token in tokens:
+        if token.nesting > 0:
+            opened.append(token)
+        elif token.nesting < 0:
+            opened.pop()
+        if by_section and token.map and token.type == "heading_open" and token.map[0] in ends:
+            section = [token.map[0], ends[token.map[0]]]
+        kinds = {kind_of(reference) for reference, _ in in_tokens([token], name)}
+        entry = next((t for t in reversed(opened) if t.type in _ENTRIES), token)
+        if "withheld" in kinds or ("dead" in kinds and (by_section or entry is not token)):
+            first, end = section or entry.map or (0, 0)
+            is_row = entry.type == "tr_open" and not section  # a blank line would end its table
+            lines[first:end] = ["| |" if is_row else ""] * (end - first)
+    return "\n".join(lines)

@@ -9,9 +9,10 @@ from datetime import datetime
 
 import msgspec
 from msgspec import Raw, Struct
+from msgspec.structs import replace
 
 from reflect_build.agents.claude.metering import SYNTHETIC, requests_in
-from reflect_build.agents.claude.schema import Block, Embedded, Message, Progress, Record, Usage
+from reflect_build.agents.claude.schema import Block, Embedded, Message, Progress, Record
 from reflect_build.agents.claude.tools import TOOLSET
 from reflect_build.agents.claude.transcript import (
     BOOKKEEPING,
@@ -23,7 +24,7 @@ from reflect_build.agents.claude.transcript import (
 from reflect_build.agents.jsonl import numbered_lines
 from reflect_build.agents.threads import Place, ThreadBuilder
 from reflect_build.records.clock import parse_time
-from reflect_build.records.session import Call, Notice, NoticeKind, Reply, Result
+from reflect_build.records.session import Notice, NoticeKind, Reply, Result
 
 _NULL = Raw(b"null")
 
@@ -57,9 +58,7 @@ class _Response(Struct, gc=False):
     line: int
     timestamp: object
     is_sidechain: bool | None
-    model: str | None
-    stop_reason: str | None
-    usage: Usage | None
+    message: Message  # without its content
     progress: tuple[int, bool]
 
 
@@ -133,14 +132,11 @@ class Outline(Transcript):
             return False
         progress = usage.output_tokens or 0, message.stop_reason is not None
         known = self._responses.get(key)
-        if known is None:
+        if known is None or progress > known.progress:
+            billed = Message(key, message.model, None, message.stop_reason, usage)
             first = line, record.timestamp, record.is_sidechain
-            self._responses[key] = _Response(
-                *first, message.model, message.stop_reason, usage, progress
-            )
-        elif progress > known.progress:
-            known.model, known.stop_reason = message.model, message.stop_reason
-            known.usage, known.progress = usage, progress
+            known = self._responses.setdefault(key, _Response(*first, billed, progress))
+            known.message, known.progress = billed, progress
         for block in blocks:
             if isinstance(block, str):
                 return False
@@ -164,9 +160,11 @@ class Outline(Transcript):
             key = block.tool_use_id
             if not key or (tool := self._tools.get(key)) is None:
                 continue
-            if block.is_error or tool in _ASKING or key in self._settled:
+            if block.is_error or TOOLSET.action_of(tool) == "ask" or key in self._settled:
                 # So that the full reader knows what was refused or answered.
-                self._own.add(_call(key, tool, line, is_settled=key in self._settled))
+                call = TOOLSET.call(tool, {}, "", {"key": key, "line": line, "at": None})
+                ok = Result(line=line, at=None, outcome="ok", text="")
+                self._own.add(replace(call, result=ok) if key in self._settled else call)
             else:
                 routine += 1
                 self._settled.add(key)
@@ -192,15 +190,13 @@ class Outline(Transcript):
             self._inline.append(inline := ThreadBuilder(self.path, subagent="inline"))
         for key, response in self._responses.items():
             thread = inline if response.is_sidechain else own
-            for request in requests_in(
-                response, key, response.line, parse_time(response.timestamp)
-            ):
+            at = parse_time(response.timestamp)
+            for request in requests_in(response.message, key, response.line, at):
                 thread.meter(request)
         self._responses.clear()
 
 
 _SKIM = msgspec.json.Decoder(_Record)
-_ASKING = TOOLSET.tools_that("ask")
 _COUNTERS: dict[str, Callable[[Outline, _Record, int], bool]] = {
     "assistant": Outline._count_response,
     "user": Outline._count_results,
@@ -214,18 +210,4 @@ def _needs_its_bulk(record: _Record) -> bool:
     blocks = record.message and record.message.content
     return isinstance(blocks, list) and any(
         isinstance(block, Block) and block.type in ("tool_use", "tool_result") for block in blocks
-    )
-
-
-def _call(key: str, tool: str, line: int, *, is_settled: bool) -> Call:
-    return Call(
-        key=key,
-        line=line,
-        at=None,
-        tool=tool,
-        action=TOOLSET.action_of(tool),
-        target="",
-        arguments={},
-        request="",
-        result=Result(line=line, at=None, outcome="ok", text="") if is_settled else None,
     )

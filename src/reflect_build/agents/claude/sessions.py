@@ -78,7 +78,7 @@ def outline_session(files: SessionFiles, *, keyed: bool) -> Session:
         threads += [replace(own, events=own.events + outline.stand_ins) if keyed else own, *inline]
     session = _session(files, outlines, threads)
     # Without its replayed part, a session may open with any turn.
-    titular = {id(turn) for turn in (session.turns if keyed else _first_turns(session))}
+    titular = set(map(id, session.turns if keyed else [*session.turns[:1], session.opening]))
 
     def kept(turn: Turn) -> Turn:
         return replace(turn, text=_opening_of(turn) if id(turn) in titular else "", question="")
@@ -89,10 +89,6 @@ def outline_session(files: SessionFiles, *, keyed: bool) -> Session:
         threads=(replace(threads[0], events=tuple(events)), *threads[1:]),
         logged=() if keyed else tuple([time for outline in outlines for time in outline.span]),
     )
-
-
-def _first_turns(session: Session) -> list[Turn | None]:
-    return [*session.turns[:1], session.opening]
 
 
 def _opening_of(turn: Turn) -> str:

@@ -64,7 +64,7 @@ def judge_result(
     record: Record, block: Block, text: str, action: Action
 ) -> tuple[Outcome, OwnerWords | None]:
     if not block.is_error:
-        return "ok", _answers(record) if action == "ask" else None
+        return "ok", answers_in(record) if action == "ask" else None
     if text.startswith(_REFUSED) or record.tool_denial_kind == "user-rejected":
         return "rejected", _stated_reason(text)
     if record.tool_denial_kind or _POLICY.match(text):
@@ -78,10 +78,6 @@ def judge_result(
     if action in ("shell", "edit", "ask") and _is_bare_reason(text, record.version):
         return "rejected", OwnerWords("rejection", text, heuristic=True)
     return "failed", None
-
-
-def has_answers(record: Record) -> bool:
-    return _answers(record) is not None
 
 
 def is_dispatch(record: Record, tool: str) -> bool:
@@ -112,7 +108,7 @@ def _is_bare_reason(text: str, version: str | None) -> bool:
     )
 
 
-def _answers(record: Record) -> OwnerWords | None:
+def answers_in(record: Record) -> OwnerWords | None:
     report = record.report
     if not isinstance(report, ToolReport) or not isinstance(report.answers, dict):
         return None

@@ -70,6 +70,8 @@ class _Submission(NamedTuple):
 class Transcript:
     """One file's threads, and what it says about its session."""
 
+    _keep = staticmethod(keep)
+
     def __init__(self, path: str, session_id: str, *, of_subagent: bool) -> None:
         self.path = path
         self._name = path.rpartition(os.sep)[2]
@@ -105,10 +107,6 @@ class Transcript:
         given = self._titles.get("custom-title") or self._titles.get("ai-title")
         title = given or (ours and ours[-1])
         return shorten(redact(title), 200) if title else ""
-
-    @staticmethod
-    def _keep(text: str, limit: int) -> str:
-        return keep(text, limit)
 
     def _read(self) -> None:
         for line, record in RECORDS.read(self.path, self.diagnostics):
@@ -167,12 +165,11 @@ class Transcript:
         elif thread.kind != "main":
             thread.add(self._notice("brief", heard.text, place))
         else:
-            self._submit(
-                record, Turn(kind=heard.kind, text=self._keep(heard.text, TURN_LIMIT), **place)
-            )
+            self._submit(record, heard, place)
 
-    def _submit(self, record: Record, turn: Turn) -> None:
+    def _submit(self, record: Record, said: Said, place: Place) -> None:
         """One submission can span records chained at one instant: an image, then its text."""
+        turn = Turn(kind=said.kind, text=self._keep(said.text, TURN_LIMIT), **place)
         last = self._submission
         first = self._own.events.get(last.key) if last else None
         chained = last and last.uuid and (last.uuid, last.at) == (record.parent_uuid, turn.at)
@@ -192,7 +189,7 @@ class Transcript:
             line=place["line"],
             at=place["at"],
             tool="unrecorded call",
-            action="ask" if tools.has_answers(record) else "other",
+            action="ask" if tools.answers_in(record) else "other",
             target="",
             arguments={},
             request="",
@@ -209,10 +206,8 @@ class Transcript:
         thread.settle(call, call.result or result)  # a replay must not move the first result
         # The owner answers a sub-agent's permission prompts too.
         if words:
-            said, question = (
-                self._keep(words.text, TURN_LIMIT),
-                self._keep(words.question, TOOL_LIMIT),
-            )
+            said = self._keep(words.text, TURN_LIMIT)
+            question = self._keep(words.question, TOOL_LIMIT)
             heuristic = words.heuristic
             self._own.add(
                 Turn(kind=words.kind, text=said, question=question, heuristic=heuristic, **place)
@@ -260,11 +255,7 @@ class Transcript:
             heard = classify_blocks(blocks_of(attachment.prompt))
             by_owner = not attachment.origin or attachment.origin.kind == "human"
             typed = attachment.command_mode == "prompt" and by_owner and not attachment.is_meta
-            if (
-                typed
-                and thread.kind == "main"
-                and (turn := _queued(attachment.prompt, place, self._keep))
-            ):
+            if typed and thread.kind == "main" and (turn := self._queued(attachment.prompt, place)):
                 thread.add(turn)
                 self._queue.recorded(turn)
             elif heard:
@@ -275,8 +266,17 @@ class Transcript:
             return
         text = text_of(blocks_of(record.content))
         key = f"queue:{record.timestamp}:{fingerprint(text)}"
-        turn = _queued(record.content, {**place, "key": key}, self._keep)
+        turn = self._queued(record.content, {**place, "key": key})
         self._queue.replay(record.operation, turn, has_content=bool(text))
+
+    def _queued(self, content: Content, place: Place) -> Turn | None:
+        heard = classify_blocks(blocks_of(content))
+        if not isinstance(heard, Said):
+            return None
+        name = heard.text.partition(" ")[0]
+        is_command = name.startswith("/") and "/" not in name[1:]
+        text = self._keep(heard.text, TURN_LIMIT)
+        return Turn(kind="command" if is_command else "queued", text=text, **place)
 
     def _system(self, record: Record, place: Place) -> None:
         thread = self._thread(record)
@@ -290,9 +290,7 @@ class Transcript:
         elif record.subtype == "local_command" and thread.kind == "main":
             heard = classify_blocks(blocks_of(record.content))
             if isinstance(heard, Said) and heard.kind == "command":
-                self._submit(
-                    record, Turn(kind="command", text=self._keep(heard.text, TURN_LIMIT), **place)
-                )
+                self._submit(record, heard, place)
 
     def _compaction(self, metadata: CompactMetadata, place: Place) -> Compaction:
         named = metadata.preserved_messages.uuids if metadata.preserved_messages else []
@@ -336,13 +334,3 @@ _HANDLERS: dict[str, Callable[[Transcript, Record, Place], None]] = {
     "custom-title": Transcript._title,
 }
 RECORD_TYPES = BOOKKEEPING | _HANDLERS.keys()
-
-
-def _queued(content: Content, place: Place, keep: Callable[[str, int], str]) -> Turn | None:
-    heard = classify_blocks(blocks_of(content))
-    if not isinstance(heard, Said):
-        return None
-    name = heard.text.partition(" ")[0]
-    is_command = name.startswith("/") and "/" not in name[1:]
-    text = keep(heard.text, TURN_LIMIT)
-    return Turn(kind="command" if is_command else "queued", text=text, **place)

@@ -6,7 +6,6 @@ interface showed it (`event_msg`). Turns and replies come from the second, calls
 
 import re
 from collections import Counter
-from datetime import datetime
 from pathlib import Path
 
 from reflect_build.agents.codex import tools
@@ -24,7 +23,16 @@ from reflect_build.agents.threads import (
 )
 from reflect_build.records.clock import parse_time
 from reflect_build.records.problems import Diagnostic
-from reflect_build.records.session import Compaction, Notice, Reply, Result, Thread, Turn
+from reflect_build.records.session import (
+    Compaction,
+    Notice,
+    NoticeKind,
+    Reply,
+    Result,
+    Thread,
+    Turn,
+    TurnKind,
+)
 from reflect_build.records.usage import Request, Tokens
 from reflect_build.text.plain import fingerprint, one_line, shorten
 from reflect_build.text.redact import keep, redact
@@ -58,7 +66,8 @@ class Rollout:
         unknown = UnknownRecords(path)
         for line, record in RECORDS.read(path, self.diagnostics):
             self.tally["records"] += 1
-            if not self._take(record, line, parse_time(record.timestamp)):
+            self._line, self._at = line, parse_time(record.timestamp)  # of the record in hand
+            if not self._take(record):
                 unknown.note(record.type, line)
         self.diagnostics += unknown.diagnostics()
 
@@ -66,28 +75,28 @@ class Rollout:
     def thread(self) -> Thread:
         return self._thread.build(after_line=self._replayed_until)
 
-    def _take(self, record: Record, line: int, at: datetime | None) -> bool:
+    def _take(self, record: Record) -> bool:
         """Whether the record was of a known type."""
         payload = record.payload or record
         self._turn_id = payload.turn_id or self._turn_id
         if record.type == "turn_context":
             self._model = one_line(payload.model or self._model)
         elif record.type == "event_msg":
-            self._shown(payload, line, at)
+            self._shown(payload)
         elif record.type == "compacted":
-            self._compacted(payload, line, at)
+            self._compacted(payload)
         elif payload.type in _CALLS:
-            self._call(payload, line, at)
+            self._call(payload)
         elif payload.type.endswith("_call_output"):
-            self._output(payload, line, at)
+            self._output(payload)
         elif payload.type == "message":
-            self._seen_by_model(payload, line, at, is_only_layer=record.payload is None)
+            self._seen_by_model(payload, is_only_layer=record.payload is None)
         else:
             kind = record.record_type or record.type
             return kind in (*_BOOKKEEPING, "response_item") or record.header is not None
         return True
 
-    def _compacted(self, payload: Payload, line: int, at: datetime | None) -> None:
+    def _compacted(self, payload: Payload) -> None:
         """The replacement history repeats the prompts that stay in the model's context."""
         history = payload.replacement_history or ()
         kept = Counter(
@@ -98,57 +107,54 @@ class Rollout:
             if isinstance(turn, Turn) and kept[turn.text]:
                 kept[turn.text] -= 1
                 lines.append(turn.line)
-        place = self._place("compacted", line, at)
-        self._thread.add(Compaction(kept_lines=tuple(sorted(lines)), **place))
+        self._thread.add(Compaction(kept_lines=tuple(sorted(lines)), **self._place("compacted")))
 
-    def _shown(self, event: Payload, line: int, at: datetime | None) -> None:
+    def _shown(self, event: Payload) -> None:
         item = event.item.type if event.type == "item_completed" and event.item else ""
         text = text_of_parts(event.item.content if item and event.item else event.message)
         if event.type == "user_message" or item == "UserMessage":
-            self._said(text or (IMAGE_ONLY if event.images else ""), event.type, line, at)
+            self._said(text or (IMAGE_ONLY if event.images else ""), event.type)
         elif (event.type == "agent_message" or item == "AgentMessage") and text.strip():
             if not self._is_echo(text, event.type):
-                self._thread.add(Reply(text=keep(text, REPLY_LIMIT), **self._place(text, line, at)))
+                self._thread.add(Reply(text=keep(text, REPLY_LIMIT), **self._place(text)))
         elif event.type == "token_count":
-            self._meter(event, line, at)
+            self._meter(event)
         elif event.type == "turn_aborted" and event.reason == "interrupted":
-            self._thread.add(Notice(kind="interruption", **self._place("aborted", line, at)))
+            self._thread.add(Notice(kind="interruption", **self._place("aborted")))
         elif event.type in ("error", "stream_error"):
-            place = self._place(text, line, at)
-            self._thread.add(Notice(kind="api_error", text=keep(text, TOOL_LIMIT), **place))
+            self._notice("api_error", text)
         elif event.type == "thread_name_updated":
             self.title = shorten(redact(event.thread_name or ""), 200)
 
-    def _seen_by_model(
-        self, message: Payload, line: int, at: datetime | None, *, is_only_layer: bool
-    ) -> None:
+    def _seen_by_model(self, message: Payload, *, is_only_layer: bool) -> None:
         text = text_of_parts(message.content).strip()
         self.tally["meta"] += message.role == "developer" or bool(_INJECTED.match(text))
         if message.role == "user" and text.startswith("<user_shell_command>"):
             command = keep(text.partition("<command>")[2].partition("</command>")[0], TURN_LIMIT)
             if not self._is_subagent:
-                self._thread.add(Turn(kind="shell", text=command, **self._place(text, line, at)))
+                self._thread.add(Turn(kind="shell", text=command, **self._place(text)))
         elif message.role == "user" and text.startswith("<subagent_notification>"):
-            place = self._place(text, line, at)
-            self._thread.add(Notice(kind="report", text=keep(text, TOOL_LIMIT), **place))
+            self._notice("report", text)
         elif is_only_layer and message.role == "user":
-            self._said(text, "message", line, at)
+            self._said(text, "message")
         elif is_only_layer and message.role == "assistant" and text:
-            self._thread.add(Reply(text=keep(text, REPLY_LIMIT), **self._place(text, line, at)))
+            self._thread.add(Reply(text=keep(text, REPLY_LIMIT), **self._place(text)))
 
-    def _said(self, text: str, form: str, line: int, at: datetime | None) -> None:
+    def _said(self, text: str, form: str) -> None:
         text = _request_in(text)
         if not text or _INJECTED.match(text) or self._is_echo(text, form):
             return
-        place = self._place(text, line, at)
         # The owner picks a stock request from a menu, but the words are Codex's.
         if self._is_subagent or _STOCK_REQUEST.match(text):
-            self._thread.add(Notice(kind="brief", text=keep(text, TOOL_LIMIT), **place))
+            self._notice("brief", text)
         else:
-            said = keep(text, TURN_LIMIT)
-            self._thread.add(
-                Turn(kind="headless" if self._headless else "prompt", text=said, **place)
-            )
+            self._turn("headless" if self._headless else "prompt", text)
+
+    def _turn(self, kind: TurnKind, text: str) -> None:
+        self._thread.add(Turn(kind=kind, text=keep(text, TURN_LIMIT), **self._place(text)))
+
+    def _notice(self, kind: NoticeKind, text: str) -> None:
+        self._thread.add(Notice(kind=kind, text=keep(text, TOOL_LIMIT), **self._place(text)))
 
     def _is_echo(self, text: str, form: str) -> bool:
         """Some versions write a message in both of its forms, one after the other."""
@@ -157,28 +163,27 @@ class Rollout:
         self._last_said = ("", "") if is_echo else (text, form)
         return is_echo
 
-    def _call(self, payload: Payload, line: int, at: datetime | None) -> None:
-        place: Place = {"key": self._call_key(payload, line), "line": line, "at": at}
+    def _call(self, payload: Payload) -> None:
+        place: Place = {"key": self._call_key(payload), "line": self._line, "at": self._at}
         call = tools.TOOLSET.call(
             payload.name or payload.type, tools.arguments_of(payload), "", place
         )
         self._thread.add(call)
         self._unbilled.append(call.key)
         if payload.type == "web_search_call":  # it runs on the server, and has no output record
-            self._thread.settle(call, Result(line=line, at=at, outcome="ok", text=""))
+            self._thread.settle(call, Result(line=self._line, at=self._at, outcome="ok", text=""))
 
-    def _output(self, payload: Payload, line: int, at: datetime | None) -> None:
-        if (call := self._thread.call(self._call_key(payload, line))) is None:
+    def _output(self, payload: Payload) -> None:
+        if (call := self._thread.call(self._call_key(payload))) is None:
             return
         outcome, text = tools.judge_output(payload.output)
         self._thread.settle(
-            call, Result(line=line, at=at, outcome=outcome, text=keep(text, TOOL_LIMIT))
+            call, Result(line=self._line, at=self._at, outcome=outcome, text=keep(text, TOOL_LIMIT))
         )
         if call.action == "ask" and (answer := tools.answers_in(payload.output)):
-            said = keep(answer, TURN_LIMIT)
-            self._thread.add(Turn(kind="answer", text=said, **self._place(answer, line, at)))
+            self._turn("answer", answer)
 
-    def _meter(self, event: Payload, line: int, at: datetime | None) -> None:
+    def _meter(self, event: Payload) -> None:
         """Readings are repeated, and the running total can drop: only a change is a request."""
         if event.info is None:
             return
@@ -190,19 +195,19 @@ class Rollout:
         written = min(used.cache_write_input_tokens, used.input_tokens - cached)
         tokens = Tokens(used.input_tokens - cached - written, written, cached, used.output_tokens)
         if tokens.total:
-            place = self._place(f"usage {total}", line, at)
+            place = self._place(f"usage {total}")
             self._thread.meter(Request(model=self._model, tokens=tokens, **place))
             self._thread.attribute(self._unbilled, place["key"])
             self._unbilled = []
 
-    def _call_key(self, payload: Payload, line: int) -> str:
-        return f"{self._lineage}:{payload.call_id or f'{self._thread.path}:{line}'}"
+    def _call_key(self, payload: Payload) -> str:
+        return f"{self._lineage}:{payload.call_id or f'{self._thread.path}:{self._line}'}"
 
-    def _place(self, content: str, line: int, at: datetime | None) -> Place:
+    def _place(self, content: str) -> Place:
         """Codex gives events no id, so they are known by what they hold."""
         name = f"{self._lineage}:{fingerprint(f'{self._turn_id} {content}')}"
         self._occurrences[name] += 1
-        return {"key": f"{name}:{self._occurrences[name]}", "line": line, "at": at}
+        return {"key": f"{name}:{self._occurrences[name]}", "line": self._line, "at": self._at}
 
 
 def _request_in(message: str) -> str:

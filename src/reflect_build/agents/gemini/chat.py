@@ -88,12 +88,8 @@ class Chat:
                 self.builder.add(Reply(text=keep(text, REPLY_LIMIT), **place))
             if used := message.tokens:
                 cached = min(used.cached or 0, used.input)
-                tokens = Tokens(
-                    used.input - cached + (used.tool or 0),
-                    0,
-                    cached,
-                    used.output + (used.thoughts or 0),
-                )
+                fresh = used.input - cached + (used.tool or 0)
+                tokens = Tokens(fresh, 0, cached, used.output + (used.thoughts or 0))
                 self.builder.meter(
                     Request(model=one_line(message.model or "unknown"), tokens=tokens, **place)
                 )
@@ -121,10 +117,8 @@ class Chat:
             self.builder.add(call)
         text = output_of(recorded)
         if call.result is None and (outcome := _outcome(recorded.status, text)):
-            line, at = (
-                max(call.line, self._line_of(text, place["line"])),
-                parse_time(recorded.timestamp),
-            )
+            line = max(call.line, self._line_of(text, place["line"]))
+            at = parse_time(recorded.timestamp)
             self.builder.settle(
                 call, Result(line=line, at=at, outcome=outcome, text=keep(text, TOOL_LIMIT))
             )

@@ -49,8 +49,7 @@ def named_logs(paths: Iterable[Path]) -> Logs:
             message += " or hypothesis store"
             problems.append(Diagnostic(str(named), None, message))
         files += found
-    logs = _gathered(map(_read, dict.fromkeys(files)))
-    return logs._replace(problems=problems + logs.problems)
+    return _gathered(map(_read, dict.fromkeys(files)), problems)
 
 
 def discovered_logs(settings: Settings, sessions: set[str] | None) -> Logs:
@@ -68,8 +67,7 @@ def discovered_logs(settings: Settings, sessions: set[str] | None) -> Logs:
         if path not in stores
     ]
     files = _recognised((f for s in stores for f in log_files(s) if _is_within(f, s)), missing)
-    logs = _gathered((*ours, *map(_read, stored_logs(settings)), *map(_read, files)))
-    return logs._replace(problems=missing + logs.problems)
+    return _gathered((*ours, *map(_read, stored_logs(settings)), *map(_read, files)), missing)
 
 
 def stored_runs(settings: Settings) -> list[Path]:
@@ -150,8 +148,8 @@ def _read(path: Path) -> Logs:
     return logs
 
 
-def _gathered(parts: Iterable[Logs]) -> Logs:
-    whole = Logs([], [], [], Stores(), [])
+def _gathered(parts: Iterable[Logs], problems: Iterable[Diagnostic] = ()) -> Logs:
+    whole = Logs([], [], [], Stores(), [*problems])
     for part in parts:
         # Two logs can hold one firing, but a log that repeats a line means it.
         earlier = set(map(_identity, whole.guidance)) if part.guidance else set()

@@ -1,10 +1,10 @@
 """Reading focus logs, and ActivityWatch exports as the same thing."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from datetime import datetime, timedelta
 from itertools import pairwise
 from pathlib import Path
-from typing import Literal
+from typing import Literal, get_args
 
 import msgspec
 from msgspec import Struct, field
@@ -18,9 +18,8 @@ from reflect_build.text.plain import shorten
 from reflect_build.text.redact import redact
 
 LONGEST_EVENT_S = 1e8
-_KINDS: dict[str, Literal["start", "window", "verdict", "end"]] = {
-    kind: kind for kind in ("start", "window", "verdict", "end")
-}
+_Kind = Literal["start", "window", "verdict", "end"]
+_KINDS: dict[str, _Kind] = {kind: kind for kind in get_args(_Kind)}
 
 
 class _Line(Struct):
@@ -63,16 +62,14 @@ def read_focus_logs(path: Path, problems: list[Diagnostic]) -> Iterator[FocusLog
             continue
         if kind == "start":
             yield from [replace(log, events=tuple(events))] if events else []
-            events, log = (
-                [],
-                FocusLog(
-                    session=line.session or path.stem,
-                    path=str(path),
-                    events=(),
-                    next_action=_text(line.next_action),
-                    success_condition=_text(line.success_condition),
-                    allow=tuple(line.allow or ()),
-                ),
+            events = []
+            log = FocusLog(
+                session=line.session or path.stem,
+                path=str(path),
+                events=(),
+                next_action=_text(line.next_action),
+                success_condition=_text(line.success_condition),
+                allow=tuple(line.allow or ()),
             )
         log = replace(log, outcome=_text(line.outcome)) if kind == "end" else log
         window = {"window_class": _text(line.window_class), "title": _text(line.title)}
@@ -82,30 +79,25 @@ def read_focus_logs(path: Path, problems: list[Diagnostic]) -> Iterator[FocusLog
 
 def read_activitywatch(path: Path, problems: list[Diagnostic]) -> Iterator[FocusLog]:
     """A window counts only while the AFK watcher did not say that the owner was away."""
+
+    def warn(message: str) -> None:
+        problems.append(Diagnostic(str(path), None, message))
+
     try:
-        buckets = [
-            bucket
-            for export in JsonLines(_Export).decode(whole_document(path).encode())
-            for bucket in export.buckets.values()
-        ]
+        exports = JsonLines(_Export).decode(whole_document(path).encode())
     except (OSError, ValueError, msgspec.DecodeError, RecursionError) as error:
-        problems.append(
-            Diagnostic(str(path), None, f"is not an ActivityWatch export: {reason_of(error)}")
-        )
+        warn(f"is not an ActivityWatch export: {reason_of(error)}")
         return
-    windows = [
-        span for b in buckets if b.type == "currentwindow" for span in _spans(b, path, problems)
-    ]
-    afk = [span for b in buckets if b.type == "afkstatus" for span in _spans(b, path, problems)]
+    buckets = [bucket for export in exports for bucket in export.buckets.values()]
+    windows = [span for b in buckets if b.type == "currentwindow" for span in _spans(b, warn)]
+    afk = [span for b in buckets if b.type == "afkstatus" for span in _spans(b, warn)]
     if not windows:
-        problems.append(Diagnostic(str(path), None, "has no events of type `currentwindow`"))
-    elif not afk:
-        problems.append(
-            Diagnostic(str(path), None, "has no AFK bucket, so time away counts as present")
-        )
-    edges: list[
-        tuple[datetime, int, int]
-    ] = []  # a time, +1 or -1, and a window's index or -1 for AFK
+        warn("has no events of type `currentwindow`")
+        return
+    if not afk:
+        warn("has no AFK bucket, so time away counts as present")
+    # A time, +1 or -1, and a window's index or -1 for AFK.
+    edges: list[tuple[datetime, int, int]] = []
     spans = [*enumerate(windows), *((-1, span) for span in afk if span[2].get("status") == "afk")]
     for index, (start, end, _) in spans:
         edges += (start, 1, index), (end, -1, index)
@@ -122,26 +114,20 @@ def read_activitywatch(path: Path, problems: list[Diagnostic]) -> Iterator[Focus
             )
         elif following > at:
             events.append(FocusEvent(line=None, at=at, kind="away"))
-    if windows:
-        events.append(FocusEvent(line=None, at=edges[-1][0], kind="end"))
-        yield FocusLog(
-            session=path.stem, path=str(path), events=tuple(events), first_is_classified=True
-        )
+    events.append(FocusEvent(line=None, at=edges[-1][0], kind="end"))
+    yield FocusLog(
+        session=path.stem, path=str(path), events=tuple(events), first_is_classified=True
+    )
 
 
 def _spans(
-    bucket: _Bucket, path: Path, problems: list[Diagnostic]
+    bucket: _Bucket, warn: Callable[[str], None]
 ) -> Iterator[tuple[datetime, datetime, dict[str, object]]]:
     for event in bucket.events:
         if (start := parse_time(event.timestamp)) is None:
-            problems.append(
-                Diagnostic(
-                    str(path), None, f"event skipped: {_text(event.timestamp)!r} is not a time"
-                )
-            )
+            warn(f"event skipped: {_text(event.timestamp)!r} is not a time")
         elif not 0 <= event.duration < LONGEST_EVENT_S:
-            why = f"event skipped: the one at {start} lasts {event.duration:g} seconds"
-            problems.append(Diagnostic(str(path), None, why))
+            warn(f"event skipped: the one at {start} lasts {event.duration:g} seconds")
         elif event.duration:
             yield start, start + timedelta(seconds=event.duration), event.data
 

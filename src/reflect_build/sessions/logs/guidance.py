@@ -76,16 +76,13 @@ def read_guidance(path: Path, problems: list[Diagnostic]) -> Iterator[GuidanceEv
 
 def read_way(way: str, settings: Settings) -> Way | None:
     """From the project's ways, else the user's. An id from a log is never trusted as a path."""
-    for root in (
-        (settings.root / ".claude/ways", settings.homes["claude"] / "hooks/ways")
-        if _WAY_ID.fullmatch(way)
-        else ()
-    ):
+    if not _WAY_ID.fullmatch(way):
+        return None
+    project = settings.root
+    for root in (project / ".claude/ways", settings.homes["claude"] / "hooks/ways"):
         file = root / way / f"{way.rpartition('/')[2]}.md"
         try:
-            is_inside = file.resolve().is_relative_to(settings.root) or not root.is_relative_to(
-                settings.root
-            )
+            is_inside = file.resolve().is_relative_to(project) or not root.is_relative_to(project)
             text = printable(text_of(read_small(file), "replace")) if is_inside else None
         except (OSError, RuntimeError):
             continue

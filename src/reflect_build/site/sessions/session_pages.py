@@ -45,7 +45,7 @@ def session_pages(account: Account, summary: Summary, mentions: Mentions) -> Ite
     path, opening = session_page(summary.id), session.opening
     about = [summary.agent, summary.project, summary.id, opening.text if opening else ""]
     entry = Entry(path, "", summary.title, " · ".join(filter(None, about))[:400], "turns")
-    tables = (*_tables(summary), *_account_tables(account))
+    tables = tuple(_tables(summary, account))
     yield SitePage(path, SESSIONS, summary.title, "session.html", context, tables, (entry,))
     if summary.has_transcript:
         shown = abridged(session, mentions.cited)
@@ -71,25 +71,19 @@ def public_session_page(summary: Summary, mentions: Mentions) -> SitePage:
     """It has no account to show, so it cannot show a transcript's words."""
     path = session_page(summary.id)
     entry = Entry(path, "", summary.title, f"{summary.agent} · {summary.id}", "turns")
-    context = {"summary": summary, "mentions": mentions}
-    return SitePage(
-        path, SESSIONS, summary.title, "session_public.html", context, _tables(summary), (entry,)
-    )
+    context, tables = {"summary": summary, "mentions": mentions}, tuple(_tables(summary))
+    return SitePage(path, SESSIONS, summary.title, "session_public.html", context, tables, (entry,))
 
 
-def _tables(summary: Summary) -> tuple[Table, ...]:
-    pairs = [(summary, row) for row in summary.waste]
-    return (waste_table(f"waste/{summary.id}", pairs),) if pairs else ()
-
-
-def _account_tables(account: Account) -> Iterator[Table]:
-    session = account.session.id
-    if account.by_model:
-        yield tokens_table(f"tokens/{session}", account.by_model)
-    if account.guidance:
-        yield guidance_table(f"guidance/{session}", account.guidance)
-    if account.runs:
-        yield runs_table(f"runs/{session}", account.runs)
+def _tables(summary: Summary, account: Account | None = None) -> Iterator[Table]:
+    if summary.waste:
+        yield waste_table(f"waste/{summary.id}", [(summary, row) for row in summary.waste])
+    if account and account.by_model:
+        yield tokens_table(f"tokens/{summary.id}", account.by_model)
+    if account and account.guidance:
+        yield guidance_table(f"guidance/{summary.id}", account.guidance)
+    if account and account.runs:
+        yield runs_table(f"runs/{summary.id}", account.runs)
 
 
 def _cited_by(account: Account) -> Iterator[Place]:

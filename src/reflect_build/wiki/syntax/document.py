@@ -28,21 +28,17 @@ class Document:
         self._mark = content[: len("".encode(codec))]
         self._encoding = _MARKED.get(self._mark, codec)
         self._errors = "surrogateescape" if self._encoding == "utf-8" else "surrogatepass"
-        self._text = content.removeprefix(self._mark).decode(self._encoding, self._errors)
-        crlf = self._text.count("\r\n")
-        self._newline = "\r\n" if crlf > self._text.count("\n") - crlf else "\n"
+        self.text = content.removeprefix(self._mark).decode(self._encoding, self._errors)
+        crlf = self.text.count("\r\n")
+        self._newline = "\r\n" if crlf > self.text.count("\n") - crlf else "\n"
 
     @property
     def content(self) -> bytes:
-        return self._mark + self._text.encode(self._encoding, self._errors)
-
-    @property
-    def text(self) -> str:
-        return self._text
+        return self._mark + self.text.encode(self._encoding, self._errors)
 
     @property
     def headings(self) -> list[Heading]:
-        return list(headings(parse(self._text)))
+        return list(headings(parse(self.text)))
 
     def section(self, title: str) -> Heading | None:
         wanted = title.casefold()
@@ -71,7 +67,7 @@ class Document:
         after = "".join(lines[after_line:])
         if not after.replace("-", "").strip() and (closer := self._unclosed()):
             text = f"{closer}\n{text}"
-        self._text = before + f"{text}\n".replace("\n", self._newline) + after
+        self.text = before + f"{text}\n".replace("\n", self._newline) + after
 
     def insert_block(self, after_line: int, text: str) -> None:
         """Insert with a blank line on each side that has text."""
@@ -92,12 +88,12 @@ class Document:
 
     def extend_paragraph(self, first_line: int, text: str) -> None:
         """Add to the end of the paragraph or list item that starts on this line."""
-        spans = (token.map for token in parse(self._text) if token.type == "inline" and token.map)
+        spans = (token.map for token in parse(self.text) if token.type == "inline" and token.map)
         last = next((end for start, end in spans if start + 1 == first_line), first_line)
         lines = self._lines()
         kept = lines[last - 1].rstrip("\r\n")
         lines[last - 1] = kept + text + lines[last - 1][len(kept) :]
-        self._text = "".join(lines)
+        self.text = "".join(lines)
 
     def set_field(self, name: str, value: str) -> None:
         """Give a field of the front matter a plain value, keeping any comment after the old one."""
@@ -109,19 +105,19 @@ class Document:
             self.insert_lines(end, f"{name}: {value}")
         else:
             lines[number] = field.sub(f"{name}: {value}", lines[number], count=1)
-            self._text = "".join(lines)
+            self.text = "".join(lines)
 
     def take_lines(self, first: int, last: int) -> str:
         """Cut a block out, with the blank line above it, to be inserted elsewhere."""
         lines = self._lines()
         taken = "".join(lines[first - 1 : last]).replace("\r\n", "\n").rstrip("\n")
         del lines[first - 1 if self.line(first - 1) else max(0, first - 2) : last]
-        self._text = "".join(lines)
+        self.text = "".join(lines)
         return taken
 
     def _unclosed(self) -> str:
         """What ends a code fence or comment that was left open, and would swallow an addition."""
-        text, open_comment = without_comments(with_our_line_ends(split_front_matter(self._text)[1]))
+        text, open_comment = without_comments(with_our_line_ends(split_front_matter(self.text)[1]))
         last = parse(f"\n{text}\n\nend")[-1]
         closers = ["%%"] if open_comment else []
         if last.type == "fence":
@@ -131,4 +127,4 @@ class Document:
         return "\n".join(closers)
 
     def _lines(self) -> list[str]:
-        return re.findall(r"[^\n]*\n|[^\n]+", self._text)
+        return re.findall(r"[^\n]*\n|[^\n]+", self.text)

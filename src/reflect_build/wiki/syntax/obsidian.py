@@ -20,11 +20,6 @@ _COMMENT_OR_NOT = re.compile(r"%%|\\.|(?<!`)(`{1,20}+)(?!`)[^\n]{1,1000}?(?<!`)\
 _EQUALS = ord("=")
 
 
-@cache
-def page_parser() -> MarkdownIt:
-    return new_page_parser()
-
-
 def new_page_parser() -> MarkdownIt:
     parser = new_parser().use(footnote_plugin)
     parser.options["tasklists"] = True
@@ -39,6 +34,9 @@ def new_page_parser() -> MarkdownIt:
     parser.use(gfm_autolink_plugin).disable(["gfm_autolink_www", "gfm_autolink_email"])
     parser.inline.terminator_re = stops
     return parser
+
+
+page_parser = cache(new_page_parser)
 
 
 def without_comments(text: str) -> tuple[str, int | None]:
