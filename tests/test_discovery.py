@@ -98,6 +98,15 @@ def test_pages_survive_the_transcript_until_it_is_forgotten(project):
     assert digests(project) == []
 
 
+def test_a_transcript_that_only_its_digest_leads_to_is_seen_to_go(project):
+    session, installed = started_in(project, project.root)
+    path = installed.rename(project.home / installed.name)
+    project.run("site", "--transcripts", path)
+    assert not api.read(project.settings()).sessions.by_id[session].gone
+    path.unlink()
+    assert api.read(project.settings()).sessions.by_id[session].gone
+
+
 def test_a_surviving_sub_agent_does_not_erase_its_parents_digest(project):
     t = project.transcript()
     t.user("Survey the code")

@@ -1,10 +1,12 @@
 """What a settled hypothesis teaches: the formulas, and the candidates that come of them."""
 
 import shlex
+import subprocess
 import sys
 
 import pytest
 
+from reflect_build.system import git
 from tests.stores import Store, record
 
 STEP = "Always run the smoke tests after finishing a deployment."
@@ -171,6 +173,21 @@ def test_the_chain_has_verbatim_anchors_and_the_wiki_as_it_was(store, project):
         ("The cache copes with any load we have tried.", False)
     ]
     assert found["reflection"]["stale"] == []
+
+
+def test_a_search_that_git_did_not_finish_is_made_again(store, project, monkeypatch):
+    def said():
+        found = store.hypotheses(record(0, 0.9, "CORRECTED"))["h0"]
+        return found["reflection"]["antecedent"]["wiki"]
+
+    project.page("cache.md", "The cache copes with any load we have tried.\n")
+    project.commit("--date", "2026-08-20T12:00:00Z")
+    run_git = git.run_git
+    with monkeypatch.context() as patch:
+        timed_out = subprocess.CompletedProcess([], 1, b"", b"it did not finish in 60 seconds")
+        patch.setattr(git, "run_git", lambda *a: timed_out if "grep" in a else run_git(*a))
+        assert said() == []
+    assert len(said()) == 1
 
 
 def test_a_page_that_still_says_what_proved_wrong_gets_a_conflict_block(store, project):

@@ -2,11 +2,10 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import closing
-from functools import partial
 
 from msgspec.structs import replace
 
-from reflect_build.cache.results import derive
+from reflect_build.cache.results import Cache
 from reflect_build.records import clock
 from reflect_build.records.hypotheses import Hindsight, Hypothesis, Said
 from reflect_build.settings.resolve import Settings
@@ -36,13 +35,15 @@ def hindsight_on(
     passed_over |= wiki.pages_where(is_hypothesis, wiki.pages).keys()
     # A lesson can quote what it finds here.
     passed_over |= {name for name, page in pages.items() if page.is_private}
-    with closing(SearchIndex(pages, settings.cache)) as index:
+    with closing(SearchIndex(pages, settings.cache)) as index, Cache(settings.cache) as cache:
         for hypothesis in hypotheses:
             formed, claim = hypothesis.formed, hypothesis.claim
             commit = next((name for at, name in commits if formed and at <= formed), "")
-            stamp, search = (wiki.folder, commit, claim), partial(_then, wiki, commit, claim)
-            then = derive(settings.cache, "then", hypothesis.id, stamp, list[Said], search)
-            then = [s for s in then if s.page not in passed_over and not wiki.withholds(s.page)]
+            stamp = wiki.folder, commit, claim
+            old = cache.get("then", hypothesis.id, stamp, list[Said])
+            if old is None and (old := _then(wiki, commit, claim)) is not None:
+                cache.put("then", hypothesis.id, stamp, old)
+            then = [s for s in old or () if not (s.page in passed_over or wiki.withholds(s.page))]
             now = [said for said in _now(index, claim) if said.page not in passed_over]
             found[hypothesis.id] = Hindsight(
                 commit=commit[:10],
@@ -66,10 +67,13 @@ def _now(index: SearchIndex, claim: str) -> list[Said]:
     return _closest(claim, (Said(page=p.page, line=p.line, text=p.text) for p in passages))
 
 
-def _then(wiki: Wiki, commit: str, claim: str) -> list[Said]:
+def _then(wiki: Wiki, commit: str, claim: str) -> list[Said] | None:
+    """None if git gave no answer, so that it is asked again."""
     terms = set(terms_in(claim))
     telling = sorted(terms, key=lambda term: (-len(term), term))[:8]
-    lines = lines_in_commit(wiki.folder, commit, telling) if commit and telling else ()
+    lines = lines_in_commit(wiki.folder, commit, telling) if commit and telling else []
+    if lines is None:
+        return None
     likely = (
         each
         for each in lines

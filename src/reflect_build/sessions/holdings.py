@@ -33,6 +33,12 @@ class Holdings(NamedTuple):
     elsewhere: int  # other projects' sessions
 
 
+class _Origin(NamedTuple):
+    project: str | None
+    home: str | None
+    transcript: str
+
+
 def is_excluded(folder: str | None, settings: Settings) -> bool:
     return any(fnmatch(folder or "", pattern) for pattern in settings.exclude)
 
@@ -66,8 +72,9 @@ def holdings_of(settings: Settings, cache: Cache, problems: list[Diagnostic]) ->
             found.append(holding(files, project.home if is_here else None))
         else:
             elsewhere += bool(files.main_file and files.project)
-    left = sorted(ours - {each.digest for each in found})
-    found += (Holding(name, None, None, (), digests[name]) for name in left)
+    left = sorted(ours.keys() - {each.digest for each in found})
+    # Its transcript may still be where it was read, outside the agent's folder.
+    found += (Holding(name, None, None, (stamp_of(ours[name]),), digests[name]) for name in left)
     return Holdings(found, [*digests], project.folders, elsewhere)
 
 
@@ -77,21 +84,20 @@ def _digests_in_scope(
     history: History,
     digests: dict[str, FileStamp],
     cache: Cache,
-) -> set[str]:
-    """A removed worktree is no longer listed by git, but its digests remember whose they are."""
+) -> dict[str, str]:
+    """With each one's transcript. Git forgets a removed worktree, but its digests do not."""
 
-    def folders_of(name: str) -> tuple[str | None, str | None] | None:
-        header = history.header(history.folder / name)
-        return (header.project, header.home) if header else None
+    def origin_of(name: str) -> _Origin | None:
+        if (header := history.header(history.folder / name)) is None:
+            return None
+        return _Origin(header.project, header.home, next(iter(header.stamps), ""))
 
-    with cache.by_file(
-        "headers", tuple[str | None, str | None] | None, str(history.folder)
-    ) as known:
-        folders = {name: known.derive(name, stamp, folders_of) for name, stamp in digests.items()}
+    with cache.by_file("headers", _Origin | None, str(history.folder)) as known:
+        origins = {name: known.derive(name, stamp, origin_of) for name, stamp in digests.items()}
     return {
-        name
-        for name, whose in folders.items()
-        if whose
-        and not is_excluded(whose[0], settings)
-        and (settings.all_projects or whose[1] == project.home or project.holds(whose[0]))
+        name: origin.transcript
+        for name, origin in origins.items()
+        if origin
+        and not is_excluded(origin.project, settings)
+        and (settings.all_projects or origin.home == project.home or project.holds(origin.project))
     }

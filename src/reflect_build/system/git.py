@@ -86,11 +86,16 @@ def commits_touching(folder: Path, files: str = ".") -> list[tuple[datetime, str
 
 def lines_in_commit(
     folder: Path, commit: str, words: Iterable[str]
-) -> Iterator[tuple[str, int, str]]:
-    """The file, number and text of each Markdown line below `folder` that held any of the words."""
+) -> list[tuple[str, int, str]] | None:
+    """The file, number and text of each Markdown line with any of the words. None: git failed."""
     patterns = (argument for word in words for argument in ("-e", word))
     options = ("-I", "-i", "-n", "-z", "-F", "--no-color", "--no-column", "--no-full-name")
-    for row in git_output(folder, "grep", *options, *patterns, commit, "--", "*.md").split("\n"):
-        place, line, text = (*row.split("\0", 2), "", "")[:3]
-        if line.isdecimal() and place.isprintable():
-            yield place.removeprefix(f"{commit}:"), int(line), text[:2_000]
+    done = run_git(folder, "grep", *options, *patterns, commit, "--", "*.md")
+    if done.returncode and done.stderr:  # finding nothing fails too, but in silence
+        return None
+    rows = ((*row.split("\0", 2), "", "")[:3] for row in os.fsdecode(done.stdout).split("\n"))
+    return [
+        (place.removeprefix(f"{commit}:"), int(line), text[:2_000])
+        for place, line, text in rows
+        if line.isdecimal() and place.isprintable()
+    ]
