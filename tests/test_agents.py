@@ -75,7 +75,7 @@ def quill(tmp_path, monkeypatch):
         file_name=r".*\.talk",
         rule_files=("QUILL.md",),
         skill_folders=(".quill/tricks",),
-        our_skill=Skill(".quill/tricks/reflect", "!reflect"),
+        our_skill=Skill("!reflect", ((".quill/tricks/reflect/SKILL.md", "BODY"),)),
     )
     monkeypatch.setitem(AGENTS, row.name, row)
 

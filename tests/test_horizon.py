@@ -2,6 +2,7 @@
 
 import json
 import re
+import tomllib
 
 import pytest
 from ruamel.yaml import YAML
@@ -85,14 +86,16 @@ def test_a_failed_control_gives_the_unmeasured_form(project, t, monkeypatch, cau
     )
 
 
-def test_init_installs_an_explicit_skill_for_both_agents_and_keeps_the_owners_files(project):
+def test_init_installs_an_explicit_skill_for_each_agent_and_keeps_the_owners_files(project):
     project.page("index.md", "Mine\n")
     project.run("init")
     claude, codex = (project.root / f"{folder}/skills/reflect" for folder in (".claude", ".agents"))
     fields = [
         YAML(typ="safe").load((f / "SKILL.md").read_text().split("---")[1]) for f in (claude, codex)
     ]
-    assert [(each["name"], bool(each["description"])) for each in fields] == [("reflect", True)] * 2
+    assert [("name" in each, bool(each["description"])) for each in fields] == [(False, True)] * 2
+    command = tomllib.loads((project.root / ".gemini/commands/reflect.toml").read_text("utf-8"))
+    assert (claude / "SKILL.md").read_text("utf-8").endswith(command["prompt"])
     assert fields[0]["disable-model-invocation"] is True
     assert YAML(typ="safe").load(codex / "agents/openai.yaml") == {
         "policy": {"allow_implicit_invocation": False}

@@ -9,6 +9,7 @@ from click.testing import CliRunner
 
 from reflect_build.cli import main
 from reflect_build.sweep.reflectors.reflection import instructions
+from tests.conftest import REPOSITORY
 
 SAID = "don't touch harbour names, locals spell them their own way"
 CLAIM = "Don't change how harbour names are spelt."
@@ -88,3 +89,13 @@ def test_the_first_releases_skill_still_works(project, agent):
     offers = json.dumps([finding(CLAIM, SAID)])
     nonce = agent.start.split()[-1]
     assert CLAIM in agent.runs(shlex.join(["_", "sweep", "--nonce", nonce, "--candidates", offers]))
+
+
+def test_init_replaces_the_first_releases_skill_unless_it_was_edited(project):
+    earlier = (REPOSITORY / "tests/frozen/first-skill.md").read_bytes()
+    skill = project.root / ".claude/skills/reflect/SKILL.md"
+    skill.parent.mkdir(parents=True)
+    skill.write_bytes(earlier + b"Be brief.\n")
+    assert project.json("init")["kept"] == [str(skill)]
+    skill.write_bytes(earlier)
+    assert project.json("init")["files"] == [str(skill)]

@@ -8,11 +8,31 @@ if TYPE_CHECKING:
     from reflect_build.agents.recipes import Recipe
 
 
+# With no `name`, Claude Code and Codex go by the folder's. Gemini CLI and OpenCode, which look in
+# the same folders and would offer the skill to their model unasked, pass it over.
+_SKILL = """\
+---
+description: Propose what this session taught for the wiki. Only when the owner asks by name.
+{}---
+
+BODY"""
+# Approving stays outside the allowed tools, so Claude Code asks before `apply`.
+_CLAUDE_FIELDS = """\
+argument-hint: "[--backlog] [--all] [--full] [--no-critic]"
+disable-model-invocation: true
+allowed-tools: Bash(reflect-build nonce), Bash(reflect-build reflect:*), Bash(reflect-build why:*)
+"""
+_CODEX_POLICY = "policy:\n  allow_implicit_invocation: false\n"
+_GEMINI_COMMAND = """\
+description = "Propose what this session taught for the wiki"
+prompt = '''
+BODY'''
+"""
+
+
 class Skill(NamedTuple):
-    folder: str
     command: str  # what the owner types
-    front_matter: str = ""  # beyond its name and description
-    beside: tuple[tuple[str, str], ...] = ()  # other files, by name and text
+    files: tuple[tuple[str, str], ...]  # each path in the project, and its text around BODY
 
 
 class Agent(NamedTuple):
@@ -65,12 +85,7 @@ _ROWS = (
         rule_folders=(".claude/rules",),
         skill_folders=(".claude/skills", ".claude/commands", ".claude/agents"),
         our_skill=Skill(
-            ".claude/skills/reflect",
-            "/reflect",
-            # Approving stays outside the allowed tools, so Claude Code asks before `apply`.
-            'argument-hint: "[--backlog] [--all] [--full] [--no-critic]"\n'
-            "disable-model-invocation: true\n"
-            "allowed-tools: Bash(reflect-build nonce), Bash(reflect-build reflect:*)\n",
+            "/reflect", ((".claude/skills/reflect/SKILL.md", _SKILL.format(_CLAUDE_FIELDS)),)
         ),
     ),
     Agent(
@@ -86,9 +101,11 @@ _ROWS = (
         own_rules=("AGENTS.md",),
         skill_folders=(".agents/skills", ".codex/skills"),
         our_skill=Skill(
-            ".agents/skills/reflect",
             "$reflect",
-            beside=(("agents/openai.yaml", "policy:\n  allow_implicit_invocation: false\n"),),
+            (
+                (".agents/skills/reflect/SKILL.md", _SKILL.format("")),
+                (".agents/skills/reflect/agents/openai.yaml", _CODEX_POLICY),
+            ),
         ),
     ),
     Agent(
@@ -105,7 +122,8 @@ _ROWS = (
         own_rules=("GEMINI.md",),
         memory="tmp/*/memory",
         project_marker=".project_root",
-        skill_folders=(".gemini/skills",),
+        skill_folders=(".gemini/skills", ".gemini/commands"),
+        our_skill=Skill("/reflect", ((".gemini/commands/reflect.toml", _GEMINI_COMMAND),)),
     ),
     Agent(
         name="opencode",

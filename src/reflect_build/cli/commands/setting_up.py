@@ -16,7 +16,7 @@ from reflect_build.wiki.writing.setup import set_up
 @runs_with_settings
 @options.after_recovery
 def init(settings: Settings, output: Output) -> None:
-    """Start a wiki, and install the /reflect skill for Claude Code and Codex."""
+    """Start a wiki, and install the /reflect skill for your agents."""
     written, kept = set_up(settings)
     output.document |= {"files": list(map(str, written)), "kept": list(map(str, kept))}
     for path in written:

@@ -1,5 +1,6 @@
 """`init`: a wiki to write to, and the skill that lets the owner's agent do the reflecting."""
 
+import hashlib
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -12,20 +13,13 @@ from reflect_build.wiki.vault import Wiki
 from reflect_build.wiki.writing.edits import Edits
 from reflect_build.wiki.writing.writer import Change, open_writer, read_if_present
 
-_FRONT_MATTER = """\
----
-name: reflect
-description: Propose what this session taught for the wiki. Only when the owner asks by name.
-{more}---
-
-"""
+# Of the files that earlier releases installed, which are ours to replace while they are unedited.
+_EARLIER_SKILLS = ("7af1ca513dcd58c4", "bdf729b442aa2097")
 
 
 def skill_files() -> Iterator[tuple[str, str]]:
     for skill in filter(None, (agent.our_skill for agent in AGENTS.values())):
-        ours = _FRONT_MATTER.format(more=skill.front_matter) + skill_body()
-        for name, text in (("SKILL.md", ours), *skill.beside):
-            yield f"{skill.folder}/{name}", text
+        yield from ((path, text.replace("BODY", skill_body())) for path, text in skill.files)
 
 
 def set_up(settings: Settings) -> tuple[list[Path], list[Path]]:
@@ -39,9 +33,10 @@ def set_up(settings: Settings) -> tuple[list[Path], list[Path]]:
         for name, text in skill_files():
             path = real_path(settings.root / name)
             existing = read_if_present(path)
-            if existing is None:
-                changes.setdefault(path, Change(path, None, text.encode()))
-            elif existing.replace(b"\r\n", b"\n") != text.encode():
+            plain = (existing or b"").replace(b"\r\n", b"\n")
+            if existing is None or hashlib.sha256(plain).hexdigest().startswith(_EARLIER_SKILLS):
+                changes.setdefault(path, Change(path, existing, text.encode()))
+            elif plain != text.encode():
                 kept.append(path)
         if changes:
             writer.commit(list(changes.values()), stamp)
