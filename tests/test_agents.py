@@ -107,8 +107,8 @@ def test_a_new_agents_sessions_are_found_elsewhere(project, quill, tmp_path, mon
 
 
 def test_a_new_agent_gets_the_skill(project, quill):
-    assert "$reflect in Codex, !reflect in Quill Pro" in project.run("init").output
-    assert "name: reflect" in (project.root / ".quill/tricks/reflect/SKILL.md").read_text()
+    assert "!reflect in Quill Pro" in project.run("init").output
+    assert "reflect-build nonce" in (project.root / ".quill/tricks/reflect/SKILL.md").read_text()
 
 
 @pytest.mark.parametrize("name", ["GEMINI.md", "AGENTS.override.md", "QUILL.md"])
