@@ -49,6 +49,7 @@ def test_a_failure_and_the_form_that_then_worked(project, t):
         ),
         ("grep -oP x a", "grep: invalid option -- P", "grep -oE x a", "has no `-P` option"),
         ("grep -r x --include=*.py", "zsh:1: no matches found: --include=*.py", "ls", "Quote any"),
+        ("ls *.lock 2>/dev/null", "zsh:1: no matches found: *.lock", "ls", "with `find`"),
         ("status=1; echo done", "zsh:1: read-only variable: status", "ls", "variable `status`"),
         ("sed -i s/a/b/ ./a", 'sed: 1: "./a": invalid command code .', "ls", "`sed -i ''`"),
         ("pip install six", "error: externally-managed-environment", "ls", "virtual environment"),
@@ -72,6 +73,7 @@ def test_a_lasting_limit_is_advised_even_if_a_pipe_hid_the_failure(
     ("failing", "output", "then"),
     [
         ("jq . a.json", "sh: 1: jq: not found", ["brew install jq", "jq . a.json"]),
+        ("go vet", "zsh: command not found: go", ["/opt/go/bin/go version || true"]),
         ("ffprobe a.mp4", "zsh: command not found: ffprobe", ["ls"]),
         ("python a.py", "No module named 'yaml'", ["uv add pyyaml", "uv run python a.py"]),
         ("ls *.lock", "zsh:1: no matches found: *.lock", ["ls"]),

@@ -180,8 +180,8 @@ def _openings(step: Invocation) -> tuple[str, ...]:
 def _launch_of(name: str, step: Invocation, call: Call) -> str | None:
     """How this step starts the program: by its path, through a runner or in a prepared shell."""
     names = [PurePosixPath(word).name for word in step.words]
-    if name not in names:
-        return None
+    if name not in names or "||" in call.target or "/dev/null" in step.typed:
+        return None  # a call that is only trying places passes whatever it finds
     at = names.index(name)
     form = " ".join(step.spelt[: at + 1])
     if form == name:

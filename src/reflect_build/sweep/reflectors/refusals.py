@@ -24,13 +24,21 @@ class _Refusal(NamedTuple):
 _REFUSALS = (
     _Refusal(
         r"[*?\[]",
-        # Only a pattern that was meant for the program. Otherwise a file was just not there.
         _ZSH + r"no matches found: (?:--\S+|\S*\?\w+=\S*|\S*\[\S+\]\S*)",
         "zsh",
         "Quote globs in zsh",
         "Quote any argument that holds `*`, `?` or brackets and is meant for the program: this"
         " machine's shell is zsh, which aborts the command with “no matches found” when an"
         " unquoted pattern matches no file.",
+    ),
+    _Refusal(
+        r"\*.*2> ?/dev/null",  # so it was written to tolerate a missing file
+        _ZSH + r"no matches found: [^-\s]\S*",
+        "zsh",
+        "zsh aborts on an unmatched glob",
+        "Look for files that may not exist with `find`, not with a glob: this machine's shell is"
+        " zsh, which aborts a command with “no matches found” when any of its globs matches"
+        " nothing, even with `2>/dev/null`.",
     ),
     _Refusal(
         r"",
