@@ -98,15 +98,8 @@ def test_without_a_terminal_nothing_is_written(project):
     preview = main_job(project, [{"kind": "knowledge", "claim": CLAIMS[0]}])
     assert project.snapshot() == {}
     assert (project.site / "index.html").exists()
-    expected = (
-        "Reflect — read 1 of 1 turn in session",
-        "  1 approve — ",
-        "| # | Candidate | Evidence | → Destination | Tier | Edit |",
-        "Seen, not proposed (0)",
-        "Discarded: 0",
-        "Proposed rules: 0 · critic: skipped",
-    )
-    assert re.search(".*".join(map(re.escape, expected)), preview, re.DOTALL)
+    assert preview.startswith("Reflect — read 1 of 1 turn in session")
+    assert f" 1 {CLAIMS[0]}\n   approve → concepts/" in preview
 
 
 @pytest.mark.parametrize("standing", [False, True])
@@ -155,9 +148,8 @@ def test_cross_lists_every_discard_and_never_writes_unasked(project):
     own.parent.mkdir(parents=True)
     own.write_text("yes = true")
     before = project.snapshot()
-    assert (
-        main_job(project, offers, "--cross", session[:8]).count("already recorded: in a.md:") == 12
-    )
+    preview = main_job(project, offers, "--cross", session[:8])
+    assert preview.count("already recorded: in a.md:") == 12
     assert project.snapshot() == before
 
 
@@ -216,9 +208,16 @@ def read_terminal(descriptor):
 def test_the_prompt_shows_a_diff_takes_new_wording_and_survives_a_typo(project):
     clear_line = "\x15"
     screen = at_the_prompt(
-        project, "diff 2", "7", "edit 3", f"{clear_line}Fonts ship with the app.", "1 and 3"
+        project,
+        "diff 2",
+        "why 2",
+        "7",
+        "edit 3",
+        f"{clear_line}Fonts ship with the app.",
+        "1 and 3",
     )
     assert "+The logo stays monochrome." in screen
+    assert "> owner: The logo stays monochrome." in screen
     assert "the preview has no item 7" in screen
     assert sorted(path.stem for path in project.wiki.glob("user/*")) == [
         "Fonts Ship with the App",

@@ -32,7 +32,7 @@ def t(project):
 
 
 def first_line(project, *flags):
-    return project.run("sweep", *flags).stdout.splitlines()[0]
+    return " ".join(project.run("sweep", *flags).stdout.partition("\n\n")[0].split())
 
 
 def test_a_nonce_is_fresh_and_alone_on_standard_output(project):

@@ -166,7 +166,7 @@ def test_a_page_that_could_not_be_read_is_tried_again(built, monkeypatch):
 def test_every_sweep_warns_of_a_page_that_it_cannot_read(built):
     built.page("latin.md", b"Caf\xe9 prices are kept in cents.")
     for _ in range(3):
-        assert "some letters cannot be read" in built.run("sweep").stderr
+        assert "some letters cannot be read" in built.run("sweep", "--verbose").stderr
 
 
 def test_a_number_too_long_to_store_is_no_fault(built):

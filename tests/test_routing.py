@@ -46,7 +46,8 @@ def test_the_preview_counts_only_always_on_bytes(project, file, always_on):
     t.user(SHARPER)
     project.install(t)
     offer = json.dumps([{"kind": "method", "claim": SHARPER, "evidence": [{"line": 1}]}])
-    preview = project.run("sweep", "--candidates", "-", stdin=offer).stdout
+    preview = project.run("sweep", "--verbose", "--candidates", "-", stdin=offer).stdout
+    assert ("bytes, always on" in preview) == always_on
     assert (
         int(re.search(r"Proposed rules: 1 · always-on cost \+(\d+) bytes", preview)[1]) > 0
     ) == always_on

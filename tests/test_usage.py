@@ -17,7 +17,9 @@ def tables(plan):
 
 def test_an_ordinary_session_says_which_test_failed(project):
     session(project, "It will not build. ANY IDEAS?")
-    assert "usage: n/a (not a development run — no IDEAS" in project.run("sweep").stdout
+    assert (
+        "usage: n/a (not a development run — no IDEAS" in project.run("sweep", "--verbose").stdout
+    )
     assert tables(project.json("sweep")) == []
 
 

@@ -24,7 +24,7 @@ def build_site(
 
 def refresh_site(settings: Settings, output: Output) -> None:
     if isinstance(result := building.refresh(settings), Diagnostic):
-        output.warn([result])
+        output.warn([result], always=True)
     elif result:
         _show(result, output)
 

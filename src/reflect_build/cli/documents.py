@@ -54,7 +54,7 @@ def plan_json(plan: Plan) -> Json:
             }
             for h in plan.horizon
         ],
-        "candidates": [_candidate_json(candidate) for candidate in plan.candidates],
+        "candidates": [candidate_json(candidate) for candidate in plan.candidates],
         "critic": plan.critic,
         "usage": plan.usage,
         "notes": plan.notes,
@@ -63,9 +63,10 @@ def plan_json(plan: Plan) -> Json:
 
 def applied_json(applied: Applied) -> Json:
     return {
-        "written": [_candidate_json(candidate) for candidate in applied.written],
+        "written": [candidate_json(candidate) for candidate in applied.written],
         "already_there": [candidate.n for candidate in applied.already_there],
         "rulings": [{"n": n, "ruling": ruling} for n, ruling in applied.rulings.items()],
+        "passed_over": [{"n": c.n, "id": c.id, "claim": c.claim} for c in applied.passed_over],
         "next": [
             {"n": step.n, "action": step.action, "whose": step.whose, "urgent": step.urgent}
             for step in applied.next_steps
@@ -75,7 +76,7 @@ def applied_json(applied: Applied) -> Json:
     }
 
 
-def _candidate_json(candidate: Candidate) -> Json:
+def candidate_json(candidate: Candidate) -> Json:
     route, dedup = candidate.route, candidate.dedup
     return {
         "n": candidate.n,
@@ -89,8 +90,10 @@ def _candidate_json(candidate: Candidate) -> Json:
         "rationale": candidate.rationale or None,
         "applies": candidate.applies or None,
         "lead": candidate.is_lead,
+        "reworded_from": candidate.reworded_from or None,
         "origin": candidate.origin,
         "tier": candidate.tier,
+        "tier_reason": candidate.tier_reason or None,
         "destination": route and route.destination,
         "edit": route and route.edit,
         "rule": route and route.rule,

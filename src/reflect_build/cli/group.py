@@ -15,6 +15,7 @@ from reflect_build.settings.resolve import Settings
 MODULES = {
     **dict.fromkeys(("sweep", "nonce", "inputs"), "sweeping"),
     **dict.fromkeys(("apply", "undo", "queue", "handoff"), "writing"),
+    **dict.fromkeys(("why", "reword"), "deciding"),
     **dict.fromkeys(("show", "forget"), "reading"),
     **dict.fromkeys(("outcomes", "prevents"), "outcomes"),
     **dict.fromkeys(("init", "demo"), "setting_up"),

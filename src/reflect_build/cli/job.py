@@ -25,9 +25,7 @@ from reflect_build.sweep.review.selection import Answer, parse_answer
 from reflect_build.sweep.review.standing import why_it_waits
 from reflect_build.system.disk import read_small, read_small_stream
 
-HOW_TO_APPLY = (
-    'Nothing was written. To approve: reflect-build apply "1 and 3" (or all, none, recommended).'
-)
+HOW_TO_APPLY = 'Nothing was written. Next: reflect-build apply "1 and 3" (or ok, none), or why N'
 
 
 def request_of(candidates: str | None = None, **options: Any) -> SweepRequest:
@@ -63,7 +61,7 @@ def run_main_job(
             output.say(f"\nThe demo answers “{stand_in}” for you.")
             answer = parse_answer(stand_in, plan)
         if answer is None:
-            output.say(f"\n{HOW_TO_APPLY}")
+            output.say(HOW_TO_APPLY)
         else:
             carry_out(settings, plan, answer, output, commit=commit)
     build_site(whole_project(settings), read_library(settings) if plan.cross else library, output)
@@ -115,10 +113,10 @@ def _approve_unasked(settings: Settings, plan: Plan, output: Output, *, commit: 
     _report(writing.apply_unasked(settings, plan, commit=commit), settings, output)
     for candidate in plan.with_status("proposed"):
         if why := why_it_waits(candidate, settings):
-            output.say(f"{candidate.n} waits for you, as {why}: reflect-build apply {candidate.n}")
+            output.say(f"{candidate.n} waits for you, as {why}: reflect-build apply {candidate.id}")
 
 
 def _report(applied: Applied, settings: Settings, output: Output) -> None:
-    output.warn(applied.diagnostics)
+    output.warn(applied.diagnostics, always=True)
     output.document |= applied_json(applied)
     show_applied(applied, settings, output)

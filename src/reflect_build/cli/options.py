@@ -31,6 +31,7 @@ def _group(*options: Callable[[Any], Any]) -> Callable[[F], F]:
 general = _group(
     click.option("--offline", is_flag=True, help="Use no network at all."),
     click.option("--json", "as_json", is_flag=True, help="Print one JSON document."),
+    click.option("--verbose", is_flag=True, help="Show every detail, and repeat old warnings."),
 )
 root = _group(
     click.option("--root", metavar="DIR", help="The project. Default: found from here upwards.")
@@ -154,10 +155,16 @@ def runs_with_settings(command: Callable[..., None]) -> Callable[..., None]:
     """Call `command(settings, output, **its own options)`, and report failure as promised."""
 
     @functools.wraps(command)
-    def run(as_json: bool, **options: Any) -> None:
-        output = Output(as_json=as_json)
+    def run(as_json: bool, verbose: bool, **options: Any) -> None:
+        output = Output(as_json=as_json, verbose=verbose)
         given = {name: options.pop(name) for name in _SETTINGS if name in options}
-        with_reporting(output, lambda: command(load_settings(**given), output, **options))
+
+        def work() -> None:
+            settings = load_settings(**given)
+            output.state = settings.state
+            command(settings, output, **options)
+
+        with_reporting(output, work)
 
     return run
 
@@ -169,7 +176,7 @@ def after_recovery(command: Callable[..., None]) -> Callable[..., None]:
     def run(settings: Settings, output: Output, **options: Any) -> None:
         from reflect_build.wiki.writing.writer import recover
 
-        output.warn(recover(settings))
+        output.warn(recover(settings), always=True)
         command(settings, output, **options)
 
     return run

@@ -2,6 +2,7 @@
 
 import io
 import json
+import shutil
 import sys
 from collections import Counter
 from collections.abc import Iterable, Sequence
@@ -12,8 +13,9 @@ from typing import TYPE_CHECKING
 import click
 import msgspec
 
+from reflect_build.jobs.warning import not_yet_given
 from reflect_build.records.problems import Diagnostic, ReflectError
-from reflect_build.text.plain import printable
+from reflect_build.text.plain import count_of, one_line, printable
 
 if TYPE_CHECKING:
     from rich.console import Console
@@ -24,8 +26,11 @@ LONG_JOB = 100
 
 
 class Output:
-    def __init__(self, *, as_json: bool) -> None:
+    def __init__(self, *, as_json: bool, verbose: bool = False) -> None:
         self.as_json = as_json
+        self.verbose = verbose
+        self.state: Path | None = None  # where to remember the warnings given
+        self._repeats = 0
         self.document: dict[str, object] = {}
         self._diagnostics: dict[Diagnostic, None] = {}
         for stream in (sys.stdout, sys.stderr):
@@ -52,6 +57,21 @@ class Output:
         if not self.as_json:
             click.secho(printable(text), bold=bold or None, fg=colour)
 
+    def wrapped(self, text: str, first: str = "", rest: str | None = None) -> list[str]:
+        """Lines that fit the screen, each after its indent. A pipe is taken to be 80 wide."""
+        from rich.text import Text
+
+        rest = " " * len(first) if rest is None else rest
+        lines = Text(one_line(text)).wrap(self.console, self.width - max(len(first), len(rest)))
+        return [(rest if n else first) + line.plain.rstrip() for n, line in enumerate(lines)]
+
+    @property
+    def width(self) -> int:
+        return max(30, shutil.get_terminal_size().columns)
+
+    def paragraph(self, text: str, first: str = "", *, bold: bool = False) -> None:
+        self.say("\n".join(self.wrapped(text, first)), bold=bold)
+
     def aside(self, text: str) -> None:
         click.echo(printable(text), err=True)
 
@@ -75,11 +95,19 @@ class Output:
             )
             self.say("  ".join(cells).rstrip(), bold=index == 0)
 
-    def warn(self, diagnostics: Iterable[Diagnostic], *, quietly: bool = False) -> None:
+    def warn(
+        self, diagnostics: Iterable[Diagnostic], *, quietly: bool = False, always: bool = False
+    ) -> None:
+        """One about a file is given once while the file stays the same, unless `always`."""
         fresh = [d for d in dict.fromkeys(diagnostics) if d not in self._diagnostics]
         self._diagnostics |= dict.fromkeys(fresh)
+        if self.as_json or quietly:
+            return
+        news = not_yet_given(self.state, fresh) if self.state and not always else fresh
+        shown = fresh if self.verbose else news
+        self._repeats += len(fresh) - len(shown)
         counts: Counter[str | None] = Counter()
-        for diagnostic in () if self.as_json or quietly else fresh:
+        for diagnostic in shown:
             counts[diagnostic.path] += 1
             if diagnostic.path is None or counts[diagnostic.path] <= WARNINGS_PER_FILE:
                 self.aside(f"warning: {diagnostic}")
@@ -94,6 +122,8 @@ class Output:
         self.finish()
 
     def finish(self) -> None:
+        if self._repeats:
+            self.aside(f"Not repeated: {count_of(self._repeats, 'earlier warning')} (--verbose).")
         if self.as_json:
             document = {"format": JSON_FORMAT, **self.document, "diagnostics": [*self._diagnostics]}
             click.echo(_as_json(document))

@@ -1,13 +1,19 @@
-"""The preview: how far the sweep saw, what it recommends, and where every candidate ended."""
+"""The preview: the claims, how far the sweep saw, and where every other candidate ended."""
 
 from collections import Counter
+from collections.abc import Iterator, Sequence
+from itertools import chain
+from typing import NamedTuple
+
+from rich.cells import cell_len, set_cell_size
 
 from reflect_build.cli.output import Output
 from reflect_build.records.findings import Candidate, Evidence, Horizon, Plan
 from reflect_build.records.session import short_id
-from reflect_build.text.plain import count_of, one_line, shorten
+from reflect_build.text.plain import count_of, shorten
 
-_HEADER = ("#", "Candidate", "Evidence", "→ Destination", "Tier", "Edit")
+ROWS = 22  # of 24, which leaves one for the question and one for the cursor
+MOST_ON_A_SCREEN = 5
 _EDITS = {
     "create": "new page",
     "append": "append",
@@ -19,42 +25,174 @@ _EDITS = {
     "reopen": "reopen the issue",
     "step": "add a step",
 }
-_HOW_CLOSE = {
-    "conflict": "Contradicts",
-    "unresolved": "Unresolved: close to",
-    "recurred": "Recurred: already in",
-}
-_DISCARDS_LISTED = 8
+_HOW_CLOSE = {"conflict": "contradicts", "unresolved": "close to", "recurred": "came back despite"}
 _ADVICE_COLOURS = {"approve": "green", "defer": "yellow", "strike": "red"}
-_SIX_COLUMNS_FROM = 150
+_SHORTEST_DESTINATION = 16
+
+
+class _Line(NamedTuple):
+    text: str = ""
+    bold: bool = False
+    colour: str | None = None
+
+
+class _Caveat(NamedTuple):
+    """Something that the owner must know before approving."""
+
+    brief: str
+    full: str
 
 
 def show_preview(plan: Plan, output: Output) -> None:
-    output.say(horizon_line(plan.horizon), bold=True)
-    for note in plan.notes:
-        output.say(note)
-    proposed, seen = plan.with_status("proposed"), plan.with_status("seen")
-    output.say()
-    if proposed:
-        output.say("Recommendation", bold=True)
-        for c in proposed:
-            output.say(
-                f"  {c.n} {c.advice} — {c.reason}", colour=_ADVICE_COLOURS[c.advice or "defer"]
-            )
-        if duties := ", ".join(str(c.n) for c in proposed if c.is_preselected):
-            output.say(
-                f"  Any answer registers a defect ({duties}), unless it strikes or defers it."
-            )
-        output.say()
-        show_table(proposed, output)
-    else:
-        output.say("Nothing to propose in the visible span.")
+    if output.as_json:
+        return
+    _show(_laid_out(plan, output), output)
+    if output.verbose:
+        show_the_rest(plan, output)
+        output.paragraph(plan.usage)
+        output.paragraph(f"{rules_line(plan.with_status('proposed'))} · critic: {plan.critic}")
+    elif plan.cross:  # a count would hide the dedup evidence
+        _show_discards(plan, output)
+
+
+def _laid_out(plan: Plan, output: Output) -> list[_Line]:
+    """As roomily as fits one screen. A claim is never cut."""
+    proposed = plan.with_status("proposed")
+    horizon = horizon_line(plan.horizon, verbose=output.verbose)
+    notes = [*plan.notes, *_counts(plan, output)]
+    top = [_Line(line) for line in output.wrapped(horizon)]
+    foot = [_Line(line) for note in notes for line in output.wrapped(note)]
+    items = [_item(candidate, output) for candidate in proposed]
+    items = items or [[_Line("Nothing to propose in the visible span.")]]
+    spaced = [*top, *(line for item in items for line in (_Line(), *item)), _Line(), *foot]
+    if len(spaced) <= ROWS or output.verbose or not 0 < len(proposed) <= MOST_ON_A_SCREEN:
+        return spaced
+    brief = [_item(candidate, output, is_brief=True) for candidate in proposed]
+    room = ROWS - len(top) - len(foot) - sum(map(len, brief))
+    if room < 0:  # should even this overflow, it is the notes that scroll away
+        return [*map(_Line, output.wrapped(" ".join((horizon, *notes)))), *chain(*brief)]
+    for n in sorted(range(len(items)), key=lambda n: len(items[n]) - len(brief[n])):
+        room -= len(items[n]) - len(brief[n])
+        items[n] = items[n] if room >= 0 else brief[n]
+    return [*top, *chain(*items), *foot]
+
+
+def show_item(candidate: Candidate, output: Output) -> None:
+    _show(_item(candidate, output), output)
+
+
+def show_the_rest(plan: Plan, output: Output) -> None:
+    seen = plan.with_status("seen")
     output.say(f"Seen, not proposed ({len(seen)}){':' if seen else ''}", bold=True)
     for candidate in seen:
-        output.say(f"  {candidate.n}. {shorten(candidate.claim, 110)} — {candidate.reason}")
+        output.paragraph(f"{candidate.claim} — {candidate.reason}", f"{candidate.n:>2} ")
     _show_discards(plan, output)
-    output.say(plan.usage)
-    output.say(f"{rules_line(proposed)} · critic: {plan.critic}")
+
+
+def _show(lines: Sequence[_Line], output: Output) -> None:
+    for line in lines:
+        output.say(line.text, bold=line.bold, colour=line.colour)
+
+
+def _counts(plan: Plan, output: Output) -> list[str]:
+    counts = (
+        (len(plan.with_status("seen")), "more seen"),
+        (len(plan.with_status("discarded")), "discarded"),
+    )
+    said = ", ".join(f"{count:,} {what}" for count, what in counts if count)
+    said += _tally(plan) if len(plan.with_status("proposed")) < MOST_ON_A_SCREEN else ""
+    return [f"{said}: --verbose lists them."] if said and not output.verbose else []
+
+
+def _tally(plan: Plan) -> str:
+    counts = Counter(candidate.discard for candidate in plan.with_status("discarded"))
+    tally = ", ".join(f"{why} ×{count}" for why, count in counts.most_common())
+    return f" ({tally})" if tally else ""
+
+
+def _item(candidate: Candidate, output: Output, *, is_brief: bool = False) -> list[_Line]:
+    number = f"{candidate.n or '-':>2} "
+    indent, route = " " * len(number), candidate.route
+    lines = [_Line(line, bold=True) for line in output.wrapped(candidate.claim, number)]
+    caveats = list(_caveats(candidate))
+    marks = [*_marks(candidate), *(c.brief for c in caveats if is_brief and c.brief)]
+    advice = "lead" if candidate.is_lead else candidate.advice or candidate.status
+    place, after = route.destination if route else "", "".join(f" · {mark}" for mark in marks)
+    if not output.verbose:
+        room = output.width - cell_len(f"{indent}{advice} → {after}")
+        place = _cut(place, max(room, _SHORTEST_DESTINATION))
+    summary = f"{advice} → {place}{after}" if place else f"{advice}{after}"
+    colour = _ADVICE_COLOURS[candidate.advice or "defer"]
+    lines += (_Line(line, colour=colour) for line in output.wrapped(summary, indent))
+    details = [] if is_brief else [caveat.full for caveat in caveats]
+    details += _details(candidate) if output.verbose else ()
+    return lines + [_Line(line) for text in details for line in output.wrapped(text, indent)]
+
+
+def _cut(text: str, width: int) -> str:
+    return text if cell_len(text) <= width else set_cell_size(text, width - 1).rstrip() + "…"
+
+
+def _marks(candidate: Candidate) -> Iterator[str]:
+    route = candidate.route
+    if route and route.edit in ("close", "reopen"):
+        yield f"{route.edit}s an issue"
+    if route and route.edit == "rule":
+        yield f"rule +{route.added_bytes:,} bytes{', always on' * route.always_on}"
+    if candidate.rests_on_a_paste:
+        yield "from pasted text"
+    if candidate.is_preselected:
+        yield "preselected"
+    if candidate.hypothesis:
+        yield "hypothesis"
+    if candidate.reworded_from:
+        yield "your wording"
+
+
+def _caveats(candidate: Candidate) -> Iterator[_Caveat]:
+    dedup, route = candidate.dedup, candidate.route
+    hit = dedup.hits[0] if dedup and dedup.hits and dedup.verdict in _HOW_CLOSE else None
+    if dedup and hit:
+        how = _HOW_CLOSE[dedup.verdict] if dedup.is_certain else "may contradict"
+        is_there = route and route.destination == hit.page
+        where = f"line {hit.line}" if is_there else f"{hit.page}:{hit.line}"
+        near = where if is_there else f"{_cut(hit.page.rpartition('/')[2], 20)}:{hit.line}"
+        says = "" if hit.text in candidate.claim else f", “{shorten(hit.text, 110)}”"
+        brief = "came back" if dedup.verdict == "recurred" else f"{how} {near}"
+        yield _Caveat(brief, f"{how} {where}{says}")
+    if candidate.issue and route and route.edit in ("close", "reopen", "register"):
+        yield _Caveat("", f"known issue: {shorten(candidate.issue, 110)}")
+    if candidate.objection:
+        yield _Caveat(f"objection (why {candidate.n})", f"objection: {candidate.objection}")
+    elif candidate.advice != "approve" and not hit and not candidate.is_lead:
+        yield _Caveat("", candidate.reason)
+    if candidate.is_preselected:
+        yield _Caveat("", "any answer by number registers it, unless you strike or defer it")
+
+
+def _details(candidate: Candidate) -> Iterator[str]:
+    for evidence in candidate.evidence[:1]:
+        more = len(candidate.evidence) - 1
+        yield f"{whence(evidence)}: “{shorten(evidence.quote, 140)}”" + f" (+{more} more)" * bool(
+            more
+        )
+    yield from (f"{label}: {text}" for label, text in facts(candidate))
+
+
+def facts(candidate: Candidate) -> list[tuple[str, str]]:
+    """How it was judged, for `--verbose` and `why`."""
+    route = candidate.route
+    labelled = (
+        ("Why", candidate.rationale),
+        ("When", candidate.applies),
+        ("Proposed as", candidate.reworded_from),
+        ("Watches for", candidate.prevents if route and route.carries_a_signature else ""),
+        ("Advice", f"{candidate.advice or candidate.status} — {candidate.reason}"),
+        ("Tier", candidate.tier and f"{candidate.tier} ({candidate.tier_reason})"),
+        ("Edit", route and f"{_EDITS[route.edit]} ({route.rule})"),
+        ("Id", candidate.id),
+    )
+    return [(label, text) for label, text in labelled if text]
 
 
 def rules_line(proposed: list[Candidate]) -> str:
@@ -63,7 +201,7 @@ def rules_line(proposed: list[Candidate]) -> str:
     return f"Proposed rules: {len(rules)}" + (f" · always-on cost +{cost:,} bytes" if rules else "")
 
 
-def horizon_line(horizon: tuple[Horizon, ...]) -> str:
+def horizon_line(horizon: tuple[Horizon, ...], *, verbose: bool) -> str:
     if not horizon:
         return "Reflect — no session to sweep."
     earliest_first = horizon[::-1]
@@ -83,93 +221,24 @@ def horizon_line(horizon: tuple[Horizon, ...]) -> str:
     count = f"read {visible:,} of {count_of(recorded, 'turn')}"
     if first.control == "nonce":
         count = f"visible {visible:,} of {count_of(recorded, 'recorded turn')}"
-    start = f", {start}" if start and len(horizon) == 1 else ""
+    # Where it starts is news only if that could have been later than the first turn.
+    is_news = verbose or first.control == "nonce" or visible < recorded
+    start = f", {start}" if start and len(horizon) == 1 and is_news else ""
     return f"Reflect — {count} in {where}{start}{'; ' + caveats if caveats else ''}."
 
 
-def show_table(candidates: list[Candidate], output: Output) -> None:
-    rows = [_cells(candidate) for candidate in candidates]
-    if output.is_terminal:
-        _terminal_table(rows, output)
-    else:
-        for row in (_HEADER, ["---"] * len(_HEADER), *rows):
-            output.say(f"| {' | '.join(_markdown_cell(cell) for cell in row)} |")
-    output.say()
-
-
-def _cells(candidate: Candidate) -> list[str]:
-    route, dedup = candidate.route, candidate.dedup
-    claim = one_line(candidate.claim)
-    if dedup and dedup.hits and dedup.verdict != "new":
-        hit = dedup.hits[0]
-        how = _HOW_CLOSE[dedup.verdict]
-        claim += f"\n{how} {hit.page}:{hit.line}, “{shorten(hit.text, 160)}”"
-    if candidate.issue:
-        claim += f"\nTouches the known issue {shorten(candidate.issue, 120)}"
-    if candidate.prevents and route and route.carries_a_signature:
-        claim += f"\nWatches for {shorten(candidate.prevents, 100)}"
-    edit = _EDITS[route.edit] if route else ""
-    edit += f", +{route.added_bytes} bytes" if route and route.added_bytes else ""
-    edit += ",\npreselected" if candidate.is_preselected else ""
-    more = len(candidate.evidence) - 1
-    return [
-        str(candidate.n),
-        claim,
-        _evidence(candidate.evidence[0]) + (f" (+{more} more)" if more else ""),
-        f"{route.destination}\n({route.rule})" if route else "",
-        f"{candidate.tier}, hypothesis" if candidate.hypothesis else candidate.tier or "",
-        edit,
-    ]
-
-
-def _evidence(evidence: Evidence) -> str:
+def whence(evidence: Evidence) -> str:
     speaker = f"{evidence.speaker} (heuristic)" if evidence.heuristic else evidence.speaker
     holder = (
         evidence.session
         if evidence.speaker == "log" or evidence.holder != "session"
         else short_id(evidence.session)
     )
-    return f"{speaker}, {holder} line {evidence.line}: “{shorten(evidence.quote, 140)}”"
-
-
-def _markdown_cell(cell: str) -> str:
-    return cell.replace("|", "\\|").replace("\n", " ")
-
-
-def _terminal_table(rows: list[list[str]], output: Output) -> None:
-    from rich import box
-    from rich.table import Column, Table
-    from rich.text import Text
-
-    is_wide = output.console.width >= _SIX_COLUMNS_FROM
-    header = _HEADER if is_wide else ("#", "Candidate, evidence → destination", "Tier, edit")
-    columns = (Column(name, overflow="fold") for name in header)
-    table = Table(*columns, box=box.HORIZONTALS, show_lines=True, pad_edge=False)
-    for n, claim, evidence, destination, tier, edit in rows:
-        statement, _, caveat = claim.partition("\n")
-        page, _, rule = destination.partition("\n")
-        candidate = Text.assemble((statement, "bold"), (f"\n{caveat}" if caveat else "", "yellow"))
-        place = Text.assemble((page, "cyan"), (f" {rule}", "dim"))
-        if is_wide:
-            table.add_row(n, candidate, evidence, place, tier, edit)
-        else:
-            table.add_row(
-                n, Text.assemble(candidate, f"\n{evidence}\n→ ", place), f"{tier}\n{edit}"
-            )
-    output.console.print(table)
+    return f"{speaker}, {holder} line {evidence.line}"
 
 
 def _show_discards(plan: Plan, output: Output) -> None:
-    """A cross-reflection lists every one in full, since a count would hide the dedup evidence."""
     discarded = plan.with_status("discarded")
-    counts = Counter(candidate.discard for candidate in discarded)
-    tally = ", ".join(f"{why} ×{count}" for why, count in counts.most_common())
-    output.say(f"Discarded: {len(discarded)}{f' ({tally})' if tally else ''}", bold=True)
-    listed = (
-        discarded
-        if plan.cross
-        else [c for c in discarded if c.discard != "merged"][:_DISCARDS_LISTED]
-    )
-    for candidate in listed:
-        claim = one_line(candidate.claim) if plan.cross else shorten(candidate.claim, 80)
-        output.say(f"  {claim} — {candidate.reason}")
+    output.paragraph(f"Discarded: {len(discarded)}{_tally(plan)}", bold=True)
+    for candidate in discarded:
+        output.paragraph(f"{candidate.claim} — {candidate.reason}", " - ")

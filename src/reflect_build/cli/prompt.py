@@ -5,40 +5,48 @@ import re
 from collections.abc import Iterator
 
 from reflect_build.cli.output import Output
-from reflect_build.cli.preview import show_table
-from reflect_build.jobs.amending import amend
+from reflect_build.cli.preview import show_item, show_the_rest
+from reflect_build.cli.reports import show_why
+from reflect_build.jobs.amending import amend, save_amended
+from reflect_build.jobs.explaining import exchange_around
 from reflect_build.jobs.writing import diff_of
 from reflect_build.records.findings import Plan
 from reflect_build.records.problems import ReflectError, UsageError
 from reflect_build.settings.resolve import Settings
-from reflect_build.sweep.review.plans import save_plan
-from reflect_build.sweep.review.selection import Answer, parse_answer
+from reflect_build.sweep.review.selection import Answer, candidate_of, number_of, parse_answer
 
+_QUESTION = "1 and 3 · ok · none · why N · edit N · ? for more — Approve which? "
 _HELP = """\
-  1 and 3 · all · all but 2   approve        ok         take the recommendation
-  strike 2 · none             never again    diff [N]   see the change first
-  defer 2                     ask next time  edit N     change the wording
-  queue 2                     to IDEAS.md    page N     give it a page of its own
-  Combine them: 1, strike 2, defer 3.        Enter      decide later"""
+  1 and 3 · all · all but 2   approve        ok         take the advice
+  strike 2 · none             never again    why N      see the exchange
+  defer 2                     ask next time  diff [N]   see the change first
+  queue 2                     to IDEAS.md    edit N     change the wording
+  seen                        list the rest  page N     give it its own page
+  Combine them: 1, strike 2, defer 3.        Enter      decide later
+  An answer by number passes over what it leaves out, but registers a
+  preselected defect. An id decides only its own item."""
 _DIFF_COLOURS = {"+": "green", "-": "red", "@": "cyan"}
 
 
 def ask(settings: Settings, plan: Plan, output: Output) -> tuple[Plan, Answer | None]:
     """The plan as the owner left it, and their answer if they gave one."""
-    output.say(f"\n{_HELP}")
     while True:
         try:
-            answer = input("\nApprove which? ").strip()
+            answer = input(_QUESTION).strip()
             verb, _, rest = answer.lower().partition(" ")
             if verb in ("", "q", "quit"):
                 return plan, None
             if verb in ("?", "h", "help"):
                 output.say(_HELP)
             elif verb in ("d", "diff"):
-                rulings = parse_answer(rest or "all", plan).rulings or {}
-                show_diff(diff_of(settings, plan, rulings), output)
+                show_diff(diff_of(settings, plan, parse_answer(rest or "all", plan)), output)
+            elif verb in ("w", "why"):
+                item = candidate_of(_one_item(verb, rest), plan)
+                show_why(item, exchange_around(settings, item), output)
+            elif verb == "seen":
+                show_the_rest(plan, output)
             elif verb in ("e", "edit", "page"):
-                plan = _amend(settings, plan, verb, rest.strip(), output)
+                plan = _amend(settings, plan, verb, _one_item(verb, rest), output)
             else:
                 return plan, parse_answer(answer, plan)
         except ReflectError as error:
@@ -56,18 +64,22 @@ def show_diff(diff: str, output: Output) -> None:
         output.say(line, bold=is_header, colour=None if is_header else _DIFF_COLOURS.get(line[:1]))
 
 
-def _amend(settings: Settings, plan: Plan, verb: str, number: str, output: Output) -> Plan:
-    if number not in map(str, plan.numbered):
-        raise UsageError(f"`{verb}` takes one number from the preview", f"For example: {verb} 1")
-    n, wording = int(number), None
+def _one_item(verb: str, rest: str) -> str:
+    if len(rest.split()) != 1:
+        raise UsageError(f"`{verb}` takes one number or id", f"For example: {verb} 1")
+    return rest
+
+
+def _amend(settings: Settings, plan: Plan, verb: str, item: str, output: Output) -> Plan:
+    n, wording = number_of(item, plan), None
     if verb != "page":
         with _prefilled(plan.numbered[n].claim):
             wording = input("Wording: ").strip()
         if wording in ("", plan.numbered[n].claim):
             return plan
-    plan = amend(settings, plan, [(n, wording)], output.aside)
-    save_plan(settings, plan)
-    show_table([plan.numbered[n]], output)
+    plan = amend(settings, plan, [(item, wording)], output.aside)
+    save_amended(settings, plan)
+    show_item(plan.numbered[n], output)
     return plan
 
 

@@ -10,16 +10,17 @@ from reflect_build.accounts.waste.rows import WasteRow, biggest_saving, subtotal
 from reflect_build.agents.table import AGENTS
 from reflect_build.cli.listings import spending
 from reflect_build.cli.output import Output
+from reflect_build.cli.preview import facts, whence
+from reflect_build.jobs.explaining import Said
 from reflect_build.records.figures import dollars, duration, local_time
-from reflect_build.records.findings import Applied
+from reflect_build.records.findings import Applied, Candidate
 from reflect_build.records.session import Session
 from reflect_build.settings.resolve import Settings
-from reflect_build.text.plain import count_of, shorten
+from reflect_build.text.plain import count_of, one_line, shorten
 
 _RULINGS = {
     "struck": "Struck, and will not return",
     "deferred": "Deferred to the next run",
-    "passed": "Passed over, and will not be proposed again",
 }
 
 
@@ -100,6 +101,10 @@ def show_applied(applied: Applied, settings: Settings, output: Output) -> None:
     for ruling, meaning in _RULINGS.items():
         if numbers := [str(n) for n, given in applied.rulings.items() if given == ruling]:
             output.say(f"{meaning}: {', '.join(numbers)}.")
+    if applied.passed_over:
+        output.say("Passed over, and will not be proposed again (`apply N` still writes one):")
+    for candidate in applied.passed_over:
+        output.paragraph(shorten(candidate.claim, 75), f"{candidate.n:>2} ")
     if applied.commit:
         output.say(f"Committed as {applied.commit}.")
     elif applied.written:
@@ -110,6 +115,43 @@ def show_applied(applied: Applied, settings: Settings, output: Output) -> None:
         output.say("\nRecommended next (`reflect-build queue N` adds one to IDEAS.md)", bold=True)
     for step in applied.next_steps:
         output.say(f"  {step.n}. {step.action} · decided by {step.whose} · matters {step.urgent}")
+
+
+def show_why(candidate: Candidate, exchange: Sequence[Said], output: Output) -> None:
+    output.paragraph(candidate.claim, f"{candidate.n or '-':>2} ", bold=True)
+    for evidence in candidate.evidence[:1]:
+        output.say()
+        output.paragraph(f"{whence(evidence)}: “{evidence.quote}”")
+        for said in exchange:
+            mark = ">" if said.line == evidence.line else " "
+            text = _around(said.text, evidence.quote if mark == ">" else "")
+            output.paragraph(text, f" {mark} {said.speaker + ':':<7}", bold=mark == ">")
+    for evidence in candidate.evidence[1:]:
+        output.paragraph(f"Also {whence(evidence)}: “{shorten(evidence.quote, 140)}”")
+    output.say()
+    close = candidate.dedup.hits if candidate.dedup else ()
+    rows = [
+        *(("Close", f"{hit.page}:{hit.line}, “{shorten(hit.text, 200)}”") for hit in close),
+        (
+            "Wiki",
+            f"{candidate.dedup.verdict} ({candidate.dedup.control})" if candidate.dedup else "",
+        ),
+        ("Objection", candidate.objection),
+        ("Issue", candidate.issue),
+        ("Goes in", candidate.route.destination if candidate.route else ""),
+        *facts(candidate),
+    ]
+    for label, text in rows:
+        if text:
+            output.paragraph(text, f"{label:<12}")
+
+
+def _around(text: str, quote: str) -> str:
+    """A long message is cut to the part that holds the quote."""
+    text, quote = one_line(text), one_line(quote).strip("… ")
+    start = text.find(" ", max(0, text.find(quote) - 160)) if text.find(quote) > 160 else 0
+    start = min(max(start, 0), max(text.find(quote), 0))
+    return "…" * bool(start) + shorten(text[start:], len(quote) + (320 if quote else 200))
 
 
 def nearby(path: Path, settings: Settings) -> str:

@@ -4,21 +4,29 @@ from collections.abc import Callable, Iterable
 
 from reflect_build.llm.embedder import Embedder
 from reflect_build.records.findings import Plan
-from reflect_build.records.problems import UsageError
 from reflect_build.settings.resolve import Settings
 from reflect_build.sweep.review.amending import amended
+from reflect_build.sweep.review.plans import save_plan
+from reflect_build.sweep.review.selection import number_of
+from reflect_build.sweep.review.wordings import Wording, keep_wording
 
 
 def amend(
     settings: Settings,
     plan: Plan,
-    wordings: Iterable[tuple[int, str | None]],
+    wordings: Iterable[tuple[str, str | None]],
     announce: Callable[[str], None],
 ) -> Plan:
-    """Each item in new words, or for None as a page of its own. The caller saves the plan."""
+    """Each item, by number or id, in new words or for None as a page of its own. Not yet saved."""
     embedder = Embedder(offline=settings.offline, announce=announce)
-    for n, wording in wordings:
-        if n not in plan.numbered:
-            raise UsageError(f"the preview has no item {n}", "Give a number from the preview.")
-        plan = amended(settings, plan, n, embedder, claim=wording)
+    for item, wording in wordings:
+        plan = amended(settings, plan, number_of(item, plan), embedder, claim=wording)
     return plan
+
+
+def save_amended(settings: Settings, plan: Plan) -> None:
+    """For `apply`, and for any later sweep that proposes those items again."""
+    for item in plan.numbered.values():
+        if item.reworded_from or item.as_page:
+            keep_wording(settings, Wording.of(item, plan))
+    save_plan(settings, plan)

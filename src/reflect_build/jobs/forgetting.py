@@ -9,6 +9,7 @@ from reflect_build.sessions.history import Header, History
 from reflect_build.sessions.library import one_id
 from reflect_build.settings.resolve import Settings
 from reflect_build.sweep.review.plans import forget_plans
+from reflect_build.sweep.review.wordings import forget_wordings
 
 
 def forget(settings: Settings, prefixes: Iterable[str]) -> list[Header]:
@@ -23,6 +24,7 @@ def forget(settings: Settings, prefixes: Iterable[str]) -> list[Header]:
     try:
         forget_answers(settings, ids)
         forget_plans(settings, ids)
+        forget_wordings(settings, ids)
         clear(settings.cache)
         # Last, so that after a failure the same command can be given again.
         for digest in doomed:

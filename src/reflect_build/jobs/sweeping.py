@@ -12,6 +12,7 @@ from reflect_build.sessions.library import Library, read_library
 from reflect_build.settings.resolve import Settings
 from reflect_build.sweep.plan import make_plan
 from reflect_build.sweep.request import SweepRequest, span_of
+from reflect_build.sweep.review.amending import with_kept_wordings
 from reflect_build.sweep.review.plans import save_plan
 from reflect_build.sweep.scope import scope_of
 from reflect_build.system.disk import real_path
@@ -38,6 +39,7 @@ def sweep(
     panel = panel_for(swept, span.sessions, request, announce)
     plan = make_plan(swept, library, embedder, request, span, panel)
     plan = replace(plan, scope=scope_of(settings))
+    plan = with_kept_wordings(settings, plan, embedder)
     save_plan(settings, plan)
     return library, plan
 

@@ -25,7 +25,12 @@ def apply(
     """What was written, and the ideas that were newly queued."""
     is_review = answer.rulings is not None
     applied = apply_rulings(
-        settings, plan, answer.rulings or {}, is_review=is_review, commit=commit
+        settings,
+        plan,
+        answer.rulings or {},
+        is_review=is_review,
+        is_by_id=answer.is_by_id,
+        commit=commit,
     )
     return applied, queue_ideas(settings, plan, answer.queued) if answer.queued else []
 

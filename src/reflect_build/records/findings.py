@@ -167,6 +167,7 @@ class Candidate(Struct, frozen=True, kw_only=True):
     convention: str = ""
     is_simulated: bool = False
     as_page: bool = False  # the owner wants a page, whatever else it could have been
+    reworded_from: str = ""  # the claim as proposed, if it is now in the owner's wording
     objection: str = ""
     twins: tuple[str, ...] = ()  # the ids of findings that were merged into it
     was_deferred: bool = False
@@ -266,3 +267,4 @@ class Applied(Struct, frozen=True):
     files: tuple[Path, ...]
     commit: str | None
     diagnostics: tuple[Diagnostic, ...]
+    passed_over: tuple[Candidate, ...] = ()

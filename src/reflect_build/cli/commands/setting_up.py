@@ -32,9 +32,11 @@ def init(settings: Settings, output: Output) -> None:
 @click.option("--out", metavar="DIR", help="The site. Default: reflect-site/ in that folder.")
 @click.option("--yes", is_flag=True, help="Take the recommendation instead of asking.")
 @options.general
-def demo(root: str | None, out: str | None, yes: bool, offline: bool, as_json: bool) -> None:
+def demo(
+    root: str | None, out: str | None, yes: bool, offline: bool, as_json: bool, verbose: bool
+) -> None:
     """Run the main job on an invented example, in a scratch git repository."""
-    output = Output(as_json=as_json)
+    output = Output(as_json=as_json, verbose=verbose)
 
     def run() -> None:
         settings = example_project(root, out, offline=offline)

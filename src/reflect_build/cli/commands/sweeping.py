@@ -29,7 +29,7 @@ def sweep(settings: Settings, output: Output, **sweeping: Any) -> None:
         settings, output, job.request_of(**sweeping), may_ask=sweeping["candidates"] != "-"
     )
     if plan.numbered:
-        output.say(f"\n{job.HOW_TO_APPLY}")
+        output.say(job.HOW_TO_APPLY)
 
 
 @click.command()

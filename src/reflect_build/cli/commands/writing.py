@@ -7,21 +7,19 @@ from reflect_build.cli.options import runs_with_settings
 from reflect_build.cli.output import Output
 from reflect_build.cli.prompt import show_diff
 from reflect_build.jobs import writing
-from reflect_build.jobs.amending import amend
+from reflect_build.jobs.amending import amend, save_amended
 from reflect_build.jobs.writing import diff_of
 from reflect_build.settings.resolve import Settings
 from reflect_build.sweep.handoffs import hand_off
 from reflect_build.sweep.review.next_steps import queue_ideas
-from reflect_build.sweep.review.plans import load_plan, save_plan
-from reflect_build.sweep.review.selection import parse_answer
+from reflect_build.sweep.review.plans import load_plan
+from reflect_build.sweep.review.selection import number_of, parse_answer
 
 
 @click.command()
 @click.argument("selection", nargs=-1, required=True)
-@click.option("--reword", type=(int, str), metavar="N TEXT", multiple=True, help="Word item N so.")
-@click.option(
-    "--as-page", type=int, metavar="N", multiple=True, help="Give item N a page of its own."
-)
+@click.option("--reword", type=(str, str), metavar="N TEXT", multiple=True, help="Word item N so.")
+@click.option("--as-page", metavar="N", multiple=True, help="Give item N a page of its own.")
 @click.option("--diff", is_flag=True, help="Show the change instead of making it.")
 @options.commit
 @options.project
@@ -31,25 +29,26 @@ def apply(
     settings: Settings,
     output: Output,
     selection: tuple[str, ...],
-    reword: tuple[tuple[int, str], ...],
-    as_page: tuple[int, ...],
+    reword: tuple[tuple[str, str], ...],
+    as_page: tuple[str, ...],
     diff: bool,
     commit: bool,
 ) -> None:
     """Write from the saved plan.
 
     SELECTION is 1, 1,3, "1 and 3", all, "all but 2", none, recommended,
-    or a mix such as "1, strike 2, defer 3, queue 4".
+    or a mix such as "1, strike 2, defer 3, queue 4". An id serves for
+    a number, and an answer of only ids leaves the other items waiting.
     """
     wordings = (*reword, *((n, None) for n in as_page))
     plan = amend(settings, load_plan(settings), wordings, output.aside)
     answer = parse_answer(" ".join(selection), plan)
     if diff:
-        output.document["diff"] = text = diff_of(settings, plan, answer.rulings or {})
+        output.document["diff"] = text = diff_of(settings, plan, answer)
         show_diff(text, output)
         return
     if wordings:
-        save_plan(settings, plan)
+        save_amended(settings, plan)
     if job.carry_out(settings, plan, answer, output, commit=commit):
         building.refresh_site(settings, output)
 
@@ -61,7 +60,7 @@ def apply(
 def undo(settings: Settings, output: Output) -> None:
     """Reverse the last write, unless its pages have changed since."""
     changes, problems = writing.undo(settings)
-    output.warn(problems)
+    output.warn(problems, always=True)
     output.document["files"] = [str(change.path) for change in changes]
     for change in changes:
         verb = "Removed" if change.before is None else "Restored"
@@ -70,13 +69,15 @@ def undo(settings: Settings, output: Output) -> None:
 
 
 @click.command()
-@click.argument("numbers", metavar="N...", type=int, nargs=-1, required=True)
+@click.argument("items", metavar="N...", nargs=-1, required=True)
 @options.project
 @runs_with_settings
 @options.after_recovery
-def queue(settings: Settings, output: Output, numbers: tuple[int, ...]) -> None:
+def queue(settings: Settings, output: Output, items: tuple[str, ...]) -> None:
     """Add item N's recommended next step to IDEAS.md."""
-    job.report_queued(queue_ideas(settings, load_plan(settings), numbers), output)
+    plan = load_plan(settings)
+    numbers = [number_of(item, plan) for item in items]
+    job.report_queued(queue_ideas(settings, plan, numbers), output)
 
 
 @click.command()

@@ -14,6 +14,7 @@ from reflect_build.sweep.review.commit import check_committable, commit_files
 from reflect_build.sweep.review.decisions import FORMAT, Decision, Decisions, Review
 from reflect_build.sweep.review.next_steps import next_step, next_steps
 from reflect_build.sweep.review.plans import content_hash
+from reflect_build.sweep.review.selection import Answer
 from reflect_build.system.disk import real_path
 from reflect_build.text.encoding import text_of
 from reflect_build.wiki.entries.provenance import written_findings
@@ -28,16 +29,21 @@ def apply_rulings(
     rulings: Mapping[int, Ruling],
     *,
     is_review: bool = True,
+    is_by_id: bool = False,
     commit: bool = False,
 ) -> Applied:
-    """`is_review` is False for a standing approval, which says nothing about the rest."""
+    """`is_review` is False for a standing approval, which says nothing about the rest.
+
+    Nor does an answer by id, but it reviews each session that has nothing left to decide.
+    """
+    covers_all = is_review and not is_by_id
     _check_wiki(settings, plan)
     with open_writer(settings) as writer:
         stamp = Stamp(clock.now(), plan.run)
         decisions = Decisions(settings.decisions)
         wiki = Wiki.of(settings)
         on_disk = {finding.id for finding in written_findings(wiki)}
-        if is_review:
+        if covers_all:
             rulings = _with_preselected(plan, rulings, decisions)
         approved = [c for n, c in plan.numbered.items() if rulings.get(n) == "approved"]
         fresh = [candidate for candidate in approved if candidate.id not in on_disk]
@@ -46,10 +52,14 @@ def apply_rulings(
         changes = _edits(fresh, wiki, stamp)
         # Something that is in the wiki stays approved, until `undo` or the owner removes it.
         ruled = {n: r for n, r in rulings.items() if plan.numbered[n].id not in on_disk}
-        if is_review:
-            ruled = _passed_over(plan, decisions, on_disk) | ruled
+        undecided = [c for c in _undecided(plan, decisions, on_disk) if c.n not in ruled]
+        passed = undecided if covers_all else []
+        ruled |= {c.n: "passed" for c in passed if c.n}
         lines: list[Decision | Review] = [*_decisions(plan, ruled, decisions, stamp)]
-        if is_review and (sessions := _newly_reviewed(plan, ruled, decisions)):
+        sessions = _newly_reviewed(plan, ruled, decisions) if is_review else {}
+        if is_by_id:
+            sessions = _only_finished(sessions, plan, undecided)
+        if sessions:
             lines.append(Review(format=FORMAT, at=stamp.at, run=stamp.run, sessions=sessions))
         if lines:
             changes.append(decisions.with_added(lines))
@@ -72,6 +82,7 @@ def apply_rulings(
         files=files,
         commit=committed,
         diagnostics=tuple(writer.problems),
+        passed_over=tuple(passed),
     )
 
 
@@ -93,9 +104,11 @@ def _ruled_on(candidate: Candidate, plan: Plan, decisions: Decisions) -> bool:
     return earlier is not None and earlier.run == plan.run
 
 
-def diff_of(settings: Settings, plan: Plan, rulings: Mapping[int, Ruling]) -> str:
+def diff_of(settings: Settings, plan: Plan, answer: Answer) -> str:
     """What an answer would change, as a unified diff."""
-    rulings = _with_preselected(plan, rulings, Decisions(settings.decisions))
+    rulings = answer.rulings or {}
+    if not answer.is_by_id:
+        rulings = _with_preselected(plan, rulings, Decisions(settings.decisions))
     numbers = [n for n, ruling in rulings.items() if ruling == "approved"]
     _check_wiki(settings, plan)
     wiki = Wiki.of(settings)
@@ -142,14 +155,25 @@ def _check_preview(page: str, settings: Settings, plan: Plan, writer: Writer) ->
         raise ReflectError("has changed since the preview", advice, path)
 
 
-def _passed_over(plan: Plan, decisions: Decisions, on_disk: set[str]) -> dict[int, Ruling]:
-    """Proposals that no answer to this plan has mentioned."""
-    passed: dict[int, Ruling] = {}
-    for n, candidate in plan.numbered.items():
-        is_ruled = candidate.id in on_disk or _ruled_on(candidate, plan, decisions)
-        if candidate.status == "proposed" and not is_ruled:
-            passed[n] = "passed"
-    return passed
+def _undecided(plan: Plan, decisions: Decisions, on_disk: set[str]) -> list[Candidate]:
+    """Proposals that no earlier answer to this plan has mentioned."""
+    proposed = plan.with_status("proposed")
+    return [c for c in proposed if c.id not in on_disk and not _ruled_on(c, plan, decisions)]
+
+
+def _only_finished(marks: dict[str, int], plan: Plan, undecided: list[Candidate]) -> dict[str, int]:
+    """Until the last proposal is decided, a session that had none is not reviewed either."""
+    waiting = _sessions([*undecided, *(c for c in plan.candidates if c.reason.startswith(CUT))])
+    asked = _sessions(plan.with_status("proposed"))
+    return {
+        session: line
+        for session, line in marks.items()
+        if not line or (session not in waiting and (session in asked or not undecided))
+    }
+
+
+def _sessions(candidates: Iterable[Candidate]) -> set[str]:
+    return {evidence.session for candidate in candidates for evidence in candidate.evidence}
 
 
 def _decisions(
@@ -181,10 +205,8 @@ def _newly_reviewed(
         if rulings.get(n, earlier and earlier.ruling) == "deferred":
             waiting.update(evidence.session for evidence in candidate.evidence)
     # Nor is one reviewed whose findings were all crowded out by other sessions'.
-    crowded_out = {
-        e.session for c in plan.candidates if c.reason.startswith(CUT) for e in c.evidence
-    }
-    waiting |= crowded_out - {e.session for c in plan.with_status("proposed") for e in c.evidence}
+    crowded_out = _sessions(c for c in plan.candidates if c.reason.startswith(CUT))
+    waiting |= crowded_out - _sessions(plan.with_status("proposed"))
     marks = {h.session: 0 if h.session in waiting else h.last_line for h in plan.horizon}
     touched = {h.session for h in plan.horizon if h.last_line} | waiting
     return {s: n for s, n in marks.items() if s in touched and decisions.reviewed.get(s, 0) != n}

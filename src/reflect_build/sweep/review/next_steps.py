@@ -5,7 +5,6 @@ from collections.abc import Iterable, Mapping
 from reflect_build.records import clock
 from reflect_build.records.clock import Stamp
 from reflect_build.records.findings import Candidate, NextStep, Plan
-from reflect_build.records.problems import UsageError
 from reflect_build.settings.resolve import Settings
 from reflect_build.system.disk import real_path
 from reflect_build.text.plain import shorten
@@ -70,10 +69,7 @@ def next_steps(written: Iterable[Candidate], deferred: Iterable[Candidate]) -> l
 
 def queue_ideas(settings: Settings, plan: Plan, numbers: Iterable[int]) -> list[str]:
     """Add each item's next step, or else its claim, to IDEAS.md. Returns what was new."""
-    chosen = list(dict.fromkeys(numbers))
-    if unknown := [n for n in chosen if n not in plan.numbered]:
-        raise UsageError(f"the preview has no item {unknown[0]}", "Give a number from the preview.")
-    candidates = (plan.numbered[n] for n in chosen)
+    candidates = (plan.numbered[n] for n in numbers)
     ideas = {c.id: step.action if (step := next_step(c)) else c.claim for c in candidates}
     return add_ideas(settings, ideas, Stamp(clock.now(), plan.run))
 

@@ -1,10 +1,10 @@
-"""Reading the owner's answer: `1 and 3`, `all but 2`, `1, strike 2, defer the rest`."""
+"""Reading the owner's answer: `1 and 3`, `all but 2`, `1, strike 2, defer the rest`, an id."""
 
 import re
 from itertools import pairwise
 from typing import NamedTuple
 
-from reflect_build.records.findings import Advice, Plan, Ruling
+from reflect_build.records.findings import Advice, Candidate, Plan, Ruling
 from reflect_build.records.problems import UsageError
 
 EXAMPLES = (
@@ -18,29 +18,48 @@ _VERBS: dict[str, Ruling] = {
     "defer": "deferred",
 }
 _ADVISED: dict[Advice, Ruling] = {"approve": "approved", "strike": "struck", "defer": "deferred"}
-_QUEUE = re.compile(r"(?i)(?:\band )?\bqueue ([0-9]{1,6}(?:(?:,| and| ) ?[0-9]{1,6})*)")
-_TOKEN = re.compile(r"[0-9]{1,6}(?:\s*-\s*[0-9]{1,6})?|;|[^\s,;&+#.]+")
+ID = re.compile("[0-9a-f]{7,}")  # or its start. Longer than any number, as it may be all digits
+_NUMBERS = r"[0-9]{1,6}(?:\s*-\s*[0-9]{1,6})?"
+_ITEM = rf"(?:{ID.pattern}|[0-9]{{1,6}})"
+_QUEUE = re.compile(rf"(?:\band )?\bqueue ({_ITEM}(?:(?:,| and| ) ?{_ITEM})*)")
+_TOKEN = re.compile(rf"{ID.pattern}|{_NUMBERS}|;|[^\s,;&+#.]+")
 
 
 class Answer(NamedTuple):
     rulings: dict[int, Ruling] | None  # None: it only queues, so it is no review
     queued: list[int]
+    is_by_id: bool = False  # it names only ids, and so says nothing about the other items
 
 
 def parse_answer(text: str, plan: Plan) -> Answer:
-    queued = [
-        n
-        for numbers in _QUEUE.findall(text)
-        for token in re.findall("[0-9]+", numbers)
-        for n in _numbers(token, plan)
-    ]
+    text = text.lower()
+    queued = [number_of(item, plan) for items in _QUEUE.findall(text) for item in _tokens(items)]
     rest = _QUEUE.sub("", text).strip(" ,;")
-    return Answer(None if queued and not rest else _rulings(rest, plan), queued)
+    is_by_id = all(ID.fullmatch(token) or token in (";", *_VERBS) for token in _tokens(rest))
+    return Answer(None if queued and not rest else _rulings(rest, plan), queued, is_by_id)
+
+
+def number_of(item: str, plan: Plan) -> int:
+    """The one item that a number or an id names."""
+    numbers = _numbers(item.strip().lower(), plan)
+    if len(numbers) != 1:
+        raise UsageError(f"{item} is more than one item", "Give one number or id.")
+    return numbers[0]
+
+
+def candidate_of(item: str, plan: Plan) -> Candidate:
+    """As `number_of`, but an id may also name a discard."""
+    item = item.strip().lower()
+    return _with_id(item, plan) if ID.fullmatch(item) else plan.numbered[number_of(item, plan)]
+
+
+def _tokens(text: str) -> list[str]:
+    return [token for token in _TOKEN.findall(text) if token not in ("and", "the")]
 
 
 def _rulings(text: str, plan: Plan) -> dict[int, Ruling]:
     """The ruling for each number that the answer covers."""
-    tokens = [token for token in _TOKEN.findall(text.lower()) if token not in ("and", "the")]
+    tokens = _tokens(text)
     proposed = {n: c for n, c in plan.numbered.items() if c.status == "proposed"}
     if tokens == ["none"]:
         return dict.fromkeys(proposed, "struck")
@@ -73,7 +92,12 @@ def _rulings(text: str, plan: Plan) -> dict[int, Ruling]:
 
 
 def _numbers(token: str, plan: Plan) -> range:
-    if not re.fullmatch(r"[0-9]{1,6}(?:\s*-\s*[0-9]{1,6})?", token):
+    if ID.fullmatch(token):
+        if (named := _with_id(token, plan)).n is None:
+            cause = f"the last sweep discarded {token} ({named.reason})"
+            raise UsageError(cause, "Nothing was changed. `reflect-build why ID` says more.")
+        return range(named.n, named.n + 1)
+    if not re.fullmatch(_NUMBERS, token):
         raise UsageError(f"cannot read {token!r} in the selection", EXAMPLES)
     ends = [int(end) for end in re.findall("[0-9]+", token)]
     if ends[0] > ends[-1] or not set(ends) <= plan.numbered.keys():
@@ -82,3 +106,15 @@ def _numbers(token: str, plan: Plan) -> range:
         )
         raise UsageError(f"the preview has no item {token}", known)
     return range(ends[0], ends[-1] + 1)
+
+
+def _with_id(prefix: str, plan: Plan) -> Candidate:
+    """Never the item that it was merged into, since that is another claim."""
+    matches = [candidate for candidate in plan.candidates if candidate.id.startswith(prefix)]
+    matches = [candidate for candidate in matches if candidate.n] or matches[:1]
+    if not matches:
+        advice = "Nothing was changed. Run `reflect-build sweep` to see what is waiting now."
+        raise UsageError(f"the last sweep has no item {prefix}", advice)
+    if len(matches) > 1:
+        raise UsageError(f"{len(matches)} items start with {prefix}", "Give the number instead.")
+    return matches[0]

@@ -14,6 +14,7 @@ from reflect_build.wiki.syntax.escape import as_code, as_prose, as_quote
 from reflect_build.wiki.vault import Wiki
 
 MOST_EVIDENCE = 5
+REWORDED = ", reworded by the owner"
 _STAMP = re.compile(
     r"(?P<written>\d{4}-\d\d-\d\d \d\d:\d\d \S+), (?P<run>[\w.-]+),"
     r" finding `(?P<id>[0-9a-f]{12})`, confidence (?P<tier>[a-z-]+)"
@@ -45,10 +46,12 @@ class Written(Struct, frozen=True, kw_only=True):
     written: str
     run: str
     sources: tuple[Source, ...]
+    is_reworded: bool = False
 
 
 def stamp_text(candidate: Candidate, stamp: Stamp) -> str:
-    return f"{stamp}, finding `{candidate.id}`, confidence {candidate.tier}"
+    reworded = REWORDED if candidate.reworded_from else ""
+    return f"{stamp}, finding `{candidate.id}`, confidence {candidate.tier}{reworded}"
 
 
 def source_text(evidence: Evidence) -> str:
@@ -102,6 +105,7 @@ def findings_on(page: Page) -> Iterator[Written]:
                 written=stamp["written"],
                 run=stamp["run"],
                 sources=tuple(_sources([own if earlier else line, *rest])),
+                is_reworded=line.startswith(REWORDED, stamp.end()),
             )
 
 

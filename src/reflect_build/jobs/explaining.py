@@ -1,0 +1,57 @@
+"""Finding the exchange around a quote."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from reflect_build.records.findings import Candidate, Evidence, Speaker
+from reflect_build.records.session import Call, Event, Reply, Session, Turn
+from reflect_build.sessions.history import History, digest_name
+from reflect_build.sessions.library import read_library
+from reflect_build.settings.resolve import Settings
+
+BEFORE, AFTER = 3, 2
+
+
+class Said(Struct, frozen=True):
+    line: int
+    speaker: Speaker
+    text: str
+
+
+def exchange_around(settings: Settings, candidate: Candidate) -> list[Said]:
+    """Around its strongest quote. Empty for a log, and for a session that was forgotten."""
+    if not candidate.evidence or (evidence := candidate.evidence[0]).holder != "session":
+        return []
+    session = _session_of(settings, evidence)
+    threads = (t for t in (session.threads if session else ()) if t.path == evidence.path)
+    # The owner's reason for a rejection shares its line with the result that quotes it.
+    said = {each.line: each for t in threads for event in t.events for each in _said_in(event)}
+    before = sorted(line for line in said if line < evidence.line)[-BEFORE:]
+    after = sorted(line for line in said if line >= evidence.line)[: AFTER + 1]
+    return [said[line] for line in (*before, *after)]
+
+
+def _said_in(event: Event) -> Iterator[Said]:
+    if isinstance(event, Turn):
+        asked = f"(asked “{event.question}”) " if event.question else ""
+        yield Said(event.line, "owner", asked + event.text)
+    elif isinstance(event, Reply):
+        yield Said(event.line, "agent", event.text)
+    elif isinstance(event, Call):
+        yield Said(event.line, "agent", f"{event.tool}: {event.target}")
+        if result := event.result:
+            yield Said(result.line, "tool", result.text or f"({result.outcome})")
+
+
+def _session_of(settings: Settings, evidence: Evidence) -> Session | None:
+    """The digest first: it is what the sweep read, and it outlives the transcript."""
+    history = History(settings.history, [])
+    for path in settings.history.glob(digest_name("*", evidence.session)):
+        if history.header(path) and (session := history.load(path)):
+            return session
+    if not (transcript := Path(evidence.path)).is_file():
+        return None
+    return next(iter(read_library(replace(settings, transcripts=(transcript,))).sessions), None)
