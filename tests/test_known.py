@@ -88,6 +88,7 @@ def test_a_projects_imports_and_links_reach_nothing_outside_it(project):
         ("notes/imported.md", "recurred"),
         (".codex/AGENTS.md", "recorded"),
         (".gemini/GEMINI.md", "recorded"),
+        ("config/opencode/AGENTS.md", "recorded"),
     ],
 )
 def test_the_owners_own_rules_are_searched(project, name, verdict):

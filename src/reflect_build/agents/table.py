@@ -134,10 +134,16 @@ _ROWS = (
         home_default="~/.config",
         home_below="opencode",
         rule_files=("AGENTS.md",),
+        fallback_rule_file="CLAUDE.md",
+        own_rules=("AGENTS.md",),
     ),
 )
 AGENTS = {agent.name: agent for agent in _ROWS if agent.module}  # whose transcripts we read
 HEADLESS = {agent.name: agent for agent in _ROWS if agent.headless}  # that we can ask
+
+
+def every_agent() -> list[Agent]:
+    return list((AGENTS | HEADLESS).values())
 
 
 def rule_file_names() -> list[str]:

@@ -105,7 +105,7 @@ def nothing_found(settings: Settings, folders: Iterable[Path], elsewhere: int) -
         return Diagnostic(
             None, None, f"No sessions found in {where}. Check the --transcripts path."
         )
-    places = ", ".join(map(str, settings.homes.values()))
+    places = ", ".join(str(settings.homes[name]) for name in AGENTS)
     variables = " or ".join(agent.home_variable for agent in AGENTS.values())
     scope = "" if settings.all_projects else f" started in {' or '.join(map(str, folders))}"
     others = f" Other projects have {elsewhere:,}: try --all-projects." if elsewhere else ""

@@ -12,7 +12,7 @@ import platformdirs
 from msgspec import Struct
 from msgspec.structs import replace
 
-from reflect_build.agents.table import AGENTS, HEADLESS
+from reflect_build.agents.table import HEADLESS, every_agent
 from reflect_build.records import clock
 from reflect_build.records.logs import Intent
 from reflect_build.records.problems import ReflectError, UsageError
@@ -155,8 +155,8 @@ def load_settings(
         command=_words(command or own.command),
         history=_user_folder("data") / "history",
         homes={
-            name: _from_environment(agent.home_variable, agent.home_default) / agent.home_below
-            for name, agent in AGENTS.items()
+            row.name: _from_environment(row.home_variable, row.home_default) / row.home_below
+            for row in every_agent()
         },
         ways_state=_from_environment("XDG_STATE_HOME", "~/.local/state") / "agent-ways",
         intent=Intent(

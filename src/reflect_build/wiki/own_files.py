@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from reflect_build.agents.table import AGENTS, Agent
+from reflect_build.agents.table import Agent, every_agent
 from reflect_build.records.problems import Diagnostic
 from reflect_build.settings.resolve import Settings
 from reflect_build.wiki.outside import Load, Outside, real, with_imports
@@ -21,7 +21,7 @@ def own_files(
     shown = {real(Path.home()): "~"}
     rules: list[Load] = []
     memories: dict[str, Outside] = {}
-    for agent in AGENTS.values():
+    for agent in every_agent():
         home = settings.homes[agent.name]
         if not home.is_relative_to(real(Path.home())):
             shown[home] = f"${agent.home_variable}/{agent.home_below}".rstrip("/")

@@ -6,7 +6,7 @@ from functools import cache
 from importlib.resources import files
 from pathlib import Path, PurePosixPath
 
-from reflect_build.agents.table import AGENTS, instruction_folders, rule_file_names
+from reflect_build.agents.table import AGENTS, every_agent, instruction_folders, rule_file_names
 from reflect_build.records.clock import Stamp
 from reflect_build.records.findings import Hit
 from reflect_build.settings.resolve import Settings
@@ -78,7 +78,7 @@ def _mark_ignored(wiki: Wiki, root: Path, shared: set[str]) -> None:
 
 def _loads(root: Path, folders: Iterable[Path]) -> Iterator[Load]:
     """A subfolder's rules load only when the agent works there."""
-    for agent in AGENTS.values():
+    for agent in every_agent():
         for folder in sorted(each for each in folders if each.is_relative_to(root)):
             present = list(filter(is_markdown, (folder / name for name in agent.rule_files)))
             for file in present or [folder / agent.fallback_rule_file]:

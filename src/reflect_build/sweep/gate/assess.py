@@ -31,7 +31,9 @@ class Assessor:
         # A page counts as a source if it was named, or if it is close and the session read it.
         named = (wiki.resolve(name, "") for name in candidate.sources)
         read = (
-            hit.page for hit in hits if any(hit.page in e.pages_read for e in candidate.evidence)
+            hit.page
+            for hit in hits
+            if not hit.is_private and any(hit.page in e.pages_read for e in candidate.evidence)
         )
         sources = tuple(dict.fromkeys(name for name in (*named, *read) if name in wiki.pages))
         candidate = replace(candidate, sources=sources, issue=self._issue_touched(candidate))
