@@ -49,6 +49,14 @@ def test_the_plan_applies_and_undo_goes_back_through_its_writes(thawed):
     assert not any(thawed.snapshot().values())
 
 
+def test_their_findings_can_be_retracted(thawed):
+    for claim in (APPROVED, DEFECT):
+        thawed.run("retract", claim)
+    assert thawed.json("check")["checked"]["findings"] == 0
+    assert not any(thawed.wiki.glob("user/*"))
+    assert thawed.read("developments/known-issues.md").endswith("## Open\n\n## Closed\n")
+
+
 def test_a_session_whose_transcript_is_gone_still_shows_on_the_site(thawed):
     shown = thawed.json("show", GONE.id, "--all-projects")
     assert [turn["text"] for turn in shown["turns"]] == [freeze.GONE_TURN, "use pnpm"]

@@ -23,6 +23,7 @@ REGISTER = "## Open\n\n### [2026-01-01] deploy — skips a host (minor)\n\n## Cl
 WRITES = {
     "apply": ["apply", "2"],
     "undo": ["undo"],
+    "retract": ["retract", "tides"],
     "queue": ["queue", "2"],
     "handoff": ["handoff", "skips", "run-7"],
     "init": ["init"],

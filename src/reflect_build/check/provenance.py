@@ -67,6 +67,8 @@ def _own_faults(page: Page, lines: list[str], finding: Written) -> Iterator[Diag
     if finding.tier not in _TIERS:
         message = f"“{finding.tier}” is not a tier. Choose from {', '.join(_TIERS)}."
         yield fault(page, finding.line, message)
+    if finding.is_note:
+        return
     evidence = [pair for pair in _list_from(lines, finding.line) if pair[1].startswith(_EVIDENCE)]
     if not finding.sources and not evidence:
         yield fault(page, finding.line, f"finding {finding.id} cites no evidence. {_RESTORE}")

@@ -108,8 +108,8 @@ def candidate_json(candidate: Candidate) -> Json:
         "evidence": [
             {
                 "session": e.session,
-                "path": e.path,
-                "line": e.line,
+                "path": e.path or None,
+                "line": e.line or None,
                 "speaker": e.speaker,
                 "quote": e.quote,
                 "heuristic": e.heuristic,

@@ -16,6 +16,7 @@ MODULES = {
     **dict.fromkeys(("sweep", "nonce", "inputs"), "sweeping"),
     **dict.fromkeys(("apply", "undo", "queue", "handoff"), "writing"),
     **dict.fromkeys(("why", "reword"), "deciding"),
+    **dict.fromkeys(("add", "retract"), "noting"),
     **dict.fromkeys(("show", "forget"), "reading"),
     **dict.fromkeys(("outcomes", "prevents"), "outcomes"),
     **dict.fromkeys(("init", "demo"), "setting_up"),

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from rich.cells import cell_len, set_cell_size
 
 from reflect_build.cli.output import Output
-from reflect_build.records.findings import Candidate, Evidence, Horizon, Plan
+from reflect_build.records.findings import Candidate, Dedup, Evidence, Horizon, Plan
 from reflect_build.records.session import short_id
 from reflect_build.text.plain import count_of, shorten
 
@@ -153,7 +153,7 @@ def _caveats(candidate: Candidate) -> Iterator[_Caveat]:
     dedup, route = candidate.dedup, candidate.route
     hit = dedup.hits[0] if dedup and dedup.hits and dedup.verdict in _HOW_CLOSE else None
     if dedup and hit:
-        how = _HOW_CLOSE[dedup.verdict] if dedup.is_certain else "may contradict"
+        how = how_close(dedup)
         is_there = route and route.destination == hit.page
         where = f"line {hit.line}" if is_there else f"{hit.page}:{hit.line}"
         near = where if is_there else f"{_cut(hit.page.rpartition('/')[2], 20)}:{hit.line}"
@@ -168,6 +168,10 @@ def _caveats(candidate: Candidate) -> Iterator[_Caveat]:
         yield _Caveat("", candidate.reason)
     if candidate.is_preselected:
         yield _Caveat("", "any answer by number registers it, unless you strike or defer it")
+
+
+def how_close(dedup: Dedup) -> str:
+    return _HOW_CLOSE[dedup.verdict] if dedup.is_certain else "may contradict"
 
 
 def _details(candidate: Candidate) -> Iterator[str]:

@@ -10,7 +10,7 @@ from reflect_build.accounts.waste.rows import WasteRow, biggest_saving, subtotal
 from reflect_build.agents.table import AGENTS
 from reflect_build.cli.listings import spending
 from reflect_build.cli.output import Output
-from reflect_build.cli.preview import facts, whence
+from reflect_build.cli.preview import facts, how_close, whence
 from reflect_build.jobs.explaining import Said
 from reflect_build.records.figures import dollars, duration, local_time
 from reflect_build.records.findings import Applied, Candidate
@@ -115,6 +115,22 @@ def show_applied(applied: Applied, settings: Settings, output: Output) -> None:
         output.say("\nRecommended next (`reflect-build queue N` adds one to IDEAS.md)", bold=True)
     for step in applied.next_steps:
         output.say(f"  {step.n}. {step.action} · decided by {step.whose} · matters {step.urgent}")
+
+
+def show_added(item: Candidate, applied: Applied, settings: Settings, output: Output) -> None:
+    hit = item.dedup.hits[0] if item.dedup and item.dedup.hits else None
+    passage = hit and f"{hit.page}:{hit.line}, “{shorten(hit.text, 200)}”"
+    if not (applied.written and item.route):
+        output.paragraph(f"Not written, as it is already recorded in {passage}")
+        return
+    page = nearby((settings.wiki / item.route.destination).resolve(), settings)
+    output.say(f"Wrote {item.id}: {page}", colour="green")
+    if hit and item.dedup and item.dedup.verdict != "new":
+        output.paragraph(f"Note: {how_close(item.dedup)} {passage}")
+    if item.route.edit == "close":
+        output.paragraph(f"It closed the known issue {item.issue}")
+    done = f"Committed as {applied.commit}." if applied.commit else ""
+    output.say(done or "`reflect-build undo` reverses it.")
 
 
 def show_why(candidate: Candidate, exchange: Sequence[Said], output: Output) -> None:

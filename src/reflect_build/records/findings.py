@@ -14,7 +14,7 @@ from reflect_build.records.problems import Diagnostic
 Kind = Literal["knowledge", "context", "method", "defect"]
 Tier = Literal["high", "medium", "low", "very-low"]
 Speaker = Literal["owner", "agent", "tool", "log"]
-Holder = Literal["session", "run", "hypothesis"]
+Holder = Literal["session", "run", "hypothesis", "note"]
 Severity = Literal["blocking", "major", "medium", "minor"]
 Status = Literal["proposed", "seen", "discarded"]
 Verdict = Literal["new", "recorded", "recurred", "conflict", "unresolved"]
@@ -30,6 +30,7 @@ OWNER_WORDS, USAGE = "owner's words", "usage"
 # Origins whose claims are not a detector's own wording of its quote.
 OFFERED, RESIDUE, OUTCOME = "offered", "residue", "outcome"
 PATTERN, RECURRENCE = "pattern", "recurrence"
+NOTE = "note"  # typed with `add`
 PRIVATE_FILE = "a private file"
 USAGE_CLAIM = "Usage and waste of session"  # opens the claim above an approved waste table
 

@@ -12,9 +12,9 @@ from reflect_build.settings.resolve import Settings
 from reflect_build.sweep.gate.route import HANDOFF
 from reflect_build.wiki.entries.register import Issue, read_issues
 from reflect_build.wiki.vault import Wiki
+from reflect_build.wiki.writing.compose import OPEN_AGAIN
 from reflect_build.wiki.writing.edits import editing
 
-_OPEN_AGAIN = "Open again:"
 # The record's line number orders the hand-off against later gates without comparing clocks.
 _NOTE = re.compile(r"handed to `(?P<run>[\w.-]+)`, gate [\w ]+ at line (?P<line>\d+) of its record")
 
@@ -43,7 +43,7 @@ def refused_handoffs(
     register = wiki.page(wiki.layout.register)
     for issue in read_issues(register) if register else ():
         handed = next(reversed(list(_NOTE.finditer(issue.body))), None)
-        if handed is None or _OPEN_AGAIN in issue.body[handed.end() :]:
+        if handed is None or OPEN_AGAIN in issue.body[handed.end() :]:
             continue
         run = run_by_id(handed["run"], settings, problems)
         gates = (
@@ -62,7 +62,7 @@ def _reopening(issue: Issue, run: Run, gate: RunEvent) -> Draft:
     return Draft(
         kind="defect",
         claim=(
-            f"{_OPEN_AGAIN} the gate of {run.id} refused {when}, so “{issue.title}” is not fixed."
+            f"{OPEN_AGAIN} the gate of {run.id} refused {when}, so “{issue.title}” is not fixed."
         ),
         citations=(Citation(path=run.path, line=gate.line, quote="refuse"),),
         origin=HANDOFF,

@@ -146,11 +146,14 @@ def _check_wiki(settings: Settings, plan: Plan) -> None:
 
 
 def _check_preview(page: str, settings: Settings, plan: Plan, writer: Writer) -> None:
+    """Our own additions since the preview, such as a note, leave it good."""
     path = real_path(settings.wiki / page)
-    content = read_if_present(path)
-    if content_hash(content) != plan.previewed.get(page) and content not in writer.written_by(
-        plan.run, path
-    ):
+    now, known = content_hash(read_if_present(path)), {plan.previewed.get(page)}
+    for run, write in () if now in known else writer.writes_to(path):
+        has_grown = len(write.after or b"") > len(write.before or b"")
+        if run == plan.run or (has_grown and content_hash(write.before) in known):
+            known.add(content_hash(write.after))
+    if now not in known:
         advice = "Nothing was written. Run `reflect-build sweep` to preview it as it is now."
         raise ReflectError("has changed since the preview", advice, path)
 

@@ -24,7 +24,7 @@ class Wording(Struct, frozen=True, kw_only=True):
     id: str
     claim: str
     proposed_as: str
-    origin: str = ""
+    origin: str = ""  # empty if unknown
     as_page: bool = False
     quotes: tuple[tuple[str, int, str], ...]  # each with its session and line
     others: tuple[str, ...] = ()  # the ids of the items beside it, which are not this one
@@ -54,20 +54,22 @@ class Wording(Struct, frozen=True, kw_only=True):
 
     def _is_alike(self, candidate: Candidate) -> bool:
         # One reflector may draw several claims from one quote, so there the claims must agree.
+        is_anothers = self.origin not in ("", candidate.origin)
         return any(
             self._likeness(candidate) >= ALIKE_FROM
-            or (candidate.origin != self.origin and overlap(quote, e.quote) >= SAME_QUOTE_FROM)
+            or (is_anothers and overlap(quote, e.quote) >= SAME_QUOTE_FROM)
             for session, line, quote in self.quotes
             for e in candidate.evidence
             if (e.session, e.line) == (session, line)
         )
 
 
-def keep_wording(settings: Settings, wording: Wording) -> None:
+def keep_wording(settings: Settings, wording: Wording, *, replacing: bool = True) -> None:
     private_folder(settings.state)
     _folder(settings).mkdir(exist_ok=True)
     file = _folder(settings) / f"{wording.id}.json"
-    replace_file(file, msgspec.json.encode(wording), durable=True)
+    if replacing or not file.exists():
+        replace_file(file, msgspec.json.encode(wording), durable=True)
 
 
 def kept_wordings(settings: Settings) -> Iterator[Wording | ReflectError]:

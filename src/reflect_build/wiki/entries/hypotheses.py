@@ -72,7 +72,9 @@ def _read(page: Page, name: str) -> Hypothesis:
     claim_line, claim = first("hypothesis")
     told = [row for row in sections.get("outcome", ()) if not re.match("Result: |Lesson: ", row[1])]
     outcome_line, detail = told[-1] if told else (0, "")
-    sources = [each for each in page.list_field("sources") if not each.startswith("session:")]
+    sources = [
+        each for each in page.list_field("sources") if not each.startswith(("session:", "note:"))
+    ]
     evidence = (text for _, text in sections.get("provenance", ()))
     return Hypothesis(
         id=name,

@@ -15,6 +15,7 @@ from reflect_build.wiki.vault import Wiki
 
 MOST_EVIDENCE = 5
 REWORDED = ", reworded by the owner"
+OWN_NOTE = "a note typed with `reflect-build add`, which is its own evidence"
 _STAMP = re.compile(
     r"(?P<written>\d{4}-\d\d-\d\d \d\d:\d\d \S+), (?P<run>[\w.-]+),"
     r" finding `(?P<id>[0-9a-f]{12})`, confidence (?P<tier>[a-z-]+)"
@@ -47,6 +48,7 @@ class Written(Struct, frozen=True, kw_only=True):
     run: str
     sources: tuple[Source, ...]
     is_reworded: bool = False
+    is_note: bool = False  # so it has no sources
 
 
 def stamp_text(candidate: Candidate, stamp: Stamp) -> str:
@@ -56,6 +58,8 @@ def stamp_text(candidate: Candidate, stamp: Stamp) -> str:
 
 def source_text(evidence: Evidence) -> str:
     """Only the file's name: its folder would put the owner's home path into git."""
+    if evidence.holder == "note":
+        return OWN_NOTE
     file = as_code(PurePath(evidence.path).name)
     holder = "run" if evidence.setting.startswith("Logged") else evidence.holder
     return f"{holder} {as_code(evidence.session)}, {file} line {evidence.line}"
@@ -66,7 +70,7 @@ def provenance_lines(candidate: Candidate, stamp: Stamp) -> str:
     for evidence in candidate.evidence[:MOST_EVIDENCE]:
         speaker = f"{evidence.speaker} (heuristic)" if evidence.heuristic else evidence.speaker
         lines.append(f"- **Evidence**: {speaker}, {source_text(evidence)}")
-        lines.append(f"  > {as_quote(evidence.quote)}")
+        lines += [] if evidence.holder == "note" else [f"  > {as_quote(evidence.quote)}"]
     return "\n".join(lines)
 
 
@@ -85,8 +89,8 @@ def findings_on(page: Page) -> Iterator[Written]:
     lines = [line.rstrip() for line in page.body.split("\n")]
     claim = ""
     for index, line in enumerate(lines):
-        if re.match(r"#+ \[?\d{4}-\d\d-\d\d", line):
-            claim = ""  # an added block, or an entry in the register or the log, starts here
+        if re.match(r"#+ (?:\[?\d{4}-\d\d-\d\d|Step \d+: )", line):
+            claim = ""  # a block, a step, or an entry in the register or the log, starts here
         elif not claim and line and not line.startswith(("#", "- **", "  >")):
             claim = line
         claim = line.partition(": ")[2] if line.startswith("- **Rule**") else claim
@@ -106,6 +110,7 @@ def findings_on(page: Page) -> Iterator[Written]:
                 run=stamp["run"],
                 sources=tuple(_sources([own if earlier else line, *rest])),
                 is_reworded=line.startswith(REWORDED, stamp.end()),
+                is_note=OWN_NOTE in own or f"- **Evidence**: owner, {OWN_NOTE}" in rest,
             )
 
 

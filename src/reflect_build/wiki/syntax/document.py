@@ -1,6 +1,7 @@
-"""A page's bytes, which can be added to or moved, but not rewritten."""
+"""A page's bytes, which can be added to, moved or taken out, but not rewritten."""
 
 import re
+from collections.abc import Collection
 
 from reflect_build.text.encoding import encoding_of
 from reflect_build.wiki.syntax.markdown import (
@@ -114,6 +115,26 @@ class Document:
         del lines[first - 1 if self.line(first - 1) else max(0, first - 2) : last]
         self.text = "".join(lines)
         return taken
+
+    def drop_lines(self, numbers: Collection[int]) -> None:
+        """With the blank line above any block that goes whole."""
+        lines = self._lines()
+        for n in sorted(set(numbers), reverse=True):
+            is_whole = n > 1 and not (lines[n - 2] + "".join(lines[n : n + 1])).strip()
+            del lines[n - 1 - is_whole : n]
+        self.text = "".join(lines)
+
+    def cut(self, start: int, end: int) -> None:
+        self.text = self.text[:start] + self.text[end:]
+
+    def cut_from_line(self, number: int, words: str) -> None:
+        start = self.text.index(words, len("".join(self._lines()[: number - 1])))
+        self.cut(start, start + len(words))
+
+    @property
+    def lines(self) -> dict[int, str]:
+        """Those with text, by number."""
+        return {n: line.rstrip() for n, line in enumerate(self._lines(), 1) if line.strip()}
 
     def _unclosed(self) -> str:
         """What ends a code fence or comment that was left open, and would swallow an addition."""

@@ -11,6 +11,7 @@ from reflect_build.wiki.rules import takes_no_notes
 from reflect_build.wiki.syntax.escape import as_code, as_prose, as_quote, as_yaml
 
 CAME_BACK = "Came back:"
+OPEN_AGAIN = "Open again:"
 CONFLICTS = "Conflicts / Open Questions"
 
 
@@ -33,9 +34,9 @@ class Wording:
         self._setting = candidate.table or as_prose(candidate.evidence[0].setting)
         labelled = (("Why", candidate.rationale), ("When", candidate.applies))
         notes = [f"- **{label}**: {as_prose(text)}" for label, text in labelled if text]
-        self._points = "\n".join((*notes, f"- {self._setting}"))
+        self._points = "\n".join([*notes, f"- {self._setting}"] if self._setting else notes)
         if notes:
-            self._setting = "\n".join((*notes, "", self._setting))
+            self._setting = "\n".join((*notes, "", self._setting)).rstrip()
         route = candidate.route
         self._prevents = ""
         if candidate.prevents and route and route.carries_a_signature:
@@ -53,7 +54,8 @@ class Wording:
 
     def new_page(self, page_type: PageType) -> str:
         if page_type in ("concept", "tool"):
-            blocks = [f"## Definition\n{self._claim}", f"## Key Points\n{self._points}"]
+            points = self._points and f"## Key Points\n{self._points}"
+            blocks = [f"## Definition\n{self._claim}", points]
         elif self._candidate.hypothesis:
             test = as_prose(self._candidate.settled_by) or "Not yet stated."
             blocks = [
@@ -71,7 +73,7 @@ class Wording:
             blocks.append(f"## Sources Used\n{_bullets(self._links.sources or original)}")
         blocks += [f"## Next\n- {self._next}"] if self._next else []
         blocks.append(f"## Related\n{_bullets(self._links.related)}")
-        return "\n\n".join([self._front_matter(page_type), *blocks]) + "\n"
+        return _paragraphs(self._front_matter(page_type), *blocks) + "\n"
 
     def added_block(self) -> str:
         contrast = [self._contrast()] if self.contradicted_rule else []
@@ -85,7 +87,7 @@ class Wording:
 
     def step_block(self, number: int) -> str:
         heading = f"## Step {number}: {as_prose(self._candidate.title)}"
-        return "\n\n".join([heading, self._claim, self._setting, self._provenance])
+        return _paragraphs(heading, self._claim, self._setting, self._provenance)
 
     def convention_page(self) -> str:
         slot = self._candidate.convention
@@ -148,7 +150,7 @@ class Wording:
         sources = [f"Sources used: {', '.join(self._links.sources)}"] if self._links.sources else []
         step = [f"{hashes}# Next\n- {self._next}"] if self._next else []
         heading = f"{hashes} {self._stamp} — {as_prose(title)}"
-        return "\n\n".join([heading, *paragraphs, *sources, self._provenance, *step])
+        return _paragraphs(heading, *paragraphs, *sources, self._provenance, *step)
 
     def _contrast(self) -> str:
         if self._hit and self._hit.is_private:
@@ -165,6 +167,10 @@ class Wording:
             f"“{as_prose(self._candidate.title)}” came up again, though it"
             f" has been written down since {since}."
         )
+
+
+def _paragraphs(*blocks: str) -> str:
+    return "\n\n".join(filter(None, blocks))
 
 
 def _bullets(items: list[str]) -> str:

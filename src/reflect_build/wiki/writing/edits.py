@@ -1,6 +1,7 @@
 """Working out the bytes that findings add. The diff and the write both come from here."""
 
 import contextlib
+import re
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -26,7 +27,7 @@ from reflect_build.wiki.writing.writer import Change, open_writer, read_if_prese
 
 
 class Edits:
-    """Additions to the wiki, held in memory until the writer takes them."""
+    """Changes to the wiki, held in memory until the writer takes them."""
 
     def __init__(self, wiki: Wiki, stamp: Stamp) -> None:
         self._wiki = wiki
@@ -34,11 +35,13 @@ class Edits:
         self._stamp = stamp
         self._before: dict[Path, bytes | None] = {}
         self._documents: dict[Path, Document] = {}
+        self._deleted: set[Path] = set()
 
     @property
     def changes(self) -> list[Change]:
         changes = (
-            Change(path, self._before[path], doc.content) for path, doc in self._documents.items()
+            Change(path, self._before[path], None if path in self._deleted else doc.content)
+            for path, doc in self._documents.items()
         )
         return [change for change in changes if change.before != change.after]
 
@@ -50,8 +53,11 @@ class Edits:
 
     def add(self, candidate: Candidate, route: Route, step: NextStep | None) -> None:
         link_to = self._wiki.link_to
-        related = list(map(link_to, route.related)) or [self.index_link]
-        links = Links(related, list(map(link_to, candidate.sources)))
+        related, sources = (  # a page may have been retracted since the preview
+            [link_to(page) for page in pages if self._exists(page)]
+            for pages in (route.related, candidate.sources)
+        )
+        links = Links(related or [self.index_link], sources)
         wording = Wording(candidate, self._stamp, links, step)
         # The register is its own record, so nothing done there is logged as well.
         if route.edit == "register":
@@ -79,6 +85,10 @@ class Edits:
         add_to_index(self.open(self._layout.index, NEW_INDEX), page, link, description)
         return f"created {link}; updated {self.index_link}"
 
+    def delete(self, page: str) -> None:
+        self.open(page)
+        self._deleted.add(self._path(page))
+
     def note_on_issue(self, heading: str, note: str) -> None:
         register.add_note(self._register(), heading, note, self._path(self._layout.register))
 
@@ -97,7 +107,9 @@ class Edits:
             about = f"the {candidate.convention} steps of every task."
             changed = self.create(page, wording.convention_page(), about)
         document = self.open(page)
-        steps = sum(h.level == 2 and h.text.startswith("Step") for h in document.headings)
+        found = [h.text for h in document.headings if h.level == 2 and h.text.startswith("Step")]
+        # A retraction leaves a gap in the numbers.
+        steps = max([len(found), *map(int, re.findall(r"(?m)^Step (\d{1,4})", "\n".join(found)))])
         if footer := document.section("Sources Used") or document.section("Related"):
             document.insert_block(footer.line - 1, wording.step_block(steps + 1))
         else:

@@ -17,7 +17,7 @@ FORMAT = 1
 class FileRecord(Struct, frozen=True):
     path: str  # relative to the project, or absolute for a wiki outside it
     before: bytes | None
-    after: bytes
+    after: bytes | None  # None: it was deleted
 
 
 class Journal(Struct, frozen=True, kw_only=True):

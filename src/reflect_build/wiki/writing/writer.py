@@ -40,7 +40,7 @@ _JOURNAL = "journal.json"
 class Change(NamedTuple):
     path: Path
     before: bytes | None
-    after: bytes
+    after: bytes | None  # None deletes it
 
 
 def read_if_present(path: Path) -> bytes | None:
@@ -154,11 +154,15 @@ class Writer:
             for path, _, after in changes:
                 with _writing(path):
                     path.parent.mkdir(parents=True, exist_ok=True)
-                    waiting.append(stack.enter_context(staged(path, after, durable=True)))
-            for (path, before, _), temporary in zip(changes, waiting, strict=True):
+                    waiting.append(stack.enter_context(staged(path, after or b"", durable=True)))
+            for (path, before, after), temporary in zip(changes, waiting, strict=True):
                 self._expect(path, before)  # the owner's editor ignores our lock
                 with _writing(path):
-                    temporary.replace(path)
+                    if after is None:
+                        temporary.unlink()
+                        path.unlink()
+                    else:
+                        temporary.replace(path)
 
     def undo(self) -> list[Change]:
         """Reverse the last write, and return what it had changed."""
@@ -187,11 +191,10 @@ class Writer:
     def _changes_in(self, journal: Journal) -> list[Change]:
         return [Change(self._path(file.path), file.before, file.after) for file in journal.files]
 
-    def written_by(self, run: str, path: Path) -> list[bytes]:
-        """What earlier writes from the same plan left in a file."""
-        journals = (read_journal(record) for record in self._undoable())
-        files = (file for journal in journals if journal.run == run for file in journal.files)
-        return [file.after for file in files if file.path == self._name(path)]
+    def writes_to(self, path: Path) -> Iterator[tuple[str, FileRecord]]:
+        """Each write to a file that can still be undone, with its run. The oldest comes first."""
+        for journal in map(read_journal, self._undoable()):
+            yield from ((journal.run, f) for f in journal.files if f.path == self._name(path))
 
     def _roll_back(self, journal: Journal) -> None:
         files = [(self._path(record.path), record) for record in journal.files]
@@ -223,6 +226,7 @@ class Writer:
             path.unlink()
             sync_folder(path.parent)
         else:
+            path.parent.mkdir(parents=True, exist_ok=True)  # git drops a folder once it is empty
             replace_file(path, record.before, durable=True)
 
     def _expect(self, path: Path, content: bytes | None) -> None:
