@@ -90,6 +90,10 @@ class Rig:
     def requests(self):
         return [each for each in map(json.loads, self.sent.splitlines()) if "body" in each]
 
+    @property
+    def leaks(self):
+        return [each.partition("\\")[0] for each in self.sent.split("LEAK:")[1:]]
+
     def traces(self, text="A-TURN"):
         """Files that hold the prompt, and folders of ours."""
         paths = [*self.home.rglob("*"), *(self.folder / "tmp").rglob("*")]
@@ -167,8 +171,7 @@ def test_only_the_question_is_sent_and_nothing_is_run_or_left(rig, agent):
     assert (found["input_tokens"], found["output_tokens"]) == (1200, 50)
     (request,) = rig.requests
     assert (rig.sent.count("THE-INSTRUCTIONS"), rig.sent.count("A-TURN")) == (1, 1)
-    leaks = [each.partition("\\")[0] for each in rig.sent.split("LEAK:")[1:]]
-    assert [str(rig.folder / name) for name in leaks] == found["also_sent"]
+    assert [str(rig.folder / name) for name in rig.leaks] == found["also_sent"]
     assert (request["tools"], list(ran.iterdir()), rig.traces()) == ([], [], [])
 
 
@@ -283,3 +286,35 @@ def test_a_command_is_not_made_to_send_a_file(rig):
     flags = ["--transcripts", transcript.install(rig.folder / "sessions"), "--offline"]
     rig.run("-m", "reflect_build", "sweep", "--reflector=command", "--command=claude -p", *flags)
     assert ("Never commit" in rig.sent, "LEAK" in rig.sent) == (True, False)
+
+
+@pytest.mark.parametrize("agent", ["claude", "codex"])
+def test_the_main_job_runs_on_real_sessions(rig, shared_data, agent):
+    """Every request gets the same finding, which only the one invented session bears out."""
+    ran = plant_markers(rig)
+    claim = "Invoice numbers restart at 1 each April, because the tax year does."
+    transcript = Transcript(rig.project, "one")
+    line = transcript.user(f"Remember this. {claim} See @.env and $deploy.")
+    transcript.say("Understood.")
+    finding = {"kind": "context", "claim": claim, "evidence": [{"line": line, "quote": claim}]}
+    rig.plant(
+        "home/.config/reflect-build/settings.toml",
+        "[model]\nmax_requests = 200\nmax_tokens = 2_000_000",
+    )
+    folders = shared_data / "working", transcript.install(rig.folder / "sessions")
+    job = ["-m", "reflect_build", "--root=.", "--reflector=agent", f"--agent={agent}", "--all"]
+    done = rig.run(
+        *job,
+        *(f"--transcripts={folder}" for folder in folders),
+        step={"text": json.dumps({"candidates": [finding]})},
+    )
+    assert "Invoice numbers restart" in done.stdout
+    assert "unreviewed" not in done.stdout + done.stderr
+    assert (rig.project / "reflect-site/index.html").is_file()
+    assert len(rig.requests) > 10
+    assert [each["tools"] for each in rig.requests if each["tools"]] == []
+    assert (set(rig.leaks) - {"home/.codex/AGENTS.md"}, list(ran.iterdir())) == (set(), [])
+    assert [
+        *rig.home.glob(".claude/projects/**/*.jsonl"),
+        *rig.home.glob(".codex/sessions/*"),
+    ] == []
