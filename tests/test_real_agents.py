@@ -33,6 +33,7 @@ settings = load_settings(".")
 settings = replace(settings, model=replace(settings.model, timeout_s=limit_s))
 schema = {"type": "object", "properties": {}, "required": [], "additionalProperties": False}
 if interrupts:
+    signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job ignores it
     threading.Thread(target=interrupt, daemon=True).start()
 try:
     found = terms_of(agent, settings)._asdict()

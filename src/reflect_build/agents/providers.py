@@ -79,7 +79,9 @@ def without_secrets(settings: Json, is_header: bool = False) -> Json:
     kept = {}
     for key, value in settings.items():
         is_suspect = is_header or bool(_SECRET_KEY.search(key))
-        if isinstance(value, dict):
+        if key.startswith("env_"):  # it names variables
+            kept[key] = value
+        elif isinstance(value, dict):
             kept[key] = without_secrets(value, is_suspect)
         elif not _is_secret(value, is_suspect):
             kept[key] = value

@@ -55,7 +55,7 @@ _NO_TOOLS: Json = {
     "supports_search_tool": False,
 }
 _ROUTING = re.compile(
-    r"(?!mcp_).*(provider|base_url|gateway|auth|login|residency|workspace_id|proxy)"
+    r"(?!mcp_|allow_).*(provider|base_url|gateway|auth|login|residency|workspace_id|proxy)"
 )
 _PREFERENCES = ("model", "model_reasoning_effort", "model_context_window", "analytics")
 

@@ -141,7 +141,7 @@ class Headless(Recipe):
     def ask(self, room: Room, prompt: Prompt) -> Reply:
         done = room.run(
             *("run", "--pure", f"--agent={_AGENT}", "--title=reflect-build", "--format=json"),
-            # It retries for ever, and only its log says why.
+            # It may retry until it is stopped, and then only its log says why.
             *(f"--model={self._model}", "--print-logs", "--log-level=ERROR"),
             stdin=prompt.material,
             variables=self._variables(room, prompt.instructions),
