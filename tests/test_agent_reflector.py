@@ -155,6 +155,27 @@ def test_one_batch_merges_looks_up_and_criticises(project, tmp_path):
     assert (found[3]["dedup"]["hits"][0]["page"], len(claude.calls)) == ("a.md", 2)
 
 
+def test_a_model_cannot_carry_a_private_rule_into_a_proposal(project, t, tmp_path):
+    private = "Harbour names are spelt as Pemberton tells me."
+    (project.home / ".claude/CLAUDE.md").write_text(private)
+    refutation = {"id": 1, "verdict": "refuted", "residue": private}
+    claude = StandIn(tmp_path, "claude", answers(FINDING, opinions=[refutation]))
+    found = project.json("sweep", "--reflector", "agent")["candidates"]
+    assert (private in claude.calls[1].prompt, [c["claim"] for c in found]) == (True, [CLAIM])
+
+
+def test_a_claim_in_another_language_is_advised(project, tmp_path):
+    session(project, "港の名前は地元の表記のままにして。勝手に直さないで。")
+    found = FINDING | {
+        "title": "港名は地元表記",
+        "claim": "港の名前は地元の表記のままにする。",
+        "evidence": [{"line": 1, "quote": "港の名前は地元の表記のままにして。"}],
+    }
+    StandIn(tmp_path, "claude", {CHECKING: '[{"id": 1}]', "": json.dumps([found])})
+    (only,) = project.json("sweep", "--reflector", "agent")["candidates"]
+    assert (only["recommendation"], only["destination"]) == ("approve", "user/港名は地元表記.md")
+
+
 def test_a_backlog_is_taken_newest_first_up_to_the_cap(project, claude):
     for n in range(4):
         t = project.transcript(str(n))

@@ -21,6 +21,7 @@ from reflect_build.text.redact import redact
 PASSAGES_SHOWN = 5
 _QUOTES_SHOWN = 3
 _LONGEST_TEXT = 600
+_NOT_ASSERTED = {"caution": "Its page strikes it out, only quotes it, or lists it as forbidden."}
 _VERDICTS: dict[str, Verdict] = {"same": "recorded", "contradicts": "conflict", "new": "new"}
 
 
@@ -99,6 +100,7 @@ def _shown(number: int, case: Case) -> dict[str, object]:
         "around": [row.shown(_LONGEST_TEXT) for row in rows_of(case.around)],
         "passages": [
             {"passage": n, "text": clip(redact(hit.text), _LONGEST_TEXT)}
+            | ({} if hit.asserts else _NOT_ASSERTED)
             for n, hit in enumerate(case.passages, 1)
         ],
     }
@@ -109,10 +111,13 @@ def _opinion(reply: _Reply, batch: Sequence[Case]) -> Opinion:
     earlier = dict(enumerate((case.candidate.id for case in batch[: reply.id - 1]), 1))
     decisive = None if reply.relation == "new" else passages.get(reply.passage or 0)
     objection = shorten(reply.objection or "", 240) or "no reason given"
+    # A residue may be written to the wiki, and could repeat any passage of its batch.
+    saw_private = any(hit.is_private for case in batch for hit in case.passages)
+    residue = "" if saw_private else shorten(reply.residue or "", 600)
     return Opinion(
         # A verdict against a passage counts only if it names one that was shown.
         verdict=_VERDICTS.get(reply.relation) if decisive or reply.relation == "new" else None,
         decisive=decisive,
         repeats=earlier.get(reply.repeats or 0),
-        critique=Critique(reply.verdict, objection, shorten(reply.residue or "", 600)),
+        critique=Critique(reply.verdict, objection, residue),
     )
