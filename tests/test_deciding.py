@@ -157,6 +157,14 @@ def test_a_rewording_survives_the_next_sweep(project, again):
     assert [c["status"] for c in project.sweep(t, *offers)] == ["proposed", "discarded"]
 
 
+def test_yes_does_not_approve_a_rewording(project):
+    project.offer(CLAIMS[0], kind="knowledge")
+    project.run("reword", "1", OWN_WORDS)
+    offer = json.dumps([{"kind": "knowledge", "claim": CLAIMS[0], "evidence": [{"line": 1}]}])
+    report = project.run("--yes", "--reflector", "none", "--candidates", "-", stdin=offer).stdout
+    assert ("as you reworded it" in report, project.snapshot()) == (True, {})
+
+
 def test_forgetting_a_session_deletes_its_rewordings(project):
     (item,) = project.offer(CLAIMS[0])
     project.run("reword", item["id"], OWN_WORDS)

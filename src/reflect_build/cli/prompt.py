@@ -15,7 +15,7 @@ from reflect_build.records.problems import ReflectError, UsageError
 from reflect_build.settings.resolve import Settings
 from reflect_build.sweep.review.selection import Answer, candidate_of, number_of, parse_answer
 
-_QUESTION = "1 and 3 · ok · none · why N · edit N · ? for more — Approve which? "
+_QUESTION = "Approve which? (1 and 3, ok, none, why N, or ? for more) "
 _HELP = """\
   1 and 3 · all · all but 2   approve        ok         take the advice
   strike 2 · none             never again    why N      see the exchange

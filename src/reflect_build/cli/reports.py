@@ -114,7 +114,8 @@ def show_applied(applied: Applied, settings: Settings, output: Output) -> None:
     if applied.next_steps:
         output.say("\nRecommended next (`reflect-build queue N` adds one to IDEAS.md)", bold=True)
     for step in applied.next_steps:
-        output.say(f"  {step.n}. {step.action} · decided by {step.whose} · matters {step.urgent}")
+        text = f"{step.action} · decided by {step.whose} · matters {step.urgent}"
+        output.paragraph(text, f"  {step.n}. ")
 
 
 def show_added(item: Candidate, applied: Applied, settings: Settings, output: Output) -> None:

@@ -12,7 +12,7 @@ from reflect_build.sessions.history import History, digest_name
 from reflect_build.sessions.library import read_library
 from reflect_build.settings.resolve import Settings
 
-BEFORE, AFTER = 3, 2
+BEFORE, AFTER = 2, 2
 
 
 class Said(Struct, frozen=True):
@@ -29,6 +29,8 @@ def exchange_around(settings: Settings, candidate: Candidate) -> list[Said]:
     threads = (t for t in (session.threads if session else ()) if t.path == evidence.path)
     # The owner's reason for a rejection shares its line with the result that quotes it.
     said = {each.line: each for t in threads for event in t.events for each in _said_in(event)}
+    if said:  # a hook's output, for one, is no event of the conversation
+        said.setdefault(evidence.line, Said(evidence.line, evidence.speaker, evidence.quote))
     before = sorted(line for line in said if line < evidence.line)[-BEFORE:]
     after = sorted(line for line in said if line >= evidence.line)[: AFTER + 1]
     return [said[line] for line in (*before, *after)]
