@@ -12,7 +12,7 @@ from reflect_build.site import search_index
 from reflect_build.site.overviews.charts import MOST_BARS, spending
 from reflect_build.site.pages import Site
 from reflect_build.site.sessions.diffs import diff_of
-from reflect_build.site.sessions.mentions import Mentions, mentions_by_session
+from reflect_build.site.sessions.session_pages import Mentions, mentions_by_session
 from reflect_build.site.sessions.summary import Summary
 from tests.conftest import REPOSITORY
 from tests.rollouts import Rollout

@@ -122,13 +122,16 @@ def _boundary(event: RunEvent) -> Boundary:
     meter = event.fields.get("meter", "field absent")
     billed = meter if isinstance(meter, str) else "unmeasured"
     ends = (event.fields.get("from"), event.fields.get("to"))
+    readings = [_reading(event, field) for field in _FIELDS]
+    if isinstance(printed := event.fields.get("context"), str):
+        readings.append(Reading(event.line, "context", "Context", "context", None, printed, "–"))
     return Boundary(
         line=event.line,
         label=" → ".join(shorten(str(end), 40) for end in ends if end) or "boundary",
         session=event.session,
         billed_line=billed,
         session_usd=_session_usd(billed),
-        readings=(*(_reading(event, field) for field in _FIELDS), *_printed_context(event)),
+        readings=tuple(readings),
     )
 
 
@@ -142,11 +145,6 @@ def _billed_decision(event: RunEvent) -> Boundary | None:
 def _session_usd(billed: str) -> float | None:
     figure = _SESSION_DOLLARS.search(billed)
     return float(figure[1].replace(",", "")) if figure else None
-
-
-def _printed_context(boundary: RunEvent) -> Iterator[Reading]:
-    if isinstance(printed := boundary.fields.get("context"), str):
-        yield Reading(boundary.line, "context", "Context", "context", None, printed, "–")
 
 
 def _reading(event: RunEvent, field: _Field) -> Reading:

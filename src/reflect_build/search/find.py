@@ -17,8 +17,7 @@ from reflect_build.search.snippets import best_line, snippet_of
 from reflect_build.sessions.library import Library, chosen_sessions
 from reflect_build.settings.resolve import Settings
 from reflect_build.text.redact import redact, redact_field, redact_in_place
-from reflect_build.wiki.page import Page
-from reflect_build.wiki.summary import summary_of
+from reflect_build.wiki.page import Page, summary_of
 from reflect_build.wiki.syntax.markdown import split_front_matter, with_our_line_ends
 from reflect_build.wiki.vault import Wiki
 

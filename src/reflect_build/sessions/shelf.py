@@ -90,8 +90,10 @@ class Shelf:
         known = cache.table(_ENTRIES, _Entry)
         entries = [known(holding.digest, self._stamp(holding)) for holding in holdings]
         unread = [n for n, entry in enumerate(entries) if entry is None]
-        if self._skim:
-            for n in self._backlog(holdings, unread):
+        new = [n for n in unread if holdings[n].digest_stamp is None]
+        if self._skim and sum(holdings[n].size for n in new) >= SKIMMED_FROM_BYTES:
+            self.skimmed = len(new)
+            for n in new:
                 holding, stamp = holdings[n], (self._stamp(holdings[n]), "outline")
                 self._outlines[holding.digest] = None
                 entries[n] = known(holding.digest, stamp) or self._outlined(holding, stamp, cache)
@@ -108,12 +110,6 @@ class Shelf:
             if entry and not problems:  # so that a warning is given again while it holds
                 cache.put(_ENTRIES, holding.digest, self._stamp(holding), entry)
         return entries
-
-    def _backlog(self, holdings: Sequence[Holding], unread: Sequence[int]) -> list[int]:
-        new = [n for n in unread if holdings[n].digest_stamp is None]
-        size = sum(holdings[n].size for n in new)
-        self.skimmed = len(new) if size >= SKIMMED_FROM_BYTES else 0
-        return new if self.skimmed else []
 
     def _outlined(self, holding: Holding, stamp: object, cache: Cache) -> _Entry | None:
         if holding.files is None:

@@ -3,7 +3,11 @@
 import functools
 import os
 import tempfile
+from collections.abc import Iterable, Sequence
+from contextlib import closing
 from pathlib import Path
+
+from msgspec import Struct
 
 from reflect_build.cache.results import Cache, derive
 from reflect_build.cache.stamps import digest_of, zone_stamp
@@ -11,13 +15,21 @@ from reflect_build.records.problems import Diagnostic
 from reflect_build.sessions.library import Library
 from reflect_build.settings.resolve import Settings
 from reflect_build.site.addresses import HOME, section_page
-from reflect_build.site.assembly import assemble
-from reflect_build.site.output import Built, check_output_folder, is_public_site, open_site_folder
+from reflect_build.site.output import (
+    Built,
+    Placed,
+    SiteFolder,
+    check_output_folder,
+    is_public_site,
+    open_site_folder,
+)
 from reflect_build.site.pages import Site
-from reflect_build.site.parts import File, Layout, Part
+from reflect_build.site.parts import File, Layout, Part, Piece
+from reflect_build.site.search_index import Searchable, SearchIndex
 from reflect_build.site.theme.appearance import Appearance
 from reflect_build.site.theme.shells import Shell, Shells
 from reflect_build.site.theme.templates import Templates
+from reflect_build.system.parallel import worked_through
 from reflect_build.wiki.writing.writer import recover
 
 
@@ -43,7 +55,7 @@ def build(settings: Settings, library: Library, *, public: bool = False) -> Buil
         open_site_folder(settings.out, settings.state / "site-lock", public=public) as folder,
         Cache(cache) as results,
     ):
-        problems = assemble([theme, *parts], layout, folder, results, looks)
+        problems = _assemble([theme, *parts], layout, folder, results, looks)
     return Built(
         home=settings.out / section_page(HOME),
         is_public=public,
@@ -64,3 +76,48 @@ def _frame(appearance: Appearance, site: Site) -> tuple[dict[Shell, str], list[F
     with tempfile.TemporaryDirectory(prefix="reflect-build-") as scratch:
         shells, files = build_frame(appearance, site.tabs, site.shells, Path(scratch))
     return shells, [File(*file) for file in files]
+
+
+class _Made(Struct, frozen=True, array_like=True, gc=False):
+    stamp: bytes | None
+    files: list[Placed]
+    searchable: list[Searchable]
+
+
+def _assemble(
+    parts: Sequence[Part], layout: Layout, folder: SiteFolder, cache: Cache, looks: bytes
+) -> list[Diagnostic]:
+    """Make the parts that changed, and index them all. `looks` is what every one depends on."""
+    earlier = cache.get("site:parts", str(folder.path), looks, dict[str, _Made]) or {}
+    made = {
+        part.key: was
+        for part in parts
+        if (was := earlier.get(part.key))
+        and was.stamp == part.stamp
+        and all(map(folder.holds, was.files))
+    }
+
+    def make(job: tuple[Part, Iterable[Piece]]) -> tuple[_Made, list[Diagnostic]]:
+        laid = layout.lay_out(job[1])
+        files = [folder.stage(*file) for file in laid.files]
+        return _Made(None if laid.problems else job[0].stamp, files, laid.searchable), laid.problems
+
+    def in_full(part: Part) -> list[Searchable]:
+        return layout.lay_out(part.make()).searchable
+
+    stale = [(part, part.make()) for part in parts if part.key not in made]
+    index, problems, files = SearchIndex(), [], []
+    # Closing ends the workers, which after a fault would still be writing into the folder.
+    with closing(worked_through("Building pages", make, stale)) as fresh:
+        for part in parts:
+            if not (each := made.get(part.key)):
+                each, its_problems = next(fresh)
+                problems += its_problems
+            indexed = index.add(each.searchable, functools.partial(in_full, part))
+            if each.stamp:
+                made[part.key] = _Made(each.stamp, each.files, indexed)
+            files += each.files
+    folder.swap_in([*files, *(folder.stage(*file) for file in index.files())])
+    if made != earlier:
+        cache.put("site:parts", str(folder.path), looks, made)
+    return problems

@@ -19,8 +19,12 @@ from reflect_build.site.overviews.outcome_pages import outcomes_section
 from reflect_build.site.page import SitePage
 from reflect_build.site.parts import Part
 from reflect_build.site.public import public_fixes, public_summary, public_wiki
-from reflect_build.site.sessions.mentions import Mentions, mentions_by_session
-from reflect_build.site.sessions.session_pages import public_session_page, session_pages
+from reflect_build.site.sessions.session_pages import (
+    Mentions,
+    mentions_by_session,
+    public_session_page,
+    session_pages,
+)
 from reflect_build.site.sessions.summary import Summary, summaries_of
 from reflect_build.site.theme.shells import Shell, shell_of
 from reflect_build.site.wiki import wiki_section

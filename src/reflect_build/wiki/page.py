@@ -5,10 +5,13 @@ from functools import cached_property
 from os import DirEntry
 from pathlib import Path, PurePosixPath
 
+from msgspec import Struct
+
 from reflect_build.records.problems import Diagnostic, DiagnosticKind, reason_of
 from reflect_build.system.disk import LARGEST_FILE, TOO_LARGE
 from reflect_build.text.encoding import first_bad_line, text_of
 from reflect_build.text.plain import shorten
+from reflect_build.text.redact import redact
 from reflect_build.wiki.syntax.front_matter import (
     FrontMatter,
     FrontMatterError,
@@ -23,6 +26,8 @@ _OPENING_HEADING = re.compile(r"\s*# +(.+)")
 _UNMARKED = re.compile(r"\*\*|`| #{1,6}\s?$")
 _NOT_PLAIN = re.compile(r"\[\[|\]\(|%%|<!--")
 _UNCLOSED = re.compile(r"---[ \t]*\r?\n[\w-]+:\s")
+_DATE = re.compile(r"\d{4}-\d\d-\d\d")
+_DATE_FIELDS = ("updated", "last_updated", "modified", "created", "date")
 
 
 def page_stamp(file: "Path | DirEntry[str]") -> PageStamp | None:
@@ -146,3 +151,24 @@ def _scalar(value: object) -> str:
         return "" if value is None or isinstance(value, list | dict | set) else str(value)
     except ValueError:  # a number with more digits than Python will print
         return ""
+
+
+class Summary(Struct, frozen=True, kw_only=True):
+    """What other pages say of it. That takes the front matter and first line, and no parsing."""
+
+    name: str
+    title: str
+    aliases: tuple[str, ...]
+    confidence: str
+    updated: str  # as YYYY-MM-DD, or empty
+
+
+def summary_of(page: Page) -> Summary:
+    dates = (_DATE.match(page.field(name)) for name in _DATE_FIELDS)
+    return Summary(
+        name=page.name,
+        title=shorten(redact(page.full_title), 200),
+        aliases=tuple(map(redact, page.aliases)),
+        confidence=shorten(redact(page.field("confidence")), 20),
+        updated=next((date[0] for date in dates if date), ""),
+    )

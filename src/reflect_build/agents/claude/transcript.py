@@ -3,8 +3,6 @@
 import os
 from collections import Counter
 from collections.abc import Callable
-from datetime import datetime
-from typing import NamedTuple
 
 from msgspec.structs import replace
 
@@ -59,14 +57,6 @@ EVENT_ATTACHMENTS = frozenset({*_HOOK_ERRORS, "queued_command"})
 EVENT_SUBTYPES = frozenset({"compact_boundary", "api_error", "stop_hook_summary", "local_command"})
 
 
-class _Submission(NamedTuple):
-    """The latest prompt, which the next record may continue."""
-
-    key: str
-    uuid: str | None
-    at: datetime | None
-
-
 class Transcript:
     """One file's threads, and what it says about its session."""
 
@@ -89,7 +79,7 @@ class Transcript:
         self._titles: dict[str, str] = {}
         self._summaries: list[Record] = []
         self._queue = MessageQueue()
-        self._submission: _Submission | None = None
+        self._submitted: tuple[str, str | None] = "", None  # the latest prompt's key and uuid
         self._unknown = UnknownRecords(path)
         self._read()
         self.diagnostics += self._unknown.diagnostics()
@@ -170,9 +160,9 @@ class Transcript:
     def _submit(self, record: Record, said: Said, place: Place) -> None:
         """One submission can span records chained at one instant: an image, then its text."""
         turn = Turn(kind=said.kind, text=self._keep(said.text, TURN_LIMIT), **place)
-        last = self._submission
-        first = self._own.events.get(last.key) if last else None
-        chained = last and last.uuid and (last.uuid, last.at) == (record.parent_uuid, turn.at)
+        key, uuid = self._submitted
+        first = self._own.events.get(key)
+        chained = first and uuid and (uuid, first.at) == (record.parent_uuid, turn.at)
         if chained and isinstance(first, Turn) and first.kind == turn.kind == "prompt":
             del self._own.events[first.key]
             if turn.text == IMAGE_ONLY:
@@ -181,7 +171,7 @@ class Transcript:
                 turn = replace(first, text=f"{first.text}\n{turn.text}")
         self._own.add(turn)
         self._queue.recorded(turn)
-        self._submission = _Submission(turn.key, record.uuid, turn.at)
+        self._submitted = turn.key, record.uuid
 
     def _result(self, thread: ThreadBuilder, record: Record, block: Block, place: Place) -> None:
         call = thread.call(block.tool_use_id or "") or Call(

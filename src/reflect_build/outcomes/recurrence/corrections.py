@@ -74,11 +74,8 @@ def say_the_same(one: str, other: str, terms: Iterable[str], other_terms: Iterab
         return False
     ours, theirs = set(terms), set(other_terms)
     # "Don't touch the tests" and "don't touch the schema" differ in just what matters.
-    if (
-        ours - theirs
-        and theirs - ours
-        and len(ours & theirs) < 2 * min(len(ours - theirs), len(theirs - ours)) + 1
-    ):
+    apart = min(len(ours - theirs), len(theirs - ours))
+    if apart and len(ours & theirs) <= 2 * apart:
         return False
     figures = [{v for v in values_in(text) if v[0].isdigit()} for text in (one, other)]
     is_opposed = relation(one, other) == "opposite" or disagree(one, other)

@@ -107,10 +107,8 @@ def _commands(shell: list[tuple[str, Call]]) -> tuple[tuple[Mark, ...], frozense
     for path, call in shell:
         for words, _, typed, *_ in invocations(call.target):
             programs.add(name_of(words[0]))
-            if (
-                call.outcome != "denied"
-                and (text := " ".join(words)[:LONGEST_COMMAND]) not in first
-            ):
+            text = " ".join(words)[:LONGEST_COMMAND]
+            if call.outcome != "denied" and text not in first:
                 quote = one_line(clipped_parts(typed)[0])[:LONGEST_COMMAND]
                 first[text] = Mark(
                     path=path, line=call.line, quote=quote, text="" if text == quote else text

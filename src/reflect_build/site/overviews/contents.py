@@ -5,7 +5,7 @@ from datetime import date
 
 from reflect_build.accounts.meter import total_of
 from reflect_build.accounts.runs import RunAccount
-from reflect_build.accounts.waste.rows import WasteRow, dearest_first
+from reflect_build.accounts.waste.rows import dearest_first
 from reflect_build.cache.stamps import digest_of
 from reflect_build.outcomes.analysis import Outcomes
 from reflect_build.outcomes.recurrence.fixes import FixResult
@@ -45,7 +45,9 @@ class Contents:
         self.summaries = summaries
         self.sessions = {summary.id: summary for summary in summaries}
         self.bill = total_of([summary.bill for summary in summaries])
-        self.waste = _waste_of(summaries)
+        pairs = ((summary, row) for summary in summaries for row in summary.waste)
+        self.waste = sorted(pairs, key=lambda pair: dearest_first(pair[1]))
+        self.waste_rows = [row for _, row in self.waste]
         self.runs = {run.id: run for run in runs}
         self.sweep = sweep
         self.outcomes = outcomes
@@ -66,12 +68,3 @@ class Contents:
             (self.learned, self.summaries, list(self.runs.values()), self.sweep),
             (self.outcomes, self.fixes, self.skipped, self.public, self.today),
         )
-
-    @property
-    def waste_rows(self) -> list[WasteRow]:
-        return [row for _, row in self.waste]
-
-
-def _waste_of(summaries: Sequence[Summary]) -> list[tuple[Summary, WasteRow]]:
-    pairs = [(summary, row) for summary in summaries for row in summary.waste]
-    return sorted(pairs, key=lambda pair: dearest_first(pair[1]))

@@ -1,14 +1,21 @@
 """A session's own pages: a function of its account and of the little that cites it."""
 
+from collections import defaultdict
 from collections.abc import Iterator
+
+from msgspec import Struct
 
 from reflect_build.accounts.account import Account
 from reflect_build.accounts.waste.rows import Place
 from reflect_build.agents.table import AGENTS
+from reflect_build.outcomes.recurrence.signals import Signal
 from reflect_build.records.figures import local_time
+from reflect_build.records.findings import Candidate
 from reflect_build.records.session import Reply, Session, Turn
 from reflect_build.site.addresses import SESSIONS, session_page, transcript_page, turn_anchor
 from reflect_build.site.overviews.charts import growth
+from reflect_build.site.overviews.contents import Contents
+from reflect_build.site.overviews.learned import Learned
 from reflect_build.site.overviews.tables import (
     Table,
     guidance_table,
@@ -19,13 +26,41 @@ from reflect_build.site.overviews.tables import (
 from reflect_build.site.page import SitePage
 from reflect_build.site.search_index import Entry, Pool
 from reflect_build.site.sessions.abridging import MOST_ROWS, abridged
-from reflect_build.site.sessions.mentions import Mentions
 from reflect_build.site.sessions.summary import Summary
 from reflect_build.site.sessions.timeline import Stop, stretches_of, timeline_of
 from reflect_build.site.sessions.transcript import Transcript
 from reflect_build.site.theme.markup import unmarked
 
 SEARCHED = 1_500  # characters of each turn or reply
+
+
+class Mentions(Struct):
+    """What the rest of the site says about one session."""
+
+    learned: list[Learned] = []
+    waiting: list[Candidate] = []
+    signals: list[Signal] = []  # what makes it worth a reflection
+    cited: list[Place] = []  # lines that other pages link to
+
+
+def mentions_by_session(contents: Contents) -> dict[str, Mentions]:
+    found: dict[str, Mentions] = defaultdict(Mentions)
+    for each in contents.learned:
+        for session in dict.fromkeys(source.session for source in each.finding.sources):
+            found[session].learned.append(each)
+        for source in each.finding.sources:
+            found[source.session].cited.append(Place(source.file, source.line))
+    if sweep := contents.sweep:
+        for candidate in sweep.waiting:
+            for session in dict.fromkeys(evidence.session for evidence in candidate.evidence):
+                found[session].waiting.append(candidate)
+        for evidence in (e for candidate in sweep.plan.candidates for e in candidate.evidence):
+            found[evidence.session].cited.append(Place(evidence.path, evidence.line))
+    if outcomes := contents.outcomes:
+        for session, notable in outcomes.notable.items():
+            found[session].signals += notable.signals
+            found[session].cited += (Place(signal.path, signal.line) for signal in notable.signals)
+    return dict(found)
 
 
 def session_pages(account: Account, summary: Summary, mentions: Mentions) -> Iterator[SitePage]:

@@ -18,8 +18,8 @@ from reflect_build.site.wiki.wiki_render import Rendered, render_wiki_page
 from reflect_build.system.parallel import worked_through
 from reflect_build.text.redact import redact
 from reflect_build.wiki.links import Resolver, Target
+from reflect_build.wiki.page import Summary
 from reflect_build.wiki.project_files import Questions
-from reflect_build.wiki.summary import Summary
 from reflect_build.wiki.syntax.references import Reference
 from reflect_build.wiki.vault import Wiki
 

@@ -17,8 +17,7 @@ from reflect_build.site.wiki.page_links import Notes, PageLinks
 from reflect_build.text.plain import shorten
 from reflect_build.text.redact import redact, redact_field
 from reflect_build.wiki.links import Resolver, Target
-from reflect_build.wiki.page import MOST_PAGE_BYTES, Page, PageStamp
-from reflect_build.wiki.summary import Summary, summary_of
+from reflect_build.wiki.page import MOST_PAGE_BYTES, Page, PageStamp, Summary, summary_of
 from reflect_build.wiki.syntax.anchors import Section
 from reflect_build.wiki.syntax.front_matter import Value
 from reflect_build.wiki.syntax.markdown import WIKILINK, read_wikilink

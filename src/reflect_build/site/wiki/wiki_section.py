@@ -22,8 +22,7 @@ from reflect_build.site.wiki.attachments import published
 from reflect_build.site.wiki.wiki_links import LinkedWiki
 from reflect_build.site.wiki.wiki_render import FINDINGS_SLOT
 from reflect_build.wiki.entries.provenance import Written
-from reflect_build.wiki.page import page_stamp
-from reflect_build.wiki.summary import Summary
+from reflect_build.wiki.page import Summary, page_stamp
 from reflect_build.wiki.syntax.anchors import Section
 
 TITLE = "Wiki"
