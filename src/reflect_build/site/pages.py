@@ -80,11 +80,12 @@ class Site:
 
     def parts(self) -> list[Part]:
         overviews = (page.knowing(self.contents) for page in self._overviews)
-        stamp = self.contents.stamp
+        sessions = list(self._session_parts())  # their stamps cover the summaries
+        stamp = digest_of(self.contents.stamp, [part.stamp for part in sessions])
         return [
             *(Part(page.path, stamp, partial(iter, [page])) for page in overviews),
             *wiki_section.wiki_parts(self.contents),
-            *self._session_parts(),
+            *sessions,
         ]
 
     def _session_parts(self) -> Iterator[Part]:

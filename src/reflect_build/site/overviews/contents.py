@@ -60,11 +60,11 @@ class Contents:
 
     @property
     def stamp(self) -> bytes:
-        """Of all that it was given, and the day. Whatever else it holds follows from those."""
+        """Of the day, and all that it was given but the summaries, which are slow to digest."""
         wiki, survey = self.wiki, self.linked.survey
         return digest_of(
             (wiki.stamp, wiki.layout, wiki.skipped, self.issues),
             (survey.looks, survey.answers, survey.dead_links, survey.problems),
-            (self.learned, self.summaries, list(self.runs.values()), self.sweep),
+            (self.learned, list(self.runs.values()), self.sweep),
             (self.outcomes, self.fixes, self.skipped, self.public, self.today),
         )
