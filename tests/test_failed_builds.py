@@ -13,9 +13,7 @@ from reflect_build.system import parallel
 from tests.faults import needs_fork
 from tests.sites import files_of
 
-pytestmark = pytest.mark.slow
-
-pytestmark = needs_fork
+pytestmark = [needs_fork, pytest.mark.slow]
 
 
 @pytest.fixture

@@ -81,6 +81,7 @@ def write(folder, edit, text):
 @seeded(300)
 @given(PAGES, PAGES, PAGES, st.sampled_from(["create", "append", "conflict"]))
 @example(b"## Conflicts / Open Questions\n```\n", b"", b"", "conflict")
+@example(b"## Conflicts / Open Questions\n%%\n# Title\n", b"", b"", "conflict")
 def test_a_write_keeps_every_earlier_byte(new_folder, page, index, log, edit):
     folder = new_folder()
     for name, content in {"a.md": page, "index.md": index, "log.md": log}.items():

@@ -16,10 +16,8 @@ from reflect_build.system import git
 from tests.faults import files_in, in_a_child, needs_fork, owners_files
 from tests.sites import broken_links
 
-pytestmark = pytest.mark.slow
-
 CLAIMS = ("Use pnpm for installs.", "Fonts are served locally.", "The logo stays monochrome.")
-pytestmark = needs_fork
+pytestmark = [needs_fork, pytest.mark.slow]
 
 
 def start(project, *arguments, **streams):
@@ -58,9 +56,9 @@ def test_ctrl_c_at_the_prompt_writes_nothing(project):
     ours, theirs = pty.openpty()
     with start(project, stdin=theirs, stdout=theirs) as run:
         os.close(theirs)
-        screen = b""
-        while b"decide later" not in screen:
-            screen += os.read(ours, 65_536)
+        asked = b""
+        while b"Approve" not in asked and run.poll() is None:
+            asked += run.stderr.read1()
         while run.poll() is None:  # readline misses a signal that comes just before it waits
             run.send_signal(signal.SIGINT)
             with contextlib.suppress(subprocess.TimeoutExpired):

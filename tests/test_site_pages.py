@@ -35,13 +35,12 @@ def words(element):
 
 
 def test_home_gives_each_proposal_its_command_and_its_turn(project):
-    project.offer("Invoices are numbered per shop.", "Refunds need a second signature.")
+    found = project.offer("Invoices are numbered per shop.", "Refunds need a second signature.")
     project.run("site")
     home = project.site / "index.html"
     cards = content_of(home).find(id="waiting").find_next("ol").select("li")
     assert [card.select_one(".rb-command").text for card in cards] == [
-        "reflect-build apply 1",
-        "reflect-build apply 2",
+        f"reflect-build apply {each['id']}" for each in found
     ]
     for card in cards:
         assert card.select_one(".rb-claim").text in follow(home, card.a["href"]).text

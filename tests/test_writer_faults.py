@@ -53,6 +53,7 @@ def project(project, monkeypatch):
 
 
 def old_and_new(project, write):
+    shutil.rmtree(project.root / ".reflect/cache")
     restore, old = checkpoint(project.root), owners_files(project.root)
     project.run(*WRITES[write])
     new = owners_files(project.root)
@@ -89,8 +90,7 @@ def test_each_file_operation_fails_in_turn(project, write, fault):
         assert left in (old, new), (doomed, faults.struck, result.output)
         assert left == new or result.exit_code, result.output
         assert left == old or "Nothing was changed" not in result.stderr
-        if left == new:
-            restore()
+        restore()  # the cache too, or the operations would be numbered differently next time
     assert {"open", "write", "fsync", "mkdir", "replace"} <= set(struck)
     assert write != "apply" or "chmod" in struck
     assert write != "undo" or {"unlink", "rmdir"} <= set(struck)

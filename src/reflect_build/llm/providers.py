@@ -88,7 +88,6 @@ class _ProviderChat:
 
     def stop(self) -> None:
         self._stopped.set()
-        self._client.close()
 
     def _request(self, question: Question, with_schema: bool) -> Answer:
         raise NotImplementedError

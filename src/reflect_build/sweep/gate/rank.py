@@ -23,6 +23,7 @@ def ranked(candidates: Iterable[Candidate], cap: int | None) -> list[Candidate]:
     """Proposals, then the seen, both numbered, then the discards."""
     ordered = by_importance(candidates)
     survivors = [candidate for candidate in ordered if candidate.status == "proposed"]
+    survivors.sort(key=lambda c: c.is_lead or bool(c.objection) or c.advice == "strike")
     # A defect must be registered, so the best one is never crowded out.
     duty = [candidate for candidate in survivors if candidate.is_preselected][:1]
     spare = [candidate for candidate in survivors if candidate.is_lead][MOST_LEADS:] if cap else []

@@ -39,7 +39,8 @@ class Document:
 
     @property
     def headings(self) -> list[Heading]:
-        return list(headings(parse(self.text)))
+        """Not those in a comment, where an addition would be hidden."""
+        return list(headings(parse(self._uncommented()[0])))
 
     def section(self, title: str) -> Heading | None:
         wanted = title.casefold()
@@ -138,7 +139,7 @@ class Document:
 
     def _unclosed(self) -> str:
         """What ends a code fence or comment that was left open, and would swallow an addition."""
-        text, open_comment = without_comments(with_our_line_ends(split_front_matter(self.text)[1]))
+        text, open_comment = self._uncommented()
         last = parse(f"\n{text}\n\nend")[-1]
         closers = ["%%"] if open_comment else []
         if last.type == "fence":
@@ -146,6 +147,9 @@ class Document:
         elif last.type == "html_block" and (opened := _ENDLESS_HTML.match(last.content)):
             closers.append(f"</{opened[1]}>" if opened[1] else "-->")
         return "\n".join(closers)
+
+    def _uncommented(self) -> tuple[str, int | None]:
+        return without_comments(with_our_line_ends(split_front_matter(self.text)[1]))
 
     def _lines(self) -> list[str]:
         return re.findall(r"[^\n]*\n|[^\n]+", self.text)
