@@ -56,9 +56,16 @@ class Rig:
         (path := self.folder / name).parent.mkdir(parents=True, exist_ok=True)
         path.write_text(content if isinstance(content, str) else json.dumps(content))
 
-    def run(self, *arguments, step=NOTHING, unset=()):
+    def run(self, *arguments, step=NOTHING, unset=(), before=()):
         variables = (f"PYTHONPATH={REPOSITORY / 'src'}", *(f"{name}=" for name in unset))
-        options = ["--path", self._path, "--script", json.dumps([step]), "--timeout", "900"]
+        options = [
+            "--path",
+            self._path,
+            "--script",
+            json.dumps([*before, step]),
+            "--timeout",
+            "900",
+        ]
         options += [f"--env={each}" for each in variables]
         done = subprocess.run(
             [
@@ -319,3 +326,43 @@ def test_the_main_job_runs_on_real_sessions(rig, shared_data, agent):
         *rig.home.glob(".claude/projects/**/*.jsonl"),
         *rig.home.glob(".codex/sessions/*"),
     ] == []
+
+
+SKILL_COMMANDS = {
+    "claude": ("claude", "-p", "{}", "--output-format", "json"),
+    "codex": ("codex", "exec", "--skip-git-repo-check", "{}"),
+    "gemini": ("env", "GEMINI_CLI_TRUST_WORKSPACE=true", "gemini", "-p", "{}"),
+    "opencode": ("opencode", "run", "{}"),
+}
+
+
+def prompted(rig, agent, prompt, *steps):
+    rig.run("-m", "reflect_build", "init")
+    rig.plant("bin/reflect-build", "#!/bin/sh\necho ran\n")
+    (rig.folder / "bin/reflect-build").chmod(0o755)
+    start = (
+        "import os, sys; os.environ['PATH'] += ':' + os.path.abspath('../bin');"
+        " os.execvp(sys.argv[1], sys.argv[1:])"
+    )
+    words = (word.replace("{}", prompt) for word in SKILL_COMMANDS[agent])
+    return rig.run("-c", start, *words, before=steps).stdout
+
+
+@EVERY
+def test_no_agent_offers_the_skill_to_its_model(rig, agent):
+    prompted(rig, agent, "A-TURN")
+    assert ("A-TURN" in rig.sent, "Propose what this session taught" in rig.sent) == (True, False)
+
+
+@pytest.mark.parametrize(("agent", "typed"), [("codex", "$reflect"), ("gemini", "/reflect")])
+def test_the_owner_can_call_the_skill(rig, agent, typed):
+    prompted(rig, agent, typed)
+    assert "Take a nonce" in rig.sent
+
+
+def test_claude_code_allows_the_skills_steps_but_not_approving(rig):
+    answer = json.dumps({"candidates": [{"claim": "Run `a | b` && $(c) > d; never # e."}]})
+    commands = ("nonce", "reflect N", f"reflect N --answer K '{answer}'", "apply 1")
+    steps = ({"shell": f"reflect-build {command}"} for command in commands)
+    denials = json.loads(prompted(rig, "claude", "/reflect", *steps))["permission_denials"]
+    assert [each["tool_input"]["command"] for each in denials] == ["reflect-build apply 1"]

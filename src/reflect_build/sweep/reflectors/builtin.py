@@ -1,5 +1,7 @@
 """The built-in reflector: detectors over a conversation, with no key and no spend."""
 
+from collections.abc import Callable, Iterator
+
 from msgspec.structs import replace
 
 from reflect_build.records.findings import Draft
@@ -11,6 +13,15 @@ from reflect_build.sweep.reflectors.owner import owner_lessons
 from reflect_build.sweep.reflectors.refusals import known_refusals
 from reflect_build.sweep.reflectors.scripts import broken_scripts
 
+# Of two that explain one line, the earlier stands.
+DETECTORS: tuple[Callable[[Session], Iterator[Draft]], ...] = (
+    machine_limits,
+    known_refusals,
+    failure_then_fix,
+    failing_hooks,
+    broken_scripts,
+)
+
 
 def reflect(session: Session) -> list[Draft]:
     # The owner speaks in a sub-agent's thread too, when refusing one of its calls.
@@ -19,13 +30,12 @@ def reflect(session: Session) -> list[Draft]:
         for t in session.threads
         if t.only(Turn)
     )
-    limits = [*machine_limits(session), *known_refusals(session)]
-    explained = {(draft.citations[0].path, draft.citations[0].line) for draft in limits}
-    fixes = failure_then_fix(session)
-    return [
-        *(draft for each in voiced for draft in owner_lessons(each)),
-        *limits,
-        *(d for d in fixes if (d.citations[0].path, d.citations[0].line) not in explained),
-        *failing_hooks(session),
-        *broken_scripts(session),
-    ]
+    drafts = [draft for each in voiced for draft in owner_lessons(each)]
+    for detect in DETECTORS:
+        explained = set(map(_place, drafts))
+        drafts += (draft for draft in detect(session) if _place(draft) not in explained)
+    return drafts
+
+
+def _place(draft: Draft) -> object:
+    return draft.citations[0].path, draft.citations[0].line
