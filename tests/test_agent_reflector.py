@@ -183,7 +183,9 @@ def test_a_backlog_is_taken_newest_first_up_to_the_cap(project, claude):
         t.user(f"Task number {n}")
         project.install(t)
     capped = ("sweep", "--reflector", "agent", "--max-requests", "2")
-    assert "Left unreviewed: 2 sessions, past the cap of 2" in project.json(*capped)["notes"][0]
+    assert (
+        "Left for the next run: 2 sessions, past the cap of 2" in project.json(*capped)["notes"][0]
+    )
     assert ["number 3" in text or "number 2" in text for text in reflections(claude)] == [True] * 2
     assert project.json(*capped)["notes"] == []
     assert len(claude.calls) == 4

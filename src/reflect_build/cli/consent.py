@@ -9,7 +9,7 @@ from reflect_build.jobs.consulting import Proposal
 def show_terms(proposal: Proposal, output: Output) -> None:
     terms = proposal.terms
     also = f" It also sends {', '.join(terms.also_sent)}." if terms.also_sent else ""
-    now = f"About {proposal.tokens:,} tokens now. " if proposal.tokens else ""
+    now = f"About {round(proposal.tokens, -2):,} tokens now. " if proposal.tokens else ""
     rows = {
         "Program": f"{terms.program}, with no tools",
         "Provider": terms.provider,

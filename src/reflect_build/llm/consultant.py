@@ -88,12 +88,13 @@ class Consultant:
             self.problems.append(problem)
 
     def _state_cost(self, task: str, questions: Sequence[Question]) -> None:
-        size = f"{count_of(len(questions), 'request')}, about {sum(q.tokens for q in questions):,}"
+        tokens = round(sum(question.tokens for question in questions), -2)
+        size = f"{count_of(len(questions), 'request')}, about {tokens:,} tokens, redacted"
         cost = ""
         if self._budget.rates:
             most, cap = sum(map(self._budget.most_for, questions)), self.limits.max_usd
             cost = f" At most about {dollars(most)}; the run stops at {dollars(cap)}."
-        self._announce(f"Asking {self.called} to {task}: {size} tokens of redacted text.{cost}")
+        self._announce(f"Asking {self.called} to {task}: {size}.{cost}")
 
     def _send(self, question: Question, share: float) -> Answer | None:
         """Every attempt counts against the caps."""

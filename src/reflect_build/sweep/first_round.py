@@ -51,12 +51,12 @@ def reflected_on(span: Span, panel: Panel, settings: Settings) -> Reflected:
     if not consultant.answered and not panel.is_dispensable:
         cause = failure or f"the first request would pass {consultant.cap}"
         raise ReflectError(cause, "The last preview and the wiki are unchanged.")
-    left = f"Left unreviewed: {count_of(len(unread), 'session')}"
+    left = f"Left for the next run: {count_of(len(unread), 'session')}"
     if consultant.cap and not failure:
-        return Reflected(drafts, horizon, [f"{left}, past {consultant.cap}. Run again to go on."])
+        return Reflected(drafts, horizon, [f"{left}, past {consultant.cap}."])
     for session in span.sessions.where(lambda card: panel.is_dispensable and card.id in unread):
         drafts += reflect(session)
-    return Reflected(drafts, horizon, [f"{left}. Answers so far are kept for the next run."])
+    return Reflected(drafts, horizon, [f"{left}. Answers so far are kept."])
 
 
 def _parts(span: Span, consultant: Consultant, is_the_caller: bool) -> list[Part]:

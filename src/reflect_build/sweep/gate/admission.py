@@ -157,7 +157,9 @@ def _concluded(candidate: Candidate) -> Candidate:
     said = len({(e.session, e.line) for e in typed})
     occasions = f"; you said it {said} times" if said > 1 else ""
     # A lead that the wiki bears out, by saying it or its opposite, is a finding.
-    return replace(candidate, is_lead=False, reason=candidate.reason + occasions)
+    return replace(
+        candidate, is_lead=False, reason=candidate.reason.removesuffix(occasions) + occasions
+    )
 
 
 def evidence_hash(candidate: Candidate) -> str:

@@ -55,7 +55,7 @@ class _Replies(Struct):
 def opinions_on(cases: Sequence[Case], consultant: Consultant) -> dict[str, Opinion]:
     """By candidate, for those that got one."""
     batches = list(_batches(cases, consultant.limits.chunk_tokens * BYTES_PER_TOKEN))
-    answers = consultant.ask("check what was found", [*map(_question, batches)], Unchecked)
+    answers = consultant.ask("check findings", [*map(_question, batches)], Unchecked)
     found = {}
     for batch, answer in zip(batches, answers, strict=True):
         for item in answer.candidates if answer else ():
