@@ -102,6 +102,54 @@ def test_consent_does_not_cover_these(project, t, claude, tmp_path, options):
     assert (claude.was_run, codex.was_run) == (False, False)
 
 
+def own_settings(project, text):
+    (path := project.settings().own_file).parent.mkdir(parents=True, exist_ok=True)
+    path.write_text(text)
+
+
+def test_a_stored_critic_is_no_consent_and_a_no_to_a_named_agent_is_kept(
+    project, claude, in_a_terminal
+):
+    session(project, "Never edit the files under generated/ by hand.")
+    own_settings(project, 'critic = "agent"\n[agent]\nname = "claude"\n')
+    assert "Use it?" in project.run("sweep", stdin="n\n").stdout
+    assert "Use it?" not in project.run("sweep").stdout
+    assert not claude.was_run
+
+
+def test_consent_is_to_the_provider_that_was_named(project, t, claude, monkeypatch):
+    monkeypatch.setenv("ANTHROPIC_BASE_URL", "https://gateway.example.invalid")
+    project.run("reflector", "agent")
+    monkeypatch.delenv("ANTHROPIC_BASE_URL")
+    assert "it now uses Anthropic" in project.json("sweep")["notes"][0]
+    assert not claude.was_run
+
+
+def test_a_critics_model_is_not_the_agents(project):
+    assert project.settings(critic="model", model="llama3.2").agent.model is None
+
+
+@pytest.mark.parametrize("options", [("--offline",), ("--max-tokens", "9")])
+def test_what_the_agent_could_not_be_sent_waits_for_it(project, t, claude, options):
+    project.run("reflector", "agent")
+    assert project.json("sweep", *options)["notes"][0].startswith("Left ")
+    project.run("apply", "none")
+    assert claims(project.json("sweep")) == [CLAIM]
+
+
+def test_an_answer_with_nothing_usable_is_no_reading(project, t, tmp_path):
+    wrapped = {word: f"Here: {text}\n\nThat is all." for word, text in answers(FINDING).items()}
+    StandIn(tmp_path, "claude", json.dumps([FINDING | {"kind": "preference"}]), wrapped)
+    assert "preference" in project.run("sweep", "--reflector", "agent", status=1).stderr
+    assert claims(project.json("sweep", "--reflector", "agent")) == [CLAIM]
+
+
+def test_a_finding_that_the_second_round_failed_on_is_not_advised(project, t, tmp_path):
+    StandIn(tmp_path, "claude", answers(FINDING), Fail("rate limit"))
+    (found,) = project.json("sweep", "--reflector", "agent")["candidates"]
+    assert (found["recommendation"], "second round" in found["reason"]) == ("defer", True)
+
+
 @pytest.mark.parametrize("setting", ['reflector = "agent"', '[agent]\nname = "claude"'])
 def test_a_project_cannot_consent(project, t, claude, setting):
     (project.root / "reflect.toml").write_text(setting)
@@ -182,9 +230,9 @@ def test_a_backlog_is_taken_newest_first_up_to_the_cap(project, claude):
         t.wait(600 * n)
         t.user(f"Task number {n}")
         project.install(t)
-    capped = ("sweep", "--reflector", "agent", "--max-requests", "2")
+    capped = ("sweep", "--reflector", "agent", "--max-requests", "3")
     assert (
-        "Left for the next run: 2 sessions, past the cap of 2" in project.json(*capped)["notes"][0]
+        "Left for the next run: 2 sessions, past the cap of 3" in project.json(*capped)["notes"][0]
     )
     assert ["number 3" in text or "number 2" in text for text in reflections(claude)] == [True] * 2
     assert project.json(*capped)["notes"] == []
@@ -230,7 +278,8 @@ def test_a_failure_part_way_keeps_what_was_paid_for(project, t, tmp_path):
     assert [each["session"] for each in project.json("sweep")["horizon"]] == [other.id]
 
 
-def test_sessions_are_read_at_once_and_ctrl_c_ends_them_all(project, tmp_path):
+@pytest.mark.parametrize("ending", ["SIGINT", "SIGTERM", "SIGHUP"])
+def test_sessions_are_read_at_once_and_ctrl_c_ends_them_all(project, tmp_path, ending):
     for name in "abcd":
         session(project, f"Task {name}", name=name)
     claude = StandIn(tmp_path, "claude", "[]", Fail("hang"))
@@ -238,7 +287,7 @@ def test_sessions_are_read_at_once_and_ctrl_c_ends_them_all(project, tmp_path):
     with subprocess.Popen(command, cwd=project.root, stderr=subprocess.PIPE) as sweep:
         while len(claude.calls) < 4 and sweep.poll() is None:
             time.sleep(0.05)
-        sweep.send_signal(signal.SIGINT)
+        sweep.send_signal(getattr(signal, ending))
         assert sweep.wait(60) == 130
     for call in claude.calls:
         with pytest.raises(ProcessLookupError):

@@ -79,6 +79,16 @@ def test_it_takes_the_backlog_when_asked(project, agent):
     assert project.json("apply", "1")["written"][0]["evidence"][0]["session"] == old.id
 
 
+def test_an_answer_is_taken_though_its_session_has_grown(project, agent):
+    live = project.transcript("live")
+    live.user(OLD)
+    project.install(live)
+    question = agent.answers(agent.runs(f"{agent.start} --backlog"))
+    live.say("Still working.")
+    project.install(live)
+    assert "You are checking" in agent.answers(question, finding(OLD, OLD))
+
+
 def test_a_bad_answer_can_be_given_again(agent):
     question = agent.runs(agent.start)
     assert "Correct it" in agent.answers(question, "not an object", status=2)

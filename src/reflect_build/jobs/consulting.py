@@ -1,5 +1,6 @@
 """Who is asked, and whether the owner has agreed to it."""
 
+import contextlib
 from collections import Counter
 from collections.abc import Callable
 from typing import NamedTuple
@@ -17,7 +18,7 @@ from reflect_build.llm.providers import provider_chat
 from reflect_build.records.cards import Sessions
 from reflect_build.records.problems import ReflectError, UsageError
 from reflect_build.settings.consulting import AgentSettings, Reflector
-from reflect_build.settings.files import save_reflector
+from reflect_build.settings.files import UserFile, read_settings_file, save_reflector
 from reflect_build.settings.resolve import Settings
 from reflect_build.sweep.first_round import Panel
 from reflect_build.sweep.horizon import Span
@@ -45,7 +46,9 @@ def proposal_for(settings: Settings, sessions: Sessions, tokens: int | None = No
     refusals = []
     for name in sorted(names, key=lambda name: -held[name]):
         try:
-            return Proposal(replace(settings.agent, name=name), terms_of(name, settings), tokens)
+            terms = terms_of(name, settings)
+            agent = replace(settings.agent, name=name, provider=terms.provider)
+            return Proposal(agent, terms, tokens)
         except ChatError as error:
             refusals.append(f"{HEADLESS[name].label} {error}")
     cause = " ".join(refusals) or f"none of {', '.join(HEADLESS)} is on PATH"
@@ -54,7 +57,8 @@ def proposal_for(settings: Settings, sessions: Sessions, tokens: int | None = No
 
 def with_consent_asked(settings: Settings, span: Span, consent: Consent) -> Settings:
     """Once, and only if there is an agent to run and something to send it."""
-    if settings.reflector_from != "default" or settings.offline or not installed_agents(settings):
+    is_open = settings.reflector_from == "default" or _new_provider(settings)
+    if not is_open or settings.offline or not installed_agents(settings):
         return settings
     parts = parts_of(span.sessions, settings.model.chunk_tokens, reviewed=span.reviewed)
     tokens = min(sum(part.question.tokens for part in parts), settings.model.max_tokens)
@@ -64,8 +68,8 @@ def with_consent_asked(settings: Settings, span: Span, consent: Consent) -> Sett
         return settings  # `reflect-build reflector agent`, which the preview names, says why
     if not tokens or (agrees := consent(proposal)) is None:
         return settings
-    if not agrees and settings.agent.name:
-        return settings  # no to the one that was named leaves any yes to another standing
+    if not agrees and read_settings_file(settings.own_file, UserFile).reflector == "agent":
+        return settings  # the yes to another agent or provider stands
     reflector: Reflector = "agent" if agrees else "builtin"
     save_reflector(settings.own_file, reflector, proposal.agent if agrees else AgentSettings())
     return replace(
@@ -78,16 +82,16 @@ def panel_for(
 ) -> Panel:
     if request.caller:
         return _caller(request.caller, settings)
-    is_default = settings.reflector == "agent" and settings.reflector_from != "this run"
+    is_default = _is_standing(settings)
+    absence = _why_absent(settings) if is_default else ""
     kinds = (settings.reflector, settings.critic or settings.reflector)
     # With a nonce, an agent has reflected already, and is waiting for us.
-    if is_default and (settings.offline or request.nonce is not None):
+    if absence or (is_default and request.nonce is not None):
         kinds = ("builtin", "builtin" if kinds[1] == "agent" else kinds[1])
-    if is_default and not settings.agent.name and not installed_agents(settings):
-        announce("No agent is on PATH, so the built-in reflector runs instead.")
-        return Panel()
     asked = {kind: consultant_for(kind, settings, sessions, announce) for kind in set(kinds)}
-    return Panel(asked[kinds[0]], asked[kinds[1]], is_dispensable=is_default)
+    return Panel(
+        asked[kinds[0]], asked[kinds[1]], is_default, absence="" if request.nonce else absence
+    )
 
 
 def consultant_for(
@@ -126,4 +130,26 @@ def consultant_for(
 def _caller(chat: CallerChat, settings: Settings) -> Panel:
     limits = replace(settings.model, chunk_tokens=_CALLERS_CHUNK_TOKENS)
     caller = Consultant(chat, replace(settings, model=limits), lambda _: None, at_once=1)
-    return Panel(caller, caller, is_the_caller=True)
+    return Panel(caller, caller, caller=chat)
+
+
+def _is_standing(settings: Settings) -> bool:
+    return settings.reflector == "agent" and settings.reflector_from == "own settings"
+
+
+def _new_provider(settings: Settings) -> str:
+    """Where the agent would now send the text, if that is not where the owner agreed to."""
+    agent = settings.agent
+    if _is_standing(settings) and agent.name and agent.provider:
+        with contextlib.suppress(ChatError):  # asking it will say why it cannot be used
+            if (provider := terms_of(agent.name, settings).provider) != agent.provider:
+                return provider
+    return ""
+
+
+def _why_absent(settings: Settings) -> str:
+    if settings.offline:
+        return "this run is offline"
+    if provider := _new_provider(settings):
+        return f"it now uses {provider}. `reflect-build reflector agent` agrees to that"
+    return "" if settings.agent.name or installed_agents(settings) else "none is on PATH"

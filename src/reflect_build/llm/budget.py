@@ -1,6 +1,5 @@
 """The caps on one run: requests, tokens sent and, where there is a list price, dollars."""
 
-import math
 import threading
 from collections.abc import Sequence
 
@@ -57,7 +56,7 @@ class Budget:
 
     def _passed(self, requests: int, tokens: int, usd: float, share: float) -> str:
         limits = self._limits
-        if self.requests + requests > math.ceil(share * limits.max_requests):
+        if self.requests + requests > max(1, int(share * limits.max_requests)):
             return f"the cap of {count_of(limits.max_requests, 'request')} (--max-requests)"
         if self.tokens + tokens > share * limits.max_tokens:
             return f"the cap of {count_of(limits.max_tokens, 'token')} (--max-tokens)"

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple, Protocol
 import msgspec
 
 BYTES_PER_TOKEN = 3  # prose takes about four, so estimates err high
-_FENCED = re.compile(r"(?ms)^```(?:json)?\s*(.*?)^```")
+_JSON = re.compile(r'(?s)\{\s*(?:".*)?\}|\[\s*(?:\{.*\}\s*)?\]')
 
 
 class Question(NamedTuple):
@@ -65,8 +65,8 @@ def as_material(*records: object) -> str:
 
 
 def json_in(text: str) -> object:
-    """A command cannot be held to a schema, and models like to fence their JSON."""
-    value = msgspec.json.decode(fenced[1] if (fenced := _FENCED.search(text)) else text)
+    """Most agents cannot be held to a schema, and put a fence or a sentence around it."""
+    value = msgspec.json.decode(found[0] if (found := _JSON.search(text)) else text)
     return {"candidates": value} if isinstance(value, list) else value
 
 

@@ -10,9 +10,10 @@ import msgspec
 from reflect_build.agents.threads import redact_json
 from reflect_build.llm.answers import Answers
 from reflect_build.llm.budget import Budget
+from reflect_build.llm.caller import CallerChat
 from reflect_build.llm.chat import Answer, Chat, ChatError, Question, json_in
 from reflect_build.records.figures import dollars
-from reflect_build.records.problems import Diagnostic, reason_of
+from reflect_build.records.problems import Diagnostic, UsageError, reason_of
 from reflect_build.records.usage import Rates
 from reflect_build.settings.resolve import Settings
 from reflect_build.system.threads import in_threads
@@ -128,6 +129,9 @@ class Consultant:
             fault = f"was not the JSON asked for ({shorten(reason_of(error), 100)}). Run again."
             fault = "was empty. Run again." if not answer.text.strip() else fault
             fault = "was cut off. Raise `reply_tokens` under [model]." if answer.cut_off else fault
+            if isinstance(self._chat, CallerChat) and keep_for:
+                cause = f"the answer is not the JSON asked for: {reason_of(error)}"
+                raise UsageError(cause, "Correct it, and give the same command again.") from error
             self.note(f"was asked to {task}, and its answer {fault}")
             return None
         try:

@@ -14,6 +14,7 @@ Provider = Literal["anthropic", "openai"]
 class AgentSettings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     name: str | None = None
     model: str | None = None
+    provider: str | None = None  # as it was named when the owner agreed
 
 
 class ModelSettings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):

@@ -114,7 +114,8 @@ def load_settings(
     own = read_settings_file(own_file, UserFile)
     for private in (".reflect", ".reflect/state", ".reflect/cache", ".reflect/decisions.jsonl"):
         _inside(project, private, "Replace the link with a real folder or file.")
-    chosen_agent = _agent(agent, model, own.agent)
+    is_for_an_api = "model" in (reflector or own.reflector, critic or own.critic)
+    chosen_agent = _agent(agent, None if is_for_an_api else model, own.agent)
     # Consent is to one agent, and so to one provider.
     is_another_agent = own.reflector == "agent" and own.agent.name not in (None, chosen_agent.name)
     standing = None if is_another_agent else own.reflector
@@ -146,7 +147,7 @@ def load_settings(
         own_prices={model: entry.rates() for model, entry in own.prices.items()},
         reflector=reflector or standing or "builtin",
         reflector_from="this run" if reflector else "own settings" if standing else "default",
-        critic=critic or own.critic,
+        critic=critic or (None if own.critic == "agent" else own.critic),
         agent=chosen_agent,
         own_file=own_file,
         model=replace(
@@ -209,12 +210,11 @@ def _inside(root: Path, relative: StrPath, next_step: str) -> Path:
 
 
 def _agent(name: str | None, model: str | None, own: AgentSettings) -> AgentSettings:
-    """A model that was chosen for one agent means nothing to another."""
+    """What was chosen for one agent means nothing to another."""
     if (name := name or own.name) and name not in HEADLESS:
         raise UsageError(f"there is no agent {name!r}", f"Choose from {', '.join(HEADLESS)}.")
-    return AgentSettings(
-        name=name, model=model or (own.model if own.name in (None, name) else None)
-    )
+    own = own if own.name in (None, name) else AgentSettings()
+    return replace(own, name=name, model=model or own.model)
 
 
 def _words(command: str | list[str] | None) -> tuple[str, ...]:

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
+from reflect_build.llm.caller import CallerChat
 from reflect_build.llm.consultant import Consultant
 from reflect_build.records.findings import Draft, Horizon
 from reflect_build.records.problems import ReflectError
@@ -21,7 +22,8 @@ class Panel(NamedTuple):
     reflector: Consultant | None = None
     critic: Consultant | None = None
     is_dispensable: bool = False  # it is only the default, so the sweep can go on without it
-    is_the_caller: bool = False
+    caller: CallerChat | None = None
+    absence: str = ""  # why the default agent is not on it
 
     @property
     def members(self) -> list[Consultant]:
@@ -39,8 +41,13 @@ def reflected_on(span: Span, panel: Panel, settings: Settings) -> Reflected:
     if consultant is None:
         sessions = span.sessions if settings.reflector != "none" else ()
         drafts = [draft for session in sessions for draft in reflect(session)]
+        if panel.absence and span.horizon:
+            unreviewed = tuple(replace(each, last_line=0) for each in span.horizon)
+            return Reflected(
+                drafts, unreviewed, [f"Left unreviewed for your agent: {panel.absence}."]
+            )
         return Reflected(drafts, tuple(span.horizon), [])
-    drafts, parts = reflect_with(consultant, _parts(span, consultant, panel.is_the_caller))
+    drafts, parts = reflect_with(consultant, _parts(span, consultant, panel.caller))
     unread: Counter[str] = Counter()
     for part in parts:
         unread[part.session] += part.turns
@@ -48,9 +55,11 @@ def reflected_on(span: Span, panel: Panel, settings: Settings) -> Reflected:
     if not unread:
         return Reflected(drafts, horizon, [])
     failure = consultant.problems[-1].message if consultant.problems else ""
+    if not consultant.answered and not failure:
+        consultant.note(f"was not asked: one request would pass {consultant.cap}. Raise it.")
+        failure = consultant.problems[-1].message
     if not consultant.answered and not panel.is_dispensable:
-        cause = failure or f"the first request would pass {consultant.cap}"
-        raise ReflectError(cause, "The last preview and the wiki are unchanged.")
+        raise ReflectError(failure, "The last preview and the wiki are unchanged.")
     left = f"Left for the next run: {count_of(len(unread), 'session')}"
     if consultant.cap and not failure:
         return Reflected(drafts, horizon, [f"{left}, past {consultant.cap}."])
@@ -59,11 +68,12 @@ def reflected_on(span: Span, panel: Panel, settings: Settings) -> Reflected:
     return Reflected(drafts, horizon, [f"{left}. Answers so far are kept."])
 
 
-def _parts(span: Span, consultant: Consultant, is_the_caller: bool) -> list[Part]:
-    own, nonce = span.in_context if span.in_context and is_the_caller else ("", "")
+def _parts(span: Span, consultant: Consultant, caller: CallerChat | None) -> list[Part]:
+    own, nonce = span.in_context if span.in_context and caller else ("", "")
     remembered = span.sessions.where(lambda card: card.id == own)
     others = span.sessions.where(lambda card: card.id != own)
-    size, answered = consultant.limits.chunk_tokens, consultant.answers.marks()
+    size = min(consultant.limits.chunk_tokens, consultant.limits.max_tokens // 2)
+    answered = {*consultant.answers.marks(), caller.mark if caller else ""}
     return [
         *(from_memory(session, nonce) for session in remembered),
         *parts_of(others, size, answered, span.reviewed),

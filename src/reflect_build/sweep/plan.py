@@ -81,7 +81,7 @@ def make_plan(
         # Nothing read the other sessions, so an answer is no review of them.
         cited = {evidence.session for c in candidates for evidence in c.evidence}
         horizon = tuple(h if h.session in cited else replace(h, last_line=0) for h in horizon)
-    is_unaided = settings.reflector == "builtin" and not (panel.reflector or request.offered)
+    is_unaided = settings.reflector == "builtin" and not (panel.members or request.offered)
     notes = (
         *span.notes,
         *about_reading,

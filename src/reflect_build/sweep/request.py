@@ -40,7 +40,8 @@ def span_of(settings: Settings, library: Library, request: SweepRequest) -> Span
     others = waiting.where(lambda card: card.id not in own.sessions.by_id)
     taken = by_file(others[: BACKLOG_AT_ONCE if request.backlog else 0])
     left = len(others) - len(taken.sessions) if request.caller else 0
-    note = f"Not swept: {count_of(left, 'other session')}. --backlog takes {BACKLOG_AT_ONCE} more."
+    note = f"Not swept: {count_of(left, 'other session')}. --backlog takes up to"
+    note += f" {BACKLOG_AT_ONCE}, once those swept now are answered (`none` will do)."
     return own._replace(
         sessions=Sessions.held(own.sessions + taken.sessions) if taken.sessions else own.sessions,
         horizon=own.horizon + taken.horizon,

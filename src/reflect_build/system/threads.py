@@ -1,7 +1,9 @@
 """Waiting on several slow calls at once, in a way that Ctrl-C can end."""
 
+import contextlib
+import signal
 import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from queue import SimpleQueue
 from typing import TypeVar
 
@@ -12,6 +14,23 @@ T = TypeVar("T")
 _TIME_TO_TIDY_S = 10
 
 
+@contextlib.contextmanager
+def _ended_as_by_ctrl_c() -> Iterator[None]:
+    """Or `kill`, or closing the terminal, would leave the programs that we started running."""
+    is_ours = threading.current_thread() is threading.main_thread()
+    names = ("SIGTERM", "SIGHUP") if is_ours else ()
+    numbers = (getattr(signal, name) for name in names if hasattr(signal, name))
+    fatal = [number for number in numbers if signal.getsignal(number) == signal.SIG_DFL]
+    for number in fatal:
+        signal.signal(number, signal.default_int_handler)
+    try:
+        yield
+    finally:
+        for number in fatal:
+            signal.signal(number, signal.SIG_DFL)
+
+
+@_ended_as_by_ctrl_c()
 def in_threads(
     label: str,
     work: Callable[[T], None],

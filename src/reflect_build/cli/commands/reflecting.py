@@ -48,9 +48,9 @@ def reflect(
     settings: Settings, output: Output, answer: tuple[str, str] | None, **sweeping: Any
 ) -> None:
     """For /reflect: print the next question for the running agent, or at last the preview."""
+    caller = CallerChat(*answer or ())
     try:
-        request = job.request_of(caller=CallerChat(*answer or ()), **sweeping)
-        job.preview(settings, output, request, may_ask=False)
+        job.preview(settings, output, job.request_of(caller=caller, **sweeping), may_ask=False)
     except UnansweredError as waiting:
         given = (p.opts[0] for p in reflect.params if sweeping.get(p.name or "") is True)
         words = ("reflect-build", "reflect", sweeping["nonce"], *given, "--answer", waiting.key)
@@ -60,6 +60,8 @@ def reflect(
             "instructions": instructions,
             "material": material,
         }
+        if caller.is_unused:
+            output.say("That answer was not taken, as this is now the question.\n")
         output.say(f"{instructions}\n\nMaterial:\n{material}\n")
         output.say("Give your JSON on one line, writing any ' in it as \\u0027:")
         output.say(f"{shlex.join(words)} 'JSON'")

@@ -58,7 +58,7 @@ class Judge:
             for c in batch
         ]
         opinions = opinions_on(cases, self._consultant)
-        self._unchecked += len(batch) - len(opinions)
+        self._unchecked += sum(not opinions.get(candidate.id) for candidate in batch)
         results: dict[str, Candidate] = {}
         for candidate in batch:
             name = candidate.id
@@ -68,6 +68,8 @@ class Judge:
                 host = results.get(opinion.repeats or "")
                 if opinion.repeats and host and self._stands(host) and self._stands(candidate):
                     results[opinion.repeats], candidate = merged_into(host, candidate)
+            elif name not in opinions and self._consultant.answered:
+                self.critiques[name] = Critique("arguable", "the second round did not reach it")
             results[name] = candidate
         return list(results.values())
 

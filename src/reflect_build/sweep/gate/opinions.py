@@ -52,12 +52,15 @@ class _Replies(Struct):
     candidates: list[_Reply]
 
 
-def opinions_on(cases: Sequence[Case], consultant: Consultant) -> dict[str, Opinion]:
-    """By candidate, for those that got one."""
-    batches = list(_batches(cases, consultant.limits.chunk_tokens * BYTES_PER_TOKEN))
-    answers = consultant.ask("check findings", [*map(_question, batches)], Unchecked)
-    found = {}
+def opinions_on(cases: Sequence[Case], consultant: Consultant) -> dict[str, Opinion | None]:
+    """By candidate. None: it was passed over. One whose request failed is missing."""
+    most_bytes = consultant.limits.chunk_tokens * BYTES_PER_TOKEN
+    batches = list(_batches(cases, most_bytes))
+    questions = [_question(batch, most_bytes) for batch in batches]
+    answers = consultant.ask("check findings", questions, Unchecked)
+    found: dict[str, Opinion | None] = {}
     for batch, answer in zip(batches, answers, strict=True):
+        found |= {case.candidate.id: None for case in batch if answer}
         for item in answer.candidates if answer else ():
             with contextlib.suppress(msgspec.ValidationError):  # it is then reported as unchecked
                 reply = msgspec.convert(item, _Reply, strict=False)
@@ -75,7 +78,7 @@ def _batches(cases: Sequence[Case], most_bytes: int) -> Iterator[list[Case]]:
     batch: list[Case] = []
     size = 0
     for case in cases:
-        length = len(as_material(_shown(0, case)).encode())
+        length = len(as_material(_shown(0, case, most_bytes)).encode())
         if batch and size + length > most_bytes:
             yield batch
             batch, size = [], 0
@@ -85,19 +88,20 @@ def _batches(cases: Sequence[Case], most_bytes: int) -> Iterator[list[Case]]:
         yield batch
 
 
-def _question(batch: Sequence[Case]) -> Question:
-    material = as_material(*(_shown(n, case) for n, case in enumerate(batch, 1)))
+def _question(batch: Sequence[Case], most_bytes: int) -> Question:
+    material = as_material(*(_shown(n, case, most_bytes) for n, case in enumerate(batch, 1)))
     sessions = {evidence.session for case in batch for evidence in case.candidate.evidence}
     return Question(_instructions(), material, schema_of(_Replies), tuple(sorted(sessions)))
 
 
-def _shown(number: int, case: Case) -> dict[str, object]:
+def _shown(number: int, case: Case, most_bytes: int) -> dict[str, object]:
+    longest = min(_LONGEST_TEXT, most_bytes // 100)  # so that a small batch still holds several
     quotes = case.candidate.evidence[:_QUOTES_SHOWN]
     return {
         "id": number,
         "note": case.candidate.claim,
         "evidence": [{"line": e.line, "speaker": e.speaker, "quote": e.quote} for e in quotes],
-        "around": [row.shown(_LONGEST_TEXT) for row in rows_of(case.around)],
+        "around": [row.shown(longest) for row in rows_of(case.around)],
         "passages": [
             {"passage": n, "text": clip(redact(hit.text), _LONGEST_TEXT)}
             | ({} if hit.asserts else _NOT_ASSERTED)

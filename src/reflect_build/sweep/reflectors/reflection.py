@@ -49,6 +49,14 @@ class Unchecked(Struct):
     candidates: list[object]
 
 
+class _Reflected(Unchecked):
+    def __post_init__(self) -> None:
+        """If none will do, the session has not been read."""
+        checked = list(map(_checked, self.candidates))
+        if checked and all(isinstance(each, str) for each in checked):
+            raise ValueError(checked[0])
+
+
 class Part(NamedTuple):
     """As much of a session as one question holds."""
 
@@ -70,9 +78,9 @@ def parts_of(
     reviewed: Mapping[str, int] = {},
 ) -> Iterator[Part]:
     """`answered` holds the marks of earlier questions, and `reviewed` the lines to start after."""
-    ends = defaultdict(set)
-    for name, _, line in (mark.rpartition("@") for mark in answered if "@" in mark):
-        ends[name].add(int(line))
+    ends: dict[str, set[int]] = defaultdict(set)
+    for name, _, line in (mark.rpartition("@") for mark in answered):
+        ends[name].update([int(line)] if line.isdecimal() else [])
     for session in sessions:
         # The owner also speaks in a sub-agent's thread, when refusing one of its calls.
         for n, thread in enumerate(session.threads):
@@ -92,7 +100,7 @@ def from_memory(session: Session, nonce: str) -> Part:
 def reflect_with(consultant: Consultant, parts: Sequence[Part]) -> tuple[list[Draft], list[Part]]:
     """The drafts, and the parts that went unread."""
     questions = [part.question for part in parts]
-    answers = consultant.ask("reflect", questions, Unchecked, _SHARE_OF_THE_CAPS)
+    answers = consultant.ask("reflect", questions, _Reflected, _SHARE_OF_THE_CAPS)
     drafts = [
         _draft(finding, rank, part.path, consultant)
         for part, answer in zip(parts, answers, strict=True)
@@ -124,17 +132,21 @@ def _earlier(before: Sequence[Row]) -> list[object]:
 
 
 def _usable(candidates: Iterable[object], consultant: Consultant) -> Iterator[_Finding]:
-    for candidate in candidates:
-        if isinstance(candidate, dict):
-            candidate = {key: value for key, value in candidate.items() if value is not None}
-        try:
-            finding = msgspec.convert(candidate, _Finding, strict=False)
-            if not re.search(r"\w", finding.claim):
-                raise ValueError("its claim has no words")
-        except (msgspec.ValidationError, ValueError) as error:
-            consultant.note(f"gave a candidate that was left out: {shorten(reason_of(error), 100)}")
+    for each in map(_checked, candidates):
+        if isinstance(each, str):
+            consultant.note(f"gave a candidate that was left out: {each}")
         else:
-            yield finding
+            yield each
+
+
+def _checked(candidate: object) -> _Finding | str:
+    if isinstance(candidate, dict):
+        candidate = {key: value for key, value in candidate.items() if value is not None}
+    try:
+        finding = msgspec.convert(candidate, _Finding, strict=False)
+    except msgspec.ValidationError as error:
+        return shorten(reason_of(error), 100)
+    return finding if re.search(r"\w", finding.claim) else "its claim has no words"
 
 
 def _draft(finding: _Finding, rank: int, path: str, consultant: Consultant) -> Draft:
