@@ -118,6 +118,13 @@ def test_a_worktrees_memory_is_the_projects(project, tmp_path):
     assert verdict_of(project, LINT) == ("recorded", ["~/.claude/projects/**/memory/a.md"])
 
 
+def test_a_subfolders_memory_is_filed_under_its_repository(project):
+    write(memory_of(project) / "a.md", LINT)
+    project.root /= "web"
+    project.root.mkdir()
+    assert verdict_of(project, LINT) == ("recorded", ["~/.claude/projects/*/memory/a.md"])
+
+
 def test_geminis_memory_is_known_by_its_marker(project):
     write(project.home / ".gemini/tmp/shop/memory/MEMORY.md", LINT)
     assert verdict_of(project, LINT) == ("new", [])

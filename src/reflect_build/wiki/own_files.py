@@ -49,8 +49,15 @@ def _name(file: Path, shown: dict[Path, str]) -> str:
 def _memory_folders(agent: Agent, home: Path, checkouts: Sequence[Path]) -> Iterator[Path]:
     folders = _matching(home, agent.memory) if agent.memory else ()
     projects = [_project_of(folder.parent, agent) for folder in folders]
+    if not agent.project_marker:  # it files a subfolder's memory under the repository
+        tops = (next(filter(_is_a_top, (c, *c.parents)), c) for c in checkouts)
+        checkouts = (*checkouts, *tops)
     for wanted in dict.fromkeys(_hyphenated(str(checkout)) for checkout in checkouts):
         yield from (f for f, project in zip(folders, projects, strict=True) if project == wanted)
+
+
+def _is_a_top(folder: Path) -> bool:
+    return os.path.lexists(folder / ".git")
 
 
 def _project_of(folder: Path, agent: Agent) -> str:
