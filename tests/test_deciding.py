@@ -172,3 +172,40 @@ def test_forgetting_a_session_deletes_its_rewordings(project):
     project.run("forget", item["evidence"][0]["session"])
     kept = (path for path in (project.root / ".reflect").rglob("*") if path.is_file())
     assert [path for path in kept if OWN_WORDS.encode() in path.read_bytes()] == []
+
+
+@pytest.mark.parametrize("first", [("reword", "1", OWN_WORDS), ("retract", "archived")])
+@pytest.mark.parametrize(
+    "later",
+    [
+        ["Receipts are archived after 90 days."],
+        ["Invoices are archived after 30 days."],
+        ["Invoices are never archived after 90 days."],
+        ["Invoices are archived after 90 days.", "Archived invoices are read-only for 90 days."],
+    ],
+)
+def test_another_claim_from_the_same_turn_is_left_alone(project, first, later):
+    t, claim = project.transcript(), "Invoices are archived after 90 days."
+    cited = {"evidence": [{"line": t.user(" ".join((claim, *later)))}]}
+    project.sweep(t, {"claim": claim} | cited, more=["--no-critic"])
+    if first[0] == "retract":
+        project.run("apply", "1")
+    project.run(*first)
+    found = project.sweep(t, *({"claim": each} | cited for each in later), more=["--no-critic"])
+    assert later[-1] in [c["claim"] for c in found if c["status"] == "proposed"]
+
+
+def test_a_rewording_drops_what_was_said_of_the_old_claim(project):
+    old = {"rationale": "Stale reason.", "applies": "Stale case."}
+    project.offer({"claim": CLAIMS[0]} | old)
+    (written,) = project.json("apply", "1", "--reword", "1", OWN_WORDS)["written"]
+    assert "Stale" not in project.read(written["destination"])
+
+
+def test_yes_leaves_what_the_critic_objects_to(project):
+    t = project.transcript()
+    cited = [{"line": t.user(f"For now, {CLAIMS[0].lower()}")}]
+    project.install(t)
+    offer = json.dumps([{"kind": "knowledge", "claim": CLAIMS[0], "evidence": cited}])
+    report = project.run("--yes", "--reflector", "none", "--candidates", "-", stdin=offer).stdout
+    assert ("as the critic objects" in report, project.snapshot()) == (True, {})

@@ -53,28 +53,35 @@ def values_in(text: str) -> set[str]:
     return {value.strip("`").replace(",", "") for value in found}
 
 
-def could_be_one_point(one: str, other: str) -> bool:
-    """False on any sign that two similar sentences are two claims."""
+def differ_in_substance(one: str, other: str) -> bool:
+    """Whether two similar sentences are two claims, however freely either was worded."""
     ours, theirs = skeleton(one), skeleton(other)
     # `Restart the mail service` and `Restart the search service`.
     swapped = sum(a != b for a, b in zip(ours, theirs, strict=False))
     if len(ours) == len(theirs) and 0 < swapped <= max(1, len(ours) // 3):
-        return False
+        return True
+    names = [
+        set(re.findall(r"(?<=[a-z,] )[A-Z]\w+", a)) - set(re.findall(r"\w+", b.title() + b))
+        for a, b in ((one, other), (other, one))
+    ]
+    values = values_in(one), values_in(other)
+    return (
+        all(names) or bool(values[0] - values[1] and values[1] - values[0]) or disagree(one, other)
+    )
+
+
+def could_be_one_point(one: str, other: str) -> bool:
+    """False on any sign that two similar sentences are two claims."""
     # `Billing calls the ledger` and `The ledger calls billing`.
     shared = [
         list(dict.fromkeys(t for t in content_terms(a) if t in content_terms(b)))
         for a, b in ((one, other), (other, one))
     ]
-    names = [
-        set(re.findall(r"(?<=[a-z,] )[A-Z]\w+", a)) - set(re.findall(r"\w+", b.title() + b))
-        for a, b in ((one, other), (other, one))
-    ]
     return (
         (shared[0] == shared[1] or overlap_of(content_terms(one), content_terms(other)) < 0.7)
-        and not all(names)
         and values_in(one) == values_in(other)
         and rules_something_out(one) == rules_something_out(other)
-        and not disagree(one, other)
+        and not differ_in_substance(one, other)
     )
 
 

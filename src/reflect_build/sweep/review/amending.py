@@ -42,13 +42,15 @@ def amended(
 
 def with_kept_wordings(settings: Settings, plan: Plan, embedder: Embedder) -> Plan:
     """A fresh plan, with each item that the owner has amended as they left it."""
-    matches, unmatched = [], list(plan.numbered.values())
-    for wording in kept_wordings(settings):
+    # A discard counts, or its wording would pass to the next claim from the same turn.
+    matches, unmatched = [], [c for c in plan.candidates if c.discard != "merged" and c.evidence]
+    ids = {candidate.id for candidate in unmatched}
+    for wording in sorted(kept_wordings(settings), key=lambda w: getattr(w, "id", "") not in ids):
         if isinstance(wording, ReflectError):
             problem = Diagnostic(wording.path, None, wording.message)
             plan = replace(plan, diagnostics=(*plan.diagnostics, problem))
         elif item := wording.item_among(unmatched):
-            matches.append((item, wording))
+            matches += [(item, wording)] if item.n else []
             unmatched.remove(item)
     if not matches:
         return plan
@@ -78,6 +80,8 @@ def _reworded(item: Candidate, claim: str) -> Candidate:
         claim=claim,
         reworded_from=item.reworded_from or item.claim,
         gist="",
+        rationale="",  # both were said of the old claim, and the owner may never have seen them
+        applies="",
         title=title_for(claim),
         objection="",
         is_lead=False,

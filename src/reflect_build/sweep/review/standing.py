@@ -28,6 +28,8 @@ def why_it_waits(candidate: Candidate, settings: Settings) -> str | None:
         return "it is only a lead"
     if candidate.reworded_from:
         return "you reworded it without approving it"
+    if candidate.objection:
+        return "the critic objects"
     if candidate.rests_on_a_paste or rests_on_noise(candidate.evidence):
         return "it rests on pasted text, or on the harness's own noise"
     if route is None or dedup is None or dedup.verdict == "unresolved" or not dedup.is_certain:

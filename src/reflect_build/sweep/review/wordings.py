@@ -11,6 +11,7 @@ from reflect_build.records.problems import ReflectError
 from reflect_build.records.stored import DamagedError, decode_stored
 from reflect_build.settings.resolve import Settings
 from reflect_build.system.disk import private_folder, replace_file
+from reflect_build.text.compare import differ_in_substance
 from reflect_build.text.words import overlap
 from reflect_build.wiki.writing.writer import read_if_present
 
@@ -55,13 +56,14 @@ class Wording(Struct, frozen=True, kw_only=True):
     def _is_alike(self, candidate: Candidate) -> bool:
         # One reflector may draw several claims from one quote, so there the claims must agree.
         is_anothers = self.origin not in ("", candidate.origin)
-        return any(
+        is_of_the_remark = any(
             self._likeness(candidate) >= ALIKE_FROM
             or (is_anothers and overlap(quote, e.quote) >= SAME_QUOTE_FROM)
             for session, line, quote in self.quotes
             for e in candidate.evidence
             if (e.session, e.line) == (session, line)
         )
+        return is_of_the_remark and not differ_in_substance(candidate.claim, self.proposed_as)
 
 
 def keep_wording(settings: Settings, wording: Wording, *, replacing: bool = True) -> None:
