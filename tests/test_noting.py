@@ -163,3 +163,61 @@ def test_it_does_not_come_back_in_other_words_or_as_a_preselected_defect(project
     (again,) = project.sweep(t, defect | {"claim": "The last host is left out by deploy script."})
     assert again["status"] == "discarded"
     project.run("retract", "no such words", status=1)
+
+
+@pytest.mark.parametrize("edit", [edit for edit in EDITS if edit not in ("close", "rule")])
+def test_why_and_when_are_written_checked_and_retracted(project, edit):
+    project.page("tools.md", "Use npm, not pnpm.\n")
+    project.page("concepts/Harbours.md", "# Harbours\n\nHarbours have gates against floods.\n")
+    project.page(REGISTER, f"## Open\n\n{ENTRY}\n## Closed\n")
+    before = pages(project)
+    written = approve(project, EDITS[edit] | {"rationale": "See [[Tax]] <b>", "applies": "In May."})
+    assert "- **When**: In May." in project.read(written["destination"])
+    project.run("check")
+    shutil.rmtree(project.root / ".reflect/state")
+    assert project.json("retract", written["id"])["retracted"]["claim"] == written["claim"]
+    assert pages(project) == before
+
+
+@pytest.mark.parametrize("answer", ["all", "ok", "2, approve the rest", "2"])
+@pytest.mark.parametrize("first", [("apply", "1"), ("add", EDITS["register"]["claim"])])
+def test_only_naming_it_writes_a_retracted_finding_again(project, first, answer):
+    project.offer(EDITS["register"], OTHER)
+    project.run(*first)
+    project.run("retract", "last host")
+    assert [c["claim"] for c in project.json("apply", answer)["written"]] == [OTHER]
+    project.run("apply", "defer the rest")
+    assert project.json("apply", "all")["written"] == []
+    assert "last host" in project.json("apply", "1", "--diff")["diff"]
+
+
+@pytest.mark.parametrize(
+    ("edit", "mine", "undo_is_kept"),
+    [
+        ("create", MINE, False),
+        ("create", f"{NOTE[:-1]}, says Priya.", True),
+        ("append", MINE, False),
+        ("register", MINE, True),
+    ],
+)
+def test_what_the_owner_put_in_place_of_the_claim_stays(project, edit, mine, undo_is_kept):
+    project.page("concepts/Harbours.md", "# Harbours\n\nHarbours have gates against floods.\n")
+    written = approve(project, EDITS[edit])
+    name = written["destination"]
+    project.page(name, project.read(name).replace(written["claim"], mine, 1))
+    if not undo_is_kept:
+        shutil.rmtree(project.root / ".reflect/state")
+    project.run("retract", written["id"])
+    assert mine in project.read(name)
+    project.run("check")
+
+
+def test_a_remark_under_a_waste_table_stays(project):
+    project.offer(NOTE)
+    project.run("sweep", "--usage", "--reflector", "none")
+    (written,) = project.json("apply", "1")["written"]
+    name = written["destination"]
+    project.page(name, project.read(name).replace("## Provenance", f"{MINE}\n\n## Provenance"))
+    shutil.rmtree(project.root / ".reflect/state")
+    project.run("retract", written["id"])
+    assert (MINE in project.read(name), "|" in project.read(name)) == (True, False)

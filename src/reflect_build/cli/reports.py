@@ -97,7 +97,9 @@ def show_applied(applied: Applied, settings: Settings, output: Output) -> None:
             f"Wrote {candidate.n}: {nearby(page, settings)} ({candidate.tier})", colour="green"
         )
     for candidate in applied.already_there:
-        output.say(f"{candidate.n} is already in the wiki, and stays unless you undo it.")
+        output.say(
+            f"{candidate.n} is already in the wiki, and stays unless you undo or retract it."
+        )
     for ruling, meaning in _RULINGS.items():
         if numbers := [str(n) for n, given in applied.rulings.items() if given == ruling]:
             output.say(f"{meaning}: {', '.join(numbers)}.")

@@ -5,7 +5,7 @@ from typing import NamedTuple
 from reflect_build.records.findings import Applied, Plan
 from reflect_build.records.problems import Diagnostic
 from reflect_build.settings.resolve import Settings
-from reflect_build.sweep.review.approval import apply_rulings, diff_of
+from reflect_build.sweep.review.approval import apply_rulings, diff_of, rulings_of
 from reflect_build.sweep.review.next_steps import queue_ideas
 from reflect_build.sweep.review.selection import Answer
 from reflect_build.sweep.review.standing import standing_approval
@@ -27,7 +27,7 @@ def apply(
     applied = apply_rulings(
         settings,
         plan,
-        answer.rulings or {},
+        rulings_of(settings, plan, answer),
         is_review=is_review,
         is_by_id=answer.is_by_id,
         commit=commit,

@@ -101,12 +101,22 @@ def _with_preselected(
 
 def _ruled_on(candidate: Candidate, plan: Plan, decisions: Decisions) -> bool:
     earlier = decisions.about(candidate.id)
-    return earlier is not None and earlier.run == plan.run
+    return earlier is not None and (earlier.run == plan.run or candidate.id in decisions.retracted)
+
+
+def rulings_of(settings: Settings, plan: Plan, answer: Answer) -> dict[int, Ruling]:
+    """A retracted finding is still in the saved plan, but only naming it brings it back."""
+    retracted = Decisions(settings.decisions).retracted
+    return {
+        n: ruling
+        for n, ruling in (answer.rulings or {}).items()
+        if n in answer.named or plan.numbered[n].id not in retracted
+    }
 
 
 def diff_of(settings: Settings, plan: Plan, answer: Answer) -> str:
     """What an answer would change, as a unified diff."""
-    rulings = answer.rulings or {}
+    rulings = rulings_of(settings, plan, answer)
     if not answer.is_by_id:
         rulings = _with_preselected(plan, rulings, Decisions(settings.decisions))
     numbers = [n for n, ruling in rulings.items() if ruling == "approved"]

@@ -40,6 +40,7 @@ class Decisions:
         self._content = read_if_present(path)
         self._latest: dict[str, Decision] = {}
         self.reviewed: dict[str, int] = {}
+        self.retracted: set[str] = set()  # struck after it was approved
         if not (encoding := encoding_of(self._content or b"")).startswith("utf-8"):
             raise ReflectError(f"is saved as {encoding.upper()}", "Save it as UTF-8.", path)
         lines = (self._content or b"").removeprefix(b"\xef\xbb\xbf").split(b"\n")
@@ -61,7 +62,12 @@ class Decisions:
         if isinstance(line, Review):
             self.reviewed |= line.sessions
             return
-        self._latest |= dict.fromkeys((line.finding, *line.twins), line)
+        ids, earlier = (line.finding, *line.twins), self._latest.get(line.finding)
+        if line.ruling != "struck":
+            self.retracted.difference_update(ids)
+        elif earlier and earlier.ruling == "approved":
+            self.retracted.update(ids)
+        self._latest |= dict.fromkeys(ids, line)
         if line.evidence:
             self._latest[f"evidence:{line.evidence}"] = line
 

@@ -29,6 +29,7 @@ class Answer(NamedTuple):
     rulings: dict[int, Ruling] | None  # None: it only queues, so it is no review
     queued: list[int]
     is_by_id: bool = False  # it names only ids, and so says nothing about the other items
+    named: frozenset[int] = frozenset()  # by number or id, and not only by a word such as `all`
 
 
 def parse_answer(text: str, plan: Plan) -> Answer:
@@ -36,7 +37,10 @@ def parse_answer(text: str, plan: Plan) -> Answer:
     queued = [number_of(item, plan) for items in _QUEUE.findall(text) for item in _tokens(items)]
     rest = _QUEUE.sub("", text).strip(" ,;")
     is_by_id = all(ID.fullmatch(token) or token in (";", *_VERBS) for token in _tokens(rest))
-    return Answer(None if queued and not rest else _rulings(rest, plan), queued, is_by_id)
+    if queued and not rest:
+        return Answer(None, queued, is_by_id)
+    covered, named = _rulings(rest, plan)
+    return Answer(covered | named, queued, is_by_id, frozenset(named))
 
 
 def number_of(item: str, plan: Plan) -> int:
@@ -57,14 +61,14 @@ def _tokens(text: str) -> list[str]:
     return [token for token in _TOKEN.findall(text) if token not in ("and", "the")]
 
 
-def _rulings(text: str, plan: Plan) -> dict[int, Ruling]:
-    """The ruling for each number that the answer covers."""
+def _rulings(text: str, plan: Plan) -> tuple[dict[int, Ruling], dict[int, Ruling]]:
+    """Those that a word such as `all` gives, and those for the items that it names."""
     tokens = _tokens(text)
     proposed = {n: c for n, c in plan.numbered.items() if c.status == "proposed"}
     if tokens == ["none"]:
-        return dict.fromkeys(proposed, "struck")
+        return dict.fromkeys(proposed, "struck"), {}
     if tokens in (["recommended"], ["ok"]):
-        return {n: _ADVISED[candidate.advice or "defer"] for n, candidate in proposed.items()}
+        return {n: _ADVISED[item.advice or "defer"] for n, item in proposed.items()}, {}
     if not tokens or tokens[-1] in _VERBS:
         raise UsageError(f"{text!r} selects nothing", EXAMPLES)
     ruling: Ruling = "approved"
@@ -88,7 +92,7 @@ def _rulings(text: str, plan: Plan) -> dict[int, Ruling]:
             for n in _numbers(token, plan):
                 if named.setdefault(n, ruling) != ruling:
                     raise UsageError(f"{n} is both {named[n]} and {ruling}", "Name it once.")
-    return (dict.fromkeys(proposed, for_the_rest) if for_the_rest else {}) | named
+    return dict.fromkeys(proposed, for_the_rest) if for_the_rest else {}, named
 
 
 def _numbers(token: str, plan: Plan) -> range:

@@ -34,9 +34,10 @@ class Wording:
         self._setting = candidate.table or as_prose(candidate.evidence[0].setting)
         labelled = (("Why", candidate.rationale), ("When", candidate.applies))
         notes = [f"- **{label}**: {as_prose(text)}" for label, text in labelled if text]
+        self._notes = "\n".join(notes)
         self._points = "\n".join([*notes, f"- {self._setting}"] if self._setting else notes)
         if notes:
-            self._setting = "\n".join((*notes, "", self._setting)).rstrip()
+            self._setting = _paragraphs(self._notes, self._setting)
         route = candidate.route
         self._prevents = ""
         if candidate.prevents and route and route.carries_a_signature:
@@ -80,7 +81,7 @@ class Wording:
         return self._block("##", self._candidate.title, self._claim, self._setting, *contrast)
 
     def conflict_block(self) -> str:
-        return self._block("###", self._candidate.title, self._claim, self._contrast())
+        return self._block("###", self._candidate.title, self._claim, self._notes, self._contrast())
 
     def recurrence_block(self) -> str:
         return self._block("##", "Came up again", self._recurrence(), self._setting)
@@ -107,11 +108,12 @@ class Wording:
             symptom, cause = self._recurrence(), "nothing enforces what is written"
         if as_prose(evidence.quote) not in symptom:
             symptom += f" Evidence: “{as_quote(evidence.quote)}”"
+        notes = self._notes and f"{self._notes}\n"
         return (
             f"### [{self._stamp.date}] {as_prose(surface.replace('—', '-').replace('–', '-'))}"
             f" — {as_prose(title)} ({candidate.defect.severity})\n"
             f"- **Where observed**: {source_text(evidence)}; {stamp_text(candidate, self._stamp)}\n"
-            f"- **Symptom**: {symptom}\n"
+            f"- **Symptom**: {symptom}\n{notes}"
             f"- **Suspected cause**: {as_prose(cause)}{self._prevents}\n"
             "- **Status**: open — no fix chosen yet"
         )

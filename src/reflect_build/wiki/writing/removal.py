@@ -91,8 +91,15 @@ class Removal:
             return
         last = self._page.last_line_of(entry, until_level=3)
         body = {n: text for n, text in self._lines.items() if entry.line < n <= last}
-        finding = ("- **Where observed**", "- **Symptom**", "- **Prevents**")
-        doomed = {n for n, text in body.items() if text.startswith(finding)}
+        doomed = {
+            n
+            for n, text in body.items()
+            if text.startswith(("- **Where observed**", "- **Prevents**"))
+            or (
+                text.startswith(("- **Symptom**", "- **Why**", "- **When**"))
+                and self._is_unchanged(n)
+            )
+        }
         is_all_ours = all(
             n in doomed or text in self._as_written or _UNTOUCHED_ENTRY.fullmatch(text)
             for n, text in body.items()
@@ -175,7 +182,12 @@ class Removal:
         # It was reworded, before or after it was written.
         title = self._own.text if self._own else self._lines.get(2, "")
         known = " ".join((title, *(source.quote for source in self._finding.sources)))
-        prose = (n for n in numbers if not self._lines[n].startswith(("|", "- ")))
+        prose = (
+            n
+            for n in numbers
+            if not self._lines[n].startswith(("|", "- "))
+            and (self._words_of_ours(n) if self._as_written else overlap(self._lines[n], known))
+        )
         return min(
             prose if self._own or self.made_the_page else (),
             key=lambda n: (not self._words_of_ours(n), -overlap(self._lines[n], known)),
@@ -196,7 +208,7 @@ class Removal:
         is_table = self._finding.claim.startswith(USAGE_CLAIM)
         for n in numbers:
             is_test = self._lines.get(n - 1) == "## What Would Settle It"
-            if (is_test or is_table) and self._is_unchanged(n):
+            if (is_test or (is_table and self._lines[n].startswith("|"))) and self._is_unchanged(n):
                 yield n
 
 
