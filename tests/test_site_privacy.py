@@ -204,3 +204,15 @@ def test_a_damaged_list_of_files_leaves_no_transcript_behind(project, private):
 def test_local_paths(text, public):
     paths = LocalPaths(["/srv/my_shop", "/"], ["/data/Ann Lee"])
     assert paths.removed_from(text) == (public or text)
+
+
+@pytest.mark.parametrize("ignored", ["quince.md", "wiki/"])
+def test_a_page_that_git_ignores_is_not_published_unless_all_are(project, ignored):
+    (project.root / ".gitignore").write_text(ignored)
+    project.page("concepts/quince.md", "Marmalade is our supplier.")
+    project.page("index.md", "- [[quince]] — Marmalade\n- [[a]] — tides\n")
+    project.page("a.md", "Harbours have tides. See [[quince]].")
+    project.run("site", "--public")
+    assert bool(files_holding(project.site, "Marmalade", "quince")) == (ignored == "wiki/")
+    assert files_holding(project.site, "Harbours")
+    assert broken_links(project.site) == []

@@ -19,6 +19,7 @@ from reflect_build.site.scrubbing import (
     without_waste_tables,
 )
 from reflect_build.site.sessions.summary import Summary
+from reflect_build.wiki.outside import known_to_git
 from reflect_build.wiki.rules import with_rule_files
 from reflect_build.wiki.vault import Wiki
 
@@ -73,7 +74,7 @@ def public_fixes(settings: Settings, library: Library) -> list[FixResult]:
 def public_wiki(settings: Settings, library: Library) -> Wiki:
     """Each page's text is replaced before anything reads it."""
     whole = Wiki.of(settings)
-    wiki = whole.without(settings.layout.user)
+    wiki = whole.without(settings.layout.user, *_ignored_pages(whole, settings))
     projects = {str(settings.root), *(s.project for s in library.sessions.cards if s.project)}
     others = (Path.home(), settings.wiki, *settings.transcripts, *settings.events)
     paths = LocalPaths(projects, map(str, others))
@@ -82,6 +83,13 @@ def public_wiki(settings: Settings, library: Library) -> Wiki:
         text = _SETTING.sub(r"\1 in a session.", without_waste_tables(without_hidden_text(page)))
         page.text = names.removed_from(paths.removed_from(text), page.name)
     return wiki
+
+
+def _ignored_pages(wiki: Wiki, settings: Settings) -> list[str]:
+    """Not those that git only cannot see, such as a submodule's."""
+    private = {name for name, page in with_rule_files(wiki, settings).items() if page.is_private}
+    ignored = known_to_git(wiki.folder, "-oi", "--exclude-standard") if wiki.pages else None
+    return [name for name in ignored or () if name in private]
 
 
 def _figures_only(row: WasteRow) -> WasteRow:

@@ -37,6 +37,7 @@ class Wiki:
         self.layout = layout or Layout()
         self.project = ProjectFiles(root or folder, folder, skip)
         self.withheld_folders: tuple[str, ...] = ()
+        self._withheld_pages: set[str] = set()
         self.place = (folder, root, skip, self.layout)  # all that links depend on, but files
         self.files, self.skipped = files_in(folder, skip)
         self.problems = list(self.skipped)
@@ -68,12 +69,13 @@ class Wiki:
     def stamp(self) -> object:
         return self.place, list(self.files.items())
 
-    def without(self, folder: str) -> "Wiki":
-        """This wiki less one folder. A link into it still means what it did, and gets nothing."""
+    def without(self, folder: str, *pages: str) -> "Wiki":
+        """Less a folder and some pages. A link to them still means what it did, but is dead."""
         rest = copy.copy(self)
         rest.cache = None
         vars(rest).pop("issues", None)  # the register may be withheld, or its text replaced
         rest.withheld_folders = (*self.withheld_folders, folder.strip("/"))
+        rest._withheld_pages = {*self._withheld_pages, *(f"{name_key(page)}/" for page in pages)}
         rest.files = {
             name: stamp
             for name, stamp in self.files.items()
@@ -92,7 +94,8 @@ class Wiki:
 
     def withholds(self, name: str) -> bool:
         path = f"{name_key(name)}/"
-        return any(path.startswith(f"{name_key(folder)}/") for folder in self.withheld_folders)
+        in_folder = (path.startswith(f"{name_key(folder)}/") for folder in self.withheld_folders)
+        return path in self._withheld_pages or any(in_folder)
 
     @cached_property
     def index(self) -> str:
