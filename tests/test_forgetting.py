@@ -9,6 +9,7 @@ import sys
 import pytest
 
 from reflect_build.text import redact
+from tests.conftest import Project
 
 pytestmark = pytest.mark.slow
 
@@ -74,6 +75,31 @@ def test_forget_and_a_rerun_leave_none_of_its_words(project, t, paying, rerun):
     project.run("forget", t.id)
     project.run(*rerun)
     assert files_holding("zugzwang", project.root, project.home) == []
+
+
+@pytest.mark.parametrize("how", ["from another project", "with a damaged digest", "with none"])
+def test_forget_finds_what_is_left(project, t, paying, tmp_path, how):
+    project.run("sweep", *paying)
+    project.install(t).unlink()
+    (digest,) = project.settings().history.glob("*.gz")
+    if how == "with a damaged digest":
+        digest.rename(f"{digest}.damaged-1")
+    elif how == "with none":
+        digest.unlink()
+    here = Project(tmp_path / "other", project.home) if "another" in how else project
+    assert here.json("forget", t.id[:8])["forgotten"] == [t.id]
+    assert files_holding("zugzwang", project.root, project.home) == []
+
+
+def test_a_later_versions_digest_is_not_rewritten(project, t):
+    project.run("site")
+    project.install(t).unlink()
+    (digest,) = project.settings().history.glob("*.gz")
+    header, session = map(json.loads, gzip.decompress(digest.read_bytes()).splitlines())
+    later = (header | {"reader": 99, "redaction": 1}, session | {"mood": "calm"})
+    digest.write_bytes(content := gzip.compress("\n".join(map(json.dumps, later)).encode()))
+    assert project.json("show", t.id)["turns"][0]["text"] == SAID
+    assert digest.read_bytes() == content
 
 
 def test_forget_keeps_what_was_paid_for_other_sessions(project, t, paying, calls):

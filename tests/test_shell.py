@@ -11,6 +11,7 @@ from reflect_build.outcomes.recurrence.programs import (
     scope_of,
 )
 from reflect_build.records.session import Call
+from reflect_build.text.shell import invocations
 
 
 def shell(command):
@@ -97,3 +98,9 @@ def test_a_procedure_is_told_from_a_script_by_its_syntax():
 @pytest.mark.parametrize("opening", ['"$(', "(", "`", "<<a ", "'", "$(("])
 def test_endless_nesting_is_still_read(opening):
     assert job_of("make all; echo " + opening * 20_000) == ["make", "all"]
+
+
+@pytest.mark.parametrize(("opening", "indent", "runs"), [("<<", "  ", False), ("<<-", "\t", True)])
+def test_only_a_dash_lets_an_indented_line_end_a_here_document(opening, indent, runs):
+    steps = invocations(f"cat {opening}EOF\n{indent}EOF\npytest\n")
+    assert (("pytest",) in [step.words for step in steps]) == runs

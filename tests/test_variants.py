@@ -270,3 +270,21 @@ def test_a_log_that_is_one_array_is_reported_among_good_ones(project):
     path = store.write("run.jsonl", [{"run": "r", "event": "run-open"}])
     (problem,) = store.json("sessions")["diagnostics"]
     assert (problem["path"], "got `array`" in problem["message"]) == (str(path), True)
+
+
+@pytest.mark.parametrize(
+    ("yaml", "title"),
+    [
+        ("title: Daily note - {{date}}", "Daily note - {{date}}"),
+        ('title: "Template,\n  named: {{title}}"', "Template, named: {{title}}"),
+        ("title: Two\n \tlines", "Two lines"),
+        ("title: {{title}}", "{{title}}"),
+    ],
+)
+def test_front_matter_that_looks_like_a_template_keeps_its_words(project, yaml, title):
+    project.page("a.md", f"---\n{yaml}\n---\n")
+    assert Wiki(project.wiki).pages["a.md"].title == title
+
+
+def test_any_spelling_of_a_weekday_is_passed_over():
+    assert parse_time("Tues 15 Sep 2026") == parse_time("2026-09-15") is not None

@@ -1,36 +1,41 @@
 """Deleting all that is kept of a session, apart from the findings approved from it."""
 
 from collections.abc import Iterable
+from pathlib import Path
 
 from reflect_build.cache.database import clear
-from reflect_build.llm.answers import forget_answers
+from reflect_build.llm.answers import forget_answers, sessions_quoted
 from reflect_build.records.problems import ReflectError, reason_of
-from reflect_build.sessions.history import Header, History
+from reflect_build.sessions.history import History
 from reflect_build.sessions.library import one_id
-from reflect_build.settings.resolve import Settings
+from reflect_build.settings.resolve import Settings, load_settings
 from reflect_build.sweep.review.plans import forget_plans
 from reflect_build.sweep.review.wordings import forget_wordings
+from reflect_build.system.unchanged import stamp_of
 
 
-def forget(settings: Settings, prefixes: Iterable[str]) -> list[Header]:
-    """Every prefix is checked before anything is deleted."""
-    digests = list(History(settings.history, []).digests())
-    known = {digest.header.id for digest in digests}
+def forget(settings: Settings, prefixes: Iterable[str]) -> dict[str, bool]:
+    """Each session, and whether its transcript still exists. Every prefix is checked first."""
+    history = History(settings.history, [])
+    headers = {digest.header.id: digest.header for digest in history.digests()}
+    files = history.files_by_session()
+    known = files.keys() | sessions_quoted(settings)
     # A second copy of a transcript is stored under its id and a suffix, and goes with it.
     original = {i: stem if (stem := i.rpartition("-")[0]) in known else i for i in known}
     named = {one_id(prefix, sorted(set(original.values()))) for prefix in prefixes}
-    doomed = [digest for digest in digests if original[digest.header.id] in named]
-    ids = {digest.header.id for digest in doomed}
+    ids = sorted(i for i in known if original[i] in named)
+    homes = {Path(home) for i in ids if i in headers and (home := headers[i].home)}
+    others = (load_settings(home) for home in homes if (home / ".reflect").is_dir())
     try:
-        forget_answers(settings, ids)
-        forget_plans(settings, ids)
-        forget_wordings(settings, ids)
-        clear(settings.cache)
+        for project in (settings, *others):
+            forget_answers(project, ids)
+            forget_plans(project, ids)
+            forget_wordings(project, ids)
+            clear(project.cache)
         # Last, so that after a failure the same command can be given again.
-        for digest in doomed:
-            for file in (*settings.history.glob(f"{digest.path.name}.damaged-*"), digest.path):
-                file.unlink()
+        for file in (file for i in ids for file in files.get(i, ())):
+            file.unlink()
     except OSError as error:
         cause = f"cannot be deleted: {reason_of(error)}"
         raise ReflectError(cause, "Check its permissions.", error.filename) from error
-    return [digest.header for digest in doomed]
+    return {i: i in headers and any(map(stamp_of, headers[i].stamps)) for i in ids}

@@ -50,6 +50,11 @@ def key_of(question: Question) -> str:
     return _digest(question.instructions, question.material, *question.sessions)
 
 
+def sessions_quoted(settings: Settings) -> set[str]:
+    answers = filter(None, map(_read, _folder(settings).glob("*")))
+    return {session for kept in answers for session in kept.sessions}
+
+
 def forget_answers(settings: Settings, sessions: Collection[str]) -> None:
     """One that cannot be read may quote anything, so it goes too."""
     for file in _folder(settings).glob("*"):

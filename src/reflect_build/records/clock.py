@@ -17,9 +17,9 @@ _MONTH = f"(?:{'|'.join(name[:3] for name in MONTHS)})[a-z]*"
 # dateutil guesses at 01/02/2026, fills in a missing part, and reads UTC+1 as an hour behind.
 _UNMISTAKABLE = (
     r"(?i)(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,? )?"
-    r"(?:[12]\d{3}[-/.](?:0?\d|1[012])[-/.]\d\d?"
+    r"((?:[12]\d{3}[-/.](?:0?\d|1[012])[-/.]\d\d?"
     rf"|(?:\d\d?[ -]{_MONTH}[ -]|{_MONTH} \d\d?,? )[12]\d{{3}})"
-    r"(?:(?:T|,? )\d\d?:[\d:.,]+ ?(?:Z|UTC|GMT|[+-][\d:]+)?)?"
+    r"(?:(?:T|,? )\d\d?:[\d:.,]+ ?(?:Z|UTC|GMT|[+-][\d:]+)?)?)"
 )
 
 
@@ -56,11 +56,11 @@ def _respelt(written: str) -> datetime:
     text = " ".join(written.upper().split())
     if epoch := re.fullmatch(r"(\d{10})(?:(\d{3})|\.(\d+))?", text):
         return datetime.fromtimestamp(float(f"{epoch[1]}.{epoch[2] or epoch[3] or 0}"), UTC)
-    if not re.fullmatch(_UNMISTAKABLE, text):
+    if not (date := re.fullmatch(_UNMISTAKABLE, text)):
         raise ValueError(NOT_A_TIME)
     from dateutil.parser import parse
 
-    return parse(text)
+    return parse(date[1])
 
 
 def seconds_between(start: datetime | None, end: datetime | None) -> float | None:

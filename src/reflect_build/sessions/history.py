@@ -8,6 +8,7 @@ import gzip
 import io
 import os
 import zlib
+from collections import defaultdict
 from collections.abc import Generator, Iterable, Iterator
 from itertools import chain, islice
 from pathlib import Path
@@ -82,6 +83,13 @@ class History:
             if header := self.header(path):
                 yield Digest(path, header)
 
+    def files_by_session(self) -> dict[str, list[Path]]:
+        """By their names, so with those that are damaged or were set aside."""
+        found = defaultdict(list)
+        for path in self.folder.glob(f"*{_SUFFIX}*"):
+            found[path.name.partition("-")[2].partition(_SUFFIX)[0]].append(path)
+        return found
+
     def load(self, path: Path, *, whole: bool = True) -> Session | None:
         try:
             lines = _lines_in(path)
@@ -92,7 +100,9 @@ class History:
             return None
         if whole and header.redaction != rules_stamp():
             lines.close()
-            self._save(path, header, session := redacted_again(session))
+            session = redacted_again(session)
+            if header.reader <= READER:  # a later version may have stored more than we read
+                self._save(path, header, session, durable=True)  # it may be the last copy
         return session
 
     def read_through(self, files: SessionFiles, home: str | None) -> Session:
@@ -153,7 +163,7 @@ class History:
             self._set_aside(path, error)
         return None
 
-    def _save(self, path: Path, header: Header, session: Session) -> None:
+    def _save(self, path: Path, header: Header, session: Session, *, durable: bool = False) -> None:
         if not any(t.events or t.requests for t in session.threads):
             return
         version = FORMAT if is_split(session) else 1
@@ -164,7 +174,7 @@ class History:
         try:
             self.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
             private_folder(self.folder)
-            replace_file(path, content)
+            replace_file(path, content, durable=durable)
         except OSError as error:
             self._note(
                 self.folder,

@@ -48,7 +48,7 @@ class _Step(NamedTuple):
 def _steps(command: str) -> Iterator[_Step]:
     step, at = _Step([]), 0
     around: list[_Step] = []
-    documents: list[str] = []
+    documents: list[str] = []  # a pattern for the line that ends each
     while piece := (_STRING if step.closer == '"' else _CODE).match(command, at):
         (start, at), text, kind = piece.span(), piece[0], piece.lastgroup
         if text == step.closer:
@@ -67,7 +67,8 @@ def _steps(command: str) -> Iterator[_Step]:
             elif step.closer != '"':
                 step.spans.append([start, at])
             if kind == "here":
-                documents.append(_unquoted(piece["here"]))
+                indent = r"\t*" if text.endswith("-") else ""
+                documents.append(indent + re.escape(_unquoted(piece["here"])))
             elif kind == "open" and len(around) < MOST_NESTING:
                 around.append(step)
                 step = _Step([], text[-1].replace("(", ")"))
@@ -77,7 +78,7 @@ def _steps(command: str) -> Iterator[_Step]:
 def _after_documents(command: str, at: int, ends: list[str]) -> int:
     """A here-document is data, as far as the line that ends it."""
     for end in ends:
-        last = re.compile(rf"(?m)^[ \t]*{re.escape(end)}(?=\)|\r?$)").search(command, at)
+        last = re.compile(rf"(?m)^{end}(?=\)|\r?$)").search(command, at)
         at = last.end() if last else len(command)
     return at
 

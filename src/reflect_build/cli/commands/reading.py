@@ -1,7 +1,6 @@
 """Commands that report on sessions, or manage what is kept of them."""
 
 from functools import partial
-from pathlib import Path
 
 import click
 
@@ -45,9 +44,8 @@ def show(settings: Settings, output: Output, session: str) -> None:
 def forget(settings: Settings, output: Output, session: tuple[str, ...]) -> None:
     """Delete what is stored of each SESSION, apart from approved findings."""
     forgotten = forgetting.forget(settings, session)
-    output.document["forgotten"] = [header.id for header in forgotten]
-    for header in forgotten:
-        returns = any(Path(path).exists() for path in header.stamps)
+    output.document["forgotten"] = list(forgotten)
+    for name, returns in forgotten.items():
         remark = " Its transcript still exists, and is read again until you delete it." * returns
-        output.say(f"Forgot {header.id}.{remark}")
+        output.say(f"Forgot {name}.{remark}")
     output.say("Run `reflect-build` to remove its pages from the site.")

@@ -22,7 +22,7 @@ _PLACEHOLDER = re.compile(
     | (?<=[:-][ ])(\{\{[^{}\n']{1,100}\}\}[^\n\r']{0,200})(?=\r?$)"""
 )
 # YAML allows a tab anywhere but in indentation, and the parser only in quotes.
-_PAST_INDENTATION = re.compile(r"(?m)\S.*|^[ \t]+\r?$")
+_PAST_INDENTATION = re.compile(r"(?m)[^\t\n].*|^\t+\r?$")
 
 
 class Value(NamedTuple):
@@ -51,7 +51,13 @@ def read_front_matter(source: str) -> FrontMatter:
         cause = f"it is over {MOST_CHARACTERS:,} characters"
         raise FrontMatterError(1, cause, "Move long values into the page.")
     source = _PAST_INDENTATION.sub(lambda text: text[0].replace("\t", " "), source)
-    source = _PLACEHOLDER.sub(lambda text: f"'{text[2]}'" if text[2] else text[0], source)
+    try:
+        return _read(source)
+    except FrontMatterError:  # it may be a template
+        return _read(_PLACEHOLDER.sub(lambda text: f"'{text[2]}'" if text[2] else text[0], source))
+
+
+def _read(source: str) -> FrontMatter:
     yaml = LimitedYaml(MOST_EXPANDED)
     try:
         with warnings.catch_warnings(action="ignore"):
