@@ -216,3 +216,16 @@ def test_a_page_that_git_ignores_is_not_published_unless_all_are(project, ignore
     assert bool(files_holding(project.site, "Marmalade", "quince")) == (ignored == "wiki/")
     assert files_holding(project.site, "Harbours")
     assert broken_links(project.site) == []
+
+
+def test_where_a_text_was_pasted_is_neither_published_nor_left_by_a_retraction(project):
+    t, claim = project.transcript(), "Harbours close their gates during spring floods."
+    t.user("Look at the Marmalade account.")
+    cited = [{"line": t.user(f"From the review:\n```\n{claim}\n```"), "quote": claim}]
+    (item,) = project.sweep(t, {"kind": "knowledge", "claim": claim, "evidence": cited})
+    project.run("apply", "1")
+    assert "Pasted on" in project.read(item["destination"])
+    project.run("site", "--public")
+    assert files_holding(project.site, "Marmalade") == []
+    project.run("retract", item["id"])
+    assert not (project.wiki / item["destination"]).exists()

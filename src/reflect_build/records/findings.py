@@ -32,6 +32,8 @@ OFFERED, RESIDUE, OUTCOME = "offered", "residue", "outcome"
 PATTERN, RECURRENCE = "pattern", "recurrence"
 NOTE = "note"  # typed with `add`
 PRIVATE_FILE = "a private file"
+# How an evidence's `setting` opens. Dedup, retraction and the public site all go by it.
+SETTING_OPENS = r"(?:Said|Pasted|Seen|Logged)(?: on [\d-]{10})?"
 USAGE_CLAIM = "Usage and waste of session"  # opens the claim above an approved waste table
 
 

@@ -9,6 +9,7 @@ from reflect_build.accounts.waste.rows import WasteRow
 from reflect_build.outcomes.gathering import judged_fixes, session_marks
 from reflect_build.outcomes.recurrence.fixes import FixResult
 from reflect_build.records.figures import local_time
+from reflect_build.records.findings import SETTING_OPENS
 from reflect_build.records.fixes import Signature
 from reflect_build.sessions.library import Library
 from reflect_build.settings.resolve import Settings
@@ -24,7 +25,7 @@ from reflect_build.wiki.rules import with_rule_files
 from reflect_build.wiki.vault import Wiki
 
 # The sentence that a finding is written with. It gives the session's title, which is a prompt.
-_SETTING = re.compile(r"\b((?:Said|Seen)(?: on [\d-]+)?) in the session “[^\r\n]*")
+_SETTING = re.compile(rf"\b({SETTING_OPENS}) in the session “[^\r\n]*")
 
 
 def public_summary(summary: Summary) -> Summary:

@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
+from reflect_build.records.findings import SETTING_OPENS
 from reflect_build.text.plain import one_line
 from reflect_build.wiki.page import Page
 from reflect_build.wiki.syntax.markdown import parse, plain_text, with_our_line_ends
@@ -15,7 +16,7 @@ _INVERTS = re.compile(
 )
 # What we write around a finding. It may quote something, but says nothing of the project.
 _STOCK = re.compile(
-    r"(?:Said|Seen)(?: on [\d-]{10})? (?:in the session|when the hypothesis) “"
+    rf"{SETTING_OPENS} (?:in the session|when the hypothesis) “"
     r"|Logged(?: on [\d-]{10})? by the run |(?:Written|Clock): \d|Run: run-"
     r"|Evidence: (?:owner|agent|tool|log)\b|Where observed: |Sources used: "
     r"|Recommended: .* This matters |Against that, .* Both stand until one is settled"

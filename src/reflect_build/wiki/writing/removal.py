@@ -10,7 +10,7 @@ from itertools import takewhile
 from pathlib import Path
 
 from reflect_build.records.clock import Stamp
-from reflect_build.records.findings import USAGE_CLAIM
+from reflect_build.records.findings import SETTING_OPENS, USAGE_CLAIM
 from reflect_build.text.plain import fingerprint
 from reflect_build.text.words import overlap
 from reflect_build.wiki.entries import register
@@ -22,7 +22,7 @@ from reflect_build.wiki.writing.compose import CAME_BACK, CONFLICTS, OPEN_AGAIN
 _PROVENANCE = ("- **Written**: ", "- **Evidence**: ", "  > ", "- **Prevents**: ")
 _AROUND_A_CLAIM = re.compile(
     r"- \*\*(?:Why|When)\*\*: .*|Sources used: \[\[.*\]\]|Not yet stated\."
-    r"|(?:- )?(?:Said|Seen|Logged)(?: on [\d-]{10})? (?:in the session|when the hyp|by the run).*\."
+    rf"|(?:- )?{SETTING_OPENS} (?:in the session|when the hyp|by the run).*\."
     r"|(?:- )?Against that, .* Both stand until one is settled\.|- Recommended: .* This matters .*"
 )
 _DATED = re.compile(r"\d{4}-\d\d-\d\d ")
