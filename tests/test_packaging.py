@@ -81,7 +81,7 @@ def test_the_demo_works_from_a_git_url(repository, tmp_path):
     target = tmp_path / "installed"
     pip("install", "--no-deps", "--target", target, f"git+{repository.as_uri()}")
     python = {"env": os.environ | {"PYTHONPATH": str(target)}}
-    where = "from reflect_build.settings.bundled import bundled; print(bundled('wiki'))"
+    where = "from reflect_build.system.bundled import bundled; print(bundled('wiki'))"
     assert run(sys.executable, "-c", where, **python).startswith(str(target.resolve()))
     demo = ("-m", "reflect_build", "demo", "--json", "--offline", "--root", tmp_path / "demo")
     check_demo(json.loads(run(sys.executable, *demo, **python)))
