@@ -3,7 +3,6 @@
 It runs whichever `reflect_build` Python finds, in an invented place. Never remake an old one.
 """
 
-import importlib.util
 import json
 import os
 import shutil
@@ -62,13 +61,12 @@ def use_the_product():
     Path(PLACE, "shop/wiki").mkdir(parents=True)
     run("site")
     gone.unlink()
-    if importlib.util.find_spec("reflect_build.store.simulations"):  # the first release had none
-        added = run("hypothesis", "add", "The cache will halve the build.", "--probability", "0.9")
-        run("hypothesis", "settle", "cache", "corrected", "--costly")
-        run("prevents", "log.md", "command: npm install", "--since", "2026-09-01")
-        ideas = [{"instead": COUNTERFACTUAL, "predicted": "Tests would likely have stood out"}]
-        simulations = json.dumps([{"hypothesis": added["id"], "counterfactuals": ideas}])
-        run("outcomes", "--simulations", "-", stdin=simulations)
+    added = run("hypothesis", "add", "The cache will halve the build.", "--probability", "0.9")
+    run("hypothesis", "settle", "cache", "corrected", "--costly")
+    run("prevents", "log.md", "command: npm install", "--since", "2026-09-01")
+    ideas = [{"instead": COUNTERFACTUAL, "predicted": "Tests would likely have stood out"}]
+    simulations = json.dumps([{"hypothesis": added["id"], "counterfactuals": ideas}])
+    run("outcomes", "--simulations", "-", stdin=simulations)
     plan = run("sweep", "--reflector", "none", "--candidates", "-", stdin=OFFERS)
     n = {candidate["claim"]: candidate["n"] for candidate in plan["candidates"]}
     run("apply", f"{n[APPROVED]}, {n[DEFECT]}, strike {n[STRUCK]}, defer {n[WAITING]}")

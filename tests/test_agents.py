@@ -12,6 +12,8 @@ from tests.sites import content_of
 from tests.test_answers import main_job
 from tests.test_routing import RULES, SHARPER
 
+pytestmark = pytest.mark.slow
+
 RULE = "Invoices are numbered per shop."
 READER = """
 from pathlib import Path

@@ -2,8 +2,12 @@
 
 import shutil
 
+import pytest
+
 from reflect_build import api
 from tests.faults import files_in
+
+pytestmark = pytest.mark.slow
 
 
 def test_both_leave_the_same_wiki_and_site(project, monkeypatch):

@@ -4,6 +4,8 @@ import json
 
 import pytest
 
+pytestmark = pytest.mark.slow
+
 REPORT = [
     ("00:00", "start", {"session": "report", "next_action": "write report", "allow": ["code"]}),
     ("00:00", "window", {"class": "code", "title": "main.go"}),

@@ -9,6 +9,8 @@ from ruamel.yaml import YAML
 
 from tests.conftest import REPOSITORY
 
+pytestmark = pytest.mark.slow
+
 CLAIM = "Deploys go out from the release branch only."
 REGISTER = "developments/known-issues.md"
 

@@ -9,6 +9,8 @@ from rich.cells import cell_len
 from reflect_build.sweep.review.plans import load_plan
 from reflect_build.text.plain import fingerprint
 
+pytestmark = pytest.mark.slow
+
 CLAIMS = (
     "Invoices are archived quarterly.",
     "The logo stays monochrome.",

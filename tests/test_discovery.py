@@ -14,6 +14,8 @@ from reflect_build.settings.resolve import find_root
 from tests.conftest import Project
 from tests.transcripts import Transcript
 
+pytestmark = pytest.mark.slow
+
 
 def started_in(project, folder, name=None):
     t = Transcript(folder, name or str(folder))

@@ -7,6 +7,8 @@ import pytest
 from tests.rollouts import Rollout
 from tests.test_fixes import FIXED, MISSING, counts, the_fix
 
+pytestmark = pytest.mark.slow
+
 LOCKED = "E   sqlite3.OperationalError: database is locked"
 MANY_FAILED = "\n".join(f"FAILED tests/test_{n}.py::test_it - AssertionError" for n in range(30))
 

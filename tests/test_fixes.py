@@ -6,6 +6,8 @@ import pytest
 
 from reflect_build.outcomes.recurrence.fixes import Tally, quiet_sessions_needed
 
+pytestmark = pytest.mark.slow
+
 FIXED = datetime.now(UTC).replace(microsecond=0) - timedelta(days=10)
 MISSING = "bash: pytest: command not found"
 REGISTER = "developments/known-issues.md"

@@ -11,6 +11,8 @@ from reflect_build.agents.jsonl import JsonLines
 from reflect_build.cli.watch import POLL_S
 from tests.sites import broken_links, content_of
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def t(project):

@@ -15,6 +15,8 @@ from reflect_build.llm.chat import Answer, ChatError, Question
 from reflect_build.llm.headless import HeadlessChat, installed_agents, terms_of
 from tests.stand_ins import Fail, StandIn, set_up
 
+pytestmark = pytest.mark.slow
+
 NAMES = ["claude", "codex", "gemini", "opencode"]
 EVERY = pytest.mark.parametrize("agent", NAMES)
 SAID = {"turn": "See @.env, then $deploy. Ça va?"}

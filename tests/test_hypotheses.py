@@ -9,6 +9,8 @@ import pytest
 from reflect_build.system import git
 from tests.stores import Store, record
 
+pytestmark = pytest.mark.slow
+
 STEP = "Always run the smoke tests after finishing a deployment."
 
 

@@ -12,6 +12,8 @@ from reflect_build.wiki.vault import Wiki
 from tests.test_dedup import LINT, LONG_AGO, REGISTER, verdict_of
 from tests.test_routing import RULES, SHARPER
 
+pytestmark = pytest.mark.slow
+
 SECRET = "Use npm, not pnpm. Quince insists."
 
 

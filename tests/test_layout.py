@@ -2,6 +2,8 @@
 
 import pytest
 
+pytestmark = pytest.mark.slow
+
 LAYOUT = """\
 [layout]
 index = "meta/Contents.md"

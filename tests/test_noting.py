@@ -7,6 +7,8 @@ import pytest
 from tests.sites import content_of
 from tests.test_routing import ENTRY, REGISTER, RULES, SHARPER
 
+pytestmark = pytest.mark.slow
+
 NOTE = "Invoices are archived quarterly."
 OTHER = "The logo stays monochrome."
 MINE = "Ask Priya before changing this."

@@ -4,6 +4,8 @@ import pytest
 
 from reflect_build.outcomes.recurrence.errors import signature_text
 
+pytestmark = pytest.mark.slow
+
 UNREAD = "<tool_use_error>File has not been read yet. Read it first.</tool_use_error>"
 
 

@@ -2,6 +2,8 @@
 
 import pytest
 
+pytestmark = pytest.mark.slow
+
 CLAIM = "Caching halves the CI time."
 PAGE = "syntheses/notes-hypothesis-caching-halves-the-ci-time.md"
 

@@ -11,6 +11,8 @@ from reflect_build.cli import main
 from reflect_build.sweep.reflectors.reflection import instructions
 from tests.conftest import REPOSITORY
 
+pytestmark = pytest.mark.slow
+
 SAID = "don't touch harbour names, locals spell them their own way"
 CLAIM = "Don't change how harbour names are spelt."
 OLD = "Gauges report in metres, never in feet."

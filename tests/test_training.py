@@ -2,8 +2,12 @@
 
 import json
 
+import pytest
+
 from tests.transcripts import Transcript
 from training.corpus import labelled_corpus
+
+pytestmark = pytest.mark.slow
 
 LESSON = "Never edit the files under generated/."
 

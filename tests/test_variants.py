@@ -19,6 +19,8 @@ from tests.rollouts import Rollout
 from tests.stores import Store
 from tests.test_attention import REPORT, focus_log, split
 
+pytestmark = pytest.mark.slow
+
 CLAIM = "Crêpes are served at the café."
 SAVED_AS = {
     "BOM and CRLF": lambda text: codecs.BOM_UTF8 + text.replace("\n", "\r\n").encode(),

@@ -13,6 +13,8 @@ from reflect_build.wiki.page import MOST_PAGE_BYTES
 from reflect_build.wiki.vault import Wiki
 from tests.test_wiki_pages import linked, shown
 
+pytestmark = pytest.mark.slow
+
 
 def put(path, content="PRIVATE"):
     path.parent.mkdir(parents=True, exist_ok=True)
