@@ -68,6 +68,7 @@ def home(tmp_path, monkeypatch, system_programs):
             monkeypatch.delenv(variable)
     monkeypatch.setenv("PATH", os.pathsep.join(map(str, (tmp_path / "bin", system_programs))))
     monkeypatch.setattr("reflect_build.agents.providers.SYSTEM_FOLDER", tmp_path / "etc")
+    monkeypatch.setattr("reflect_build.text.redact._own_patterns", ())
     monkeypatch.chdir(home)
     return home
 

@@ -8,7 +8,6 @@ import sys
 
 import pytest
 
-from reflect_build.text import redact
 from tests.conftest import Project
 
 pytestmark = pytest.mark.slow
@@ -117,8 +116,8 @@ def test_forget_keeps_what_was_paid_for_other_sessions(project, t, paying, calls
 
 
 @pytest.mark.parametrize("is_deleted", [False, True])
-def test_a_new_redaction_pattern_reaches_every_index_and_digest(project, monkeypatch, is_deleted):
-    secret = "harbourkey-77319"
+def test_a_new_redaction_pattern_reaches_every_index_and_digest(project, is_deleted):
+    secret = "harbour-77319"
     project.page("deploys.md", f"Deploys to staging are signed with {secret} by the build.\n")
     t = project.transcript()
     t.user(f"Sign the deploys with {secret}")
@@ -132,10 +131,7 @@ def test_a_new_redaction_pattern_reaches_every_index_and_digest(project, monkeyp
     assert secret in everything()
     if is_deleted:
         path.unlink()
-    rule = redact._Rule("key", ("key",), r"(?P<secret>harbourkey-\d+)")
-    monkeypatch.setattr(redact, "_RULES", (*redact._RULES, rule))
-    monkeypatch.setattr(redact, "_rules_for", lambda cues: redact._RULES)
-    monkeypatch.setattr(redact, "_NAME_CUES", ())
+    (project.root / "reflect.toml").write_text(r"redact = ['harbour-\d+']")
     assert secret not in everything()
     places = project.root / ".reflect", project.site, project.settings().history
     assert files_holding(secret, *places) == []

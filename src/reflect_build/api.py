@@ -11,6 +11,7 @@ from reflect_build.settings.resolve import Settings, load_settings
 from reflect_build.sweep.reflectors.offered import read_offers
 from reflect_build.sweep.review.plans import load_plan
 from reflect_build.sweep.review.selection import parse_answer
+from reflect_build.text.redact import use_patterns
 
 __all__ = ["ReflectError", "apply", "build_site", "load_settings", "read", "sweep", "undo"]
 
@@ -19,6 +20,7 @@ _log = logging.getLogger(__name__)
 
 def read(settings: Settings) -> Library:
     """Read the sessions and run records in scope, and keep a digest of each session."""
+    use_patterns(settings.redact)
     return read_library(settings)
 
 
@@ -30,6 +32,7 @@ def sweep(
     lift_cap: bool = False,
 ) -> Plan:
     """Propose findings and save the plan. `candidates` is JSON, as for `--candidates`."""
+    use_patterns(settings.redact)
     offered = () if candidates is None else tuple(read_offers(candidates, "candidates"))
     request = sweeping.SweepRequest(offered=offered, lift_cap=lift_cap)
     return sweeping.sweep(settings, request, _log.warning, library)[1]
@@ -37,6 +40,7 @@ def sweep(
 
 def apply(settings: Settings, selection: str) -> Applied:
     """Write from the saved plan, and refresh any site. `selection` is such as `"1 and 3"`."""
+    use_patterns(settings.redact)
     plan = load_plan(settings)
     applied, _ = writing.apply(settings, plan, parse_answer(selection, plan))
     if applied.files:
@@ -46,6 +50,7 @@ def apply(settings: Settings, selection: str) -> Applied:
 
 def undo(settings: Settings) -> list[Path]:
     """Reverse the last write, refresh any site, and return the files that were changed."""
+    use_patterns(settings.redact)
     undone = writing.undo(settings)
     _refresh(settings)
     return [change.path for change in undone.changes]
@@ -53,6 +58,7 @@ def undo(settings: Settings) -> list[Path]:
 
 def build_site(settings: Settings, library: Library | None = None) -> Path:
     """Build the site, and return its home page."""
+    use_patterns(settings.redact)
     return building.build(settings, read(settings) if library is None else library).home
 
 

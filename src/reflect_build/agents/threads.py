@@ -4,7 +4,6 @@ import json
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from datetime import datetime
-from functools import lru_cache
 from operator import attrgetter
 from pathlib import Path
 from typing import TypedDict
@@ -124,7 +123,7 @@ class Toolset:
         """With its input as redacted, clipped text."""
         arguments = {redacted_label(name): _argument(name, value) for name, value in given.items()}
         target = next((name for name in self._targets if name in arguments), "")
-        tool = _tool_name(tool or "unnamed tool")
+        tool = shorten(redacted_label(tool or "unnamed tool"), 80)
         return Call(
             tool=tool,
             action=self.action_of(tool),
@@ -133,11 +132,6 @@ class Toolset:
             request=request,
             **place,
         )
-
-
-@lru_cache(maxsize=1_000)
-def _tool_name(given: str) -> str:
-    return shorten(redact(given), 80)
 
 
 def redact_json(value: object, name: str = "", depth: int = 0) -> object:

@@ -12,6 +12,7 @@ from reflect_build.settings.resolve import Settings, load_settings
 from reflect_build.sweep.review.plans import forget_plans
 from reflect_build.sweep.review.wordings import forget_wordings
 from reflect_build.system.unchanged import stamp_of
+from reflect_build.text.redact import use_patterns
 
 
 def forget(settings: Settings, prefixes: Iterable[str]) -> dict[str, bool]:
@@ -38,4 +39,6 @@ def forget(settings: Settings, prefixes: Iterable[str]) -> dict[str, bool]:
     except OSError as error:
         cause = f"cannot be deleted: {reason_of(error)}"
         raise ReflectError(cause, "Check its permissions.", error.filename) from error
+    finally:
+        use_patterns(settings.redact)  # loading the other projects put theirs in force
     return {i: i in headers and any(map(stamp_of, headers[i].stamps)) for i in ids}

@@ -14,6 +14,7 @@ from reflect_build.settings.consulting import AgentSettings, Critic, ModelSettin
 from reflect_build.settings.layout import Layout
 from reflect_build.system.disk import read_small, real_path, replace_file
 from reflect_build.text.encoding import text_of
+from reflect_build.text.secrets.own import compiled
 
 Price = Annotated[float, msgspec.Meta(ge=0, le=1e6)]
 
@@ -48,6 +49,7 @@ class ProjectFile(Struct, frozen=True, forbid_unknown_fields=True):
     convention_steps: Annotated[int, msgspec.Meta(ge=1, le=100)] | None = None
     allow: list[str] = []
     off_task: list[str] = []
+    redact: list[str] = []
     prices: dict[str, PriceEntry] = {}
 
     def __post_init__(self) -> None:
@@ -55,6 +57,8 @@ class ProjectFile(Struct, frozen=True, forbid_unknown_fields=True):
         for path in (self.wiki or "", self.out or "", *self.stores):
             if set(path) & set("\b\t\n\f\r"):  # what TOML makes of "docs\notes"
                 raise ValueError(f"{path!r} is not a usable path: write it with forward slashes")
+        for pattern in self.redact:
+            compiled(pattern)
         force_setattr(self, "wiki", self.wiki and self.wiki.replace("\\", "/"))
         force_setattr(self, "out", self.out and self.out.replace("\\", "/"))
         force_setattr(self, "stores", [path.replace("\\", "/") for path in self.stores])

@@ -23,6 +23,7 @@ from reflect_build.settings.layout import Layout
 from reflect_build.settings.since import parse_since
 from reflect_build.system.disk import real_path
 from reflect_build.text.plain import one_line
+from reflect_build.text.redact import use_patterns
 
 APP = "reflect-build"
 PROJECT_FILE = "reflect.toml"
@@ -60,6 +61,7 @@ class Settings(Struct, frozen=True, kw_only=True):
     ways_state: Path
     intent: Intent
     run_store: Path
+    redact: tuple[str, ...] = ()
 
     # For callers of the API.
     claude_home = property(lambda self: self.homes["claude"])
@@ -166,6 +168,7 @@ def load_settings(
             (*off_task, *shared.off_task, *own.off_task),
         ),
         run_store=_from_environment("LLM_WIKI_STORE", "~/.llm-wiki"),
+        redact=tuple(sorted({*shared.redact, *own.redact})),
     )
     if settings.wiki.is_relative_to(settings.out):
         raise UsageError("the site folder holds the wiki", "Choose another --out.", settings.out)
@@ -174,6 +177,7 @@ def load_settings(
     for name in (settings.layout.index, settings.layout.log):
         if name.startswith("../"):
             _inside(project, settings.wiki / name, "Correct it under [layout] in the settings.")
+    use_patterns(settings.redact)
     return settings
 
 

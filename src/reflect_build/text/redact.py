@@ -6,6 +6,7 @@ from functools import cached_property, lru_cache
 
 from reflect_build.text.plain import clip, one_line, printable
 from reflect_build.text.ration import limit_for
+from reflect_build.text.secrets import own
 
 HIDDEN_VALUE = "[redacted value]"
 _SECRET_NAME = (
@@ -177,15 +178,28 @@ _CUES = tuple(dict.fromkeys(cue for rule in _RULES for cue in rule.cues))
 _SPANS_LINES = frozenset({"private key", "private-lines", "machine ", "authorization"})
 
 
+_own_patterns: tuple[str, ...] = ()  # workers inherit them by forking
+
+
+def use_patterns(patterns: tuple[str, ...]) -> None:
+    """The owner's patterns, for this whole process, in place of any before."""
+    global _own_patterns
+    _own_patterns = patterns
+    redacted_label.cache_clear()
+
+
 def rules_stamp() -> int:
     """Changes with the rules, so that what was kept under earlier ones is redacted again."""
-    rules = [(rule.cues, rule.source) for rule in _RULES]
+    rules = [(rule.cues, rule.source) for rule in _RULES], _own_patterns
     return zlib.crc32(repr((rules, _NAMED_VALUE.pattern, _SECRET_KEY.pattern)).encode())
 
 
 def redact(text: str) -> str:
     """Printable text with each secret replaced by a marker such as `[redacted key]`."""
     text = printable(text)
+    for pattern in _own_patterns:
+        for start, end in reversed(list(own.matches(pattern, text))):
+            text = text[:start] + HIDDEN_VALUE + text[end:]
     lowered = text.lower()
     cues = frozenset([cue for cue in _CUES if cue in lowered])
     if not cues:

@@ -1,0 +1,1 @@
+"""Finding secrets in text. `text/redact.py` replaces what is found here."""
