@@ -9,6 +9,7 @@ from reflect_build.outcomes.fixes import fixes_in
 from reflect_build.records.clock import parse_time
 from reflect_build.records.problems import Diagnostic
 from reflect_build.wiki.entries.hypotheses import hypotheses_in
+from reflect_build.wiki.entries.lessons import entries_in
 from reflect_build.wiki.entries.register import Issue, has_both_sections, read_issues
 from reflect_build.wiki.page import Page
 from reflect_build.wiki.rules import with_rule_files
@@ -74,3 +75,14 @@ def outcome_faults(subject: Subject) -> Iterator[Diagnostic]:
     list(hypotheses_in(wiki, problems))
     fixes_in(wiki, with_rule_files(wiki, subject.settings), (), problems)
     return (problem for problem in problems if subject.covers(Path(problem.path or "")))
+
+
+def delivery_faults(subject: Subject) -> Iterator[Diagnostic]:
+    for page in subject.pages.values():
+        yield from _lesson_faults(page)
+
+
+def _lesson_faults(page: Page) -> Iterator[Diagnostic]:
+    unread: list[tuple[int, str]] = []
+    list(entries_in(page.text, page.name, lambda line, message: unread.append((line, message))))
+    yield from (fault(page, *each) for each in unread)

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Collection, Iterator
 
 from reflect_build.check.pages import (
+    delivery_faults,
     front_matter_faults,
     link_faults,
     outcome_faults,
@@ -19,6 +20,7 @@ CHECKS: dict[str, Callable[[Subject], Iterator[Diagnostic]]] = {
     "register": register_faults,
     "provenance": provenance_faults,
     "outcomes": outcome_faults,
+    "delivery": delivery_faults,
 }
 
 

@@ -20,5 +20,5 @@ class Lesson(NamedTuple):
     since: str = ""  # when it took that way, in ISO 8601
     triggers: tuple[Trigger, ...] = ()
     guards: tuple[str, ...] = ()  # signatures
-    rule_file: str = ""  # that has its line, relative to the project
+    rule_files: tuple[str, ...] = ()  # that have its line, relative to the project
     personal_to: str = ""  # its author, if it is only their preference

@@ -1,0 +1,257 @@
+"""The lines that say how a lesson reaches an agent: writing them, and reading them back."""
+
+import re
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from typing import NamedTuple, cast, get_args
+
+from reflect_build.records.clock import parse_time
+from reflect_build.records.lessons import Lesson, Trigger, TriggerKind, Way
+from reflect_build.text.plain import fingerprint, one_line, shorten
+from reflect_build.wiki.page import Page
+from reflect_build.wiki.syntax.escape import as_code, as_prose
+from reflect_build.wiki.syntax.markdown import (
+    parse,
+    plain_text,
+    split_front_matter,
+    with_our_line_ends,
+)
+from reflect_build.wiki.syntax.obsidian import without_comments
+from reflect_build.wiki.vault import Wiki
+
+WAYS: tuple[Way, ...] = get_args(Way)
+_KINDS = "|".join(get_args(TriggerKind))
+_LABEL = re.compile(r"(?is)(\*\*|__|)([a-z][a-z ]{2,13}?) ?(?:\1 ?:|:\1)\s*(.*)")
+_NEXT_LABEL = re.compile(r"\n(?=\s*(?:\*\*|__)[A-Za-z ]{3,14}(?:\*\*|__|:))")
+_DELIVERY = ("deliver", "triggers", "trigger", "guard", "guards")
+_CODE = re.compile(r"(?<!`)(`+)(?!`)(.+?)(?<!`)\1(?!`)")
+_FINDING = re.compile(r"\bfinding `([0-9a-f]{12})`")
+_BLOCK = re.compile(r"\[?\d{4}-\d\d-\d\d|Step \d+: ")
+_CONFLICT = re.compile(r"(?ms)^<{7}(?: [^\n]*)?$.*?(?:^>{7}(?: [^\n]*)?$|\Z)")
+_IN_CONFLICT = "(in conflict)"
+_WAY = re.compile(rf"(?i)[`*_]*({'|'.join(WAYS)})(?![^\W_])[`*_]*")
+_CLAUSE = re.compile(
+    r"(?i)[\s,;.(]*(?:since (?P<since>[^,;)]+)"
+    r"|(?P<word>in|only to) (?P<names>(?:`[^`]+`(?:, | and )?)+|[^\s,;)]+))[\s.)]*"
+)
+Report = Callable[[int, str], None]
+
+
+class Entry(NamedTuple):
+    """A lesson, and where its lines are."""
+
+    lesson: Lesson
+    lines: tuple[int, ...]  # those that `delivery_lines` would replace
+    end: int  # the last line of its list
+    is_finding: bool  # and not the owner's own words
+
+
+class _Item(NamedTuple):
+    label: str  # `#` for a heading, `¶` for a paragraph, and empty for the rest of a list
+    value: str  # Markdown
+    lines: range
+    depth: int = 0
+
+
+@dataclass
+class _Group:
+    opening: _Item
+    key: str  # of a finding
+    words: str
+    end: int
+    items: list[_Item] = field(default_factory=list)
+
+
+def words_line(words: str) -> str:
+    """Above the lines of a lesson that is no finding."""
+    return f"- **Lesson**: {as_prose(words)}"
+
+
+def delivery_lines(lesson: Lesson) -> str:
+    clauses = [
+        lesson.way,
+        lesson.rule_files and f"in {', '.join(map(as_code, lesson.rule_files))}",
+        lesson.personal_to and f"only to {as_code(lesson.personal_to)}",
+        lesson.since and f"since {lesson.since}",
+    ]
+    triggers = ", ".join(as_code(f"{kind}: {text}") for kind, text in lesson.triggers)
+    lines = [f"- **Deliver**: {', '.join(str(clause) for clause in clauses if clause)}"]
+    lines += [f"- **Triggers**: {triggers}"] if triggers else []
+    return "\n".join([*lines, *(f"- **Guard**: {as_code(guard)}" for guard in lesson.guards)])
+
+
+def parse_trigger(written: str) -> Trigger:
+    parts = re.fullmatch(rf"(?i)({_KINDS})s? ?: ?(\S.*)", one_line(written))
+    if parts is None:
+        raise ValueError(
+            f"“{shorten(written, 40)}” is not a trigger."
+            " Start it with prompt:, file:, command: or error:, as in `command: npm install`"
+        )
+    return Trigger(cast(TriggerKind, parts[1].lower()), parts[2])
+
+
+def lessons_in(wiki: Wiki) -> list[Lesson]:
+    return [lesson for found in wiki.of_each(_listed, list[Lesson]).values() for lesson in found]
+
+
+def _listed(page: Page) -> list[Lesson]:
+    return list(lessons_on(page))
+
+
+def lessons_on(page: Page) -> Iterator[Lesson]:
+    """Every finding, by `wiki` unless it says otherwise, and the owner's own delivered words."""
+    return (entry.lesson for entry in entries_in(page.text, page.name, page.report))
+
+
+def entries_in(text: str, page: str, report: Report = lambda *_: None) -> Iterator[Entry]:
+    if re.search(r"(?i)finding\s+`|deliver[*_ ]*:", text):
+        for group in _groups(text, report):
+            if group.key or any(item.label == "deliver" for item in group.items):
+                lines = tuple(line for item in group.items for line in item.lines)
+                yield Entry(_lesson(group, page, report), lines, group.end, bool(group.key))
+
+
+def _items(text: str, report: Report) -> Iterator[_Item]:
+    """Not what is quoted, commented out, in a code block or in a merge conflict."""
+    body = without_comments(with_our_line_ends(split_front_matter(text)[1]))[0]
+
+    def blanked(conflict: re.Match[str]) -> str:
+        if "**deliver" in conflict[0].casefold():
+            line = body.count("\n", 0, conflict.start()) + 1
+            report(line, "not delivered: a lesson is inside a merge conflict. Resolve it.")
+        return f"# {_IN_CONFLICT}" + "\n" * conflict[0].count("\n")
+
+    tokens = parse(_CONFLICT.sub(blanked, body))
+    quotes = 0
+    for index, token in enumerate(tokens):
+        quotes += token.nesting * token.type.startswith("blockquote")
+        if token.type != "inline" or not token.map:
+            continue
+        first, opener = token.map[0] + 1, tokens[index - 1].type
+        if opener == "heading_open" and not quotes:
+            yield _Item("#", plain_text(token), range(first, first + 1))
+        elif quotes and token.level > 2:  # evidence, which makes its list longer
+            yield _Item("", "", range(first, token.map[1] + 1))
+        elif opener == "paragraph_open" and not quotes:
+            for part in _NEXT_LABEL.split(token.content):
+                lines = range(first, first := first + part.count("\n") + 1)
+                named, is_listed = _LABEL.fullmatch(part.strip()), token.level > 1
+                if named and (named[1] or is_listed):
+                    yield _Item(named[2].lower(), named[3], lines, token.level)
+                else:
+                    yield _Item("" if is_listed else "¶", part, lines, token.level)
+
+
+def _groups(text: str, report: Report) -> list[_Group]:
+    groups: list[_Group] = []
+    group: _Group | None = None
+    paragraphs: list[str] = []  # of this block, whose first is its claim
+    for item in _items(text, report):
+        finding = _FINDING.search(one_line(item.value))
+        if item.label == "#":
+            group = None
+            if item.value == _IN_CONFLICT:
+                paragraphs.insert(0, "")  # which block this is can no longer be told
+            elif _BLOCK.match(item.value):
+                paragraphs = []
+        elif item.label == "¶":
+            paragraphs.append(item.value)
+        elif item.label == "rule":
+            paragraphs = [item.value]
+        elif finding and item.label in ("written", "where observed"):
+            claims = [_plain(each) for each in paragraphs]
+            exact = [claim for claim in claims if fingerprint(claim) == finding[1]]
+            group = _Group(item, finding[1], (*exact, *claims, "")[0], item.lines[-1])
+            groups.append(group)
+        elif item.label == "lesson":
+            groups.append(group := _Group(item, "", _plain(item.value), item.lines[-1]))
+        elif group:
+            _add(item, group)
+        elif item.label == "deliver" and _WAY.match(item.value):
+            advice = "Put it under a finding's `Written` line, or under `- **Lesson**: its words`."
+            report(item.lines[0], f"not delivered: this line belongs to no lesson. {advice}")
+    return groups
+
+
+def _add(item: _Item, group: _Group) -> None:
+    last = group.items[-1] if group.items else None
+    is_nested = last and item.depth > last.depth and last.lines[-1] == group.end
+    if last and is_nested and last.label != "deliver" and item.label not in _DELIVERY:
+        value = f"{item.label}: {item.value}" if item.label else item.value
+        item = last._replace(value=value, lines=item.lines)
+    if item.label in _DELIVERY:
+        group.items.append(item)
+    elif item.label == "symptom":
+        group.words = _plain(item.value).partition(" Evidence: “")[0]
+    if item.label in _DELIVERY or (item.lines[0] <= group.end + 2 and item.label != "status"):
+        group.end = item.lines[-1]
+
+
+def _plain(markdown: str) -> str:
+    return " ".join(plain_text(token) for token in parse(markdown) if token.type == "inline")
+
+
+def _lesson(group: _Group, page: str, report: Report) -> Lesson:
+    """A trigger that cannot be read is left out. With any other fault, nothing is delivered."""
+    words, line = one_line(group.words), group.opening.lines[0]
+    plain = lesson = Lesson(group.key or fingerprint(words), page, line, words, "wiki")
+    triggers: list[Trigger] = []
+    guards: list[str] = []
+    ways: list[tuple[int, str]] = []
+    for item in group.items:
+        value = one_line(re.sub(r"(?s)<!--.*?-->\s*$", "", item.value))
+        if item.label == "deliver":
+            ways.append((item.lines[0], value))
+        elif item.label.startswith("guard"):
+            guards += _pieces(value, "command|edit|before [^:,]+")
+        else:
+            for piece in _pieces(value, _KINDS):
+                try:
+                    triggers.append(parse_trigger(piece))
+                except ValueError as error:
+                    report(item.lines[0], f"trigger skipped: {error}.")
+    try:
+        for n, (line, value) in enumerate(ways):  # noqa: B007
+            earlier, lesson = lesson.way, _with_way(plain, value)
+            if n and lesson.way != earlier:
+                raise ValueError("an earlier line gives it another way. Keep one of them")
+        if lesson.way != "wiki" and not words:
+            raise ValueError("its words cannot be found. Give them as `- **Lesson**: …` above this")
+        if lesson.way == "guard" and not guards:
+            raise ValueError("it has no signature. Add one, as in ``- **Guard**: `edit: *.lock` ``")
+    except ValueError as error:
+        report(line, f"not delivered: {error}.")
+        lesson = plain
+    return lesson._replace(triggers=tuple(triggers), guards=tuple(guards))
+
+
+def _pieces(value: str, kinds: str) -> list[str]:
+    """Each is code. Typed without backticks, each starts with its kind."""
+    outside = re.sub(r"\b(?:and|or)\b", "", _CODE.sub("", value))
+    if not re.search(r"[\w`]", outside):
+        return [span[2].strip() for span in _CODE.finditer(value)]
+    bare = re.sub(r"\\(?=[^\w\s])|`", "", value)
+    return re.split(rf"(?i)[,;] *(?=(?:{kinds})s? ?:)", bare)
+
+
+def _with_way(lesson: Lesson, value: str) -> Lesson:
+    way = _WAY.match(value)
+    if way is None:
+        raise ValueError(f"“{shorten(value, 30)}” is not a way. Choose from {', '.join(WAYS)}")
+    lesson, rest = lesson._replace(way=cast(Way, way[1].lower())), value[way.end() :]
+    if unread := _CLAUSE.sub("", rest).strip(" ."):
+        advice = "Only `in FILE`, `only to AUTHOR` and `since DATE` may follow the way"
+        raise ValueError(f"“{shorten(unread.strip(',; '), 30)}” cannot be read. {advice}")
+    for clause in _CLAUSE.finditer(rest):
+        if clause["since"]:
+            since = parse_time(clause["since"].strip(" .`"))
+            if since is None:
+                raise ValueError("what follows `since` is not a date such as 2026-09-12")
+            lesson = lesson._replace(since=since.isoformat())
+        else:
+            names = tuple(re.findall(r"`([^`]+)`", clause["names"])) or (clause["names"],)
+            if clause["word"].lower() == "in":
+                lesson = lesson._replace(rule_files=names)
+            else:
+                lesson = lesson._replace(personal_to=names[0])
+    return lesson
