@@ -117,7 +117,8 @@ def _source_faults(cited: list[_Cited], subject: Subject) -> Iterator[Diagnostic
 
 def _holds(texts: list[str] | None, quote: str) -> bool:
     quote = one_line(quote).strip("… ")
-    forms = {quote, redact(quote)}  # redaction may have learned more since it was written
+    # Redaction may have learned more since it was written, and a list's code may be in parts.
+    forms = {quote, redact(quote), re.sub("`+ `+", " ", quote)}
     return texts is not None and (
         not quote or any(form in text for text in map(one_line, texts) for form in forms)
     )

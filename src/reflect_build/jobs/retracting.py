@@ -16,9 +16,9 @@ from reflect_build.text.redact import redact
 from reflect_build.wiki.entries.provenance import Written, written_findings
 from reflect_build.wiki.outside import name_from
 from reflect_build.wiki.syntax.document import Document
+from reflect_build.wiki.syntax.escape import unescaped
 from reflect_build.wiki.vault import Wiki
 from reflect_build.wiki.writing.edits import Edits
-from reflect_build.wiki.writing.removal import unescaped
 from reflect_build.wiki.writing.retraction import Retraction, rule_file_of
 from reflect_build.wiki.writing.writer import Change, Writer, open_writer
 

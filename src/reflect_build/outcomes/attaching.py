@@ -22,7 +22,7 @@ from reflect_build.wiki.outside import name_from
 from reflect_build.wiki.page import Page
 from reflect_build.wiki.passages import passages_of
 from reflect_build.wiki.rules import with_rule_files
-from reflect_build.wiki.syntax.escape import as_code, as_prose
+from reflect_build.wiki.syntax.escape import as_code, as_item
 from reflect_build.wiki.vault import Wiki
 from reflect_build.wiki.writing.catalogue import LogEntry
 from reflect_build.wiki.writing.edits import editing
@@ -120,7 +120,7 @@ def attach(settings: Settings, target: Target, signature: Signature) -> None:
     if target.page.is_private:
         advice = f"Put this line under the rule instead: {LABEL}{as_code(str(signature))}"
         raise ReflectError("is private, and the log would quote it", advice, target.page.file)
-    rule = [f"- **Rule**: {as_prose(target.rule)}"] if target.rule else []
+    rule = [f"- **Rule**: {as_item(target.rule)}"] if target.rule else []
     detail = "\n".join((*rule, prevention_line(str(signature), target.since, target.page.name)))
     changed = f"attached a signature to {as_code(target.page.name)}, dated by {target.dated_by}"
     title = f"Watch whether “{shorten(target.rule or target.page.title, 60)}” holds"

@@ -1,6 +1,5 @@
 """The files that instruct an agent: its rules and its skills."""
 
-import re
 from collections.abc import Iterable, Iterator
 from functools import cache
 from importlib.resources import files
@@ -22,7 +21,7 @@ from reflect_build.wiki.outside import (
 )
 from reflect_build.wiki.page import Page
 from reflect_build.wiki.project_files import name_key
-from reflect_build.wiki.syntax.escape import as_prose
+from reflect_build.wiki.syntax.escape import as_item
 from reflect_build.wiki.vault import Wiki
 
 IDEAS = "IDEAS.md"
@@ -116,6 +115,4 @@ def takes_no_notes(hit: Hit) -> bool:
 
 def rule_addition(claim: str, stamp: Stamp) -> str:
     """What goes on the end of a rule. Its provenance is in the log, where it costs no tokens."""
-    # Claude Code reads @path in a rule file as an import, unless it is code.
-    inert = re.sub(r"(?<!\S)@[^\s`]+", r"`\g<0>`", claim)
-    return f" {as_prose(inert)} ({stamp})"
+    return f" {as_item(claim)} ({stamp})"

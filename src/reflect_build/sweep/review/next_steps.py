@@ -10,7 +10,7 @@ from reflect_build.system.disk import real_path
 from reflect_build.text.plain import shorten
 from reflect_build.wiki.rules import IDEAS
 from reflect_build.wiki.syntax.document import Document
-from reflect_build.wiki.syntax.escape import as_prose
+from reflect_build.wiki.syntax.escape import as_item
 from reflect_build.wiki.writing.writer import Change, open_writer, read_if_present
 
 
@@ -81,7 +81,7 @@ def add_ideas(settings: Settings, by_id: Mapping[str, str], stamp: Stamp) -> lis
         ideas = Document(b"# Ideas\n" if before is None else before)
         new = {name: idea for name, idea in by_id.items() if f"`{name}`" not in ideas.text}
         for name, idea in new.items():
-            ideas.append_item(f"- [ ] {as_prose(idea)} ({stamp}, from `{name}`)")
+            ideas.append_item(f"- [ ] {as_item(idea)} ({stamp}, from `{name}`)")
         if new:
             writer.commit([Change(path, before, ideas.content)], stamp)
     return list(new.values())

@@ -21,7 +21,7 @@ from reflect_build.records.problems import Diagnostic
 from reflect_build.text.plain import shorten
 from reflect_build.wiki.page import Page
 from reflect_build.wiki.syntax.document import Document
-from reflect_build.wiki.syntax.escape import as_prose, as_yaml
+from reflect_build.wiki.syntax.escape import as_item, as_prose, as_yaml
 from reflect_build.wiki.syntax.markdown import parse, plain_text, split_front_matter
 from reflect_build.wiki.vault import Wiki
 
@@ -172,7 +172,7 @@ def settle(document: Document, page: Page, settlement: Settlement, stamp: Stamp)
         document.set_field("costly", "true")
     lines = (
         f"## Outcome\n- **Result**: {settlement.outcome}, {stamp}",
-        settlement.detail and f"- **What happened**: {as_prose(settlement.detail)}",
-        settlement.lesson and f"- **Lesson**: {as_prose(settlement.lesson)}",
+        settlement.detail and f"- **What happened**: {as_item(settlement.detail)}",
+        settlement.lesson and f"- **Lesson**: {as_item(settlement.lesson)}",
     )
     document.append_block("\n".join(filter(None, lines)))

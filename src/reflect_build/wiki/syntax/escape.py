@@ -8,22 +8,63 @@ from collections.abc import Sequence
 from reflect_build.agents.table import rule_file_names
 from reflect_build.text.plain import one_line
 
-_CODE_SPAN = re.compile(r"((?<![`\\])`[^`\s](?:[^`]*[^`\s])?`(?!`))")
-_SPECIAL = re.compile(
-    r"[\\`*\[\]]|<(?=\S)|(?<![^\W_])_|_(?![^\W_])|&(?=#?\w+;)|~(?=~)|=(?==)|%(?=%)"
+_CODE_SPAN = re.compile(
+    r"((?<![`\\])(?:`[^`\s](?:[^`]*[^`\s])?`|``(?!`)(?:[^`]|(?<![`!])`(?!`))+``)(?!`))"
+)
+_MARKDOWN = (
+    r"[\\*\[\]]|<(?=\S)|(?<![^\W_])_|_(?![^\W_])|&(?=#?\w+;)|~(?=~)|=(?==)|%(?=%)"
     r"|(?<!\S)#(?![\w])|(?<!\S)#(?=[^\W\d])|\$(?=[^\s\d])|(?<![^\s\]])\^(?=[A-Za-z0-9-]+$)"
 )
+# To an agent, @path is an import, and @{path}, !{command} and {{args}} are filled in.
+_IMPORT = r"(?<![^\W_])@(?=\S)|(?<=[@!{])\{"
+_VARIABLE = r"\$(?=[a-z{]|ARGUMENTS)"
+# Agents overlook a backslash before these: $skill, $ARGUMENTS, and a backtick that would pair
+# with the next one, and so turn code into prose.
+_SPECIAL = re.compile(f"(`|{_VARIABLE})|{_MARKDOWN}|{_IMPORT}")
+_FAR_IMPORT = re.compile(r"(?<=\s)(@(?=[./~]|\S*/\.)(?:\S+(?=\s)|\S*[#\\]\S*))")
+_ESCAPE = re.compile(r"\\([!-/:-@\[-`{-~])|&#(33|36|96);")
 _BLOCK_START = re.compile(r"^(\d+(?=[.)](?:\s|$))|(?=[>#|]|\+(?:\s|$)|-(?:\s|[-\s]*$)))")
-_UNSAFE_IN_NAME = re.compile(r"[^\w\s.+@'-]")
+_UNSAFE_IN_NAME = re.compile(r"[^\w\s.+@'-]|(?<![^\W_])@")
 _RESERVED_NAME = re.compile(r"(?i)(?:con|prn|aux|nul|com\d|lpt\d|index|log)(?:\.|$)")
 _MINOR_WORDS = frozenset("a an and as at but by for from in of on or the to with".split())  # noqa: SIM905
 
 
 def as_prose(text: str) -> str:
-    """One line that shows as written. Simple `code` keeps its meaning; nothing else has any."""
+    """One line that shows as written. `Code` keeps its meaning; nothing else has any.
+
+    That holds for an agent too, since a rule file may import any page.
+    """
     parts = _CODE_SPAN.split(one_line(text))
-    escaped = (part if n % 2 else _SPECIAL.sub(r"\\\g<0>", part) for n, part in enumerate(parts))
-    return _BLOCK_START.sub(r"\1\\", "".join(escaped))
+    parts[::2] = (_SPECIAL.sub(_escaped, part) for part in parts[::2])
+    # In a skill, !`command` is run. Markdown drops the spaces that pad code.
+    parts[:-1:2] = (re.sub(r"!\Z", "&#33;", part) for part in parts[:-1:2])
+    parts[1::2] = (re.sub(r"\A(`+)(.*\s!)\1\Z", r"\1 \2 \1", part) for part in parts[1::2])
+    return _BLOCK_START.sub(r"\1\\", "".join(parts))
+
+
+def for_a_list(markdown: str) -> str:
+    """In a list item, Claude Code imports even from within code, unless the path is all of it.
+
+    So a hidden file, or one outside the folder, gets code marks of its own. `@scope/name` does not.
+    """
+
+    def parted(span: re.Match[str]) -> str:
+        parts = _FAR_IMPORT.split(span[2])
+        return " ".join(as_code(part) for part in parts if part.strip()) if parts[1:] else span[0]
+
+    return re.sub(r"(?<!`)(`+)(?!`)(.+?)(?<!`)\1(?!`)", parted, markdown)
+
+
+def as_item(text: str) -> str:
+    return for_a_list(as_prose(text))
+
+
+def _escaped(special: re.Match[str]) -> str:
+    return f"&#{ord(special[0])};" if special[1] else f"\\{special[0]}"
+
+
+def unescaped(markdown: str) -> str:
+    return _ESCAPE.sub(lambda escape: escape[1] or chr(int(escape[2])), markdown)
 
 
 def as_code(text: str) -> str:
@@ -48,7 +89,11 @@ def as_table(rows: Sequence[Sequence[str]]) -> str:
 
 
 def as_yaml(text: str) -> str:
-    return json.dumps(re.sub("[\ufffe\uffff]", "\ufffd", one_line(text)), ensure_ascii=False)
+    """Gemini CLI finds imports and code in front matter too."""
+    quoted = json.dumps(re.sub("[\ufffe\uffff]", "\ufffd", one_line(text)), ensure_ascii=False)
+    is_paired = "!`" not in text and "&#96;" not in as_prose(text)
+    live = f"{_IMPORT}|{_VARIABLE}" + ("" if is_paired else "|`")
+    return re.sub(live, lambda mark: f"\\u{ord(mark[0]):04x}", quoted)
 
 
 def title_case_name(title: str) -> str:

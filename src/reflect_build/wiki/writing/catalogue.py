@@ -5,7 +5,7 @@ from typing import NamedTuple
 from reflect_build.records.clock import Stamp
 from reflect_build.text.plain import shorten
 from reflect_build.wiki.syntax.document import Document
-from reflect_build.wiki.syntax.escape import as_prose
+from reflect_build.wiki.syntax.escape import as_item, as_prose
 
 GROUPS = (
     *("Sources", "Entities", "Tools", "Models", "Benchmarks", "Concepts", "Syntheses"),
@@ -25,7 +25,7 @@ class LogEntry(NamedTuple):
 
 def add_to_index(index: Document, page: str, link: str, description: str) -> None:
     group = page.partition("/")[0].capitalize() if "/" in page else "Pages"
-    bullet = f"- {link} — {as_prose(shorten(description, 160))}"
+    bullet = f"- {link} — {as_item(shorten(description, 160))}"
     if section := index.section(group):
         last = index.last_line_of(section, until_level=3)
         joins_on = last == section.line or index.line(last).startswith(("- ", "* ", "<!--"))

@@ -8,7 +8,14 @@ from reflect_build.records.findings import PRIVATE_FILE, Candidate, NextStep, Pa
 from reflect_build.wiki.entries.preventions import prevention_line
 from reflect_build.wiki.entries.provenance import provenance_lines, source_text, stamp_text
 from reflect_build.wiki.rules import takes_no_notes
-from reflect_build.wiki.syntax.escape import as_code, as_prose, as_quote, as_yaml
+from reflect_build.wiki.syntax.escape import (
+    as_code,
+    as_item,
+    as_prose,
+    as_quote,
+    as_yaml,
+    for_a_list,
+)
 
 CAME_BACK = "Came back:"
 OPEN_AGAIN = "Open again:"
@@ -29,11 +36,11 @@ class Wording:
         self._candidate = candidate
         self._stamp = stamp
         self._links = links
-        self._next = step and as_prose(f"Recommended: {step.action}. This matters {step.urgent}.")
+        self._next = step and as_item(f"Recommended: {step.action}. This matters {step.urgent}.")
         self._claim = as_prose(candidate.claim)
-        self._setting = candidate.table or as_prose(candidate.evidence[0].setting)
+        self._setting = candidate.table or as_item(candidate.evidence[0].setting)
         labelled = (("Why", candidate.rationale), ("When", candidate.applies))
-        notes = [f"- **{label}**: {as_prose(text)}" for label, text in labelled if text]
+        notes = [f"- **{label}**: {as_item(text)}" for label, text in labelled if text]
         self._notes = "\n".join(notes)
         self._points = "\n".join([*notes, f"- {self._setting}"] if self._setting else notes)
         if notes:
@@ -113,8 +120,8 @@ class Wording:
             f"### [{self._stamp.date}] {as_prose(surface.replace('—', '-').replace('–', '-'))}"
             f" — {as_prose(title)} ({candidate.defect.severity})\n"
             f"- **Where observed**: {source_text(evidence)}; {stamp_text(candidate, self._stamp)}\n"
-            f"- **Symptom**: {symptom}\n{notes}"
-            f"- **Suspected cause**: {as_prose(cause)}{self._prevents}\n"
+            f"- **Symptom**: {for_a_list(symptom)}\n{notes}"
+            f"- **Suspected cause**: {as_item(cause)}{self._prevents}\n"
             "- **Status**: open — no fix chosen yet"
         )
 
@@ -123,13 +130,13 @@ class Wording:
         cited = f"{source_text(evidence)}: “{as_quote(evidence.quote)}”"
         dedup = self._candidate.dedup
         again = f"{CAME_BACK} " if dedup and dedup.verdict == "recurred" else ""
-        return (
+        return for_a_list(
             f"{self._stamp.date}: {again}{self._claim} Evidence: {cited};"
             f" {stamp_text(self._candidate, self._stamp)}"
         )
 
     def rule_provenance(self) -> str:
-        return f"- **Rule**: {self._claim}\n{self._provenance}"
+        return f"- **Rule**: {for_a_list(self._claim)}\n{self._provenance}"
 
     def _front_matter(self, page_type: str, title: str = "") -> str:
         candidate, date = self._candidate, self._stamp.date
@@ -158,7 +165,7 @@ class Wording:
         if self._hit and self._hit.is_private:
             return f"Against that, {PRIVATE_FILE} says otherwise. Both stand until one is settled."
         source = as_code(self.contradicted_rule) if self.contradicted_rule else "this page"
-        earlier = as_quote(self._hit.text if self._hit else "")
+        earlier = for_a_list(as_quote(self._hit.text if self._hit else ""))
         return f"Against that, {source} says: “{earlier}” Both stand until one is settled."
 
     def _recurrence(self) -> str:

@@ -16,6 +16,7 @@ from reflect_build.text.words import overlap
 from reflect_build.wiki.entries import register
 from reflect_build.wiki.entries.provenance import Written
 from reflect_build.wiki.syntax.document import Document
+from reflect_build.wiki.syntax.escape import unescaped
 from reflect_build.wiki.syntax.markdown import Heading
 from reflect_build.wiki.writing.compose import CAME_BACK, CONFLICTS, OPEN_AGAIN
 
@@ -31,10 +32,6 @@ _UNTOUCHED_ENTRY = re.compile(
     r"- \*\*Status\*\*: open — no fix chosen yet"
     r"|- \*\*Suspected cause\*\*: (?:not yet established|nothing enforces what is written)"
 )
-
-
-def unescaped(markdown: str) -> str:
-    return re.sub(r"\\([!-/:-@\[-`{-~])", r"\1", markdown)
 
 
 class Removal:
@@ -214,7 +211,7 @@ class Removal:
 
 def without_rule_addition(finding: Written, rules: Document) -> bool:
     """Whether the words that it added were still there to take out."""
-    # The rule may have been wrapped since, and it has code marks that the log's copy lacks.
+    # The rule may have been wrapped since, and the first release put imports in code marks.
     words = (
         "[`\\\\]*".join(map(re.escape, word))
         for word in re.sub(r"[`\\]", "", finding.claim).split()

@@ -12,7 +12,7 @@ from reflect_build.wiki.entries.preventions import LABEL
 from reflect_build.wiki.entries.provenance import Written, findings_on
 from reflect_build.wiki.links import Resolver
 from reflect_build.wiki.syntax.document import Document
-from reflect_build.wiki.syntax.escape import as_code, as_prose, as_yaml
+from reflect_build.wiki.syntax.escape import as_code, as_item, as_yaml, unescaped
 from reflect_build.wiki.vault import Wiki
 from reflect_build.wiki.writing.catalogue import LogEntry, add_to_index
 from reflect_build.wiki.writing.edits import Edits
@@ -20,7 +20,6 @@ from reflect_build.wiki.writing.removal import (
     OUR_SECTIONS,
     Removal,
     front_matter_end,
-    unescaped,
     without_rule_addition,
 )
 
@@ -70,7 +69,7 @@ class Retraction:
         self._drop_attached_signatures(is_whole=removal.made_the_page)
         finding = self._finding
         title = f"Withdrew {finding.id}, written {finding.written}"
-        detail = reason and f"- **Reason**: {as_prose(reason)}"
+        detail = reason and f"- **Reason**: {as_item(reason)}"
         self._edits.log(LogEntry("retraction", title, changed, detail=detail))
 
     def _from_rule(self) -> str:
