@@ -1,0 +1,72 @@
+"""The triggers of a lesson that was given none, and how telling a word is."""
+
+import re
+from collections.abc import Iterable, Iterator
+from functools import cache
+from importlib.resources import files
+
+from reflect_build.delivery.terms import terms_of
+from reflect_build.records.lessons import Trigger
+from reflect_build.text.words import STOP_WORDS, words_in
+
+SEVERAL = "several of "  # opens a list of prompt words of which one is not enough
+MOST_WORDS = 14
+_PROGRAMS = (
+    "git|gh|npm|pnpm|yarn|bun|npx|pip|uv|poetry|cargo|docker|kubectl|helm|terraform|mise|brew|apt"
+    "|gradle|mvn|dotnet|bundle|rails|mix|composer|deno|conda|alembic|prisma"
+)
+_VERBS = (
+    "add|apply|build|checkout|ci|clean|clone|commit|compose|deploy|diff|exec|fetch|install|log"
+    "|merge|migrate|publish|pull|push|rebase|reset|restore|run|show|stash|status|tag|test|update"
+)
+_SPOKEN_COMMAND = re.compile(rf"\b(?:{_PROGRAMS}) (?:{_VERBS})\b(?: --?[a-z][\w-]*)*")
+_TYPED_COMMAND = re.compile(r"`((?:\./)?[a-z][\w./-]*(?: [\w:./=-]+)+)[^`]*`")
+_SUFFIXES = (
+    "py|[cm]?[jt]sx?|go|rs|rb|java|kt|swift|exs?|cpp|sh|mdx?|txt|jsonl?|ya?ml|toml|ini|cfg|s?css"
+    "|html|sql|csv|lock|proto|tf|vue|xml|mod|env"
+)
+_FILE = re.compile(
+    rf"(?<![\w./*:~-])(?:(?:[\w.*-]+/)*[\w.*-]*[\w*]\.(?:{_SUFFIXES})|(?:[\w.-]+/)+(?=[`\s,]))"
+    r"(?![\w/(-]|\.\w)"
+)
+_FRAMEWORK = re.compile(r"[A-Z]\w+\.js")
+_ERROR_NAME = re.compile(r"\b(?:ERR_[A-Z_]+|E(?:ACCES|ADDRINUSE|CONN[A-Z]+|RESOLVE)|TS\d{4})\b")
+
+
+def triggers_from(claim: str, signatures: Iterable[str] = ()) -> tuple[Trigger, ...]:
+    """`signatures` are those of its evidence, such as `error: cannot find module <path>`."""
+    errors = [each.partition(":")[2].strip() for each in signatures if each.startswith("error:")]
+    words = _telling_words(claim)
+    found = (
+        *([Trigger("prompt", SEVERAL * (len(words) > 1) + ", ".join(words))] if words else ()),
+        *(Trigger("command", command) for command in _commands(claim)),
+        *(Trigger("file", name) for name in _FILE.findall(claim) if not _FRAMEWORK.fullmatch(name)),
+        *(Trigger("error", error) for error in errors or _ERROR_NAME.findall(claim)),
+    )
+    return tuple(dict.fromkeys(found))
+
+
+@cache
+def vocabulary() -> tuple[frozenset[str], frozenset[str]]:
+    """The terms that say nothing, and those that any coding session uses."""
+    text = files("reflect_build.delivery").joinpath("everyday.txt").read_text("utf-8")
+    empty, _, everyday = text.partition("\n")[2].partition("\n\n")
+    return frozenset(terms_of(" ".join((empty, *STOP_WORDS)))), frozenset(terms_of(everyday))
+
+
+def _telling_words(claim: str) -> list[str]:
+    """In the claim's order. If there are too many, the everyday ones go first."""
+    empty, everyday = vocabulary()
+    words: dict[str, str] = {}
+    for word in words_in(claim):
+        term = terms_of(word)[0]
+        if term not in empty and len(word) > 1 and not word.isdecimal():
+            words.setdefault(term, word.removesuffix("'s"))
+    kept = sorted(words, key=lambda term: term in everyday)[:MOST_WORDS]
+    return [word for term, word in words.items() if term in kept]
+
+
+def _commands(claim: str) -> Iterator[str]:
+    typed = _TYPED_COMMAND.findall(claim)
+    yield from (" ".join(command.split()[:3]) for command in typed)
+    yield from _SPOKEN_COMMAND.findall(_TYPED_COMMAND.sub("", claim))
