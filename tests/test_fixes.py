@@ -259,3 +259,24 @@ def test_two_rules_can_watch_for_one_fault(project):
     assert [fix["line"] for fix in project.json("outcomes")["fixes"]] == [1, 2]
     refused = project.run("prevents", "CLAUDE.md:1", "command: --no-verify", status=2)
     assert "starts with its program" in refused.output
+
+
+def test_commits_without_the_check_are_found_across_sub_agents(project):
+    (project.root / "CLAUDE.md").write_text("- Run the tests before each commit.\n")
+    t = project.transcript("checkout", start=FIXED + timedelta(days=1))
+    t.user("Carry on with the checkout.")
+    t.edit(f"{t.cwd}/cart.py")
+    t.bash("uv run pytest")
+    t.bash("git commit -am one")
+    helper = t.subagent("a1")
+    helper.user("Rename the total.")
+    helper.edit(f"{t.cwd}/cart.py")
+    t.wait(60)
+    t.reject("pytest", "No time for that.")
+    line = t.bash("git commit -am one") - 1
+    helper.write(project.install(t).with_suffix("") / "subagents", "agent-a1.jsonl")
+    fix = project.json(
+        "prevents", "CLAUDE.md:1", "before git commit: pytest", "--since", f"{FIXED:%Y-%m-%d}"
+    )["fix"]
+    assert fix["verdict"] == "recurred"
+    assert [turn["line"] for turn in fix["turns"]] == [line]

@@ -9,11 +9,11 @@ from typing import NamedTuple
 from reflect_build.outcomes.dating import line_written, page_written
 from reflect_build.outcomes.recurrence.corrections import is_corrective, key_terms, point_of
 from reflect_build.outcomes.recurrence.marks import Marks
-from reflect_build.outcomes.recurrence.programs import name_of
 from reflect_build.records.fixes import Fix, Signature
 from reflect_build.records.problems import ReflectError
 from reflect_build.settings.resolve import Settings
 from reflect_build.system.disk import real_path
+from reflect_build.text.commands import name_of
 from reflect_build.text.plain import shorten
 from reflect_build.text.redact import redact
 from reflect_build.text.words import overlap_of, sentences_in

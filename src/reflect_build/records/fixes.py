@@ -2,23 +2,21 @@
 
 import re
 from datetime import datetime
-from typing import Literal
+from typing import Literal, get_args
 
 from msgspec import Struct
 
 from reflect_build.text.plain import one_line
 
-SignatureKind = Literal["error", "correction", "command"]
-_KINDS: dict[str, SignatureKind] = {
-    "error": "error",
-    "correction": "correction",
-    "command": "command",
-}
+SignatureKind = Literal["error", "correction", "command", "edit", "before"]
+_KINDS: dict[str, SignatureKind] = {kind: kind for kind in get_args(SignatureKind)}
 _WRITTEN = re.compile(r"(error|correction|command)(?: in ([\w.+-]+(?:, ?[\w.+-]+)*))?:(.*)")
+_UNSCOPED = re.compile(r"(edit(?=:)|before(?= .+:))():?(.*)")
+_PROGRAM = r"[\w./~]"
 
 
 class Signature(Struct, frozen=True):
-    """An error that a tool prints, a correction that the owner repeats, or a command."""
+    """An error that a tool prints, a correction that the owner repeats, or an agent's call."""
 
     kind: SignatureKind
     text: str
@@ -28,15 +26,24 @@ class Signature(Struct, frozen=True):
     def parse(cls, written: str) -> "Signature":
         """`error in pytest, uv: text`. Anything with no kind in front is an error's text."""
         written = one_line(written)
-        parts = _WRITTEN.fullmatch(written)
+        parts = _WRITTEN.fullmatch(written) or _UNSCOPED.fullmatch(written)
         kind, scopes, text = parts.groups() if parts else ("error", "", written)
-        if not re.search(r"[^\W\d_]{2}", text):
+        if not re.search(r"\w" if kind == "edit" else r"[^\W\d_]{2}", text):
             raise ValueError("a signature needs words to look for")
-        if kind == "command" and not re.match(r"\s*[\w./~]", text):
+        if kind == "command" and not re.match(rf"\s*{_PROGRAM}", text):
             raise ValueError("a command starts with its program, as in `git commit --no-verify`")
+        if kind == "before" and not re.match(rf" {_PROGRAM}.*?: {_PROGRAM}", text):
+            raise ValueError("it takes two commands, as in `before git commit: pytest`")
         return cls(_KINDS[kind], text.strip(), tuple(re.findall(r"[^, ]+", (scopes or "").lower())))
 
+    @property
+    def can_guard(self) -> bool:
+        """It is known before the call is made."""
+        return self.kind in ("command", "edit", "before")
+
     def __str__(self) -> str:
+        if self.kind == "before":
+            return f"before {self.text}"
         where = f" in {', '.join(self.scopes)}" if self.scopes else ""
         return f"{self.kind}{where}: {self.text}"
 

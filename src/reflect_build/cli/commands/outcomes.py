@@ -122,6 +122,8 @@ def prevents(
       "error: pytest: command not found"    words that a failing call prints
       "correction: use pnpm, not npm"       what you keep having to say
       "command: git push --force"           what the agent should not run
+      "edit: vendor/, *.lock"               what it should not change
+      "before git commit: pytest or tox"    what must have run since the last edit
 
     "error in pytest, uv: ..." counts only the sessions that used those programs or tools.
     """

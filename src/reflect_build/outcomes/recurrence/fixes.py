@@ -10,8 +10,8 @@ from reflect_build.outcomes.recurrence.corrections import key_terms
 from reflect_build.outcomes.recurrence.hits import Found, finder
 from reflect_build.outcomes.recurrence.marks import Marks
 from reflect_build.outcomes.recurrence.patterns import Occurrence, occurrence
-from reflect_build.outcomes.recurrence.programs import name_of
 from reflect_build.records.fixes import Fix, Signature
+from reflect_build.text.commands import name_of
 from reflect_build.text.plain import count_of
 from reflect_build.text.words import terms_in, words_in
 
@@ -93,8 +93,10 @@ def _exposure(
     signature: Signature, sessions: Sequence[Marks], hits: dict[str, list[Found]]
 ) -> tuple[Callable[[Marks], bool], str]:
     scopes = set(signature.scopes)
-    if signature.kind == "command":
-        scopes.add(name_of(signature.text.split()[0]))
+    if signature.kind == "edit":
+        scopes.add("edit")
+    elif signature.kind in ("command", "before"):
+        scopes.add(name_of(signature.text.split()[0].rstrip(":")))
     elif signature.kind == "error" and not scopes:
         scopes = {mark.scope for found in hits.values() for mark, _ in found} or {""}
     elif not scopes:

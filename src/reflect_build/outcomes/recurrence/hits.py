@@ -2,8 +2,8 @@
 
 import re
 from collections.abc import Callable, Iterator, Sequence
-from itertools import pairwise
 
+from reflect_build.delivery.guards import Guard, Step
 from reflect_build.outcomes.recurrence.corrections import (
     ONLY_MENTIONED,
     command_ruled_out,
@@ -14,21 +14,19 @@ from reflect_build.outcomes.recurrence.corrections import (
 )
 from reflect_build.outcomes.recurrence.errors import identity, normalised, particulars
 from reflect_build.outcomes.recurrence.marks import Mark, Marks
-from reflect_build.outcomes.recurrence.programs import could_run_anything, name_of
+from reflect_build.outcomes.recurrence.programs import could_run_anything
 from reflect_build.records.fixes import Signature
-from reflect_build.text.shell import invocations
 from reflect_build.text.words import overlap_of
 
 RESTATED_FROM = 0.8
 Found = tuple[Mark, str]  # with the words that matched
 Finder = Callable[[Marks], Iterator[Found]]
-_SHORT_FLAGS = re.compile(r"-[A-Za-z]{1,3}")
 
 
 def finder(signature: Signature) -> Finder:
     if signature.kind == "error":
         return _errors(signature.text, signature.scopes)
-    return (_commands if signature.kind == "command" else _corrections)(signature.text)
+    return _corrections(signature.text) if signature.kind == "correction" else _breaches(signature)
 
 
 def _errors(text: str, scopes: Sequence[str]) -> Finder:
@@ -51,7 +49,7 @@ def _errors(text: str, scopes: Sequence[str]) -> Finder:
 
 def _corrections(text: str) -> Finder:
     point = point_of(text)
-    terms, broken = key_terms(point), _commands(command_ruled_out(point))
+    terms, broken = key_terms(point), _breaches(Signature("command", command_ruled_out(point)))
 
     def repeats(mark: Mark) -> bool:
         theirs = key_terms(said := mark.text or mark.quote)
@@ -69,37 +67,17 @@ def _corrections(text: str) -> Finder:
     return find
 
 
-def _commands(text: str) -> Finder:
-    wanted = next((each.words for each in invocations(text)), ())
-
-    def find(marks: Marks) -> Iterator[Found]:
-        for mark in marks.commands if wanted and name_of(wanted[0]) in marks.used else ():
-            if _is_a_run_of(wanted, (mark.text or mark.quote).split()):
-                yield mark, mark.quote
-
-    return find
+def _breaches(signature: Signature) -> Finder:
+    guard = Guard(str(signature))
+    return lambda marks: ((mark, mark.quote) for mark, broke in occasions(guard, marks) if broke)
 
 
-def _is_a_run_of(wanted: Sequence[str], ran: Sequence[str]) -> bool:
-    """The same program and subcommand, with the other arguments in any order."""
-    if len(wanted) == 1:
-        # A rule against a program alone is about its spelling, as in "python3, not python".
-        return ran[0].removeprefix("./") == wanted[0].removeprefix("./")
-    if (name_of(ran[0]) or ran[0]) != (name_of(wanted[0]) or wanted[0]):
-        return False
-    if wanted[1].isalpha() and wanted[1] not in _possible_subcommands(ran):
-        return False
-    given = {part for word in ran[1:] for part in (word, word.partition("=")[0], *_flags(word))}
-    return all(word in given or given.issuperset(_flags(word)) for word in wanted[1:])
-
-
-def _possible_subcommands(words: Sequence[str]) -> Iterator[str]:
-    """A word after an option may be its value, as in `git -C shop push`."""
-    for previous, word in pairwise(words):
-        yield word
-        if not (word.startswith("-") or previous.startswith("-")):
-            return
-
-
-def _flags(word: str) -> list[str]:
-    return [f"-{letter}" for letter in word[1:]] if _SHORT_FLAGS.fullmatch(word) else [word]
+def occasions(guard: Guard, marks: Marks) -> Iterator[tuple[Mark, bool]]:
+    """Each step that the guard is about, and whether it would have been refused."""
+    owes = False
+    for mark in marks.steps if not guard.program or guard.program in marks.used else ():
+        words = () if mark.scope == "edit" else (mark.text or mark.quote).split()
+        step = Step(words, mark.quote, mark.written)
+        if guard.is_about(step):
+            yield mark, guard.refuses(step, owes)
+        owes = owes if mark.was_rejected else guard.owes_after_step(step, owes)

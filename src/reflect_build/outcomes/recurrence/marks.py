@@ -14,6 +14,7 @@ from reflect_build.accounts.calls import (
     steps_of,
 )
 from reflect_build.accounts.clauses import LONG_TURN, typed_sentences
+from reflect_build.delivery.guards import Act, steps_in
 from reflect_build.outcomes.recurrence.corrections import is_corrective, key_terms, point_of
 from reflect_build.outcomes.recurrence.errors import signature_text
 from reflect_build.outcomes.recurrence.printed import (
@@ -25,19 +26,20 @@ from reflect_build.outcomes.recurrence.printed import (
 )
 from reflect_build.outcomes.recurrence.programs import (
     everything_used,
-    name_of,
     procedure_of,
     programs_run,
     scope_of,
 )
 from reflect_build.outcomes.recurrence.signals import Signal, signals_in
 from reflect_build.records.session import Call, Compaction, Notice, Reply, Session, Thread, Turn
+from reflect_build.text.commands import name_of
 from reflect_build.text.plain import clipped_parts, one_line
 from reflect_build.text.shell import invocations
 
 CALLS_TO_RECOVER = 12
 SUBJECT_WORDS = 6
 LONGEST_COMMAND = 200
+_GLUE = LOOKING | {"cd", "echo", "sed", "wc", "sort"}  # too many to keep each repeat
 
 
 class Mark(Struct, frozen=True, kw_only=True, omit_defaults=True, array_like=True, gc=False):
@@ -54,6 +56,8 @@ class Mark(Struct, frozen=True, kw_only=True, omit_defaults=True, array_like=Tru
     remedy: str = ""  # the tool or program that came just before the attempt that worked
     traits: tuple[str, ...] = ()
     is_opening: bool = False
+    written: tuple[str, ...] = ()  # the project's files that a step changes
+    was_rejected: bool = False
 
 
 class Marks(Struct, frozen=True, kw_only=True):
@@ -64,7 +68,7 @@ class Marks(Struct, frozen=True, kw_only=True):
     errors: tuple[Mark, ...]
     masked: tuple[Mark, ...]  # errors printed by a call that passed, as `pytest | tail` does
     remarks: tuple[Mark, ...]
-    commands: tuple[Mark, ...]  # the first run of each; `text` has its words, if `quote` does not
+    steps: tuple[Mark, ...]  # commands and edits, in order; `text` has what `quote` does not say
     procedures: tuple[Mark, ...]
     used: frozenset[str]  # tools and programs; "" if the agent did anything at all
     subjects: frozenset[str]  # terms of the owner's words, the commands and the edited files
@@ -76,7 +80,7 @@ def marks_of(session: Session) -> Marks:
     errors = tuple(mark for thread in session.threads for mark in _errors(thread, session))
     remarks = tuple(mark for thread in session.threads for mark in _remarks(thread, session))
     shell = [(thread.path, call) for thread, call in calls if call.action == "shell"]
-    commands, programs = _commands(shell)
+    programs = {name_of(each.words[0]) for _, call in shell for each in invocations(call.target)}
     steps = (step for _, call in shell for step in steps_of(call.target) if step[0] not in LOOKING)
     jobs = {" ".join(step[:SUBJECT_WORDS])[:100] for step in steps}
     edited = (PurePath(call.target).name for _, call in calls if call.action == "edit")
@@ -92,28 +96,40 @@ def marks_of(session: Session) -> Marks:
         errors=errors,
         masked=tuple(filter(None, (_masked(path, call) for path, call in shell))),
         remarks=remarks,
-        commands=commands,
+        steps=tuple(_steps(calls, session.project or "")),
         procedures=_procedures(shell),
-        used=programs.union([""] if is_active else (), used),
+        used=frozenset(programs.union([""] if is_active else (), used)),
         subjects=frozenset(term for text in spoken_of for term in key_terms(text)),
         signals=tuple(signals_in(session, [(m.path, m.line) for m in (*errors, *corrections)])),
     )
 
 
-def _commands(shell: list[tuple[str, Call]]) -> tuple[tuple[Mark, ...], frozenset[str]]:
-    """With every program tried. A command that a hook or a policy stopped is the fix at work."""
-    first: dict[str, Mark] = {}
-    programs = set()
-    for path, call in shell:
-        for words, _, typed, *_ in invocations(call.target):
-            programs.add(name_of(words[0]))
+def _steps(calls: list[tuple[Thread, Call]], root: str) -> Iterator[Mark]:
+    """A call that a hook or a policy stopped is the fix at work, and is left out."""
+    if all(call.at for _, call in calls):  # a sub-agent's edits come between the others
+        calls = sorted(calls, key=lambda each: each[1].at.timestamp() if each[1].at else 0)
+    looked = set()
+    for thread, call in calls:
+        is_edit = call.action == "edit" and not call.failed
+        if call.outcome == "denied" or not (is_edit or call.action == "shell"):
+            continue
+        act = Act(edited=(call.target,), root=root) if is_edit else Act(call.target, root=root)
+        for words, typed, written in steps_in(act):
             text = " ".join(words)[:LONGEST_COMMAND]
-            if call.outcome != "denied" and text not in first:
-                quote = one_line(clipped_parts(typed)[0])[:LONGEST_COMMAND]
-                first[text] = Mark(
-                    path=path, line=call.line, quote=quote, text="" if text == quote else text
-                )
-    return tuple(first.values()), frozenset(programs)
+            if not written and words[0] in _GLUE:
+                if text in looked:
+                    continue
+                looked.add(text)
+            quote = one_line(clipped_parts(typed)[0])[:LONGEST_COMMAND]
+            yield Mark(
+                path=thread.path,
+                line=call.line,
+                quote=quote,
+                text="" if text == quote else text,
+                scope="edit" if is_edit else "",
+                written=written,
+                was_rejected=call.outcome == "rejected",
+            )
 
 
 def _procedures(shell: list[tuple[str, Call]]) -> tuple[Mark, ...]:

@@ -1,17 +1,13 @@
 """Which tool or program a call used: what decides whether a session could have hit a fault."""
 
 import re
-from collections.abc import Sequence
-from itertools import pairwise, takewhile
+from itertools import takewhile
 
 from reflect_build.accounts.calls import LOOKING, steps_of
 from reflect_build.records.session import Call
+from reflect_build.text.commands import name_of, programs_of
 from reflect_build.text.shell import invocations
 
-_NAME = re.compile(r"[a-z][\w.+-]*")
-_RUNNERS = frozenset({"npx", "uvx", "bunx", "pnpx", "timeout", "xargs"})
-_RUNNING = frozenset({"run", "exec", "-m", "dlx"})
-_WITH_A_VALUE = frozenset({"--with", "--python", "--project", "--directory", "--group", "--extra"})
 _TASK_RUNNERS = frozenset({"make", "just", "task", "tox", "nox"})
 _SHOWS_TEXT = LOOKING | {"git", "gh", "sed", "awk", "jq", "nl", "diff", "wc", "sort", "cut"}
 _NOT_A_TEST = LOOKING | {"git", "gh", "sed", "mkdir", "rm", "cp", "mv", "touch", "wc", "pip"}
@@ -19,22 +15,6 @@ _TESTING = re.compile(
     r"(?:^|[^a-z])(?:tests?|specs?|e2e|integration|verify|ci)(?:$|[^a-z])"
     r"|^(?:\w+test|jest|rspec|tox|nox|mocha|phpunit|bats|playwright|cypress|ava)$"
 )
-
-
-def name_of(word: str) -> str:
-    """`/usr/bin/python3.12` and `python` are one program. Quoted prose names none."""
-    name = "" if " " in word else word.strip("()\"'").rpartition("/")[2].lower()
-    return (
-        re.sub(r"(?<=^python)[\d.]+$|(?<=^pip)[\d.]+$", "", name) if _NAME.fullmatch(name) else ""
-    )
-
-
-def programs_of(step: Sequence[str]) -> list[str]:
-    """The program, then the one that it runs if it is only a runner, as in `uv run pytest`."""
-    rest = step[1:] if step[0] in _RUNNERS else step[2:] if _RUNNING & set(step[1:2]) else ()
-    words = (word for before, word in pairwise(("", *rest)) if before not in _WITH_A_VALUE)
-    run = next(filter(None, map(name_of, words)), "")
-    return list(filter(None, (name_of(step[0]), run)))
 
 
 def could_run_anything(program: str) -> bool:

@@ -1,0 +1,120 @@
+"""What each kind of guard refuses, in one call and over a session."""
+
+import pytest
+
+from reflect_build.delivery.guards import Act, Guard
+from reflect_build.records.fixes import Signature
+from reflect_build.text.globs import is_covered
+
+ROOT = "/work/shop"
+
+
+def guard(written):
+    return Guard(str(Signature.parse(written)))
+
+
+@pytest.mark.parametrize(
+    ("pattern", "covered", "free"),
+    [
+        ("*.lock", "web/yarn.lock", "web/lock.py"),
+        ("vendor", "lib/vendor/a/b.go", "vendors/b.go"),
+        ("vendor/", "vendor/b.go", "my-vendor/b.go"),
+        ("src/gen/**", "src/gen/a/b.py", "lib/src/gen/b.py"),
+        ("src/*.py", "src/a.py", "src/deep/a.py"),
+        ("src/**/*.pb.go", "src/a.pb.go", "src/a.go"),
+        ("/setup.py", "setup.py", "docs/setup.py"),
+        ("./db/schema.sql", "db/schema.sql", "db/schema.sql.md"),
+        ("db\\migrations", "db/migrations/1.sql", "migrations/1.sql"),
+        ("app/[id].tsx", "app/[id].tsx", "app/home.tsx"),
+    ],
+)
+def test_a_path_pattern_reads_as_in_gitignore(pattern, covered, free):
+    assert is_covered(covered, pattern)
+    assert not is_covered(free, pattern)
+
+
+@pytest.mark.parametrize(
+    "act",
+    [
+        Act(edited=(f"{ROOT}/README.md", f"{ROOT}/gen/api.py")),
+        Act(edited=("api.py",), cwd=f"{ROOT}/gen"),
+        Act(edited=(f"{ROOT}/src/../gen/api.py",)),
+        Act("sed -i 's/a b/c/' gen/api.py"),
+        Act("sed -i '' -e s/a/b/ gen/api.py"),
+        Act("perl -pi -e 's/a/b/' ./gen/api.py"),
+        Act("cat > gen/api.py <<EOF\nx\nEOF"),
+        Act('echo x >>"gen/my api.py"'),
+        Act("cd gen && sudo rm api.py"),
+        Act("git mv gen/api.py src/"),
+        Act("make schema | tee gen/api.py"),
+        Act(f"cp /tmp/api.py {ROOT}/gen/"),
+    ],
+)
+def test_an_edit_guard_sees_the_usual_ways_to_change_a_file(act):
+    assert guard("edit: *.lock, gen/").breach(act._replace(root=ROOT), False)
+
+
+@pytest.mark.parametrize(
+    "act",
+    [
+        Act(edited=("/work/shop-old/gen/api.py", "../other/gen/api.py")),
+        Act("sed -n 1,9p gen/api.py > /tmp/out 2>&1"),
+        Act("cp gen/api.py /tmp/"),
+        Act("grep '> gen/api.py' notes.txt"),
+        Act('git commit -m "rm gen/api.py"'),
+        Act("cd /tmp && rm -r gen"),
+        Act("cd $(mktemp -d) && touch gen/a"),
+        Act("git rm --cached gen/api.py"),
+    ],
+)
+def test_an_edit_guard_lets_reading_and_other_places_be(act):
+    assert not guard("edit: gen/").breach(act._replace(root=ROOT), False)
+
+
+def test_an_edit_guard_places_windows_paths():
+    act = Act(edited=("C:\\shop\\gen\\api.py",), root="C:\\shop")
+    assert guard("edit: gen/").breach(act, False) == "gen/api.py"
+
+
+@pytest.mark.parametrize(
+    ("calls", "is_refused"),
+    [
+        (["git commit -m x"], False),  # no edit was seen, so nothing is known to be due
+        (["EDIT", "git commit -m x"], True),
+        (["EDIT", "git -C . commit -am x"], True),
+        (["EDIT", "git status"], False),
+        (["EDIT", "uv run pytest -q | tail", "git commit -m x"], False),
+        (["EDIT", ".venv/bin/python -m pytest && git commit -m x"], False),
+        (["EDIT", "git commit -m x && pytest"], True),
+        (["EDIT", "make test-all", "git commit -m x"], False),
+        (["EDIT", "make lint", "git commit -m x"], True),
+        (["EDIT", "pip install pytest", 'git commit -m "fix; pytest passes"'], True),
+        (["EDIT", "pytest", "EDIT", "git commit -m x"], True),
+        (["pytest", "sed -i s/a/b/ cart.py", "git commit -m x"], True),
+        (["EDIT", "pytest > log.txt", "rm log.txt", "git commit -m x"], False),
+        (["pytest", "cat > /tmp/message <<EOF\nx\nEOF", "git commit -F /tmp/message"], False),
+    ],
+)
+def test_a_check_must_have_run_since_the_last_edit(calls, is_refused):
+    watching, owes = guard("before git commit: pytest or make test*"), False
+    *earlier, last = (
+        Act(edited=("cart.py",), root=ROOT) if call == "EDIT" else Act(call, root=ROOT)
+        for call in calls
+    )
+    for act in earlier:
+        owes = watching.owes_after(act, owes)
+    assert bool(watching.breach(last, owes)) == is_refused
+
+
+def test_a_command_guard_names_the_step_that_it_refuses():
+    watching = guard("command in git, gh: git push --force")
+    assert watching.breach(Act("make && git push origin --force"), False) == (
+        "git push origin --force"
+    )
+    assert not watching.breach(Act("git push --force-with-lease"), False)
+
+
+@pytest.mark.parametrize("written", ["before git commit:", "before -x: pytest", "edit: **"])
+def test_half_a_signature_is_refused(written):
+    with pytest.raises(ValueError, match=r"two commands|needs words"):
+        Signature.parse(written)
