@@ -5,6 +5,9 @@ import gc
 import os
 import sys
 
+from reflect_build.system.memory import OUT_OF_MEMORY, is_out_of_memory
+from reflect_build.system.streams import steady_streams
+
 
 def run() -> None:
     # Page names are UTF-8 whatever the locale, and only a new interpreter can be told so.
@@ -15,11 +18,25 @@ def run() -> None:
     # Our matrices are small, and numpy's idle threads would spin on every core.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     atexit.register(gc.freeze)  # spares Python a last search for cycles
+    output = steady_streams()
     try:
         from reflect_build.cli import main
+
+        main()
     except KeyboardInterrupt:
         raise SystemExit(130) from None
-    main()
+    except SystemExit as leaving:
+        sys.stdout.flush()
+        # A reader that left, such as `head`, had all that it wanted.
+        if output.failure and not isinstance(output.failure, BrokenPipeError):
+            cause = f"standard output cannot be written: {output.failure.strerror}"
+            print(f"error: {cause}. Only the report was lost.", file=sys.stderr)
+            raise SystemExit(leaving.code or 1) from None
+        raise
+    except Exception as error:
+        if not is_out_of_memory(error):
+            raise
+        raise SystemExit(f"error: {'. '.join(OUT_OF_MEMORY)}") from None
 
 
 if __name__ == "__main__":

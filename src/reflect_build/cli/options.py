@@ -12,6 +12,7 @@ from reflect_build.cli.output import Output
 from reflect_build.records.problems import ReflectError, UsageError, reason_of
 from reflect_build.settings.consulting import Critic, Reflector
 from reflect_build.settings.resolve import Settings, load_settings
+from reflect_build.system.memory import OUT_OF_MEMORY, is_out_of_memory
 from reflect_build.system.parallel import reporting_progress
 
 INTERRUPTED = 130  # as a shell reports Ctrl-C
@@ -186,8 +187,8 @@ def with_reporting(output: Output, work: Callable[[], None]) -> None:
     try:
         with reporting_progress(output.progress):
             work()
-    except BrokenPipeError:
-        raise
+        if output.failure:
+            raise output.failure
     except OSError as error:
         advice = "Check the path, its permissions and free space."
         output.fail(ReflectError(reason_of(error), advice, error.filename))
@@ -202,4 +203,9 @@ def with_reporting(output: Output, work: Callable[[], None]) -> None:
     except KeyboardInterrupt:
         output.fail(ReflectError("interrupted", "A write that was under way is whole or undone."))
         raise SystemExit(INTERRUPTED) from None
+    except Exception as error:
+        if not is_out_of_memory(error):
+            raise
+        output.fail(ReflectError(*OUT_OF_MEMORY))
+        raise SystemExit(1) from None
     output.finish()

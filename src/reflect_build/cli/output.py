@@ -30,6 +30,7 @@ class Output:
         self.as_json = as_json
         self.verbose = verbose
         self.state: Path | None = None  # where to remember the warnings given
+        self.failure: ReflectError | None = None  # one that lets the rest of the work finish
         self._repeats = 0
         self.document: dict[str, object] = {}
         self._diagnostics: dict[Diagnostic, None] = {}

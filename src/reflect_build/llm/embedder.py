@@ -6,6 +6,7 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 from reflect_build.records.problems import reason_of
+from reflect_build.system.memory import is_memory_tight
 from reflect_build.text.plain import shorten
 
 if TYPE_CHECKING:
@@ -53,6 +54,9 @@ class Embedder:
 
     @cached_property
     def _model(self) -> tuple[Any, Any] | None:
+        if is_memory_tight():  # the runtime would abort, and not raise
+            self.absence = f"{MODEL} is not loaded under a memory limit below 1 GB"
+            return None
         try:
             paths = self._fetch()
             return _load(*paths) if paths else None

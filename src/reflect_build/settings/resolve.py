@@ -108,6 +108,10 @@ def load_settings(
     off_task: Iterable[str] = (),
 ) -> Settings:
     """Resolve a project's settings. Each argument is the command-line option of that name."""
+    try:
+        Path.home()
+    except RuntimeError as error:
+        raise ReflectError("there is no home folder", "Set HOME to one.") from error
     project = real_path(root) if root is not None else find_root(Path.cwd())
     if not project.is_dir():
         raise ReflectError("is not a folder", "Point --root at your project.", project)

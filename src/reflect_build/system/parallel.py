@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from reflect_build.records.problems import ReflectError
+from reflect_build.system.memory import is_memory_tight
 
 T = TypeVar("T")
 R = TypeVar("R")
@@ -70,7 +71,8 @@ def worked_apart(work: Callable[[T], R], item: T) -> R:
 
 def _may_fork() -> bool:
     """Forking is safe only on Linux, with one thread. Spawning would rerun the caller's script."""
-    return sys.platform == "linux" and threading.active_count() == 1 and _job is None
+    is_safe = sys.platform == "linux" and threading.active_count() == 1 and _job is None
+    return is_safe and not is_memory_tight()  # a pool hangs if its own threads cannot start
 
 
 def _workers() -> int:
