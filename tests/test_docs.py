@@ -65,6 +65,10 @@ def test_the_examples_work(project, capsys):
     (program,) = examples("commands.md", "python")
     exec(program.replace("path/to/project", project.root.as_posix()))
     assert capsys.readouterr().out.startswith("1 proposed `pytest` is not on the PATH")
+    project.run("apply", "1")
+    written = project.snapshot()
+    exec(program.replace("path/to/project", project.root.as_posix()))
+    assert project.snapshot() == written
 
 
 def test_links_between_pages_lead_somewhere():

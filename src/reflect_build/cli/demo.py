@@ -1,7 +1,6 @@
 """A scratch project holding the packaged example."""
 
 import shutil
-import subprocess
 import tempfile
 from pathlib import Path
 
@@ -13,6 +12,7 @@ from reflect_build.records.hypotheses import Simulation
 from reflect_build.records.problems import ReflectError
 from reflect_build.settings.resolve import Settings, load_settings
 from reflect_build.system.bundled import bundled
+from reflect_build.system.git import run_git
 
 _AUTHOR = ("-c", "user.name=reflect-build demo", "-c", "user.email=demo@example.invalid")
 # Dated before the example's hypotheses, so that git can say what the wiki held at the time.
@@ -53,9 +53,6 @@ def example_project(folder: str | None, out: str | None, *, offline: bool) -> Se
 
 def _commit_all(root: Path) -> None:
     for command in (("init",), ("add", "--force", "."), ("commit", *_FIRST_COMMIT)):
-        try:
-            git = ["git", "-C", str(root), *_AUTHOR, *_NO_PROMPTS, *command]
-            subprocess.run(git, check=True, capture_output=True)
-        except (OSError, subprocess.CalledProcessError) as error:
+        if run_git(root, *_AUTHOR, *_NO_PROMPTS, *command).returncode:
             cause = f"`git {command[0]}` failed, and the demo needs a repository"
-            raise ReflectError(cause, "Check that git is installed.", root) from error
+            raise ReflectError(cause, "Check that git is installed.", root)

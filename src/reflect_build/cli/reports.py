@@ -12,8 +12,10 @@ from reflect_build.cli.listings import spending
 from reflect_build.cli.output import Output
 from reflect_build.cli.preview import facts, how_close, whence
 from reflect_build.jobs.explaining import Said
+from reflect_build.jobs.writing import review_command
 from reflect_build.records.figures import dollars, duration, local_time
 from reflect_build.records.findings import Applied, Candidate
+from reflect_build.records.problems import ReflectError
 from reflect_build.records.session import Session
 from reflect_build.settings.resolve import Settings
 from reflect_build.text.plain import count_of, one_line, shorten
@@ -107,10 +109,8 @@ def show_applied(applied: Applied, settings: Settings, output: Output) -> None:
         output.say("Passed over, and will not be proposed again (`apply N` still writes one):")
     for candidate in applied.passed_over:
         output.paragraph(shorten(candidate.claim, 75), f"{candidate.n:>2} ")
-    if applied.commit:
-        output.say(f"Committed as {applied.commit}.")
-    elif applied.written:
-        output.say("Review it with `git status` and `git diff`; `reflect-build undo` reverses it.")
+    if applied.commit or applied.commit_failure or applied.written:
+        _show_standing(applied, settings, output)
     elif not applied.already_there:
         output.say("The wiki is unchanged.")
     if applied.next_steps:
@@ -132,8 +132,21 @@ def show_added(item: Candidate, applied: Applied, settings: Settings, output: Ou
         output.paragraph(f"Note: {how_close(item.dedup)} {passage}")
     if item.route.edit == "close":
         output.paragraph(f"It closed the known issue {item.issue}")
-    done = f"Committed as {applied.commit}." if applied.commit else ""
-    output.say(done or "`reflect-build undo` reverses it.")
+    _show_standing(applied, settings, output)
+
+
+def _show_standing(applied: Applied, settings: Settings, output: Output) -> None:
+    """Where the write stands with git."""
+    if applied.commit:
+        output.say(f"Committed as {applied.commit}.")
+        return
+    if applied.commit_failure:
+        advice = "The write stands: commit it by hand, or run `reflect-build undo`."
+        output.failure = ReflectError(applied.commit_failure, advice, settings.root)
+    pages = [file for file in applied.files if not file.is_relative_to(settings.state.parent)]
+    if command := review_command(pages):
+        output.say(f"Review it with `{command}`")
+    output.say("`reflect-build undo` reverses it.")
 
 
 def show_why(candidate: Candidate, exchange: Sequence[Said], output: Output) -> None:

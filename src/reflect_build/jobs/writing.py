@@ -6,12 +6,13 @@ from reflect_build.records.findings import Applied, Plan
 from reflect_build.records.problems import Diagnostic
 from reflect_build.settings.resolve import Settings
 from reflect_build.sweep.review.approval import apply_rulings, diff_of, rulings_of
+from reflect_build.sweep.review.commit import follow_undo, review_command
 from reflect_build.sweep.review.next_steps import queue_ideas
 from reflect_build.sweep.review.selection import Answer
 from reflect_build.sweep.review.standing import standing_approval
 from reflect_build.wiki.writing.writer import Change, open_writer
 
-__all__ = ["apply", "apply_unasked", "diff_of", "undo"]
+__all__ = ["apply", "apply_unasked", "diff_of", "review_command", "undo"]
 
 
 class Undone(NamedTuple):
@@ -42,4 +43,5 @@ def apply_unasked(settings: Settings, plan: Plan, *, commit: bool) -> Applied:
 
 def undo(settings: Settings) -> Undone:
     with open_writer(settings) as writer:
-        return Undone(writer.undo(), writer.problems)
+        changes = writer.undo()
+        return Undone(changes, [*writer.problems, *follow_undo(changes)])

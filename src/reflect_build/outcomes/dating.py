@@ -5,11 +5,14 @@ from datetime import UTC, datetime, timedelta
 from typing import NamedTuple
 
 from reflect_build.records import clock
-from reflect_build.system.git import first_committed, line_last_changed, versions_of
+from reflect_build.system.git import Authored, first_committed, line_last_changed, versions_of
 from reflect_build.wiki.entries.register import Issue, read_issues
 from reflect_build.wiki.page import Page
 
 Dated = tuple[datetime, str]  # with what says so
+# Such a date is only the latest that it could be, so nothing may be counted from it.
+SHALLOW = "the start of a shallow clone"
+UNDATED = "this shallow clone cannot say when it was written"
 
 
 class Closing(NamedTuple):
@@ -19,41 +22,49 @@ class Closing(NamedTuple):
 
 def line_written(page: Page, line: int, *, trust_the_page: bool = True) -> Dated:
     modified = _modified(page)
-    if blamed := line_last_changed(page.file, line):
-        return min((blamed, "git"), modified)
-    return _stated(page, "updated", modified) if trust_the_page else modified
+    blamed = line_last_changed(page.file, line)
+    if blamed and not blamed.is_cut_off:
+        return min(_by_git(blamed), modified)
+    latest = _by_git(blamed) if blamed else modified
+    return _stated(page, "updated", latest) if trust_the_page else latest
 
 
 def page_written(page: Page) -> Dated:
     added = first_committed(page.file)
-    return (added, "git") if added else _stated(page, "created", _modified(page))
+    if added and not added.is_cut_off:
+        return _by_git(added)
+    return _stated(page, "created", _by_git(added) if added else _modified(page))
 
 
 def last_closings(register: Page, issues: Iterable[Issue]) -> dict[str, Closing]:
     """By reading old versions: blame sees `## Closed` move up, and not the entry move down."""
     sought = {issue.heading: issue.state for issue in issues}
     found = {name: Closing(_modified(register)) for name, now in sought.items() if now == "closed"}
-    for at, text in versions_of(register.file) if sought else ():
+    for authored, text in versions_of(register.file) if sought else ():
         earlier = Page(register.file, register.name, [])
         earlier.text = text
         states = {issue.heading: issue.state for issue in read_issues(earlier)}
         for heading in tuple(sought):
             if states.get(heading) == "closed":
-                found[heading] = Closing((at, "git"))
+                found[heading] = Closing(_by_git(authored))
             elif heading not in states:
                 del sought[heading]
             elif heading in found:
-                found[heading] = Closing(found[heading].dated, at)
+                found[heading] = Closing(found[heading].dated, authored.at)
                 del sought[heading]
         if not sought:
             break
     return found
 
 
-def _stated(page: Page, field: str, modified: Dated) -> Dated:
+def _by_git(authored: Authored) -> Dated:
+    return authored.at, SHALLOW if authored.is_cut_off else "git"
+
+
+def _stated(page: Page, field: str, latest: Dated) -> Dated:
     """A date alone counts from the end of its day."""
     stated = clock.parse_time(page.field(field) or page.field("created"))
-    return min((stated + timedelta(days=1), "its front matter"), modified) if stated else modified
+    return min((stated + timedelta(days=1), "its front matter"), latest) if stated else latest
 
 
 def _modified(page: Page) -> Dated:

@@ -6,7 +6,15 @@ from datetime import datetime, timedelta
 
 from msgspec.structs import replace
 
-from reflect_build.outcomes.dating import Closing, Dated, last_closings, line_written, page_written
+from reflect_build.outcomes.dating import (
+    SHALLOW,
+    UNDATED,
+    Closing,
+    Dated,
+    last_closings,
+    line_written,
+    page_written,
+)
 from reflect_build.records import clock
 from reflect_build.records.fixes import Fix
 from reflect_build.records.problems import Diagnostic
@@ -52,6 +60,10 @@ def fixes_in(
         _of_issue(fix, issue, closings.get(issue.heading), is_dated) if issue else fix
         for fix, issue, is_dated in watched
     ]
+    for fix in (fix for fix in fixes if fix.dated_by == SHALLOW):
+        message = f"signature skipped: {UNDATED}. Run `git fetch --unshallow`."
+        problems.append(Diagnostic(str(pages[fix.page].file), fix.line, message))
+    fixes = [fix for fix in fixes if fix.dated_by != SHALLOW]
     fixes.sort(key=lambda fix: fix.since)
     return list({_identity(fix): fix for fix in fixes}.values())
 
@@ -96,7 +108,9 @@ def _of_issue(fix: Fix, issue: Issue, closing: Closing | None, is_dated: bool) -
     if issue.state == "open":  # its closing note is the one before its last return
         notes = notes[: max((n for n, note in enumerate(notes) if _is_a_return(note)), default=0)]
     dated = _noted(notes[-1]) if notes and not _is_a_return(notes[-1]) else None
-    if closing:
+    if closing and closing.dated[1] == SHALLOW:
+        dated = dated or closing.dated
+    elif closing:
         # A note that the issue stayed open after is not what closed it.
         is_stale = dated and closing.last_seen_open and dated[0] < closing.last_seen_open
         dated = min(closing.dated, dated) if dated and not is_stale else closing.dated

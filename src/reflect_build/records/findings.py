@@ -271,3 +271,4 @@ class Applied(Struct, frozen=True):
     commit: str | None
     diagnostics: tuple[Diagnostic, ...]
     passed_over: tuple[Candidate, ...] = ()
+    commit_failure: str = ""  # why a write that stands was not committed

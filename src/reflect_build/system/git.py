@@ -7,6 +7,7 @@ from collections.abc import Iterable, Iterator
 from datetime import UTC, datetime
 from pathlib import Path
 from subprocess import PIPE
+from typing import NamedTuple
 
 from reflect_build.records.problems import reason_of
 
@@ -54,27 +55,52 @@ def literal(file: Path | str) -> str:
     return f":(literal){file}"
 
 
-def line_last_changed(file: Path, line: int) -> datetime | None:
+class Authored(NamedTuple):
+    at: datetime
+    is_cut_off: bool  # a shallow clone begins here, and credits this commit with all before it
+
+
+def _authored(time: str, commit: str, cut_off: list[str]) -> Authored:
+    return Authored(datetime.fromtimestamp(int(time), UTC), commit in cut_off)
+
+
+def _shallow_commits(folder: Path) -> list[str]:
+    listing = git_output(folder, "rev-parse", "--git-path", "shallow").rstrip("\n")
+    try:
+        return (folder / listing).read_text("ascii", "replace").split()
+    except OSError:
+        return []
+
+
+def line_last_changed(file: Path, line: int) -> Authored | None:
     """None if git does not track the file. An uncommitted line changed just now."""
     options = ("--porcelain", "-w", "-M", f"-L{line},{line}")
     blame = git_output(file.parent, "blame", *options, "--", file.name)
     authored = re.search(r"(?m)^author-time (\d{1,10})$", blame)
-    return datetime.fromtimestamp(int(authored[1]), UTC) if authored else None
+    if not authored:
+        return None
+    return _authored(authored[1], blame.split()[0], _shallow_commits(file.parent))
 
 
-def first_committed(file: Path) -> datetime | None:
+def first_committed(file: Path) -> Authored | None:
     """Through renames. Git would also follow a page back to the one that it was copied from."""
-    options = ("--follow", "--name-status", "--format=%at")
+    options = ("--follow", "--name-status", "--format=%at %H")
     log = git_output(file.parent, "log", *options, "--", literal(file.name))
-    changes = re.findall(r"(?m)^(\d{1,10})\n\n([A-Z])", log)
-    added = next((time for time, how in changes if how in "AC"), changes and changes[-1][0])
-    return datetime.fromtimestamp(int(added), UTC) if added else None
+    changes = re.findall(r"(?m)^(\d{1,10}) (\w+)\n\n([A-Z])", log)
+    if not changes:
+        return None
+    time, commit, _ = next((change for change in changes if change[2] in "AC"), changes[-1])
+    return _authored(time, commit, _shallow_commits(file.parent))
 
 
-def versions_of(file: Path) -> Iterator[tuple[datetime, str]]:
+def versions_of(file: Path) -> Iterator[tuple[Authored, str]]:
     """Its committed texts, newest first. Each is fetched only when it is reached."""
+    cut_off = _shallow_commits(file.parent)
     for at, commit in commits_touching(file.parent, literal(file.name)):
-        yield at, git_output(file.parent, "show", f"{commit}:./{file.name}")
+        yield (
+            Authored(at, commit in cut_off),
+            git_output(file.parent, "show", f"{commit}:./{file.name}"),
+        )
 
 
 def commits_touching(folder: Path, files: str = ".") -> list[tuple[datetime, str]]:

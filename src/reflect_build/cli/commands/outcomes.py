@@ -8,6 +8,7 @@ from reflect_build.cli.output import Output
 from reflect_build.jobs.consulting import consultant_for
 from reflect_build.outcomes.analysis import Outcomes
 from reflect_build.outcomes.attaching import attach, find_target, suggestions
+from reflect_build.outcomes.dating import SHALLOW, UNDATED
 from reflect_build.outcomes.gathering import gather, session_marks, under_the_wiki
 from reflect_build.outcomes.predictions import find_hypothesis
 from reflect_build.outcomes.recurrence.fixes import judge_fix
@@ -130,6 +131,8 @@ def prevents(
     target = find_target(settings, place)
     if written is not None:
         target = target._replace(since=parse_since(written, clock.now()), dated_by="you")
+    elif target.dated_by == SHALLOW:
+        raise ReflectError(UNDATED, "Pass --since, or run `git fetch --unshallow`.", place)
     sessions = under_the_wiki(session_marks(building.read(settings, output), settings), settings)
     offered = suggestions(target, sessions)
     if signature is None:

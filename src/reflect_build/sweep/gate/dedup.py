@@ -7,7 +7,7 @@ from functools import cached_property
 from msgspec.structs import replace
 
 from reflect_build.llm.embedder import Embedder
-from reflect_build.outcomes.dating import line_written
+from reflect_build.outcomes.dating import SHALLOW, line_written
 from reflect_build.records import clock
 from reflect_build.records.findings import (
     OFFERED,
@@ -105,7 +105,9 @@ class Prober:
             return None  # an open issue is expected to recur until it is fixed
         page = self._pages[hit.page]
         is_ours = any(finding.page == hit.page for finding in self._written)
-        since, _ = line_written(page, hit.line, trust_the_page=not is_ours)
+        since, dated_by = line_written(page, hit.line, trust_the_page=not is_ours)
+        if dated_by == SHALLOW:
+            return None
         news = self.news_since(candidate, since)
         return since if any(_could_fail(page, evidence) for evidence in news) else None
 

@@ -10,7 +10,7 @@ from reflect_build.records.problems import ReflectError
 from reflect_build.settings.resolve import Settings
 from reflect_build.sweep.gate.admission import evidence_hash
 from reflect_build.sweep.gate.rank import CUT
-from reflect_build.sweep.review.commit import check_committable, commit_files
+from reflect_build.sweep.review.commit import Committed, write_and_commit
 from reflect_build.sweep.review.decisions import FORMAT, Decision, Decisions, Review
 from reflect_build.sweep.review.next_steps import next_step, next_steps
 from reflect_build.sweep.review.plans import content_hash
@@ -64,13 +64,11 @@ def apply_rulings(
         if lines:
             changes.append(decisions.with_added(lines))
         files = tuple(change.path for change in changes)
+        committed = Committed()
         if changes and commit:
-            check_committable(settings.root, files)
-        if changes:
+            committed = write_and_commit(settings, writer, changes, stamp, fresh)
+        elif changes:
             writer.commit(changes, stamp)
-        committed = (
-            commit_files(settings.root, files, fresh, plan.run) if changes and commit else None
-        )
     deferred = (plan.numbered[n] for n, ruling in ruled.items() if ruling == "deferred")
     return Applied(
         written=tuple(fresh),
@@ -80,7 +78,8 @@ def apply_rulings(
         rulings=dict(sorted(ruled.items())),
         next_steps=tuple(next_steps(fresh, deferred)),
         files=files,
-        commit=committed,
+        commit=committed.name,
+        commit_failure=committed.failure,
         diagnostics=tuple(writer.problems),
         passed_over=tuple(passed),
     )

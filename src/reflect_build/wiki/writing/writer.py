@@ -15,6 +15,7 @@ import msgspec
 from reflect_build.records.clock import Stamp
 from reflect_build.records.problems import Diagnostic, ReflectError, reason_of
 from reflect_build.settings.resolve import Settings
+from reflect_build.system.checkouts import checkout_of
 from reflect_build.system.disk import (
     TEMPORARY_PREFIX,
     private_folder,
@@ -28,6 +29,8 @@ from reflect_build.wiki.writing.journal import (
     FORMAT,
     FileRecord,
     Journal,
+    as_checked_out,
+    as_reformatted,
     checksum_of,
     read_journal,
 )
@@ -116,6 +119,7 @@ class Writer:
         """Make every change, or none."""
         files = tuple(FileRecord(self._name(c.path), c.before, c.after) for c in changes)
         missing = {folder for c in changes for folder in c.path.parents if not folder.exists()}
+        branch, during = self._git_state()
         journal = Journal(
             format=FORMAT,
             run=stamp.run,
@@ -123,6 +127,8 @@ class Writer:
             files=files,
             new_folders=tuple(map(self._name, sorted(missing))),
             checksum=checksum_of(files),
+            branch=branch,
+            during=during,
         )
         for record in files:
             self._expect(self._path(record.path), record.before)
@@ -147,6 +153,14 @@ class Writer:
             for old in self._undoable()[:-UNDO_DEPTH]:
                 old.unlink()
 
+    def accept_reformatting(self) -> None:
+        """Just after a commit's hooks have run, so that the last write can still be undone."""
+        with contextlib.suppress(OSError, ReflectError):  # then `undo` says that it has changed
+            journal = read_journal(record := self._undoable()[-1])
+            files = tuple(as_reformatted(file, self._now(file)) for file in journal.files)
+            if files != journal.files:
+                replace_file(record, msgspec.json.encode(journal.with_files(files)), durable=True)
+
     def _replace_all(self, changes: Sequence[Change]) -> None:
         """All are staged before any is renamed, so a full disk leaves nothing to restore."""
         with contextlib.ExitStack() as stack:
@@ -169,24 +183,56 @@ class Writer:
         # The last write, or its undo, was cut short and is now reversed. One more would be two.
         if self._recovered:
             return self._changes_in(self._recovered)
-        if not (writes := self._undoable()):
-            raise ReflectError("there is no write to undo", "Older changes are in git's history.")
-        journal = read_journal(writes[-1])
+        record, journal = self._last_write_here()
         changes = self._changes_in(journal)
         for change in changes:
             if read_if_present(change.path) not in (change.after, change.before):
                 advice = "Nothing was undone. Remove the finding by hand, or with git."
                 raise ReflectError("has changed since it was written", advice, change.path)
         with _writing(self._journal):
-            writes[-1].replace(self._journal)
+            if journal != read_journal(record):  # recovery must see the same line endings
+                replace_file(record, msgspec.json.encode(journal), durable=True)
+            record.replace(self._journal)
         sync_folder(self._settings.state)
         try:
             _rehearse_undo(changes)
         except ReflectError:
-            self._journal.replace(writes[-1])
+            self._journal.replace(record)
             raise
         self._roll_back(journal)
         return changes
+
+    def _last_write_here(self) -> tuple[Path, Journal]:
+        """One that is stashed or on another branch keeps its record, and stops `undo` once."""
+        branch, during = self._git_state()
+        for record in reversed(self._undoable()):
+            journal = read_journal(record)
+            if during and during != journal.during:  # aborting it would bring the write back
+                advice = "Nothing was undone. Finish or abort that first."
+                raise ReflectError(f"{during} is under way", advice, self._settings.root)
+            files = [(as_checked_out(f, now := self._now(f)), now) for f in journal.files]
+            is_elsewhere = journal.branch not in ("", branch)
+            is_whole = all(now == file.after for file, now in files)
+            if is_whole or not (is_elsewhere or all(now == file.before for file, now in files)):
+                return record, journal.with_files(file for file, _ in files)
+            if not journal.passed_over:
+                with _writing(record):
+                    passed = msgspec.structs.replace(journal, passed_over=True)
+                    replace_file(record, msgspec.json.encode(passed), durable=True)
+                where = f"on the branch {journal.branch}" if is_elsewhere else "once it is back"
+                raise ReflectError(
+                    f"the last write, by {journal.run}, is not in the files as they are now",
+                    f"Nothing was undone. Undo it {where}; here, another `undo` goes past it.",
+                )
+        raise ReflectError("there is no write to undo", "Older changes are in git's history.")
+
+    def _git_state(self) -> tuple[str, str]:
+        """The branch of the wiki's repository, and what is under way in it."""
+        checkout = checkout_of(self._settings.wiki)
+        return (checkout.branch, checkout.under_way) if checkout else ("", "")
+
+    def _now(self, record: FileRecord) -> bytes | None:
+        return read_if_present(self._path(record.path))
 
     def _changes_in(self, journal: Journal) -> list[Change]:
         return [Change(self._path(file.path), file.before, file.after) for file in journal.files]
