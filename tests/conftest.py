@@ -20,7 +20,7 @@ SHARED = REPOSITORY.parent / "shared"
 REAL_ENVIRONMENT = dict(os.environ)
 _NEVER_INHERITED = (
     *("ANTHROPIC_", "OPENAI_", "GOOGLE_", "GEMINI_API", "CODEX_API", "OPENCODE", "CLAUDE_CODE"),
-    *("REFLECT_", "CODEX_SANDBOX", "SOURCE_DATE_EPOCH"),
+    *("GIT_AUTHOR_", "REFLECT_", "CODEX_SANDBOX", "SOURCE_DATE_EPOCH"),
 )
 
 # The model's cache is the one thing that tests share with the machine.
@@ -137,8 +137,11 @@ class Project:
         return (self.wiki / name).read_text(encoding="utf-8")
 
     def snapshot(self):
-        files = (*self.wiki.rglob("*"), self.root / ".reflect/decisions.jsonl")
+        files = (*self.wiki.rglob("*"), *self.root.glob(".reflect/**/*.jsonl"))
         return {path: path.is_file() and path.read_bytes() for path in files if path.exists()}
+
+    def decisions(self):
+        return "".join(p.read_text() for p in sorted(self.root.glob(".reflect/decisions/*")))
 
     def run(self, *arguments, status=0, stdin=None):
         arguments = [*map(str, arguments), "--root", str(self.root)]

@@ -130,8 +130,9 @@ def test_yes_writes_only_within_its_bounds(project, standing):
     )
     assert report.count("waits for you") == len(waiting)
     project.git("add", "--all")
-    assert project.git("diff", "--cached", "--name-only").splitlines() == [
-        ".reflect/decisions.jsonl",
+    answer, *pages = project.git("diff", "--cached", "--name-only").splitlines()
+    assert answer.startswith(".reflect/decisions/")
+    assert pages == [
         "wiki/concepts/Invoices Are Archived Quarterly.md",
         "wiki/index.md",
         "wiki/log.md",
@@ -165,8 +166,9 @@ def test_commit_takes_just_our_files(project):
     assert "index.md: has uncommitted" in project.run("apply", "1", "--commit", status=1).stderr
     project.git("checkout", "wiki/index.md")
     project.run("apply", "1", "--commit")
-    assert project.git("show", "--name-only", "--format=").splitlines() == [
-        ".reflect/decisions.jsonl",
+    answer, *pages = project.git("show", "--name-only", "--format=").splitlines()
+    assert answer.startswith(".reflect/decisions/")
+    assert pages == [
         "wiki/index.md",
         "wiki/log.md",
         f"wiki/{candidate['destination']}",

@@ -117,7 +117,7 @@ def test_an_answer_by_id_decides_only_those_items(project):
     assert project.json("apply", first)["rulings"] == [{"n": 1, "ruling": "approved"}]
     project.run("apply", "strike", second.upper())
     assert not (project.wiki / "developments").exists()
-    assert '"review"' not in (project.root / ".reflect/decisions.jsonl").read_text()
+    assert '"review"' not in project.decisions()
     project.run("apply", defect)
     assert project.json("sweep")["horizon"] == []
 

@@ -45,7 +45,7 @@ def test_a_note_leaves_the_plan_and_its_sessions_waiting(project):
     project.offer({"kind": "defect", "claim": "The deploy script skips the last host."}, OTHER)
     project.run("add", "The formatter hook mangles tabs.", "--kind", "defect")
     assert "deploy" not in project.read(REGISTER)
-    assert '"review"' not in (project.root / ".reflect/decisions.jsonl").read_text()
+    assert '"review"' not in project.decisions()
     assert len(project.json("apply", "all")["written"]) == 2
     project.run("check")
 

@@ -29,8 +29,9 @@ def test_a_first_approval_makes_a_wiki_and_nothing_private_shows_in_git(project)
     assert project.git("status", "--porcelain") == ""
     project.run("apply", "1")
     project.git("add", "--all")
-    assert project.git("diff", "--cached", "--name-only").splitlines() == [
-        ".reflect/decisions.jsonl",
+    answer, *pages = project.git("diff", "--cached", "--name-only").splitlines()
+    assert answer.startswith(".reflect/decisions/000001-run-")
+    assert pages == [
         "wiki/index.md",
         "wiki/log.md",
         f"wiki/{candidate['destination']}",
@@ -148,7 +149,7 @@ def test_a_struck_finding_does_not_return_and_is_kept_only_as_a_hash(project, an
     project.offer(PNPM, UTC)
     project.run("apply", answer)
     assert statuses(project.offer(PNPM, UTC))[UTC] == "discarded"
-    assert "timestamps" not in (project.root / ".reflect/decisions.jsonl").read_text().lower()
+    assert "timestamps" not in project.decisions().lower()
 
 
 def test_undo_reverses_each_write_in_turn(project):

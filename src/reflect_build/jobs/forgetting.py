@@ -9,6 +9,7 @@ from reflect_build.records.problems import ReflectError, reason_of
 from reflect_build.sessions.history import History
 from reflect_build.sessions.library import one_id
 from reflect_build.settings.resolve import Settings, load_settings
+from reflect_build.sweep.review.decisions import forget_reviews
 from reflect_build.sweep.review.plans import forget_plans
 from reflect_build.sweep.review.wordings import forget_wordings
 from reflect_build.system.unchanged import stamp_of
@@ -33,6 +34,7 @@ def forget(settings: Settings, prefixes: Iterable[str]) -> dict[str, bool]:
             forget_plans(project, ids)
             forget_wordings(project, ids)
             clear(project.cache)
+        forget_reviews(settings, ids)
         # Last, so that after a failure the same command can be given again.
         for file in (file for i in ids for file in files.get(i, ())):
             file.unlink()

@@ -37,7 +37,7 @@ def retract(settings: Settings, which: str, reason: str = "") -> Retracted:
     with open_writer(settings) as writer:
         wiki, stamp = Wiki.of(settings), Stamp.fresh()
         finding = _one_finding(which, wiki, settings)
-        edits, decisions = Edits(wiki, stamp), Decisions(settings.decisions)
+        edits, decisions = Edits(wiki, stamp), Decisions(settings)
         retraction = Retraction(finding, wiki, edits, stamp, _as_written(finding, wiki, writer))
         retraction.carry_out(one_line(redact(reason)))
         claim, approval = unescaped(finding.claim), decisions.about(finding.id)
@@ -55,8 +55,9 @@ def retract(settings: Settings, which: str, reason: str = "") -> Retracted:
         if quotes := tuple((each.session, each.line, each.quote) for each in finding.sources):
             wording = Wording(id=finding.id, claim=claim, proposed_as=claim, quotes=quotes)
             keep_wording(settings, wording, replacing=False)
-        changes = [*edits.changes, decisions.with_added([strike])]
+        changes = [*edits.changes, decisions.with_added([strike], stamp.run)]
         writer.commit(changes, stamp)
+        writer.problems += decisions.keep_own_copy(changes[-1])
         return Retracted(finding, claim, changes, [*writer.problems, *retraction.problems])
 
 

@@ -89,11 +89,17 @@ def parse_stamp(text: str) -> datetime | None:
     return local if local and local.astimezone().tzname() == parts[2] else None
 
 
+class Author(Struct, frozen=True):
+    name: str
+    key: str  # a hash of the address, since two people may share a name and one may respell theirs
+
+
 class Stamp(Struct, frozen=True):
     """When a write happened, and which run made it."""
 
     at: datetime
     run: str
+    by: Author | None = None
 
     @classmethod
     def fresh(cls) -> "Stamp":

@@ -70,7 +70,17 @@ class Settings(Struct, frozen=True, kw_only=True):
 
     @property
     def decisions(self) -> Path:
+        """The first release's one file, which is read but never added to."""
         return self.root / ".reflect" / "decisions.jsonl"
+
+    @property
+    def decisions_folder(self) -> Path:
+        return self.root / ".reflect" / "decisions"
+
+    @property
+    def own_decisions(self) -> Path:
+        """This person's copies, in a folder for each repository."""
+        return self.history.parent / "decisions"
 
     @property
     def state(self) -> Path:
@@ -118,8 +128,8 @@ def load_settings(
     shared = read_settings_file(project / PROJECT_FILE, ProjectFile)
     own_file = _user_folder("config") / "settings.toml"
     own = read_settings_file(own_file, UserFile)
-    for private in (".reflect", ".reflect/state", ".reflect/cache", ".reflect/decisions.jsonl"):
-        _inside(project, private, "Replace the link with a real folder or file.")
+    for private in ("", "state", "cache", "decisions", "decisions.jsonl"):
+        _inside(project, f".reflect/{private}", "Replace the link with a real folder or file.")
     is_for_an_api = "model" in (reflector or own.reflector, critic or own.critic)
     chosen_agent = _agent(agent, None if is_for_an_api else model, own.agent)
     # Consent is to one agent, and so to one provider.

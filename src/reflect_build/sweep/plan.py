@@ -43,7 +43,7 @@ def make_plan(
     panel: Panel,
 ) -> Plan:
     problems = [*library.diagnostics, *recover(settings)]
-    stamp, decisions = Stamp.fresh(), Decisions(settings.decisions)
+    stamp, decisions = Stamp.fresh(), Decisions(settings)
     for note in span.notes if request.full else ():
         embedder.announce(note)  # the cost comes before the reading
     drafts, horizon, about_reading = reflected_on(span, panel, settings)

@@ -29,9 +29,9 @@ class SweepRequest(Struct, frozen=True, kw_only=True):
 
 
 def span_of(settings: Settings, library: Library, request: SweepRequest) -> Span:
-    decisions = Decisions(settings.decisions)
+    decisions = Decisions(settings)
     waiting, notes = sessions_to_sweep(library, settings, decisions, clock.now())
-    reviewed = {} if is_named(settings) else decisions.reviewed
+    reviewed = {} if is_named(settings) else {n: decisions.reviewed(n) for n in waiting.by_id}
     if request.nonce is None:
         return by_file(waiting)._replace(notes=notes, reviewed=reviewed)
     # With no match, the agent's own session is most likely the latest, reviewed or not.

@@ -26,7 +26,7 @@ def sessions_to_sweep(
     sessions = sessions.where(lambda card: card.last_line)
     cutoff = now - timedelta(days=RECENT_DAYS)
     recent = sessions.where(lambda card: (card.ended or now) >= cutoff)
-    waiting = recent.where(lambda card: decisions.reviewed.get(card.id, 0) < card.last_line)
+    waiting = recent.where(lambda card: decisions.reviewed(card.id) < card.last_line)
     left_out = [
         f"{count_of(count, 'session')} {why}"
         for count, why in (

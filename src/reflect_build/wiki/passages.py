@@ -18,7 +18,7 @@ _INVERTS = re.compile(
 _STOCK = re.compile(
     rf"{SETTING_OPENS} (?:in the session|when the hypothesis) “"
     r"|Logged(?: on [\d-]{10})? by the run |(?:Written|Clock): \d|Run: run-"
-    r"|Evidence: (?:owner|agent|tool|log)\b|Where observed: |Sources used: "
+    r"|Evidence: (?:owner|agent|tool|log)\b|Where observed: |Sources used: |Personal to: "
     r"|Recommended: .* This matters |Against that, .* Both stand until one is settled"
     r"|“.*” came up again, though |The \S+ steps of every task\. Each was"
     r"|(?:No earlier page: this rests on the evidence above\.|Not yet stated\."

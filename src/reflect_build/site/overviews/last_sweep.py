@@ -24,7 +24,7 @@ class LastSweep(Struct, frozen=True):
 
 def last_sweep(settings: Settings, in_the_wiki: Container[str]) -> LastSweep | None:
     try:
-        plan, decisions = load_plan(settings), Decisions(settings.decisions)
+        plan, decisions = load_plan(settings), Decisions(settings)
     except ReflectError:
         return None  # there is nothing that `apply` could write, and it will say why
     answers: dict[str, str] = {}

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from functools import partial
 
 from msgspec.structs import replace
 
@@ -123,12 +124,15 @@ class Gate:
         return replace(candidate, hypothesis=hunch, prevents=draft.prevents or prevents)
 
     def _ruled(self, candidate: Candidate) -> Candidate:
-        decision = self._decisions.about(candidate.id, evidence_hash(candidate))
+        about = partial(self._decisions.about, is_personal=self._assessor.is_personal(candidate))
+        decision = about(candidate.id, evidence_hash(candidate))
+        if (plain := fingerprint(candidate.claim)) in candidate.twins:
+            decision = decision or about(plain)  # from before a teammate's page took that id
         if decision is None or candidate.discard:
             return candidate
         when = decision.at.date().isoformat()
         if decision.ruling == "struck":
-            return discarded(candidate, "struck earlier", f"you struck it on {when}")
+            return discarded(candidate, "struck earlier", decision.who_struck_it)
         if decision.ruling == "passed" and candidate.origin != OFFERED:
             return replace(
                 candidate, status="seen", advice=None, reason=f"you passed over it on {when}"

@@ -2,18 +2,20 @@
 
 from msgspec.structs import replace
 
-from reflect_build.records.clock import Stamp
+from reflect_build.records.clock import Author, Stamp
 from reflect_build.records.findings import (
     USAGE,
     Advice,
     Candidate,
     Dedup,
+    Route,
 )
 from reflect_build.sweep.gate.dedup import Prober
 from reflect_build.sweep.gate.grade import advise, grade
 from reflect_build.sweep.gate.route import HANDOFF, route
 from reflect_build.text.plain import fingerprint
 from reflect_build.wiki.rules import rule_addition
+from reflect_build.wiki.syntax.escape import title_case_name
 
 
 class Assessor:
@@ -37,7 +39,7 @@ class Assessor:
         )
         sources = tuple(dict.fromkeys(name for name in (*named, *read) if name in wiki.pages))
         candidate = replace(candidate, sources=sources, issue=self._issue_touched(candidate))
-        way = route(candidate, wiki)
+        candidate, way = self._apart_from_teammates(candidate, route(candidate, wiki))
         if way.edit == "rule":
             way = replace(
                 way, added_bytes=len(rule_addition(candidate.claim, self._stamp).encode())
@@ -52,6 +54,24 @@ class Assessor:
             return candidate
         advice, reason = advise(candidate)
         return replace(candidate, advice=advice, reason=reason)
+
+    def is_personal(self, candidate: Candidate) -> bool:
+        return self._prober.is_personal(candidate)
+
+    def _apart_from_teammates(self, candidate: Candidate, way: Route) -> tuple[Candidate, Route]:
+        """The same preference as a teammate's has an id and a page of its own."""
+        theirs, wiki = self._prober.teammates, self._prober.wiki
+        me = self._prober.author or Author("another", "")
+        if any(finding.id == candidate.id for finding in theirs):
+            own_id = fingerprint(f"{me.key}: {candidate.id}")
+            candidate = replace(candidate, id=own_id, twins=(candidate.id, *candidate.twins))
+        taken = {finding.page for finding in theirs} if way.page_type == "user" else set()
+        if way.destination in taken:
+            stem = way.destination.removesuffix(".md")
+            names = (f"{stem} ({title_case_name(me.name)}).md", f"{stem} ({me.key}).md")
+            page = wiki.spelling(names[wiki.spelling(names[0]) in taken])
+            way = replace(way, destination=page, edit="append" if page in wiki.pages else "create")
+        return candidate, way
 
     def _probed(self, candidate: Candidate, judged: Dedup | None) -> Candidate:
         known = candidate.dedup

@@ -24,11 +24,12 @@ from reflect_build.sessions.project import Project
 from reflect_build.settings.resolve import Settings
 from reflect_build.sweep.gate.merge import is_one_remark
 from reflect_build.sweep.gate.retrieval import Found, Retriever
+from reflect_build.system.identity import git_author
 from reflect_build.text.compare import relation
 from reflect_build.text.polarity import disagree
 from reflect_build.text.words import overlap, sentences_in
 from reflect_build.wiki.docs import docs_of
-from reflect_build.wiki.entries.provenance import Written, written_findings
+from reflect_build.wiki.entries.provenance import Written, is_personal, written_findings
 from reflect_build.wiki.entries.register import Issue, has_both_sections, read_issues
 from reflect_build.wiki.outside import Outside, real
 from reflect_build.wiki.own_files import own_files
@@ -36,8 +37,10 @@ from reflect_build.wiki.page import Page
 from reflect_build.wiki.rules import with_rule_files
 from reflect_build.wiki.syntax.markdown import headings, parse
 from reflect_build.wiki.vault import Wiki
+from reflect_build.wiki.writing.removal import unescaped
 
 MOST_HITS = 5
+SAME_WORDS_FROM = 0.9
 DISAGREEMENT_COUNTS_FROM = 0.85
 
 
@@ -48,7 +51,11 @@ class Prober:
         self.wiki = wiki
         self._settings, self._embedder = settings, embedder
         self._installed = {name for name, home in settings.homes.items() if os.path.isdir(home)}  # noqa: PTH112
-        self._written = written_findings(wiki)
+        self.author = git_author(settings.root)
+        findings = written_findings(wiki)
+        # A teammate's preference neither records nor contradicts anything of this person's.
+        self.teammates = [f for f in findings if f.is_personal_to_another(self.author)]
+        self._written = [f for f in findings if not f.is_personal_to_another(self.author)]
         self._register = wiki.spelling(wiki.layout.register)
         self._issues = read_issues(page) if (page := wiki.page(wiki.layout.register)) else []
         self.register_is_sound = page is None or has_both_sections(headings(parse(page.text)))
@@ -93,6 +100,19 @@ class Prober:
             since=since,
             is_certain=verdict != "conflict" or bool(relation(candidate.claim, decisive[0].text)),
         )
+
+    def is_personal(self, candidate: Candidate) -> bool:
+        page = candidate.route.destination if candidate.route else ""
+        return is_personal(candidate.claim, page, self.wiki.layout)
+
+    def _is_a_teammates(self, hit: Hit) -> bool:
+        """Provenance follows its claim, so a line belongs to the next stamp on its page."""
+        theirs = [f.line for f in self.teammates if f.page == hit.page]
+        lines = [*theirs, *(f.line for f in self._written if theirs and f.page == hit.page)]
+        if theirs and not self.wiki.layout.holds("user", hit.page):  # the rest is the team's
+            claims = (unescaped(f.claim) for f in self.teammates if f.page == hit.page)
+            return any(overlap(claim, hit.text) >= SAME_WORDS_FROM for claim in claims)
+        return min((n for n in lines if n >= hit.line), default=max(lines, default=0)) in theirs
 
     def closest(self, candidate: Candidate, most: int) -> list[Hit]:
         """The passages to show to a judge, closest first, whatever the thresholds say."""
@@ -144,7 +164,9 @@ class Prober:
             return [
                 _described(hit, page, agents)
                 for hit, page in pages
-                if str(page.file) not in own and hit.page not in self._catalogues
+                if str(page.file) not in own
+                and hit.page not in self._catalogues
+                and not self._is_a_teammates(hit)
             ]
 
         return Found(*map(described, self._retriever.find(candidate.gist or candidate.claim)))

@@ -54,13 +54,14 @@ def with_kept_wordings(settings: Settings, plan: Plan, embedder: Embedder) -> Pl
             unmatched.remove(item)
     if not matches:
         return plan
-    decisions = Decisions(settings.decisions)
+    decisions = Decisions(settings)
     with closing(Prober(Wiki.of(settings), settings, embedder)) as prober:
         for old, wording in matches:
             twins = tuple(sorted({old.id, *old.twins} - {wording.id}))
             new = replace(old, id=wording.id, twins=twins, as_page=wording.as_page)
-            if (decision := decisions.about(new.id)) and decision.ruling == "struck":
-                new = discarded(old, "struck earlier", f"you struck it on {decision.at.date()}")
+            decision = decisions.about(new.id, is_personal=prober.is_personal(old))
+            if decision and decision.ruling == "struck":
+                new = discarded(old, "struck earlier", decision.who_struck_it)
             elif wording.claim != wording.proposed_as:
                 new = _assessed(_reworded(new, wording.claim), plan, prober)
             elif wording.as_page:

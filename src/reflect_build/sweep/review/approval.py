@@ -39,8 +39,8 @@ def apply_rulings(
     covers_all = is_review and not is_by_id
     _check_wiki(settings, plan)
     with open_writer(settings) as writer:
-        stamp = Stamp(clock.now(), plan.run)
-        decisions = Decisions(settings.decisions)
+        decisions = Decisions(settings)
+        stamp = Stamp(clock.now(), plan.run, decisions.author)
         wiki = Wiki.of(settings)
         on_disk = {finding.id for finding in written_findings(wiki)}
         if covers_all:
@@ -62,13 +62,15 @@ def apply_rulings(
         if sessions:
             lines.append(Review(format=FORMAT, at=stamp.at, run=stamp.run, sessions=sessions))
         if lines:
-            changes.append(decisions.with_added(lines))
+            changes.append(decisions.with_added(lines, plan.run))
         files = tuple(change.path for change in changes)
         committed = Committed()
         if changes and commit:
             committed = write_and_commit(settings, writer, changes, stamp, fresh)
         elif changes:
             writer.commit(changes, stamp)
+        if lines:
+            writer.problems += decisions.keep_own_copy(changes[-1])
     deferred = (plan.numbered[n] for n, ruling in ruled.items() if ruling == "deferred")
     return Applied(
         written=tuple(fresh),
@@ -105,7 +107,7 @@ def _ruled_on(candidate: Candidate, plan: Plan, decisions: Decisions) -> bool:
 
 def rulings_of(settings: Settings, plan: Plan, answer: Answer) -> dict[int, Ruling]:
     """A retracted finding is still in the saved plan, but only naming it brings it back."""
-    retracted = Decisions(settings.decisions).retracted
+    retracted = Decisions(settings).retracted
     return {
         n: ruling
         for n, ruling in (answer.rulings or {}).items()
@@ -115,16 +117,16 @@ def rulings_of(settings: Settings, plan: Plan, answer: Answer) -> dict[int, Ruli
 
 def diff_of(settings: Settings, plan: Plan, answer: Answer) -> str:
     """What an answer would change, as a unified diff."""
-    rulings = rulings_of(settings, plan, answer)
+    rulings, decisions = rulings_of(settings, plan, answer), Decisions(settings)
     if not answer.is_by_id:
-        rulings = _with_preselected(plan, rulings, Decisions(settings.decisions))
+        rulings = _with_preselected(plan, rulings, decisions)
     numbers = [n for n, ruling in rulings.items() if ruling == "approved"]
     _check_wiki(settings, plan)
     wiki = Wiki.of(settings)
     on_disk = {finding.id for finding in written_findings(wiki)}
     fresh = [plan.numbered[n] for n in sorted(numbers) if plan.numbered[n].id not in on_disk]
     lines: list[str] = []
-    for path, before, after in _edits(fresh, wiki, Stamp(clock.now(), plan.run)):
+    for path, before, after in _edits(fresh, wiki, Stamp(clock.now(), plan.run, decisions.author)):
         name = (
             path.relative_to(settings.root) if path.is_relative_to(settings.root) else path
         ).as_posix()
@@ -221,4 +223,4 @@ def _newly_reviewed(
     waiting |= crowded_out - _sessions(plan.with_status("proposed"))
     marks = {h.session: 0 if h.session in waiting else h.last_line for h in plan.horizon}
     touched = {h.session for h in plan.horizon if h.last_line} | waiting
-    return {s: n for s, n in marks.items() if s in touched and decisions.reviewed.get(s, 0) != n}
+    return {s: n for s, n in marks.items() if s in touched and decisions.reviewed(s) != n}

@@ -6,20 +6,31 @@ from itertools import pairwise
 from pathlib import PurePath
 
 from msgspec import Struct
+from msgspec.structs import replace
 
-from reflect_build.records.clock import Stamp
+from reflect_build.records.clock import Author, Stamp
 from reflect_build.records.findings import Candidate, Evidence
+from reflect_build.settings.layout import Layout
 from reflect_build.wiki.page import Page
 from reflect_build.wiki.syntax.escape import as_code, as_prose, as_quote
 from reflect_build.wiki.vault import Wiki
 
 MOST_EVIDENCE = 5
-REWORDED = ", reworded by the owner"
+REWORDED = ", reworded by the "
+WHOSE = "Personal to"
+_AUTHOR = r", by (?P<name>[^,()`\n]{1,120}) \(id (?P<key>[0-9a-f]{8})\)"
 OWN_NOTE = "a note typed with `reflect-build add`, which is its own evidence"
 _STAMP = re.compile(
     r"(?P<written>\d{4}-\d\d-\d\d \d\d:\d\d \S+), (?P<run>[\w.-]+),"
     r" finding `(?P<id>[0-9a-f]{12})`, confidence (?P<tier>[a-z-]+)"
+    f"(?:{_AUTHOR})?"
 )
+_OWN_TASTE = re.compile(
+    r"(?i)\b(?:I(?:['’]d)?|^the (?:owner|user))(?: (?:\w+ly|would|always|never|do(?:es)?|not"
+    r"|do(?:es)?n['’]t))* (?:prefer|like|dislike|love|hate|favou?r|want|rather)s?\b"
+    r"|\bmy (?:own |personal )?(?:preference|taste|style|habit|machine|laptop)"
+)
+_WHOSE = re.compile(rf"(\b{WHOSE}[*_]*:[*_]*|— {WHOSE}) [^,:\n]+(?=,\s+who\s|: )")
 _SOURCE = re.compile(
     r"(?P<holder>session|run|hypothesis) `(?P<session>[^`]+)`, `(?P<file>[^`]+)` line (?P<line>\d+)"
 )
@@ -49,11 +60,33 @@ class Written(Struct, frozen=True, kw_only=True):
     sources: tuple[Source, ...]
     is_reworded: bool = False
     is_note: bool = False  # so it has no sources
+    author: Author | None = None  # None: git had no identity, or the first release wrote it
+    is_personal: bool = False  # set by `written_findings`, which knows the layout
+
+    def is_personal_to_another(self, me: Author | None) -> bool:
+        """`me` comes from `git_author`. A finding that names nobody counts as everyone's."""
+        return self.is_personal and bool(self.author and self.author.key != (me and me.key))
+
+
+def is_personal(claim: str, page: str, layout: Layout) -> bool:
+    """Whether it says how one person likes to work, and not what holds for the project."""
+    return layout.holds("user", page) or bool(_OWN_TASTE.search(claim))
 
 
 def stamp_text(candidate: Candidate, stamp: Stamp) -> str:
-    reworded = REWORDED if candidate.reworded_from else ""
-    return f"{stamp}, finding `{candidate.id}`, confidence {candidate.tier}{reworded}"
+    by = f", by {stamp.by.name} (id {stamp.by.key})" if stamp.by else ""
+    reworded = _of_the_author(f"{REWORDED}owner", stamp) if candidate.reworded_from else ""
+    return f"{stamp}, finding `{candidate.id}`, confidence {candidate.tier}{by}{reworded}"
+
+
+def without_authors(text: str) -> str:
+    """For the public site. A name in git is often a login too."""
+    return _WHOSE.sub(r"\1 its author", re.sub(_AUTHOR, "", text))
+
+
+def _of_the_author(wording: str, stamp: Stamp) -> str:
+    """Each reader of a shared wiki would take "the owner" for themselves."""
+    return wording.replace("the owner", "the author") if stamp.by else wording
 
 
 def source_text(evidence: Evidence) -> str:
@@ -66,7 +99,8 @@ def source_text(evidence: Evidence) -> str:
 
 
 def provenance_lines(candidate: Candidate, stamp: Stamp) -> str:
-    lines = [f"- **Written**: {stamp_text(candidate, stamp)} ({as_prose(candidate.tier_reason)})"]
+    grounds = as_prose(_of_the_author(candidate.tier_reason, stamp))
+    lines = [f"- **Written**: {stamp_text(candidate, stamp)} ({grounds})"]
     for evidence in candidate.evidence[:MOST_EVIDENCE]:
         speaker = f"{evidence.speaker} (heuristic)" if evidence.heuristic else evidence.speaker
         lines.append(f"- **Evidence**: {speaker}, {source_text(evidence)}")
@@ -77,7 +111,11 @@ def provenance_lines(candidate: Candidate, stamp: Stamp) -> str:
 def written_findings(wiki: Wiki) -> list[Written]:
     """Newest first."""
     by_page = wiki.of_each(_findings_if_any, list[Written])
-    found = [finding for findings in by_page.values() for finding in findings]
+    found = [
+        replace(finding, is_personal=is_personal(finding.claim, finding.page, wiki.layout))
+        for findings in by_page.values()
+        for finding in findings
+    ]
     return sorted(found, key=lambda finding: finding.written, reverse=True)
 
 
@@ -110,6 +148,7 @@ def findings_on(page: Page) -> Iterator[Written]:
                 run=stamp["run"],
                 sources=tuple(_sources([own if earlier else line, *rest])),
                 is_reworded=line.startswith(REWORDED, stamp.end()),
+                author=Author(stamp["name"], stamp["key"]) if stamp["key"] else None,
                 is_note=OWN_NOTE in own or f"- **Evidence**: owner, {OWN_NOTE}" in rest,
             )
 

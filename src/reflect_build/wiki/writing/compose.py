@@ -6,7 +6,7 @@ from reflect_build.records.clock import Stamp
 from reflect_build.records.figures import local_time
 from reflect_build.records.findings import PRIVATE_FILE, Candidate, NextStep, PageType
 from reflect_build.wiki.entries.preventions import prevention_line
-from reflect_build.wiki.entries.provenance import provenance_lines, source_text, stamp_text
+from reflect_build.wiki.entries.provenance import WHOSE, provenance_lines, source_text, stamp_text
 from reflect_build.wiki.rules import takes_no_notes
 from reflect_build.wiki.syntax.escape import (
     as_code,
@@ -31,7 +31,13 @@ class Wording:
     """The ways of writing one finding down."""
 
     def __init__(
-        self, candidate: Candidate, stamp: Stamp, links: Links, step: NextStep | None
+        self,
+        candidate: Candidate,
+        stamp: Stamp,
+        links: Links,
+        step: NextStep | None,
+        *,
+        is_personal: bool,
     ) -> None:
         self._candidate = candidate
         self._stamp = stamp
@@ -39,7 +45,10 @@ class Wording:
         self._next = step and as_item(f"Recommended: {step.action}. This matters {step.urgent}.")
         self._claim = as_prose(candidate.claim)
         self._setting = candidate.table or as_item(candidate.evidence[0].setting)
-        labelled = (("Why", candidate.rationale), ("When", candidate.applies))
+        name = stamp.by.name if stamp.by and is_personal else ""
+        whose = name and f"{name}, who is “I” and “the owner” here. It does not bind anyone else."
+        self.summary = f"{WHOSE} {name}: {candidate.claim}" if name else candidate.claim
+        labelled = ((WHOSE, whose), ("Why", candidate.rationale), ("When", candidate.applies))
         notes = [f"- **{label}**: {as_item(text)}" for label, text in labelled if text]
         self._notes = "\n".join(notes)
         self._points = "\n".join([*notes, f"- {self._setting}"] if self._setting else notes)

@@ -11,6 +11,7 @@ from reflect_build.records.problems import ReflectError
 from reflect_build.settings.resolve import Settings
 from reflect_build.system.disk import LARGEST_FILE, TOO_LARGE, real_path
 from reflect_build.wiki.entries import register
+from reflect_build.wiki.entries.provenance import is_personal
 from reflect_build.wiki.rules import rule_addition
 from reflect_build.wiki.syntax.document import Document
 from reflect_build.wiki.syntax.escape import as_code
@@ -58,7 +59,8 @@ class Edits:
             for pages in (route.related, candidate.sources)
         )
         links = Links(related or [self.index_link], sources)
-        wording = Wording(candidate, self._stamp, links, step)
+        personal = is_personal(candidate.claim, route.destination, self._layout)
+        wording = Wording(candidate, self._stamp, links, step, is_personal=personal)
         # The register is its own record, so nothing done there is logged as well.
         if route.edit == "register":
             register.add_issue(
@@ -121,7 +123,7 @@ class Edits:
         changed, against = f"updated {link}", wording.contradicted_rule
         if not self._exists(page):
             text = wording.new_page(route.page_type or self._usual_type(page))
-            changed = self.create(page, text, candidate.claim)
+            changed = self.create(page, text, wording.summary)
         elif route.edit == "conflict":
             self._add_conflict(self.open(page), wording.conflict_block())
         else:

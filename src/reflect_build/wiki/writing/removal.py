@@ -22,7 +22,7 @@ from reflect_build.wiki.writing.compose import CAME_BACK, CONFLICTS, OPEN_AGAIN
 
 _PROVENANCE = ("- **Written**: ", "- **Evidence**: ", "  > ", "- **Prevents**: ")
 _AROUND_A_CLAIM = re.compile(
-    r"- \*\*(?:Why|When)\*\*: .*|Sources used: \[\[.*\]\]|Not yet stated\."
+    r"- \*\*(?:Why|When|Personal to)\*\*: .*|Sources used: \[\[.*\]\]|Not yet stated\."
     rf"|(?:- )?{SETTING_OPENS} (?:in the session|when the hyp|by the run).*\."
     r"|(?:- )?Against that, .* Both stand until one is settled\.|- Recommended: .* This matters .*"
 )
@@ -93,7 +93,7 @@ class Removal:
             for n, text in body.items()
             if text.startswith(("- **Where observed**", "- **Prevents**"))
             or (
-                text.startswith(("- **Symptom**", "- **Why**", "- **When**"))
+                text.startswith(("- **Symptom**", "- **Why**", "- **When**", "- **Personal to**"))
                 and self._is_unchanged(n)
             )
         }

@@ -5,6 +5,7 @@ rolls it back. Moving it into `undo/` is the commit, and moving it back again is
 """
 
 import contextlib
+import glob
 import os
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -247,6 +248,9 @@ class Writer:
         try:
             for path, record in reversed(files):
                 self._restore(path, record)
+                if self._is_an_answer(path):
+                    for copy in self._settings.own_decisions.glob(f"*/{glob.escape(path.name)}"):
+                        copy.unlink()
             for name in reversed(journal.new_folders):
                 with contextlib.suppress(OSError):  # it holds something of the owner's by now
                     folder = real_path(self._settings.root / name)
@@ -296,6 +300,7 @@ class Writer:
             Path(os.path.normpath(self._settings.wiki / n)) for n in (layout.index, layout.log)
         )
         is_ours = path in (self._settings.decisions.resolve(), root / IDEAS, *catalogues)
+        is_ours = is_ours or self._is_an_answer(path)
         if not (is_page or is_ours or is_rule_file(path, root)):
             raise ReflectError(
                 f"is not a page of the wiki at {self._settings.wiki}",
@@ -303,6 +308,9 @@ class Writer:
                 path,
             )
         return path
+
+    def _is_an_answer(self, path: Path) -> bool:
+        return path.suffix == ".jsonl" and path.parent == real_path(self._settings.decisions_folder)
 
     def _note(self, path: Path, message: str) -> None:
         self.problems.append(Diagnostic(str(path), None, message))
