@@ -20,6 +20,7 @@ from reflect_build.site.scrubbing import (
     without_waste_tables,
 )
 from reflect_build.site.sessions.summary import Summary
+from reflect_build.wiki.entries.provenance import without_authors
 from reflect_build.wiki.outside import known_to_git
 from reflect_build.wiki.rules import with_rule_files
 from reflect_build.wiki.vault import Wiki
@@ -82,6 +83,7 @@ def public_wiki(settings: Settings, library: Library) -> Wiki:
     names = PrivateNames(whole, wiki)
     for page in wiki.pages.values():
         text = _SETTING.sub(r"\1 in a session.", without_waste_tables(without_hidden_text(page)))
+        text = without_authors(text)
         page.text = names.removed_from(paths.removed_from(text), page.name)
     return wiki
 

@@ -35,9 +35,9 @@ from reflect_build.wiki.outside import Outside, real
 from reflect_build.wiki.own_files import own_files
 from reflect_build.wiki.page import Page
 from reflect_build.wiki.rules import with_rule_files
+from reflect_build.wiki.syntax.escape import unescaped
 from reflect_build.wiki.syntax.markdown import headings, parse
 from reflect_build.wiki.vault import Wiki
-from reflect_build.wiki.writing.removal import unescaped
 
 MOST_HITS = 5
 SAME_WORDS_FROM = 0.9
