@@ -26,7 +26,11 @@ def steady_streams() -> Outlet:
         if getattr(sys, name) is None:
             # It takes the lowest free number, which a page that we opened would otherwise get.
             os.set_inheritable(os.open(os.devnull, os.O_RDWR), True)
-            setattr(sys, name, os.fdopen(number, "w" if number else "r", encoding="utf-8"))
+            setattr(
+                sys,
+                name,
+                os.fdopen(number, "w" if number else "r", encoding="utf-8", closefd=False),
+            )
     outlets = {"stdout": Outlet(1, "w", closefd=False), "stderr": Outlet(2, "w", closefd=False)}
     for name, outlet in outlets.items():
         if not outlet.isatty():
