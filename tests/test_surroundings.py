@@ -49,7 +49,7 @@ def test_under_a_memory_cap_it_works_or_says_why(project, megabytes):
         project.install(transcript)
     done = run(project, "", f"ulimit -v {megabytes}000;")
     if megabytes < 400 and done.returncode:
-        assert "ran out of memory" in done.stderr
+        assert "memory" in done.stderr.rpartition("error: ")[2]
     else:
         assert "Site (45 sessions" in done.stdout
 

@@ -191,7 +191,8 @@ def with_reporting(output: Output, work: Callable[[], None]) -> None:
             raise output.failure
     except OSError as error:
         advice = "Check the path, its permissions and free space."
-        output.fail(ReflectError(reason_of(error), advice, error.filename))
+        failure = ReflectError(reason_of(error), advice, error.filename)
+        output.fail(ReflectError(*OUT_OF_MEMORY) if is_out_of_memory(error) else failure)
         raise SystemExit(1) from error
     except UnicodeEncodeError as error:  # all other text is mended as it is read
         name = ascii(error.object[max(0, error.start - 200) : error.end + 200])
