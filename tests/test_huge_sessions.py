@@ -101,11 +101,11 @@ def test_a_long_session_that_grows_keeps_a_deleted_sub_agent(project, split):
 
 def test_a_long_session_that_shrinks_keeps_its_fuller_digest(project, split):
     project.session(transcript := long_session(project))
-    kept = digest_of(project).read_bytes()
+    kept = gzip.decompress(digest_of(project).read_bytes()).splitlines()[1:]
     del transcript.records[-12:]
     project.install(transcript)
     assert "is shorter than" in project.run("sessions").stderr
-    assert digest_of(project).read_bytes() == kept
+    assert gzip.decompress(digest_of(project).read_bytes()).splitlines()[1:] == kept
 
 
 def test_an_abridged_transcript_says_so_and_every_link_still_lands(project, monkeypatch):

@@ -32,6 +32,7 @@ TOOL_LIMIT = 2_000
 
 MOST_DEPTH = 100  # of a tool's argument or a log's field
 IMAGE_ONLY = "[image]"
+UNRECORDED_CALL = "unrecorded call"  # the tool of a result that has no call
 
 
 class Place(TypedDict):

@@ -23,6 +23,7 @@ from reflect_build.records.problems import Diagnostic, reason_of
 from reflect_build.records.session import Session
 from reflect_build.sessions.digest_lines import is_split, lines_of, session_on
 from reflect_build.sessions.discovery import read_session
+from reflect_build.sessions.merging import merged
 from reflect_build.sessions.redacting import redacted_again
 from reflect_build.system.disk import private_folder, replace_file
 from reflect_build.system.unchanged import FileStamp, stamp_of
@@ -30,6 +31,7 @@ from reflect_build.text.redact import rules_stamp
 
 FORMAT = 2  # 1 is the same with the whole session on one line, and most are still written so
 READER = 4  # raise it when a reader changes, so that transcripts are read again
+_READ_AGAIN = 0
 _STREAMED_FROM_BYTES = 1_000_000
 _SUFFIX = ".jsonl.gz"
 _DAMAGE = (OSError, EOFError, ValueError, zlib.error, msgspec.DecodeError)
@@ -48,6 +50,8 @@ class Header(Struct, frozen=True, kw_only=True):
     stamps: dict[str, tuple[int, int]]  # each source file's size and modification time
     checksum: int | None = None  # gzip's own is at the end, and a header is read alone
     redaction: int | None = None  # the stamp of the rules that its text went through
+    is_exact: bool = False  # it holds no more than its files did
+    mirrors: dict[str, int | None] | None = None  # a checksum of each file of which that is true
 
     @property
     def right_checksum(self) -> int:
@@ -102,51 +106,84 @@ class History:
             lines.close()
             session = redacted_again(session)
             if header.reader <= READER:  # a later version may have stored more than we read
-                self._save(path, header, session, durable=True)  # it may be the last copy
+                # It may be the last copy. If not, its transcript is the better thing to redact.
+                self._save(path, replace(header, reader=_READ_AGAIN), session, durable=True)
         return session
 
-    def read_through(self, files: SessionFiles, home: str | None) -> Session:
-        """The session as its files have it now, plus any thread whose file has since gone."""
+    def read_through(self, files: SessionFiles, home: str | None, *, named: bool) -> Session:
+        """All that was ever read of the session or, if they were `named`, what its files hold."""
         path = self.folder / digest_name(files.harness, files.id)
         header = self.header(path) if path.exists() else None
-        too_new = header is None and path.exists()
         # A file that was deleted since it was found has no stamp; reading it will say so.
         stamps = {name: stamp for name in files.names if (stamp := stamp_of(name))}
         current = READER, rules_stamp(), stamps
-        is_current = header and (header.reader, header.redaction, header.stamps) == current
-        # Of a long session that is about to be read again, the first line is usually enough.
-        stored = self.load(path, whole=bool(is_current) or header.format == 1) if header else None
-        if header and stored and is_current:
+        if (
+            header
+            and (header.reader, header.redaction, header.stamps) == current
+            and (stored := self.load(path))
+        ):
+            if named and not header.is_exact:
+                return replace(read_session(files), first_end=stored.first_end)
             if home and header.home != home:
                 self._save(path, replace(header, home=home), stored)
             return stored
-        session = read_session(files)
-        has_shrunk = False
-        if header and stored:
-            size, was = stamps.get(session.path, (0, 0)), header.stamps.get(stored.path, (0, 0))
-            has_shrunk = size[0] < was[0]
-            if header.format > 1 and (has_shrunk or _threads_read(stored) - _threads_read(session)):
-                stored = self.load(path)
-        if stored:
-            session = _with_lost_threads(session, stored)
-        session = replace(session, first_end=(stored and stored.first_end) or session.ended)
-        # An excerpt of a transcript, or what is left of one, must not replace the whole.
-        if stored and has_shrunk and len(session.main.events) < len(stored.main.events):
-            if session.path == stored.path:
-                advice = f"The fuller digest is kept; `reflect-build forget {session.id}` drops it."
-                self._note(Path(session.path), f"is shorter than when it was last read. {advice}")
-        elif not too_new:
-            home = home or (header.home if header else None)
-            header = Header(
-                format=FORMAT,
-                reader=READER,
-                id=session.id,
-                project=session.project,
-                home=home,
-                stamps=stamps,
-            )
-            self._save(path, header, session)
-        return session
+        read = read_session(files)
+        stored = self._beyond_its_files(path, header, stamps) if header and path.exists() else None
+        read = replace(read, first_end=(stored and stored.first_end) or read.ended)
+        if stored is None and path.exists():  # too new, or not readable
+            return read
+        whole = merged(stored, read) if stored and stored.threads else read
+        as_read = {thread.name: thread for thread in read.threads}
+        fuller = [thread for thread in whole.threads if thread != as_read.get(thread.name)]
+        home = home or (header.home if header else None)
+        if header and stored and fuller and named and read.path != stored.path:
+            self._add_excerpt(path, header, read)
+            return read
+        for name in sorted({thread.path for thread in fuller} & stamps.keys()):
+            advice = f"History keeps what it lost; `reflect-build forget {read.id}` drops that."
+            self._note(Path(name), f"is shorter than when it was last read, or changed. {advice}")
+        mirrored = stamps.keys() - {thread.path for thread in fuller}
+        new = Header(
+            format=FORMAT,
+            reader=READER,
+            id=whole.id,
+            project=whole.project,
+            home=home,
+            stamps=stamps,
+            is_exact=not fuller,
+            mirrors={name: _checksum(name, stamps[name][0]) for name in sorted(mirrored)},
+        )
+        self._save(path, new, whole, durable=bool(fuller))
+        return read if named else whole
+
+    def _beyond_its_files(
+        self, path: Path, header: Header, stamps: dict[str, FileStamp]
+    ) -> Session | None:
+        """Without the threads of files that have only grown: today's reading of those stands."""
+
+        def has_only_grown(name: str) -> bool:
+            if name not in stamps or name not in header.stamps:
+                return False
+            if header.mirrors is None:  # from before they were recorded
+                return stamps[name] == header.stamps[name]
+            checksum = header.mirrors.get(name)
+            return checksum is not None and checksum == _checksum(name, header.stamps[name][0])
+
+        grown = set(filter(has_only_grown, header.stamps))
+        stored = self.load(path, whole=False)
+        if stored and any(thread.path not in grown for thread in stored.threads):
+            stored = self.load(path)
+        return stored and replace(
+            stored, threads=tuple(t for t in stored.threads if t.path not in grown)
+        )
+
+    def _add_excerpt(self, path: Path, header: Header, excerpt: Session) -> None:
+        """The digest goes on standing for the files that it was made from."""
+        stored = self.load(path)
+        if stored and (whole := merged(stored, excerpt, is_excerpt=True)) != stored:
+            reader = header.reader if header.redaction == rules_stamp() else _READ_AGAIN
+            header = replace(header, reader=reader, is_exact=False, mirrors={})
+            self._save(path, header, whole, durable=True)
 
     def header(self, path: Path) -> Header | None:
         try:
@@ -215,16 +252,13 @@ def _lines_in(path: Path) -> Generator[bytes, None, None]:
             yield from file
 
 
-def _threads_read(session: Session) -> set[str]:
-    return {thread.name for thread in session.threads if thread.events or thread.requests}
-
-
-def _with_lost_threads(session: Session, stored: Session) -> Session:
-    """Claude Code deletes files one by one, so sub-agents can outlive their parent or not."""
-    read = _threads_read(session)
-    lost = [thread for thread in stored.threads if thread.name not in read and thread.events]
-    if not lost:
-        return session
-    kept = [thread for thread in session.threads if thread.name in read]
-    threads = tuple(sorted([*kept, *lost], key=lambda thread: thread.kind != "main"))
-    return replace(stored if "main" not in read else session, threads=threads)
+def _checksum(name: str, size: int) -> int | None:
+    """Of a file's first bytes, if they are whole lines, which nothing after them can spoil."""
+    checksum, block = 0, b""
+    try:
+        with Path(name).open("rb") as file:
+            while name.endswith(".jsonl") and size and (block := file.read(min(size, 1 << 20))):
+                checksum, size = zlib.crc32(block, checksum), size - len(block)
+    except OSError:
+        return None
+    return checksum if block.endswith(b"\n") else None

@@ -10,7 +10,6 @@ from pathlib import Path
 from msgspec import Struct
 from msgspec.structs import replace
 
-from reflect_build.agents.files import SessionFiles
 from reflect_build.cache.results import Cache
 from reflect_build.cache.stamps import digest_of
 from reflect_build.records.cards import Card
@@ -160,9 +159,9 @@ class Shelf:
         if files is None:
             session = history.load(history.folder / holding.digest)
         else:
-            session = history.read_through(files, holding.home)
-        if session and files and self._settings.transcripts:
-            return _only_from(files, session)
+            session = history.read_through(
+                files, holding.home, named=bool(self._settings.transcripts)
+            )
         return session and replace(session, gone=not Path(session.path).exists())
 
 
@@ -202,12 +201,6 @@ def _sharing(keys: Sequence[bytes]) -> list[list[int]]:
     for index in range(len(keys)):
         groups[top(index)].append(index)
     return list(groups.values())
-
-
-def _only_from(files: SessionFiles, session: Session) -> Session:
-    """Leave out what the digest remembers of files that were not named."""
-    threads = tuple(thread for thread in session.threads if thread.path in files.names)
-    return replace(session, path=files.names[0], threads=threads)
 
 
 def _nothing(holding: Holding) -> Session:
