@@ -70,6 +70,7 @@ def account_stamps(library: Library, settings: Settings) -> Callable[[Card], obj
     def stamp(card: Card) -> object:
         guidance = library.guidance.get(card.id, ())
         ways = [library.ways.get(event.way) for event in guidance]
-        return card.stamp, common, library.focus.get(card.id), guidance, ways, runs.get(card.id)
+        focus = library.focus.get(card.id)
+        return card.stamp, card.in_main, common, focus, guidance, ways, runs.get(card.id)
 
     return stamp

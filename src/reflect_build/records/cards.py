@@ -27,6 +27,7 @@ class Card(Struct, frozen=True, kw_only=True, array_like=True, gc=False):
     turn_counts: dict[str, int]
     is_empty: bool
     stamp: bytes = b""  # changes whenever the session does
+    in_main: str | None = None  # as on the session
 
     @classmethod
     def of(cls, session: Session) -> "Card":
@@ -36,6 +37,7 @@ class Card(Struct, frozen=True, kw_only=True, array_like=True, gc=False):
             harness=session.harness,
             path=session.path,
             project=session.project,
+            in_main=session.in_main,
             title=session.title,
             started=min(times, default=None),
             ended=max(times, default=None),

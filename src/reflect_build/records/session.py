@@ -153,6 +153,7 @@ class Session(Struct, frozen=True, kw_only=True, omit_defaults=True):
     tally: dict[str, int] = {}  # the main transcript's `records`, and `meta` and `synthetic` ones
     replayed: int = 0  # events left out because another session holds them
     gone: bool = False  # the transcript was deleted; this is its digest
+    in_main: str | None = None  # `project`, with a worktree taken as the main checkout. Not stored
 
     @property
     def main(self) -> Thread:

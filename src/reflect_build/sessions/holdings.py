@@ -9,7 +9,7 @@ from reflect_build.cache.results import Cache
 from reflect_build.records.problems import Diagnostic
 from reflect_build.sessions.discovery import identify, named_transcripts, stored_files
 from reflect_build.sessions.history import History, digest_name
-from reflect_build.sessions.project import Project
+from reflect_build.sessions.project import Project, in_main_checkout
 from reflect_build.settings.resolve import Settings
 from reflect_build.system.unchanged import FileStamp, stamp_of
 
@@ -31,6 +31,7 @@ class Holdings(NamedTuple):
     digests: list[str]  # every project's
     folders: list[Path]  # that were looked for
     elsewhere: int  # other projects' sessions
+    homes: dict[str, str | None]  # by digest: the project that it was found for
 
 
 class _Origin(NamedTuple):
@@ -40,7 +41,8 @@ class _Origin(NamedTuple):
 
 
 def is_excluded(folder: str | None, settings: Settings) -> bool:
-    return any(fnmatch(folder or "", pattern) for pattern in settings.exclude)
+    names = (folder, in_main_checkout(folder)) if settings.exclude else ()
+    return any(fnmatch(name or "", pattern) for name in names for pattern in settings.exclude)
 
 
 def holdings_of(settings: Settings, cache: Cache, problems: list[Diagnostic]) -> Holdings:
@@ -61,7 +63,7 @@ def holdings_of(settings: Settings, cache: Cache, problems: list[Diagnostic]) ->
 
         if settings.transcripts:
             named = group_into_sessions(named_transcripts(settings.transcripts, problems, whose))
-            return Holdings([holding(files, None) for files in named], [*digests], [], 0)
+            return Holdings([holding(files, None) for files in named], [*digests], [], 0, {})
         stored = group_into_sessions(filter(None, map(whose, stored_files(settings))))
     project = Project(settings.root)
     ours = _digests_in_scope(settings, project, history, digests, cache)
@@ -74,8 +76,13 @@ def holdings_of(settings: Settings, cache: Cache, problems: list[Diagnostic]) ->
             elsewhere += bool(files.main_file and files.project)
     left = sorted(ours.keys() - {each.digest for each in found})
     # Its transcript may still be where it was read, outside the agent's folder.
-    found += (Holding(name, None, None, (stamp_of(ours[name]),), digests[name]) for name in left)
-    return Holdings(found, [*digests], project.folders, elsewhere)
+    found += (
+        Holding(name, None, None, (stamp_of(ours[name].transcript),), digests[name])
+        for name in left
+    )
+    homes = {name: origin.home for name, origin in ours.items()}
+    homes |= {each.digest: each.home for each in found if each.home}
+    return Holdings(found, [*digests], project.folders, elsewhere, homes)
 
 
 def _digests_in_scope(
@@ -84,8 +91,8 @@ def _digests_in_scope(
     history: History,
     digests: dict[str, FileStamp],
     cache: Cache,
-) -> dict[str, str]:
-    """With each one's transcript. Git forgets a removed worktree, but its digests do not."""
+) -> dict[str, _Origin]:
+    """Git forgets a removed worktree, but its digests do not."""
 
     def origin_of(name: str) -> _Origin | None:
         if (header := history.header(history.folder / name)) is None:
@@ -95,7 +102,7 @@ def _digests_in_scope(
     with cache.by_file("headers", _Origin | None, str(history.folder)) as known:
         origins = {name: known.derive(name, stamp, origin_of) for name, stamp in digests.items()}
     return {
-        name: origin.transcript
+        name: origin
         for name, origin in origins.items()
         if origin
         and not is_excluded(origin.project, settings)

@@ -2,10 +2,11 @@
 
 from collections import Counter, defaultdict
 from datetime import UTC, datetime
+from functools import cache as remembered
 from pathlib import Path
 
 from msgspec import Struct, field
-from msgspec.structs import force_setattr
+from msgspec.structs import force_setattr, replace
 
 from reflect_build.agents.files import safe_id
 from reflect_build.cache.results import Cache
@@ -20,7 +21,7 @@ from reflect_build.sessions.history import digest_name
 from reflect_build.sessions.holdings import holdings_of, is_excluded
 from reflect_build.sessions.logs.events import discovered_logs, named_logs
 from reflect_build.sessions.logs.guidance import read_way
-from reflect_build.sessions.project import Project
+from reflect_build.sessions.project import Project, in_main_checkout
 from reflect_build.sessions.shelf import Shelf
 from reflect_build.settings.resolve import Settings, looks_like_a_project
 
@@ -70,10 +71,12 @@ def read_library(settings: Settings, *, skim: bool = False) -> Library:
         cache.keep_only("session:", {*holdings.digests, *held, *map(key_of, cards)})
     if not cards:
         problems.append(nothing_found(settings, holdings.folders, holdings.elsewhere))
+    in_main = remembered(in_main_checkout)
+    cards = [replace(c, in_main=in_main(c.project, holdings.homes.get(key_of(c)))) for c in cards]
     cards.sort(key=lambda card: (card.ended or _UNDATED, card.id), reverse=True)
     named = {event.way for events in guidance.values() for event in events}
     return Library(
-        sessions=Sessions(cards, shelf.open),
+        sessions=Sessions(cards, lambda card: replace(shelf.open(card), in_main=card.in_main)),
         runs=tuple(logs.runs),
         diagnostics=tuple(dict.fromkeys(problems + logs.problems)),
         focus=focus,

@@ -29,7 +29,7 @@ def derive_each(
 
     with Cache(library.cache) as cache:
         known = cache.table(kind, shape)
-        results = {c.stamp: known(key_of(c), (c.stamp, common)) for c in sessions.cards}
+        results = {c.stamp: known(key_of(c), (c.stamp, c.in_main, common)) for c in sessions.cards}
         missing = [card for card in sessions.cards if results[card.stamp] is None]
         fresh = (
             map(work, missing)
@@ -37,5 +37,6 @@ def derive_each(
             else worked_through("Analysing sessions", work, missing)
         )
         for card, result in zip(missing, fresh, strict=True):
-            results[card.stamp] = cache.put(kind, key_of(card), (card.stamp, common), result)
+            stamp = card.stamp, card.in_main, common
+            results[card.stamp] = cache.put(kind, key_of(card), stamp, result)
     return [result for result in results.values() if result is not None]

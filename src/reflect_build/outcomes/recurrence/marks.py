@@ -91,7 +91,7 @@ def marks_of(session: Session) -> Marks:
     return Marks(
         session=session.id,
         title=session.title,
-        project=session.project,
+        project=session.in_main,
         started=session.started,
         errors=errors,
         masked=tuple(filter(None, (_masked(path, call) for path, call in shell))),
@@ -236,7 +236,7 @@ def _remarks(thread: Thread, session: Session) -> Iterator[Mark]:
 
 def _traits(thread: Thread, session: Session) -> tuple[str, ...]:
     traits = (
-        session.project and f"in {PurePath(session.project).name}",
+        session.in_main and f"in {PurePath(session.in_main).name}",
         thread.requests and f"by {thread.requests[0].model}",
         thread.kind == "subagent" and "in a sub-agent",
     )

@@ -63,7 +63,7 @@ def _summarise(session: Session, prices: PriceList) -> Summary:
         id=session.id,
         title=session.title,
         agent=row.label if (row := AGENTS.get(session.harness)) else f"{session.harness} log",
-        project=redact(file_name(session.project or "")),
+        project=redact(file_name(session.in_main or "")),
         file=file_name(session.main.path),
         started=session.started,
         ended=session.ended,
