@@ -6,6 +6,7 @@ import pytest
 
 from reflect_build.sweep.review.decisions import Decisions
 from reflect_build.system.identity import git_author
+from reflect_build.text.plain import fingerprint
 from reflect_build.wiki.entries.provenance import written_findings
 from reflect_build.wiki.vault import Wiki
 from tests.transcripts import Transcript
@@ -126,13 +127,15 @@ def test_a_data_folder_that_cannot_be_written_only_warns(project, be):
 def test_a_teammate_reviews_passes_over_and_dislikes_only_for_themselves(project, be):
     numbers = {c["claim"]: c["n"] for c in project.offer(TIDES, TABS, BUOYS)}
     project.run("apply", f"strike {numbers[TABS]}")
-    assert "proposed" not in {c["status"] for c in project.offer(TIDES, TABS)}
+    assert said(project, TABS)["status"] == "discarded"
+    passed = fingerprint(TIDES["claim"])
+    assert Decisions(project.settings()).about(passed).ruling == "passed"
     said(project, "Always sign the release tags.")
     project.run("apply", "none")
     assert is_reviewed(project)
     be("Ada Quill", "another-ada@example.invalid")
     shutil.rmtree(project.home / "data")
-    assert not is_reviewed(project)
+    assert not is_reviewed(project) and Decisions(project.settings()).about(passed) is None
     assert [said(project, offer)["status"] for offer in (TIDES, TABS)] == ["proposed"] * 2
 
 
@@ -247,7 +250,7 @@ def test_worktrees_are_one_project_from_either_side(project, be, below, place):
     for root in (tree, top):
         project.root = root / below
         assert listed(project) == ours
-        assert len({hit["session"] for hit in project.json("search", "sluice")["results"]}) == 2
+        assert all(session in project.run("search", "sluice", "--json").stdout for session in ours)
     project.git("worktree", "remove", "--force", tree)
     assert listed(project) == ours
     project.run("site")
@@ -256,10 +259,12 @@ def test_worktrees_are_one_project_from_either_side(project, be, below, place):
 
 
 def test_a_submodules_worktree_is_the_submodule(project, be):
-    source = shutil.copytree(project.root, project.root.parent / "source")
-    project.git("-c", "protocol.file.allow=always", "submodule", "add", source, "part")
+    tree = project.root.parent / "tree"
+    (project.root / ".git/modules").mkdir()
+    project.git("clone", "--separate-git-dir=.git/modules/part", ".", "part")
     part = project.root = project.root / "part"
-    project.git("worktree", "add", tree := source.parent / "tree")
+    project.git("config", "core.worktree", "../../../part")  # as `git submodule add` leaves it
+    project.git("worktree", "add", tree)
     ours = dict.fromkeys((work_in(project, part), work_in(project, tree)), str(part))
     for project.root in (part, tree):
         assert listed(project) == ours

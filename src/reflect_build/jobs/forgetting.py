@@ -8,6 +8,7 @@ from reflect_build.llm.answers import forget_answers, sessions_quoted
 from reflect_build.records.problems import ReflectError, reason_of
 from reflect_build.sessions.history import History
 from reflect_build.sessions.library import one_id
+from reflect_build.sessions.project import Project
 from reflect_build.settings.resolve import Settings, load_settings
 from reflect_build.sweep.review.decisions import forget_reviews
 from reflect_build.sweep.review.plans import forget_plans
@@ -27,7 +28,8 @@ def forget(settings: Settings, prefixes: Iterable[str]) -> dict[str, bool]:
     named = {one_id(prefix, sorted(set(original.values()))) for prefix in prefixes}
     ids = sorted(i for i in known if original[i] in named)
     homes = {Path(home) for i in ids if i in headers and (home := headers[i].home)}
-    others = (load_settings(home) for home in homes if (home / ".reflect").is_dir())
+    checkouts = {each for home in (settings.root, *homes) for each in Project(home).folders}
+    others = (load_settings(each) for each in checkouts if (each / ".reflect").is_dir())
     try:
         for project in (settings, *others):
             forget_answers(project, ids)
