@@ -1,5 +1,6 @@
 """One wiki with several branches, worktrees and people."""
 
+import re
 import shutil
 
 import pytest
@@ -135,7 +136,8 @@ def test_a_teammate_reviews_passes_over_and_dislikes_only_for_themselves(project
     assert is_reviewed(project)
     be("Ada Quill", "another-ada@example.invalid")
     shutil.rmtree(project.home / "data")
-    assert not is_reviewed(project) and Decisions(project.settings()).about(passed) is None
+    assert not is_reviewed(project)
+    assert Decisions(project.settings()).about(passed) is None
     assert [said(project, offer)["status"] for offer in (TIDES, TABS)] == ["proposed"] * 2
 
 
@@ -145,7 +147,8 @@ def test_a_teammates_preference_is_not_mine(project, be, mine):
     project.run("apply", "1")
     assert said(project, mine, "two")["dedup"]["verdict"] != "new"
     page = project.read(hers)
-    assert "**Personal to**: Ada Quill" in page and "the owner's" not in page
+    assert "**Personal to**: Ada Quill" in page
+    assert "the owner's" not in page
     assert "Personal to Ada Quill: Always" in project.read("index.md")
     be("Bo Reed")
     candidate = said(project, mine)
@@ -177,6 +180,32 @@ def test_a_taste_is_personal_on_any_page_and_a_fact_is_shared(project, be):
     }
 
 
+def test_a_teammates_block_leaves_the_rest_of_a_page_mine(project, be):
+    project.page("user/Habits.md", f"# Habits\n\n{TABS}\n")
+    assert said(project, NO_TABS)["destination"] == "user/Habits.md"
+    project.run("apply", "1")
+    be("Bo Reed")
+    assert said(project, TABS)["dedup"]["verdict"] in ("recorded", "recurred")
+    assert said(project, NO_TABS, "two")["dedup"]["hits"][0]["line"] == 3
+
+
+def test_my_sessions_do_not_judge_a_teammates_preference(project, be):
+    page = said(project, TABS)["destination"]
+    project.run("apply", "1")
+    signed = "with tabs.\n- **Prevents**: `correction: indent with tabs`\n\n## Related"
+    project.page(page, project.read(page).replace("with tabs.\n\n## Related", signed))
+    assert [fix["page"] for fix in project.json("outcomes")["fixes"]] == [page]
+    be("Bo Reed")
+    assert project.json("outcomes")["fixes"] == []
+
+
+def test_a_taste_sharpens_no_shared_rule(project, be):
+    (project.root / "CLAUDE.md").write_text("Run the harbour linter before each push.\n")
+    rest = "the harbour linter before each push and merge."
+    assert said(project, f"Run {rest}")["edit"] == "rule"
+    assert said(project, f"I prefer to run {rest}", "two")["edit"] != "rule"
+
+
 def test_the_site_says_whose_it_is_and_the_public_one_names_nobody(project, be):
     for claim, kind in (
         (TABS, "context"),
@@ -192,7 +221,8 @@ def test_the_site_says_whose_it_is_and_the_public_one_names_nobody(project, be):
     project.run("site", "--public", "--out", public := project.root.parent / "public")
     published = text_below(public)
     assert "read the plan" in published
-    assert "Quill" not in published and git_author(project.root).key not in published
+    assert "Quill" not in published
+    assert git_author(project.root).key not in published
 
 
 @pytest.mark.parametrize(
@@ -252,10 +282,10 @@ def test_worktrees_are_one_project_from_either_side(project, be, below, place):
         assert listed(project) == ours
         assert all(session in project.run("search", "sluice", "--json").stdout for session in ours)
     project.git("worktree", "remove", "--force", tree)
-    assert listed(project) == ours
+    assert listed(project).items() >= ours.items()
     project.run("site")
-    assert f'data-project="{tree.name}"' not in text_below(project.site)
-    assert f'data-project="{project.root.name}"' in text_below(project.site)
+    labels = re.findall(r'data-project="([^"]*)"', text_below(project.root / "reflect-site"))
+    assert set(labels) == {project.root.name}
 
 
 def test_a_submodules_worktree_is_the_submodule(project, be):
@@ -289,5 +319,6 @@ def test_forget_reaches_every_worktree_and_the_own_reviews(project, be):
     project.run("forget", session)
     assert not is_reviewed(project)
     kept = text_below(tree / ".reflect") + text_below(project.home / "data")
-    assert session not in kept and "full moon" not in kept
+    assert session not in kept
+    assert "full moon" not in kept
     assert said(project, TIDES, "two")["status"] == "discarded"

@@ -27,6 +27,7 @@ from reflect_build.sessions.logs.stores.files import SLOTS
 from reflect_build.sessions.project import Project
 from reflect_build.sessions.results import derive_each
 from reflect_build.settings.resolve import Settings
+from reflect_build.system.identity import git_author
 from reflect_build.text.encoding import text_of
 from reflect_build.wiki.entries.hypotheses import hypotheses_in
 from reflect_build.wiki.entries.provenance import written_findings
@@ -65,7 +66,11 @@ def judged_fixes(
     pages: dict[str, Page],
     problems: list[Diagnostic],
 ) -> list[FixResult]:
-    fixes = fixes_in(wiki, pages, written_findings(wiki), problems)
+    findings, me = written_findings(wiki), git_author(settings.root)
+    # This person's sessions say nothing about whether a teammate's preference was followed.
+    teammates = {(f.page, f.line) for f in findings if f.is_personal_to_another(me)}
+    watched = fixes_in(wiki, pages, findings, problems)
+    fixes = [fix for fix in watched if (fix.page, fix.line) not in teammates]
     ours = under_the_wiki(sessions, settings) if fixes else []
     results = (judge_fix(fix, ours) for fix in fixes)
     return sorted(results, key=lambda r: (_VERDICTS.index(r.verdict), r.fix.page, r.fix.line))

@@ -106,13 +106,14 @@ class Prober:
         return is_personal(candidate.claim, page, self.wiki.layout)
 
     def _is_a_teammates(self, hit: Hit) -> bool:
-        """Provenance follows its claim, so a line belongs to the next stamp on its page."""
-        theirs = [f.line for f in self.teammates if f.page == hit.page]
-        lines = [*theirs, *(f.line for f in self._written if theirs and f.page == hit.page)]
-        if theirs and not self.wiki.layout.holds("user", hit.page):  # the rest is the team's
-            claims = (unescaped(f.claim) for f in self.teammates if f.page == hit.page)
-            return any(overlap(claim, hit.text) >= SAME_WORDS_FROM for claim in claims)
-        return min((n for n in lines if n >= hit.line), default=max(lines, default=0)) in theirs
+        if not (theirs := {f.line: f.claim for f in self.teammates if f.page == hit.page}):
+            return False
+        stamps = [*theirs, *(f.line for f in self._written if f.page == hit.page)]
+        is_shared = len(stamps) > len(theirs) and not self.wiki.layout.holds("user", hit.page)
+        if is_shared or "reflect" not in self.wiki.pages[hit.page].list_field("tags"):
+            return any(overlap(unescaped(c), hit.text) >= SAME_WORDS_FROM for c in theirs.values())
+        # Provenance follows its claim, so a line belongs to the next stamp on its page.
+        return min((n for n in stamps if n >= hit.line), default=max(stamps)) in theirs
 
     def closest(self, candidate: Candidate, most: int) -> list[Hit]:
         """The passages to show to a judge, closest first, whatever the thresholds say."""

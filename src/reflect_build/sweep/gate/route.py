@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from reflect_build.records.findings import Candidate, Edit, Hit, PageType, Route, Verdict
 from reflect_build.text.words import terms_in
+from reflect_build.wiki.entries.provenance import is_personal
 from reflect_build.wiki.rules import can_sharpen, takes_no_notes
 from reflect_build.wiki.syntax.escape import kebab_name, title_case_name
 from reflect_build.wiki.vault import Wiki
@@ -57,10 +58,11 @@ def _reports_a_fix(candidate: Candidate) -> bool:
     return bool(candidate.issue and not candidate.as_page and is_fixed)
 
 
-def _rule_to_sharpen(candidate: Candidate, _: Wiki) -> str | None:
+def _rule_to_sharpen(candidate: Candidate, wiki: Wiki) -> str | None:
     hit = _hit(candidate, "unresolved")
     is_lesson = candidate.kind in ("context", "method") and not candidate.hypothesis
     is_rule = hit and can_sharpen(hit.page) and hit.closeness >= SHARPENS_FROM
+    is_lesson = is_lesson and not is_personal(candidate.claim, "", wiki.layout)
     # The log and the decisions name the rule that was sharpened.
     is_rule = is_rule and hit and not (hit.is_doc or hit.is_private)
     # An addition to a lead-in would come between it and what it introduces.
