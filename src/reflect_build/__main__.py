@@ -5,14 +5,25 @@ import gc
 import os
 import sys
 
-from reflect_build.system.memory import OUT_OF_MEMORY, is_out_of_memory
-from reflect_build.system.streams import steady_streams
-
 
 def run() -> None:
     # Page names are UTF-8 whatever the locale, and only a new interpreter can be told so.
     if sys.getfilesystemencoding() != "utf-8" and "utf8" not in sys._xoptions and os.name != "nt":
         os.execv(sys.executable, [sys.executable, "-X", "utf8", *sys.orig_argv[1:]])
+    # An agent waits for this at every step, so it goes round click.
+    if sys.argv[1:2] == ["hook"] and sys.argv[2:] not in (["-h"], ["--help"]):
+        gc.disable()
+        from reflect_build.delivery.hook.entry import run_hook
+
+        run_hook(sys.argv[2:])
+        os._exit(0)  # even if nobody reads the reply any more
+    _run_a_command()
+
+
+def _run_a_command() -> None:
+    from reflect_build.system.memory import OUT_OF_MEMORY, is_out_of_memory
+    from reflect_build.system.streams import steady_streams
+
     # Our records hold no cycles, and looking for some every 700 objects costs a tenth of a run.
     gc.set_threshold(50_000, 20)
     # Our matrices are small, and numpy's idle threads would spin on every core.

@@ -27,18 +27,24 @@ MODULES = {
     "check": "checking",
     "search": "searching",
 }
+# Likewise in `loop`.
+LOOP_MODULES = {
+    **dict.fromkeys(("hook", "allow"), "hooking"),
+}
+_PATHS = {name: f"commands.{module}" for name, module in MODULES.items()}
+_PATHS |= {name: f"loop.{module}" for name, module in LOOP_MODULES.items()}
 
 
 class LazyGroup(click.Group):
     """Importing every command takes half a second."""
 
     def list_commands(self, ctx: click.Context) -> list[str]:
-        return sorted(MODULES)
+        return sorted(_PATHS)
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         # An unknown name loads them all, so that click can suggest the nearest.
-        for name in [cmd_name] if cmd_name in MODULES else MODULES:
-            module = importlib.import_module(f"{__package__}.commands.{MODULES[name]}")
+        for name in [cmd_name] if cmd_name in _PATHS else _PATHS:
+            module = importlib.import_module(f"{__package__}.{_PATHS[name]}")
             self.add_command(getattr(module, name))
         return self.commands.get(cmd_name)
 

@@ -9,7 +9,8 @@ import click
 
 from reflect_build.agents.table import HEADLESS
 from reflect_build.cli.output import Output
-from reflect_build.records.problems import ReflectError, UsageError, reason_of
+from reflect_build.delivery.hook.mishaps import take_mishaps
+from reflect_build.records.problems import Diagnostic, ReflectError, UsageError, reason_of
 from reflect_build.settings.consulting import Critic, Reflector
 from reflect_build.settings.resolve import Settings, load_settings
 from reflect_build.system.memory import OUT_OF_MEMORY, is_out_of_memory
@@ -163,6 +164,7 @@ def runs_with_settings(command: Callable[..., None]) -> Callable[..., None]:
         def work() -> None:
             settings = load_settings(**given)
             output.state = settings.state
+            output.warn((Diagnostic(None, None, each) for each in take_mishaps()), always=True)
             command(settings, output, **options)
 
         with_reporting(output, work)

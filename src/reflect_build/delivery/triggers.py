@@ -35,7 +35,7 @@ _ERROR_NAME = re.compile(r"\b(?:ERR_[A-Z_]+|E(?:ACCES|ADDRINUSE|CONN[A-Z]+|RESOL
 
 def triggers_from(claim: str, signatures: Iterable[str] = ()) -> tuple[Trigger, ...]:
     """`signatures` are those of its evidence, such as `error: cannot find module <path>`."""
-    errors = [each.partition(":")[2].strip() for each in signatures if each.startswith("error:")]
+    errors = [each.partition(":")[2].strip() for each in signatures if each.startswith("error")]
     words = _telling_words(claim)
     found = (
         *([Trigger("prompt", SEVERAL * (len(words) > 1) + ", ".join(words))] if words else ()),

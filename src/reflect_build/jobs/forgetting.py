@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from reflect_build.cache.database import clear
+from reflect_build.delivery.hook.memory import forget_session, sessions_remembered
 from reflect_build.llm.answers import forget_answers, sessions_quoted
 from reflect_build.records.problems import ReflectError, reason_of
 from reflect_build.sessions.history import History
@@ -22,7 +23,7 @@ def forget(settings: Settings, prefixes: Iterable[str]) -> dict[str, bool]:
     history = History(settings.history, [])
     headers = {digest.header.id: digest.header for digest in history.digests()}
     files = history.files_by_session()
-    known = files.keys() | sessions_quoted(settings)
+    known = files.keys() | sessions_quoted(settings) | sessions_remembered()
     # A second copy of a transcript is stored under its id and a suffix, and goes with it.
     original = {i: stem if (stem := i.rpartition("-")[0]) in known else i for i in known}
     named = {one_id(prefix, sorted(set(original.values()))) for prefix in prefixes}
@@ -37,6 +38,8 @@ def forget(settings: Settings, prefixes: Iterable[str]) -> dict[str, bool]:
             forget_wordings(project, ids)
             clear(project.cache)
         forget_reviews(settings, ids)
+        for name in ids:
+            forget_session(name)
         # Last, so that after a failure the same command can be given again.
         for file in (file for i in ids for file in files.get(i, ())):
             file.unlink()

@@ -1,0 +1,1 @@
+"""What runs when an agent calls `reflect-build hook`. Only `indexing` may import anything slow."""

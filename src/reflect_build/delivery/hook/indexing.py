@@ -1,0 +1,193 @@
+"""Making the index again, after a page or a setting changed."""
+
+import marshal
+import math
+import os
+import re
+import time
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from pathlib import Path
+
+from reflect_build.delivery.hook.index import Cue, Entry, Index, stamps_of
+from reflect_build.delivery.hook.mishaps import note
+from reflect_build.delivery.hook.recall import pieces_of
+from reflect_build.delivery.terms import terms_of
+from reflect_build.delivery.triggers import SEVERAL, triggers_from, vocabulary
+from reflect_build.delivery.trust import Trusted
+from reflect_build.records.fixes import Signature
+from reflect_build.records.lessons import Lesson, Trigger
+from reflect_build.records.problems import Diagnostic
+from reflect_build.settings.layout import Layout
+from reflect_build.settings.resolve import PROJECT_FILE, Settings, load_settings
+from reflect_build.system.disk import replace_file
+from reflect_build.system.identity import git_author
+from reflect_build.text.commands import name_of
+from reflect_build.text.plain import shorten
+from reflect_build.text.shell import invocations
+from reflect_build.wiki.entries.lessons import lessons_on
+from reflect_build.wiki.entries.provenance import findings_on, is_personal
+from reflect_build.wiki.page import Page
+from reflect_build.wiki.project_files import is_listed
+from reflect_build.wiki.walk import files_in
+
+LONGEST_LESSON = 1_000  # three of these fit in what every agent passes on whole
+READING_TIME_S = 4  # an agent kills a slow hook, so the rest waits for the next call
+# One word of a prompt in so many is a given everyday word, or a given other word.
+EVERYDAY_ODDS, OTHER_ODDS = 300, 5_000
+_CODE = [
+    str(Path(__file__).parents[2] / name)
+    for name in ("delivery", "delivery/hook", "delivery/hook/indexing.py", "wiki/entries")
+]
+# A lesson's entry, whose it is, its triggers and its guards.
+_Row = tuple[Entry, str, list[tuple[str, str]], list[str]]
+
+
+def make_index(project: Trusted, earlier: Index | None, path: str) -> Index:
+    """Each stamp is taken before what it covers is read, so that no change is missed."""
+    own_file = load_settings(project.root).own_file
+    watched = [*_CODE, str(own_file), f"{project.root}/{PROJECT_FILE}"]
+    stamps, rules = stamps_of(watched), len(watched)  # after a change to these, all is read again
+
+    def watch(*paths: Path | str) -> int:
+        watched.extend(names := [*map(str, paths)])
+        stamps.extend(stamps_of(names))
+        return stamps[-1]
+
+    settings = settings_of(project.root, project.wiki)
+    watch(f"{project.folder}/trust.json", settings.wiki)
+    if not settings.wiki.is_dir() and project.home != project.root:  # git may not hold the wiki
+        settings = settings_of(project.home, project.wiki)
+        watch(settings.wiki)
+    if not settings.wiki.is_dir():
+        note(f"a hook found no wiki at {settings.wiki}. `reflect-build init` makes one.")
+    for parent, folders, _ in os.walk(settings.wiki):
+        folders[:] = [f for f in folders if is_listed(f) and Path(parent, f) != settings.out]
+        watch(parent)
+    known = (
+        marshal.loads(earlier.pages) if earlier and earlier.stamps[:rules] == stamps[:rules] else {}
+    )
+    pages: dict[str, tuple[int, list[_Row]]] = {}
+    deadline = time.monotonic() + READING_TIME_S
+    for name in files_in(settings.wiki, settings.out)[0]:
+        if name.lower().endswith(".md"):
+            stamp = watch(file := f"{settings.wiki}{os.sep}{name}")
+            pages[name] = known.get(name, (0, []))
+            if pages[name][0] != stamp and time.monotonic() < deadline:
+                pages[name] = stamp, _rows_on(file, name, settings.layout)
+            stamps[-1] = pages[name][0]
+    rows = [row for _, found in pages.values() for row in found]
+    if any(author for _, author, _, _ in rows):
+        watch(Path(project.home, ".git/config"), Path.home() / ".gitconfig")
+        me = git_author(settings.root)
+        rows = [row for row in rows if row[1] in ("", *((me.key, me.name) if me else ()))]
+    index = Index(watched, stamps, *_arranged(rows), settings.redact, marshal.dumps(pages))
+    try:
+        replace_file(Path(path), marshal.dumps(tuple(index)))
+    except OSError as error:
+        note(f"hooks are slow, as their index cannot be saved: {error.strerror}: {project.folder}")
+    return index
+
+
+def settings_of(root: str, wiki: str) -> Settings:
+    """A pull can turn the folder that `connect` was given into a link that leads elsewhere."""
+    chosen = Path(root, wiki)
+    return load_settings(root, wiki=chosen if wiki and chosen.resolve() == chosen else None)
+
+
+def _rows_on(file: str, name: str, layout: Layout) -> list[_Row]:
+    problems: list[Diagnostic] = []
+    page = Page(file, name, problems)
+    lessons = lessons_on(page) if "deliver" in page.text.casefold() else ()
+    delivered = [lesson for lesson in lessons if lesson.way in ("recall", "guard")]
+    whose = {
+        finding.id: finding.author.key
+        for finding in (findings_on(page) if delivered else ())
+        if finding.author and is_personal(finding.claim, name, layout)
+    }
+    rows = [_row(each, each.personal_to or whose.get(each.key, ""), page) for each in delivered]
+    for problem in problems:
+        note(f"a hook read {problem}")
+    return rows
+
+
+def _row(lesson: Lesson, author: str, page: Page) -> _Row:
+    triggers: tuple[Trigger, ...] = ()
+    guards = []
+    if lesson.way == "recall":
+        triggers = lesson.triggers or triggers_from(lesson.words)
+    for written in lesson.guards if lesson.way == "guard" else ():
+        try:
+            if not (signature := Signature.parse(written)).can_guard:
+                raise ValueError("it must start with `command:`, `edit:` or `before`")
+            guards.append(str(signature))
+        except ValueError as error:
+            page.report(lesson.line, f"guard `{shorten(written, 40)}` is not in force: {error}.")
+    shown = "; ".join([*(f"{kind}: {text}" for kind, text in triggers), *guards])
+    entry = (lesson.key, shorten(lesson.words, LONGEST_LESSON), lesson.page, shown)
+    return entry, author, [(kind, text) for kind, text in triggers], guards
+
+
+def _arranged(
+    rows: list[_Row],
+) -> tuple[list[Entry], dict[str, list[Cue]], dict[str, list[int]], list[tuple[int, bytes]]]:
+    cues: dict[str, list[Cue]] = {k: [] for k in ("phrase", "file", "command", "error", "guard")}
+    lists: list[tuple[int, dict[str, str]]] = []
+    for n, (_, _, triggers, guards) in enumerate(rows):
+        cues["guard"] += ((_guard_needle(guard), n, guard) for guard in guards)
+        for kind, text in triggers:
+            if kind == "prompt" and text.lower().startswith(SEVERAL):
+                words = re.findall(r"[^\s,，、]+", text[len(SEVERAL) :])
+                lists.append((n, {term: word for word in words for term in terms_of(word)}))
+            else:
+                found = ((needle, n, each) for needle, each in _cues(kind, text) if each)
+                cues["phrase" if kind == "prompt" else kind] += found
+    holders = defaultdict(list)
+    for place, (_, terms) in enumerate(lists):
+        for term in terms:
+            holders[term].append(place)
+    rarity = _rarities(Counter({term: len(places) for term, places in holders.items()}))
+    weighed = [
+        (n, marshal.dumps(tuple((term, word, rarity[term]) for term, word in terms.items())))
+        for n, terms in lists
+    ]
+    return [row[0] for row in rows], cues, dict(holders), weighed
+
+
+def _rarities(counts: Counter[str]) -> dict[str, float]:
+    """A word in many of a project's lessons is an everyday word there."""
+    common, total = frozenset.union(*vocabulary()), counts.total() + OTHER_ODDS
+    return {
+        term: math.log(min(EVERYDAY_ODDS if term in common else OTHER_ODDS, total / count))
+        for term, count in counts.items()
+    }
+
+
+def _cues(kind: str, text: str) -> Iterator[tuple[str, str]]:
+    if kind == "error":
+        if pieces := pieces_of(text):
+            yield max(" ".join(pieces).split(), key=len), text
+        return
+    for each in map(str.strip, re.split(r",\s" if kind == "command" else "[,，、]", text)):
+        if kind != "prompt":
+            yield (_path_needle if kind == "file" else _command_needle)(each), each
+        elif terms := terms_of(each):
+            yield f" {' '.join(terms)} ", each
+
+
+def _guard_needle(signature: str) -> str:
+    """None for a `before`, which must see every call, nor for a choice of paths."""
+    kind, _, text = signature.partition(": ")
+    if kind == "edit":
+        return "" if "," in text else _path_needle(text)
+    return _command_needle(text) if kind.startswith("command") else ""
+
+
+def _path_needle(pattern: str) -> str:
+    literal = re.split(r"\[.*\]|[*?/\\]", pattern.removeprefix("./"))
+    return max(literal, key=len).lower()
+
+
+def _command_needle(command: str) -> str:
+    program, *rest = next((each.words for each in invocations(command)), ("",))
+    return max([name_of(program), *filter(str.isalnum, rest)], key=len).lower()
