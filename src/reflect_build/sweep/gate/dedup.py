@@ -1,6 +1,7 @@
 """Giving a claim its verdict against all that is written down: wiki, rules, memory and docs."""
 
 import os
+import re
 from datetime import datetime
 from functools import cached_property
 
@@ -35,12 +36,10 @@ from reflect_build.wiki.outside import Outside, real
 from reflect_build.wiki.own_files import own_files
 from reflect_build.wiki.page import Page
 from reflect_build.wiki.rules import with_rule_files
-from reflect_build.wiki.syntax.escape import unescaped
 from reflect_build.wiki.syntax.markdown import headings, parse
 from reflect_build.wiki.vault import Wiki
 
 MOST_HITS = 5
-SAME_WORDS_FROM = 0.9
 DISAGREEMENT_COUNTS_FROM = 0.85
 
 
@@ -106,14 +105,15 @@ class Prober:
         return is_personal(candidate.claim, page, self.wiki.layout)
 
     def _is_a_teammates(self, hit: Hit) -> bool:
-        if not (theirs := {f.line: f.claim for f in self.teammates if f.page == hit.page}):
+        """A finding runs from its heading, or the top of a page that it made, to its stamp."""
+        theirs = {f.line for f in self.teammates if f.page == hit.page and f.line >= hit.line}
+        if not theirs:
             return False
-        stamps = [*theirs, *(f.line for f in self._written if f.page == hit.page)]
-        is_shared = len(stamps) > len(theirs) and not self.wiki.layout.holds("user", hit.page)
-        if is_shared or "reflect" not in self.wiki.pages[hit.page].list_field("tags"):
-            return any(overlap(unescaped(c), hit.text) >= SAME_WORDS_FROM for c in theirs.values())
-        # Provenance follows its claim, so a line belongs to the next stamp on its page.
-        return min((n for n in stamps if n >= hit.line), default=max(stamps)) in theirs
+        stamp, lines = min(theirs), self.wiki.pages[hit.page].body.split("\n")
+        if any(f.page == hit.page and hit.line <= f.line < stamp for f in self._written):
+            return False
+        between = [line.strip() for line in lines[hit.line : stamp] if re.match("#+ ", line)]
+        return between[-1:] in ([], ["## Provenance"])
 
     def closest(self, candidate: Candidate, most: int) -> list[Hit]:
         """The passages to show to a judge, closest first, whatever the thresholds say."""
