@@ -8,6 +8,7 @@ import sys
 
 import pytest
 
+from reflect_build.wiki.writing.journal import read_journal
 from tests.conftest import Project
 
 pytestmark = pytest.mark.slow
@@ -135,3 +136,102 @@ def test_a_new_redaction_pattern_reaches_every_index_and_digest(project, is_dele
     assert secret not in everything()
     places = project.root / ".reflect", project.site, project.settings().history
     assert files_holding(secret, *places) == []
+
+
+def nothing_left(project, *more):
+    undo = (project.settings().state / "undo").glob("*.json")
+    kept = [(file.before, file.after) for record in undo for file in read_journal(record).files]
+    assert "zugzwang" not in repr(kept).lower()
+    assert files_holding("zugzwang", project.root / ".reflect", project.home, *more) == []
+
+
+def test_forget_reaches_every_site_and_project_that_read_it(project, t, paying, tmp_path):
+    project.run(*paying)
+    project.run("site", "--out", tmp_path / "second-site")
+    (project.site / "CNAME").write_text("mine")
+    other = Project(tmp_path / "other", project.home)
+    other.run("--all-projects", *paying)
+    assert files_holding("zugzwang", other.site)
+    (other.root / "reflect.toml").write_text("not toml")
+    settings = project.settings()
+    for folder in (settings.history, settings.state):
+        (folder / ".reflect-tmp-0").write_text(SAID)
+    (settings.state / "plan.damaged-before-run-1.json").write_text(SAID)
+    project.install(t).unlink()
+    project.run("forget", t.id)
+    nothing_left(project, tmp_path)
+    assert (project.site / "CNAME").exists()
+    project.run("site")
+    assert (project.site / "index.html").exists()
+
+
+@pytest.mark.parametrize("is_forgotten_first", [False, True])
+def test_a_retracted_finding_leaves_no_quote_of_a_forgotten_session(project, t, is_forgotten_first):
+    (item,) = project.sweep(t, FINDING)
+    project.run("apply", "1")
+    project.install(t).unlink()
+    if is_forgotten_first:
+        project.run("forget", t.id)
+    project.run("retract", item["id"])
+    if is_forgotten_first:
+        assert files_holding("zugzwang", project.root / ".reflect") == []
+    project.run("forget", t.id)
+    nothing_left(project)
+
+
+def test_forget_keeps_undo_for_a_finding_that_stands(project, t):
+    project.sweep(t, FINDING)
+    project.run("apply", "1")
+    project.run("forget", t.id)
+    project.run("undo")
+    assert files_holding("zugzwang", project.wiki) == []
+
+
+def add_pattern(project, *, everywhere=False):
+    own = project.home / "config/reflect-build/settings.toml"
+    own.parent.mkdir(parents=True, exist_ok=True)
+    (own if everywhere else project.root / "reflect.toml").write_text('redact = ["zugzw[a-z]+"]')
+
+
+def test_a_new_pattern_reaches_the_plan_answers_wordings_and_set_aside_files(project, t, paying):
+    project.run(*paying)
+    project.run("reword", "1", "Keep the zugzwang tables out of every release.")
+    state, (digest,) = project.settings().state, project.settings().history.glob("*.gz")
+    (state / "plan.damaged-before-run-1.json").write_bytes((state / "plan.json").read_bytes()[:-9])
+    aside = digest.with_name(f"{digest.name}.damaged-1")
+    aside.write_bytes(digest.read_bytes()[:-12])
+    project.install(t).unlink()
+    add_pattern(project)
+    assert "zugzwang" not in project.run("apply", "1", "--diff").output.lower()
+    project.run("site")
+    nothing_left(project, project.site)
+    assert b"tables into a release" in gzip.decompress(aside.read_bytes())
+    project.run("apply", "1")
+    assert files_holding("every release", project.wiki)
+    assert files_holding("ugzwang", project.wiki, state) == []
+
+
+@pytest.mark.parametrize("everywhere", [False, True])
+def test_only_the_users_own_patterns_reach_other_projects_digests(project, t, tmp_path, everywhere):
+    project.run("sessions")
+    project.install(t).unlink()
+    other = Project(tmp_path / "other", project.home)
+    add_pattern(other, everywhere=everywhere)
+    other.run("sessions")
+    assert bool(files_holding("zugzwang", project.home)) != everywhere
+    assert files_holding("tables into a release", project.home)
+
+
+@pytest.mark.parametrize("kind", ["knowledge", "defect"])
+def test_a_secret_in_an_earlier_quote_is_reported_and_not_rendered(project, t, kind):
+    project.sweep(t, FINDING | {"kind": kind, "claim": "Releases fail when they hold the tables."})
+    project.run("apply", "1")
+    project.run("check")
+    add_pattern(project)
+    before = project.snapshot()
+    said = project.run("check", status=1).output
+    assert "holds a secret" in said
+    assert "zugzwang" not in said
+    project.run("site")
+    assert files_holding("zugzwang", project.site) == []
+    assert project.snapshot() == before

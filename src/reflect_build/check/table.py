@@ -10,6 +10,7 @@ from reflect_build.check.pages import (
     register_faults,
 )
 from reflect_build.check.provenance import provenance_faults
+from reflect_build.check.secrets import secret_faults
 from reflect_build.check.subject import Subject
 from reflect_build.records.problems import Diagnostic
 from reflect_build.text.redact import redact
@@ -19,6 +20,7 @@ CHECKS: dict[str, Callable[[Subject], Iterator[Diagnostic]]] = {
     "links": link_faults,
     "register": register_faults,
     "provenance": provenance_faults,
+    "secrets": secret_faults,
     "outcomes": outcome_faults,
     "delivery": delivery_faults,
 }

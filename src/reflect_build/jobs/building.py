@@ -4,6 +4,7 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
+from reflect_build.jobs.redacting import redact_state
 from reflect_build.records.problems import Diagnostic, ReflectError
 from reflect_build.sessions.library import Library, read_library
 from reflect_build.settings.resolve import Settings
@@ -17,6 +18,7 @@ __all__ = ["Built", "build", "check_output_folder", "refresh", "whole_project"]
 def build(settings: Settings, library: Library, *, public: bool = False) -> Built:
     from reflect_build.site import build as site  # slow to import, and a write may need no site
 
+    redact_state(settings)
     return site.build(settings, library, public=public)
 
 

@@ -4,8 +4,10 @@ from collections.abc import Collection
 from pathlib import Path
 from typing import NamedTuple
 
+from reflect_build.cache.database import clear
 from reflect_build.records.clock import Stamp
 from reflect_build.records.problems import Diagnostic, ReflectError, UsageError
+from reflect_build.sessions.history import History
 from reflect_build.settings.resolve import Settings
 from reflect_build.sweep.review.decisions import FORMAT, Decision, Decisions
 from reflect_build.sweep.review.selection import ID
@@ -52,12 +54,17 @@ def retract(settings: Settings, which: str, reason: str = "") -> Retracted:
             twins=tuple(sorted(twins)),
         )
         # So that a sweep knows it in another reflector's words. Without the strike it is inert.
-        if quotes := tuple((each.session, each.line, each.quote) for each in finding.sources):
-            wording = Wording(id=finding.id, claim=claim, proposed_as=claim, quotes=quotes)
+        stored = History(settings.history, []).files_by_session()  # so none that was forgotten
+        sources = (s for s in finding.sources if s.holder != "session" or s.session in stored)
+        if quotes := tuple((each.session, each.line, redact(each.quote)) for each in sources):
+            said = redact(claim)
+            wording = Wording(id=finding.id, claim=said, proposed_as=said, quotes=quotes)
             keep_wording(settings, wording, replacing=False)
         changes = [*edits.changes, decisions.with_added([strike], stamp.run)]
         writer.commit(changes, stamp)
         writer.problems += decisions.keep_own_copy(changes[-1])
+        if len(quotes) < len(finding.sources):
+            clear(settings.cache)  # it has the page as it was
         return Retracted(finding, claim, changes, [*writer.problems, *retraction.problems])
 
 

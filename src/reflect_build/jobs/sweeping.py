@@ -5,6 +5,7 @@ from collections.abc import Callable
 from msgspec.structs import replace
 
 from reflect_build.jobs.consulting import Consent, panel_for, with_consent_asked
+from reflect_build.jobs.redacting import redact_state
 from reflect_build.llm.embedder import Embedder
 from reflect_build.records.findings import Plan
 from reflect_build.records.problems import UsageError
@@ -32,6 +33,7 @@ def sweep(
         raise UsageError("a nonce only proves one's own session", "Leave it out with --cross.")
     swept = settings if request.cross is None else _aimed_at(request.cross, settings)
     library = read_library(swept) if library is None else library
+    redact_state(settings)
     embedder = Embedder(offline=settings.offline, announce=announce)
     span = span_of(swept, library, request)
     if consent and request.nonce is None:

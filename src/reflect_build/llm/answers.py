@@ -1,16 +1,21 @@
 """Answers that were paid for. They are state, not cache, and each lists the sessions it quotes."""
 
 import hashlib
+import json
 from collections.abc import Collection
 from pathlib import Path
 
 import msgspec
 from msgspec import Struct
+from msgspec.structs import replace
 
+from reflect_build.agents.threads import redact_json
 from reflect_build.llm.chat import Question
 from reflect_build.records.stored import DamagedError, NewerFormatError, decode_stored
 from reflect_build.settings.resolve import Settings
 from reflect_build.system.disk import private_folder, replace_file
+from reflect_build.system.set_aside import redact_set_aside
+from reflect_build.text.redact import redact
 
 FORMAT = 1
 
@@ -30,7 +35,7 @@ class Answers:
 
     def to(self, question: Question) -> str | None:
         kept = _read(self._file(question))
-        return kept.text if kept else None
+        return _redacted(kept).text if kept else None
 
     def marks(self) -> set[str]:
         """Of the questions that were answered."""
@@ -60,6 +65,22 @@ def forget_answers(settings: Settings, sessions: Collection[str]) -> None:
     for file in _folder(settings).glob("*"):
         if (kept := _read(file)) is None or any(name in sessions for name in kept.sessions):
             file.unlink()
+
+
+def redact_answers(settings: Settings) -> None:
+    for file in _folder(settings).glob("*"):
+        if (kept := _read(file)) is None:
+            redact_set_aside(file)
+        elif (clean := _redacted(kept)) != kept:
+            replace_file(file, msgspec.json.encode(clean), durable=True)
+
+
+def _redacted(kept: _Kept) -> _Kept:
+    try:
+        value = json.loads(kept.text)
+    except (ValueError, RecursionError):
+        return replace(kept, text=redact(kept.text))
+    return kept if (clean := redact_json(value)) == value else replace(kept, text=json.dumps(clean))
 
 
 def _folder(settings: Settings) -> Path:

@@ -8,6 +8,7 @@ from msgspec import Struct
 from reflect_build.records.hypotheses import Simulation
 from reflect_build.records.problems import ReflectError
 from reflect_build.records.stored import DamagedError, decode_stored
+from reflect_build.sessions.redacting import redacted_again
 from reflect_build.settings.resolve import Settings
 from reflect_build.system.disk import replace_file
 from reflect_build.wiki.writing.writer import open_writer, read_if_present
@@ -30,7 +31,14 @@ def load_simulations(settings: Settings) -> dict[str, Simulation]:
     except DamagedError as error:
         advice = "Repair it, or move it away to start afresh."
         raise ReflectError(str(error), advice, path) from error
-    return {simulation.hypothesis: simulation for simulation in stored.simulations}
+    return {each.hypothesis: redacted_again(each) for each in stored.simulations}
+
+
+def redact_simulations(settings: Settings) -> None:
+    path = settings.state / _NAME
+    kept = list(load_simulations(settings).values())
+    if kept and kept != decode_stored(path.read_bytes(), _File, FORMAT, path).simulations:
+        add_simulations(settings, ())
 
 
 def add_simulations(settings: Settings, simulations: Iterable[Simulation]) -> None:

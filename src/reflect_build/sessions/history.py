@@ -4,6 +4,7 @@ A digest is gzipped JSON lines: a small header, so that choosing this project's 
 then the session. While its transcripts are unchanged it also saves reading them again.
 """
 
+import contextlib
 import gzip
 import io
 import os
@@ -26,6 +27,7 @@ from reflect_build.sessions.discovery import read_session
 from reflect_build.sessions.merging import merged
 from reflect_build.sessions.redacting import redacted_again
 from reflect_build.system.disk import private_folder, replace_file
+from reflect_build.system.set_aside import redact_set_aside
 from reflect_build.system.unchanged import FileStamp, stamp_of
 from reflect_build.text.redact import rules_stamp
 
@@ -33,6 +35,7 @@ FORMAT = 2  # 1 is the same with the whole session on one line, and most are sti
 READER = 4  # raise it when a reader changes, so that transcripts are read again
 _READ_AGAIN = 0
 _STREAMED_FROM_BYTES = 1_000_000
+_REDACTED_WITH = ".redacted"
 _SUFFIX = ".jsonl.gz"
 _DAMAGE = (OSError, EOFError, ValueError, zlib.error, msgspec.DecodeError)
 
@@ -94,14 +97,42 @@ class History:
             found[path.name.partition("-")[2].partition(_SUFFIX)[0]].append(path)
         return found
 
+    def set_aside(self) -> Iterator[Path]:
+        return self.folder.glob(f"*{_SUFFIX}.damaged-*")
+
+    def redact_again(self, names: Iterable[str]) -> None:
+        """Once for each change of the rules. A damaged digest is left for its project to report."""
+        marker, stamp = self.folder / _REDACTED_WITH, str(rules_stamp()).encode()
+        with contextlib.suppress(OSError):
+            if marker.exists() and marker.read_bytes() == stamp:
+                return
+            for path in (self.folder / name for name in names):
+                try:
+                    if (
+                        msgspec.json.decode(line := _first_line(path), type=_Version).format
+                        > FORMAT
+                    ):
+                        continue
+                    header = msgspec.json.decode(line, type=Header)
+                    is_whole = header.checksum in (None, header.right_checksum)
+                    if is_whole and header.redaction != rules_stamp():
+                        self._load(path, whole=True)
+                except _DAMAGE:
+                    redact_set_aside(path)
+            if not self._problems:
+                replace_file(marker, stamp)
+
     def load(self, path: Path, *, whole: bool = True) -> Session | None:
         try:
-            lines = _lines_in(path)
-            header = msgspec.json.decode(next(lines, b""), type=Header)
-            session = session_on(islice(lines, None if whole else 1))
+            return self._load(path, whole=whole)
         except _DAMAGE as error:
             self._set_aside(path, error)
             return None
+
+    def _load(self, path: Path, *, whole: bool) -> Session:
+        lines = _lines_in(path)
+        header = msgspec.json.decode(next(lines, b""), type=Header)
+        session = session_on(islice(lines, None if whole else 1))
         if whole and header.redaction != rules_stamp():
             lines.close()
             session = redacted_again(session)
@@ -187,8 +218,7 @@ class History:
 
     def header(self, path: Path) -> Header | None:
         try:
-            with gzip.open(path) as file:
-                line = file.readline()
+            line = _first_line(path)
             if msgspec.json.decode(line, type=_Version).format > FORMAT:
                 self._note(path, "was written by a newer reflect-build. Upgrade to read it.")
                 return None
@@ -242,6 +272,11 @@ class History:
 def _gzipped(lines: Iterable[bytes]) -> bytes:
     packer = zlib.compressobj(level=1, wbits=31)
     return b"".join([*(packer.compress(line + b"\n") for line in lines), packer.flush()])
+
+
+def _first_line(path: Path) -> bytes:
+    with gzip.open(path) as file:
+        return file.readline()
 
 
 def _lines_in(path: Path) -> Generator[bytes, None, None]:

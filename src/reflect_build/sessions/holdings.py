@@ -1,5 +1,6 @@
 """Which sessions are in scope and where each can be had, found without reading any."""
 
+from contextlib import suppress
 from fnmatch import fnmatch
 from pathlib import Path
 from typing import NamedTuple
@@ -11,7 +12,9 @@ from reflect_build.sessions.discovery import identify, named_transcripts, stored
 from reflect_build.sessions.history import History, digest_name
 from reflect_build.sessions.project import Project, in_main_checkout
 from reflect_build.settings.resolve import Settings
+from reflect_build.system.set_aside import redact_set_aside
 from reflect_build.system.unchanged import FileStamp, stamp_of
+from reflect_build.text.redact import use_patterns
 
 
 class Holding(NamedTuple):
@@ -83,6 +86,20 @@ def holdings_of(settings: Settings, cache: Cache, problems: list[Diagnostic]) ->
     homes = {name: origin.home for name, origin in ours.items()}
     homes |= {each.digest: each.home for each in found if each.home}
     return Holdings(found, [*digests], project.folders, elsewhere, homes)
+
+
+def redact_history(settings: Settings, holdings: Holdings, cache: Cache) -> None:
+    """What is not in scope, and so is not redacted again by being read."""
+    history = History(settings.history, [])
+    in_scope = {holding.digest for holding in holdings.found}
+    use_patterns(settings.redact_everywhere)  # a project's own are not for the others
+    try:
+        history.redact_again(name for name in holdings.digests if name not in in_scope)
+    finally:
+        use_patterns(settings.redact)
+    with cache.by_file("set aside", bool, str(history.folder)) as known, suppress(OSError):
+        for file in history.set_aside():
+            known.derive(str(file), stamp_of(file), lambda name: redact_set_aside(Path(name)))
 
 
 def _digests_in_scope(

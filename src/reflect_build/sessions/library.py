@@ -18,10 +18,11 @@ from reflect_build.records.session import Session
 from reflect_build.records.stores import Stores
 from reflect_build.sessions.discovery import nothing_found
 from reflect_build.sessions.history import digest_name
-from reflect_build.sessions.holdings import holdings_of, is_excluded
+from reflect_build.sessions.holdings import holdings_of, is_excluded, redact_history
 from reflect_build.sessions.logs.events import discovered_logs, named_logs
 from reflect_build.sessions.logs.guidance import read_way
 from reflect_build.sessions.project import Project, in_main_checkout
+from reflect_build.sessions.readers import note_reader
 from reflect_build.sessions.shelf import Shelf
 from reflect_build.settings.resolve import Settings, looks_like_a_project
 
@@ -59,6 +60,7 @@ def read_library(settings: Settings, *, skim: bool = False) -> Library:
     with Cache(folder) as cache:
         holdings = holdings_of(settings, cache, problems)
         cards = shelf.cards(holdings.found, cache)
+        redact_history(settings, holdings, cache)
         known = {card.id for card in cards}
         logs = named_logs(settings.events)
         if not settings.transcripts and not settings.events:
@@ -69,6 +71,8 @@ def read_library(settings: Settings, *, skim: bool = False) -> Library:
         cards += (shelf.hold(_from_logs(name, focus, guidance)) for name in logged)
         held = (holding.digest for holding in holdings.found)
         cache.keep_only("session:", {*holdings.digests, *held, *map(key_of, cards)})
+    if folder:
+        note_reader(settings)
     if not cards:
         problems.append(nothing_found(settings, holdings.folders, holdings.elsewhere))
     in_main = remembered(in_main_checkout)

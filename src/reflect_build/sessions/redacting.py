@@ -1,36 +1,40 @@
-"""Today's redaction rules, applied to a session that was stored under earlier ones."""
+"""Today's redaction rules, applied to what was stored under earlier ones."""
 
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from msgspec import Struct
 from msgspec.structs import replace
 
-from reflect_build.records.session import Call, Event, Session
+from reflect_build.records.session import Call, Session
 from reflect_build.text.redact import redact, redact_field
 
-S = TypeVar("S", bound=Struct)
-_TEXTS = ("text", "question", "target", "description", "branch")
+T = TypeVar("T")
+# The fields of stored records that hold words. A pattern must not spoil an id or a path.
+_TEXTS = frozenset(
+    {"text", "question", "target", "description", "branch", "message"}  # of a session
+    | {"claim", "title", "rationale", "applies", "gist", "reason", "objection", "reworded_from"}
+    | {"quote", "setting", "signature", "prevents", "settled_by", "table", "cause", "surface"}
+    | {"opening", "caveat", "notes", "tier_reason", "control", "proposed_as"}
+    | {"instead", "predicted", "lesson", "explanation", "test"}  # of a simulation
+)
 
 
-def redacted_again(session: Session) -> Session:
-    threads = tuple(
-        replace(
-            _redacted(thread),
-            events=tuple(map(_event, thread.events)),
-            injections=tuple(map(_redacted, thread.injections)),
-        )
-        for thread in session.threads
-    )
-    return replace(_redacted(session), name=redact(session.name), threads=threads)
+def redacted_again(record: T) -> T:
+    """A record, or a tuple of them."""
+    again: T = _again(record, "")
+    return again
 
 
-def _event(event: Event) -> Event:
-    if isinstance(event, Call):
-        arguments = {name: redact_field(name, text) for name, text in event.arguments.items()}
-        event = replace(event, arguments=arguments, result=event.result and _redacted(event.result))
-    return _redacted(event)
-
-
-def _redacted(record: S) -> S:
-    texts = {name: text for name in _TEXTS if (text := getattr(record, name, ""))}
-    return replace(record, **{name: redact(text) for name, text in texts.items()})
+def _again(value: Any, field: str) -> Any:
+    if isinstance(value, str):
+        return redact(value) if value and field in _TEXTS else value
+    if isinstance(value, tuple):
+        return tuple(_again(each, field) for each in value)
+    if not isinstance(value, Struct):
+        return value
+    fields = {name: _again(getattr(value, name), name) for name in value.__struct_fields__}
+    if isinstance(value, Call):
+        fields["arguments"] = {k: redact_field(k, text) for k, text in value.arguments.items()}
+    elif isinstance(value, Session):
+        fields["name"] = redact(value.name)
+    return replace(value, **fields)

@@ -62,6 +62,7 @@ class Settings(Struct, frozen=True, kw_only=True):
     intent: Intent
     run_store: Path
     redact: tuple[str, ...] = ()
+    redact_everywhere: tuple[str, ...] = ()  # those that are not only this project's
 
     # For callers of the API.
     claude_home = property(lambda self: self.homes["claude"])
@@ -183,6 +184,7 @@ def load_settings(
         ),
         run_store=_from_environment("LLM_WIKI_STORE", "~/.llm-wiki"),
         redact=tuple(sorted({*shared.redact, *own.redact})),
+        redact_everywhere=tuple(sorted(set(own.redact))),
     )
     if settings.wiki.is_relative_to(settings.out):
         raise UsageError("the site folder holds the wiki", "Choose another --out.", settings.out)

@@ -48,4 +48,4 @@ def forget(settings: Settings, output: Output, session: tuple[str, ...]) -> None
     for name, returns in forgotten.items():
         remark = " Its transcript still exists, and is read again until you delete it." * returns
         output.say(f"Forgot {name}.{remark}")
-    output.say("Run `reflect-build` to remove its pages from the site.")
+    output.say("A site that showed it is now empty. Run `reflect-build` to build it again.")

@@ -5,12 +5,18 @@ from collections.abc import Collection, Iterable
 from pathlib import Path
 
 import msgspec
+from msgspec.structs import replace
 
 from reflect_build.records.findings import Candidate, Plan
 from reflect_build.records.problems import ReflectError, reason_of
 from reflect_build.records.stored import DamagedError, NewerFormatError, decode_stored
+from reflect_build.sessions.redacting import redacted_again
 from reflect_build.settings.resolve import Settings
+from reflect_build.sweep.gate.route import route
 from reflect_build.system.disk import private_folder, real_path, replace_file
+from reflect_build.system.set_aside import redact_set_aside
+from reflect_build.text.claims import title_for
+from reflect_build.wiki.vault import Wiki
 from reflect_build.wiki.writing.writer import read_if_present
 
 FORMAT = 1
@@ -41,14 +47,45 @@ def load_plan(settings: Settings) -> Plan:
         raise ReflectError(str(error), _SWEEP_AGAIN, path) from error
     if plan.root != str(settings.root):
         raise ReflectError(f"was made for the project at {plan.root}", _SWEEP_AGAIN, path)
-    return plan
+    return _redacted(plan, settings)
+
+
+def redact_plans(settings: Settings) -> None:
+    for path in settings.state.glob("plan*.json"):
+        if (plan := _readable(path)) is None:
+            if redact_set_aside(path):
+                path.unlink()  # its pages' names may spell the secret another way
+        elif (clean := _redacted(plan, settings)) != plan:
+            replace_file(path, msgspec.json.format(msgspec.json.encode(clean)))
+
+
+def _redacted(plan: Plan, settings: Settings) -> Plan:
+    """Under today's rules. A title, and the name of a new page, are cut from the claim."""
+    if (clean := redacted_again(plan)) == plan:
+        return plan
+    candidates = list(clean.candidates)
+    for n, (old, new) in enumerate(zip(plan.candidates, clean.candidates, strict=True)):
+        if (old.claim, old.title) != (new.claim, new.title):
+            candidates[n] = replace(new, title=title_for(new.claim))
+            if old.route and old.route.edit == "create":
+                candidates[n] = replace(
+                    candidates[n], route=route(candidates[n], Wiki.of(settings))
+                )
+    wanted = {candidate.route.destination for candidate in candidates if candidate.route}
+    pages = {page: mark for page, mark in plan.previewed.items() if page in wanted}
+    return replace(clean, candidates=tuple(candidates), previewed=pages)
+
+
+def sessions_planned(settings: Settings) -> set[str]:
+    plan = _readable(_path(settings))
+    return {horizon.session for horizon in plan.horizon} if plan else set()
 
 
 def forget_plans(settings: Settings, sessions: Collection[str]) -> None:
-    """Delete the saved plan, and any that was set aside, if it names one of these."""
+    """Delete a plan that names one of these, or that cannot be read and so may quote them."""
     for path in settings.state.glob("plan*.json"):
         content = path.read_bytes()
-        if any(session.encode() in content for session in sessions):
+        if _why_kept(content, path) or any(session.encode() in content for session in sessions):
             path.unlink()
 
 
@@ -63,6 +100,14 @@ def content_hash(content: bytes | None) -> str | None:
 
 def _path(settings: Settings) -> Path:
     return settings.state / "plan.json"
+
+
+def _readable(path: Path) -> Plan | None:
+    try:
+        plan: Plan = decode_stored(read_if_present(path) or b"", Plan, FORMAT, path)
+    except (DamagedError, ReflectError):
+        return None
+    return plan
 
 
 def _why_kept(content: bytes, path: Path) -> str | None:

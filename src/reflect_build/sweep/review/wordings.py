@@ -5,13 +5,17 @@ from pathlib import Path
 
 import msgspec
 from msgspec import Struct
+from msgspec.structs import replace
 
 from reflect_build.records.findings import Candidate, Plan
 from reflect_build.records.problems import ReflectError
 from reflect_build.records.stored import DamagedError, decode_stored
+from reflect_build.sessions.redacting import redacted_again
 from reflect_build.settings.resolve import Settings
 from reflect_build.system.disk import private_folder, replace_file
+from reflect_build.system.set_aside import redact_set_aside
 from reflect_build.text.compare import differ_in_substance
+from reflect_build.text.redact import redact
 from reflect_build.text.words import overlap
 from reflect_build.wiki.writing.writer import read_if_present
 
@@ -77,7 +81,7 @@ def keep_wording(settings: Settings, wording: Wording, *, replacing: bool = True
 def kept_wordings(settings: Settings) -> Iterator[Wording | ReflectError]:
     for file in sorted(_folder(settings).glob("*.json")):
         try:
-            yield decode_stored(read_if_present(file) or b"", Wording, FORMAT, file)
+            yield _redacted(_read(file))
         except DamagedError as error:
             yield ReflectError(f"this wording {error}", "Reword it again, or delete this.", file)
         except ReflectError as error:
@@ -85,10 +89,41 @@ def kept_wordings(settings: Settings) -> Iterator[Wording | ReflectError]:
 
 
 def forget_wordings(settings: Settings, sessions: Collection[str]) -> None:
+    """One that cannot be read may quote anything, so it goes too."""
     for file in _folder(settings).glob("*"):
-        content = file.read_bytes()
-        if any(session.encode() in content for session in sessions):
+        wording = _readable(file)
+        if wording is None or any(session in sessions for session, _, _ in wording.quotes):
             file.unlink()
+
+
+def sessions_worded(settings: Settings) -> set[str]:
+    wordings = filter(None, map(_readable, _folder(settings).glob("*")))
+    return {session for wording in wordings for session, _, _ in wording.quotes}
+
+
+def redact_wordings(settings: Settings) -> None:
+    for file in _folder(settings).glob("*"):
+        if (wording := _readable(file)) is None:
+            redact_set_aside(file)
+        elif (clean := _redacted(wording)) != wording:
+            replace_file(file, msgspec.json.encode(clean), durable=True)
+
+
+def _redacted(wording: Wording) -> Wording:
+    quotes = tuple((session, line, redact(quote)) for session, line, quote in wording.quotes)
+    return replace(redacted_again(wording), quotes=quotes)
+
+
+def _read(file: Path) -> Wording:
+    wording: Wording = decode_stored(read_if_present(file) or b"", Wording, FORMAT, file)
+    return wording
+
+
+def _readable(file: Path) -> Wording | None:
+    try:
+        return _read(file)
+    except (DamagedError, ReflectError):
+        return None
 
 
 def _folder(settings: Settings) -> Path:
