@@ -9,7 +9,7 @@ import gzip
 import io
 import os
 import zlib
-from collections import defaultdict
+from collections import defaultdict, deque
 from collections.abc import Generator, Iterable, Iterator
 from itertools import chain, islice
 from pathlib import Path
@@ -223,7 +223,9 @@ class History:
                 self._note(path, "was written by a newer reflect-build. Upgrade to read it.")
                 return None
             header = msgspec.json.decode(line, type=Header)
-            if header.checksum not in (None, header.right_checksum):
+            if header.checksum is None:  # old, or garbled: gzip's own will tell
+                deque(_lines_in(path), maxlen=0)
+            elif header.checksum != header.right_checksum:
                 raise ValueError("its header does not match its checksum")
             return header
         except _DAMAGE as error:
