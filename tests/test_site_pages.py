@@ -343,7 +343,7 @@ def test_spending_over_time_adds_up(project, last, period, bars):
         t.user("Go")
         t.fail("make", "error")
         project.install(t)
-    contents = Site(project.settings(), api.read(project.settings()), public=False).contents
+    contents = Site(project.settings(), api.read(project.settings())).contents
     chart = spending(contents.summaries)
     assert (chart.period, len(chart.bars)) == (period, bars)
     assert bars <= MOST_BARS
@@ -394,7 +394,7 @@ def test_past_its_budget_search_keeps_titles_and_openings(project, monkeypatch):
 def test_what_pages_know_of_a_session_can_be_stored(project):
     project.offer("Invoices are numbered per shop.", "Refunds need a second signature.")
     project.run("apply", "1, defer 2")
-    contents = Site(project.settings(), api.read(project.settings()), public=False).contents
+    contents = Site(project.settings(), api.read(project.settings())).contents
     (summary,), (mentions,) = contents.summaries, mentions_by_session(contents).values()
     assert (len(mentions.learned), len(mentions.waiting)) == (1, 1)
     for value, kind in ((summary, Summary), (mentions, Mentions)):

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from reflect_build.site.scrubbing import LocalPaths
+from reflect_build.site.privacy.scrubbing import LocalPaths
 from reflect_build.sweep.review.plans import load_plan
 from tests.sites import broken_links, content_of, files_holding, files_of, rows_of
 

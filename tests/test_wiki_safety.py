@@ -69,7 +69,7 @@ def test_an_svg_is_only_ever_an_image(project):
     drawing = '<svg viewBox="5 5 40 20" onload="a()"><script/><text>API_KEY=planted1</text></svg>'
     project.page("d.svg", drawing)
     assert shown(project, "![[d.svg]]").img["src"] == "../d.svg"
-    wrapper = ElementTree.fromstring(published(linked(project).attachments["wiki/d.svg"]))
+    wrapper = ElementTree.fromstring(published(linked(project).attachments["wiki/d.svg"], str))
     (image,) = wrapper
     assert (wrapper.attrib, image.tag.split("}")[1]) == ({"viewBox": "0 0 40 20"}, "image")
     inner = base64.b64decode(image.get("href").removeprefix("data:image/svg+xml;base64,"))

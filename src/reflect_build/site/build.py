@@ -11,7 +11,7 @@ from msgspec import Struct
 
 from reflect_build.cache.results import Cache, derive
 from reflect_build.cache.stamps import digest_of, zone_stamp
-from reflect_build.records.problems import Diagnostic
+from reflect_build.records.problems import Diagnostic, ReflectError
 from reflect_build.sessions.library import Library
 from reflect_build.settings.resolve import Settings
 from reflect_build.site.addresses import HOME, section_page
@@ -25,6 +25,7 @@ from reflect_build.site.output import (
 )
 from reflect_build.site.pages import Site
 from reflect_build.site.parts import File, Layout, Part, Piece
+from reflect_build.site.public import Privacy
 from reflect_build.site.search_index import Searchable, SearchIndex
 from reflect_build.site.theme.appearance import Appearance
 from reflect_build.site.theme.shells import Shell, Shells
@@ -40,7 +41,8 @@ def build(settings: Settings, library: Library, *, public: bool = False) -> Buil
         warning = "held the public site, and now holds your transcripts. Do not publish it."
         notices.append(Diagnostic(str(settings.out), None, warning))
     appearance = Appearance(settings.root)
-    site = Site(settings, library, public=public)
+    privacy = Privacy(settings, library, appearance) if public else None
+    site = Site(settings, library, privacy)
     linked, parts = site.contents.linked, site.parts()
     if appearance.page_templates:  # an override of a wiki page may show anything in `site`
         parts = [p._replace(stamp=None) if p.key.startswith("wiki") else p for p in parts]
@@ -55,7 +57,14 @@ def build(settings: Settings, library: Library, *, public: bool = False) -> Buil
         open_site_folder(settings.out, settings.state / "site-lock", public=public) as folder,
         Cache(cache) as results,
     ):
-        problems = _assemble([theme, *parts], layout, folder, results, looks)
+        files, problems = _assemble([theme, *parts], layout, folder, results, looks)
+        try:
+            if privacy:
+                privacy.scanner.check(map(folder.read, files), settings.out)
+        except ReflectError:
+            folder.swap_in([])  # what is there may be the private site, or hold the same leak
+            raise
+        folder.swap_in(files)
     return Built(
         home=settings.out / section_page(HOME),
         is_public=public,
@@ -86,7 +95,7 @@ class _Made(Struct, frozen=True, array_like=True, gc=False):
 
 def _assemble(
     parts: Sequence[Part], layout: Layout, folder: SiteFolder, cache: Cache, looks: bytes
-) -> list[Diagnostic]:
+) -> tuple[list[Placed], list[Diagnostic]]:
     """Make the parts that changed, and index them all. `looks` is what every one depends on."""
     earlier = cache.get("site:parts", str(folder.path), looks, dict[str, _Made]) or {}
     made = {
@@ -117,7 +126,7 @@ def _assemble(
             if each.stamp:
                 made[part.key] = _Made(each.stamp, each.files, indexed)
             files += each.files
-    folder.swap_in([*files, *(folder.stage(*file) for file in index.files())])
+    files += [folder.stage(*file) for file in index.files()]
     if made != earlier:
         cache.put("site:parts", str(folder.path), looks, made)
-    return problems
+    return files, problems

@@ -79,6 +79,11 @@ class SiteFolder:
             path.write_bytes(content)
         return Placed(name, stamp_of(path))
 
+    def read(self, file: Placed) -> tuple[str, bytes]:
+        """As it will be once it is swapped in."""
+        waiting = self.path / STAGING / _waiting_name(file.name)
+        return file.name, (waiting if waiting.exists() else self.path / file.name).read_bytes()
+
     def swap_in(self, files: Iterable[Placed]) -> None:
         out, earlier = self.path, self._earlier
         names, staged = {file.name for file in files}, {}

@@ -18,7 +18,7 @@ from reflect_build.site.overviews.learned import learned_in, with_unread_sources
 from reflect_build.site.overviews.outcome_pages import outcomes_section
 from reflect_build.site.page import SitePage
 from reflect_build.site.parts import Part
-from reflect_build.site.public import public_fixes, public_summary, public_wiki
+from reflect_build.site.public import Privacy, public_fixes, public_summary
 from reflect_build.site.sessions.session_pages import (
     Mentions,
     mentions_by_session,
@@ -44,13 +44,17 @@ OVERVIEWS: tuple[Callable[[Contents], Iterator[SitePage]], ...] = (
 
 
 class Site:
-    def __init__(self, settings: Settings, library: Library, *, public: bool) -> None:
+    def __init__(
+        self, settings: Settings, library: Library, privacy: Privacy | None = None
+    ) -> None:
+        """With `privacy`, it is the public site."""
         self._settings, self._library = settings, library
+        self._scrubbed = privacy.scrubbed if privacy else str
         self._sessions = chosen_sessions(library, settings)
         summaries = summaries_of(self._sessions, library, settings)
-        wiki = LinkedWiki(public_wiki(settings, library) if public else Wiki.of(settings))
+        wiki = LinkedWiki(privacy.public_wiki() if privacy else Wiki.of(settings))
         learned = learned_in(wiki)
-        if public:
+        if privacy:
             shown, fixes = [*map(public_summary, summaries)], public_fixes(settings, library)
             self.contents = Contents(wiki, learned, shown, public=True, fixes=fixes)
         else:
@@ -84,7 +88,7 @@ class Site:
         stamp = digest_of(self.contents.stamp, [part.stamp for part in sessions])
         return [
             *(Part(page.path, stamp, partial(iter, [page])) for page in overviews),
-            *wiki_section.wiki_parts(self.contents),
+            *wiki_section.wiki_parts(self.contents, self._scrubbed),
             *sessions,
         ]
 

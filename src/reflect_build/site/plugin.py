@@ -16,6 +16,7 @@ from reflect_build.sessions.library import read_library
 from reflect_build.settings.resolve import load_settings
 from reflect_build.site.pages import Site
 from reflect_build.site.parts import Layout
+from reflect_build.site.public import Privacy
 from reflect_build.site.search_index import SearchIndex
 from reflect_build.site.theme.appearance import Appearance
 from reflect_build.site.theme.frame import Frame
@@ -48,8 +49,9 @@ class ReflectPlugin(Frame):  # type: ignore[no-untyped-call]
                 raise ReflectError(cause, "Choose another.", file)
             problems = recover(settings)
             library = read_library(settings)
-            self._site = Site(settings, library, public=self.config.public)
             appearance = Appearance(settings.root, file)
+            self._privacy = Privacy(settings, library, appearance) if self.config.public else None
+            self._site = Site(settings, library, self._privacy)
         self._problems = [*problems, *library.diagnostics, *appearance.problems]
         self.prepare(config, appearance, self._site.tabs, self._site.shells)
         # MkDocs would warn of files that it never builds, such as a README.md beside an index.md.
@@ -71,10 +73,22 @@ class ReflectPlugin(Frame):  # type: ignore[no-untyped-call]
             for name, content in self._files(layout):
                 (built / name).parent.mkdir(parents=True, exist_ok=True)
                 (built / name).write_bytes(content)
+            self._check(built)
         # Not warnings, which would fail a strict build for one torn line of a transcript.
         for problem in (*self._problems, *linked.problems):
             log.info(str(problem))
         log.info("Built the %s site", "public" if self.config.public else "private")
+
+    def _check(self, built: Path) -> None:
+        """Other plugins' files too. MkDocs leaves hidden ones alone, such as a `.git`."""
+        paths = {path.relative_to(built).as_posix(): path for path in built.rglob("*")}
+        own = (name for name, path in paths.items() if path.is_file() and name[0] != ".")
+        try:
+            if self._privacy:
+                self._privacy.scanner.check(((n, paths[n].read_bytes()) for n in own), built)
+        except ReflectError:
+            clean_directory(str(built))
+            raise
 
     def _files(self, layout: Layout) -> Iterator[tuple[str, bytes]]:
         index = SearchIndex()

@@ -1,6 +1,7 @@
 """The parts of a public site. What is left out here cannot reach any page, table or index."""
 
-import re
+import os
+import posixpath
 from pathlib import Path
 
 from msgspec.structs import replace
@@ -9,24 +10,22 @@ from reflect_build.accounts.waste.rows import WasteRow
 from reflect_build.outcomes.gathering import judged_fixes, session_marks
 from reflect_build.outcomes.recurrence.fixes import FixResult
 from reflect_build.records.figures import local_time
-from reflect_build.records.findings import SETTING_OPENS
 from reflect_build.records.fixes import Signature
 from reflect_build.sessions.library import Library
 from reflect_build.settings.resolve import Settings
-from reflect_build.site.scrubbing import (
-    LocalPaths,
-    PrivateNames,
-    without_hidden_text,
-    without_waste_tables,
-)
+from reflect_build.site.privacy.drafts import is_draft
+from reflect_build.site.privacy.leaks import Scanner
+from reflect_build.site.privacy.scrubbing import LocalPaths, PrivateNames, without_hidden_text
+from reflect_build.site.privacy.session_text import without_session_text
+from reflect_build.site.privacy.users import Users
 from reflect_build.site.sessions.summary import Summary
+from reflect_build.site.theme.appearance import Appearance
+from reflect_build.site.theme.project_files import read_text
+from reflect_build.text.homes import users_in, without_homes
 from reflect_build.wiki.entries.provenance import without_authors
 from reflect_build.wiki.outside import known_to_git
 from reflect_build.wiki.rules import with_rule_files
 from reflect_build.wiki.vault import Wiki
-
-# The sentence that a finding is written with. It gives the session's title, which is a prompt.
-_SETTING = re.compile(rf"\b({SETTING_OPENS}) in the session “[^\r\n]*")
 
 
 def public_summary(summary: Summary) -> Summary:
@@ -73,19 +72,43 @@ def public_fixes(settings: Settings, library: Library) -> list[FixResult]:
     ]
 
 
-def public_wiki(settings: Settings, library: Library) -> Wiki:
-    """Each page's text is replaced before anything reads it."""
-    whole = Wiki.of(settings)
-    wiki = whole.without(settings.layout.user, *_ignored_pages(whole, settings))
-    projects = {str(settings.root), *(s.project for s in library.sessions.cards if s.project)}
-    others = (Path.home(), settings.wiki, *settings.transcripts, *settings.events)
-    paths = LocalPaths(projects, map(str, others))
-    names = PrivateNames(whole, wiki)
-    for page in wiki.pages.values():
-        text = _SETTING.sub(r"\1 in a session.", without_waste_tables(without_hidden_text(page)))
-        text = without_authors(text)
-        page.text = names.removed_from(paths.removed_from(text), page.name)
-    return wiki
+class Privacy:
+    """Who and what is private here: for taking it out of the wiki, and for checking the result."""
+
+    def __init__(self, settings: Settings, library: Library, appearance: Appearance) -> None:
+        self._settings, self._appearance = settings, appearance
+        self._whole = Wiki.of(settings)
+        cards, home = library.sessions.cards, Path.home()
+        projects = {str(settings.root), *(card.project for card in cards if card.project)}
+        others = (home, settings.wiki, *settings.transcripts, *settings.events)
+        self._paths = LocalPaths(projects, map(str, others))
+        logins = (os.environ.get(name, "") for name in ("USER", "LOGNAME", "USERNAME"))
+        own = {home.name, *logins, *users_in("\n".join(projects))}
+        met = (user for page in self._whole.pages.values() for user in users_in(page.text))
+        self._users = Users(own, met)
+        chosen = read_text(appearance.config_file) if appearance.config_file else ""
+        self.scanner = Scanner(home, self._users.own, (card.title for card in cards), chosen)
+
+    def scrubbed(self, text: str) -> str:
+        return self._users.removed_from(self._paths.removed_from(text))
+
+    def public_wiki(self) -> Wiki:
+        """Each page's text and name are replaced before anything reads them."""
+        whole, settings = self._whole, self._settings
+        drafts = (name for name, page in whole.pages.items() if is_draft(page))
+        excluded = self._appearance.excluded(whole.folder, whole.files)
+        left_out = (*_ignored_pages(whole, settings), *drafts, *excluded)
+        wiki = whole.without(settings.layout.user, *left_out)
+        names = PrivateNames(whole, wiki)
+        for page in wiki.pages.values():
+            text = without_authors(without_session_text(without_hidden_text(page)))
+            page.text = self.scrubbed(names.removed_from(text, page.name))
+        wiki.rename(self._public_name)
+        return wiki
+
+    def _public_name(self, name: str) -> str:
+        stem, suffix = posixpath.splitext(name)
+        return self._users.removed_from_name("/".join(map(without_homes, stem.split("/")))) + suffix
 
 
 def _ignored_pages(wiki: Wiki, settings: Settings) -> list[str]:

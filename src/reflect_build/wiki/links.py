@@ -68,7 +68,7 @@ class Resolver:
 
     def file_of(self, target: Target) -> Path:
         folder = self.wiki.project.root if target.kind == "asset" else self.wiki.folder
-        return folder / target.name
+        return folder / self.wiki.on_disk.get(target.name, target.name)
 
     def _file(self, reference: Reference) -> Target:
         """A link means the same on every page of one folder."""

@@ -6,6 +6,7 @@ import posixpath
 from collections import defaultdict
 from collections.abc import Callable, Mapping
 from functools import cached_property
+from itertools import chain, count
 from pathlib import Path, PurePosixPath
 from typing import TypeVar
 
@@ -50,6 +51,7 @@ class Wiki:
         self._every_page = self.pages  # those withheld too, so that links keep their meaning
         self._by_key = {name_key(name): name for name in self.files}
         self._nearest: dict[str, str | None] = {}
+        self.on_disk: dict[str, str] = {}  # the true name of each file that was renamed
         self._by_base_name: dict[str, list[str]] = defaultdict(list)
         for name in self.files:
             self._by_base_name[name_key(name.rpartition("/")[2])].append(name)
@@ -91,6 +93,22 @@ class Wiki:
         }
         rest._every_page = self._every_page | rest.pages
         return rest
+
+    def rename(self, shown: Callable[[str], str]) -> None:
+        """In memory, and only on what `without` gave. Two files never come to share a name."""
+        self._by_key, self._by_base_name = dict(self._by_key), copy.deepcopy(self._by_base_name)
+        self._nearest, self.on_disk = {}, {}
+        for old, new in [(old, new) for old in self.files if (new := shown(old)) != old]:
+            stem, suffix = posixpath.splitext(new)
+            names = chain([new], (f"{stem} {n}{suffix}" for n in count(2)))
+            name = next(each for each in names if name_key(each) not in self._by_key)
+            self.on_disk[name], self.files[name] = old, self.files.pop(old)
+            self._by_key[name_key(old)] = self._by_key[name_key(name)] = name
+            self._by_base_name[name_key(posixpath.basename(old))].remove(old)
+            self._by_base_name[name_key(posixpath.basename(name))].append(name)
+            if page := self.pages.pop(old, None):
+                page.name = name
+                self.pages[name] = self._every_page[name] = self._every_page.pop(old)
 
     def withholds(self, name: str) -> bool:
         path = f"{name_key(name)}/"

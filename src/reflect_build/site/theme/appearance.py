@@ -2,6 +2,7 @@
 
 import html
 import posixpath
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -62,6 +63,8 @@ class _Config(Struct):
     docs_dir: str = "docs"
     theme: _Theme | str | None = None
     extra_css: list[str] = []
+    draft_docs: str = ""
+    exclude_docs: str = ""
 
 
 class _WithoutTags(SafeConstructor):
@@ -87,6 +90,7 @@ class Appearance:
         }
         self.page_templates: dict[str, Path] = {}
         self.theme_templates: dict[str, Path] = {}
+        self._docs, self._excluded = root, ""
         own = root / OVERRIDES
         if own.is_dir() and own.resolve() != bundled(OVERRIDES):
             self.page_templates, assets = self._files.overrides_in(own)
@@ -99,6 +103,14 @@ class Appearance:
         files = (self.assets, self.page_templates, self.theme_templates)
         stamps = [{name: (file, stamp_of(file)) for name, file in each.items()} for each in files]
         return self.texts, self.theme, self.styles, stamps
+
+    def excluded(self, folder: Path, names: Iterable[str]) -> list[str]:
+        """Those that MkDocs would not publish, by `draft_docs` and `exclude_docs`."""
+        from mkdocs.config.config_options import PathSpec
+
+        patterns, docs = PathSpec().run_validation(self._excluded), self._docs
+        inside = (name for name in names if (folder / name).is_relative_to(docs))
+        return [name for name in inside if patterns.match_file((folder / name).relative_to(docs))]
 
     def _own_config(self, root: Path) -> Path | None:
         file = next((root / name for name in _CONFIG_NAMES if (root / name).is_file()), None)
@@ -118,6 +130,7 @@ class Appearance:
             self.theme_templates, assets = self._files.overrides_in(file.parent / custom)
             self.assets |= assets
         docs = file.parent / config.docs_dir
+        self._docs, self._excluded = docs.resolve(), f"{config.draft_docs}\n{config.exclude_docs}"
         for image in ("logo", "favicon"):
             if image in theme and not self._has_asset(theme[image], docs):
                 del theme[image]

@@ -3,6 +3,7 @@
 import base64
 import errno
 import re
+from collections.abc import Callable
 from pathlib import Path
 
 from markupsafe import Markup
@@ -22,12 +23,13 @@ _FRAME = Markup(
 )
 
 
-def published(file: Path) -> bytes:
+def published(file: Path, scrubbed: Callable[[str], str]) -> bytes:
     """What the site is to hold, which for an SVG is not the file as it is."""
     if file.stat().st_size > MOST_BYTES:
         raise OSError(errno.EFBIG, f"it is over {MOST_BYTES // 10**6} MB")
     content = file.read_bytes()
-    return _inert(text_of(content, "replace")) if file.suffix.lower() == ".svg" else content
+    is_drawing = file.suffix.lower() == ".svg"
+    return _inert(scrubbed(text_of(content, "replace"))) if is_drawing else content
 
 
 def attachment_file(target: Target) -> str:

@@ -4,7 +4,7 @@ import posixpath
 import re
 from bisect import bisect_left, bisect_right
 from collections import Counter, defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
 from typing import NamedTuple
@@ -103,7 +103,7 @@ def _by_title(summary: Summary) -> tuple[str, str]:
     return summary.title.casefold(), summary.name
 
 
-def wiki_parts(contents: Contents) -> Iterator[Part]:
+def wiki_parts(contents: Contents, scrubbed: Callable[[str], str]) -> Iterator[Part]:
     linked, survey = contents.linked, contents.linked.survey
     by_page = defaultdict(list)
     for finding in sorted(contents.findings, key=lambda finding: finding.line):
@@ -123,7 +123,8 @@ def wiki_parts(contents: Contents) -> Iterator[Part]:
     listed = (survey.looks, survey.dead_links, linked.problems, linked.wiki.layout)
     yield Part(WIKI, digest_of(listed), listing)
     for name, source in linked.attachments.items():
-        yield Part(name, digest_of(source, page_stamp(source)), partial(_copy, name, source))
+        copy = partial(_copy, name, source, scrubbed)
+        yield Part(name, digest_of(source, page_stamp(source)), copy)
 
 
 def _card(finding: Written, contents: Contents) -> object:
@@ -147,8 +148,8 @@ def _wiki_page(name: str, findings: list[Written], contents: Contents) -> Iterat
     yield SitePage(path, WIKI, page.summary.title, "wiki_page.html", context, (), entries)
 
 
-def _copy(name: str, source: Path) -> Iterator[File | Diagnostic]:
+def _copy(name: str, source: Path, scrubbed: Callable[[str], str]) -> Iterator[File | Diagnostic]:
     try:
-        yield File(name, published(source))
+        yield File(name, published(source, scrubbed))
     except OSError as error:
         yield Diagnostic(str(source), None, f"cannot be read: {reason_of(error)}")

@@ -30,7 +30,12 @@ _OWN_TASTE = re.compile(
     r"|do(?:es)?n['’]t))* (?:prefer|like|dislike|love|hate|favou?r|want|rather)s?\b"
     r"|\bmy (?:own |personal )?(?:preference|taste|style|habit|machine|laptop)"
 )
-_WHOSE = re.compile(rf"(\b{WHOSE}[*_]*:[*_]*|— {WHOSE}) [^,:\n]+(?=,\s+who\s|: )")
+# A formatter may have wrapped these.
+_BY = re.compile(r",[\s>]+by\s[^,()`]{1,160}\(id[\s>]+[0-9a-f]{8}\)")
+_TO = WHOSE.replace(" ", r"[\s>]+")
+_WHOSE = re.compile(
+    rf"((?<![^\W_]){_TO}[*_]*:[*_]*|—\s+{_TO})(\s[^,:]{{1,160}})(?=,[\s>]+who\s|:\s)"
+)
 _SOURCE = re.compile(
     r"(?P<holder>session|run|hypothesis) `(?P<session>[^`]+)`, `(?P<file>[^`]+)` line (?P<line>\d+)"
 )
@@ -81,7 +86,10 @@ def stamp_text(candidate: Candidate, stamp: Stamp) -> str:
 
 def without_authors(text: str) -> str:
     """For the public site. A name in git is often a login too."""
-    return _WHOSE.sub(r"\1 its author", re.sub(_AUTHOR, "", text))
+    text = _BY.sub(lambda by: "\n" * by[0].count("\n"), text)
+    return _WHOSE.sub(
+        lambda to: f"{to[1]} its" + ("\n" * to[2].count("\n") or " ") + "author", text
+    )
 
 
 def _of_the_author(wording: str, stamp: Stamp) -> str:

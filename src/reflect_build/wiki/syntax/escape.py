@@ -6,6 +6,7 @@ import unicodedata
 from collections.abc import Sequence
 
 from reflect_build.agents.table import rule_file_names
+from reflect_build.text.homes import without_homes
 from reflect_build.text.plain import one_line
 
 _CODE_SPAN = re.compile(
@@ -113,7 +114,7 @@ def kebab_name(title: str) -> str:
 
 
 def _name_words(title: str) -> list[str]:
-    text = unicodedata.normalize("NFC", one_line(title)).replace("’", "'")
+    text = unicodedata.normalize("NFC", without_homes(one_line(title))).replace("’", "'")
     words = (word.strip(".-'") for word in _UNSAFE_IN_NAME.sub(" ", text).split())
     return [re.sub(r"\.{2,}", ".", word) for word in words if word]
 

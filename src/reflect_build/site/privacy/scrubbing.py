@@ -1,10 +1,11 @@
 """Taking what must not be published out of a page's text, line for line."""
 
+import posixpath
 import re
 from collections.abc import Collection, Iterable
-from urllib.parse import quote
+from urllib.parse import quote, unquote
 
-from reflect_build.records.findings import USAGE_CLAIM
+from reflect_build.text.homes import LOCAL_PATH, with_first_names, without_homes
 from reflect_build.wiki.page import Page
 from reflect_build.wiki.syntax.markdown import (
     WIKILINK,
@@ -15,13 +16,13 @@ from reflect_build.wiki.syntax.markdown import (
 from reflect_build.wiki.syntax.obsidian import HTML_COMMENT, blocks_of, without_comments
 from reflect_build.wiki.vault import Wiki
 
-LOCAL_PATH = "(local path)"
 _START = r"(?:(?<![\w./~-])|(?<=://file))"  # as in an editor's own kind of link
 _REST = r"[^\s`'\"<>|)\]”’,;]*(?<![.:])"
+_LINK = re.compile(r"""!?\[[^\[\]]{0,500}\]\((?:<([^<>\n]+)>|([^\s()]+))(?: "[^"\n]*")?\)""")
 _PERSONAL = (
-    r"(?:/|[A-Za-z]:[\\/]+)Users[\\/]+\w+(?: [A-Z]\w*)+[\\/]"  # a name with spaces
+    r"[A-Za-z]:[\\/]+Documents and Settings"
     r"|/(?:(?:var/)?home|(?:[a-z]/)?Users|root|tmp|private|var/(?:folders|tmp)"
-    r"|(?:System/)?Volumes|(?:run/)?media|mnt)/[^\s/]"
+    r"|(?:System/)?Volumes|(?:run/)?media|mnt)/[^\s/`'\"<>|)\]”’,;]"
     r"|/?[A-Za-z]:[\\/]+\w|\\\\+wsl|(?<=file://)/"
     r"|(?:~/\.claude/projects/)?-(?:home|Users)-\w"  # as Claude Code names a project's folder
 )
@@ -42,19 +43,6 @@ def without_hidden_text(page: Page) -> str:
     return "\n".join([*page.text.split("\n")[:top], *lines[top:]])
 
 
-def without_waste_tables(text: str) -> str:
-    """An approved table quotes commands and their output, and cites the session's first prompt."""
-    lines, note, is_inside = text.split("\n"), "", False
-    for index, line in enumerate(lines):
-        if line.startswith(USAGE_CLAIM):
-            note, is_inside = "Its rows are not published.", True
-        elif is_inside and line.startswith("|"):
-            lines[index], note = note, ""
-        elif is_inside and line.startswith("  > "):
-            lines[index], is_inside = "", False
-    return "\n".join(lines)
-
-
 class PrivateNames:
     """A link is veiled when it is followed, but titles, properties and headings are also text."""
 
@@ -62,14 +50,32 @@ class PrivateNames:
         self._whole, self._public = whole, public
         self._unnamed = f"{public.withheld_folders[0]}/…"
         names = [name for name in whole.files if public.withholds(name)]
-        self._path = re.compile(rf"(?i)(?<![\w-]){_spellings({*names, *map(quote, names)})}")
+        named = _spellings({*names, *map(quote, names)})
+        above = rf"(?:\.\.?/)*(?:{re.escape(whole.folder.name)}/)?"
+        # A name with no folder may end the path of another page.
+        nested = _spellings({each for n in names if "/" in n for each in (n, quote(n))})
+        self._path = re.compile(
+            rf"(?i)`{above}{named}`|(?<![\w/-]){above}{named}|(?<![\w-]){nested}"
+        )
 
     def removed_from(self, text: str, page: str) -> str:
         def veiled(link: re.Match[str]) -> str:
             name = self._whole.resolve(read_wikilink(link).page, page)
             return f"[[{self._unnamed}]]" if name and self._public.withholds(name) else link[0]
 
-        return self._path.sub(lambda _: self._unnamed, WIKILINK.sub(veiled, text))
+        def veiled_label(link: re.Match[str]) -> str:
+            path = unquote(link[1] or link[2]).partition("#")[0]
+            beside = posixpath.normpath(posixpath.join(posixpath.dirname(page), path))
+            name = self._whole.at(beside) or self._whole.resolve(path, page)
+            is_private = name and self._public.withholds(name)
+            return f"[[{self._unnamed}]]" + "\n" * link[0].count("\n") if is_private else link[0]
+
+        def veiled_path(path: re.Match[str]) -> str:
+            """The log names a page as code, and its entry goes only if that is a link."""
+            is_entry = page == self._whole.log and path[0].startswith("`")
+            return f"[[{self._unnamed}]]" if is_entry else self._unnamed
+
+        return self._path.sub(veiled_path, _LINK.sub(veiled_label, WIKILINK.sub(veiled, text)))
 
 
 class LocalPaths:
@@ -82,7 +88,8 @@ class LocalPaths:
         )
 
     def removed_from(self, text: str) -> str:
-        return self._local.sub(LOCAL_PATH, self._in_project.sub("", text))
+        text = with_first_names(self._in_project.sub("", text))
+        return without_homes(self._local.sub(LOCAL_PATH, text))
 
 
 def _any_of(folders: Iterable[str]) -> str:
