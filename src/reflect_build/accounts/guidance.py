@@ -1,4 +1,4 @@
-"""Which guidance fired in which turn. A join is `keyed` only through the parent chain."""
+"""Which guidance fired in which turn. A join is `keyed` only by the parent chain or a call's id."""
 
 from collections.abc import Iterable, Iterator, Mapping
 from datetime import timedelta
@@ -7,7 +7,7 @@ from typing import Literal
 from msgspec import Struct
 
 from reflect_build.records.logs import GuidanceEvent, Way
-from reflect_build.records.session import Session
+from reflect_build.records.session import Call, Session
 
 SAME_TURN = timedelta(seconds=3)
 NEAR_INJECTION = timedelta(seconds=8)
@@ -32,8 +32,9 @@ def firings_in(
 ) -> list[Firing]:
     injections = [i for i in session.main.injections if i.event == "UserPromptSubmit" and i.at]
     turns = [turn for turn in session.turns if turn.at]
-    firings = []
-    for burst in _bursts(sorted(events, key=lambda event: event.at)):
+    events = sorted(events, key=lambda event: event.at)
+    firings = [_of_a_lesson(event, session) for event in events if event.lesson]
+    for burst in _bursts([event for event in events if not event.lesson]):
         at = burst[0].at
         prompts = {i.prompt_line for i in injections if i.at and abs(i.at - at) <= NEAR_INJECTION}
         keyed = prompts.pop() if len(prompts) == 1 else None
@@ -45,7 +46,30 @@ def firings_in(
                 firings.append(Firing(event, keyed, "keyed", ways.get(event.way)))
             else:
                 firings.append(Firing(event, next(earlier, None), "heuristic", ways.get(event.way)))
-    return firings
+    return sorted(firings, key=lambda firing: firing.event.at)
+
+
+def _of_a_lesson(event: GuidanceEvent, session: Session) -> Firing:
+    line = _line_marked(event, session)
+    if line is None:
+        latest = event.at + CLOCK_SLACK * (event.trigger == "prompt")
+        earlier = [turn.line for turn in session.turns if turn.at and turn.at <= latest]
+    else:
+        earlier = [turn.line for turn in session.turns if turn.line <= line]
+    join: Literal["keyed", "heuristic"] = "keyed" if line and earlier else "heuristic"
+    return Firing(event, earlier[-1] if earlier else None, join, event.lesson)
+
+
+def _line_marked(event: GuidanceEvent, session: Session) -> int | None:
+    """Where the main thread has the call, or else the lesson's key at about that time."""
+    calls = [each for each in session.main.events if isinstance(each, Call)]
+    if named := [call.line for call in calls if call.key == event.call]:
+        return named[0]
+    mark = f"[{'guard' if event.trigger == 'guard' else 'lesson'} {event.way}]"
+    marked = [(i.at, i.prompt_line or i.line) for i in session.main.injections if mark in i.text]
+    marked += [(c.result.at, c.line) for c in calls if c.result and mark in c.result.text]
+    gap, line = min(((abs(at - event.at), n) for at, n in marked if at), default=(None, None))
+    return line if gap is not None and gap <= NEAR_INJECTION else None
 
 
 def _bursts(events: list[GuidanceEvent]) -> Iterator[list[GuidanceEvent]]:

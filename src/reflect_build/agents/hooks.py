@@ -8,6 +8,7 @@ _PATHS = ("file_path", "notebook_path", "filePath", "absolute_path")
 _PATCHES = ("command", "patchText", "input", "patch")
 _FOLDERS = ("workdir", "dir_path")
 _OUTPUTS = ("stdout", "stderr", "output", "llmContent")
+_EXITED = "\nExit Code: "  # Gemini CLI gives it only after a failure
 
 
 class BadInputError(Exception):
@@ -53,12 +54,12 @@ class Dialect(NamedTuple):
 
     @property
     def events(self) -> dict[str, str]:
-        """Those to install, each with the tools that it should match."""
+        """Those to install, each with what it should match."""
         every = (*self.shell, *self.read, *self.edit)
         before = every if self.injects_before else (*self.shell, *self.edit)
         after = self.shell if self.injects_before else every
-        events = {"SessionStart": (), self.compaction: (), self.prompt: (), self.before: before}
-        events |= {self.after: after, self.failure: self.shell}
+        events = {"SessionStart": (), self.compaction: ("manual",), self.prompt: ()}
+        events |= {self.before: before, self.after: after, self.failure: self.shell}
         return {event: "|".join(tools) for event, tools in events.items() if event}
 
     def happening(self, given: Any) -> Happening:
@@ -93,7 +94,9 @@ class Dialect(NamedTuple):
                 *(patch and re.findall(_PATCHED, patch)),
             ),
             output="\n".join(part for part in output if command and isinstance(part, str)),
-            has_failed=event == self.failure or bool(status),
+            has_failed=event == self.failure
+            or bool(status)
+            or _EXITED in _text(result, "llmContent"),
         )
 
     def reply(self, event: str, answer: Answer) -> dict[str, object]:

@@ -70,6 +70,9 @@ def show_account(account: Account, output: Output) -> None:
         output.say(
             f"  {event.kind:<11} {event.way}  {event.trigger} {why}  ({where}, {firing.join})"
         )
+        if event.lesson:
+            output.paragraph(event.lesson.body, "    ")
+            output.paragraph(event.lesson.criteria["triggers"], "    Triggers: ")
     for run in account.runs:
         _show_run(run, output)
 

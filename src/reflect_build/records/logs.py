@@ -27,8 +27,13 @@ class FocusLog(Struct, frozen=True, kw_only=True):
     first_is_classified: bool = False  # in our own format, the first window only seeds the state
 
 
+class Way(Struct, frozen=True):
+    criteria: dict[str, str]
+    body: str
+
+
 class GuidanceEvent(Struct, frozen=True, kw_only=True):
-    """One line of an agent-ways log."""
+    """One line of an agent-ways log, or of our hook's."""
 
     path: str
     line: int
@@ -40,11 +45,8 @@ class GuidanceEvent(Struct, frozen=True, kw_only=True):
     trigger: str
     matched_span: str | None  # never for a semantic match, which has no matching term
     score: float | None
-
-
-class Way(Struct, frozen=True):
-    criteria: dict[str, str]
-    body: str
+    lesson: Way | None = None  # as it stood when our hook delivered it
+    call: str = ""  # the key of the call that it fired on, if the agent said
 
 
 class Intent(Struct, frozen=True):

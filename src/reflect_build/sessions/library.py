@@ -20,7 +20,7 @@ from reflect_build.sessions.discovery import nothing_found
 from reflect_build.sessions.history import digest_name
 from reflect_build.sessions.holdings import holdings_of, is_excluded, redact_history
 from reflect_build.sessions.logs.events import discovered_logs, named_logs
-from reflect_build.sessions.logs.guidance import read_way
+from reflect_build.sessions.logs.guidance import firing_logs, read_way
 from reflect_build.sessions.project import Project, in_main_checkout
 from reflect_build.sessions.readers import note_reader
 from reflect_build.sessions.shelf import Shelf
@@ -65,6 +65,8 @@ def read_library(settings: Settings, *, skim: bool = False) -> Library:
         logs = named_logs(settings.events)
         if not settings.transcripts and not settings.events:
             logs = discovered_logs(settings, None if settings.all_projects else known)
+        elif not settings.events:
+            logs = named_logs(log for log in firing_logs(settings) if log.stem in known)
         focus = _focus_by_session(logs.focus)
         guidance = _guidance_by_session(logs.guidance, known, settings)
         logged = (focus.keys() | guidance.keys()) - known
@@ -78,7 +80,7 @@ def read_library(settings: Settings, *, skim: bool = False) -> Library:
     in_main = remembered(in_main_checkout)
     cards = [replace(c, in_main=in_main(c.project, holdings.homes.get(key_of(c)))) for c in cards]
     cards.sort(key=lambda card: (card.ended or _UNDATED, card.id), reverse=True)
-    named = {event.way for events in guidance.values() for event in events}
+    named = {event.way for events in guidance.values() for event in events if not event.lesson}
     return Library(
         sessions=Sessions(cards, lambda card: replace(shelf.open(card), in_main=card.in_main)),
         runs=tuple(logs.runs),

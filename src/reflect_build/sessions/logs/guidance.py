@@ -43,7 +43,13 @@ def stored_logs(settings: Settings) -> list[Path]:
     """Both places were written for a time. Archives come first, oldest first."""
     folders = (settings.homes["claude"] / "stats", settings.ways_state)
     names = ("events-*.jsonl.gz", "events.jsonl")
-    return [path for folder in folders for name in names for path in sorted(folder.glob(name))]
+    theirs = (path for folder in folders for name in names for path in sorted(folder.glob(name)))
+    return [*theirs, *firing_logs(settings)]
+
+
+def firing_logs(settings: Settings) -> list[Path]:
+    """Our hook keeps one for each session, under its id."""
+    return sorted(settings.history.with_name("hooks").glob("firings/*.jsonl"))
 
 
 def read_guidance(path: Path, problems: list[Diagnostic]) -> Iterator[GuidanceEvent]:
@@ -71,7 +77,14 @@ def read_guidance(path: Path, problems: list[Diagnostic]) -> Iterator[GuidanceEv
             if trigger.startswith("semantic")
             else _text(line.get("matched_span")) or None,
             score=max(_numbers(line.get(name) for name in _SCORES), default=None),
+            lesson=_lesson_in(line),
+            call=_text(line.get("call")),
         )
+
+
+def _lesson_in(line: dict[str, object]) -> Way | None:
+    criteria = {name: _text(line.get(name)) for name in ("triggers", "page")}
+    return Way(criteria, keep(str(line["words"]), _WAY_LIMIT)) if "words" in line else None
 
 
 def read_way(way: str, settings: Settings) -> Way | None:

@@ -112,7 +112,8 @@ def _notes(account: Account, learned: Iterable[Learned]) -> Iterator[Note]:
     for firing in account.guidance:
         if firing.was_shown and firing.line:
             place = Place(session.main.path, firing.line)
-            yield Note("guidance", place, firing.event.way, firing.join)
+            lesson = firing.event.lesson
+            yield Note("guidance", place, lesson.body if lesson else firing.event.way, firing.join)
     for commit in account.activity.commits:
         yield Note("commit", Place(commit.path, commit.line), commit.subject, commit.hash[:7])
     for row in account.waste:
