@@ -49,6 +49,9 @@ class Agent(NamedTuple):
     rule_files: tuple[str, ...] = ()
     fallback_rule_file: str = ""  # loaded from a folder that has none of those
     has_imports: bool = False  # `@path` in a rule file loads that file too
+    most_rule_bytes: int = 0  # the rest of a rule file is cut off
+    rule_file_setting: str = ""  # the settings that can name other rule files
+    project_files: tuple[str, ...] = ()  # that show a project uses it, if it has no `Reader`
     own_rules: tuple[str, ...] = ()  # patterns in its home, for every project
     memory: str = ""  # a pattern in its home, where `*` is a project's path with hyphens
     project_marker: str = ""  # unless this file in that folder gives the path
@@ -97,6 +100,7 @@ _ROWS = (
         home_default="~/.codex",
         file_name=r"rollout-.*\.jsonl(\.zst)?",
         rule_files=("AGENTS.override.md",),
+        most_rule_bytes=32 * 1024,
         fallback_rule_file="AGENTS.md",
         own_rules=("AGENTS.md",),
         skill_folders=(".agents/skills", ".codex/skills"),
@@ -118,6 +122,7 @@ _ROWS = (
         home_below=".gemini",
         file_name=r"session-.*\.jsonl?",
         rule_files=("GEMINI.md",),
+        rule_file_setting=".gemini/settings.json",
         has_imports=True,
         own_rules=("GEMINI.md",),
         memory="tmp/*/memory",
@@ -135,6 +140,7 @@ _ROWS = (
         home_below="opencode",
         rule_files=("AGENTS.md",),
         fallback_rule_file="CLAUDE.md",
+        project_files=(".opencode", "opencode.json", "opencode.jsonc"),
         own_rules=("AGENTS.md",),
     ),
 )

@@ -5,7 +5,7 @@ from reflect_build.accounts.guidance import Firing
 from reflect_build.accounts.waste.rows import WasteRow, biggest_saving, subtotals
 from reflect_build.cli.listings import Json, card_json, time_json, usd_json
 from reflect_build.records.cards import Card
-from reflect_build.records.findings import Applied, Candidate, Plan
+from reflect_build.records.findings import Applied, Candidate, Delivery, Plan
 from reflect_build.records.session import Turn
 
 
@@ -101,6 +101,7 @@ def candidate_json(candidate: Candidate) -> Json:
         "preselected": candidate.is_preselected,
         "hypothesis": candidate.hypothesis,
         "prevents": candidate.prevents or None,
+        "delivery": delivery_json(candidate.delivery) if candidate.n else None,
         "score": round(candidate.score, 4),
         "issue": candidate.issue or None,
         "sources": candidate.sources,
@@ -124,6 +125,22 @@ def candidate_json(candidate: Candidate) -> Json:
             "judged_by": dedup.judged_by or None,
             "hits": [{"page": hit.page, "line": hit.line, "text": hit.text} for hit in dedup.hits],
         },
+    }
+
+
+def delivery_json(delivery: Delivery) -> Json:
+    return {
+        "way": delivery.effective_way,
+        "reason": delivery.why or None,
+        "tokens": delivery.tokens,
+        "files": delivery.files,
+        "doc": delivery.doc or None,
+        "triggers": [f"{kind}: {text}" for kind, text in delivery.triggers],
+        "paths": delivery.paths,
+        "guards": delivery.guards,
+        "replay": delivery.replay or None,
+        "stopped": delivery.stopped,
+        "caveat": delivery.caveat or None,
     }
 
 

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from rich.cells import cell_len, set_cell_size
 
 from reflect_build.cli.output import Output
-from reflect_build.records.findings import Candidate, Dedup, Evidence, Horizon, Plan
+from reflect_build.records.findings import Candidate, Dedup, Delivery, Evidence, Horizon, Plan
 from reflect_build.records.session import short_id
 from reflect_build.text.plain import count_of, shorten
 
@@ -27,6 +27,7 @@ _EDITS = {
 }
 _HOW_CLOSE = {"conflict": "contradicts", "unresolved": "close to", "recurred": "came back despite"}
 _ADVICE_COLOURS = {"approve": "green", "defer": "yellow", "strike": "red"}
+_ALWAYS_ON = ("rule", "personal")
 _SHORTEST_DESTINATION = 16
 
 
@@ -139,6 +140,10 @@ def _marks(candidate: Candidate) -> Iterator[str]:
         yield f"{route.edit}s an issue"
     if route and route.edit == "rule":
         yield f"rule +{route.added_bytes:,} bytes{', always on' * route.always_on}"
+    elif (way := candidate.delivery.effective_way) != "wiki":
+        yield f"{way} {candidate.delivery.tokens:,} tokens{'/session' * (way in _ALWAYS_ON)}"
+    elif route and route.edit not in ("close", "reopen"):
+        yield "wiki only"
     if candidate.rests_on_a_paste:
         yield "from pasted text"
     if candidate.is_preselected:
@@ -166,6 +171,15 @@ def _caveats(candidate: Candidate) -> Iterator[_Caveat]:
         yield _Caveat(f"objection (why {candidate.n})", f"objection: {candidate.objection}")
     elif candidate.advice != "approve" and not hit and not candidate.is_lead:
         yield _Caveat("", candidate.reason)
+    if (delivery := candidate.delivery).replay:
+        stops = delivery.replay.rpartition("would have ")[2].partition(" in the ")[0]
+        yield _Caveat(f"would have {stops}", delivery.replay)
+    if delivery.files and route and route.edit != "rule":
+        yield _Caveat("", f"adds a line to {' and '.join(delivery.files)}")
+    if delivery.doc and delivery.doc not in delivery.files:
+        yield _Caveat(f"copy in {delivery.doc}", f"a copy goes in {delivery.doc}")
+    if delivery.caveat:
+        yield _Caveat("", delivery.caveat)
     if candidate.is_preselected:
         yield _Caveat("", "any answer by number registers it, unless you strike or defer it")
 
@@ -194,9 +208,22 @@ def facts(candidate: Candidate) -> list[tuple[str, str]]:
         ("Advice", f"{candidate.advice or candidate.status} — {candidate.reason}"),
         ("Tier", candidate.tier and f"{candidate.tier} ({candidate.tier_reason})"),
         ("Edit", route and f"{_EDITS[route.edit]} ({route.rule})"),
+        *(delivery_facts(candidate.delivery) if route else ()),
         ("Id", candidate.id),
     )
     return [(label, text) for label, text in labelled if text]
+
+
+def delivery_facts(delivery: Delivery) -> list[tuple[str, str]]:
+    way = delivery.effective_way
+    triggers = [f"{kind}: {text}" for kind, text in delivery.triggers if way == "recall"]
+    return [
+        ("Deliver", delivery.summary + (f" ({delivery.why})" if delivery.why else "")),
+        ("Note", delivery.caveat),
+        ("Triggers", " · ".join(triggers)),
+        ("Guard", delivery.replay),
+        *(("Stopped", call) for call in delivery.stopped),
+    ]
 
 
 def rules_line(proposed: list[Candidate]) -> str:

@@ -4,16 +4,19 @@ import contextlib
 import re
 from collections.abc import Iterator
 
+from reflect_build.cli.loop.ways import choice_of, show_replay
 from reflect_build.cli.output import Output
 from reflect_build.cli.preview import show_item, show_the_rest
 from reflect_build.cli.reports import show_why
-from reflect_build.jobs.amending import amend, save_amended
+from reflect_build.delivery.placing.choices import Choice
+from reflect_build.jobs.amending import amend, choose, save_amended
 from reflect_build.jobs.explaining import exchange_around
 from reflect_build.jobs.writing import diff_of
 from reflect_build.records.findings import Plan
 from reflect_build.records.problems import ReflectError, UsageError
 from reflect_build.settings.resolve import Settings
 from reflect_build.sweep.review.selection import Answer, candidate_of, number_of, parse_answer
+from reflect_build.wiki.entries.lessons import WAYS
 
 _QUESTION = "Approve which? (1 and 3, ok, none, why N, or ? for more) "
 _HELP = """\
@@ -22,6 +25,8 @@ _HELP = """\
   defer 2                     ask next time  diff [N]   see the change first
   queue 2                     to IDEAS.md    edit N     change the wording
   seen                        list the rest  page N     give it its own page
+  deliver N recall            or wiki, rule, personal, guard [SIGNATURE]
+  to N docs/notes.md          copy it to a doc as well
   Combine them: 1, strike 2, defer 3.        Enter      decide later
   An answer by number passes over what it leaves out, but registers a
   preselected defect. An id decides only its own item."""
@@ -47,6 +52,8 @@ def ask(settings: Settings, plan: Plan, output: Output) -> tuple[Plan, Answer | 
                 show_the_rest(plan, output)
             elif verb in ("e", "edit", "page"):
                 plan = _amend(settings, plan, verb, _one_item(verb, rest), output)
+            elif verb in ("deliver", "to"):
+                plan = _choose(settings, plan, answer, output)
             else:
                 return plan, parse_answer(answer, plan)
         except ReflectError as error:
@@ -80,6 +87,25 @@ def _amend(settings: Settings, plan: Plan, verb: str, item: str, output: Output)
     plan = amend(settings, plan, [(item, wording)], output.aside)
     save_amended(settings, plan)
     show_item(plan.numbered[n], output)
+    return plan
+
+
+def _choose(settings: Settings, plan: Plan, typed: str, output: Output) -> Plan:
+    verb, item, what = (*typed.split(maxsplit=2), "", "")[:3]
+    way, _, more = what.partition(" ")
+    if verb.lower() == "to" and what:
+        choice = choice_of(settings, to=what.strip("\"'"))
+    elif way.lower() in WAYS and (not more or way.lower() in ("guard", "recall")):
+        given = {"guards" if way.lower() == "guard" else "triggers": [more.strip("\"'`")]}
+        choice = choice_of(settings, way.lower(), None, **given)
+    else:
+        advice = f"For example: deliver 1 rule, or to 1 docs/notes.md. The ways: {', '.join(WAYS)}."
+        raise UsageError(f"cannot read {typed!r}", advice)
+    n = number_of(item, plan)
+    plan = choose(settings, plan, [n], choice or Choice(), output.aside)
+    save_amended(settings, plan)
+    show_item(plan.numbered[n], output)
+    show_replay(plan.numbered[n].delivery, output, is_said=True)
     return plan
 
 

@@ -9,6 +9,7 @@ from reflect_build.accounts.runs import RunAccount
 from reflect_build.accounts.waste.rows import WasteRow, biggest_saving, subtotals
 from reflect_build.agents.table import AGENTS
 from reflect_build.cli.listings import spending
+from reflect_build.cli.loop.ways import show_if_unconnected, show_way
 from reflect_build.cli.output import Output
 from reflect_build.cli.preview import facts, how_close, whence
 from reflect_build.jobs.explaining import Said
@@ -101,6 +102,8 @@ def show_applied(applied: Applied, settings: Settings, output: Output) -> None:
         output.say(
             f"Wrote {candidate.n}: {nearby(page, settings)} ({candidate.tier})", colour="green"
         )
+        show_way(candidate.delivery, output)
+    show_if_unconnected((each.delivery for each in applied.written), settings, output)
     for candidate in applied.already_there:
         output.say(
             f"{candidate.n} is already in the wiki, and stays unless you undo or retract it."
@@ -131,6 +134,8 @@ def show_added(item: Candidate, applied: Applied, settings: Settings, output: Ou
         return
     page = nearby((settings.wiki / item.route.destination).resolve(), settings)
     output.say(f"Wrote {item.id}: {page}", colour="green")
+    show_way(applied.written[0].delivery, output)
+    show_if_unconnected([applied.written[0].delivery], settings, output)
     if hit and item.dedup and item.dedup.verdict != "new":
         output.paragraph(f"Note: {how_close(item.dedup)} {passage}")
     if item.route.edit == "close":

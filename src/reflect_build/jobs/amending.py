@@ -2,12 +2,14 @@
 
 from collections.abc import Callable, Iterable
 
+from reflect_build.delivery.placing.choices import Choice
 from reflect_build.llm.embedder import Embedder
 from reflect_build.records.findings import Plan
 from reflect_build.settings.resolve import Settings
 from reflect_build.sweep.review.amending import amended
 from reflect_build.sweep.review.plans import save_plan
 from reflect_build.sweep.review.selection import number_of
+from reflect_build.sweep.review.ways import needs_a_page, with_choice, with_ways
 from reflect_build.sweep.review.wordings import Wording, keep_wording
 
 
@@ -21,7 +23,24 @@ def amend(
     embedder = Embedder(offline=settings.offline, announce=announce)
     for item, wording in wordings:
         plan = amended(settings, plan, number_of(item, plan), embedder, claim=wording)
+        plan = with_ways(settings, plan)
     return plan
+
+
+def choose(
+    settings: Settings,
+    plan: Plan,
+    numbers: Iterable[int],
+    choice: Choice,
+    announce: Callable[[str], None],
+) -> Plan:
+    """Those items with the way that the owner chose. Not yet saved."""
+    embedder = Embedder(offline=settings.offline, announce=announce)
+    for n in numbers:
+        if needs_a_page(plan.numbered[n], choice):
+            plan = amended(settings, plan, n, embedder)
+        plan = with_choice(settings, plan, n, choice)
+    return with_ways(settings, plan)
 
 
 def save_amended(settings: Settings, plan: Plan) -> None:

@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from reflect_build.cache.database import clear
+from reflect_build.delivery.placing.deliverer import Deliverer
 from reflect_build.records.clock import Stamp
 from reflect_build.records.problems import Diagnostic, ReflectError, UsageError
 from reflect_build.sessions.history import History
@@ -40,6 +41,9 @@ def retract(settings: Settings, which: str, reason: str = "") -> Retracted:
         wiki, stamp = Wiki.of(settings), Stamp.fresh()
         finding = _one_finding(which, wiki, settings)
         edits, decisions = Edits(wiki, stamp), Decisions(settings)
+        deliverer = Deliverer(settings, edits, stamp)
+        deliverer.retract(finding.page, finding.id)
+        deliverer.finish(writer)
         retraction = Retraction(finding, wiki, edits, stamp, _as_written(finding, wiki, writer))
         retraction.carry_out(one_line(redact(reason)))
         claim, approval = unescaped(finding.claim), decisions.about(finding.id)

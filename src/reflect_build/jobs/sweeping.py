@@ -15,6 +15,7 @@ from reflect_build.sweep.plan import make_plan
 from reflect_build.sweep.request import SweepRequest, span_of
 from reflect_build.sweep.review.amending import with_kept_wordings
 from reflect_build.sweep.review.plans import save_plan
+from reflect_build.sweep.review.ways import with_ways
 from reflect_build.sweep.scope import scope_of
 from reflect_build.system.disk import real_path
 
@@ -42,6 +43,7 @@ def sweep(
     plan = make_plan(swept, library, embedder, request, span, panel)
     plan = replace(plan, scope=scope_of(settings))
     plan = with_kept_wordings(settings, plan, embedder)
+    plan = with_ways(settings, plan, library)
     save_plan(settings, plan)
     return library, plan
 

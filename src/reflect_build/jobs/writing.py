@@ -10,6 +10,7 @@ from reflect_build.sweep.review.commit import follow_undo, review_command
 from reflect_build.sweep.review.next_steps import queue_ideas
 from reflect_build.sweep.review.selection import Answer
 from reflect_build.sweep.review.standing import standing_approval
+from reflect_build.sweep.review.ways import undelivered
 from reflect_build.wiki.writing.writer import Change, open_writer
 
 __all__ = ["apply", "apply_unasked", "diff_of", "review_command", "undo"]
@@ -38,6 +39,7 @@ def apply(
 
 def apply_unasked(settings: Settings, plan: Plan, *, commit: bool) -> Applied:
     rulings = standing_approval(plan, settings)
+    plan = undelivered(plan)  # nobody has read it
     return apply_rulings(settings, plan, rulings, is_review=False, commit=commit)
 
 

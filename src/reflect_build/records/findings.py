@@ -9,6 +9,7 @@ from typing import Literal
 
 from msgspec import Struct
 
+from reflect_build.records.lessons import Trigger, Way
 from reflect_build.records.problems import Diagnostic
 
 Kind = Literal["knowledge", "context", "method", "defect"]
@@ -52,6 +53,42 @@ class Defect(Struct, frozen=True, kw_only=True):
     cause: str = "not yet established"
 
 
+class Delivery(Struct, frozen=True, kw_only=True, omit_defaults=True):
+    """How a finding would reach an agent. A reflector gives only hints, down to `always`."""
+
+    triggers: tuple[Trigger, ...] = ()
+    guards: tuple[str, ...] = ()
+    paths: tuple[str, ...] = ()
+    always: bool = False
+    way: Way = "wiki"
+    why: str = ""
+    is_chosen: bool = False  # so nothing else is recommended
+    doc: str = ""  # that gets a copy, relative to the project
+    files: tuple[str, ...] = ()  # that get its line
+    falls_back: bool = False  # some agent has no file for it
+    caveat: str = ""
+    tokens: int = 0
+    replay: str = ""  # what its guards would have stopped
+    stopped: tuple[str, ...] = ()  # the latest such calls
+
+    @property
+    def effective_way(self) -> Way:
+        return "recall" if self.falls_back else self.way
+
+    @property
+    def summary(self) -> str:
+        way, about = self.effective_way, f"about {self.tokens:,} tokens"
+        said = {
+            "wiki": "wiki: no agent gets it, and it costs no tokens",
+            "recall": f"recall: {about} when it is called for",
+            "guard": f"guard: {about} when it refuses a call",
+        }.get(way, f"{way}: {about} a session")
+        said += f", for {', '.join(self.paths)}" if self.paths and self.files else ""
+        files = f", in {' and '.join(self.files)}" if self.files else ""
+        copy = f"; a copy goes in {self.doc}" if self.doc and self.doc not in self.files else ""
+        return said + files + copy
+
+
 class Draft(Struct, frozen=True, kw_only=True):
     """What a reflector proposes."""
 
@@ -80,6 +117,7 @@ class Draft(Struct, frozen=True, kw_only=True):
     prevents: str = ""  # a signature, if not the one that its evidence suggests
     convention: str = ""  # the slot that it would be a step of
     is_simulated: bool = False
+    delivery: Delivery = Delivery()
     known: "Dedup | None" = None  # a verdict that needs no search
 
 
@@ -169,6 +207,7 @@ class Candidate(Struct, frozen=True, kw_only=True):
     prevents: str = ""
     convention: str = ""
     is_simulated: bool = False
+    delivery: Delivery = Delivery()
     as_page: bool = False  # the owner wants a page, whatever else it could have been
     reworded_from: str = ""  # the claim as proposed, if it is now in the owner's wording
     objection: str = ""
@@ -248,6 +287,7 @@ class Plan(Struct, frozen=True, kw_only=True):
     critic: str = "skipped"
     usage: str = ""
     cross: bool = False
+    agents: tuple[str, ...] = ()  # that held the sessions which were read
     previewed: dict[str, str | None]  # each destination's hash at the preview; None: no file
     notes: tuple[str, ...] = ()
     diagnostics: tuple[Diagnostic, ...] = ()

@@ -21,4 +21,6 @@ class Lesson(NamedTuple):
     triggers: tuple[Trigger, ...] = ()
     guards: tuple[str, ...] = ()  # signatures
     rule_files: tuple[str, ...] = ()  # that have its line, relative to the project
-    personal_to: str = ""  # its author, if it is only their preference
+    personal_to: str = ""  # its author's key, if it is only their preference
+    paths: tuple[str, ...] = ()  # that it is limited to
+    doc: str = ""  # that has a copy, relative to the project

@@ -25,6 +25,7 @@ from reflect_build.sweep.learning import drafts_from_hypotheses, drafts_from_ses
 from reflect_build.sweep.request import SweepRequest
 from reflect_build.sweep.review.decisions import Decisions
 from reflect_build.sweep.review.plans import previewed
+from reflect_build.sweep.review.ways import agents_in
 from reflect_build.sweep.scope import scope_of
 from reflect_build.sweep.usage import usage_drafts
 from reflect_build.wiki.entries.provenance import written_findings
@@ -103,6 +104,7 @@ def make_plan(
         critic=critic_name,
         usage=usage,
         cross=bool(request.cross),
+        agents=agents_in(library),
         previewed=previewed(candidates, settings.wiki),
         notes=tuple(filter(None, notes)),
         diagnostics=tuple(

@@ -10,7 +10,7 @@ from reflect_build.wiki.page import Page
 from reflect_build.wiki.syntax.markdown import parse, plain_text, with_our_line_ends
 
 # "Force-push to main" under "Never do this" says the opposite of its words.
-_INVERTS = re.compile(
+INVERTS = re.compile(
     r"(?i)\b(?:never|don['’]?ts?|do not|not to|avoid|forbidden|deprecated"
     r"|obsolete|rejected|anti-?patterns?)\b"
 )
@@ -28,7 +28,10 @@ _STOCK = re.compile(
     r"|Conflicts / Open Questions|Open|Closed|[\d-]{10} .* — Came up again)$"
 )
 _LABEL = re.compile(r"(Why|When): ")
-_SIGNATURE = "Prevents: "  # what to watch for, which is no statement at all
+# What to watch for and how to deliver it, which are no statements at all.
+_SIGNATURE = re.compile(
+    r"Prevents: |Deliver: (?:wiki|recall|rule|personal|guard)\b|(?:Triggers|Guard): `\w+[: ]"
+)
 
 
 class Passage(NamedTuple):
@@ -48,12 +51,12 @@ def passages_of(page: Page, redact: Callable[[str], str]) -> Iterator[Passage]:
         line = token.map[0] + 1 if token.map else line
         if token.type == "inline":
             text, parent = one_line(plain_text(token)), tokens[index - 1]
-            if text.startswith(_SIGNATURE):
+            if _SIGNATURE.match(text):
                 continue
             if parent.level == 0:
                 heading = text if parent.type == "heading_open" else heading
                 lead_in = text if text.endswith(":") else ""
-            is_inverted = parent.level > 0 and _INVERTS.search(f"{heading} {lead_in}")
+            is_inverted = parent.level > 0 and INVERTS.search(f"{heading} {lead_in}")
             is_struck = any(child.type == "s_open" for child in token.children or ())
             # A finding's evidence may say more than the finding, and the rest is not recorded.
             is_evidence = (
@@ -69,7 +72,7 @@ def passages_of(page: Page, redact: Callable[[str], str]) -> Iterator[Passage]:
         elif token.type in ("fence", "code_block", "html_block"):
             first = line + (token.type == "fence")
             asserts = not (
-                token.content.startswith("<!--") or _INVERTS.search(f"{heading} {lead_in}")
+                token.content.startswith("<!--") or INVERTS.search(f"{heading} {lead_in}")
             )
             for offset, text in enumerate(token.content.split("\n")):
                 yield Passage(page.name, first + offset, one_line(text), False, asserts)

@@ -102,6 +102,10 @@ def is_rule_file(file: Path, root: Path) -> bool:
     return (file.name in rule_names() or in_folder) and _is_the_projects(file, root)
 
 
+def is_a_doc(file: Path, root: Path) -> bool:
+    return file.suffix.lower() == ".md" and _is_the_projects(file, root)
+
+
 def _is_the_projects(file: Path, root: Path) -> bool:
     return file.is_relative_to(root) and {"node_modules", ".git"}.isdisjoint(
         file.relative_to(root).parts

@@ -6,6 +6,7 @@ import click
 
 from reflect_build.cli import building, options, reports
 from reflect_build.cli.documents import applied_json, candidate_json
+from reflect_build.cli.loop import ways
 from reflect_build.cli.options import runs_with_settings
 from reflect_build.cli.output import Output
 from reflect_build.jobs import adding, retracting
@@ -21,6 +22,8 @@ from reflect_build.settings.resolve import Settings
 @click.option("--title", metavar="TEXT", default="", help="Default: from its words.")
 @click.option("--because", "rationale", metavar="TEXT", default="", help="Why it holds.")
 @click.option("--applies", metavar="TEXT", default="", help="When a session needs it.")
+@ways.chosen_way
+@ways.details
 @options.commit
 @options.project
 @options.sources
@@ -30,10 +33,12 @@ def add(
     settings: Settings, output: Output, text: tuple[str, ...], commit: bool, **about: Any
 ) -> None:
     """Record a note of your own, unless the wiki already has it."""
+    choice = ways.choice_of(settings, **{name: about.pop(name) for name in ways.OPTIONS})
     note = adding.Note(text=" ".join(text), **about)
-    item, applied = adding.add(settings, note, output.aside, commit=commit)
+    item, applied = adding.add(settings, note, output.aside, commit=commit, choice=choice)
     output.warn(applied.diagnostics, always=True)
     output.document |= {"candidate": candidate_json(item), **applied_json(applied)}
+    ways.show_replay(item.delivery, output)
     reports.show_added(item, applied, settings, output)
     if applied.files:
         building.refresh_site(settings, output)

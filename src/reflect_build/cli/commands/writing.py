@@ -1,13 +1,16 @@
 """Commands that change the wiki on the owner's word."""
 
+from typing import Any
+
 import click
 
 from reflect_build.cli import building, job, options, reports
+from reflect_build.cli.loop import ways
 from reflect_build.cli.options import runs_with_settings
 from reflect_build.cli.output import Output
 from reflect_build.cli.prompt import show_diff
 from reflect_build.jobs import writing
-from reflect_build.jobs.amending import amend, save_amended
+from reflect_build.jobs.amending import amend, choose, save_amended
 from reflect_build.jobs.writing import diff_of
 from reflect_build.settings.resolve import Settings
 from reflect_build.sweep.handoffs import hand_off
@@ -20,6 +23,8 @@ from reflect_build.sweep.review.selection import number_of, parse_answer
 @click.argument("selection", nargs=-1, required=True)
 @click.option("--reword", type=(str, str), metavar="N TEXT", multiple=True, help="Word item N so.")
 @click.option("--as-page", metavar="N", multiple=True, help="Give item N a page of its own.")
+@ways.chosen_way
+@ways.details
 @click.option("--diff", is_flag=True, help="Show the change instead of making it.")
 @options.commit
 @options.project
@@ -33,6 +38,7 @@ def apply(
     as_page: tuple[str, ...],
     diff: bool,
     commit: bool,
+    **delivery: Any,
 ) -> None:
     """Write from the saved plan.
 
@@ -43,6 +49,11 @@ def apply(
     wordings = (*reword, *((n, None) for n in as_page))
     plan = amend(settings, load_plan(settings), wordings, output.aside)
     answer = parse_answer(" ".join(selection), plan)
+    if choice := ways.choice_of(settings, **delivery):
+        approved = [n for n, ruling in (answer.rulings or {}).items() if ruling == "approved"]
+        plan = choose(settings, plan, approved, choice, output.aside)
+        for n in approved:
+            ways.show_replay(plan.numbered[n].delivery, output)
     if diff:
         output.document["diff"] = text = diff_of(settings, plan, answer)
         show_diff(text, output)

@@ -26,7 +26,14 @@ from reflect_build.wiki.syntax.references import Reference, of_wikilink
 # What a finding's card says depends on the sessions, so the page leaves a slot for it. A page's
 # own text cannot forge one, since every < in it is escaped.
 FINDINGS_SLOT = re.compile(r"<!--findings (\d+) (\d+)-->")
-_PROVENANCE = ("**Written**: ", "**Evidence**: ")
+_PROVENANCE = (
+    "**Written**: ",
+    "**Evidence**: ",
+    "**Lesson**",
+    "**Deliver**",
+    "**Triggers**",
+    "**Guard**",
+)
 _ADDRESS = re.compile(r"https?://[^\s<>]+")
 
 

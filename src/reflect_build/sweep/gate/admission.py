@@ -96,6 +96,7 @@ class Gate:
             run_page=draft.run_page,
             convention=draft.convention,
             is_simulated=draft.is_simulated,
+            delivery=draft.delivery,
             dedup=draft.known,
             evidence=tuple(sorted(evidence, key=lambda e: (_STRENGTH[e.speaker], e.is_pasted))),
         )

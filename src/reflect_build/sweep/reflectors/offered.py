@@ -7,7 +7,16 @@ import msgspec
 from msgspec import Meta, Struct
 
 from reflect_build.agents.threads import redact_json
-from reflect_build.records.findings import OFFERED, Citation, Defect, Draft, Kind, Severity
+from reflect_build.delivery.placing.choices import hints_from
+from reflect_build.records.findings import (
+    OFFERED,
+    Citation,
+    Defect,
+    Delivery,
+    Draft,
+    Kind,
+    Severity,
+)
 from reflect_build.records.fixes import Signature
 from reflect_build.records.problems import ReflectError, reason_of
 from reflect_build.text.encoding import text_of
@@ -32,9 +41,19 @@ class Offer(Struct):
     severity: Severity | None = None
     cause: str | None = None
     prevents: str | None = None
+    triggers: list[str] | None = None
+    always: bool | None = None
+    paths: list[str] | None = None
+    guard: str | None = None
+
+    @property
+    def delivery(self) -> Delivery:
+        guards = [self.guard or ""]
+        return hints_from(self.triggers or (), guards, self.paths or (), bool(self.always))
 
     def __post_init__(self) -> None:
         self.prevents = self.prevents and str(Signature.parse(self.prevents[:400]))
+        _ = self.delivery
 
 
 def read_offers(content: bytes | str, name: str) -> list[Draft]:
@@ -66,6 +85,7 @@ def _draft(offer: Offer) -> Draft:
         settled_by=shorten(offer.settled_by or "", 400),
         conduct=offer.conduct,
         prevents=offer.prevents or "",
+        delivery=offer.delivery,
         sources=tuple(offer.sources),
         defect=Defect(
             surface=shorten(offer.surface or usual.surface, 60),

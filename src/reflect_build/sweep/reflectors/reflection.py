@@ -10,6 +10,7 @@ from typing import NamedTuple
 import msgspec
 from msgspec import Struct
 
+from reflect_build.delivery.placing.choices import hints_from
 from reflect_build.llm.chat import BYTES_PER_TOKEN, Question, as_material, schema_of
 from reflect_build.llm.consultant import Consultant
 from reflect_build.records.findings import Citation, Draft, Kind
@@ -20,6 +21,7 @@ from reflect_build.text.plain import shorten
 
 _SHARE_OF_THE_CAPS = 0.9  # the rest is for the second round
 _EARLIER_ROWS, _EARLIER_TEXT = 4, 600
+_HINTS = {"triggers": list[str], "always": bool, "paths": list[str], "guard": str}
 _FROM_MEMORY = "Reflect on your own conversation, up to this nonce. Give each line as null."
 
 
@@ -36,6 +38,10 @@ class _Finding(Struct, kw_only=True):
     applies: str = ""
     importance: int = 2
     hypothesis: bool = False
+    triggers: list[str] = []
+    always: bool = False
+    paths: list[str] = []
+    guard: str = ""
     evidence: list[_Quote]
 
 
@@ -141,12 +147,25 @@ def _usable(candidates: Iterable[object], consultant: Consultant) -> Iterator[_F
 
 def _checked(candidate: object) -> _Finding | str:
     if isinstance(candidate, dict):
-        candidate = {key: value for key, value in candidate.items() if value is not None}
+        # A hint of the wrong shape must not cost the finding.
+        candidate = {
+            key: value
+            for key, value in candidate.items()
+            if value is not None and (key not in _HINTS or _is_a(value, _HINTS[key]))
+        }
     try:
         finding = msgspec.convert(candidate, _Finding, strict=False)
     except msgspec.ValidationError as error:
         return shorten(reason_of(error), 100)
     return finding if re.search(r"\w", finding.claim) else "its claim has no words"
+
+
+def _is_a(value: object, shape: object) -> bool:
+    try:
+        msgspec.convert(value, shape, strict=False)
+    except msgspec.ValidationError:
+        return False
+    return True
 
 
 def _draft(finding: _Finding, rank: int, path: str, consultant: Consultant) -> Draft:
@@ -164,4 +183,11 @@ def _draft(finding: _Finding, rank: int, path: str, consultant: Consultant) -> D
         score=0.6 + 0.1 * min(3, max(1, finding.importance)) - 0.01 * min(rank, 9),
         why=f"found by {consultant.called}, and its quote checks out",
         hypothesis=finding.hypothesis,
+        delivery=hints_from(
+            finding.triggers,
+            [finding.guard],
+            finding.paths,
+            finding.always,
+            skip=lambda why: consultant.note(f"gave a hint on delivery that was left out: {why}"),
+        ),
     )

@@ -81,6 +81,7 @@ def _reworded(item: Candidate, claim: str) -> Candidate:
         claim=claim,
         reworded_from=item.reworded_from or item.claim,
         gist="",
+        delivery=replace(item.delivery, triggers=()),
         rationale="",  # both were said of the old claim, and the owner may never have seen them
         applies="",
         title=title_for(claim),

@@ -3,6 +3,7 @@
 import difflib
 from collections.abc import Iterable, Mapping
 
+from reflect_build.delivery.placing.deliverer import Deliverer
 from reflect_build.records import clock
 from reflect_build.records.clock import Stamp
 from reflect_build.records.findings import Applied, Candidate, Plan, Route, Ruling
@@ -15,6 +16,7 @@ from reflect_build.sweep.review.decisions import FORMAT, Decision, Decisions, Re
 from reflect_build.sweep.review.next_steps import next_step, next_steps
 from reflect_build.sweep.review.plans import content_hash
 from reflect_build.sweep.review.selection import Answer
+from reflect_build.sweep.review.ways import delivered
 from reflect_build.system.disk import real_path
 from reflect_build.text.encoding import text_of
 from reflect_build.wiki.entries.provenance import written_findings
@@ -49,7 +51,7 @@ def apply_rulings(
         fresh = [candidate for candidate in approved if candidate.id not in on_disk]
         for candidate in fresh:
             _check_preview(_route(candidate).destination, settings, plan, writer)
-        changes = _edits(fresh, wiki, stamp)
+        fresh, changes = _edits(fresh, settings, plan, wiki, stamp, writer)
         # Something that is in the wiki stays approved, until `undo` or the owner removes it.
         ruled = {n: r for n, r in rulings.items() if plan.numbered[n].id not in on_disk}
         undecided = [c for c in _undecided(plan, decisions, on_disk) if c.n not in ruled]
@@ -125,8 +127,13 @@ def diff_of(settings: Settings, plan: Plan, answer: Answer) -> str:
     wiki = Wiki.of(settings)
     on_disk = {finding.id for finding in written_findings(wiki)}
     fresh = [plan.numbered[n] for n in sorted(numbers) if plan.numbered[n].id not in on_disk]
+    stamp = Stamp(clock.now(), plan.run, decisions.author)
+    return as_diff(_edits(fresh, settings, plan, wiki, stamp)[1], settings)
+
+
+def as_diff(changes: Iterable[Change], settings: Settings) -> str:
     lines: list[str] = []
-    for path, before, after in _edits(fresh, wiki, Stamp(clock.now(), plan.run, decisions.author)):
+    for path, before, after in changes:
         name = (
             path.relative_to(settings.root) if path.is_relative_to(settings.root) else path
         ).as_posix()
@@ -136,11 +143,21 @@ def diff_of(settings: Settings, plan: Plan, answer: Answer) -> str:
     return "\n".join(lines)
 
 
-def _edits(candidates: Iterable[Candidate], wiki: Wiki, stamp: Stamp) -> list[Change]:
-    edits = Edits(wiki, stamp)
+def _edits(
+    candidates: Iterable[Candidate],
+    settings: Settings,
+    plan: Plan,
+    wiki: Wiki,
+    stamp: Stamp,
+    writer: Writer | None = None,
+) -> tuple[list[Candidate], list[Change]]:
+    edits, written = Edits(wiki, stamp), []
+    deliverer = Deliverer(settings, edits, stamp, plan.agents)
     for candidate in candidates:
         edits.add(candidate, _route(candidate), next_step(candidate))
-    return edits.changes
+        written.append(delivered(candidate, deliverer, wiki, settings))
+    deliverer.finish(writer)
+    return written, edits.changes
 
 
 def _route(candidate: Candidate) -> Route:

@@ -8,8 +8,9 @@ from typing import NamedTuple, cast, get_args
 from reflect_build.records.clock import parse_time
 from reflect_build.records.lessons import Lesson, Trigger, TriggerKind, Way
 from reflect_build.text.plain import fingerprint, one_line, shorten
+from reflect_build.wiki.entries.provenance import WHOSE
 from reflect_build.wiki.page import Page
-from reflect_build.wiki.syntax.escape import as_code, as_prose
+from reflect_build.wiki.syntax.escape import as_code, as_item
 from reflect_build.wiki.syntax.markdown import (
     parse,
     plain_text,
@@ -32,7 +33,7 @@ _IN_CONFLICT = "(in conflict)"
 _WAY = re.compile(rf"(?i)[`*_]*({'|'.join(WAYS)})(?![^\W_])[`*_]*")
 _CLAUSE = re.compile(
     r"(?i)[\s,;.(]*(?:since (?P<since>[^,;)]+)"
-    r"|(?P<word>in|only to) (?P<names>(?:`[^`]+`(?:, | and )?)+|[^\s,;)]+))[\s.)]*"
+    r"|(?P<word>in|only to|for|copied to) (?P<names>(?:`[^`]+`(?:, | and )?)+|[^\s,;)]+))[\s.)]*"
 )
 Report = Callable[[int, str], None]
 
@@ -44,6 +45,8 @@ class Entry(NamedTuple):
     lines: tuple[int, ...]  # those that `delivery_lines` would replace
     end: int  # the last line of its list
     is_finding: bool  # and not the owner's own words
+    words_lines: tuple[int, ...]  # of its `Lesson` line, if it has one
+    is_called_personal: bool  # by a line above it
 
 
 class _Item(NamedTuple):
@@ -59,18 +62,23 @@ class _Group:
     key: str  # of a finding
     words: str
     end: int
+    author: str = ""  # if it is called personal
+    is_closed: bool = False
+    words_lines: tuple[int, ...] = ()
     items: list[_Item] = field(default_factory=list)
 
 
 def words_line(words: str) -> str:
     """Above the lines of a lesson that is no finding."""
-    return f"- **Lesson**: {as_prose(words)}"
+    return f"- **Lesson**: {as_item(words)}"
 
 
 def delivery_lines(lesson: Lesson) -> str:
     clauses = [
         lesson.way,
         lesson.rule_files and f"in {', '.join(map(as_code, lesson.rule_files))}",
+        lesson.paths and f"for {', '.join(map(as_code, lesson.paths))}",
+        lesson.doc and f"copied to {as_code(lesson.doc)}",
         lesson.personal_to and f"only to {as_code(lesson.personal_to)}",
         lesson.since and f"since {lesson.since}",
     ]
@@ -105,10 +113,12 @@ def lessons_on(page: Page) -> Iterator[Lesson]:
 
 def entries_in(text: str, page: str, report: Report = lambda *_: None) -> Iterator[Entry]:
     if re.search(r"(?i)finding\s+`|deliver[*_ ]*:", text):
-        for group in _groups(text, report):
+        for group in _Reader(text, report).groups:
             if group.key or any(item.label == "deliver" for item in group.items):
                 lines = tuple(line for item in group.items for line in item.lines)
-                yield Entry(_lesson(group, page, report), lines, group.end, bool(group.key))
+                lesson = _lesson(group, page, report)
+                about = bool(group.key), group.words_lines, bool(group.author)
+                yield Entry(lesson, lines, group.end, *about)
 
 
 def _items(text: str, report: Report) -> Iterator[_Item]:
@@ -129,7 +139,8 @@ def _items(text: str, report: Report) -> Iterator[_Item]:
             continue
         first, opener = token.map[0] + 1, tokens[index - 1].type
         if opener == "heading_open" and not quotes:
-            yield _Item("#", plain_text(token), range(first, first + 1))
+            level = int(tokens[index - 1].tag[1])
+            yield _Item("#", plain_text(token), range(first, first + 1), level)
         elif quotes and token.level > 2:  # evidence, which makes its list longer
             yield _Item("", "", range(first, token.map[1] + 1))
         elif opener == "paragraph_open" and not quotes:
@@ -142,35 +153,62 @@ def _items(text: str, report: Report) -> Iterator[_Item]:
                     yield _Item("" if is_listed else "¶", part, lines, token.level)
 
 
-def _groups(text: str, report: Report) -> list[_Group]:
-    groups: list[_Group] = []
-    group: _Group | None = None
-    paragraphs: list[str] = []  # of this block, whose first is its claim
-    for item in _items(text, report):
-        finding = _FINDING.search(one_line(item.value))
-        if item.label == "#":
-            group = None
-            if item.value == _IN_CONFLICT:
-                paragraphs.insert(0, "")  # which block this is can no longer be told
-            elif _BLOCK.match(item.value):
-                paragraphs = []
-        elif item.label == "¶":
-            paragraphs.append(item.value)
-        elif item.label == "rule":
-            paragraphs = [item.value]
-        elif finding and item.label in ("written", "where observed"):
-            claims = [_plain(each) for each in paragraphs]
-            exact = [claim for claim in claims if fingerprint(claim) == finding[1]]
-            group = _Group(item, finding[1], (*exact, *claims, "")[0], item.lines[-1])
-            groups.append(group)
-        elif item.label == "lesson":
-            groups.append(group := _Group(item, "", _plain(item.value), item.lines[-1]))
-        elif group:
-            _add(item, group)
-        elif item.label == "deliver" and _WAY.match(item.value):
-            advice = "Put it under a finding's `Written` line, or under `- **Lesson**: its words`."
-            report(item.lines[0], f"not delivered: this line belongs to no lesson. {advice}")
-    return groups
+class _Reader:
+    """Gathers each lesson's lines. A heading ends them."""
+
+    def __init__(self, text: str, report: Report) -> None:
+        self.groups: list[_Group] = []
+        self._open: _Group | None = None
+        self._paragraphs: list[str] = []  # of this block, whose first is its claim
+        self._is_personal = self._is_closed = False
+        for item in _items(text, report):
+            finding = _FINDING.search(one_line(item.value))
+            if item.label == "#":
+                self._heading(item)
+            elif item.label in ("¶", "rule"):
+                self._paragraphs.append(item.value)
+            elif finding and item.label in ("written", "where observed"):
+                self._finding(item, finding[1])
+            elif item.label == "lesson":
+                self._words(item)
+            elif self._open:
+                _add(item, self._open)
+            elif item.label == WHOSE.lower():
+                self._is_personal = True
+            elif item.label == "deliver" and _WAY.match(item.value):
+                advice = "Put it under a finding's `Written` line, or `- **Lesson**: its words`."
+                report(item.lines[0], f"not delivered: this line belongs to no lesson. {advice}")
+
+    def _heading(self, item: _Item) -> None:
+        self._open = None
+        if item.depth <= 2:
+            self._is_closed = item.value.casefold() == "closed"
+        if item.value == _IN_CONFLICT:
+            self._paragraphs.insert(0, "")  # which block this is can no longer be told
+        elif _BLOCK.match(item.value):
+            self._paragraphs, self._is_personal = [], False
+
+    def _finding(self, item: _Item, key: str) -> None:
+        claims = [_plain(each) for each in self._paragraphs]
+        exact = [claim for claim in claims if fingerprint(claim) == key]
+        self._open = group = _Group(item, key, (*exact, *claims, "")[0], item.lines[-1])
+        group.author = _author_in(item) if self._is_personal else ""
+        group.is_closed = self._is_closed and item.label == "where observed"
+        self.groups.append(group)
+
+    def _words(self, item: _Item) -> None:
+        """Directly under a finding, they are its words to deliver. Elsewhere, a lesson's own."""
+        group = self._open
+        if not (group and group.key and not group.items and item.lines[0] <= group.end + 2):
+            self._open = group = _Group(item, "", "", 0)
+            self.groups.append(group)
+        group.words, group.words_lines = _plain(item.value), tuple(item.lines)
+        group.end = item.lines[-1]
+
+
+def _author_in(stamp: _Item) -> str:
+    author = re.search(r"\(id ([0-9a-f]{8})\)", one_line(stamp.value))
+    return author[1] if author else ""
 
 
 def _add(item: _Item, group: _Group) -> None:
@@ -181,7 +219,9 @@ def _add(item: _Item, group: _Group) -> None:
         item = last._replace(value=value, lines=item.lines)
     if item.label in _DELIVERY:
         group.items.append(item)
-    elif item.label == "symptom":
+    elif item.label == WHOSE.lower():  # in the register, it follows the stamp
+        group.author = _author_in(group.opening)
+    elif item.label == "symptom" and not group.words_lines:
         group.words = _plain(item.value).partition(" Evidence: “")[0]
     if item.label in _DELIVERY or (item.lines[0] <= group.end + 2 and item.label != "status"):
         group.end = item.lines[-1]
@@ -194,7 +234,8 @@ def _plain(markdown: str) -> str:
 def _lesson(group: _Group, page: str, report: Report) -> Lesson:
     """A trigger that cannot be read is left out. With any other fault, nothing is delivered."""
     words, line = one_line(group.words), group.opening.lines[0]
-    plain = lesson = Lesson(group.key or fingerprint(words), page, line, words, "wiki")
+    key = group.key or fingerprint(words)
+    plain = lesson = Lesson(key, page, line, words, "wiki", personal_to=group.author)
     triggers: list[Trigger] = []
     guards: list[str] = []
     ways: list[tuple[int, str]] = []
@@ -222,6 +263,8 @@ def _lesson(group: _Group, page: str, report: Report) -> Lesson:
     except ValueError as error:
         report(line, f"not delivered: {error}.")
         lesson = plain
+    if group.is_closed and lesson.way == "recall":  # the fault is gone, though a guard may be why
+        lesson = lesson._replace(way="wiki")
     return lesson._replace(triggers=tuple(triggers), guards=tuple(guards))
 
 
@@ -240,7 +283,7 @@ def _with_way(lesson: Lesson, value: str) -> Lesson:
         raise ValueError(f"“{shorten(value, 30)}” is not a way. Choose from {', '.join(WAYS)}")
     lesson, rest = lesson._replace(way=cast(Way, way[1].lower())), value[way.end() :]
     if unread := _CLAUSE.sub("", rest).strip(" ."):
-        advice = "Only `in FILE`, `only to AUTHOR` and `since DATE` may follow the way"
+        advice = "After the way come only `in`, `for`, `copied to`, `only to` and `since`"
         raise ValueError(f"“{shorten(unread.strip(',; '), 30)}” cannot be read. {advice}")
     for clause in _CLAUSE.finditer(rest):
         if clause["since"]:
@@ -250,8 +293,10 @@ def _with_way(lesson: Lesson, value: str) -> Lesson:
             lesson = lesson._replace(since=since.isoformat())
         else:
             names = tuple(re.findall(r"`([^`]+)`", clause["names"])) or (clause["names"],)
-            if clause["word"].lower() == "in":
-                lesson = lesson._replace(rule_files=names)
-            else:
-                lesson = lesson._replace(personal_to=names[0])
+            lesson = {
+                "in": lesson._replace(rule_files=names),
+                "for": lesson._replace(paths=names),
+                "copied to": lesson._replace(doc=names[0]),
+                "only to": lesson._replace(personal_to=names[0]),
+            }[clause["word"].lower()]
     return lesson

@@ -59,7 +59,8 @@ class Edits:
             for pages in (route.related, candidate.sources)
         )
         links = Links(related or [self.index_link], sources)
-        personal = is_personal(candidate.claim, route.destination, self._layout)
+        is_shared = candidate.delivery.way in ("rule", "guard")  # wherever its page is
+        personal = is_personal(candidate.claim, route.destination * (not is_shared), self._layout)
         wording = Wording(candidate, self._stamp, links, step, is_personal=personal)
         # The register is its own record, so nothing done there is logged as well.
         if route.edit == "register":

@@ -21,6 +21,7 @@ class FileRecord(Struct, frozen=True):
     path: str  # relative to the project, or absolute for a wiki outside it
     before: bytes | None
     after: bytes | None  # None: it was deleted
+    is_doc: bool = False  # any Markdown of the project's, since a lesson was sent there
 
 
 class Journal(Struct, frozen=True, kw_only=True):
@@ -51,7 +52,7 @@ def as_checked_out(record: FileRecord, now: bytes | None) -> FileRecord:
     if is_same_text(now, record.after):
         ending = b"\r\n" if b"\r\n" in now else b"\n"
         before = record.before and _with_lf(record.before).replace(b"\n", ending)
-        return FileRecord(record.path, before, now)
+        return replace(record, before=before, after=now)
     return replace(record, before=now) if is_same_text(now, record.before) else record
 
 

@@ -25,7 +25,7 @@ from reflect_build.system.disk import (
     staged,
     sync_folder,
 )
-from reflect_build.wiki.rules import IDEAS, is_rule_file
+from reflect_build.wiki.rules import IDEAS, is_a_doc, is_rule_file
 from reflect_build.wiki.writing.journal import (
     FORMAT,
     FileRecord,
@@ -110,6 +110,7 @@ class Writer:
         self._journal = settings.state / _JOURNAL
         self._undo = settings.state / "undo"
         self.problems: list[Diagnostic] = []
+        self.docs: set[Path] = set()  # outside the wiki, that a lesson is being sent to
         self._recovered: Journal | None = None
         if self._journal.exists():
             self._recovered = journal = read_journal(self._journal)
@@ -118,7 +119,9 @@ class Writer:
 
     def commit(self, changes: Sequence[Change], stamp: Stamp) -> None:
         """Make every change, or none."""
-        files = tuple(FileRecord(self._name(c.path), c.before, c.after) for c in changes)
+        files = tuple(
+            FileRecord(self._name(c.path), c.before, c.after, c.path in self.docs) for c in changes
+        )
         missing = {folder for c in changes for folder in c.path.parents if not folder.exists()}
         branch, during = self._git_state()
         journal = Journal(
@@ -132,7 +135,7 @@ class Writer:
             during=during,
         )
         for record in files:
-            self._expect(self._path(record.path), record.before)
+            self._expect(self._path(record), record.before)
         try:
             with _writing(self._journal):
                 self._undo.mkdir(exist_ok=True)
@@ -233,10 +236,10 @@ class Writer:
         return (checkout.branch, checkout.under_way) if checkout else ("", "")
 
     def _now(self, record: FileRecord) -> bytes | None:
-        return read_if_present(self._path(record.path))
+        return read_if_present(self._path(record))
 
     def _changes_in(self, journal: Journal) -> list[Change]:
-        return [Change(self._path(file.path), file.before, file.after) for file in journal.files]
+        return [Change(self._path(file), file.before, file.after) for file in journal.files]
 
     def writes_to(self, path: Path) -> Iterator[tuple[str, FileRecord]]:
         """Each write to a file that can still be undone, with its run. The oldest comes first."""
@@ -244,7 +247,7 @@ class Writer:
             yield from ((journal.run, f) for f in journal.files if f.path == self._name(path))
 
     def _roll_back(self, journal: Journal) -> None:
-        files = [(self._path(record.path), record) for record in journal.files]
+        files = [(self._path(record), record) for record in journal.files]
         try:
             for path, record in reversed(files):
                 self._restore(path, record)
@@ -290,9 +293,9 @@ class Writer:
         root = self._settings.root
         return path.relative_to(root).as_posix() if path.is_relative_to(root) else str(path)
 
-    def _path(self, name: str) -> Path:
+    def _path(self, record: FileRecord) -> Path:
         """Whatever a plan, a journal or a link says, only these kinds of file are written."""
-        path = real_path(self._settings.root / name)
+        path = real_path(self._settings.root / record.path)
         is_page = path.is_relative_to(self._settings.wiki) and path.suffix.lower() == ".md"
         root = self._settings.root
         layout = self._settings.layout
@@ -301,6 +304,7 @@ class Writer:
         )
         is_ours = path in (self._settings.decisions.resolve(), root / IDEAS, *catalogues)
         is_ours = is_ours or self._is_an_answer(path)
+        is_ours = is_ours or (record.is_doc and is_a_doc(path, root))
         if not (is_page or is_ours or is_rule_file(path, root)):
             raise ReflectError(
                 f"is not a page of the wiki at {self._settings.wiki}",

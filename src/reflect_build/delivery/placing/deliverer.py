@@ -1,0 +1,175 @@
+"""Adding a lesson's delivery to a write, in place of any that it had."""
+
+import math
+from collections.abc import Collection, Iterable
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from reflect_build.delivery.placing.choices import is_inert
+from reflect_build.delivery.placing.rule_files import PRIVATE, RuleFiles, keep_from_git
+from reflect_build.delivery.placing.rule_lines import (
+    add_line,
+    is_empty,
+    letters,
+    rule_line,
+    scoped_file,
+    take_line,
+)
+from reflect_build.delivery.triggers import triggers_from
+from reflect_build.records.clock import Stamp
+from reflect_build.records.findings import Delivery
+from reflect_build.records.lessons import Lesson, Trigger
+from reflect_build.records.problems import Diagnostic, ReflectError
+from reflect_build.settings.resolve import Settings
+from reflect_build.wiki.entries.lessons import Entry, delivery_lines, entries_in, words_line
+from reflect_build.wiki.outside import name_from, real
+from reflect_build.wiki.rules import is_a_doc, is_rule_file
+from reflect_build.wiki.syntax.document import Document
+from reflect_build.wiki.syntax.escape import kebab_name
+from reflect_build.wiki.writing.edits import Edits
+from reflect_build.wiki.writing.writer import Writer
+
+BYTES_PER_TOKEN = 4
+
+
+def settled(
+    wanted: Delivery, words: str, rules: RuleFiles, root: Path, signatures: Iterable[str] = ()
+) -> Delivery:
+    """With its files, triggers and cost. `signatures` are those of its evidence."""
+    line = rule_line(words, wanted.paths)
+    delivery = replace(wanted, files=(), caveat="", falls_back=False)
+    if wanted.doc and is_rule_file(root / wanted.doc, root):
+        delivery = _in_own_choice(delivery, root / wanted.doc, rules)
+    elif wanted.way in ("rule", "personal"):
+        delivery = _in_rule_files(delivery, len(line.encode()) + 4, rules, root)
+    if delivery.effective_way == "recall" and not delivery.triggers:
+        derived = (*triggers_from(words, signatures), *(Trigger("file", p) for p in wanted.paths))
+        usable = (each for each in derived if is_inert(f"{each.kind}: {each.text}"))
+        delivery = replace(delivery, triggers=tuple(dict.fromkeys(usable)))
+    sent = line if delivery.files else f"[lesson {'0' * 12}] {words}"
+    tokens = math.ceil(len(sent.encode()) / BYTES_PER_TOKEN)
+    return replace(delivery, tokens=0 if delivery.way == "wiki" else tokens)
+
+
+def _in_rule_files(delivery: Delivery, size: int, rules: RuleFiles, root: Path) -> Delivery:
+    is_personal = delivery.way == "personal"
+    files, unserved = rules.place(is_personal=is_personal, paths=delivery.paths, size=size)
+    names = tuple(name_from(root, file) for file in files)
+    caveat = ""
+    if unserved:
+        who = " and ".join(agent.label for agent in unserved)
+        caveat = f"No rule file here is both safe to add to and read to its end by {who}"
+        caveat = f"There is no safe personal file here for {who}" if is_personal else caveat
+        caveat += f", so it goes by recall{', to you only' * is_personal}."
+    elif not is_personal and (ignored := [n for n in names if rules.is_ignored(root / n)]):
+        caveat = f"Git ignores {ignored[0]}, so nobody else gets that line."
+    return replace(delivery, files=names, caveat=caveat, falls_back=bool(unserved))
+
+
+def _in_own_choice(delivery: Delivery, file: Path, rules: RuleFiles) -> Delivery:
+    if lost := rules.switched_off_by(file):
+        advice = "Nothing was written. Leave out --to, and `--deliver rule` finds a safe file."
+        raise ReflectError(f"making it would switch off {lost}", advice, file)
+    is_private = file.name.endswith(PRIVATE) or rules.is_ignored(file)
+    if not rules.is_loaded(file):
+        return replace(delivery, caveat=f"No agent of yours loads {delivery.doc} in every session.")
+    if delivery.way == "guard" or (delivery.way == "personal" and not is_private):
+        return delivery
+    return replace(delivery, way="personal" if is_private else "rule", files=(delivery.doc,))
+
+
+def doc_named(name: str, settings: Settings) -> str:
+    """From the project's root. It need not exist yet."""
+    places = [real(base / name) for base in (Path.cwd(), settings.root)]
+    places = [file for file in places if is_a_doc(file, settings.root)]
+    file = next((file for file in places if file.exists()), next(iter(places), None))
+    ours = (settings.wiki, settings.out, settings.state.parent)
+    if file is None or file.is_dir() or any(map(file.is_relative_to, ours)):
+        cause = "is not a Markdown file of this project, outside the wiki"
+        raise ReflectError(cause, "Nothing was written. Name one such as docs/notes.md.", name)
+    return name_from(settings.root, file)
+
+
+class Deliverer:
+    def __init__(
+        self, settings: Settings, edits: Edits, stamp: Stamp, agents: Collection[str] = ()
+    ) -> None:
+        self._settings, self._edits, self._stamp = settings, edits, stamp
+        self._files: dict[Path, Document] = {}  # outside the wiki
+        self.rules = RuleFiles(settings, agents)
+        self.problems: list[Diagnostic] = []
+
+    def entry(self, page: str, key: str) -> Entry | None:
+        found = entries_in(self._edits.open(page).text, page)
+        return next((entry for entry in found if entry.lesson.key == key), None)
+
+    def record(self, entry: Entry, words: str, delivery: Delivery, *, is_there: bool) -> None:
+        """`delivery` is settled. `is_there`: its files hold the words already."""
+        old, document = entry.lesson, self._edits.open(entry.lesson.page)
+        way, now = delivery.effective_way, self._stamp.at.isoformat(timespec="seconds")
+        author = self._stamp.by.key if self._stamp.by and delivery.way == "personal" else ""
+        author = author or ("" if delivery.way == "rule" else old.personal_to)
+        lesson = old._replace(
+            way=way,
+            since=((old.way, old.guards) == (way, delivery.guards) and old.since) or now,
+            triggers=delivery.triggers,
+            guards=delivery.guards,
+            rule_files=delivery.files,
+            paths=delivery.paths,
+            doc="" if delivery.doc in delivery.files else delivery.doc,
+            personal_to="" if entry.is_called_personal else author,
+        )
+        is_reworded = letters(words) != letters(old.words)
+        lines = [words_line(words)] * is_reworded + [delivery_lines(lesson)]
+        document.insert_lines(entry.end, "\n".join(lines))
+        document.drop_lines([*entry.lines, *(entry.words_lines if is_reworded else ())])
+        for name in () if is_there else filter(None, (*lesson.rule_files, lesson.doc)):
+            self._add_line(name, words, delivery.paths)
+
+    def retract(self, page: str, key: str) -> None:
+        if entry := self.entry(page, key):
+            self._edits.open(page).drop_lines([*entry.lines, *entry.words_lines])
+            # A finding in the log was added to a rule, and has no line of its own.
+            self.withdraw(
+                entry.lesson._replace(rule_files=()) if self._is_log(page) else entry.lesson
+            )
+
+    def _is_log(self, page: str) -> bool:
+        return page.casefold() == self._settings.layout.log.casefold()
+
+    def withdraw(self, lesson: Lesson) -> None:
+        """Take its line out of the files that have it."""
+        for name in filter(None, (*lesson.rule_files, lesson.doc)):
+            file = real(self._settings.root / name)
+            # A personal file is only on its author's machine.
+            if file.is_file() and not self.take(file, lesson.words):
+                message = "no longer has the lesson as it was added. Take out what is left by hand."
+                self.problems.append(Diagnostic(str(file), None, message))
+
+    def take(self, file: Path, words: str) -> bool:
+        return is_a_doc(file, self._settings.root) and take_line(self._open(file), words)
+
+    def finish(self, writer: Writer | None) -> None:
+        """With no `writer`, nothing is going to be written."""
+        root = self._settings.root
+        for file, document in self._files.items():
+            if is_empty(document):
+                self._edits.delete(name_from(self._settings.wiki, file))
+            elif writer and file.name.endswith(PRIVATE) and not self.rules.is_tracked(file):
+                keep_from_git(root, file)
+        if writer:
+            writer.docs |= self._files.keys()
+            writer.problems += self.problems
+
+    def _add_line(self, name: str, words: str, paths: tuple[str, ...]) -> None:
+        file = real(self._settings.root / name)
+        is_scoped = bool(paths) and file.name.partition(".")[0] == kebab_name(" ".join(paths))
+        document = self._open(file, scoped_file(paths) if is_scoped else "")
+        is_scoped = is_scoped and document.text.replace("\r", "").startswith(scoped_file(paths))
+        add_line(document, line := rule_line(words, () if is_scoped else paths))
+        self.rules.add([file], len(line.encode()) + 4)
+
+    def _open(self, file: Path, if_missing: str = "") -> Document:
+        name = name_from(self._settings.wiki, file)
+        return self._files.setdefault(file, self._edits.open(name, if_missing))

@@ -1,0 +1,190 @@
+"""Which files must hold a line, for each of the owner's agents to load it exactly once."""
+
+import os
+import re
+from collections import Counter
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from functools import cache, cached_property
+from itertools import combinations
+from pathlib import Path
+from typing import NamedTuple
+
+from reflect_build.agents.table import Agent, every_agent
+from reflect_build.records.problems import ReflectError
+from reflect_build.settings.resolve import Settings
+from reflect_build.system.git import git_output, literal
+from reflect_build.text.encoding import text_of
+from reflect_build.wiki.outside import Load, Outside, is_markdown, real, with_imports
+from reflect_build.wiki.rules import is_a_doc
+from reflect_build.wiki.syntax.escape import kebab_name
+from reflect_build.wiki.writing.writer import read_if_present
+
+PRIVATE = ".local.md"
+_OVERRIDE = ".override.md"  # never made: it would hide a file that the owner adds later
+_MOST_FILES = 3
+_FILE_NAMES = re.compile(r'(?m)^[^/\n]*"fileName"\s*:\s*("[^"]*"|\[[^\]]*\])')
+
+
+class Placement(NamedTuple):
+    files: tuple[Path, ...]
+    unserved: tuple[Agent, ...]  # for which no file is both loaded and safe
+
+
+class RuleFiles:
+    """`names` are those of the agents that held this project's sessions."""
+
+    def __init__(self, settings: Settings, names: Collection[str]) -> None:
+        self._settings, self._root, self._names = settings, settings.root, names
+        self._added: Counter[Path] = Counter()  # bytes, by the write that is being made
+        self._loaded = cache(self._loaded_by)
+        self.is_ignored = cache(self._is_ignored)
+
+    @cached_property
+    def _all(self) -> list[Agent]:
+        return [self._as_configured(agent) for agent in every_agent()]
+
+    @cached_property
+    def _agents(self) -> list[Agent]:
+        """With no sessions, those whose rule files are here, or else the first."""
+        used = [a for a in self._all if a.name in self._names or self._has(a.project_files)]
+        ruled = [a for a in self._all if a.module and self._has(_usual_files(a)[:1])]
+        return used or ruled or self._all[:1]
+
+    def place(self, *, is_personal: bool, paths: Sequence[str], size: int) -> Placement:
+        """`size` is the line's, in bytes."""
+        scoped = self._in_folders(kebab_name(" ".join(paths)), is_personal) if paths else []
+        files = [*scoped, *self._named(is_personal), *self._in_folders("lessons", is_personal)]
+        usable = [file for file in dict.fromkeys(files) if self._is_usable(file, is_personal)]
+        choices = (each for n in range(_MOST_FILES + 1) for each in combinations(usable, n))
+
+        def cost(placement: Placement) -> tuple[int, ...]:
+            files = placement.files
+            return (
+                len(placement.unserved),
+                set(scoped).isdisjoint(files),
+                sum(not self._exists(file) for file in files),
+                len(files),
+                sum(map(self.is_ignored, files)),
+            )
+
+        return min(filter(None, (self._tried(each, size) for each in choices)), key=cost)
+
+    def add(self, files: Iterable[Path], size: int) -> None:
+        self._added.update(dict.fromkeys(files, size))
+
+    def switched_off_by(self, file: Path) -> str:
+        """What an agent would stop loading, if this file were made."""
+        for agent in () if self._exists(file) else self._all:
+            own, old = [self._root / name for name in agent.rule_files], agent.fallback_rule_file
+            # With no transcripts to go by, any sign of the agent will do.
+            is_used = agent.module or agent in self._agents or self._home(agent).is_dir()
+            if old and is_used and file in own and not any(map(self._exists, own)):
+                below = (
+                    found for depth in ("*/", "*/*/") for found in self._root.glob(depth + old)
+                )
+                if any(map(self._exists, (self._root / old, *below))):
+                    return f"{old} for {agent.label}"
+        return ""
+
+    def is_loaded(self, file: Path) -> bool:
+        present = frozenset((*self._added, file))
+        return any(file in self._loaded(agent, present) for agent in self._agents)
+
+    def is_tracked(self, file: Path) -> bool:
+        return bool(git_output(self._root, "ls-files", "--", literal(file)))
+
+    def _tried(self, files: tuple[Path, ...], size: int) -> Placement | None:
+        present, unserved, used = frozenset((*self._added, *files)), [], set()
+        for agent in self._agents:
+            loaded = self._loaded(agent, present).intersection(files)
+            if len(loaded) > 1:
+                return None
+            read = {file for file in loaded if self._fits(agent, file, size)}
+            used |= read
+            unserved += [] if read else [agent]
+        return Placement(files, tuple(unserved)) if used == set(files) else None
+
+    def _fits(self, agent: Agent, file: Path, size: int) -> bool:
+        now = (file.stat().st_size if file.exists() else 0) + self._added[file]
+        return not agent.most_rule_bytes or now + size <= agent.most_rule_bytes
+
+    def _loaded_by(self, agent: Agent, also_present: frozenset[Path]) -> set[Path]:
+        own = (self._root / name for name in agent.rule_files)
+        first = [file for file in own if is_markdown(file) or file in also_present]
+        first = first or [self._root / agent.fallback_rule_file]
+        folders = [self._root / name for name in agent.rule_folders]
+        first += (file for folder in folders for file in folder.rglob("*.md"))
+        pages = with_imports(
+            (Load(file, agent, always=True) for file in first),
+            lambda file: Outside(real(file), str(real(file)), [], "rules", is_private=False),
+        )
+        always = {page.file for page in pages.values() if page.loaded_by.get(agent.name)}
+        new = {file for file in also_present if file.parent in map(real, folders)}
+        return always | new | also_present.intersection(first)
+
+    def _named(self, is_personal: bool) -> Iterator[Path]:
+        for agent in self._agents:
+            for name in filter(None, (*agent.rule_files, agent.fallback_rule_file)):
+                file = self._root / name
+                if self._exists(file) or not (os.path.lexists(file) or name.endswith(_OVERRIDE)):
+                    yield real(file)
+            if is_personal:  # the owner's own, which a rule file imports
+                loaded = self._loaded(agent, frozenset())
+                yield from sorted(file for file in loaded if file.name.endswith(PRIVATE))
+
+    def _in_folders(self, stem: str, is_personal: bool) -> list[Path]:
+        name = stem + (PRIVATE if is_personal else ".md")
+        return [real(self._root / each / name) for a in self._agents for each in a.rule_folders]
+
+    def _is_usable(self, file: Path, is_personal: bool) -> bool:
+        is_named_private = file.name.endswith(PRIVATE)
+        if not is_a_doc(file, self._root) or self.switched_off_by(file):
+            return False
+        if not is_personal:
+            return not is_named_private
+        if is_named_private:
+            return not self.is_tracked(file)
+        return self._exists(file) and self.is_ignored(file)
+
+    def _is_ignored(self, file: Path) -> bool:
+        return bool(git_output(self._root, "check-ignore", "--", str(file)))
+
+    def _exists(self, file: Path) -> bool:
+        return file in self._added or is_markdown(file)
+
+    def _has(self, names: Iterable[str]) -> bool:
+        return any((self._root / name).exists() for name in names)
+
+    def _home(self, agent: Agent) -> Path:
+        return self._settings.homes[agent.name]
+
+    def _as_configured(self, agent: Agent) -> Agent:
+        """Gemini CLI can be told to load other files. Its settings may hold comments."""
+        if not (name := agent.rule_file_setting):
+            return agent
+        for file in (self._root / name, self._home(agent) / Path(name).name):
+            if given := _FILE_NAMES.search(text_of(read_if_present(file) or b"", "replace")):
+                return agent._replace(rule_files=tuple(re.findall(r'"([^"]+)"', given[1])))
+        return agent
+
+
+def _usual_files(agent: Agent) -> list[str]:
+    names = (*agent.rule_files, agent.fallback_rule_file)
+    return [name for name in names if not name.endswith(_OVERRIDE)]
+
+
+def keep_from_git(root: Path, file: Path) -> None:
+    """In the repository's own list, so that no file that the team shares has to change."""
+    listed = git_output(root, "rev-parse", "--git-path", "info/exclude").rstrip("\n")
+    if not listed or git_output(root, "check-ignore", "--", str(file)):
+        return
+    prefix = git_output(root, "rev-parse", "--show-prefix").rstrip("\n")
+    pattern = re.sub(r"[\\*?\[ ]", r"\\\g<0>", f"/{prefix}{file.relative_to(root).as_posix()}")
+    (root / listed).parent.mkdir(exist_ok=True)
+    with (root / listed).open("ab") as exclude:
+        exclude.write(os.fsencode(f"\n{pattern}\n"))
+    if not git_output(root, "check-ignore", "--", str(file)):
+        advice = (
+            "Nothing was written. Take it out of git, and any `!` line for it out of .gitignore."
+        )
+        raise ReflectError("is personal, but git will not ignore it", advice, file)

@@ -1,0 +1,66 @@
+"""A lesson's one line in a rule file or a doc: adding it, and taking it out again."""
+
+import re
+from collections.abc import Sequence
+
+from reflect_build.text.plain import one_line
+from reflect_build.text.redact import redact
+from reflect_build.wiki.passages import INVERTS
+from reflect_build.wiki.syntax.document import Document
+from reflect_build.wiki.syntax.escape import as_item, as_yaml
+from reflect_build.wiki.syntax.markdown import parse, plain_text, split_front_matter
+
+_HEADING = "Lessons"
+_SCOPE = re.compile(r"In `[^`]+`(?:, `[^`]+`)*: ")
+
+
+def rule_line(words: str, paths: Sequence[str] = ()) -> str:
+    scope = f"In {', '.join(f'`{path}`' for path in paths)}: " if paths else ""
+    return f"- {as_item(scope + words)}"
+
+
+def scoped_file(paths: Sequence[str]) -> str:
+    return "\n".join(["---", "paths:", *(f"  - {as_yaml(path)}" for path in paths), "---", ""])
+
+
+def add_line(document: Document, line: str) -> None:
+    """Under a heading such as "Never do this", it would say the opposite."""
+    if line in document.lines.values():
+        return
+    heading = document.headings[-1:]
+    under = [text for n, text in document.lines.items() if not heading or n >= heading[0].line]
+    lead_ins = [text for text in under if not re.match(r"\s|[-*+] ", text)][-1:]
+    above = [*(each.text for each in heading), *(each for each in lead_ins if each.endswith(":"))]
+    if INVERTS.search(" ".join(above)):
+        document.append_block(f"## {_HEADING}")
+    document.append_item(line)
+
+
+def take_line(document: Document, words: str) -> bool:
+    """Whether it was there, however it has been wrapped. What has a list below it stays."""
+    tokens = parse(document.text)
+    for index, token in reversed(list(enumerate(tokens))):
+        if token.type == "inline" and token.map and is_line_of(plain_text(token), words):
+            around = (tokens[index - 2].type, *(each.type for each in tokens[index + 2 :][:1]))
+            is_whole = around == ("list_item_open", "list_item_close") or token.level == 1
+            if is_whole and tokens[index - 1].type == "paragraph_open":
+                document.drop_lines(range(token.map[0] + 1, token.map[1] + 1))
+                last = max(document.lines, default=0)
+                document.drop_lines([last] if document.line(last) == f"## {_HEADING}" else [])
+                return True
+    return False
+
+
+def is_line_of(text: str, words: str) -> bool:
+    text = redact(one_line(text))
+    return letters(words) in (letters(text), letters(_SCOPE.sub("", text, count=1)))
+
+
+def is_empty(document: Document) -> bool:
+    front_matter, body = split_front_matter(document.text)
+    return not body.strip() and (front_matter or "paths:").startswith("paths:")
+
+
+def letters(text: str) -> str:
+    """Escaping and formatters change the rest."""
+    return re.sub(r"[\W_]", "", text).casefold()
