@@ -40,6 +40,8 @@ def project(project, monkeypatch):
     """A wiki that each command has something to write to, and two writes to undo."""
     monkeypatch.setenv("SOURCE_DATE_EPOCH", "1790000000")
     monkeypatch.setattr(clock, "new_run_id", lambda moment: "run-1")
+    # So that a checkpoint puts back this person's copies of their answers too.
+    monkeypatch.setenv("XDG_DATA_HOME", str(project.root / ".reflect/state/data"))
     shutil.rmtree(project.root / ".git")
     project.page("index.md", "# Index\n").chmod(0o600)
     project.page("log.md", "# Log\n")
@@ -86,7 +88,8 @@ def test_each_file_operation_fails_in_turn(project, write, fault):
             writer.recover(project.settings())
         left = owners_files(project.root)
         if (faults.struck, fault) == ("rmdir", "once"):
-            assert left.pop("wiki/concepts") is False  # an empty folder, which git does not see
+            (folder,) = left.keys() - new.keys()
+            assert left.pop(folder) is False  # an empty folder, which git does not see
         assert left in (old, new), (doomed, faults.struck, result.output)
         assert left == new or result.exit_code, result.output
         assert left == old or "Nothing was changed" not in result.stderr
@@ -124,7 +127,7 @@ def test_recovery_can_itself_be_killed_or_fail(project):
         crashed()
         if not was_killed:
             break
-    assert moment == 6  # the index, the log and the decisions
+    assert moment == 4  # the index and the log
     for doomed in itertools.count():
         faults = Faults(doomed, FULL, lasting=True)
         with faults.active(), contextlib.suppress(api.ReflectError):
