@@ -112,7 +112,12 @@ def test_a_disk_too_full_for_a_write_or_a_build_keeps_the_old_ones(project):
 
 @pytest.mark.parametrize(
     ("command", "folder"),
-    [("apply 2", "wiki"), ("apply 2", "wiki/user"), ("apply 2", ".reflect"), ("undo", "wiki/user")],
+    [
+        ("apply 2", "wiki"),
+        ("apply 2", "wiki/user"),
+        ("apply 2", ".reflect/decisions"),
+        ("undo", "wiki/user"),
+    ],
 )
 def test_a_read_only_folder_stops_the_write_and_is_named(project, command, folder):
     project.offer(*CLAIMS)

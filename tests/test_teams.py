@@ -109,6 +109,15 @@ def test_strikes_and_reviews_hold_elsewhere_until_they_are_undone(project, be, e
     assert seen_from_elsewhere() == (False, "proposed")
 
 
+def test_an_answer_that_git_discarded_is_written_when_it_is_given_again(project, be):
+    said(project, TIDES)
+    for _ in range(2):
+        project.git("clean", "-fd")
+        assert not project.decisions()
+        project.run("apply", "strike 1")
+        assert project.decisions().count('"struck"') == 1
+
+
 def test_a_strike_stays_in_its_repository(project, be):
     said(project, TIDES)
     project.run("apply", "none")

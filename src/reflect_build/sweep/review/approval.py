@@ -213,7 +213,8 @@ def _decisions(
     for n, ruling in sorted(rulings.items()):
         candidate = plan.numbered[n]
         earlier = decisions.about(candidate.id)
-        if earlier is None or (earlier.ruling, earlier.run) != (ruling, plan.run):
+        is_repeat = earlier and (earlier.ruling, earlier.run) == (ruling, plan.run)
+        if not is_repeat or earlier in decisions.not_checked_out:
             yield Decision(
                 format=FORMAT,
                 at=stamp.at,

@@ -61,15 +61,18 @@ class Decisions:
         self._anyones: dict[str, Decision] = {}  # only approvals and strikes speak for the team
         self._reviewed: dict[str, int] = {}
         self.retracted: set[str] = set()  # struck after this person approved it
+        self.not_checked_out: set[Decision] = set()  # known only from this person's copy
         for line in _lines_in(settings.decisions):  # the first release's, which names sessions
             self._take(_with_hashes(line))
-        own = _files_in(self._own_folder)
-        files = own | _files_in(self._folder)
+        own, here = _files_in(self._own_folder), _files_in(self._folder)
+        files = own | here
         self._last = max(map(_number, files), default=0)
         for name in sorted(files, key=lambda name: (_number(name), name)):
             for line in _lines_in(files[name]):
                 is_mine = name in own or (self.author and line.by == self.author.key)
-                self._take(replace(line, by="") if is_mine else line)
+                self._take(taken := replace(line, by="") if is_mine else line)
+                if name not in here and isinstance(taken, Decision):
+                    self.not_checked_out.add(taken)
 
     def reviewed(self, session: str) -> int:
         """The last line that this person has reviewed."""
