@@ -83,7 +83,7 @@ def test_the_last_check_passes_what_was_scrubbed_and_what_is_harmless(project, q
 @pytest.mark.slow
 def test_names_lose_their_user_and_links_still_lead_there(project, quill):
     old = "Exports Go to Home Wren Exports"  # as the first release named it, for a teammate
-    project.page(f"concepts/{old}.md", "Exports go to /home/wren/exports nightly.")
+    project.page(f"concepts/{old}.md", "Exports go to /home/wren/exports: Users-wren-x.")
     project.page("quill/Notes of Quill.md", "Tides. ![[shot-quill.png]] ![](plan.svg)")
     project.page("quill/shot-quill.png", b"PNG")
     project.page("quill/plan.svg", '<svg export="/home/quill/a.png"><text>Pier</text></svg>')
@@ -126,6 +126,18 @@ DRAFTS = (
 def test_marks_of_a_draft(project, text, expected):
     project.page("a.md", text)
     assert is_draft(Wiki(project.wiki).pages["a.md"]) == expected
+
+
+@pytest.mark.slow
+def test_a_link_that_a_formatter_broke_still_hides_its_entry(project):
+    project.page("user/Hush Diet.md", "Hush")
+    project.page("a.md", "Tides, \\[\\[Hush Diet\\]\\] and \\[\\[brackets\\]\\].")
+    project.page("index.md", "* \\[[Hush\n  Diet]\\] — hush\n* \\[[a]\\] — harbours\n")
+    project.page("log.md", "## \\[2026-01-01\\] Hush\n\n- **Changed**: made \\[[Hush Gone]\\]\n")
+    project.run("site", "--public")
+    assert files_holding(project.site, "Hush", "hush") == []
+    assert "harbours" in content_of(project.site / "wiki/index.html").text
+    assert "[[brackets]]" in content_of(project.site / "wiki/a.html").text
 
 
 CONFIG = "site_name: Notes\ndocs_dir: wiki\nplugins: [reflect-build]\n"

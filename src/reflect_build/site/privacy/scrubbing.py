@@ -6,7 +6,9 @@ from collections.abc import Collection, Iterable
 from urllib.parse import quote, unquote
 
 from reflect_build.text.homes import LOCAL_PATH, with_first_names, without_homes
+from reflect_build.text.plain import one_line
 from reflect_build.wiki.page import Page
+from reflect_build.wiki.syntax.escape import unescaped
 from reflect_build.wiki.syntax.markdown import (
     WIKILINK,
     read_wikilink,
@@ -18,6 +20,8 @@ from reflect_build.wiki.vault import Wiki
 
 _START = r"(?:(?<![\w./~-])|(?<=://file))"  # as in an editor's own kind of link
 _REST = r"[^\s`'\"<>|)\]”’,;]*(?<![.:])"
+# As a formatter that knows no wikilinks leaves one: escaped, or over several lines.
+_BROKEN_LINK = re.compile(r"\\?\[\\?\[((?:[^\[\]\n]|\n(?![ \t\r]*\n)){1,500}?)\\?\]\\?\]")
 _LINK = re.compile(r"""!?\[[^\[\]]{0,500}\]\((?:<([^<>\n]+)>|([^\s()]+))(?: "[^"\n]*")?\)""")
 _PERSONAL = (
     r"[A-Za-z]:[\\/]+Documents and Settings"
@@ -63,6 +67,17 @@ class PrivateNames:
             name = self._whole.resolve(read_wikilink(link).page, page)
             return f"[[{self._unnamed}]]" if name and self._public.withholds(name) else link[0]
 
+        def mended(broken: re.Match[str]) -> str:
+            """Elsewhere than in the index and the log, the escapes may be meant."""
+            if WIKILINK.fullmatch(broken[0]):
+                return broken[0]
+            whole = f"[[{one_line(unescaped(broken[1]))}]]"
+            is_entry = page in (self._whole.index, self._whole.log)
+            if not is_entry and WIKILINK.sub(veiled, whole) == whole:
+                return broken[0]
+            # Line for line, and with no blank one, which would end the entry.
+            return "\n".join([whole, *["&#8203;"] * broken[0].count("\n")])
+
         def veiled_label(link: re.Match[str]) -> str:
             path = unquote(link[1] or link[2]).partition("#")[0]
             beside = posixpath.normpath(posixpath.join(posixpath.dirname(page), path))
@@ -75,7 +90,8 @@ class PrivateNames:
             is_entry = page == self._whole.log and path[0].startswith("`")
             return f"[[{self._unnamed}]]" if is_entry else self._unnamed
 
-        return self._path.sub(veiled_path, _LINK.sub(veiled_label, WIKILINK.sub(veiled, text)))
+        text = WIKILINK.sub(veiled, _BROKEN_LINK.sub(mended, text))
+        return self._path.sub(veiled_path, _LINK.sub(veiled_label, text))
 
 
 class LocalPaths:

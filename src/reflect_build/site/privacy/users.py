@@ -11,7 +11,9 @@ _COMMON = frozenset(
     " app dev test git www build code src docs wiki index log assets search sessions".split()
 )
 _OPENS, _CLOSES = r"(?:(?<![^\W_])|(?<=%[0-9a-f]{2}))", r"(?![^\W_])"
-_IS_A_PATH = re.compile(r"[/\\@~]|%(?:25)*(?:2[Ff]|5[Cc]|40)|\w\.[A-Za-z]\w{1,3}\b|&#")
+_IS_A_PATH = re.compile(
+    r"[/\\@~]|%(?:25)*(?:2[Ff]|5[Cc]|40)|\w\.[A-Za-z]\w{1,3}\b|&#|(?i:home|users)-"
+)
 # Where a name may hold spaces: a wikilink's target, an address in <>, and a file's name as code.
 _TARGET = re.compile(r"(?<=\[\[)[^\]|#\n]+|(?<=\]\(<)[^>#\n]+|(?<=`)[^`\n]+\.md(?=`)")
 _LONGEST_PATH = 4_000
@@ -24,7 +26,7 @@ class Users:
         self.own = _personal(own)
         self._all = [*self.own, *(name for name in _personal(met) if name not in self.own)]
         # A page that is named after a claim has its path as words: Home Ann Exports.
-        after_home = rf"{_OPENS}((?:home|users)(?:[ _-]|%20))({_any_of(self._all)}){_CLOSES}"
+        after_home = rf"{_OPENS}((?:home|users)(?:[ _-]|[/\\]+|%20))({_any_of(self._all)}){_CLOSES}"
         self._after_home = re.compile(after_home, re.IGNORECASE)
         self._own = re.compile(rf"{_OPENS}()({_any_of(self.own)}){_CLOSES}", re.IGNORECASE)
 
