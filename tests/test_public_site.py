@@ -249,5 +249,7 @@ def test_the_plugin_checks_too_and_allows_an_address_from_its_own_settings(proje
     assert done.returncode == 1
     assert "wiki/shot.png holds a home path" in done.stdout + done.stderr
     assert files_of(project.site) == {}
+    project.page("shot.png", f"PNG{project.home}/a.psd")
+    assert mkdocs(project).returncode == 1
     project.page("shot.png", b"PNG")
     assert mkdocs(project).returncode == 0

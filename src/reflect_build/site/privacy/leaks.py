@@ -6,6 +6,7 @@ It shares no pattern with the scrubbing, so that one fault cannot blind both.
 import base64
 import html
 import json
+import os
 import re
 from collections.abc import Iterable, Iterator
 from functools import lru_cache
@@ -45,6 +46,7 @@ class Scanner:
         names = "|".join(map(re.escape, users)) or "(?!)"
         own = rf"|(?<![\w./-]){re.escape(home.as_posix())}(?![\w-])" if home.parts[2:] else ""
         self._home = re.compile(_HOME + own)
+        self._own_folder = os.fsencode(home / "_")[:-1] if own else None
         self._user = re.compile(rf"(?i)(?<![^\W_])(?:{names})(?![^\W_])")
         self._titles = tuple(letters for t in titles if len(letters := _letters(t)[:40]) >= 12)
         self._chosen = set(_WORD.findall(chosen))
@@ -73,6 +75,8 @@ class Scanner:
             return self._in_markup("\n".join(f"{d['title']}\n{d['text']}" for d in documents))
         if name.endswith(_TEXT_FILES):
             return self._in_markup(content.decode(errors="replace"), is_csv=name.endswith(".csv"))
+        if self._own_folder and self._own_folder in content:
+            return "the path of your home folder"
         # A picture's notes may be in UTF-16.
         found = _IN_BYTES.search(content) or _IN_BYTES.search(
             re.sub(rb"(?<=[^\0])\0", b"", content)
