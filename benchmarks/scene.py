@@ -38,7 +38,7 @@ class Scene:
         return self.run(command, " ".join(("reflect-build", *words)))
 
     def run(self, command: Sequence[str | Path], label: str = "") -> Run:
-        run = measure(command, self.root, self._environment())
+        run = measure(command, self.root, self.environment())
         print(
             f"{self.folder.name}: {label or Path(command[0]).name}: {run.cpu_s:.2f} s of CPU,"
             f" {run.wall_s:.1f} s in all, {run.peak_mb:.0f} MB",
@@ -46,7 +46,7 @@ class Scene:
         )
         return run
 
-    def _environment(self) -> dict[str, str]:
+    def environment(self) -> dict[str, str]:
         scratch = {
             "HOME": self.home,
             "CLAUDE_CONFIG_DIR": self.projects.parent,

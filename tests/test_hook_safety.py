@@ -91,8 +91,8 @@ def test_its_folder_is_beside_the_history(project, monkeypatch):
 
 def test_a_damaged_index_is_made_again(agent):
     assert speaks_in(agent, agent.cwd)
-    (index,) = Path(folder_of(agent.cwd)).glob("index-*")
-    index.write_bytes(index.read_bytes()[:99])
+    (index,) = Path(folder_of(agent.cwd)).glob("index-????????")
+    index.write_bytes(index.read_bytes()[:-9])
     assert speaks_in(agent, agent.cwd)
 
 

@@ -1,26 +1,34 @@
-"""Words as the hook compares them. Loading the Snowball stemmer would take longer than a call."""
+"""Words as the hook compares them. `text.words` and its stemmer take too long to load."""
 
 import re
+import unicodedata
+from itertools import groupby, pairwise
 
-_WORD = re.compile(r"[a-z0-9]+(?:'[a-z]+)?")
+_WORD = re.compile(r"[^\W_]+(?:'[a-z]+)?")
 _ENDING = re.compile(
-    r"(?:(?<=[a-z]{3})(?:ing|ed|ly)|(?<=[a-z]{3}[st])(?:ions?|ors?)|(?<=[a-z]{4})ments?"
-    r"|(?<=[a-z]{2})(?:ies|ied|y)|(?<=[a-z]{2}[^s])s|'s)$"
+    r"(?:(?<=...)(?:ing|ed|ly)|(?<=...[st])(?:ions?|ors?)|(?<=....)ments?"
+    r"|(?<=..)(?:ies|ied|y)|(?<=..[^s])s|'s)$"
 )
 
 
+def words_of(text: str) -> list[str]:
+    """In lower case. Chinese, Japanese and Korean runs become overlapping pairs."""
+    words = []
+    for word in _WORD.findall(unicodedata.normalize("NFKC", text).casefold().replace("’", "'")):
+        for is_wide, letters in [(False, word)] if word.isascii() else groupby(word, _is_wide):
+            run = "".join(letters)
+            words += map("".join, pairwise(run)) if is_wide and len(run) > 2 else [run]
+    return words
+
+
 def terms_of(text: str) -> list[str]:
-    if text.isascii():
-        words = _WORD.findall(text.lower())
-    else:
-        from reflect_build.text.words import words_in
-
-        words = words_in(text)
-    return [_stem(word) for word in words]
+    return [stem(word) for word in words_of(text)]
 
 
-def _stem(word: str) -> str:
-    stem = _ENDING.sub("", word)
-    if len(stem) > 3 and (stem[-1] == "e" or stem[-1] == stem[-2]):
-        return stem[:-1]
-    return stem
+def stem(word: str) -> str:
+    root = _ENDING.sub("", word)
+    return root[:-1] if len(root) > 3 and root[-1] in ("e", root[-2]) else root
+
+
+def _is_wide(letter: str) -> bool:
+    return unicodedata.east_asian_width(letter) == "W"

@@ -5,9 +5,9 @@ from collections.abc import Iterable, Iterator
 from functools import cache
 from importlib.resources import files
 
-from reflect_build.delivery.terms import terms_of
+from reflect_build.delivery.terms import stem, terms_of, words_of
 from reflect_build.records.lessons import Trigger
-from reflect_build.text.words import STOP_WORDS, words_in
+from reflect_build.text.words import STOP_WORDS
 
 SEVERAL = "several of "  # opens a list of prompt words of which one is not enough
 MOST_WORDS = 14
@@ -58,8 +58,8 @@ def _telling_words(claim: str) -> list[str]:
     """In the claim's order. If there are too many, the everyday ones go first."""
     empty, everyday = vocabulary()
     words: dict[str, str] = {}
-    for word in words_in(claim):
-        term = terms_of(word)[0]
+    for word in words_of(claim):
+        term = stem(word)
         if term not in empty and len(word) > 1 and not word.isdecimal():
             words.setdefault(term, word.removesuffix("'s"))
     kept = sorted(words, key=lambda term: term in everyday)[:MOST_WORDS]

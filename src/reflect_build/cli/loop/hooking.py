@@ -38,7 +38,7 @@ def allow(settings: Settings, output: Output, guard: str | None, off: bool, on: 
         advice = "`reflect-build connect` puts them in force."
         raise ReflectError("is not connected, so its guards refuse nothing", advice, settings.root)
     index, switches = index_of(project), Switches(project.folder)
-    guards = {index.lessons[n][0]: index.lessons[n] for _, n, _ in index.cues["guard"]}
+    guards = {index.lesson(n).key: index.lesson(n) for _, n, _ in index.cues("guard")}
     if guard:
         keys = [key for key in guards if key.startswith(guard)]
         if len(keys) != 1:

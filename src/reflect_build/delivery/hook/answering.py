@@ -47,8 +47,7 @@ class _Call:
         """Of guards that the owner did not approve on this machine."""
         new = [
             f"{key} ({signature[:80]}), in {page}"
-            for _, lesson, signature in self._index.cues["guard"]
-            for key, _, page, _ in [self._index.lessons[lesson]]
+            for key, signature, page in self._index.part("guards")
             if self._switches.learn_of(key, signature)
         ]
         if not new:
@@ -75,7 +74,7 @@ class _Call:
     def _recalled(self, matches: Iterable[Match], trigger: str = "") -> Answer:
         chosen: list[Match] = []
         for match in sorted(matches, key=lambda match: -match.score):
-            key = self._index.lessons[match.lesson][0]
+            key = self._index.lesson(match.lesson).key
             if len(chosen) < MOST_AT_ONCE and self._session.add(self._told + key):
                 chosen.append(match)
         if not chosen:
@@ -84,7 +83,7 @@ class _Call:
         return Answer(context=f"{_OPENING}\n{self._worded('lesson', chosen)}")
 
     def _guarded(self) -> Answer | None:
-        if not self._index.cues["guard"]:
+        if not self._index.cues("guard"):
             return None
         from reflect_build.delivery.hook.calls import is_our_allow, steps_of
         from reflect_build.delivery.hook.guarding import MOST_REFUSALS, rule_on
@@ -98,7 +97,7 @@ class _Call:
         if not outcome:
             return None
         self._log("way_fired" if outcome in ("refused", "asked") else "way_suppressed", breaches)
-        key = self._index.lessons[breaches[0].lesson][0]
+        key = self._index.lesson(breaches[0].lesson).key
         lessons = self._worded("guard", breaches[:MOST_AT_ONCE])
         again = f"It has refused {MOST_REFUSALS} calls in a row"
         if outcome == "refused":
@@ -113,17 +112,17 @@ class _Call:
         return Answer(notice=f"reflect-build: guard {key} let this call through, as {why}.")
 
     def _worded(self, label: str, matches: Iterable[Match]) -> str:
-        lessons = (self._index.lessons[match.lesson] for match in matches)
+        lessons = (self._index.lesson(match.lesson) for match in matches)
         return "\n".join(f"[{label} {key}] {words}" for key, words, _, _ in lessons)
 
     def _log(self, event: str, matches: Iterable[Match], trigger: str = "") -> None:
         """A log that cannot be written must not cost the lesson or the refusal."""
         lines = []
         for match in matches:
-            key, words, page, triggers = self._index.lessons[match.lesson]
+            key, words, page, triggers = self._index.lesson(match.lesson)
             kind = match.trigger if match.trigger.isalpha() else "guard"
             # Any other span is a trigger's own words, which are in the page already.
-            span = self._redacted(match.span) if kind in ("guard", "file") else match.span
+            span = self._redacted(match.span) if kind == "guard" else match.span
             line = {"event": event, "way": key, "trigger": trigger or kind}
             line |= {"matched_span": span, "fire_score": f"{match.score:.2f}"}
             line |= {"project": self._project.home, "call": self._happening.call}
@@ -136,5 +135,5 @@ class _Call:
     def _redacted(self, span: str) -> str:
         from reflect_build.text.redact import redact, use_patterns
 
-        use_patterns(self._index.redact)
+        use_patterns(self._index.part("redact"))
         return redact(span.partition("\n")[0][:5_000])[:300]

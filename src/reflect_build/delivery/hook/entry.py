@@ -40,7 +40,7 @@ def reply_to(arguments: list[str], given: object) -> dict[str, object]:
 
 def _input() -> object:
     try:
-        return json.loads(sys.stdin.buffer.read().decode("utf-8-sig", "replace"))
+        return json.loads(sys.stdin.buffer.read().decode(errors="replace").removeprefix("\ufeff"))
     except (ValueError, RecursionError):
         raise BadInputError("its input is not JSON") from None
 

@@ -47,10 +47,12 @@ def _breaches(
     every = " ".join(word for step in steps for word in (*step.words, *step.written)).lower()
     breaches: dict[str, Match] = {}
     debts = {}
-    for needle, lesson, signature in index.cues["guard"]:
+    for (needle, lesson, signature), (key, _, _) in zip(
+        index.cues("guard"), index.part("guards"), strict=True
+    ):
         if needle not in every:
             continue
-        key, guard, debt = index.lessons[lesson][0], Guard(signature), f"owes-{mark_of(signature)}"
+        guard, debt = Guard(signature), f"owes-{mark_of(signature)}"
         owes = debt in session.names
         for step in steps:
             if guard.refuses(step, owes):

@@ -4,24 +4,53 @@ import marshal
 import os
 import sys
 import zlib
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from reflect_build.delivery.trust import Trusted
 
-Entry = tuple[str, str, str, str]  # a lesson's key, words, page, and its triggers as written
+SHELF = 32  # lessons are stored so many together
 Cue = tuple[str, int, str]  # text that any match must hold, the lesson's number, and what to match
-Terms = tuple[tuple[str, str, float], ...]  # each term, its word, and the log of its rarity
 
 
-class Index(NamedTuple):
-    watched: list[str]  # every file and folder that it was made from
-    stamps: list[int]
-    lessons: list[Entry]
-    cues: dict[str, list[Cue]]  # by kind: phrase, file, command, error and guard
-    holders: dict[str, list[int]]  # by term, the lists that have it
-    lists: list[tuple[int, bytes]]  # each `several of`: its lesson, and its marshalled `Terms`
-    redact: tuple[str, ...]
-    pages: bytes  # what `indexing` keeps, so that it reads only the pages that changed
+class Entry(NamedTuple):
+    key: str
+    words: str
+    page: str
+    triggers: str  # or its guards, as written
+
+
+class Index:
+    """Named parts, each unpacked only if a call needs it. `indexing` says what they hold."""
+
+    def __init__(self, packed: bytes) -> None:
+        view = memoryview(packed)
+        start = 4 + int.from_bytes(view[:4])
+        self._places, size = marshal.loads(view[4:start])
+        self._body = view[start:]
+        self._parts: dict[str, Any] = {}
+        if len(self._body) != size:
+            raise EOFError
+
+    @staticmethod
+    def pack(parts: dict[str, object]) -> bytes:
+        places, body = {}, bytearray()
+        for name, part in parts.items():
+            places[name] = len(body)
+            body += marshal.dumps(part)
+        head = marshal.dumps((places, len(body)))
+        return len(head).to_bytes(4) + head + body
+
+    def part(self, name: str) -> Any:
+        if name not in self._parts:
+            self._parts[name] = marshal.loads(self._body[self._places[name] :])
+        return self._parts[name]
+
+    def cues(self, kind: str) -> list[Cue]:
+        found: list[Cue] = self.part(kind)
+        return found
+
+    def lesson(self, number: int) -> Entry:
+        return Entry(*self.part(f"lessons {number // SHELF}")[number % SHELF])
 
 
 def index_of(project: Trusted) -> Index:
@@ -29,17 +58,17 @@ def index_of(project: Trusted) -> Index:
     path = os.path.join(project.folder, f"index-{name:08x}")
     try:
         with open(path, "rb") as file:
-            kept = Index(*marshal.loads(file.read()))
-    except (OSError, ValueError, EOFError, TypeError):
-        kept = None
-    if kept and kept.stamps == stamps_of(kept.watched):
-        return kept
+            kept = Index(file.read())
+        if kept.part("stamps") == stamps_of(kept.part("watched")):
+            return kept
+    except (OSError, ValueError, EOFError, TypeError, KeyError):
+        pass
     from reflect_build.delivery.hook.indexing import make_index
 
-    return make_index(project, kept, path)
+    return make_index(project, path)
 
 
-def stamps_of(paths: list[str]) -> list[int]:
+def stamps_of(paths: list[bytes]) -> list[int]:
     stamps = []
     for path in paths:
         try:

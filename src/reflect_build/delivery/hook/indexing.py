@@ -7,9 +7,10 @@ import re
 import time
 from collections import Counter, defaultdict
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 
-from reflect_build.delivery.hook.index import Cue, Entry, Index, stamps_of
+from reflect_build.delivery.hook.index import SHELF, Cue, Index, stamps_of
 from reflect_build.delivery.hook.mishaps import note
 from reflect_build.delivery.hook.recall import pieces_of
 from reflect_build.delivery.terms import terms_of
@@ -40,53 +41,69 @@ _CODE = [
     for name in ("delivery", "delivery/hook", "delivery/hook/indexing.py", "wiki/entries")
 ]
 # A lesson's entry, whose it is, its triggers and its guards.
-_Row = tuple[Entry, str, list[tuple[str, str]], list[str]]
+_Row = tuple[tuple[str, ...], str, list[tuple[str, str]], list[str]]
+_Pages = dict[str, tuple[int, list[_Row]]]  # with the stamp that each had
 
 
-def make_index(project: Trusted, earlier: Index | None, path: str) -> Index:
-    """Each stamp is taken before what it covers is read, so that no change is missed."""
-    own_file = load_settings(project.root).own_file
-    watched = [*_CODE, str(own_file), f"{project.root}/{PROJECT_FILE}"]
-    stamps, rules = stamps_of(watched), len(watched)  # after a change to these, all is read again
+class _Watch:
+    """All that an index is made from. Each is stamped before it is read, so no change is missed."""
 
-    def watch(*paths: Path | str) -> int:
-        watched.extend(names := [*map(str, paths)])
-        stamps.extend(stamps_of(names))
-        return stamps[-1]
+    def __init__(self) -> None:
+        self.paths: list[bytes] = []
+        self.stamps: list[int] = []
 
+    def add(self, *paths: Path | str) -> int:
+        self.paths += (names := [*map(os.fsencode, paths)])
+        self.stamps += stamps_of(names)
+        return self.stamps[-1]
+
+
+def make_index(project: Trusted, path: str) -> Index:
+    watch = _Watch()
+    watch.add(*_CODE, Path(project.folder, "trust.json"), Path(project.root, PROJECT_FILE))
     settings = settings_of(project.root, project.wiki)
-    watch(f"{project.folder}/trust.json", settings.wiki)
+    watch.add(settings.own_file)
+    rules = list(watch.stamps)  # after a change to these, every page is read again
+    watch.add(settings.wiki)
     if not settings.wiki.is_dir() and project.home != project.root:  # git may not hold the wiki
         settings = settings_of(project.home, project.wiki)
-        watch(settings.wiki)
+        watch.add(settings.wiki)
     if not settings.wiki.is_dir():
         note(f"a hook found no wiki at {settings.wiki}. `reflect-build init` makes one.")
+    known: _Pages = {}
+    with suppress(OSError, ValueError, EOFError, TypeError):
+        earlier_rules, earlier = marshal.loads(Path(f"{path}-pages").read_bytes())
+        known = earlier if earlier_rules == rules else {}
+    pages = _pages(settings, known, watch)
+    rows = [row for _, found in pages.values() for row in found]
+    if any(author for _, author, _, _ in rows):
+        watch.add(Path(project.home, ".git/config"), Path.home() / ".gitconfig")
+        me = git_author(settings.root)
+        rows = [row for row in rows if row[1] in ("", *((me.key, me.name) if me else ()))]
+    own = {"watched": watch.paths, "stamps": watch.stamps, "redact": settings.redact}
+    packed = Index.pack(own | _parts(rows))
+    try:
+        replace_file(Path(f"{path}-pages"), marshal.dumps((rules, pages)))
+        replace_file(Path(path), packed)
+    except OSError as error:
+        note(f"hooks are slow, as their index cannot be saved: {error.strerror}: {project.folder}")
+    return Index(packed)
+
+
+def _pages(settings: Settings, known: _Pages, watch: _Watch) -> _Pages:
     for parent, folders, _ in os.walk(settings.wiki):
         folders[:] = [f for f in folders if is_listed(f) and Path(parent, f) != settings.out]
-        watch(parent)
-    known = (
-        marshal.loads(earlier.pages) if earlier and earlier.stamps[:rules] == stamps[:rules] else {}
-    )
-    pages: dict[str, tuple[int, list[_Row]]] = {}
+        watch.add(parent)
+    pages: _Pages = {}
     deadline = time.monotonic() + READING_TIME_S
     for name in files_in(settings.wiki, settings.out)[0]:
         if name.lower().endswith(".md"):
-            stamp = watch(file := f"{settings.wiki}{os.sep}{name}")
+            stamp = watch.add(file := f"{settings.wiki}{os.sep}{name}")
             pages[name] = known.get(name, (0, []))
             if pages[name][0] != stamp and time.monotonic() < deadline:
                 pages[name] = stamp, _rows_on(file, name, settings.layout)
-            stamps[-1] = pages[name][0]
-    rows = [row for _, found in pages.values() for row in found]
-    if any(author for _, author, _, _ in rows):
-        watch(Path(project.home, ".git/config"), Path.home() / ".gitconfig")
-        me = git_author(settings.root)
-        rows = [row for row in rows if row[1] in ("", *((me.key, me.name) if me else ()))]
-    index = Index(watched, stamps, *_arranged(rows), settings.redact, marshal.dumps(pages))
-    try:
-        replace_file(Path(path), marshal.dumps(tuple(index)))
-    except OSError as error:
-        note(f"hooks are slow, as their index cannot be saved: {error.strerror}: {project.folder}")
-    return index
+            watch.stamps[-1] = pages[name][0]
+    return pages
 
 
 def settings_of(root: str, wiki: str) -> Settings:
@@ -128,9 +145,7 @@ def _row(lesson: Lesson, author: str, page: Page) -> _Row:
     return entry, author, [(kind, text) for kind, text in triggers], guards
 
 
-def _arranged(
-    rows: list[_Row],
-) -> tuple[list[Entry], dict[str, list[Cue]], dict[str, list[int]], list[tuple[int, bytes]]]:
+def _parts(rows: list[_Row]) -> dict[str, object]:
     cues: dict[str, list[Cue]] = {k: [] for k in ("phrase", "file", "command", "error", "guard")}
     lists: list[tuple[int, dict[str, str]]] = []
     for n, (_, _, triggers, guards) in enumerate(rows):
@@ -151,7 +166,13 @@ def _arranged(
         (n, marshal.dumps(tuple((term, word, rarity[term]) for term, word in terms.items())))
         for n, terms in lists
     ]
-    return [row[0] for row in rows], cues, dict(holders), weighed
+    shelves = {
+        f"lessons {n // SHELF}": [row[0] for row in rows[n : n + SHELF]]
+        for n in range(0, len(rows), SHELF)
+    }
+    # `lists` has each `several of`, and `holders` the places in it that have a term.
+    guards = [(rows[n][0][0], signature, rows[n][0][2]) for _, n, signature in cues["guard"]]
+    return {**cues, **shelves, "guards": guards, "holders": dict(holders), "lists": weighed}
 
 
 def _rarities(counts: Counter[str]) -> dict[str, float]:

@@ -12,7 +12,7 @@ from reflect_build.delivery.hook.index import Index
 WORDS_AT_EACH_END = 80
 OUTPUT_AT_EACH_END = 4_000
 FEWEST_WORDS, FEWEST_LESSONS = 8, 50  # so that little to go on never lowers the bar
-BY_CHANCE = 0.2  # how many lessons a prompt may be expected to match as well by chance
+BY_CHANCE = 0.5  # how many lessons a prompt may be expected to match as well by chance
 EXACT = 1.0  # the score of a trigger that is met in full
 
 
@@ -30,16 +30,18 @@ def for_prompt(index: Index, prompt: str) -> Iterator[Match]:
     if len(terms) > 2 * WORDS_AT_EACH_END:
         terms = [*terms[:WORDS_AT_EACH_END], "", *terms[-WORDS_AT_EACH_END:]]
     spaced, said = f" {' '.join(terms)} ", set(terms)
-    for needle, lesson, phrase in index.cues["phrase"]:
+    for needle, lesson, phrase in index.cues("phrase"):
         if needle in spaced:
             yield Match(EXACT, lesson, "prompt", phrase)
     shared: dict[int, int] = {}
     for term in said:
-        for place in index.holders.get(term, ()):
+        for place in index.part("holders").get(term, ()):
             shared[place] = shared.get(place, 0) + 1
     chances = math.log(max(len(said), FEWEST_WORDS))
-    bar = math.log(max(len(index.lists), FEWEST_LESSONS) / BY_CHANCE)
-    for lesson, packed in (index.lists[place] for place, count in shared.items() if count > 1):
+    bar = math.log(max(len(index.part("lists")), FEWEST_LESSONS) / BY_CHANCE)
+    for lesson, packed in (
+        index.part("lists")[place] for place, count in shared.items() if count > 1
+    ):
         listed = marshal.loads(packed)
         found = [(word, rarity) for term, word, rarity in listed if term in said]
         surprise = _surprise([rarity - chances for _, rarity in found], len(listed))
@@ -58,10 +60,9 @@ def for_files(index: Index, paths: Sequence[str]) -> Iterator[Match]:
     from reflect_build.text.globs import is_covered
 
     every = "\n".join(paths).lower()
-    for needle, lesson, pattern in index.cues["file"]:
-        if needle in every:
-            covered = (path for path in paths if is_covered(path, pattern))
-            yield from (Match(EXACT, lesson, "file", path) for path in covered)
+    for needle, lesson, pattern in index.cues("file"):
+        if needle in every and any(is_covered(path, pattern) for path in paths):
+            yield Match(EXACT, lesson, "file", pattern)
 
 
 def for_commands(index: Index, ran: Sequence[Sequence[str]]) -> Iterator[Match]:
@@ -73,7 +74,7 @@ def for_commands(index: Index, ran: Sequence[Sequence[str]]) -> Iterator[Match]:
         *(w[[*map(name_of, w)].index(run) :] for w in ran for run in programs_of(w)[1:]),
     ]
     every = " ".join(word for words in ran for word in words).lower()
-    for needle, lesson, command in index.cues["command"]:
+    for needle, lesson, command in index.cues("command"):
         for wanted in invocations(command)[:1] if needle in every else ():
             if any(is_a_run_of(wanted.words, words) for words in ran):
                 yield Match(EXACT, lesson, "command", command)
@@ -81,7 +82,7 @@ def for_commands(index: Index, ran: Sequence[Sequence[str]]) -> Iterator[Match]:
 
 def for_errors(index: Index, output: str) -> Iterator[Match]:
     output = _ends(output, OUTPUT_AT_EACH_END).lower()
-    for needle, lesson, error in index.cues["error"]:
+    for needle, lesson, error in index.cues("error"):
         if needle in output:
             lines = (" ".join(line.split()) for line in output.split("\n") if needle in line)
             pieces = pieces_of(error)
