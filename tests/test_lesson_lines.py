@@ -109,9 +109,9 @@ def test_code_comments_and_quotes_do_not_count(read, hidden):
     ],
 )
 def test_what_cannot_be_read_is_reported_and_not_delivered(read, project, text, cause):
-    (lesson,), (problem,) = read(text)
+    (lesson,), problems = read(text)
     assert lesson.way == "wiki"
-    assert cause in problem
+    assert cause in problems[-1]
     project.wiki.mkdir()
     (project.wiki / "a.md").write_text(text, "utf-8")
     assert cause in " ".join(project.run("check", status=1).output.split())

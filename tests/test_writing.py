@@ -32,6 +32,7 @@ def test_a_first_approval_makes_a_wiki_and_nothing_private_shows_in_git(project)
     answer, *pages = project.git("diff", "--cached", "--name-only").splitlines()
     assert answer.startswith(".reflect/decisions/000001-run-")
     assert pages == [
+        "wiki/.gitattributes",
         "wiki/index.md",
         "wiki/log.md",
         f"wiki/{candidate['destination']}",
@@ -70,7 +71,8 @@ def test_a_page_carries_its_provenance_tier_and_stamp(project, kind, page, page_
     assert set(re.findall(r"(?m)^## (.+)", text)) == {"Provenance", "Related", *sections}
     assert text.endswith("## Related\n- [[index.md]]\n")
     link = f"[[{page.split('/')[1][:-3]}]]"
-    assert f"## {page.split('/')[0].title()}\n- {link} — {LINT}\n" in project.read("index.md")
+    group = project.read("index.md").split(f"## {page.split('/')[0].title()}\n")[1].split("## ")[0]
+    assert f"\n- {link} — {LINT}\n" in group
     assert re.search(
         r"\n\n## \[[\d-]{10}\] synthesis \| Run the linter before each push\n"
         rf"- \*\*Changed\*\*: created {re.escape(link)}.*\n- \*\*Clock\*\*: \d\d:\d\d \S+\n"
@@ -92,7 +94,7 @@ def test_existing_files_only_gain_lines(project):
     project.run("apply", "all")
     assert [line.split()[1] for line in project.git("diff", "--numstat").splitlines()] == ["0"] * 3
     assert re.search(
-        rb"yours -->\r\n- \[\[Use .*\r\n\r\n## Maps", (project.wiki / "index.md").read_bytes()
+        rb"yours -->\r\n- \[\[Use .*\r\n\r\n## ", (project.wiki / "index.md").read_bytes()
     )
 
 
@@ -103,7 +105,8 @@ def test_a_defect_goes_to_the_top_of_open_and_is_not_logged(project):
     assert re.match(
         r"## Open\n\n### \[[\d-]{10}\] deploy script — .+ \(major\)\n"
         rf"- \*\*Where observed\*\*: .*line 1; {STAMP}.*\n- \*\*Symptom\*\*: .+\n"
-        r"- \*\*Suspected cause\*\*: .+\n- \*\*Status\*\*: open — .+\n\n### \[2026-01-01\]",
+        r"- \*\*Suspected cause\*\*: .+\n- \*\*Status\*\*: open — .+\n"
+        r"- \*\*Entry\*\*: \w+\n\n### \[2026-01-01\]",
         project.read(REGISTER),
     )
     assert "## [" not in project.read("log.md")
@@ -187,7 +190,7 @@ def test_an_index_changed_since_the_preview_keeps_the_change(project):
     project.offer(PNPM)
     project.page("index.md", "## User\n- [[Meanwhile]] — added by hand.\n")
     project.run("apply", "1")
-    assert project.read("index.md").startswith("## User\n- [[Meanwhile]] — added by hand.\n- [[Use")
+    assert "\n- [[Meanwhile]] — added by hand.\n- [[Use" in project.read("index.md")
 
 
 def test_the_diff_is_what_gets_written(project, monkeypatch):
@@ -197,9 +200,8 @@ def test_the_diff_is_what_gets_written(project, monkeypatch):
     assert not project.wiki.exists()
     project.run("apply", "1")
     added = [line[1:] for line in diff if line.startswith("+") and not line.startswith("+++")]
-    written = [
-        line for page in project.wiki.rglob("*.md") for line in page.read_text().splitlines()
-    ]
+    files = (file for file in project.wiki.rglob("*") if file.is_file())
+    written = [line for file in files for line in file.read_text().splitlines()]
     assert sorted(added) == sorted(written)
 
 

@@ -37,7 +37,7 @@ def link_faults(subject: Subject) -> Iterator[Diagnostic]:
                 subject.counts["links"] += 1
                 if message := resolver.target_of(reference).fault:
                     yield fault(page, line, message)
-        yield from (p for p in page.problems if p.kind != "front matter")
+        yield from (p for p in page.problems if p.kind not in ("front matter", "conflict"))
 
 
 def register_faults(subject: Subject) -> Iterator[Diagnostic]:

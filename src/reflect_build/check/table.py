@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Collection, Iterator
 
+from reflect_build.check.merges import merge_faults
 from reflect_build.check.pages import (
     delivery_faults,
     front_matter_faults,
@@ -16,6 +17,7 @@ from reflect_build.records.problems import Diagnostic
 from reflect_build.text.redact import redact
 
 CHECKS: dict[str, Callable[[Subject], Iterator[Diagnostic]]] = {
+    "merges": merge_faults,
     "front-matter": front_matter_faults,
     "links": link_faults,
     "register": register_faults,

@@ -7,7 +7,7 @@ from msgspec import Struct
 
 from reflect_build.text.encoding import first_bad_line
 
-DiagnosticKind = Literal["skipped line", "front matter"]
+DiagnosticKind = Literal["skipped line", "front matter", "conflict"]
 
 
 class Diagnostic(Struct, frozen=True, omit_defaults=True):

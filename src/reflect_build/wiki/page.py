@@ -12,6 +12,7 @@ from reflect_build.system.disk import LARGEST_FILE, TOO_LARGE
 from reflect_build.text.encoding import first_bad_line, text_of
 from reflect_build.text.plain import shorten
 from reflect_build.text.redact import redact
+from reflect_build.wiki.syntax.conflicts import RESOLVE, conflicts_in, without_conflicts
 from reflect_build.wiki.syntax.front_matter import (
     FrontMatter,
     FrontMatterError,
@@ -68,7 +69,7 @@ class Page:
     def text(self) -> str:
         try:
             if self.file.stat().st_size <= MOST_PAGE_BYTES:
-                return self._decoded(self.file.read_bytes())
+                return self._settled(self._decoded(self.file.read_bytes()))
             self.report(None, f"not read: {TOO_LARGE}. Split it up.")
         except OSError as error:
             self.report(None, f"cannot be read: {reason_of(error)}. Check its permissions.")
@@ -132,6 +133,14 @@ class Page:
         if "\n" not in text and "\r" in text.strip():
             self.report(1, "read as one line, as its lines end in CR. Save it with LF or CRLF.")
         return text
+
+    def _settled(self, text: str) -> str:
+        """Either side of a conflict may yet be dropped, so neither counts as written."""
+        conflicts = conflicts_in(text, self.file)
+        for conflict in conflicts:
+            message = f"a merge conflict, whose lines are not read. {RESOLVE}"
+            self.report(conflict.lines[0], message, "conflict")
+        return without_conflicts(text, conflicts) if conflicts else text
 
     @cached_property
     def _front_matter(self) -> FrontMatter:

@@ -7,6 +7,7 @@ from typing import NamedTuple
 from reflect_build.records.findings import SETTING_OPENS
 from reflect_build.text.plain import one_line
 from reflect_build.wiki.page import Page
+from reflect_build.wiki.syntax.conflicts import IN_CONFLICT
 from reflect_build.wiki.syntax.markdown import parse, plain_text, with_our_line_ends
 
 # "Force-push to main" under "Never do this" says the opposite of its words.
@@ -22,9 +23,10 @@ _STOCK = re.compile(
     r"|Recommended: .* This matters |Against that, .* Both stand until one is settled"
     r"|“.*” came up again, though |The \S+ steps of every task\. Each was"
     r"|(?:No earlier page: this rests on the evidence above\.|Not yet stated\."
-    r"|Each step names its own\.|Status: open — no fix chosen yet"
+    r"|Each step names its own\.|Status: open — no fix chosen yet|Entry: \w{12}"
     r"|Suspected cause: (?:not yet established|nothing enforces what is written)"
     r"|Definition|Key Points|Provenance|Sources Used|Related|Next|Hypothesis|What Would Settle It"
+    f"|{IN_CONFLICT}"
     r"|Conflicts / Open Questions|Open|Closed|[\d-]{10} .* — Came up again)$"
 )
 _LABEL = re.compile(r"(Why|When): ")

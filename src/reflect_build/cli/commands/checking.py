@@ -6,6 +6,7 @@ from pathlib import Path
 import click
 from msgspec.structs import replace
 
+from reflect_build.check.merges import repair_merges
 from reflect_build.check.subject import Subject
 from reflect_build.check.table import CHECKS, faults_in
 from reflect_build.cli import options
@@ -27,14 +28,20 @@ _UNCHECKED = "evidence_without_source"
 @click.option(
     "--skip", type=click.Choice(list(CHECKS)), multiple=True, help="Leave out a check. Repeatable."
 )
+@click.option("--repair", is_flag=True, help="First resolve merges of our own entries.")
 @options.project
 @options.sources
 @runs_with_settings
 @options.after_recovery
 def check(
-    settings: Settings, output: Output, files: tuple[Path, ...], skip: tuple[str, ...]
+    settings: Settings, output: Output, files: tuple[Path, ...], skip: tuple[str, ...], repair: bool
 ) -> None:
-    """Check links, front matter, the register and provenance, in FILES or the whole wiki."""
+    """Check merges, links, front matter, the register and provenance, in FILES or the wiki."""
+    repaired = repair_merges(Subject(settings, files)) if repair else []
+    for file in repaired:
+        output.say(f"Repaired {from_here(str(file))}")
+    if repaired:
+        output.say("Read the result, then `git add` it. `reflect-build undo` reverses this.")
     subject = Subject(settings, files)
     faults = faults_in(subject, skip)
     ignored = list(map(str, subject.not_pages))
@@ -43,6 +50,7 @@ def check(
     output.document |= {
         "faults": faults,
         "checked": dict(subject.counts),
+        "repaired": list(map(str, repaired)),
         "skipped": skip,
         "not_in_wiki": ignored,
     }

@@ -10,6 +10,7 @@ from reflect_build.records.lessons import Lesson, Trigger, TriggerKind, Way
 from reflect_build.text.plain import fingerprint, one_line, shorten
 from reflect_build.wiki.entries.provenance import WHOSE
 from reflect_build.wiki.page import Page
+from reflect_build.wiki.syntax.conflicts import IN_CONFLICT
 from reflect_build.wiki.syntax.escape import as_code, as_item
 from reflect_build.wiki.syntax.markdown import (
     parse,
@@ -28,8 +29,6 @@ _DELIVERY = ("deliver", "triggers", "trigger", "guard", "guards")
 _CODE = re.compile(r"(?<!`)(`+)(?!`)(.+?)(?<!`)\1(?!`)")
 _FINDING = re.compile(r"\bfinding `([0-9a-f]{12})`")
 _BLOCK = re.compile(r"\[?\d{4}-\d\d-\d\d|Step \d+: ")
-_CONFLICT = re.compile(r"(?ms)^<{7}(?: [^\n]*)?$.*?(?:^>{7}(?: [^\n]*)?$|\Z)")
-_IN_CONFLICT = "(in conflict)"
 _WAY = re.compile(rf"(?i)[`*_]*({'|'.join(WAYS)})(?![^\W_])[`*_]*")
 _CLAUSE = re.compile(
     r"(?i)[\s,;.(]*(?:since (?P<since>[^,;)]+)"
@@ -121,17 +120,10 @@ def entries_in(text: str, page: str, report: Report = lambda *_: None) -> Iterat
                 yield Entry(lesson, lines, group.end, *about)
 
 
-def _items(text: str, report: Report) -> Iterator[_Item]:
-    """Not what is quoted, commented out, in a code block or in a merge conflict."""
+def _items(text: str) -> Iterator[_Item]:
+    """Not what is quoted, commented out or in a code block."""
     body = without_comments(with_our_line_ends(split_front_matter(text)[1]))[0]
-
-    def blanked(conflict: re.Match[str]) -> str:
-        if "**deliver" in conflict[0].casefold():
-            line = body.count("\n", 0, conflict.start()) + 1
-            report(line, "not delivered: a lesson is inside a merge conflict. Resolve it.")
-        return f"# {_IN_CONFLICT}" + "\n" * conflict[0].count("\n")
-
-    tokens = parse(_CONFLICT.sub(blanked, body))
+    tokens = parse(body)
     quotes = 0
     for index, token in enumerate(tokens):
         quotes += token.nesting * token.type.startswith("blockquote")
@@ -161,7 +153,7 @@ class _Reader:
         self._open: _Group | None = None
         self._paragraphs: list[str] = []  # of this block, whose first is its claim
         self._is_personal = self._is_closed = False
-        for item in _items(text, report):
+        for item in _items(text):
             finding = _FINDING.search(one_line(item.value))
             if item.label == "#":
                 self._heading(item)
@@ -183,7 +175,7 @@ class _Reader:
         self._open = None
         if item.depth <= 2:
             self._is_closed = item.value.casefold() == "closed"
-        if item.value == _IN_CONFLICT:
+        if item.value == IN_CONFLICT:
             self._paragraphs.insert(0, "")  # which block this is can no longer be told
         elif _BLOCK.match(item.value):
             self._paragraphs, self._is_personal = [], False

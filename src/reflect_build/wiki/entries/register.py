@@ -19,6 +19,12 @@ _HEADING = re.compile(
 _SEVERITY_FIELD = re.compile(r"(?i)\*\*Severity(?:\*\*:|:\*\*)\s*(blocking|major|medium|minor)")
 State = Literal["open", "closed"]
 _SECTIONS: dict[str, State] = {"open": "open", "closed": "closed"}
+# With no date, so that two branches start the same one.
+NEW_REGISTER = (
+    '---\ntitle: "Known Issues"\ntype: development\nconfidence: medium\n---\n\n'
+    "Faults in hooks, skills and scripts. An entry moves to Closed once it is fixed.\n\n"
+    "## Open\n\n## Closed\n"
+)
 
 
 class Issue(Struct, frozen=True, kw_only=True):
@@ -60,15 +66,6 @@ def read_issues(page: Page) -> list[Issue]:
     if not any(heading.level == 2 and heading.text.casefold() == "open" for heading in found):
         page.report(None, "has no `## Open` heading, so no open issue was read. Add one.")
     return issues
-
-
-def new_register(date: str) -> str:
-    return (
-        f'---\ntitle: "Known Issues"\ntype: development\nconfidence: medium\n'
-        f"created: {date}\nupdated: {date}\n---\n\n"
-        "Faults in hooks, skills and scripts. An entry moves to Closed once it is fixed.\n\n"
-        "## Open\n\n## Closed\n"
-    )
 
 
 def has_both_sections(found: Iterable[Heading]) -> bool:

@@ -13,15 +13,19 @@ from reflect_build.system.disk import LARGEST_FILE, TOO_LARGE, real_path
 from reflect_build.wiki.entries import register
 from reflect_build.wiki.entries.provenance import is_personal
 from reflect_build.wiki.rules import rule_addition
+from reflect_build.wiki.syntax.conflicts import refuse_conflict
 from reflect_build.wiki.syntax.document import Document
 from reflect_build.wiki.syntax.escape import as_code
 from reflect_build.wiki.vault import Wiki
+from reflect_build.wiki.writing.attributes import add_patterns, patterns_for
 from reflect_build.wiki.writing.catalogue import (
     NEW_INDEX,
     NEW_LOG,
     LogEntry,
+    add_groups,
     add_to_index,
     add_to_log,
+    with_entry_id,
 )
 from reflect_build.wiki.writing.compose import CONFLICTS, Links, Wording
 from reflect_build.wiki.writing.writer import Change, open_writer, read_if_present
@@ -48,7 +52,7 @@ class Edits:
 
     def start_wiki(self) -> None:
         """Make the index, the log and the register, where they are missing."""
-        self.open(self._layout.index, NEW_INDEX)
+        self._index()
         self.open(self._layout.log, NEW_LOG)
         self._register()
 
@@ -64,9 +68,8 @@ class Edits:
         wording = Wording(candidate, self._stamp, links, step, is_personal=personal)
         # The register is its own record, so nothing done there is logged as well.
         if route.edit == "register":
-            register.add_issue(
-                self._register(), wording.register_entry(), self._path(self._layout.register)
-            )
+            entry = with_entry_id(wording.register_entry())
+            register.add_issue(self._register(), entry, self._path(self._layout.register))
             self.open(self._layout.log, NEW_LOG)
         elif route.edit in ("close", "reopen"):
             self.note_on_issue(candidate.issue, wording.status_note())
@@ -85,7 +88,7 @@ class Edits:
         """Start a page and list it in the index. Returns the log's words for that."""
         link = self._wiki.link_to(page)
         self.open(page, text)
-        add_to_index(self.open(self._layout.index, NEW_INDEX), page, link, description)
+        add_to_index(self._index(), page, link, description)
         return f"created {link}; updated {self.index_link}"
 
     def delete(self, page: str) -> None:
@@ -153,30 +156,40 @@ class Edits:
         else:
             page.append_block(f"## {CONFLICTS}\n\n{block}")
 
+    def _index(self) -> Document:
+        index = self.open(self._layout.index, NEW_INDEX)
+        add_groups(index, self._layout)
+        return index
+
     def _register(self) -> Document:
-        if not self._exists(self._layout.register):
-            link = self._wiki.link_to(self._layout.register)
-            add_to_index(
-                self.open(self._layout.index, NEW_INDEX),
-                self._layout.register,
-                link,
-                "faults in hooks, skills and scripts.",
-            )
-        return self.open(self._layout.register, register.new_register(self._stamp.date))
+        name = self._layout.register
+        if not self._exists(name):
+            about = "faults in hooks, skills and scripts."
+            add_to_index(self._index(), name, self._wiki.link_to(name), about)
+        self._let_branches_merge()
+        return self.open(name, register.NEW_REGISTER)
 
     def log(self, entry: LogEntry) -> None:
         add_to_log(self.open(self._layout.log, NEW_LOG), self._stamp, entry)
+        self._let_branches_merge()
+
+    def _let_branches_merge(self) -> None:
+        for file, patterns in patterns_for(self._wiki).items():
+            add_patterns(self._document(real_path(file), ""), patterns)
 
     def _exists(self, name: str) -> bool:
         return self._path(name) in self._documents or self._path(name).exists()
 
     def open(self, name: str, if_missing: str = "") -> Document:
-        path = self._path(name)
+        return self._document(self._path(name), if_missing)
+
+    def _document(self, path: Path, if_missing: str) -> Document:
         if path not in self._documents:
             if path.is_file() and path.stat().st_size > LARGEST_FILE:
                 advice = "Nothing was written. Move part of it to another page."
                 raise ReflectError(f"cannot be added to: {TOO_LARGE}", advice, path)
             before = self._before[path] = read_if_present(path)
+            refuse_conflict(before, path)
             try:
                 self._documents[path] = Document(if_missing.encode() if before is None else before)
             except UnicodeError as error:

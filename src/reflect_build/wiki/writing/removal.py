@@ -29,7 +29,7 @@ _AROUND_A_CLAIM = re.compile(
 _DATED = re.compile(r"\d{4}-\d\d-\d\d ")
 OUR_SECTIONS = ("Definition", "Key Points", "Hypothesis", "What Would Settle It", "Provenance")
 _UNTOUCHED_ENTRY = re.compile(
-    r"- \*\*Status\*\*: open — no fix chosen yet"
+    r"- \*\*Status\*\*: open — no fix chosen yet|- \*\*Entry\*\*: \w{12}"
     r"|- \*\*Suspected cause\*\*: (?:not yet established|nothing enforces what is written)"
 )
 

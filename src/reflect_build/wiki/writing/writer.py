@@ -26,6 +26,8 @@ from reflect_build.system.disk import (
     sync_folder,
 )
 from reflect_build.wiki.rules import IDEAS, is_a_doc, is_rule_file
+from reflect_build.wiki.syntax.conflicts import refuse_conflict
+from reflect_build.wiki.writing.attributes import ATTRIBUTES
 from reflect_build.wiki.writing.journal import (
     FORMAT,
     FileRecord,
@@ -136,6 +138,7 @@ class Writer:
         )
         for record in files:
             self._expect(self._path(record), record.before)
+            refuse_conflict(record.after, self._path(record))
         try:
             with _writing(self._journal):
                 self._undo.mkdir(exist_ok=True)
@@ -299,12 +302,15 @@ class Writer:
         is_page = path.is_relative_to(self._settings.wiki) and path.suffix.lower() == ".md"
         root = self._settings.root
         layout = self._settings.layout
-        catalogues = (
+        catalogues = [
             Path(os.path.normpath(self._settings.wiki / n)) for n in (layout.index, layout.log)
-        )
+        ]
         is_ours = path in (self._settings.decisions.resolve(), root / IDEAS, *catalogues)
         is_ours = is_ours or self._is_an_answer(path)
         is_ours = is_ours or (record.is_doc and is_a_doc(path, root))
+        is_ours |= path.name == ATTRIBUTES and (
+            path.parent == self._settings.wiki or path.parent in (c.parent for c in catalogues)
+        )
         if not (is_page or is_ours or is_rule_file(path, root)):
             raise ReflectError(
                 f"is not a page of the wiki at {self._settings.wiki}",
