@@ -8,6 +8,8 @@ import sys
 
 import pytest
 
+from reflect_build.outcomes.simulations import add_simulations, load_simulations
+from reflect_build.records.hypotheses import Counterfactual, Simulation
 from reflect_build.wiki.writing.journal import read_journal
 from tests.conftest import Project
 
@@ -235,3 +237,12 @@ def test_a_secret_in_an_earlier_quote_is_reported_and_not_rendered(project, t, k
     project.run("site")
     assert files_holding("zugzwang", project.site) == []
     assert project.snapshot() == before
+
+
+def test_a_new_pattern_reaches_simulations(project, t):
+    imagined = Simulation(hypothesis="h1", counterfactuals=(Counterfactual(SAID, "It ships."),))
+    add_simulations(project.settings(), [imagined])
+    add_pattern(project)
+    project.run("sweep")
+    assert files_holding("zugzwang", project.settings().state) == []
+    assert load_simulations(project.settings())["h1"].counterfactuals[0].predicted == "It ships."
