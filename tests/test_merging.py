@@ -53,6 +53,12 @@ class Team:
         with editing(self.project.settings()) as (_, edits, _):
             edits.add(candidate, route, None)
 
+    def answer(self, *offers, way="wiki"):
+        talk = self.project.transcript(f"talk{next(self._numbers)}")
+        cited = [offer | {"evidence": [{"line": talk.user(offer["claim"])}]} for offer in offers]
+        self.project.sweep(talk, *cited)
+        self.project.run("apply", "all", "--deliver", way)
+
     def diverge(self, ours, theirs=None, days_apart=0):
         """Each step is a commit."""
         self.project.commit()
@@ -136,10 +142,7 @@ def test_pages_and_issues_from_two_branches_merge_clean(team, project, how, wiki
 @HOW
 def test_two_answered_sweeps_merge_clean(team, project, how):
     def answer(claim, defect):
-        talk = project.transcript(claim.split()[1])
-        offers = [{"claim": claim}, {"kind": "defect", "claim": defect}]
-        project.sweep(talk, *(o | {"evidence": [{"line": talk.user(o["claim"])}]} for o in offers))
-        project.run("apply", "all")
+        team.answer({"claim": claim}, {"kind": "defect", "claim": defect})
 
     team.diverge(
         [lambda: answer(CLAIM, "The deploy script skips the last host.")],
@@ -220,6 +223,51 @@ def test_rules_that_both_sharpened_are_repaired(team, project, how, newline, lin
     assert all(text.count(claim) == 1 for claim in team.claims)
     bare = re.sub(r" Harbour .*?\)", "", text)
     assert bare == "# Rules\n\n- Be brief.\n- Test.\n".replace("\n", newline)
+
+
+@HOW
+@pytest.mark.parametrize("rules", [None, "# Rules\n", "# Rules\r\n\r\n- Be brief.\r\n"])
+def test_a_line_in_a_rule_file_from_each_branch_is_repaired(team, project, how, rules):
+    if rules:
+        project.page("../AGENTS.md", rules)
+    claims = [CLAIM, "The logo stays monochrome.", "Refunds take a week.", "Deploys need a tag."]
+    steps = [lambda c=c: team.answer({"kind": "knowledge", "claim": c}, way="rule") for c in claims]
+    team.diverge(steps[:2], steps[2:])
+    team.join_and_repair(how)
+    for file in project.root.glob("*.md"):
+        text = file.read_text()
+        assert sorted(re.findall(r"(?m)^- (?!Be brief)(.*)", text)) == sorted(claims)
+        assert ".\n\n- " not in text
+
+
+def test_a_rule_that_the_owner_added_is_left_to_them(team, project):
+    rules = project.page("../AGENTS.md", "# Rules\n\n- Be brief.\n")
+    ours = [lambda: team.answer({"kind": "knowledge", "claim": CLAIM}, way="rule")]
+    team.diverge(ours, [edit(rules, "brief.\n", "brief.\n- Ask first.\n")])
+    assert not team.join("merge")
+    (fault,) = project.json("check", "--repair", status=1)["faults"]
+    assert (fault["path"], fault["line"]) == (str(rules.resolve()), 4)
+
+
+@HOW
+def test_delivered_issues_stay_whole(team, project, how):
+    claims = ("The `make deploy` script skips a host.", "Tabs are mangled by `make deploy`.")
+    team.diverge(
+        *([lambda c=c: team.answer({"kind": "defect", "claim": c}, way="recall")] for c in claims)
+    )
+    assert team.join(how)
+    assert project.read(REGISTER).count("**Triggers**") == 2
+    team.assert_whole(REGISTER)
+
+
+@HOW
+@pytest.mark.parametrize("days_apart", [0, 1])
+def test_an_issue_that_both_saw_keeps_both_sightings(team, project, how, days_apart):
+    project.run("init")
+    team.diverge([lambda: team.write(REGISTER, "register", claim=CLAIM)], days_apart=days_apart)
+    assert team.join(how)
+    assert project.read(REGISTER).count(f"**Symptom**: {CLAIM}") == 2
+    assert project.json("check")["checked"]["findings"] == 2
 
 
 def register(project):

@@ -76,7 +76,8 @@ def test_a_page_carries_its_provenance_tier_and_stamp(project, kind, page, page_
     assert re.search(
         r"\n\n## \[[\d-]{10}\] synthesis \| Run the linter before each push\n"
         rf"- \*\*Changed\*\*: created {re.escape(link)}.*\n- \*\*Clock\*\*: \d\d:\d\d \S+\n"
-        r"- \*\*Run\*\*: .*\n- \*\*Conflicts\*\*: none\n$",
+        r"- \*\*Run\*\*: .*\n- \*\*Conflicts\*\*: none\n"
+        r"- \*\*Entry\*\*: \w{12}\n$",
         project.read("log.md"),
     )
 

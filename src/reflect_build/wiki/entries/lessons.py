@@ -215,7 +215,8 @@ def _add(item: _Item, group: _Group) -> None:
         group.author = _author_in(group.opening)
     elif item.label == "symptom" and not group.words_lines:
         group.words = _plain(item.value).partition(" Evidence: “")[0]
-    if item.label in _DELIVERY or (item.lines[0] <= group.end + 2 and item.label != "status"):
+    stays_last = item.label in ("status", "entry")
+    if item.label in _DELIVERY or (item.lines[0] <= group.end + 2 and not stays_last):
         group.end = item.lines[-1]
 
 

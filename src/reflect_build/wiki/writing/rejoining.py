@@ -1,7 +1,7 @@
 """Putting together what two branches wrote, where it is only ours. Lines end in a plain newline."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from difflib import SequenceMatcher
 from itertools import count, takewhile
 
@@ -21,7 +21,7 @@ _STAMP = r"\(\d{4}-\d\d-\d\d \d\d:\d\d \S+, run-[\w.-]+"
 _NOTE_LINE = GROUP_NOTE.format(".*").strip().replace("\n", "|")
 _OUR_PIECE = re.compile(
     rf"\n*(?:{_BLOCK}|(?:- \[\[[^\]]+\]\] — .*|- .* {_STAMP}, from `\w+`\)"
-    rf"|## (?:{'|'.join((*GROUPS, 'Pages', CONFLICTS))})|{_NOTE_LINE}"
+    rf"|## (?:{'|'.join((*GROUPS, 'Pages', 'Lessons', CONFLICTS))})|{_NOTE_LINE}"
     r'|\{"event":"(?:decision|review)".*\}'
     r")\n)"
 )
@@ -41,7 +41,7 @@ class NotOnlyOursError(Exception):
     """The two sides differ in something that we did not write, or one took something out."""
 
 
-def both_sides(ours: str, theirs: str, base: str) -> str:
+def both_sides(ours: str, theirs: str, base: str, is_lesson: Callable[[str], bool]) -> str:
     """`base` is what both started from, or empty if that is not known."""
     ours, theirs = _as_one_page(ours, theirs)
     mine, others = (_PIECE.findall(f"{text.rstrip()}\n") for text in (ours, theirs))
@@ -49,7 +49,7 @@ def both_sides(ours: str, theirs: str, base: str) -> str:
     pieces: list[str] = []
     for how, start, end, other_start, other_end in matcher.get_opcodes():
         here, there = mine[start:end], others[other_start:other_end]
-        pieces += here if how == "equal" else _both(here, there, base)
+        pieces += here if how == "equal" else _both(here, there, base, is_lesson)
     text = "".join(pieces)
     steps = re.findall(r"(?m)^## Step (\d+): ", text)
     numbers = count(1)
@@ -104,11 +104,13 @@ def _joined_field(name: str, ours: str, theirs: str) -> str | None:
     return min(ours, theirs) if name == "created" else max(ours, theirs)
 
 
-def _both(ours: list[str], theirs: list[str], base: str) -> Iterator[str]:
+def _both(
+    ours: list[str], theirs: list[str], base: str, is_lesson: Callable[[str], bool]
+) -> Iterator[str]:
     while ours and theirs and (joined := joined_lines(ours[0], theirs[0], base)):
         yield joined
         ours, theirs = ours[1:], theirs[1:]
-    if not all(map(_OUR_PIECE.fullmatch, ours + theirs)):
+    if not all(_OUR_PIECE.fullmatch(piece) or is_lesson(piece) for piece in ours + theirs):
         raise NotOnlyOursError
     openings = [set(map(_opening, side)) for side in (ours, theirs)]
     if openings[0] & openings[1] or any(f"\n{piece.strip()}\n" in base for piece in ours + theirs):
@@ -116,6 +118,8 @@ def _both(ours: list[str], theirs: list[str], base: str) -> Iterator[str]:
     # What they added to the section above must come before any section that we started.
     under = list(takewhile(lambda piece: not piece.lstrip().startswith("## "), ours))
     their_under = list(takewhile(lambda piece: not piece.lstrip().startswith("## "), theirs))
+    if under and their_under and their_under[0].startswith("\n- "):
+        their_under[0] = their_under[0].lstrip()  # each side started the list
     yield from (*under, *their_under, *ours[len(under) :], *theirs[len(their_under) :])
 
 
