@@ -246,3 +246,11 @@ def test_a_new_pattern_reaches_simulations(project, t):
     project.run("sweep")
     assert files_holding("zugzwang", project.settings().state) == []
     assert load_simulations(project.settings())["h1"].counterfactuals[0].predicted == "It ships."
+
+
+def test_a_plan_whose_quote_alone_is_redacted_again_can_still_be_applied(project, t):
+    project.sweep(t, FINDING | {"claim": "Never let the lookup tables into a release."})
+    add_pattern(project)
+    project.run("apply", "1")
+    assert files_holding("lookup tables", project.wiki)
+    assert files_holding("zugzwang", project.wiki) == []

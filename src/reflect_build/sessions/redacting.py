@@ -15,6 +15,7 @@ _TEXTS = frozenset(
     | {"claim", "title", "rationale", "applies", "gist", "reason", "objection", "reworded_from"}
     | {"quote", "setting", "signature", "prevents", "settled_by", "table", "cause", "surface"}
     | {"opening", "caveat", "notes", "tier_reason", "control", "proposed_as"}
+    | {"why", "guards", "replay", "stopped"}  # of a delivery
     | {"instead", "predicted", "lesson", "explanation", "test"}  # of a simulation
 )
 
@@ -29,6 +30,8 @@ def _again(value: Any, field: str) -> Any:
     if isinstance(value, str):
         return redact(value) if value and field in _TEXTS else value
     if isinstance(value, tuple):
+        if names := getattr(value, "_fields", None):
+            return type(value)(*map(_again, value, names))
         return tuple(_again(each, field) for each in value)
     if not isinstance(value, Struct):
         return value

@@ -13,6 +13,7 @@ from reflect_build.records.stored import DamagedError, NewerFormatError, decode_
 from reflect_build.sessions.redacting import redacted_again
 from reflect_build.settings.resolve import Settings
 from reflect_build.sweep.gate.route import route
+from reflect_build.sweep.review.ways import with_ways
 from reflect_build.system.disk import private_folder, real_path, replace_file
 from reflect_build.system.set_aside import redact_set_aside
 from reflect_build.text.claims import title_for
@@ -60,20 +61,21 @@ def redact_plans(settings: Settings) -> None:
 
 
 def _redacted(plan: Plan, settings: Settings) -> Plan:
-    """Under today's rules. A title, and the name of a new page, are cut from the claim."""
+    """Under today's rules. A title, triggers and a new page's name are cut from the claim."""
     if (clean := redacted_again(plan)) == plan:
         return plan
     candidates = list(clean.candidates)
     for n, (old, new) in enumerate(zip(plan.candidates, clean.candidates, strict=True)):
         if (old.claim, old.title) != (new.claim, new.title):
-            candidates[n] = replace(new, title=title_for(new.claim))
+            delivery = replace(new.delivery, triggers=())
+            candidates[n] = replace(new, title=title_for(new.claim), delivery=delivery)
             if old.route and old.route.edit == "create":
                 candidates[n] = replace(
                     candidates[n], route=route(candidates[n], Wiki.of(settings))
                 )
     wanted = {candidate.route.destination for candidate in candidates if candidate.route}
     pages = {page: mark for page, mark in plan.previewed.items() if page in wanted}
-    return replace(clean, candidates=tuple(candidates), previewed=pages)
+    return with_ways(settings, replace(clean, candidates=tuple(candidates), previewed=pages))
 
 
 def sessions_planned(settings: Settings) -> set[str]:
