@@ -268,3 +268,12 @@ def test_one_bad_candidate_or_line_number_does_not_cost_the_answer(project, prov
     swept = project.json("sweep", *flags(provider))
     assert [c["evidence"][0]["line"] for c in swept["candidates"]] == [1]
     assert "was left out" in swept["diagnostics"][0]["message"]
+
+
+def test_a_bad_hint_on_delivery_does_not_cost_the_finding(project, provider):
+    hints = {"triggers": ["command: npm install", "soon"], "guard": "take care", "paths": "web"}
+    provider.replies["reflect"] = [[FINDING | hints]]
+    swept = project.json("sweep", *flags(provider))
+    delivery = swept["candidates"][0]["delivery"]
+    assert (delivery["way"], delivery["triggers"]) == ("recall", ["command: npm install"])
+    assert any("is not a guard" in each["message"] for each in swept["diagnostics"])

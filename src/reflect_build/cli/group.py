@@ -29,6 +29,7 @@ MODULES = {
 }
 # Likewise in `loop`.
 LOOP_MODULES = {
+    "deliver": "delivering",
     **dict.fromkeys(("hook", "allow"), "hooking"),
 }
 _PATHS = {name: f"commands.{module}" for name, module in MODULES.items()}

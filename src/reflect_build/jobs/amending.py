@@ -38,8 +38,8 @@ def choose(
     embedder = Embedder(offline=settings.offline, announce=announce)
     for n in numbers:
         if needs_a_page(plan.numbered[n], choice):
-            plan = amended(settings, plan, n, embedder)
-        plan = with_choice(settings, plan, n, choice)
+            plan = with_ways(settings, amended(settings, plan, n, embedder))
+        plan = with_choice(plan, n, choice)
     return with_ways(settings, plan)
 
 

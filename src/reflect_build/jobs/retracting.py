@@ -42,7 +42,7 @@ def retract(settings: Settings, which: str, reason: str = "") -> Retracted:
         finding = _one_finding(which, wiki, settings)
         edits, decisions = Edits(wiki, stamp), Decisions(settings)
         deliverer = Deliverer(settings, edits, stamp)
-        deliverer.retract(finding.page, finding.id)
+        was_moved = deliverer.retract(finding.page, finding.id)
         deliverer.finish(writer)
         retraction = Retraction(finding, wiki, edits, stamp, _as_written(finding, wiki, writer))
         retraction.carry_out(one_line(redact(reason)))
@@ -69,7 +69,9 @@ def retract(settings: Settings, which: str, reason: str = "") -> Retracted:
         writer.problems += decisions.keep_own_copy(changes[-1])
         if len(quotes) < len(finding.sources):
             clear(settings.cache)  # it has the page as it was
-        return Retracted(finding, claim, changes, [*writer.problems, *retraction.problems])
+        return Retracted(
+            finding, claim, changes, [*writer.problems, *retraction.problems * (not was_moved)]
+        )
 
 
 def _one_finding(which: str, wiki: Wiki, settings: Settings) -> Written:

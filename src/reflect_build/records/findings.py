@@ -66,6 +66,7 @@ class Delivery(Struct, frozen=True, kw_only=True, omit_defaults=True):
     doc: str = ""  # that gets a copy, relative to the project
     files: tuple[str, ...] = ()  # that get its line
     falls_back: bool = False  # some agent has no file for it
+    is_only_yours: bool = False  # known once it is written
     caveat: str = ""
     tokens: int = 0
     replay: str = ""  # what its guards would have stopped
@@ -86,7 +87,7 @@ class Delivery(Struct, frozen=True, kw_only=True, omit_defaults=True):
         said += f", for {', '.join(self.paths)}" if self.paths and self.files else ""
         files = f", in {' and '.join(self.files)}" if self.files else ""
         copy = f"; a copy goes in {self.doc}" if self.doc and self.doc not in self.files else ""
-        return said + files + copy
+        return said + files + ", for you only" * self.is_only_yours + copy
 
 
 class Draft(Struct, frozen=True, kw_only=True):

@@ -19,7 +19,6 @@ from reflect_build.delivery.trust import Trusted
 from reflect_build.records.fixes import Signature
 from reflect_build.records.lessons import Lesson, Trigger
 from reflect_build.records.problems import Diagnostic
-from reflect_build.settings.layout import Layout
 from reflect_build.settings.resolve import PROJECT_FILE, Settings, load_settings
 from reflect_build.system.disk import replace_file
 from reflect_build.system.identity import git_author
@@ -27,7 +26,6 @@ from reflect_build.text.commands import name_of
 from reflect_build.text.plain import shorten
 from reflect_build.text.shell import invocations
 from reflect_build.wiki.entries.lessons import lessons_on
-from reflect_build.wiki.entries.provenance import findings_on, is_personal
 from reflect_build.wiki.page import Page
 from reflect_build.wiki.project_files import is_listed
 from reflect_build.wiki.walk import files_in
@@ -101,7 +99,7 @@ def _pages(settings: Settings, known: _Pages, watch: _Watch) -> _Pages:
             stamp = watch.add(file := f"{settings.wiki}{os.sep}{name}")
             pages[name] = known.get(name, (0, []))
             if pages[name][0] != stamp and time.monotonic() < deadline:
-                pages[name] = stamp, _rows_on(file, name, settings.layout)
+                pages[name] = stamp, _rows_on(file, name)
             watch.stamps[-1] = pages[name][0]
     return pages
 
@@ -112,17 +110,12 @@ def settings_of(root: str, wiki: str) -> Settings:
     return load_settings(root, wiki=chosen if wiki and chosen.resolve() == chosen else None)
 
 
-def _rows_on(file: str, name: str, layout: Layout) -> list[_Row]:
+def _rows_on(file: str, name: str) -> list[_Row]:
     problems: list[Diagnostic] = []
     page = Page(file, name, problems)
     lessons = lessons_on(page) if "deliver" in page.text.casefold() else ()
     delivered = [lesson for lesson in lessons if lesson.way in ("recall", "guard")]
-    whose = {
-        finding.id: finding.author.key
-        for finding in (findings_on(page) if delivered else ())
-        if finding.author and is_personal(finding.claim, name, layout)
-    }
-    rows = [_row(each, each.personal_to or whose.get(each.key, ""), page) for each in delivered]
+    rows = [_row(each, each.personal_to, page) for each in delivered]
     for problem in problems:
         note(f"a hook read {problem}")
     return rows

@@ -23,7 +23,7 @@ from reflect_build.records.lessons import Lesson, Trigger
 from reflect_build.records.problems import Diagnostic, ReflectError
 from reflect_build.settings.resolve import Settings
 from reflect_build.wiki.entries.lessons import Entry, delivery_lines, entries_in, words_line
-from reflect_build.wiki.outside import name_from, real
+from reflect_build.wiki.outside import is_markdown, name_from, real
 from reflect_build.wiki.rules import is_a_doc, is_rule_file
 from reflect_build.wiki.syntax.document import Document
 from reflect_build.wiki.syntax.escape import kebab_name
@@ -61,7 +61,7 @@ def _in_rule_files(delivery: Delivery, size: int, rules: RuleFiles, root: Path) 
         who = " and ".join(agent.label for agent in unserved)
         caveat = f"No rule file here is both safe to add to and read to its end by {who}"
         caveat = f"There is no safe personal file here for {who}" if is_personal else caveat
-        caveat += f", so it goes by recall{', to you only' * is_personal}."
+        caveat += ", so it goes by recall."
     elif not is_personal and (ignored := [n for n in names if rules.is_ignored(root / n)]):
         caveat = f"Git ignores {ignored[0]}, so nobody else gets that line."
     return replace(delivery, files=names, caveat=caveat, falls_back=bool(unserved))
@@ -95,20 +95,22 @@ class Deliverer:
     def __init__(
         self, settings: Settings, edits: Edits, stamp: Stamp, agents: Collection[str] = ()
     ) -> None:
-        self._settings, self._edits, self._stamp = settings, edits, stamp
+        self._settings, self.edits, self.stamp = settings, edits, stamp
+        self.root = settings.root
+        self._taken_from: set[Path] = set()
         self._files: dict[Path, Document] = {}  # outside the wiki
         self.rules = RuleFiles(settings, agents)
         self.problems: list[Diagnostic] = []
 
     def entry(self, page: str, key: str) -> Entry | None:
-        found = entries_in(self._edits.open(page).text, page)
+        found = entries_in(self.edits.open(page).text, page)
         return next((entry for entry in found if entry.lesson.key == key), None)
 
-    def record(self, entry: Entry, words: str, delivery: Delivery, *, is_there: bool) -> None:
+    def record(self, entry: Entry, words: str, delivery: Delivery, *, is_there: bool) -> Delivery:
         """`delivery` is settled. `is_there`: its files hold the words already."""
-        old, document = entry.lesson, self._edits.open(entry.lesson.page)
-        way, now = delivery.effective_way, self._stamp.at.isoformat(timespec="seconds")
-        author = self._stamp.by.key if self._stamp.by and delivery.way == "personal" else ""
+        old, document = entry.lesson, self.edits.open(entry.lesson.page)
+        way, now = delivery.effective_way, self.stamp.at.isoformat(timespec="seconds")
+        author = self.stamp.by.key if self.stamp.by and delivery.way == "personal" else ""
         author = author or ("" if delivery.way == "rule" else old.personal_to)
         lesson = old._replace(
             way=way,
@@ -122,48 +124,55 @@ class Deliverer:
         )
         is_reworded = letters(words) != letters(old.words)
         lines = [words_line(words)] * is_reworded + [delivery_lines(lesson)]
-        document.insert_lines(entry.end, "\n".join(lines))
-        document.drop_lines([*entry.lines, *(entry.words_lines if is_reworded else ())])
+        if is_reworded or lesson._replace(personal_to=author) != old:
+            document.insert_lines(entry.end, "\n".join(lines))
+            document.drop_lines([*entry.lines, *(entry.words_lines if is_reworded else ())])
         for name in () if is_there else filter(None, (*lesson.rule_files, lesson.doc)):
             self._add_line(name, words, delivery.paths)
+        is_own = bool(author or entry.is_called_personal)
+        if delivery.way == "personal" and delivery.falls_back and not is_own:
+            everyone = "Git has no identity here, so anyone who shares this wiki gets it too."
+            return replace(delivery, caveat=f"{delivery.caveat} {everyone}")
+        return replace(delivery, is_only_yours=is_own and way in ("recall", "guard"))
 
-    def retract(self, page: str, key: str) -> None:
-        if entry := self.entry(page, key):
-            self._edits.open(page).drop_lines([*entry.lines, *entry.words_lines])
-            # A finding in the log was added to a rule, and has no line of its own.
-            self.withdraw(
-                entry.lesson._replace(rule_files=()) if self._is_log(page) else entry.lesson
-            )
+    def retract(self, page: str, key: str) -> bool:
+        """Whether it had been moved out of any rule that it once sharpened."""
+        if not ((entry := self.entry(page, key)) and entry.lines):
+            return False
+        self.edits.open(page).drop_lines([*entry.lines, *entry.words_lines])
+        lesson, is_in_log = entry.lesson, page.casefold() == self._settings.layout.log.casefold()
+        taken = self.withdraw(lesson, quietly=is_in_log)
+        return is_in_log and (taken or lesson.way != "rule")
 
-    def _is_log(self, page: str) -> bool:
-        return page.casefold() == self._settings.layout.log.casefold()
-
-    def withdraw(self, lesson: Lesson) -> None:
-        """Take its line out of the files that have it."""
-        for name in filter(None, (*lesson.rule_files, lesson.doc)):
-            file = real(self._settings.root / name)
-            # A personal file is only on its author's machine.
-            if file.is_file() and not self.take(file, lesson.words):
-                message = "no longer has the lesson as it was added. Take out what is left by hand."
-                self.problems.append(Diagnostic(str(file), None, message))
+    def withdraw(self, lesson: Lesson, *, but: Collection[str] = (), quietly: bool = False) -> bool:
+        """Whether its line was taken out of any file."""
+        names = (name for name in (*lesson.rule_files, lesson.doc) if name and name not in but)
+        # A personal file is only on its author's machine.
+        files = filter(is_markdown, (real(self.root / name) for name in names))
+        taken = {file: self.take(file, lesson.words) for file in files}
+        message = "no longer has the lesson as it was added. Take out what is left of it by hand."
+        missed = (file for file, was_there in taken.items() if not was_there and not quietly)
+        self.problems += (Diagnostic(str(file), None, message) for file in missed)
+        return any(taken.values())
 
     def take(self, file: Path, words: str) -> bool:
-        return is_a_doc(file, self._settings.root) and take_line(self._open(file), words)
+        if was_there := is_a_doc(file, self.root) and take_line(self._open(file), words):
+            self._taken_from.add(file)
+        return was_there
 
     def finish(self, writer: Writer | None) -> None:
         """With no `writer`, nothing is going to be written."""
-        root = self._settings.root
         for file, document in self._files.items():
-            if is_empty(document):
-                self._edits.delete(name_from(self._settings.wiki, file))
+            if file in self._taken_from and is_empty(document):
+                self.edits.delete(name_from(self._settings.wiki, file))
             elif writer and file.name.endswith(PRIVATE) and not self.rules.is_tracked(file):
-                keep_from_git(root, file)
+                keep_from_git(self.root, file)
         if writer:
             writer.docs |= self._files.keys()
             writer.problems += self.problems
 
     def _add_line(self, name: str, words: str, paths: tuple[str, ...]) -> None:
-        file = real(self._settings.root / name)
+        file = real(self.root / name)
         is_scoped = bool(paths) and file.name.partition(".")[0] == kebab_name(" ".join(paths))
         document = self._open(file, scoped_file(paths) if is_scoped else "")
         is_scoped = is_scoped and document.text.replace("\r", "").startswith(scoped_file(paths))
@@ -172,4 +181,4 @@ class Deliverer:
 
     def _open(self, file: Path, if_missing: str = "") -> Document:
         name = name_from(self._settings.wiki, file)
-        return self._files.setdefault(file, self._edits.open(name, if_missing))
+        return self._files.setdefault(file, self.edits.open(name, if_missing))

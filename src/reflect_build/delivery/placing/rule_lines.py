@@ -8,7 +8,7 @@ from reflect_build.text.redact import redact
 from reflect_build.wiki.passages import INVERTS
 from reflect_build.wiki.syntax.document import Document
 from reflect_build.wiki.syntax.escape import as_item, as_yaml
-from reflect_build.wiki.syntax.markdown import parse, plain_text, split_front_matter
+from reflect_build.wiki.syntax.markdown import parse, plain_text, prose_of, split_front_matter
 
 _HEADING = "Lessons"
 _SCOPE = re.compile(r"In `[^`]+`(?:, `[^`]+`)*: ")
@@ -25,7 +25,8 @@ def scoped_file(paths: Sequence[str]) -> str:
 
 def add_line(document: Document, line: str) -> None:
     """Under a heading such as "Never do this", it would say the opposite."""
-    if line in document.lines.values():
+    texts = (plain_text(token) for token in parse(document.text) if token.type == "inline")
+    if letters(prose_of(line)) in map(letters, texts):
         return
     heading = document.headings[-1:]
     under = [text for n, text in document.lines.items() if not heading or n >= heading[0].line]

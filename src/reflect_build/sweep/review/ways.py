@@ -118,14 +118,11 @@ def needs_a_page(candidate: Candidate, choice: Choice) -> bool:
     return bool(route and route.edit == "rule" and not is_rule_kept)
 
 
-def with_choice(settings: Settings, plan: Plan, n: int, choice: Choice) -> Plan:
+def with_choice(plan: Plan, n: int, choice: Choice) -> Plan:
     old = plan.numbered[n]
     if old.route and old.route.edit in ("close", "reopen"):
         return plan
-    wanted = old.delivery
-    if wanted.way == "rule" and old.as_page and not wanted.is_chosen:  # it was to sharpen one
-        wanted = with_ways(settings, plan).numbered[n].delivery
-    delivery = replace(choice.over(wanted, f"item {n}", [old.prevents]), replay="")
+    delivery = replace(choice.over(old.delivery, f"item {n}", [old.prevents]), replay="")
     new = replace(old, delivery=delivery)
     return replace(plan, candidates=tuple(new if c is old else c for c in plan.candidates))
 
@@ -148,5 +145,5 @@ def delivered(
     if entry is None:
         why = "its page hides it, as in a comment that is never closed"
         return replace(candidate, delivery=Delivery(why=why))
-    deliverer.record(entry, candidate.claim, delivery, is_there=sharpens)
+    delivery = deliverer.record(entry, candidate.claim, delivery, is_there=sharpens)
     return replace(candidate, delivery=delivery)

@@ -26,6 +26,7 @@ _KINDS = "|".join(get_args(TriggerKind))
 _LABEL = re.compile(r"(?is)(\*\*|__|)([a-z][a-z ]{2,13}?) ?(?:\1 ?:|:\1)\s*(.*)")
 _NEXT_LABEL = re.compile(r"\n(?=\s*(?:\*\*|__)[A-Za-z ]{3,14}(?:\*\*|__|:))")
 _DELIVERY = ("deliver", "triggers", "trigger", "guard", "guards")
+_LAST = ("status", "clock", "run", "conflicts", "entry")  # of an entry in the register or the log
 _CODE = re.compile(r"(?<!`)(`+)(?!`)(.+?)(?<!`)\1(?!`)")
 _FINDING = re.compile(r"\bfinding `([0-9a-f]{12})`")
 _BLOCK = re.compile(r"\[?\d{4}-\d\d-\d\d|Step \d+: ")
@@ -192,7 +193,7 @@ class _Reader:
         """Directly under a finding, they are its words to deliver. Elsewhere, a lesson's own."""
         group = self._open
         if not (group and group.key and not group.items and item.lines[0] <= group.end + 2):
-            self._open = group = _Group(item, "", "", 0)
+            self._open = group = _Group(item, "", "", 0, is_closed=self._is_closed)
             self.groups.append(group)
         group.words, group.words_lines = _plain(item.value), tuple(item.lines)
         group.end = item.lines[-1]
@@ -215,8 +216,7 @@ def _add(item: _Item, group: _Group) -> None:
         group.author = _author_in(group.opening)
     elif item.label == "symptom" and not group.words_lines:
         group.words = _plain(item.value).partition(" Evidence: “")[0]
-    stays_last = item.label in ("status", "entry")
-    if item.label in _DELIVERY or (item.lines[0] <= group.end + 2 and not stays_last):
+    if item.label in _DELIVERY or (item.lines[0] <= group.end + 2 and item.label not in _LAST):
         group.end = item.lines[-1]
 
 
