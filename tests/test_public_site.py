@@ -185,6 +185,8 @@ Usage and waste of session 1a2b, to line 9: $1.00 in the transcript's waste rows
 by Hush Hush (id 0a1b2c3d)
 - **Evidence**: owner, session `1a2b`, `1a2b.jsonl` line 1
   > Hush the till, and then hush everything else that is in the shop.
+- **Prevents**: `error in make: hush`, since 2026-09-01
+- **Triggers**: `prompt: several of home, hush, night`, `command: hush now`
 
 Kept two.
 """

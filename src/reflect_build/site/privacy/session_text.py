@@ -34,10 +34,16 @@ _TABLE_END = re.compile(rf"(?={_BLANK}|\Z)")
 _USAGE = re.compile(_phrase(rf"{USAGE_CLAIM} [^\s,]+, to line"))
 _CITED = re.compile(r"(?s)Evidence[*_:]{1,4}\s.{0,500}?\sline[\s>]+\d+")
 _QUOTE_END = re.compile(rf"(?={_BLANK}(?![ \t]*>|[ \t]{{2}})|{_ITEM}[*_]{{2}}|\Z)")
+# These are cut from a session's prompts and errors, and hold a path as separate words.
+_CUES = re.compile(
+    r"(?:\*\*|__)(Triggers|Prevents)[*_:]{3}(?=[\s>]+`+(?:prompt|file|command|error|correction)\b)"
+)
+_CUES_END = re.compile(rf"(?={_BLANK}|{_ITEM}|\Z)")
 
 
 def without_session_text(text: str) -> str:
     text = _cut(text, _SETTING, _SETTING_END, "{} in a session.")
+    text = _cut(text, _CUES, _CUES_END, "**{}**: not published.")
     for claim in reversed(list(_USAGE.finditer(text))):
         # A waste table quotes commands and their output, and cites the session's first prompt.
         if cited := _CITED.search(text, claim.end()):
