@@ -10,7 +10,7 @@ from reflect_build.records.clock import Stamp
 from reflect_build.settings.layout import Layout
 from reflect_build.text.plain import fingerprint, shorten
 from reflect_build.wiki.syntax.document import Document
-from reflect_build.wiki.syntax.escape import as_prose
+from reflect_build.wiki.syntax.escape import as_item, as_prose
 from reflect_build.wiki.syntax.markdown import Heading
 
 GROUPS = (
@@ -44,7 +44,7 @@ def add_groups(index: Document, layout: Layout) -> None:
 
 
 def add_to_index(index: Document, page: str, link: str, description: str) -> None:
-    bullet = f"- {link} — {as_prose(shorten(description, 160))}"
+    bullet = f"- {link} — {as_item(shorten(description, 160))}"
     section = _group_for(index, page)
     last = index.last_line_of(section, until_level=3)
     joins_on = last == section.line or index.line(last).startswith(("- ", "* ", "<!--"))

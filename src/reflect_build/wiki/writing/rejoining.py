@@ -34,6 +34,7 @@ _NEW_PAGE = re.compile(
 )
 _SHARED_FIELD = re.compile(r"(?m)^(created|updated|audited|sources): .*")
 _SOURCE = re.compile(r'"(?:[^"\\]|\\.)*"')
+_YAML_ESCAPE = re.compile(r'\\(?:(["\\])|u(00[0-9a-f]{2}))')
 _OCCASION = re.compile(rf"- \*\*(?:Written|Evidence|Prevents)\*\*: |  > |(?:- )?{SETTING_OPENS} ")
 
 
@@ -163,5 +164,5 @@ def _as_block(page: re.Match[str]) -> str:
         used = links and f"Sources used: {links}\n\n"
         text = text.replace(sources[0], "").replace("- **Written**", f"{used}- **Written**", 1)
     text = text.replace(f"\n## {CONFLICTS}\n- ", "\n").replace("\n## Next\n", "\n### Next\n")
-    title = as_prose(re.sub(r'\\(["\\])', r"\1", page["title"]))
+    title = as_prose(_YAML_ESCAPE.sub(lambda m: m[1] or chr(int(m[2], 16)), page["title"]))
     return f"\n## {page['stamp']} — {title}\n\n{text.strip()}\n"
