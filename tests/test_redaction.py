@@ -1,84 +1,130 @@
 import gzip
+import random
+import re
+import sys
+from pathlib import Path
+from string import ascii_letters, ascii_lowercase, ascii_uppercase, digits
 
 import pytest
 
-from reflect_build.text.redact import redact
+from reflect_build.text.redact import keep, redact, redact_in_place
 
-# Assembled here, so that no scanner takes this file for a leak.
+# Values are made here, so that no scanner takes the repository for a leak.
 BODY = "Zx9" + "qT4mB7" * 6
 PEM = "-----{} RSA PRIVATE KEY-----"
+WORDS = ["walrus", "lantern", "pickle", "harbour", "comet", "thistle"]
+
+
+def made(kind, chance):
+    def some(letters, count):
+        return "".join(chance.choices(letters, k=count))
+
+    word = chance.choice(WORDS)
+    return {
+        "word": word + chance.choice(WORDS),
+        "mixed": chance.choice([word.title(), word, some(ascii_letters, 7)]) + some(digits, 3),
+        "signs": word.title() + some("!#*^", 1) + some(digits, 2) + some(ascii_letters, 3),
+        "key": some(ascii_letters + digits, 36),
+        "lower": some(ascii_lowercase + digits, 40),
+        "upper": some(ascii_uppercase + "234567", 16),
+        "hex": some("0123456789abcdef", 40),
+        "uuid": "-".join(some("0123456789abcdef", n) for n in (8, 4, 4, 4, 12)),
+        "base64": some(ascii_letters + digits + "+/", 43) + "=",
+        "digits": "7" + some(digits, 5),
+    }[kind]
+
+
+def filled(case, seed):
+    """The text, and the values that were put in it."""
+    chance, values = random.Random(f"{seed}{case}"), []
+
+    def value(slot):
+        values.append(made(slot[1], chance))
+        return values[-1]
+
+    text = case.replace("⏎", "\n").replace("␛", "\x1b")
+    text = text.replace("‹begin›", PEM.format("BEGIN")).replace("‹end›", PEM.format("END"))
+    return re.sub(r"‹(\w+)›", value, text), values
+
+
+def cases(name):
+    lines = (Path(__file__).parent / "redaction" / name).read_text("utf-8").splitlines()
+    return [line for line in lines if not line.startswith("## ")]
+
+
+def surrounded(text):
+    return text, f"First line.\n{text}\nLast line."
+
+
+@pytest.mark.parametrize("case", cases("secrets.txt"))
+def test_a_secret_is_replaced_whole_and_once(case):
+    for seed in range(5):
+        written, values = filled(case, seed)
+        assert values
+        for text in surrounded(written):
+            clean = redact(text)
+            assert not [v for v in values if v[:6] in clean or v[-6:] in clean], clean
+            assert redact(clean) == clean
+
+
+@pytest.mark.parametrize("case", cases("harmless.txt"))
+def test_a_near_miss_is_left(case):
+    for seed in range(5):
+        for text in surrounded(filled(case, seed)[0]):
+            assert redact(text) == text
 
 
 @pytest.mark.parametrize(
-    ("text", "secret"),
+    ("text", "clean"),
     [
-        (f"key sk-ant-api03-{BODY}", BODY),
-        (f"gh auth login --with-token ghp_{BODY}", BODY),
-        ("AKIA" + "ABCDEFGH23456789", "ABCDEFGH23456789"),
-        (f"Authorization: Bearer {BODY}", BODY),
-        (f"eyJ{BODY}.{BODY}.{BODY}", BODY),
-        ("postgres://shop:hun@ter@db.example/shop", "ter@db"),
-        ("export DB_PASSWORD=opensesame", "opensesame"),
-        ('STRIPE_KEY="two words"', "two words"),
-        ('{"apiKey": "opensesame"}', "opensesame"),
-        ("password: hunter2hunter2", "hunter2"),
-        ("the password is `opensesame`.", "opensesame"),
-        ("- **Password**: hunter2hunter2", "hunter2"),
-        ("**API_KEY:** `hunter2hunter2`", "hunter2"),
-        ("| Password | hunter2hunter2 |", "hunter2"),
-        ("DB_PASSWORD_PROD=opensesame", "opensesame"),
-        ("POSTGRES_PASSWORD: opensesame", "opensesame"),
-        ('"password": "correct horse battery"', "battery"),
-        ("aws_secret_access_key = qWeRtYuIoP/AsDfGhJkL/zXcVbNm", "AsDfGh"),
-        ("api_key: 1234567890123456", "1234567890"),
-        ("postgres://shop:open/sesame@db.example/shop", "sesame"),
-        (f"https://{BODY}@git.example/shop", BODY),
-        ("mysql -u shop -popensesame", "opensesame"),
-        ("curl -u shop:opensesame https://example.invalid", "opensesame"),
-        (f"{PEM.format('BEGIN')}\n{BODY}\n{PEM.format('END')}", BODY),
-        (f"{PEM.format('BEGIN')}\n{BODY}", BODY),
-        (f"  1→{PEM.format('BEGIN')}\n  2→{BODY}\n  3→{BODY}", BODY),
-        (f"{BODY}\n{BODY}==\n{PEM.format('END')}", BODY),
-        (f"Private-Lines: 1\n{BODY}", BODY),
-        (f"AGE-SECRET-KEY-1{BODY.upper()}", BODY.upper()),
-        *((f"{prefix}{BODY}", BODY) for prefix in ("r8_", "pplx-", "hvs.", "123456789:AA")),
-        (f"https://files.example/a?v=1&X-Amz-Signature={BODY}", BODY),
-        (f"Cookie: theme={BODY}; session=opensesame", "opensesame"),
-        ("sshpass -p opensesame ssh shop", "opensesame"),
-        ("machine git.example login shop password opensesame", "opensesame"),
-        ("DB_PASSWORD=123456", "123456"),
-        ("     3→ADMIN_PW=abc", "abc"),
-        ("SMTP_PASSWORD=correct horse battery", "battery"),
-        ("HOST=db\ndb_password=opensesame\n", "opensesame"),
-        ("Server=db;Password=opensesame;", "opensesame"),
-        ("BASIC_AUTH=shop:opensesame", "opensesame"),
-        (f"ghp_\x1b[0m{BODY}", BODY),
+        ("İ a?token={}&page=2", "İ a?token=[redacted value]&page=2"),
+        ('f(password="{}", port=1)', 'f(password="[redacted value]", port=1)'),
+        ("The password is {}. Go on.", "The password is [redacted value]. Go on."),
+        ("API_KEY=sk-{} make", "API_KEY=[redacted key] make"),
+        ("redis://a:b@{}@db/0", "redis://a:[redacted password]@db/0"),
+        ("token: " + "{0}" * 50 + " ok", "token: [redacted value] ok"),
     ],
 )
-def test_secrets_are_replaced_once(text, secret):
-    assert secret not in redact(text)
-    assert "[redacted" in redact(text)
-    assert redact(redact(text)) == redact(text)
+def test_only_the_secret_goes(text, clean):
+    assert redact(text.format(BODY)) == clean
+
+
+def test_a_page_keeps_its_line_numbers():
+    text = f"One\n{PEM.format('BEGIN')}\n{BODY}\n{PEM.format('END')}\nFive"
+    assert redact_in_place(text) == "One\n[redacted private key]\n\n\nFive"
+
+
+def test_clipping_never_parts_a_value_from_its_name():
+    for padding in range(0, 200, 7):
+        text = "line\n" * 300 + f"- name: DB_PASSWORD\n  value: {BODY}\n" + "x" * padding
+        assert BODY[-8:] not in keep(text, 200)
+
+
+@pytest.mark.slow
+def test_redacting_any_jumble_twice_changes_nothing():
+    chance = random.Random(0)
+    texts = [filled(case, 0)[0] for case in cases("secrets.txt") + cases("harmless.txt")]
+    for _ in range(2_000):
+        parts = (text[chance.randrange(8) :][:90] for text in chance.sample(texts, 3))
+        clean = redact(chance.choice(["", " ", "\n", '"']).join(parts))
+        assert redact(clean) == clean
 
 
 @pytest.mark.parametrize(
-    "text",
-    [
-        "The task-notification-handler-for-everything module",
-        "API_TOKEN=$API_TOKEN make deploy",
-        "token = tokenizer.next_token()",
-        "privateKey: Uint8Array;",
-        "max_tokens: 4096000",
-        "TOKEN_LIMIT=4096",
-        "connect(\n    password=password,\n    token=token\n)",
-        "DB_PASSWORD=\nSKIP_AUTH=true\nDB_PASS=${DB_PASS}",
-        "token: currentAccessToken,",
-        "http://localhost:8080/@vite/client",
-        "commit 4be19c2f0d6a7e3b8c9d0e1f2a3b4c5d6e7f8091",
-    ],
+    "unit", ["token=", "password ", "a,password\n", "cookie: a=b; ", "mysql -p", "sk-", "://a:"]
 )
-def test_ordinary_text_is_left(text):
-    assert redact(text) == text
+def test_hostile_text_takes_steps_in_proportion_to_its_length(unit):
+    def steps(repeats):
+        calls = []
+        sys.setprofile(lambda *_: calls.append(None))
+        try:
+            redact(unit * repeats)
+        finally:
+            sys.setprofile(None)
+        return len(calls)
+
+    redact(unit * 9)  # which compiles the patterns
+    assert steps(400) < 3 * steps(200)
 
 
 def test_no_secret_reaches_any_file_or_output(project):

@@ -1,0 +1,138 @@
+"""A secret in a sentence, in any language that `names.py` has words for."""
+
+import re
+
+from reflect_build.text.secrets.names import ABOUT, Sign, sign_of, words
+from reflect_build.text.secrets.reading import JUDGED, Value, value_at
+from reflect_build.text.secrets.values import (
+    GPG_ID,
+    has_words,
+    is_a_name,
+    is_a_remark,
+    is_code,
+    is_hex,
+    is_opaque,
+    is_password_like,
+    is_random,
+    is_slug,
+    stands_in,
+)
+
+_MOST_WORDS = 9
+_IS = words("is was 's ist lautet war est es era è é är er jest это 是 为 為 は 는 은")
+_LEADS_TO = _IS | words(
+    "0 5 7 to be now it's its use using try still just : = - – — -> → ： auf à a en para op na на"
+    " maintenant jetzt ahora agora nu теперь sería sera"
+)
+_CJK = "\u3001-\u9fff\uac00-\ud7af"
+_WORD = re.compile(rf"'s\b|[{_CJK}]+|[:=：，]|[^\s:：{_CJK}]+")
+_ENDS_A_CLAUSE = re.compile(r"[.,;!]?(?:$|\n)|[.,;!] | \(| (?:and|but|if|for now) ")
+_MAY_BE_RANDOM = re.compile(r"\d\w{2}|[A-Za-z]\d|[a-z][A-Z]\w?[A-Z]")
+_NAMES_ITS_OWNER = words("for of user account as on in at with by from de du del für von")
+_OF_AN_ID = words("commit id hash sha branch version fingerprint digest checksum request")
+_OF_A_LOGIN = re.compile(r"(?i)\b(?:user|username|login|ftp|admin|root|db|wifi|my)\b.{0,30}$")
+_ENDS_A_SENTENCE = re.compile(r'[.;!]$|","|[{}\[\]<>=|]|\w\(')
+_GAP = re.compile(r"\n\s*(?:```\w*\n\s*)?")
+_INTRODUCED = re.compile(r"(?:with|and|try|use|the|,) password $")
+_NOUN = re.compile(r"(?:[^su]s|ity|[eo]ry?|[ae]nce|al|ate|i[sz]e|th)$")
+_GIVEN_FIRST = re.compile(r"(\S{6,}) (?:as|is|for|als|comme|como) (?:the|my|our|your) (?:\w+ )?$")
+
+
+def said_of(text: str, name: str, sign: Sign, before: str, end: int) -> Value | None:
+    """The value that the sentence gives for the name that stops at `end`."""
+    is_verb = name.lower() == "pass" and not _OF_A_LOGIN.search(before)
+    if is_verb or before.endswith(("/", "$", "{")):
+        return None
+    sign = Sign.PASSWORD if name.lower() in ("pass", "pw") else sign
+    if re.search(r" (?:as|is|for|als|comme|como) ", before[-30:]):
+        given = _GIVEN_FIRST.search(before[-120:])
+        value = given and value_at(text, end - len(name) - len(given[0]))
+        if value and _fits(value, name, sign):
+            return value
+    end += text[end : end + 2] in ("` ", "* ")
+    line = text[end : end + JUDGED].partition("\n")[0]
+    if not line or not (line[0] in " :：," or line[0] > "\x7f" or line.startswith("'s ")):
+        return None
+    if sign < Sign.CLEAR and not (line.endswith(":") or _MAY_BE_RANDOM.search(line)):
+        return None  # as most mentions of a key or a token are
+    return _after(text, name, sign, end, line)
+
+
+def _after(text: str, name: str, sign: Sign, end: int, line: str) -> Value | None:
+    last = ""
+    for n, word in zip(range(_MOST_WORDS), _WORD.finditer(line), strict=False):
+        is_ordinary = word[0].isalpha() and word[0][1:] == word[0][1:].lower()
+        if is_ordinary and word[0].isascii() and sign_of(word[0]) >= sign:
+            return None  # the rest is read from there
+        start = end + word.start() + word[0].startswith("(")
+        value = None if is_ordinary and sign < Sign.PASSWORD else value_at(text, start)
+        if value and _is_told(text, value, name, sign, last):
+            return value
+        last = word[0].lower()
+        if (last in ABOUT and not n) or last.rstrip(",") in _OF_AN_ID:
+            return None
+        if _ENDS_A_SENTENCE.search(last) and last not in _LEADS_TO:
+            return None
+    gap = line.endswith(":") and len(line) < 60 and _GAP.match(text, end + len(line), end + JUDGED)
+    value = value_at(text, gap.end()) if gap else None  # pasted below the sentence
+    if value and text[value.end : value.end + 1] in ("", "\n") and _fits(value, name, sign):
+        return None if re.search(r"[:=→]", value.text.rstrip("=")) else value
+    return None
+
+
+def _is_told(text: str, value: Value, name: str, sign: Sign, last: str) -> bool:
+    """`last` is the word before, unless that is the name."""
+    if not last or last in _LEADS_TO or "\u3001" <= last[0] <= "\ud7af":
+        return _fits(value, name, sign) or (sign == Sign.PASSWORD and _is_plain(text, value, last))
+    return last not in _NAMES_ITS_OWNER and _stands_out(value.text, sign)
+
+
+def _stands_out(word: str, sign: Sign) -> bool:
+    """Enough to count though no word that we know leads to it."""
+    if sign == Sign.PASSWORD:
+        return is_password_like(word) and not (word.islower() and word.isalnum())
+    is_long = re.fullmatch(r"[A-Za-z0-9+/]{24,}=*", word) and not is_hex(word)
+    return bool(is_long) and is_random(word) and not stands_in(word)
+
+
+def _fits(value: Value, name: str, sign: Sign) -> bool:
+    said = value.text
+    if said.isdigit():
+        return len(said) >= (4 if name.lower() == "pin" else 6 if sign == Sign.PASSWORD else 99)
+    if (
+        not is_opaque(said)
+        or stands_in(said)
+        or is_code(said)
+        or re.search(r"[(\[{}]|=\W*\w", said)
+    ):
+        return False
+    if sign == Sign.PASSWORD or name.lower() == "pwd":
+        return not re.fullmatch(r"[a-z\d-]+(?:/[a-z\d-]+)+", said)
+    if re.search(r"[a-z]{4}/[a-z]{3}", said) and not is_random(said, 30):
+        return False
+    if sign == Sign.FAINT:
+        is_a_hash = has_words(said) or (is_hex(said) and name.lower() != "key")
+        return is_random(said, 20) and not is_a_hash
+    if is_slug(said) or has_words(said) or re.fullmatch(GPG_ID, said):
+        return False
+    is_a_product = re.fullmatch(r"[A-Za-z]+\d[A-Z][a-z]+|[a-z]+\d", said)  # as Web3Auth
+    is_told = (sign == Sign.CLEAR and not is_a_product) or "code" in name
+    return is_random(said, 12) or (is_password_like(said) and len(said) > 7 and is_told)
+
+
+def _is_plain(text: str, value: Value, last: str) -> bool:
+    """As in "the password is swordfish", where only the wording tells."""
+    said = value.text
+    if stands_in(said) or is_a_remark(said) or is_a_name(said):
+        return False
+    if value.is_quoted:
+        is_words = re.fullmatch(r"[a-z][a-z -]{4,}|[A-Z][a-z]{4,}", said)
+        return bool(is_words) and (last in _IS or last == "to" or not (last or " " in said))
+    if not _ENDS_A_CLAUSE.match(text, value.end):
+        return False
+    if re.fullmatch(r"[a-z]{3,}(?:-[a-z]{3,}){2,}", said):
+        return True
+    if last in ("is", "was", "lautet") or text.endswith("is: ", 0, value.start):
+        return bool(re.fullmatch("[a-z]{8,}", said))
+    is_told = last == "to" or _INTRODUCED.search(text[max(0, value.start - 20) : value.start])
+    return bool(is_told and re.fullmatch("[a-z]{10,}", said) and not _NOUN.search(said))
