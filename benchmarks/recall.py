@@ -115,7 +115,11 @@ def _replay(
                 if (fired["way"], thread.path, line) not in taught:
                     shown = shorten(one_line(moment), 900)
                     yield Injected(
-                        fired["trigger"], fired["matched_span"], said, shown, fired["words"]
+                        fired["trigger"],
+                        "{matched_span}, {fire_score}".format_map(fired),
+                        said,
+                        shown,
+                        fired["words"],
                     )
         if isinstance(event, Turn | Reply):
             speaker = "Last request" if isinstance(event, Turn) else "The agent had just said"

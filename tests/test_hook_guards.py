@@ -102,3 +102,11 @@ def test_a_signature_that_cannot_guard_is_reported(agent):
     agent.teach(FORCE, guard="git push")
     assert agent.decision("git push") is None
     assert "is not in force" in agent.project.run("allow").output
+
+
+@pytest.mark.slow
+def test_a_guard_approved_here_is_in_force_and_is_no_news(agent):
+    agent.project.offer(f"Never run `{PUSH}`.")
+    agent.project.run("apply", "1", "--deliver", "guard", "--guard", f"command: {PUSH}")
+    assert agent.send("SessionStart") == {}
+    assert agent.decision(PUSH) == "deny"

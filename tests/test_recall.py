@@ -146,3 +146,15 @@ def test_triggers_come_from_a_claim_and_its_evidence():
         "file: db/schema.sql",
         "error: no rule for <path>",
     ]
+    assert ("command", "docker") in triggers_from("We use Podman instead of Docker.")
+    assert [kind for kind, _ in triggers_from("Do not mix tabs and spaces.")] == ["prompt"]
+
+
+@pytest.mark.slow
+def test_an_approved_preference_is_recalled_for_its_author_and_no_teammate(agent):
+    agent.project.git("config", "user.email", "ada@example.invalid")
+    agent.project.offer("I prefer tide gauges plotted in decimetres.")
+    agent.project.run("apply", "1", "--deliver", "recall")
+    assert "decimetres" in agent.prompt("Plot the tide gauges")
+    agent.project.git("config", "user.email", "bo@example.invalid")
+    assert Agent(agent.project, session="s2").prompt("Plot the tide gauges") == ""

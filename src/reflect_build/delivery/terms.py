@@ -5,6 +5,10 @@ import unicodedata
 from itertools import groupby, pairwise
 
 _WORD = re.compile(r"[^\W_]+(?:'[a-z]+)?")
+# What comes before a file's name, or after it, says little of the subject.
+_AROUND_A_NAME = re.compile(
+    r"(?<!\S)\S*/(?=[\w.-]+\.[a-z]{1,5}\b)|(?<=\w)\.(?:md|py|[jt]sx?|go|rs)\b"
+)
 _ENDING = re.compile(
     r"(?:(?<=...)(?:ing|ed|ly)|(?<=...[st])(?:ions?|ors?)|(?<=....)ments?"
     r"|(?<=..)(?:ies|ied|y)|(?<=..[^s])s|'s)$"
@@ -14,7 +18,8 @@ _ENDING = re.compile(
 def words_of(text: str) -> list[str]:
     """In lower case. Chinese, Japanese and Korean runs become overlapping pairs."""
     words = []
-    for word in _WORD.findall(unicodedata.normalize("NFKC", text).casefold().replace("’", "'")):
+    plain = unicodedata.normalize("NFKC", text).casefold().replace("’", "'")
+    for word in _WORD.findall(_AROUND_A_NAME.sub(" ", plain)):
         for is_wide, letters in [(False, word)] if word.isascii() else groupby(word, _is_wide):
             run = "".join(letters)
             words += map("".join, pairwise(run)) if is_wide and len(run) > 2 else [run]

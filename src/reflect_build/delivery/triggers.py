@@ -20,6 +20,10 @@ _VERBS = (
     "|merge|migrate|publish|pull|push|rebase|reset|restore|run|show|stash|status|tag|test|update"
 )
 _SPOKEN_COMMAND = re.compile(rf"\b(?:{_PROGRAMS}) (?:{_VERBS})\b(?: --?[a-z][\w-]*)*")
+_SHUNNED_PROGRAM = re.compile(
+    r"(?i)\b(?:instead of|rather than|never|not|don't|avoid)(?: use| using| run| running| with)?"
+    rf" `?(?!git|gh|mix|bundle)({_PROGRAMS}|python2?)`?(?![\w-]| (?:{_VERBS})\b)"
+)
 _TYPED_COMMAND = re.compile(r"`((?:\./)?[a-z][\w./-]*(?: [\w:./=-]+)+)[^`]*`")
 _SUFFIXES = (
     "py|[cm]?[jt]sx?|go|rs|rb|java|kt|swift|exs?|cpp|sh|mdx?|txt|jsonl?|ya?ml|toml|ini|cfg|s?css"
@@ -69,4 +73,5 @@ def _telling_words(claim: str) -> list[str]:
 def _commands(claim: str) -> Iterator[str]:
     typed = _TYPED_COMMAND.findall(claim)
     yield from (" ".join(command.split()[:3]) for command in typed)
+    yield from map(str.lower, _SHUNNED_PROGRAM.findall(claim))
     yield from _SPOKEN_COMMAND.findall(_TYPED_COMMAND.sub("", claim))

@@ -34,6 +34,7 @@ LONGEST_LESSON = 1_000  # three of these fit in what every agent passes on whole
 READING_TIME_S = 4  # an agent kills a slow hook, so the rest waits for the next call
 # One word of a prompt in so many is a given everyday word, or a given other word.
 EVERYDAY_ODDS, OTHER_ODDS = 300, 5_000
+FEW_WORDS = 1_000  # added to the lessons' own, which alone are too few to judge by
 _CODE = [
     str(Path(__file__).parents[2] / name)
     for name in ("delivery", "delivery/hook", "delivery/hook/indexing.py", "wiki/entries")
@@ -165,14 +166,23 @@ def _parts(rows: list[_Row]) -> dict[str, object]:
     }
     # `lists` has each `several of`, and `holders` the places in it that have a term.
     guards = [(rows[n][0][0], signature, rows[n][0][2]) for _, n, signature in cues["guard"]]
-    return {**cues, **shelves, "guards": guards, "holders": dict(holders), "lists": weighed}
+    return {
+        **cues,
+        **shelves,
+        "empty": vocabulary()[0],
+        "guards": guards,
+        "holders": dict(holders),
+        "lists": weighed,
+    }
 
 
 def _rarities(counts: Counter[str]) -> dict[str, float]:
     """A word in many of a project's lessons is an everyday word there."""
-    common, total = frozenset.union(*vocabulary()), counts.total() + OTHER_ODDS
+    common, total = frozenset.union(*vocabulary()), counts.total() + FEW_WORDS
     return {
-        term: math.log(min(EVERYDAY_ODDS if term in common else OTHER_ODDS, total / count))
+        term: -math.log(
+            max(1 / (EVERYDAY_ODDS if term in common else OTHER_ODDS), (count - 1) / total)
+        )
         for term, count in counts.items()
     }
 

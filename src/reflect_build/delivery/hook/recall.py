@@ -11,8 +11,9 @@ from reflect_build.delivery.hook.index import Index
 # Of a long prompt only each end is the owner's request, as a rule. The rest was pasted.
 WORDS_AT_EACH_END = 80
 OUTPUT_AT_EACH_END = 4_000
-FEWEST_WORDS, FEWEST_LESSONS = 8, 50  # so that little to go on never lowers the bar
-BY_CHANCE = 0.5  # how many lessons a prompt may be expected to match as well by chance
+FEWEST_WORDS, FEWEST_LESSONS = 3, 50  # so that little to go on never lowers the bar
+BY_CHANCE = 0.01  # how many lessons a prompt may be expected to match as well by chance
+FOR_COVERING = 4  # added to the evidence if the prompt is about nothing else, and less if it is
 EXACT = 1.0  # the score of a trigger that is met in full
 
 
@@ -37,17 +38,18 @@ def for_prompt(index: Index, prompt: str) -> Iterator[Match]:
     for term in said:
         for place in index.part("holders").get(term, ()):
             shared[place] = shared.get(place, 0) + 1
-    chances = math.log(max(len(said), FEWEST_WORDS))
+    length = max(len(said - index.part("empty")), FEWEST_WORDS)
     bar = math.log(max(len(index.part("lists")), FEWEST_LESSONS) / BY_CHANCE)
     for lesson, packed in (
         index.part("lists")[place] for place, count in shared.items() if count > 1
     ):
         listed = marshal.loads(packed)
         found = [(word, rarity) for term, word, rarity in listed if term in said]
-        surprise = _surprise([rarity - chances for _, rarity in found], len(listed))
-        if surprise >= bar:
+        evidence = _surprise([rarity - math.log(length) for _, rarity in found], len(listed))
+        evidence += FOR_COVERING * min(1, len(found) / length)
+        if evidence >= bar:
             span = ", ".join(word for word, _ in found)
-            yield Match(surprise / (surprise + bar), lesson, "prompt", span)
+            yield Match(evidence / (evidence + bar), lesson, "prompt", span)
 
 
 def _surprise(each: list[float], listed: int) -> float:

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
+from reflect_build.delivery.hook.switches import Switches
 from reflect_build.delivery.placing.choices import is_inert
 from reflect_build.delivery.placing.rule_files import PRIVATE, RuleFiles, keep_from_git
 from reflect_build.delivery.placing.rule_lines import (
@@ -17,6 +18,7 @@ from reflect_build.delivery.placing.rule_lines import (
     take_line,
 )
 from reflect_build.delivery.triggers import triggers_from
+from reflect_build.delivery.trust import folder_of
 from reflect_build.records.clock import Stamp
 from reflect_build.records.findings import Delivery
 from reflect_build.records.lessons import Lesson, Trigger
@@ -99,6 +101,9 @@ class Deliverer:
         self.root = settings.root
         self._taken_from: set[Path] = set()
         self._files: dict[Path, Document] = {}  # outside the wiki
+        self._guards: list[
+            tuple[str, str]
+        ] = []  # approved here, so the hook need not announce them
         self.rules = RuleFiles(settings, agents)
         self.problems: list[Diagnostic] = []
 
@@ -122,6 +127,7 @@ class Deliverer:
             doc="" if delivery.doc in delivery.files else delivery.doc,
             personal_to="" if entry.is_called_personal else author,
         )
+        self._guards += ((lesson.key, guard) for guard in lesson.guards)
         is_reworded = letters(words) != letters(old.words)
         lines = [words_line(words)] * is_reworded + [delivery_lines(lesson)]
         if is_reworded or lesson._replace(personal_to=author) != old:
@@ -170,6 +176,8 @@ class Deliverer:
         if writer:
             writer.docs |= self._files.keys()
             writer.problems += self.problems
+            for key, guard in self._guards:
+                Switches(folder_of(root)).learn_of(key, guard)
 
     def _add_line(self, name: str, words: str, paths: tuple[str, ...]) -> None:
         file = real(self.root / name)
