@@ -31,6 +31,7 @@ MODULES = {
 LOOP_MODULES = {
     "deliver": "delivering",
     **dict.fromkeys(("hook", "allow"), "hooking"),
+    "connect": "connecting",
 }
 _PATHS = {name: f"commands.{module}" for name, module in MODULES.items()}
 _PATHS |= {name: f"loop.{module}" for name, module in LOOP_MODULES.items()}

@@ -20,9 +20,10 @@ class Trusted(NamedTuple):
     home: str  # the same folder in the main checkout
     folder: str  # where the hook keeps what it knows of this project
     wiki: str  # if `connect` was given another than the settings name; relative if it can be
+    refresh: bool = True  # a plugin, or a file in home, may ask on behalf of another project
 
 
-def trust(settings: "Settings") -> None:
+def trust(settings: "Settings", *, refresh: bool = True) -> None:
     from pathlib import Path
 
     from reflect_build.settings.resolve import load_settings
@@ -34,7 +35,7 @@ def trust(settings: "Settings") -> None:
     record = {"root": home, "wiki": "" if load_settings(root).wiki == wiki else chosen}
     folder = Path(folder_of(root))
     folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-    replace_file(folder / _RECORD, json.dumps(record).encode())
+    replace_file(folder / _RECORD, json.dumps(record | {"refresh": refresh}).encode())
 
 
 def distrust(settings: "Settings") -> None:
@@ -55,7 +56,8 @@ def trusted_at(root: str) -> Trusted | None:
             record = json.load(file)
     except (FileNotFoundError, NotADirectoryError):
         return None
-    return Trusted(root, home, folder, record["wiki"]) if record["root"] == home else None
+    found = Trusted(root, home, folder, record["wiki"], record.get("refresh", True))
+    return found if record["root"] == home else None
 
 
 def trusted_around(working_folder: str) -> Trusted | None:

@@ -5,8 +5,10 @@ import click
 from reflect_build.agents.table import AGENTS
 from reflect_build.cli import job, options, reports
 from reflect_build.cli.demo import example_project
+from reflect_build.cli.loop.connecting import never_offer, offer_to_connect
 from reflect_build.cli.options import runs_with_settings, with_reporting
 from reflect_build.cli.output import Output
+from reflect_build.delivery.trust import is_trusted
 from reflect_build.settings.resolve import Settings
 from reflect_build.wiki.writing.setup import set_up
 
@@ -25,6 +27,8 @@ def init(settings: Settings, output: Output) -> None:
         output.say(f"Kept your own {reports.nearby(path, settings)}; delete it to get ours.")
     ways = (f"{a.our_skill.command} in {a.label}" for a in AGENTS.values() if a.our_skill)
     output.say(f"After a session, type {', '.join(ways)}, or run reflect-build.")
+    if not is_trusted(settings.root):
+        offer_to_connect(settings, output, "`reflect-build connect` brings lessons to your agent.")
 
 
 @click.command()
@@ -40,6 +44,7 @@ def demo(
 
     def run() -> None:
         settings = example_project(root, out, offline=offline)
+        never_offer(settings)
         output.say(f"An invented project, in {settings.root}\n")
         output.document["root"] = str(settings.root)
         job.run_main_job(

@@ -5,6 +5,7 @@ from typing import Any, cast, get_args
 
 import click
 
+from reflect_build.cli.loop.connecting import offer_to_connect
 from reflect_build.cli.output import Output
 from reflect_build.delivery.placing.choices import Choice, hints_from
 from reflect_build.delivery.placing.deliverer import doc_named
@@ -58,8 +59,9 @@ def show_if_unconnected(deliveries: Iterable[Delivery], settings: Settings, outp
     ways = sorted({each.effective_way for each in deliveries} & {"recall", "guard"})
     output.document["connected"] = is_connected = is_trusted(settings.root)
     if ways and not is_connected:
-        output.paragraph(
+        offer_to_connect(
+            settings,
+            output,
             f"This project is not connected, so nothing arrives by {' or '.join(ways)} until"
             " you run `reflect-build connect`.",
-            bold=True,
         )

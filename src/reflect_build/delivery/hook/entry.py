@@ -9,6 +9,7 @@ from reflect_build.delivery.hook.mishaps import note_failure
 from reflect_build.delivery.trust import trusted_around
 
 REFRESH = "--refresh"
+VIA = "--via="  # which of several installations is calling
 
 
 def run_hook(arguments: list[str]) -> None:
@@ -21,19 +22,24 @@ def run_hook(arguments: list[str]) -> None:
 
 def reply_to(arguments: list[str], given: object) -> dict[str, object]:
     """`given` is the agent's JSON, or None to read that from standard input."""
-    names = [each for each in arguments if each != REFRESH]
+    names = [each for each in arguments if each != REFRESH and not each.startswith(VIA)]
+    via = next((each for each in arguments if each.startswith(VIA)), "")
     if len(names) != 1 or names[0] not in DIALECTS:
         usage = f"it takes one of {', '.join(DIALECTS)}, and perhaps {REFRESH}"
         print(f"reflect-build hook: {usage}.", file=sys.stderr)
         raise BadInputError(usage)
     dialect = DIALECTS[names[0]]
-    happening = dialect.happening(_input() if given is None else given)
+    happening = dialect.happening(given := _input() if given is None else given)
     project = trusted_around(happening.cwd or os.getcwd())
     if project and REFRESH in arguments:
-        _refresh(project.root, project.wiki)
+        if project.refresh:
+            _refresh(project.root, project.wiki)
     elif project and happening.moment:
         from reflect_build.delivery.hook.answering import answer
+        from reflect_build.delivery.hook.memory import is_first_to_hear
 
+        if via and not is_first_to_hear(happening.session, repr(given), via):
+            return {}
         return dialect.reply(happening.event, answer(happening, dialect, project))
     return {}
 

@@ -65,6 +65,16 @@ def of_session(session: str) -> Facts:
     return Facts(os.path.join(hooks_folder(), "sessions", _file_name(session)))
 
 
+def is_first_to_hear(session: str, event: str, via: str) -> bool:
+    """A plugin and `connect` may both be given an event. The first to write it down answers."""
+    folder, mark = of_session(session).folder, mark_of(event)
+    _append(folder, "heard", f"\n{mark} {via}")
+    with open(os.path.join(folder, "heard"), "rb") as file:
+        file.seek(max(0, os.fstat(file.fileno()).st_size - 8_000))
+        lines = file.read().decode(errors="replace").split("\n")
+    return next((line for line in lines if line.startswith(f"{mark} ")), via).endswith(via)
+
+
 def log_firings(session: str, lines: list[dict[str, str]]) -> None:
     now = {"ts": time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime()), "session": session}
     text = "".join(f"{json.dumps(now | line)}\n" for line in lines)

@@ -17,8 +17,8 @@ from reflect_build.wiki.writing.writer import Change, open_writer, read_if_prese
 _EARLIER_SKILLS = ("7af1ca513dcd58c4", "bdf729b442aa2097")
 
 
-def skill_files() -> Iterator[tuple[str, str]]:
-    for skill in filter(None, (agent.our_skill for agent in AGENTS.values())):
+def skill_files(only: str = "") -> Iterator[tuple[str, str]]:
+    for skill in filter(None, (a.our_skill for a in AGENTS.values() if only in ("", a.name))):
         yield from ((path, text.replace("BODY", skill_body())) for path, text in skill.files)
 
 
