@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: test quick test-shared test-agents lint bench demo format gold prices screenshot
+.PHONY: test quick test-shared test-agents lint bench demo format gold plugins prices screenshot
 
 test: lint
 	$(BIN)/pytest -m "not shared and not agents"
@@ -47,6 +47,10 @@ screenshot: .venv/.dev
 # After upgrading genai-prices, or changing how its table is read.
 prices: .venv/.installed
 	$(BIN)/python -c "from reflect_build.accounts.tariffs import write_extract; write_extract()"
+
+# After a change to the hooks that `connect` installs, or to the skill.
+plugins: .venv/.installed
+	$(BIN)/python -c "from reflect_build.delivery.connecting.plugins import write_plugins; write_plugins()"
 
 # After a change to what the demo prints, writes or renders. Read the diff before committing it.
 gold: .venv/.dev

@@ -63,8 +63,8 @@ def connect(
     if (plugin and (share or remove)) or (remove and refresh is not None):
         raise UsageError("these options do not go together", "See `reflect-build connect --help`.")
     with connector_for(settings, share=share) as connector:
-        usual = WIRING if remove else [c.agent for c in connector.connections][::-1]
-        agents = list(dict.fromkeys(agents or (*usual, *_found(settings))))
+        usual = WIRING if remove else [each.agent for each in connector.connections]
+        agents = [each for each in WIRING if each in (agents or (*usual, *_found(settings)))]
         if not agents:
             advice = f"Name one: `reflect-build connect {'|'.join(WIRING)}`."
             raise ReflectError("no agent is on PATH or has a folder in your home", advice)
@@ -131,6 +131,8 @@ def _show_changes(connector: "Connector", output: Output, *, dry_run: bool = Fal
         output.say(f"{done} {from_here(path)} ({_HOLDS[kind]})")
     for path in left:
         output.say(f"Kept {from_here(path)}: it is edited, or tracked and --share was not given.")
+    shown = "is personal, but a `!` line in a .gitignore makes git show it. Do not commit it"
+    output.warn((Diagnostic(str(path), None, shown) for path in connector.exposed), always=True)
     if not changes:
         output.say("No file needs to change.")
 

@@ -17,8 +17,11 @@ from reflect_build.delivery.connecting.places import (
     exclude_parts,
     hooks_part,
     is_tracked,
+    project_part,
+    seen_by_git,
     skill_parts,
 )
+from reflect_build.delivery.hook.entry import REFRESH
 from reflect_build.delivery.trust import distrust, home_of, trust
 from reflect_build.records.problems import ReflectError, reason_of
 from reflect_build.settings.resolve import Settings
@@ -36,7 +39,8 @@ class Change(NamedTuple):
 class Connector:
     def __init__(self, settings: Settings, *, share: bool) -> None:
         self._settings, self._share = settings, share
-        self._root = str(settings.root)
+        self._root, self._project = str(settings.root), home_of(settings.root)
+        self._refresh: bool | None = None
         self._ledger, self._files = read_ledger(), Files()
         self._kinds: dict[Path, str] = {}
         self.left: list[Path] = []  # that hold something of ours, but are the team's or edited
@@ -44,8 +48,7 @@ class Connector:
     @property
     def connections(self) -> list[Connection]:
         """This project's, in any of its worktrees."""
-        home = home_of(self._root)
-        return [each for each in self._ledger.connections if home_of(each.root) == home]
+        return [each for each in self._ledger.connections if each.project == self._project]
 
     @property
     def changes(self) -> list[Change]:
@@ -60,32 +63,41 @@ class Connector:
             if path in self._kinds
         ]
 
+    @property
+    def exposed(self) -> list[Path]:
+        """Personal files that git shows all the same."""
+        new = (each.path for each in self.changes if each.action == "create" and not self._share)
+        return seen_by_git(self._settings.root, new)
+
     def connect(self, agents: Sequence[str], refresh: bool | None, *, plugin: bool) -> None:
         if refresh is None:
             refresh = any(each.refresh for each in self.connections)
+        self._refresh = refresh
+        for each in self.connections:
+            each.refresh = refresh
         for agent in agents:
-            old = [c for c in self._ledger.connections if (c.root, c.agent) == (self._root, agent)]
-            if old and old[0].is_shared and not (self._share or plugin):
-                # Asking again without --share neither takes back nor changes what was shared.
-                kept = old[0].parts if self._is_intact(old[0], refresh) else ()
-                self._replace(old, self._connection(agent, refresh, kept, True), settle=False)
-                if kept:
-                    continue
-                old = self._ledger.connections[:1]
+            # What was shared stays, unless it is being shared anew.
+            old = [
+                each for each in self.connections if (each.root, each.agent) == (self._root, agent)
+            ]
+            old = [each for each in old if self._share or not each.is_shared]
             parts = [] if plugin else self._parts(agent, old)
-            self._replace(old, self._connection(agent, refresh, parts, self._share))
+            new = Connection(
+                self._project, self._root, agent, sys.executable, refresh, self._share, parts
+            )
+            self._ledger.connections.insert(0, new)
+            self._drop(old)
+            for part in parts:
+                self._settle(part, agent, self._root)
         self._settle_launcher()
 
     def disconnect(self, agents: Sequence[str]) -> None:
         for agent in agents:
-            old = [each for each in self.connections if each.agent == agent]
-            self._replace(old, None)
-            # Whoever shared them, and even if the ledger was lost.
-            for share in (False, True) if self._share else (False,):
-                with contextlib.suppress(ReflectError):
-                    part = hooks_part(self._settings, agent, share=share)
-                    if share or not old:
-                        self._settle(part, agent, is_wanted=False)
+            self._drop([each for each in self.connections if each.agent == agent])
+            # Whoever put them there, and even if the ledger was lost or the project has moved.
+            if (part := project_part(self._settings.root, agent, share=self._share)) is not None:
+                self._settle(part, agent, self._root)
+        self._drop([each for each in self._ledger.connections if _is_deleted(Path(each.project))])
         self._settle_launcher()
 
     def save(self) -> None:
@@ -96,40 +108,40 @@ class Connector:
         record = msgspec.json.encode(self._ledger, order="deterministic").decode()
         self._files.put(ledger_file(), record if self._ledger.connections else None)
         self._files.write(made)
-        if connections := self.connections:
-            trust(self._settings, refresh=connections[0].refresh)
-        else:
+        if not self.connections:
             distrust(self._settings)
-
-    def _connection(
-        self, agent: str, refresh: bool, parts: Sequence[Part], is_shared: bool
-    ) -> Connection:
-        return Connection(self._root, agent, sys.executable, refresh, is_shared, tuple(parts))
-
-    def _is_intact(self, shared: Connection, refresh: bool) -> bool:
-        texts = (self._files.read(Path(part.path)) or "" for part in shared.parts[:1])
-        return refresh <= shared.refresh and any("reflect-build" in text for text in texts)
+        elif self._refresh is not None:
+            trust(self._settings, refresh=self._refresh)
 
     def _parts(self, agent: str, old: list[Connection]) -> list[Part]:
-        ours = {Path(part.path) for each in old for part in each.parts}
-        parts = [hooks_part(self._settings, agent, share=self._share)]
-        parts += skill_parts(self._settings, agent, ours)
-        return parts if self._share else [*parts, *exclude_parts(self._settings.root, parts)]
+        root, ours = self._settings.root, {part.path for each in old for part in each.parts}
+        parts = []
+        if self._share or not self._is_shared_already(agent):
+            parts.append(hooks_part(self._settings, agent, share=self._share))
+        # A skill that `init` or the team put there is not ours to change or remove.
+        skill = skill_parts(root, agent, share=self._share)
+        parts += [p for p in skill if p.path in ours or self._files.read(Path(p.path)) is None]
+        return parts if self._share else [*parts, *exclude_parts(root, parts)]
 
-    def _replace(self, old: list[Connection], new: Connection | None, settle: bool = True) -> None:
-        others = [each for each in self._ledger.connections if each not in old]
-        self._ledger.connections = [new, *others] if new else others
-        wanted = new.parts if new else ()
-        for each in old if settle else ():
+    def _is_shared_already(self, agent: str) -> bool:
+        part = project_part(self._settings.root, agent, share=True)
+        text = (self._files.read(Path(part.path)) or "") if part else ""
+        flags = [REFRESH] if self._refresh else []
+        return entries.SIGNED in text or entries.hook_command(agent, "project", *flags) in text
+
+    def _drop(self, old: list[Connection]) -> None:
+        dropped = set(map(id, old))
+        self._ledger.connections = [c for c in self._ledger.connections if id(c) not in dropped]
+        for each in old:
             for part in each.parts:
-                if part not in wanted:
-                    self._settle(part, each.agent, is_wanted=False)
-        for part in wanted if new and settle else ():
-            self._settle(part, new.agent if new else "", is_wanted=True)
+                if not self._users(part) or part.kind == "hooks":
+                    self._settle(part, each.agent, each.root)
 
-    def _settle(self, part: Part, agent: str, *, is_wanted: bool) -> None:
-        path = Path(part.path)
-        users = [each for each in self._ledger.connections if part in each.parts]
+    def _users(self, part: Part) -> list[Connection]:
+        return [each for each in self._ledger.connections if part in each.parts]
+
+    def _settle(self, part: Part, agent: str, root: str) -> None:
+        path, users = Path(part.path), self._users(part)
         text = self._files.read(path)
         if part.kind == "hooks":
             new = self._with_hooks(part, agent, text, users)
@@ -140,9 +152,9 @@ class Connector:
             new = new if new or (text is not None and part.path not in self._ledger.made) else None
         else:
             new = self._whole(part, agent, text, is_wanted=bool(users))
-        if new == text or (text is None and not is_wanted):
+        if new == text:
             return
-        if not self._share and is_tracked(self._settings.root, path):
+        if not self._share and is_tracked(Path(root), path):
             self.left.append(path)
         else:
             self._files.put(path, new)
@@ -151,6 +163,8 @@ class Connector:
     def _with_hooks(
         self, part: Part, agent: str, text: str | None, users: list[Connection]
     ) -> str | None:
+        if not users and entries.LAUNCHER not in (text or ""):
+            return text
         refresh = any(each.refresh for each in users)
         wanted = entries.hook_groups(agent, part.detail, refresh=refresh) if users else {}
         try:
@@ -158,6 +172,7 @@ class Connector:
                 raise ValueError("it is not UTF-8 text")
             old = hook_settings.parsed(text or "")
             kept = [*self._ledger.kept.pop(part.path, ()), *hook_settings.empty_places(old)]
+            kept += [""] if text == "" else []
             new = hook_settings.with_hooks(old, wanted, kept)
         except (ValueError, RecursionError) as error:
             cause = f"cannot be changed safely: {reason_of(error)}"
@@ -167,7 +182,9 @@ class Connector:
         self._ledger.kept |= {part.path: kept} if users and kept else {}
         if new.text == old.text:
             return text
-        return None if new.text == "{}\n" and part.path in self._ledger.made else new.text
+        if new.text != "{}\n":
+            return new.text
+        return None if part.path in self._ledger.made else "" if "" in kept else new.text
 
     def _whole(self, part: Part, agent: str, text: str | None, *, is_wanted: bool) -> str | None:
         """A file that is all ours, unless the owner has made it theirs."""
@@ -185,6 +202,11 @@ class Connector:
         path, pythons = real_path(entries.LAUNCHER), [c.python for c in self._ledger.connections]
         self._files.put(path, entries.launcher_text(pythons) if pythons else None)
         self._kinds[path] = "launcher"
+
+
+def _is_deleted(project: Path) -> bool:
+    """And not on a drive that is unplugged."""
+    return not project.exists() and any(project.parent.glob("*"))
 
 
 @contextlib.contextmanager

@@ -14,6 +14,7 @@ from reflect_build.delivery.hook.entry import REFRESH, VIA
 LAUNCHER = "~/.local/share/reflect-build/bin/reflect-build"
 SIGNED = "Written by `reflect-build connect`"
 _TIMEOUT_S = 10
+_AT_THE_END_S = 3  # the most that Codex gives
 _LAUNCHER_TEXT = """\
 #!/bin/sh
 # {signed}. -E and -P keep a project's modules out.
@@ -38,13 +39,13 @@ def hook_command(agent: str, via: str, *flags: str) -> str:
 def hook_groups(agent: str, via: str, *, refresh: bool) -> dict[str, dict[str, Any]]:
     """One for each event."""
 
-    def group(matcher: str, *flags: str) -> dict[str, Any]:
+    def group(matcher: str, limit_s: int, *flags: str) -> dict[str, Any]:
         hook = {"type": "command", "command": hook_command(agent, via, *flags)}
-        hooks = [hook | {"timeout": _TIMEOUT_S * WIRING[agent].ticks_a_second}]
+        hooks = [hook | {"timeout": limit_s * WIRING[agent].ticks_a_second}]
         return {"matcher": matcher, "hooks": hooks} if matcher else {"hooks": hooks}
 
-    groups = {event: group(matcher) for event, matcher in DIALECTS[agent].events.items()}
-    return groups | {"SessionEnd": group("", REFRESH)} if refresh else groups
+    groups = {event: group(tools, _TIMEOUT_S) for event, tools in DIALECTS[agent].events.items()}
+    return groups | {"SessionEnd": group("", _AT_THE_END_S, REFRESH)} if refresh else groups
 
 
 def is_our_hook(hook: object) -> bool:

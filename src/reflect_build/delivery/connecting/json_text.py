@@ -60,7 +60,8 @@ class JsonText:
         else:
             after = re.sub(rf"\A\r?\n{self._margin(container.start)}", "", after)
         # A `//` comment would swallow whatever came onto its line.
-        is_safe = re.match(r"\s*\n", after) or "//" not in before.rstrip().rpartition("\n")[2]
+        comments = (m for m in _STRING_OR_COMMENT.finditer(before) if m[0].startswith("//"))
+        is_safe = re.match(r"\s*\n", after) or all(before[m.end() :].strip() for m in comments)
         return JsonText((before.rstrip() if is_safe else before) + after)
 
     def _margin(self, at: int) -> str:

@@ -18,19 +18,20 @@ class Part(Struct, frozen=True):
     detail: str  # the place of hooks or a script, a skill's text, or a pattern for git
 
 
-class Connection(Struct, frozen=True):
+class Connection(Struct):
+    project: str  # the main checkout, if `root` is in a worktree
     root: str
     agent: str
     python: str
     refresh: bool
     is_shared: bool
-    parts: tuple[Part, ...]
+    parts: list[Part]
 
 
 class Ledger(Struct):
     connections: list[Connection] = []  # the newest first
     made: set[str] = set()  # the files and folders that were not there
-    kept: dict[str, list[str]] = {}  # by file, the owner's empty places in it
+    kept: dict[str, list[str]] = {}  # by file, the owner's empty places in it; "" is all of it
 
 
 def ledger_file() -> Path:

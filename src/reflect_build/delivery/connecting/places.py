@@ -1,8 +1,7 @@
 """Which files connect one agent to one project."""
 
-import os
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from reflect_build.agents.wiring import WIRING
@@ -18,27 +17,32 @@ def is_tracked(root: Path, file: Path) -> bool:
     return bool(git_output(root, "ls-files", "--", literal(file)))
 
 
-def hooks_part(settings: Settings, agent: str, *, share: bool) -> Part:
-    wiring, root = WIRING[agent], settings.root
-    kind: Kind = "script" if wiring.is_a_script else "hooks"
+def project_part(root: Path, agent: str, *, share: bool) -> Part | None:
+    """None if the project has no such place for hooks."""
+    wiring = WIRING[agent]
     if share:
         file = real_path(root / wiring.shared)
-        if not file.is_relative_to(root):
-            advice = "Connect without --share."
-            raise ReflectError("leads out of the project", advice, root / wiring.shared)
-        return Part(kind, str(file), "project")
-    if wiring.local and not is_tracked(root, file := real_path(root / wiring.local)):
-        return Part(kind, str(file), "local")
-    if is_tracked(root, file := real_path(settings.homes[agent] / wiring.home)):
+        return Part(_kind(agent), str(file), "project") if file.is_relative_to(root) else None
+    if not wiring.local or _is_the_teams(root, wiring.local):
+        return None
+    return Part(_kind(agent), str(real_path(root / wiring.local)), "local")
+
+
+def hooks_part(settings: Settings, agent: str, *, share: bool) -> Part:
+    if part := project_part(settings.root, agent, share=share):
+        return part
+    if share:
+        file = settings.root / WIRING[agent].shared
+        raise ReflectError("leads out of the project", "Connect without --share.", file)
+    if is_tracked(settings.root, file := real_path(settings.homes[agent] / WIRING[agent].home)):
         raise ReflectError("is tracked in this project", "Give --share to change it.", file)
-    return Part(kind, str(file), "home")
+    return Part(_kind(agent), str(file), "home")
 
 
-def skill_parts(settings: Settings, agent: str, ours: set[Path]) -> Iterator[Part]:
-    """One that `init` or the team put there is not ours to change or remove."""
+def skill_parts(root: Path, agent: str, *, share: bool) -> Iterator[Part]:
     for name, text in skill_files(agent):
-        file = real_path(settings.root / name)
-        if file in ours or not (file.exists() or is_tracked(settings.root, file)):
+        file = real_path(root / name)
+        if file.is_relative_to(root) if share else not _is_the_teams(root, name):
             yield Part("skill", str(file), text)
 
 
@@ -51,4 +55,22 @@ def exclude_parts(root: Path, parts: list[Part]) -> Iterator[Part]:
     for file in (Path(part.path) for part in parts):
         if file.is_relative_to(top):
             pattern = re.sub(r"[\\*?\[ ]", r"\\\g<0>", file.relative_to(top).as_posix())
-            yield Part("exclude", os.fspath(listed), f"/{pattern}")
+            yield Part("exclude", str(listed), f"/{pattern}")
+
+
+def seen_by_git(root: Path, files: Iterable[Path]) -> list[Path]:
+    """A `!` line in a `.gitignore` outranks the repository's own list."""
+    others = ("ls-files", "--others", "--exclude-standard", "--")
+    return [file for file in files if git_output(root, *others, literal(file))]
+
+
+def _kind(agent: str) -> Kind:
+    return "script" if WIRING[agent].is_a_script else "hooks"
+
+
+def _is_the_teams(root: Path, name: str) -> bool:
+    """The owner's own link may lead anywhere. One that came with the clone may not."""
+    if (file := real_path(root / name)).is_relative_to(root):
+        return is_tracked(root, file)
+    steps = (root / each for each in (name, *Path(name).parents))
+    return any(is_tracked(root, step) for step in steps if step.is_symlink())
