@@ -177,7 +177,7 @@ class Deliverer:
             writer.docs |= self._files.keys()
             writer.problems += self.problems
             for key, guard in self._guards:
-                Switches(folder_of(root)).learn_of(key, guard)
+                Switches(folder_of(self.root)).learn_of(key, guard)
 
     def _add_line(self, name: str, words: str, paths: tuple[str, ...]) -> None:
         file = real(self.root / name)
