@@ -133,6 +133,7 @@ def test_yes_writes_only_within_its_bounds(project, standing):
     answer, *pages = project.git("diff", "--cached", "--name-only").splitlines()
     assert answer.startswith(".reflect/decisions/")
     assert pages == [
+        "wiki/.gitattributes",
         "wiki/concepts/Invoices Are Archived Quarterly.md",
         "wiki/index.md",
         "wiki/log.md",
@@ -169,6 +170,7 @@ def test_commit_takes_just_our_files(project):
     answer, *pages = project.git("show", "--name-only", "--format=").splitlines()
     assert answer.startswith(".reflect/decisions/")
     assert pages == [
+        "wiki/.gitattributes",
         "wiki/index.md",
         "wiki/log.md",
         f"wiki/{candidate['destination']}",

@@ -113,7 +113,7 @@ def test_why_shows_the_exchange_even_when_the_transcript_is_gone(project):
 
 def test_an_answer_by_id_decides_only_those_items(project):
     first, second, defect = (c["id"] for c in project.offer(*CLAIMS[:2], DEFECT))
-    assert "known-issues" not in project.run("apply", first, "--diff").stdout
+    assert "## Open" not in project.run("apply", first, "--diff").stdout
     assert project.json("apply", first)["rulings"] == [{"n": 1, "ruling": "approved"}]
     project.run("apply", "strike", second.upper())
     assert not (project.wiki / "developments").exists()
