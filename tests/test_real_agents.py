@@ -366,3 +366,36 @@ def test_claude_code_allows_the_skills_steps_but_not_approving(rig):
     steps = ({"shell": f"reflect-build {command}"} for command in commands)
     denials = json.loads(prompted(rig, "claude", "/reflect", *steps))["permission_denials"]
     assert [each["tool_input"]["command"] for each in denials] == ["reflect-build apply 1"]
+
+
+DELIVER = """
+import subprocess, sys
+
+agent = sys.argv[1:]
+subprocess.run(agent, check=True)  # so that the project has one of its sessions
+for words, way in (("Pack crates in straw.", "rule"), ("Sign letters with green ink.", "personal")):
+    add = ["add", words, "--deliver", way, "--offline"]
+    subprocess.run([sys.executable, "-m", "reflect_build", *add], check=True)
+subprocess.run(agent, check=True)
+"""
+SESSIONS = {
+    "claude": ["claude", "-p"],
+    "codex": ["codex", "exec", "--skip-git-repo-check"],
+    "gemini": ["gemini", "--skip-trust", "-p"],
+    "opencode": ["opencode", "run"],
+}
+
+
+@pytest.mark.parametrize(
+    ("agent", "owners"),
+    [("claude", "AGENTS.md"), ("claude", "CLAUDE.md"), ("codex", "AGENTS.md"),
+     ("gemini", "GEMINI.md"), ("opencode", "CLAUDE.md")],
+)  # fmt: skip
+def test_a_rule_is_loaded_once_and_the_owners_own_still_is(rig, agent, owners):
+    rig.plant(f"project/{owners}", "- Weigh parcels twice.\n")
+    if agent == "opencode":
+        rig.plant("project/opencode.json", {})
+    rig.run("-c", DELIVER, *SESSIONS[agent], "Say hello.", step={"text": "Hello."})
+    sent = json.dumps([each["body"] for each in rig.requests if "Weigh" in json.dumps(each)][-1])
+    counts = [sent.count(words) for words in ("Weigh parcels", "in straw", "green ink")]
+    assert counts == [1, 1, agent == "claude"]
