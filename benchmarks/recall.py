@@ -1,6 +1,6 @@
 """Replay a project's sessions through the hook, and write a sheet of injections for a judge.
 
-Its lessons are all that a sweep of those sessions proposes, with any labelled ones, by `recall`.
+Its lessons are all that a sweep of those sessions offers, leads too, and any labelled ones.
 An injection at the very line that taught the lesson is left out, since it proves nothing.
 """
 
@@ -46,6 +46,7 @@ def main() -> None:
     parser.add_argument("--sheet", type=_path, required=True)
     parser.add_argument("--size", type=int, default=50)
     parser.add_argument("--reasons", action="store_true", help="show what matched: not for a judge")
+    parser.add_argument("--each-turn", action="store_true", help="start a context at every prompt")
     given = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:
         scene = Scene(Path(folder).resolve()).reset()
@@ -59,7 +60,7 @@ def main() -> None:
             each
             for session in sessions
             for thread in session.threads
-            for each in _replay(session, thread, scene.root, taught)
+            for each in _replay(session, thread, scene.root, taught, each_turn=given.each_turn)
         ]
     sample = random.Random(0).sample(found, min(given.size, len(found)))
     items = (
@@ -95,18 +96,25 @@ def _approve(
     plan = _run(
         root, "sweep", "--all", "--no-critic", f"--candidates={json.dumps(offers)}", *sources
     )
-    proposed = [each for each in plan["candidates"] if each["status"] == "proposed"]
+    proposed = [each for each in plan["candidates"] if each["n"]]
     _run(root, "apply", ",".join(str(each["n"]) for each in proposed), "--deliver", "recall")
     return len(proposed), {(c["id"], e["path"], e["line"]) for c in proposed for e in c["evidence"]}
 
 
 def _replay(
-    session: Session, thread: Thread, root: Path, taught: set[tuple[str, str, int]]
+    session: Session,
+    thread: Thread,
+    root: Path,
+    taught: set[tuple[str, str, int]],
+    *,
+    each_turn: bool,
 ) -> Iterator[Injected]:
     log = Path(hooks_folder(), "firings/replayed.jsonl")
     common = {"session_id": "replayed", "cwd": str(root), "agent_id": f"{session.id}{thread.name}"}
     context = {"Last request": thread.description, "The agent had just said": ""}
     for event in thread.events:
+        if each_turn and isinstance(event, Turn):
+            reply_to(["claude"], common | {"hook_event_name": "SessionStart", "source": "clear"})
         for line, moment, fields in _hook_events(event, session.project or "\0", str(root)):
             log.unlink(missing_ok=True)
             reply_to(["claude"], common | fields)
@@ -126,7 +134,7 @@ def _replay(
             context[speaker] = event.text
 
 
-def _hook_events(event: Event, was: str, root: str) -> Iterator[tuple[int, str, dict[str, object]]]:
+def _hook_events(event: Event, was: str, root: str) -> Iterator[tuple[int, str, dict[str, Any]]]:
     """As Claude Code would send them, had the project been at `root`."""
     name = "hook_event_name"
     if isinstance(event, Compaction):

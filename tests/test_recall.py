@@ -2,6 +2,7 @@
 
 import pytest
 
+from reflect_build.delivery.terms import terms_of
 from reflect_build.delivery.triggers import triggers_from
 from tests.hooking import Agent, lesson_lines
 
@@ -158,3 +159,18 @@ def test_an_approved_preference_is_recalled_for_its_author_and_no_teammate(agent
     assert "decimetres" in agent.prompt("Plot the tide gauges")
     agent.project.git("config", "user.email", "bo@example.invalid")
     assert Agent(agent.project, session="s2").prompt("Plot the tide gauges") == ""
+
+
+@pytest.mark.parametrize(
+    "forms",
+    [
+        "apply applies applied applying",
+        "setting settings",
+        "configure configured configuration configurations",
+        "contributor contributor's contributors",
+        "commit commits committed",
+        "migrate migrations migrating",
+    ],
+)
+def test_the_forms_of_a_word_are_one_term(forms):
+    assert len(set(terms_of(forms))) == 1

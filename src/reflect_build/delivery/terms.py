@@ -9,15 +9,16 @@ _WORD = re.compile(r"[^\W_]+(?:'[a-z]+)?")
 _AROUND_A_NAME = re.compile(
     r"(?<!\S)\S*/(?=[\w.-]+\.[a-z]{1,5}\b)|(?<=\w)\.(?:md|py|[jt]sx?|go|rs)\b"
 )
+_PLURAL = re.compile(r"(?:'s|(?<=..[^s])s)$")
 _ENDING = re.compile(
-    r"(?:(?<=...)(?:ing|ed|ly)|(?<=...[st])(?:ions?|ors?)|(?<=....)ments?"
-    r"|(?<=..)(?:ies|ied|y)|(?<=..[^s])s|'s)$"
+    r"(?:(?<=...)(?:at(?:e|ed|ing|ion|or)|ing|ed|ily)|(?<=...[st])(?:ion|or)|(?<=....)(?:ment|ly)"
+    r"|(?<=..)(?:ied?|y))$"
 )
 
 
 def words_of(text: str) -> list[str]:
     """In lower case. Chinese, Japanese and Korean runs become overlapping pairs."""
-    words = []
+    words: list[str] = []
     plain = unicodedata.normalize("NFKC", text).casefold().replace("’", "'")
     for word in _WORD.findall(_AROUND_A_NAME.sub(" ", plain)):
         for is_wide, letters in [(False, word)] if word.isascii() else groupby(word, _is_wide):
@@ -31,7 +32,7 @@ def terms_of(text: str) -> list[str]:
 
 
 def stem(word: str) -> str:
-    root = _ENDING.sub("", word)
+    root = _ENDING.sub("", _PLURAL.sub("", word))
     return root[:-1] if len(root) > 3 and root[-1] in ("e", root[-2]) else root
 
 

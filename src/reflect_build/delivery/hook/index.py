@@ -32,7 +32,7 @@ class Index:
             raise EOFError
 
     @staticmethod
-    def pack(parts: dict[str, object]) -> bytes:
+    def pack(parts: dict[str, Any]) -> bytes:
         places, body = {}, bytearray()
         for name, part in parts.items():
             places[name] = len(body)

@@ -165,12 +165,12 @@ def _parts(rows: list[_Row]) -> dict[str, object]:
         for n in range(0, len(rows), SHELF)
     }
     # `lists` has each `several of`, and `holders` the places in it that have a term.
-    guards = [(rows[n][0][0], signature, rows[n][0][2]) for _, n, signature in cues["guard"]]
+    named = [(rows[n][0][0], signature, rows[n][0][2]) for _, n, signature in cues["guard"]]
     return {
         **cues,
         **shelves,
         "empty": vocabulary()[0],
-        "guards": guards,
+        "guards": named,
         "holders": dict(holders),
         "lists": weighed,
     }
