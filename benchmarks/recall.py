@@ -18,6 +18,7 @@ from typing import Any, NamedTuple
 
 from benchmarks.scene import Scene
 from reflect_build.delivery.hook.entry import reply_to
+from reflect_build.delivery.hook.recall import pieces_of
 from reflect_build.delivery.trust import hooks_folder, trust
 from reflect_build.records.session import Call, Compaction, Event, Reply, Session, Thread, Turn
 from reflect_build.sessions.library import read_library
@@ -121,7 +122,7 @@ def _replay(
             said = "\n\n".join(f"{k}: {shorten(one_line(v), 350)}" for k, v in context.items() if v)
             for fired in map(json.loads, log.read_text().splitlines() if log.exists() else ()):
                 if (fired["way"], thread.path, line) not in taught:
-                    shown = shorten(one_line(moment), 900)
+                    shown = _excerpt(one_line(moment), fired)
                     yield Injected(
                         fired["trigger"],
                         "{matched_span}, {fire_score}".format_map(fired),
@@ -132,6 +133,13 @@ def _replay(
         if isinstance(event, Turn | Reply):
             speaker = "Last request" if isinstance(event, Turn) else "The agent had just said"
             context[speaker] = event.text
+
+
+def _excerpt(moment: str, fired: dict[str, str]) -> str:
+    """An error far down an output is shown too."""
+    is_error = fired["trigger"] == "error"
+    at = moment.lower().find(max(pieces_of(fired["matched_span"]), key=len)) if is_error else 0
+    return shorten(moment if at < 700 else f"{moment[:500]} … {moment[at - 150 :]}", 900)
 
 
 def _hook_events(event: Event, was: str, root: str) -> Iterator[tuple[int, str, dict[str, Any]]]:

@@ -12,7 +12,7 @@ _AROUND_A_NAME = re.compile(
 _PLURAL = re.compile(r"(?:'s|(?<=..[^s])s)$")
 _ENDING = re.compile(
     r"(?:(?<=...)(?:at(?:e|ed|ing|ion|or)|ing|ed|ily)|(?<=...[st])(?:ion|or)|(?<=....)(?:ment|ly)"
-    r"|(?<=..)(?:ied?|y))$"
+    r"|(?<=..)(?:ied?|y|ying))$"
 )
 
 

@@ -31,7 +31,7 @@ from reflect_build.wiki.project_files import is_listed
 from reflect_build.wiki.walk import files_in
 
 LONGEST_LESSON = 1_000  # three of these fit in what every agent passes on whole
-READING_TIME_S = 4  # an agent kills a slow hook, so the rest waits for the next call
+READING_TIME_S = 6  # an agent kills a slow hook, so the rest waits for the next call
 # One word of a prompt in so many is a given everyday word, or a given other word.
 EVERYDAY_ODDS, OTHER_ODDS = 300, 5_000
 FEW_WORDS = 1_000  # added to the lessons' own, which alone are too few to judge by
