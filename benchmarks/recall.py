@@ -2,6 +2,7 @@
 
 Its lessons are all that a sweep of those sessions offers, leads too, and any labelled ones.
 An injection at the very line that taught the lesson is left out, since it proves nothing.
+If there are too few, the sheet is filled with those that a prompt would bring to a new context.
 """
 
 import argparse
@@ -47,7 +48,6 @@ def main() -> None:
     parser.add_argument("--sheet", type=_path, required=True)
     parser.add_argument("--size", type=int, default=50)
     parser.add_argument("--reasons", action="store_true", help="show what matched: not for a judge")
-    parser.add_argument("--each-turn", action="store_true", help="start a context at every prompt")
     given = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:
         scene = Scene(Path(folder).resolve()).reset()
@@ -57,13 +57,20 @@ def main() -> None:
         lessons, taught = _approve(scene.root, given.transcripts, given.labels)
         trust(settings := load_settings(scene.root, transcripts=given.transcripts))
         sessions = list(read_library(settings).sessions)
-        found = [
-            each
-            for session in sessions
-            for thread in session.threads
-            for each in _replay(session, thread, scene.root, taught, each_turn=given.each_turn)
-        ]
-    sample = random.Random(0).sample(found, min(given.size, len(found)))
+        found, afresh = (
+            [
+                each
+                for session in sessions
+                for thread in session.threads
+                for each in _replay(session, thread, scene.root, taught, each_turn=each_turn)
+            ]
+            for each_turn in (False, True)
+        )
+    choose = random.Random(0)
+    spare = [each for each in afresh if each.trigger == "prompt" and each not in found]
+    for each in (found, spare):
+        choose.shuffle(each)
+    choose.shuffle(sample := [*found, *spare][: given.size])
     items = (
         f"## {n}\n\n{each.context}\n\n**Now:** {each.moment}\n\n**Lesson:** {each.words}\n"
         + f"\n({each.trigger}: {each.span})\n" * given.reasons
@@ -112,6 +119,7 @@ def _replay(
 ) -> Iterator[Injected]:
     log = Path(hooks_folder(), "firings/replayed.jsonl")
     common = {"session_id": "replayed", "cwd": str(root), "agent_id": f"{session.id}{thread.name}"}
+    common["agent_id"] += str(each_turn)
     context = {"Last request": thread.description, "The agent had just said": ""}
     for event in thread.events:
         if each_turn and isinstance(event, Turn):

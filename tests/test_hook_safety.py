@@ -180,6 +180,7 @@ def test_firings_are_keyed_to_their_turns_and_forgotten_with_the_session(agent, 
         ]
     (log,) = Path(hooks_folder()).glob("firings/*")
     assert secret not in log.read_text()
+    assert [f["matched_span"] for f in firings] == ["pnpm", "curl …"]
     assert "Triggers: prompt: pnpm" in project.run("show", t.id).output
     project.run("site")
     pages = (content_of(page) for page in project.site.rglob("*.html") if t.id[:8] in str(page))

@@ -121,19 +121,11 @@ class _Call:
         for match in matches:
             key, words, page, triggers = self._index.lesson(match.lesson)
             kind = match.trigger if match.trigger.isalpha() else "guard"
-            # Any other span is a trigger's own words, which are in the page already.
-            span = self._redacted(match.span) if kind == "guard" else match.span
             line = {"event": event, "way": key, "trigger": trigger or kind}
-            line |= {"matched_span": span, "fire_score": f"{match.score:.2f}"}
+            line |= {"matched_span": match.span, "fire_score": f"{match.score:.2f}"}
             line |= {"project": self._project.home, "call": self._happening.call}
             lines.append(line | {"words": words, "page": page, "triggers": triggers})
         try:
             memory.log_firings(self._happening.session, lines)
         except OSError as error:
             note_failure(error)
-
-    def _redacted(self, span: str) -> str:
-        from reflect_build.text.redact import redact, use_patterns
-
-        use_patterns(self._index.part("redact"))
-        return redact(span.partition("\n")[0][:5_000])[:300]

@@ -1,5 +1,6 @@
 """Whether a call is refused, and how the agent is kept out of a loop."""
 
+from itertools import groupby
 from typing import NamedTuple
 
 from reflect_build.delivery.guards import Guard, Step
@@ -56,10 +57,18 @@ def _breaches(
         owes = debt in session.names
         for step in steps:
             if guard.refuses(step, owes):
-                breaches.setdefault(key, Match(EXACT, lesson, signature, step.typed))
+                breaches.setdefault(key, Match(EXACT, lesson, signature, _span(step, signature)))
             owes = guard.owes_after_step(step, owes)
         debts[key, debt] = owes
     return breaches, debts
+
+
+def _span(step: Step, signature: str) -> str:
+    """The step without what the signature does not name. Redacting it would double our time."""
+    named = signature.replace(":", " ").split()[1:]
+    runs = groupby(step.words, named.__contains__)
+    span = " ".join(" ".join(words) if is_named else "…" for is_named, words in runs)
+    return span if span.strip("…") else signature.partition(": ")[2]
 
 
 def _tally(session: Facts, barred: list[str]) -> None:

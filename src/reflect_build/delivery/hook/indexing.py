@@ -79,7 +79,7 @@ def make_index(project: Trusted, path: str) -> Index:
         watch.add(Path(project.home, ".git/config"), Path.home() / ".gitconfig")
         me = git_author(settings.root)
         rows = [row for row in rows if row[1] in ("", *((me.key, me.name) if me else ()))]
-    own = {"watched": watch.paths, "stamps": watch.stamps, "redact": settings.redact}
+    own = {"watched": watch.paths, "stamps": watch.stamps}
     packed = Index.pack(own | _parts(rows))
     try:
         replace_file(Path(f"{path}-pages"), marshal.dumps((rules, pages)))

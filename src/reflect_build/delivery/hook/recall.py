@@ -21,7 +21,7 @@ class Match(NamedTuple):
     score: float  # from 0.5, at the bar, to 1
     lesson: int
     trigger: str
-    span: str
+    span: str  # only ever the trigger's own words, so that no secret is logged
 
 
 def for_prompt(index: Index, prompt: str) -> Iterator[Match]:
