@@ -1,7 +1,7 @@
 """Attaching a signature to a page, rule or known issue that the owner wrote, and suggesting one."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from datetime import datetime
 from pathlib import Path
 from typing import NamedTuple
@@ -9,6 +9,7 @@ from typing import NamedTuple
 from reflect_build.outcomes.dating import line_written, page_written
 from reflect_build.outcomes.recurrence.corrections import is_corrective, key_terms, point_of
 from reflect_build.outcomes.recurrence.marks import Marks
+from reflect_build.outcomes.stated import stated_signatures
 from reflect_build.records.fixes import Fix, Signature
 from reflect_build.records.problems import ReflectError
 from reflect_build.settings.resolve import Settings
@@ -20,20 +21,17 @@ from reflect_build.text.words import overlap_of, sentences_in
 from reflect_build.wiki.entries.preventions import LABEL, prevention_line
 from reflect_build.wiki.outside import name_from
 from reflect_build.wiki.page import Page
-from reflect_build.wiki.passages import passages_of
+from reflect_build.wiki.passages import Passage, passages_of
 from reflect_build.wiki.rules import with_rule_files
 from reflect_build.wiki.syntax.escape import as_code, as_item
+from reflect_build.wiki.syntax.markdown import headings, parse
 from reflect_build.wiki.vault import Wiki
 from reflect_build.wiki.writing.catalogue import LogEntry
 from reflect_build.wiki.writing.edits import editing
 
-MOST_SUGGESTIONS = 3
+MOST_SUGGESTIONS = 4
 ALIKE_FROM = 0.3
 NAMED_BONUS = 0.15
-_FORBIDDEN = re.compile(
-    r"(?i)\b(?:never|not|don['’]?t|avoid|instead of)\b"
-    r"(?: (?:ever|run|running|use|using|call|bare|plain))* (`[^`]+`(?:(?:,|,? n?or) `[^`]+`)*)"
-)
 
 
 class Target(NamedTuple):
@@ -43,6 +41,8 @@ class Target(NamedTuple):
     passages: list[str]
     since: datetime
     dated_by: str
+    context: str = ""  # the heading and the lead-in that it stands under
+    is_a_heading: bool = False  # so the passages are its section
 
     def as_fix(self, signature: Signature) -> Fix:
         return Fix(
@@ -68,23 +68,42 @@ def find_target(settings: Settings, place: str) -> Target:
     if page is None:
         advice = "Name a wiki page or a rule file, as in CLAUDE.md:12."
         raise ReflectError("is not a page or a rule file of this project", advice, name)
-    passages = [
-        p for p in passages_of(page, redact) if p.text and not p.text.startswith("Prevents: ")
-    ]
+    passages = [p for p in passages_of(page, redact) if p.text]
     if not line:
         return Target(page, 1, "", [p.text for p in passages], *page_written(page))
     issues = wiki.issues if page is wiki.page(wiki.layout.register) else []
-    issue = next((issue for issue in issues if issue.line <= line <= issue.last_line), None)
-    first = issue.line if issue else max((p.line for p in passages if p.line <= line), default=0)
-    chosen = [p for p in passages if first <= p.line <= (issue.last_line if issue else first)]
-    if not chosen or not (issue or "".join(page.text.split("\n")[line - 1 : line]).strip()):
+    if issue := next((issue for issue in issues if issue.line <= line <= issue.last_line), None):
+        texts = [p.text for p in passages if issue.line <= p.line <= issue.last_line]
+        return Target(
+            page, issue.line, shorten(texts[0], 200), texts, *line_written(page, issue.line)
+        )
+    first = max((p.line for p in passages if p.line <= line), default=0)
+    if not first or not "".join(page.text.split("\n")[line - 1 : line]).strip():
         raise ReflectError(f"has no rule on line {line}", "Check the line number.", page.file)
-    texts = [passage.text for passage in chosen]
-    return Target(page, first, shorten(texts[0], 200), texts, *line_written(page, first))
+    return _rule_at(page, passages, first)
+
+
+def _rule_at(page: Page, passages: Sequence[Passage], line: int) -> Target:
+    """A heading stands for its section, and a lead-in for the list or code that it opens."""
+    starts = [heading.line for heading in headings(parse(page.text))]
+    top = max((start for start in starts if start <= line), default=0)
+    end = min((start for start in starts if start > line), default=passages[-1].line + 1)
+    section = [p for p in passages if top <= p.line < end]
+    opening = [p.text for p in section if p.line == top]
+    opening += [p.text for p in section if p.line <= line and p.text.endswith(":")][-1:]
+    rule = next(p.text for p in section if p.line == line)
+    last = end if line == top or rule.endswith(":") else line + 1
+    texts = [
+        p.text if p.is_prose or p.line == top or "`" in p.text else f"`{p.text}`"
+        for p in section
+        if line <= p.line < last
+    ]
+    dated = line_written(page, line)
+    return Target(page, line, shorten(rule, 200), texts, *dated, " ".join(opening), line == top)
 
 
 def suggestions(target: Target, sessions: Sequence[Marks]) -> list[Signature]:
-    """What its words forbid, then the errors and corrections that its words are closest to."""
+    """What its words forbid or require, then the errors and corrections closest to them."""
     passages = [key_terms(sentence) for text in target.passages for sentence in sentences_in(text)]
     code = (code for text in target.passages for code in re.findall(r"`([^`]+)`", text))
     in_code = {name_of(word) for each in code for word in each.split()}
@@ -100,19 +119,14 @@ def suggestions(target: Target, sessions: Sequence[Marks]) -> list[Signature]:
 
     scored = sorted((-closeness(signature), str(signature), signature) for signature in seen)
     close = [signature for score, _, signature in scored if -score >= ALIKE_FROM]
-    sentences = [s for text in target.passages for s in sentences_in(text) if key_terms(s)]
-    sentences.sort(key=lambda sentence: not is_corrective(sentence, ""))
-    restated = [Signature("correction", shorten(point_of(s), 160)) for s in sentences[:1]]
-    return list(dict.fromkeys((*_forbidden(target), *close[:2], *restated)))[:MOST_SUGGESTIONS]
-
-
-def _forbidden(target: Target) -> Iterator[Signature]:
-    for text in target.passages:
-        named = (name_of(code.split()[0]) for code in re.findall(r"`(\w[^`]*)`", text))
-        programs = tuple(dict.fromkeys(filter(None, named)))
-        for command in re.findall(r"`([^`]+)`", " ".join(_FORBIDDEN.findall(text))):
-            if command.split() and name_of(command.split()[0]) and "." not in command.split()[0]:
-                yield Signature("command", command, programs if len(programs) > 1 else ())
+    stated = stated_signatures(target.passages, target.context, sessions)
+    said = target.passages[target.is_a_heading :]
+    sentences = (sentence for text in said for sentence in sentences_in(text))
+    corrective = [s for s in sentences if key_terms(s) and is_corrective(s, "")]
+    restated = [Signature("correction", shorten(point_of(s), 160)) for s in corrective[:1]]
+    return list(dict.fromkeys((*stated, *close[:2], *([] if stated else restated))))[
+        :MOST_SUGGESTIONS
+    ]
 
 
 def attach(settings: Settings, target: Target, signature: Signature) -> None:

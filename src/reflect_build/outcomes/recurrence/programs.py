@@ -1,6 +1,7 @@
 """Which tool or program a call used: what decides whether a session could have hit a fault."""
 
 import re
+from collections.abc import Sequence
 from itertools import takewhile
 
 from reflect_build.accounts.calls import LOOKING, steps_of
@@ -15,6 +16,16 @@ _TESTING = re.compile(
     r"(?:^|[^a-z])(?:tests?|specs?|e2e|integration|verify|ci)(?:$|[^a-z])"
     r"|^(?:\w+test|jest|rspec|tox|nox|mocha|phpunit|bats|playwright|cypress|ava)$"
 )
+_CHECKING = re.compile(r"lint|check|fmt|format|^(?:vet|build|mypy|ruff|tsc|clippy|prettier|black)$")
+
+
+def is_a_check(words: Sequence[str]) -> bool:
+    """Tests, a linter, a formatter or a build, under any task runner."""
+    names = [word.rpartition("/")[2] for word in words[:4]]
+    is_a_program = bool(names) and name_of(names[0]) not in _NOT_A_TEST | {""}
+    is_a_file = len(names) == 1 and "." in names[0] and not names[0].endswith(".sh")
+    is_named_so = any(_TESTING.search(name) or _CHECKING.search(name) for name in names)
+    return is_a_program and is_named_so and not (is_a_file or {"install", "add"} & set(names))
 
 
 def could_run_anything(program: str) -> bool:
