@@ -111,7 +111,17 @@ def test_redacting_any_jumble_twice_changes_nothing():
 
 
 @pytest.mark.parametrize(
-    "unit", ["token=", "password ", "a,password\n", "cookie: a=b; ", "mysql -p", "sk-", "://a:"]
+    "unit",
+    [
+        "token=",
+        "password ",
+        "a,password\n",
+        "cookie: a=b; ",
+        "mysql -p",
+        "sk-",
+        "://a:",
+        '"Ab1password", ',
+    ],
 )
 def test_hostile_text_takes_steps_in_proportion_to_its_length(unit):
     def steps(repeats):

@@ -16,6 +16,7 @@ from reflect_build.text.secrets.values import (
     is_code,
     is_hex,
     is_opaque,
+    is_password_like,
     is_random,
     is_slug,
     stands_in,
@@ -29,15 +30,17 @@ _JOIN = re.compile(
     (?P<field> "(?:\ [\w-]+="[^"]*"){{1,4}}?\ value=
       | \\?["']?[\s,}}{{]*{_NUMBER}\s*(?:type\s*=\s*\S+\s+)?\\?["']?
         (?:(?:Parameter|Secret)?[vV]alue|default|content)\\?["']?\ *[:=]\ *
-      | ["']?\ +(?:--(?:value|body|secret-string|type\ \w+\ --value)|-b)[ =]
+      | ["']?\ +(?:set\ (?:--[\w-]+\ \S+\ )+)?(?:--(?:value|body|secret-string|type\ \w+\ --value)|-b)[ =]
       | </(?:key|name)>\s*<(?:string|value)> | ["']\)\.(?:fill|type|send_?[kK]eys)\( )
     | (?P<element> (?:\ [\w:]+="[^"]*")*>(?:<!\[CDATA\[)?(?=[^<]+<|.*\]\]>) | ["']>(?=[^<]+<) )
     | (?P<fallback> :[-=](?=[^\s}}]+\}}) | ["']?[\])]?\ *(?:\|\||\?\?|\?:|\bor)\ *(?=["']) )
     | (?P<assignment> (?:\\?["']\]?|\[\d*\]|[*`]{{1,2}}|\ \([\w ]+\)|\ \[[\w*]+\])?
         (?: (?::\ *[&\w][\w.\[\]<>?|&' ]{{0,30}}|\ string)\ =\ (?=b?["'`])
-          | [ \t]*(?:[:?]?=(?![=>~])|=>|<-|===?(?=\ *["'])|:(?!:)|：|\ →|%3[DA]) )
-        (?:\*\*\ )?[ \t]*(?:[|>]-?\n{_NUMBER}[ \t]+)? )
-    | (?P<argument> \\?["']\ *,\ *(?:default\ ?=\ ?)?(?=\\?["']) | \(\s*(?=b?["']) )
+          | [ \t.]*(?:[:?]?=(?![=>~])|=>|<-|===?(?=\ *["'])|:(?!:)|：|\ →|%3[DA]) )
+        (?:\*\*\ )?[ \t]*
+        (?:[|>]-?\n{_NUMBER}[ \t]+|[(\[\\]?\n\s+(?:-\ )?(?=[^\s:]+(?:\n|$)))? )
+    | (?P<argument> \\?["']\ *,\ *(?:default\ ?=\ ?)?(?=\\?["']) | [({{]\s*(?=b?["']) )
+    | (?P<segment> / )
     | (?P<cell> [*`]{{0,2}}\ *[|│]\ + )
     | (?P<space> ["']?[ \t]+ )
     """,
@@ -51,6 +54,7 @@ _WRAPPER = re.compile(
 _STARTS_A_LINE = re.compile(rf"{_NUMBER}\s*(?:ENV|ARG|set|setx|setenv|set -\w+|#define|:|@)? *")
 _ENDS_A_LINE = re.compile(r"[ \t]*(?:$|\n|\\n|\\$| #|[\"'`]|&&)|;\w| [\w.-]+[=:]| --?\w")
 _MORE_WORDS = re.compile(r"(?: [a-z]{2,20}){2,30}(?=\n|$)")
+_NEXT_ITEM = re.compile(r"[\"'],\s{0,40}(?=[\"'])|\n {0,40}- (?=\w+(?:\n|$))")
 _PATTERN = re.compile(r"\{[a-z_.]+\}|\(\?[:=!P<]|a-z|A-Z|0-9|\{\d+,|\\[swd][+*]")
 _CALL = re.compile(r"[&*!(]*([\w.:$>?!-]*)[(\[<{]|[a-z]+\}")
 
@@ -74,10 +78,19 @@ def named(text: str, start: int, end: int) -> Iterator[Found]:
     join = _JOIN.match(text, end, end + JUDGED)
     if join and (value := _joined(text, name, sign, before, join)):
         yield found(text, value)
+        yield from _rest_of_list(text, value)
     elif sign > Sign.FAINT and (cells := list(in_column(text, before, end))):
         yield from cells
     elif value := prose.said_of(text, name, sign, before, end):
         yield found(text, value)
+
+
+def _rest_of_list(text: str, value: Value) -> Iterator[Found]:
+    while gap := _NEXT_ITEM.match(text, value.end):
+        item = value_at(text, gap.end())
+        if not item or not is_password_like(item.text) or text[item.end + 1 : item.end + 2] == ":":
+            return
+        yield found(text, value := item)
 
 
 def _joined(text: str, name: str, sign: Sign, before: str, join: re.Match[str]) -> Value | None:
@@ -90,7 +103,7 @@ def _joined(text: str, name: str, sign: Sign, before: str, join: re.Match[str]) 
         return None
     if how == "space" and not _is_a_directive(text, name, before, value):
         return None
-    if sign == Sign.FAINT:
+    if sign == Sign.FAINT or how == "segment":
         return value if _is_a_long_key(name, join[0], value) else None
     if name.lower().strip("-") in ("pass", "pwd", "pw") and len(value.text) > 5:
         sign = Sign.PASSWORD
@@ -104,9 +117,9 @@ def _joined(text: str, name: str, sign: Sign, before: str, join: re.Match[str]) 
         value = _with_its_words(text, value, 2 if is_setting else 11)
     # In a shell, a flag or markup, a bare word is a literal and not a variable.
     is_literal = value.is_quoted or is_setting or name[0] == "-" or how in ("element", "fallback")
-    if is_literal or _is_a_bare_literal(text, name, before, value):
-        return value if _is_secret(name, sign, value.text) else None
-    return None
+    is_literal = is_literal or _is_a_bare_literal(text, name, before, value)
+    is_a_word = is_setting and sign > Sign.SOME and re.fullmatch("[a-z]{6,}", value.text)
+    return value if is_a_word or (is_literal and _is_secret(name, sign, value.text)) else None
 
 
 def _is_secret(name: str, sign: Sign, literal: str) -> bool:
@@ -132,11 +145,15 @@ def _is_a_long_key(name: str, join: str, value: Value) -> bool:
         is_variable = join == " = " and "-" not in value.text and name.lower() == "key"
         if not (is_parameter or is_variable):
             return False
+    if join == "/" and (is_hex(value.text) or not value.text.isalnum() or not name.islower()):
+        return False
     return is_random(value.text) and not has_words(value.text)
 
 
 def _is_set(name: str, before: str, join: str) -> bool:
     """As `setPassword("…")` or `put("password", "…")`, and not a prompt or a list of names."""
+    if name.startswith("--"):
+        return True
     if "(" in join:
         return not re.search("(?i)get|ask|read|prompt|find|load|fetch|has|is[A-Z]", name)
     return bool(re.search(r"(?i)(?:set\w*|put|define|env|environ\.get|add\w*)\([\"']$", before))
@@ -177,6 +194,7 @@ def _is_a_directive(text: str, name: str, before: str, value: Value) -> bool:
         return bool(name.isupper() or is_sql or is_first or before.endswith((":", "def ")))
     is_last = text[value.end : value.end + 1] in ("", "\n", ";")
     is_a_word = name.lower() in ("password", "secret", "token", "key") or value.text.istitle()
+    is_a_word = is_a_word or name.istitle()
     is_set = _STARTS_A_LINE.fullmatch(before) or re.search(r"(?i)\bset $", before)
     return bool(is_last and is_set and (not is_a_word or is_opaque(value.text)))
 
@@ -185,7 +203,7 @@ def _is_something_else(name: str, before: str, join: str, value: Value) -> bool:
     """A test's verdict, a file in grep's output, a branch of `a ? b : c`, or a known kind of id."""
     return bool(
         (name.lower() == "pass" and "=" not in join and (name != "pass" or ":" not in join))
-        or (before.endswith("/") and join == ":")
+        or (before.endswith("/") and not before.endswith(" /") and join == ":")
         or ("signing" in (before[-8:] + name).lower() and re.fullmatch(GPG_ID, value.text))
         or (name.islower() and name.startswith("-") and re.fullmatch("[A-Z_]+|id=.*", value.text))
         or (before.endswith(("? ", '? "', "? '")) and " :" in join)

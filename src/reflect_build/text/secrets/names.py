@@ -35,6 +35,8 @@ CUES = (
     *(
         "sig(?:nature)?=",
         "sess(?:ion)?_?(?:id)?=",
+        "session['\"]:",
+        "login=",
         "sid=",
         "cookie",
         "mnemonic",
@@ -46,7 +48,7 @@ _WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[^\W\d_A-Z]+")
 _PASSWORD = re.compile(rf"(?:{_PASSWORDS})(?:[ьяюе]|ем|si|m|et)?$|^(?:mdp|psk|mnemonic)$")
 _SHORT_FOR_PASSWORD = re.compile(r"(?:pass(?:in|out)?|pwd?)$")
 _KEY_ABROAD = re.compile(_KEYS_ABROAD)
-NAMES_A_SECRET = re.compile(rf"(?i){_PASSWORDS}|pass|pwd|secret|token|key|cred")
+NAMES_A_SECRET = re.compile(rf"(?i){_PASSWORDS}|pass|pwd|secret|token|(?<!mon)key|cred|tls|cert")
 
 # After the telling word, these say which secret it is...
 _WHICH = words(
@@ -58,28 +60,28 @@ _WHICH = words(
 ABOUT = words(
     "id ids name names file files path dir folder url uri endpoint host port type kind format"
     " length len size count limit max min budget usage used cost price ttl expiry expires"
-    " expiration lifetime timeout age at field label hint prompt placeholder input policy regex"
-    " pattern rule rules header prefix suffix env var ref arn version algorithm alg method mode"
-    " provider scheme source store error message description required enabled index fingerprint"
-    " digest checksum sha commit branch issue ticket pr bug class selector stdin command user"
-    " username email domain issuer audience scope strength page form hasher encoder manager"
-    " handle sock"
+    " expiration lifetime timeout age at field label hint prompt placeholder input policy"
+    " regex pattern rule rules header prefix suffix env var ref arn version algorithm alg"
+    " method mode provider scheme source store error message description required enabled"
+    " index fingerprint digest checksum sha commit branch issue ticket pr bug class selector"
+    " stdin command user username email domain issuer audience scope strength page form hasher"
+    " encoder manager handle sock"
 )
 _OF_A_SECRET_KEY = words(
     "api access secret private priv auth signing sign encryption encrypt enc crypto account"
-    " master license licence client app application service shared preshared subscription admin"
-    " consumer hmac jwt aes webhook deploy security functions role unseal recovery"
+    " master license licence client app application service shared preshared subscription"
+    " admin consumer hmac jwt aes webhook deploy security functions role unseal recovery"
 )
 _OF_SOMETHING_ELSE = words(
-    "public pub publishable site sort primary foreign partition range hash cache idempotency"
-    " object s row map index lookup group routing dedup storage translation query unique project"
-    " issue hot host gpg kms next page continuation pagination cursor sync cancellation eos bos"
-    " pad unk max min num first second third last single multi two one render by com sur encom"
-    " tres over under low high compiler build has is use show no needs allow existing want"
-    " expected"
+    "mon tur don hoc tls pull public pub publishable site sort primary foreign partition"
+    " range hash cache idempotency object s row map index lookup group routing dedup storage"
+    " translation query unique project issue hot host gpg kms next page continuation"
+    " pagination cursor sync cancellation eos bos pad unk max min num first second third last"
+    " single multi two one render by com sur encom tres over under low high compiler build has"
+    " is use show no needs allow existing want expected"
 )
 _FAINT = words(
-    "auth authorization bearer jwt hmac salt pepper pat sig signature session sessionid"
+    "login auth authorization bearer jwt hmac salt pepper pat sig signature session sessionid"
     " jsessionid phpsessid sid cookie otp totp keys tokens secrets appid"
 )
 
@@ -131,6 +133,6 @@ def _sign_of_noun(noun: str, before: str, is_upper: bool) -> Sign:
         return Sign.FAINT if noun == "secret" or before in ("storage", "primary") else Sign.NONE
     if noun == "secret" or before in _OF_A_SECRET_KEY:
         return Sign.CLEAR
-    if is_upper and before:
+    if is_upper and (before or noun == "token"):
         return Sign.CLEAR if noun == "token" else Sign.SOME
     return Sign.SOME if noun == "token" else Sign.FAINT

@@ -53,7 +53,7 @@ _HANDS_OVER = re.compile(r"(?: -[a-zA-Z]|\blogin|\b[Uu]se|\btry) [\"']?$|\w\(b?[
 _TO_A_SERVICE = re.compile(r"(?:login | -[pk] |(?:Client|Api|API|Github)\()[\"']?$")
 _PUBLIC = re.compile(
     r"(?i:\bids?\b|_id|hash|sha\d|digest|checksum|public|addr"
-    r"|base64|b64|decode|atob|nonce|grep|git )|Id\b"
+    r"|base64|b64|decode|atob|nonce|grep|git |(?:get|find|load)\w*\(.$)|Id\b"
 )
 _END_OF_COOKIES = re.compile(r"(?i)cookie[:, ]|[\"'\n]")
 _COOKIE = re.compile(r"(?<![\w.-])([\w.-]++)=([^\s;\"'\\]+)")
@@ -89,7 +89,8 @@ def _piped(text: str, start: int, end: int) -> Iterator[Found]:
 def _call(text: str, start: int, end: int) -> Iterator[Found]:
     """As `login("ann", "…")`: the user or the address comes first."""
     arguments = re.split(r"\)(?![\w!@#$%^&*]*[\"'])|\n\n", text[end : end + JUDGED])[0]
-    for lead in re.finditer(r",\s*(?=[\"'])", arguments):
+    first = "^b?|" if text.startswith("bcrypt", start) else ""
+    for lead in re.finditer(rf"(?:{first},\s*)(?=[\"'])", arguments):
         value = value_at(text, end + lead.end())
         if value and _is_a_password(value.text, text[start:end]):
             is_other = re.search(r"=.*[=;]|:\d+$|^[a-z]+[_.-][a-z_.-]*\d$", value.text)
@@ -111,6 +112,16 @@ def _pair(text: str, start: int, end: int) -> Iterator[Found]:
         value = value_at(text, lead.end()) if lead else None
         if value and is_password_like(value.text):
             yield found(text, value, "password")
+
+
+def _short_flag(text: str, start: int, end: int) -> Iterator[Found]:
+    """`-p` of a program that we do not know, where it may as well be a port or a project."""
+    command = re.split("[|;&]", line_before(text, start))[-1]
+    value = value_at(text, end)
+    if not value or not is_password_like(value.text) or re.search(r"mkdir|\bcp\b", command):
+        return
+    if not value.text.islower() or re.search(r"(?i)[-/]u|user|key", command):
+        yield found(text, value, "password")
 
 
 def _given(text: str, start: int, end: int) -> Iterator[Found]:
@@ -166,7 +177,9 @@ PLACES: tuple[tuple[list[str], Finder], ...] = (
             r"auth(?:enticate|entication)?\(",
             r"auth ?= ?\(",
             r"jwt\.(?:sign|verify|encode|decode)\(",
-            r"credentials?\(",
+            r"cred(?:ential)?s? ?=? ?\(",
+            r"bind(?:_s)?\(",
+            r"bcrypt\.\w+\(",
             r"connect(?:ion)?\(",
             r"pdo\(",
             r"mysqli\(",
@@ -188,6 +201,7 @@ PLACES: tuple[tuple[list[str], Finder], ...] = (
     ),
     ([r"@tcp\(", r"@unix\("], _before_an_address),
     (["[ \"'][a-z0-9+/]{30}"], _given),
+    ([" -p ", " /p:"], _short_flag),
     ([":543[23]:"], _pgpass),
     (["cookie[\"']?[:,]", "--cookie ", " -b [\"']", r"cookie = "], _cookies),
 )

@@ -21,17 +21,17 @@ from reflect_build.text.secrets.values import (
 _MOST_WORDS = 9
 _IS = words("is was 's ist lautet war est es era è é är er jest это 是 为 為 は 는 은")
 _LEADS_TO = _IS | words(
-    "0 5 7 to be now it's its use using try still just : = - – — -> → ： auf à a en para op na на"
-    " maintenant jetzt ahora agora nu теперь sería sera"
+    "0 5 7 , type enter to be now it's its use using try still just : = - – — -> → ： auf à a"
+    " en para op na на maintenant jetzt ahora agora nu теперь sería sera"
 )
-_CJK = "\u3001-\u9fff\uac00-\ud7af"
-_WORD = re.compile(rf"'s\b|[{_CJK}]+|[:=：，]|[^\s:：{_CJK}]+")
+# A run of East Asian script counts as one word.
+_WORD = re.compile(r"'s\b|[:=：，]|[!-9;-~\xa1-\u21ff]+|[^\x00-\u21ff]+")
 _ENDS_A_CLAUSE = re.compile(r"[.,;!]?(?:$|\n)|[.,;!] | \(| (?:and|but|if|for now) ")
 _MAY_BE_RANDOM = re.compile(r"\d\w{2}|[A-Za-z]\d|[a-z][A-Z]\w?[A-Z]")
-_NAMES_ITS_OWNER = words("for of user account as on in at with by from de du del für von")
+_NAMES_ITS_OWNER = words("for of user account as on in at with by via from de du del für von")
 _OF_AN_ID = words("commit id hash sha branch version fingerprint digest checksum request")
 _OF_A_LOGIN = re.compile(r"(?i)\b(?:user|username|login|ftp|admin|root|db|wifi|my)\b.{0,30}$")
-_ENDS_A_SENTENCE = re.compile(r'[.;!]$|","|[{}\[\]<>=|]|\w\(')
+_NOT_PROSE = re.compile(r'","|[{}\[\]<>=|]|\w\(')
 _GAP = re.compile(r"\n\s*(?:```\w*\n\s*)?")
 _INTRODUCED = re.compile(r"(?:with|and|try|use|the|,) password $")
 _NOUN = re.compile(r"(?:[^su]s|ity|[eo]ry?|[ae]nce|al|ate|i[sz]e|th)$")
@@ -51,7 +51,11 @@ def said_of(text: str, name: str, sign: Sign, before: str, end: int) -> Value | 
             return value
     end += text[end : end + 2] in ("` ", "* ")
     line = text[end : end + JUDGED].partition("\n")[0]
-    if not line or not (line[0] in " :：," or line[0] > "\x7f" or line.startswith("'s ")):
+    if (
+        not line
+        or re.match(r"\.[^ ]", line)
+        or not (line[0] in " :：,;." or line[0] > "\x7f" or line.startswith("'s "))
+    ):
         return None
     if sign < Sign.CLEAR and not (line.endswith(":") or _MAY_BE_RANDOM.search(line)):
         return None  # as most mentions of a key or a token are
@@ -59,19 +63,20 @@ def said_of(text: str, name: str, sign: Sign, before: str, end: int) -> Value | 
 
 
 def _after(text: str, name: str, sign: Sign, end: int, line: str) -> Value | None:
-    last = ""
+    last, has_ended = "", False
     for n, word in zip(range(_MOST_WORDS), _WORD.finditer(line), strict=False):
         is_ordinary = word[0].isalpha() and word[0][1:] == word[0][1:].lower()
         if is_ordinary and word[0].isascii() and sign_of(word[0]) >= sign:
             return None  # the rest is read from there
         start = end + word.start() + word[0].startswith("(")
         value = None if is_ordinary and sign < Sign.PASSWORD else value_at(text, start)
-        if value and _is_told(text, value, name, sign, last):
+        if value and _is_told(text, value, name, sign, "." if has_ended else last):
             return value
         last = word[0].lower()
+        has_ended |= last[-1] in ".!?"  # only a value that stands out counts after that
         if (last in ABOUT and not n) or last.rstrip(",") in _OF_AN_ID:
             return None
-        if _ENDS_A_SENTENCE.search(last) and last not in _LEADS_TO:
+        if _NOT_PROSE.search(last) and last not in _LEADS_TO:
             return None
     gap = line.endswith(":") and len(line) < 60 and _GAP.match(text, end + len(line), end + JUDGED)
     value = value_at(text, gap.end()) if gap else None  # pasted below the sentence
@@ -82,7 +87,7 @@ def _after(text: str, name: str, sign: Sign, end: int, line: str) -> Value | Non
 
 def _is_told(text: str, value: Value, name: str, sign: Sign, last: str) -> bool:
     """`last` is the word before, unless that is the name."""
-    if not last or last in _LEADS_TO or "\u3001" <= last[0] <= "\ud7af":
+    if not last or last in _LEADS_TO or last[0] > "\u3000":
         return _fits(value, name, sign) or (sign == Sign.PASSWORD and _is_plain(text, value, last))
     return last not in _NAMES_ITS_OWNER and _stands_out(value.text, sign)
 

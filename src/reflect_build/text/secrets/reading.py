@@ -10,7 +10,8 @@ _QUOTED = re.compile(
     r"""(?:[bfruNLE@]|rb)?(?:(\\*"{3}|\\{1,3}["']|&quot;)(.*?)(?:\1|$)"""
     r"""|(["'`])((?:\\.|(?!\3).)*+)(?:\3|$)|[“‘«„「] ?(.*?) ?[”’»“」])"""
 )
-_BARE = re.compile(r"(?:[^\s\"'`\\\u3000-\u9fff\uff00-\uffef\uac00-\ud7af]|\\(?![nrt\"'\s]))++")
+# It stops at a space, a quote, an escaped line break, or a script that is written without spaces.
+_BARE = re.compile(r"(?:[!#-&(-\[\]-_a-~\xa1-\u052f€•…]|\\(?![nrt\"'\s]))++")
 # Where the next field or tag starts.
 _NEXT = re.compile(r"[&;,][\w. -]{1,30}[=:]|&amp;|&&|</|<br|\]\]>|%26|\*\*$")
 _REST = re.compile(r"[^\s\"'`\\&;,<]*")

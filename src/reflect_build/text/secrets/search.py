@@ -27,7 +27,9 @@ def secrets_in(text: str) -> Iterator[Found]:
         for cue in _cue(n).finditer(lowered):
             if cue.start() >= reached:
                 for secret in finder(text, *cue.span()):
-                    reached = secret.end if secret.start < cue.end() + 100 else reached
+                    # What is stepped over here is seen by the next pass.
+                    if secret.start < max(reached, cue.end()) + 100:
+                        reached = secret.end
                     yield secret
 
 

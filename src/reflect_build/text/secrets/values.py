@@ -27,11 +27,11 @@ _PLACEHOLDER = re.compile(
     r"|fake|sample|todo|tbd|insert|paste|here|mock)(?![a-z\d])|^your"
 )
 _KEYWORDS = words(
-    "true false yes no on off null nil none undefined empty blank unset set string str text"
-    " bytes int integer number bool boolean any object varchar char secret password passwd pass"
-    " pwd pw token key value var name user username email hidden optional required default auto"
-    " include omit same-origin inherit read write prompt ask await return new not n/a ok test"
-    " foo bar buffer symbol unicode function callable"
+    "disabled enabled unused ignored true false yes no on off null nil none undefined empty"
+    " blank unset set string str text bytes int integer number bool boolean any object varchar"
+    " char secret password passwd pass pwd pw token key value var name user username email"
+    " hidden optional required default auto include omit same-origin inherit read write prompt"
+    " ask await return new not n/a ok test foo bar buffer symbol unicode function callable"
 )
 # What people say of a secret. Most such words are known by their ending instead.
 _PREDICATES = words(
@@ -43,7 +43,9 @@ _PREDICATES = words(
     " manual stale whatever whichever available tomorrow yesterday anything already inside"
     " outside disk"
 )
-_ENDING = re.compile(r"(?:[^e]ed|ing|[ts]ion|[ai]ble|less|[^f]ly|ive|ous|ful|ment)$")
+_ENDING = re.compile(
+    r"^non|(?:[^e]ed|ing|[ts]ion|[ai]ble|less|[^f]ly|ive|ous|ful|ment|ercase|lich|oire|orio)$"
+)
 _GRAMMAR = words("a an the is are be must not no to of at in or and for with please should cannot")
 # Terms of the trade that have digits in them.
 _TERM = re.compile(
