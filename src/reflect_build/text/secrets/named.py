@@ -30,7 +30,8 @@ _JOIN = re.compile(
     (?P<field> "(?:\ [\w-]+="[^"]*"){{1,4}}?\ value=
       | \\?["']?[\s,}}{{]*{_NUMBER}\s*(?:type\s*=\s*\S+\s+)?\\?["']?
         (?:(?:Parameter|Secret)?[vV]alue|default|content)\\?["']?\ *[:=]\ *
-      | ["']?\ +(?:set\ (?:--[\w-]+\ \S+\ )+)?(?:--(?:value|body|secret-string|type\ \w+\ --value)|-b)[ =]
+      | ["']?\ +(?:set\ (?:--[\w-]+\ \S+\ )+)?
+        (?:--(?:value|body|secret-string|type\ \w+\ --value)|-b)[ =]
       | </(?:key|name)>\s*<(?:string|value)> | ["']\)\.(?:fill|type|send_?[kK]eys)\( )
     | (?P<element> (?:\ [\w:]+="[^"]*")*>(?:<!\[CDATA\[)?(?=[^<]+<|.*\]\]>) | ["']>(?=[^<]+<) )
     | (?P<fallback> :[-=](?=[^\s}}]+\}}) | ["']?[\])]?\ *(?:\|\||\?\?|\?:|\bor)\ *(?=["']) )
@@ -128,7 +129,10 @@ def _is_secret(name: str, sign: Sign, literal: str) -> bool:
         return len(literal) >= (4 if is_code_number else 12)
     if is_opaque(literal):
         return sign > Sign.SOME or not (len(literal) < 8 or is_slug(literal))
-    if is_a_remark(literal) or re.fullmatch(r"[A-Z]+(?:_[A-Z\d]+)+|[\d.,_]+\w?", literal):
+    is_a_phrase = sign == Sign.PASSWORD and re.fullmatch("[a-z]+-[a-z]+", literal)
+    if (is_a_remark(literal) and not is_a_phrase) or re.fullmatch(
+        r"[A-Z]+(?:_[A-Z\d]+)+|[\d.,_]+\w?", literal
+    ):
         return False
     if is_a_name(literal):  # unless it is like JWT_SECRET=my-own-secret
         return sign > Sign.SOME and name.isupper() and literal.islower() and literal.count("-") > 1

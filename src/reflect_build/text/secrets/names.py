@@ -124,7 +124,8 @@ def _sign_of_word(word: str, before: str, is_upper: bool) -> Sign:
     if word == "code" and before in ("access", "recovery", "backup", "security", "unlock", "pin"):
         return Sign.SOME
     if word in _FAINT:
-        return Sign.SOME if is_upper and before and word in ("auth", "pat", "salt") else Sign.FAINT
+        is_a_setting = is_upper and before and word in ("auth", "pat", "salt")
+        return Sign.SOME if is_a_setting else Sign.FAINT
     return Sign.SOME if _KEY_ABROAD.fullmatch(word) else Sign.NONE
 
 

@@ -19,7 +19,7 @@ from reflect_build.text.secrets.values import (
 )
 
 _MOST_WORDS = 9
-_IS = words("is was 's ist lautet war est es era è é är er jest это 是 为 為 は 는 은")
+_IS = words("is was 's ist lautet war est es era è é är er je là jest это 是 为 為 は 는 은")
 _LEADS_TO = _IS | words(
     "0 5 7 , type enter to be now it's its use using try still just : = - – — -> → ： auf à a"
     " en para op na на maintenant jetzt ahora agora nu теперь sería sera"

@@ -86,7 +86,8 @@ def is_random(value: str, least: int = 16) -> bool:
     share = sum(map(len, odd)) / (sum(map(len, pieces)) or 1)
     longest = max(map(len, re.split(r"[-_./: ]", value)))
     is_broken_up = longest < 7 and not value.isupper()
-    return share > (0.7 if is_broken_up else 0.35) and not _NUMERIC.fullmatch(value)
+    least_share = 0.7 if is_broken_up else 0.25 if longest >= 24 and not value.isalpha() else 0.35
+    return share > least_share and not _NUMERIC.fullmatch(value)
 
 
 def has_words(value: str) -> bool:
