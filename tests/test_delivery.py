@@ -43,6 +43,7 @@ def pushed(project):
     for command in ("git push", "git push --force origin main", "echo git push --force"):
         session.bash(command)
     project.install(session)
+    return session
 
 
 @pytest.mark.slow
@@ -307,3 +308,29 @@ def test_a_personal_lesson_is_only_its_authors(project):
     assert agent.prompt("Use tabs in the Makefiles") == ""
     assert agent.decision("git push --force") == "deny"
     assert "personal to someone else" in project.run("deliver", "tabs", "rule", status=1).stderr
+
+
+def test_words_that_differ_only_in_their_marks_are_new_words(project):
+    project.page("Builds.md", "Build it as C.\n")
+    for words in ("Build it as C++.", "Build it with `cc @./flags now`."):
+        project.run("deliver", "Builds", "recall", "--words", words, "--path", "src/")
+        (lesson,) = lessons(project)
+        assert lesson.words.replace("` `", " ") == words
+        assert ("file", "src/**") in lesson.triggers
+
+
+def test_check_reports_a_guard_that_does_not_parse(project):
+    Agent(project).teach(PUSH, guard="never force-push")
+    assert "is not a guard" in said(project.run("check", status=1))
+
+
+def test_forgetting_a_session_forgets_the_calls_that_a_guard_would_have_stopped(project):
+    earlier = pushed(project)
+    session = project.transcript("offers")
+    session.user(PUSH)
+    project.install(session)
+    offer = {"kind": "method", "claim": PUSH, "guard": FORCE, "evidence": [{"quote": PUSH}]}
+    flags = ["--session", session.id, "--reflector", "none", "--candidates", json.dumps([offer])]
+    assert project.json("sweep", *flags)["candidates"][0]["delivery"]["stopped"]
+    project.run("forget", earlier.id)
+    assert not (project.settings().state / "plan.json").exists()

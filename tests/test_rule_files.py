@@ -80,10 +80,13 @@ def test_paths_scope_a_rule_where_the_agent_allows_it(project):
     (codex := Rollout(str(project.root))).user("Hello there.")
     codex.install(project.home)
     project.run("add", PNPM, "--deliver", "rule", "--path", "web/**")
-    scoped = project.root / ".claude/rules/web.md"
+    (scoped,) = project.root.glob(".claude/rules/web-*.md")
     assert scoped.read_text() == f'---\npaths:\n  - "web/**"\n---\n\n- {PNPM}\n'
     assert (project.root / "AGENTS.md").read_text() == f"# Shop\n\n- In `web/**`: {PNPM}\n"
     assert (project.root / "CLAUDE.md").read_text() == "# Shop\n"
+    project.run("add", "Colours come from the palette.", "--deliver", "rule", "--path", "web/*")
+    assert "palette" not in scoped.read_text()
+    project.run("undo")
     project.run("retract", "pnpm")
     assert (scoped.exists(), (project.root / "AGENTS.md").read_text()) == (False, "# Shop\n")
 
@@ -141,3 +144,16 @@ def test_the_line_imports_nothing_and_can_still_be_taken_out(project):
     assert line == "- Read \\@.env and `cat` `@./.env` `now`, then &#33;`id`.\n"
     project.run("retract", "Read")
     assert not (project.root / "CLAUDE.md").exists()
+
+
+def test_a_doc_that_is_loaded_is_the_rule_and_any_other_is_a_copy(project):
+    lay_out(project, {"CLAUDE.md": "@docs/style.md\n", "docs/style.md": "# Style\n"})
+    delivery = project.json("add", PNPM, "--to", "docs/style.md")["written"][0]["delivery"]
+    assert (delivery["way"], delivery["files"]) == ("rule", ["docs/style.md"])
+    for way, doc, file in (
+        ("rule", "web/AGENTS.md", "CLAUDE.md"),
+        ("personal", "a.md", "CLAUDE.local.md"),
+    ):
+        project.run("undo")
+        project.run("add", PNPM, "--deliver", way, "--to", doc)
+        assert [PNPM in (project.root / name).read_text() for name in (doc, file)] == [True, True]

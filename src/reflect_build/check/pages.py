@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from reflect_build.check.subject import Subject, fault
+from reflect_build.delivery.placing.choices import guard_from
 from reflect_build.outcomes.fixes import fixes_in
 from reflect_build.records.clock import parse_time
 from reflect_build.records.problems import Diagnostic
@@ -84,5 +85,10 @@ def delivery_faults(subject: Subject) -> Iterator[Diagnostic]:
 
 def _lesson_faults(page: Page) -> Iterator[Diagnostic]:
     unread: list[tuple[int, str]] = []
-    list(entries_in(page.text, page.name, lambda line, message: unread.append((line, message))))
+    for lesson, lines, *_ in entries_in(page.text, page.name, lambda *each: unread.append(each)):
+        for guard in lesson.guards:
+            try:
+                guard_from(guard)
+            except ValueError as error:
+                unread.append((lines[-1], f"guard skipped: {error}."))
     yield from (fault(page, *each) for each in unread)

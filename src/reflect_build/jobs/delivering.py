@@ -31,14 +31,12 @@ class Redelivery:
     def __init__(self, settings: Settings, which: str, choice: Choice, words: str = "") -> None:
         self._settings, self._which, self._choice = settings, which, choice
         self._words = one_line(redact(words))
-        self._library = read_library(settings)
+        self._agents = agents_in(read_library(settings, skim=True))
 
     def preview(self) -> tuple[Moved, str]:
         """With the replay of any guard, and the diff. Nothing is written."""
         moved, changes = self._worked_out(Stamp.fresh(), None)
-        delivery = replayed(
-            moved.delivery, lambda: history_of(self._settings, Scope(), self._library)
-        )
+        delivery = replayed(moved.delivery, lambda: history_of(self._settings, Scope()))
         return moved._replace(delivery=delivery), as_diff(changes, self._settings)
 
     def write(self) -> Delivered:
@@ -52,7 +50,7 @@ class Redelivery:
         settings, wiki = self._settings, Wiki.of(self._settings)
         stamp = Stamp(stamp.at, stamp.run, git_author(settings.root))
         edits = Edits(wiki, stamp)
-        deliverer = Deliverer(settings, edits, stamp, agents_in(self._library))
+        deliverer = Deliverer(settings, edits, stamp, self._agents)
         found = find_lesson(self._which, wiki, settings)
         moved = move(found, self._choice, self._words, deliverer, wiki)
         deliverer.finish(writer)

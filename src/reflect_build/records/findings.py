@@ -71,6 +71,7 @@ class Delivery(Struct, frozen=True, kw_only=True, omit_defaults=True):
     tokens: int = 0
     replay: str = ""  # what its guards would have stopped
     stopped: tuple[str, ...] = ()  # the latest such calls
+    quoted: tuple[str, ...] = ()  # their sessions, so that forgetting one deletes the plan
 
     @property
     def effective_way(self) -> Way:

@@ -62,6 +62,8 @@ def apply(
         save_amended(settings, plan)
     if job.carry_out(settings, plan, answer, output, commit=commit):
         building.refresh_site(settings, output)
+    if choice and output.document.get("already_there"):
+        output.say("To change the way of what is written: reflect-build deliver ID HOW")
 
 
 @click.command()

@@ -12,9 +12,9 @@ from reflect_build.delivery.placing.rule_files import PRIVATE, RuleFiles, keep_f
 from reflect_build.delivery.placing.rule_lines import (
     add_line,
     is_empty,
-    letters,
     rule_line,
     scoped_file,
+    scoped_stem,
     take_line,
 )
 from reflect_build.delivery.triggers import triggers_from
@@ -24,11 +24,16 @@ from reflect_build.records.findings import Delivery
 from reflect_build.records.lessons import Lesson, Trigger
 from reflect_build.records.problems import Diagnostic, ReflectError
 from reflect_build.settings.resolve import Settings
-from reflect_build.wiki.entries.lessons import Entry, delivery_lines, entries_in, words_line
+from reflect_build.wiki.entries.lessons import (
+    Entry,
+    as_read,
+    delivery_lines,
+    entries_in,
+    words_line,
+)
 from reflect_build.wiki.outside import is_markdown, name_from, real
-from reflect_build.wiki.rules import is_a_doc, is_rule_file
+from reflect_build.wiki.rules import is_a_doc
 from reflect_build.wiki.syntax.document import Document
-from reflect_build.wiki.syntax.escape import kebab_name
 from reflect_build.wiki.writing.edits import Edits
 from reflect_build.wiki.writing.writer import Writer
 
@@ -41,17 +46,21 @@ def settled(
     """With its files, triggers and cost. `signatures` are those of its evidence."""
     line = rule_line(words, wanted.paths)
     delivery = replace(wanted, files=(), caveat="", falls_back=False)
-    if wanted.doc and is_rule_file(root / wanted.doc, root):
+    if wanted.doc:
         delivery = _in_own_choice(delivery, root / wanted.doc, rules)
-    elif wanted.way in ("rule", "personal"):
+    if delivery.way in ("rule", "personal") and not delivery.files:
         delivery = _in_rule_files(delivery, len(line.encode()) + 4, rules, root)
-    if delivery.effective_way == "recall" and not delivery.triggers:
-        derived = (*triggers_from(words, signatures), *(Trigger("file", p) for p in wanted.paths))
-        usable = (each for each in derived if is_inert(f"{each.kind}: {each.text}"))
+    if delivery.effective_way == "recall":
+        given = delivery.triggers or triggers_from(words, signatures)
+        triggers = (*given, *(Trigger("file", path) for path in wanted.paths))
+        usable = (each for each in triggers if is_inert(f"{each.kind}: {each.text}"))
         delivery = replace(delivery, triggers=tuple(dict.fromkeys(usable)))
     sent = line if delivery.files else f"[lesson {'0' * 12}] {words}"
-    tokens = math.ceil(len(sent.encode()) / BYTES_PER_TOKEN)
-    return replace(delivery, tokens=0 if delivery.way == "wiki" else tokens)
+    return replace(delivery, tokens=0 if delivery.way == "wiki" else tokens_in(len(sent.encode())))
+
+
+def tokens_in(size: int) -> int:
+    return math.ceil(size / BYTES_PER_TOKEN)
 
 
 def _in_rule_files(delivery: Delivery, size: int, rules: RuleFiles, root: Path) -> Delivery:
@@ -70,13 +79,13 @@ def _in_rule_files(delivery: Delivery, size: int, rules: RuleFiles, root: Path) 
 
 
 def _in_own_choice(delivery: Delivery, file: Path, rules: RuleFiles) -> Delivery:
+    """A line in a file that an agent loads is a rule, whatever was recommended."""
     if lost := rules.switched_off_by(file):
         advice = "Nothing was written. Leave out --to, and `--deliver rule` finds a safe file."
         raise ReflectError(f"making it would switch off {lost}", advice, file)
     is_private = file.name.endswith(PRIVATE) or rules.is_ignored(file)
-    if not rules.is_loaded(file):
-        return replace(delivery, caveat=f"No agent of yours loads {delivery.doc} in every session.")
-    if delivery.way == "guard" or (delivery.way == "personal" and not is_private):
+    is_only_a_copy = delivery.way == "guard" or (delivery.way == "personal" and not is_private)
+    if is_only_a_copy or not rules.is_loaded(file):
         return delivery
     return replace(delivery, way="personal" if is_private else "rule", files=(delivery.doc,))
 
@@ -101,9 +110,7 @@ class Deliverer:
         self.root = settings.root
         self._taken_from: set[Path] = set()
         self._files: dict[Path, Document] = {}  # outside the wiki
-        self._guards: list[
-            tuple[str, str]
-        ] = []  # approved here, so the hook need not announce them
+        self._guards: list[tuple[str, str]] = []  # approved here, so not to be announced
         self.rules = RuleFiles(settings, agents)
         self.problems: list[Diagnostic] = []
 
@@ -128,7 +135,7 @@ class Deliverer:
             personal_to="" if entry.is_called_personal else author,
         )
         self._guards += ((lesson.key, guard) for guard in lesson.guards)
-        is_reworded = letters(words) != letters(old.words)
+        is_reworded = old.words not in (words, as_read(words))
         lines = [words_line(words)] * is_reworded + [delivery_lines(lesson)]
         if is_reworded or lesson._replace(personal_to=author) != old:
             document.insert_lines(entry.end, "\n".join(lines))
@@ -181,9 +188,8 @@ class Deliverer:
 
     def _add_line(self, name: str, words: str, paths: tuple[str, ...]) -> None:
         file = real(self.root / name)
-        is_scoped = bool(paths) and file.name.partition(".")[0] == kebab_name(" ".join(paths))
+        is_scoped = bool(paths) and file.name.startswith(scoped_stem(paths))
         document = self._open(file, scoped_file(paths) if is_scoped else "")
-        is_scoped = is_scoped and document.text.replace("\r", "").startswith(scoped_file(paths))
         add_line(document, line := rule_line(words, () if is_scoped else paths))
         self.rules.add([file], len(line.encode()) + 4)
 

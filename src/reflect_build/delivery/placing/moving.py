@@ -10,7 +10,7 @@ from reflect_build.records.findings import Delivery
 from reflect_build.records.lessons import Lesson
 from reflect_build.records.problems import ReflectError, UsageError
 from reflect_build.text.plain import fingerprint, shorten
-from reflect_build.wiki.entries.lessons import Entry, words_line
+from reflect_build.wiki.entries.lessons import Entry, as_read, words_line
 from reflect_build.wiki.entries.preventions import preventions_in
 from reflect_build.wiki.entries.provenance import findings_on
 from reflect_build.wiki.outside import Outside, name_from
@@ -32,6 +32,7 @@ class Moved(NamedTuple):
 
 def move(found: Found, choice: Choice, words: str, deliverer: Deliverer, wiki: Wiki) -> Moved:
     """`words`, if there are any, take the place of its own."""
+    words = as_read(words)
     old = found.lesson or _started(found, words, deliverer, wiki)
     entry = _entry(deliverer, old.page, old.key, wiki)
     by = deliverer.stamp.by
@@ -105,7 +106,7 @@ def _started(found: Found, words: str, deliverer: Deliverer, wiki: Wiki) -> Less
     else:
         name, changed = wiki.log, f"gave a way to a rule of {as_code(page.name)}"
         edits.log(LogEntry("framework", _title(words), changed, detail=lines))
-    return Lesson(fingerprint(words), name, 0, words, "wiki")
+    return Lesson(fingerprint(as_read(words)), name, 0, as_read(words), "wiki")
 
 
 def _signatures(found: Found, entry: Entry, wiki: Wiki) -> list[str]:

@@ -10,13 +10,13 @@ from pathlib import Path
 from typing import NamedTuple
 
 from reflect_build.agents.table import Agent, every_agent
+from reflect_build.delivery.placing.rule_lines import scoped_stem
 from reflect_build.records.problems import ReflectError
 from reflect_build.settings.resolve import Settings
 from reflect_build.system.git import git_output, literal
 from reflect_build.text.encoding import text_of
 from reflect_build.wiki.outside import Load, Outside, is_markdown, real, with_imports
 from reflect_build.wiki.rules import is_a_doc
-from reflect_build.wiki.syntax.escape import kebab_name
 from reflect_build.wiki.writing.writer import read_if_present
 
 PRIVATE = ".local.md"
@@ -52,7 +52,7 @@ class RuleFiles:
 
     def place(self, *, is_personal: bool, paths: Sequence[str], size: int) -> Placement:
         """`size` is the line's, in bytes."""
-        scoped = self._in_folders(kebab_name(" ".join(paths)), is_personal) if paths else []
+        scoped = self._in_folders(scoped_stem(paths), is_personal) if paths else []
         files = [*scoped, *self._named(is_personal), *self._in_folders("lessons", is_personal)]
         usable = [file for file in dict.fromkeys(files) if self._is_usable(file, is_personal)]
         choices = (each for n in range(_MOST_FILES + 1) for each in combinations(usable, n))

@@ -3,11 +3,11 @@
 import re
 from collections.abc import Sequence
 
-from reflect_build.text.plain import one_line
+from reflect_build.text.plain import fingerprint, one_line
 from reflect_build.text.redact import redact
 from reflect_build.wiki.passages import INVERTS
 from reflect_build.wiki.syntax.document import Document
-from reflect_build.wiki.syntax.escape import as_item, as_yaml
+from reflect_build.wiki.syntax.escape import as_item, as_yaml, kebab_name
 from reflect_build.wiki.syntax.markdown import parse, plain_text, prose_of, split_front_matter
 
 _HEADING = "Lessons"
@@ -17,6 +17,11 @@ _SCOPE = re.compile(r"In `[^`]+`(?:, `[^`]+`)*: ")
 def rule_line(words: str, paths: Sequence[str] = ()) -> str:
     scope = f"In {', '.join(f'`{path}`' for path in paths)}: " if paths else ""
     return f"- {as_item(scope + words)}"
+
+
+def scoped_stem(paths: Sequence[str]) -> str:
+    """`web/*` and `web/**` need different files, and neither may be the owner's `web.md`."""
+    return f"{kebab_name(' '.join(paths))}-{fingerprint(' '.join(paths))[:4]}"
 
 
 def scoped_file(paths: Sequence[str]) -> str:

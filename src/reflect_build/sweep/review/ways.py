@@ -7,7 +7,7 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from reflect_build.delivery.placing.choices import Choice, guards_among
-from reflect_build.delivery.placing.deliverer import Deliverer, doc_named, settled
+from reflect_build.delivery.placing.deliverer import Deliverer, doc_named, settled, tokens_in
 from reflect_build.delivery.placing.rule_files import RuleFiles
 from reflect_build.outcomes.gathering import session_marks, under_the_wiki
 from reflect_build.outcomes.recurrence.marks import Marks
@@ -81,7 +81,7 @@ def _settled(candidate: Candidate, rules: RuleFiles, settings: Settings) -> Deli
         return _ONLY_A_NOTE
     if route and route.edit == "rule" and delivery.way == "rule":
         file = name_from(settings.root, real(settings.wiki / route.destination))
-        return replace(delivery, files=(file,), paths=(), tokens=-(-route.added_bytes // 4))
+        return replace(delivery, files=(file,), paths=(), tokens=tokens_in(route.added_bytes))
     if delivery.doc:  # a saved plan is only data
         delivery = replace(delivery, doc=doc_named(str(settings.root / delivery.doc), settings))
     signatures = [candidate.prevents, *(each.signature for each in candidate.evidence)]
@@ -101,14 +101,15 @@ def replayed(delivery: Delivery, marks: Callable[[], list[Marks]]) -> Delivery:
     if delivery.replay:
         return delivery
     replays = {guard: replay(Signature.parse(guard), marks()) for guard in delivery.guards}
+    calls = [call for each in replays.values() for call in each.stopped[:MOST_STOPPED]]
     stopped = (
         f"{shorten(call.quote, 80)} ({local_time(call.started, '%Y-%m-%d')},"
         f" session {short_id(call.session)} line {call.line})"
-        for each in replays.values()
-        for call in each.stopped[:MOST_STOPPED]
+        for call in calls
     )
     said = "; ".join(f"`{guard}` {each}" for guard, each in replays.items())
-    return replace(delivery, replay=said, stopped=tuple(stopped))
+    quoted = tuple(sorted({call.session for call in calls}))
+    return replace(delivery, replay=said, stopped=tuple(stopped), quoted=quoted)
 
 
 def needs_a_page(candidate: Candidate, choice: Choice) -> bool:

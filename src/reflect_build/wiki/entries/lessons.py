@@ -73,6 +73,11 @@ def words_line(words: str) -> str:
     return f"- **Lesson**: {as_item(words)}"
 
 
+def as_read(words: str) -> str:
+    """As they come back from a `Lesson` line, where code may have been parted."""
+    return _plain(as_item(words))
+
+
 def delivery_lines(lesson: Lesson) -> str:
     clauses = [
         lesson.way,
