@@ -83,7 +83,7 @@ def routine_session():
 
 
 def import_sessions():
-    """Two imports fail, the wiki gains a fix on 26 August, and the next five are clean."""
+    """Two imports fail, the wiki gains a fix on 26 August, and the next five read it."""
     harbours = (
         "Saltmarsh",
         "Gull Point",
@@ -101,6 +101,9 @@ def import_sessions():
         if n < 2:
             error = f"UnicodeDecodeError: 'utf-8' codec can't decode byte 0xb0 in position {n + 71}"
             t.fail(f"tideimport {file}", error, takes=8)
+        else:
+            page = {"file_path": f"{PROJECT}/wiki/tools/tideimport.md"}
+            t.call("Read", page, "Pass `--encoding latin-1`, as the tables hold degree signs.")
         t.bash(f"tideimport --encoding latin-1 {file}", "imported 52,560 rows", takes=12)
         if n in (1, 3, 5):
             t.edit("data/harbours.csv", output="File has not been read yet.", error=True)

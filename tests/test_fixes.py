@@ -50,11 +50,11 @@ def uses_pnpm(t):
     t.bash("pnpm add left-pad")
 
 
-def approve_at_the_fix(project, monkeypatch):
+def approve_at_the_fix(project, monkeypatch, *flags):
     with monkeypatch.context() as patch:
         patch.setenv("SOURCE_DATE_EPOCH", str(int(FIXED.timestamp())))
         project.run("sweep")
-        project.run("apply", "1")
+        project.run("apply", "1", *flags)
 
 
 def the_fix(project, *flags):
@@ -67,7 +67,7 @@ def counts(fix):
 
 
 @pytest.mark.parametrize(
-    ("hit", "exposed", "needed"), [(1, 1, 5), (9, 9, 5), (3, 9, 9), (1, 20, 62), (0, 40, None)]
+    ("hit", "exposed", "needed"), [(2, 2, 5), (3, 9, 9), (2, 20, 30), (1, 1, None), (0, 40, None)]
 )
 def test_a_rarer_fault_takes_more_quiet_sessions(hit, exposed, needed):
     assert quiet_sessions_needed(Tally(hit, exposed)) == needed
@@ -76,17 +76,18 @@ def test_a_rarer_fault_takes_more_quiet_sessions(hit, exposed, needed):
 @pytest.mark.parametrize(("fault", "quiet"), [(stumbles, obeys), (corrected, uses_pnpm)])
 def test_only_enough_exposed_sessions_show_that_a_finding_held(project, monkeypatch, fault, quiet):
     session(project, -2, fault)
+    session(project, -3, fault)
     session(project, -1, does_other_work)
-    approve_at_the_fix(project, monkeypatch)
+    approve_at_the_fix(project, monkeypatch, "--deliver", "rule")
     for day in range(1, 9):
         session(project, day, quiet if day <= 2 else does_other_work)
     early = the_fix(project)
-    assert counts(early) == ("too-early", (1, 1), (0, 2))
+    assert counts(early) == ("too-early", (2, 2), (0, 2))
     assert "5 quiet sessions" in early["rule"]
     assert datetime.fromisoformat(early["since"]) == FIXED
     for day in range(3, 6):
         session(project, day, quiet)
-    assert counts(the_fix(project)) == ("held", (1, 1), (0, 5))
+    assert counts(the_fix(project)) == ("held", (2, 2), (0, 5))
 
 
 @pytest.mark.parametrize(("fault", "again"), [(stumbles, stumbles), (corrected, corrected_again)])

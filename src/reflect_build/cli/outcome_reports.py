@@ -69,6 +69,8 @@ def show_fix(result: FixResult, output: Output) -> None:
         f"    Hit in {result.before} before {local_time(fix.since, '%Y-%m-%d')} and"
         f" {result.after} since, counting {result.exposure}."
     )
+    remedy = f" To deliver it: {result.deliver_with}" if result.deliver_with else ""
+    output.say(f"    Delivery: {result.how_it_arrived}.{remedy}")
     output.say(f"    Rule: {result.rule}.")
     for turn in result.turns[:3]:
         output.say(f"    {short_id(turn.session)} line {turn.line}: “{shorten(turn.quote, 90)}”")

@@ -35,7 +35,9 @@ def trust(settings: "Settings", *, refresh: bool = True) -> None:
     record = {"root": home, "wiki": "" if load_settings(root).wiki == wiki else chosen}
     folder = Path(folder_of(root))
     folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-    replace_file(folder / _RECORD, json.dumps(record | {"refresh": refresh}).encode())
+    content = json.dumps(record | {"refresh": refresh}).encode()
+    if not (folder / _RECORD).is_file() or (folder / _RECORD).read_bytes() != content:
+        replace_file(folder / _RECORD, content)  # its time says since when
 
 
 def distrust(settings: "Settings") -> None:
@@ -46,6 +48,10 @@ def distrust(settings: "Settings") -> None:
 
 def is_trusted(root: "StrPath") -> bool:
     return trusted_at(os.path.realpath(root)) is not None
+
+
+def trusted_since(root: "StrPath") -> float | None:
+    return os.path.getmtime(os.path.join(folder_of(root), _RECORD)) if is_trusted(root) else None
 
 
 def trusted_at(root: str) -> Trusted | None:

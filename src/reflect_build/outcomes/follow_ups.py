@@ -79,8 +79,11 @@ def _from_fixes(fixes: Sequence[FixResult]) -> Iterator[FollowUp]:
         subject, counts = f"{fix.page} {fix.signature}", f"{result.after} sessions since hit it"
         if result.verdict == "recurred" and not fix.is_open:
             action = f"Reopen {title}" if fix.issue else f"Enforce {title} with a test or a hook"
+            if result.deliver_with:
+                action = f"Deliver {title}: {result.deliver_with}"
+                counts += f", and it was {result.delivery}"
             yield FollowUp("unblock", subject, action, counts)
-        elif result.verdict == "held" and fix.is_open:
+        elif result.is_quiet and fix.is_open:
             yield FollowUp("idea", subject, f"Close {title}, if it was fixed", counts)
 
 

@@ -2,7 +2,7 @@
 
 import contextlib
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 from msgspec import convert, to_builtins
 from msgspec.structs import replace
@@ -18,7 +18,9 @@ from reflect_build.outcomes.recurrence.capabilities import capability_gaps
 from reflect_build.outcomes.recurrence.fixes import FixResult, judge_fix
 from reflect_build.outcomes.recurrence.marks import Marks, marks_of
 from reflect_build.outcomes.recurrence.patterns import patterns_in
+from reflect_build.outcomes.recurrence.reach import Reaches
 from reflect_build.outcomes.simulations import load_simulations
+from reflect_build.records.fixes import Fix
 from reflect_build.records.hypotheses import Hypothesis
 from reflect_build.records.problems import Diagnostic, ReflectError
 from reflect_build.records.stores import Convention
@@ -41,7 +43,7 @@ _VERDICTS = ("recurred", "held", "too-early")
 def gather(settings: Settings, library: Library, wiki: Wiki) -> Outcomes:
     problems: list[Diagnostic] = []
     sessions, pages = session_marks(library, settings), with_rule_files(wiki, settings)
-    fixes = judged_fixes(settings, sessions, wiki, pages, problems)
+    fixes = judged_fixes(settings, library, sessions, wiki, pages, problems)
     learning, stores = _learning(settings, library, wiki, pages, problems), library.stores
     found = patterns_in(sessions)
     patterns = (*found, *hypothesis_patterns(stores.signatures, [*learning.reflections.values()]))
@@ -61,6 +63,7 @@ def gather(settings: Settings, library: Library, wiki: Wiki) -> Outcomes:
 
 def judged_fixes(
     settings: Settings,
+    library: Library,
     sessions: list[Marks],
     wiki: Wiki,
     pages: dict[str, Page],
@@ -72,8 +75,18 @@ def judged_fixes(
     watched = fixes_in(wiki, pages, findings, problems)
     fixes = [fix for fix in watched if (fix.page, fix.line) not in teammates]
     ours = under_the_wiki(sessions, settings) if fixes else []
-    results = (judge_fix(fix, ours) for fix in fixes)
+    reaches = Reaches(settings, library, wiki, pages)
+    results = (judge_fix(fix, ours, reaches.of(fix)) for fix in fixes)
     return sorted(results, key=lambda r: (_VERDICTS.index(r.verdict), r.fix.page, r.fix.line))
+
+
+def judge_for(
+    settings: Settings, library: Library, sessions: list[Marks]
+) -> Callable[[Fix], FixResult]:
+    """For a signature that is not in the wiki yet."""
+    wiki = Wiki.of(settings)
+    reaches = Reaches(settings, library, wiki, with_rule_files(wiki, settings))
+    return lambda fix: judge_fix(fix, sessions, reaches.of(fix))
 
 
 def session_marks(library: Library, settings: Settings) -> list[Marks]:

@@ -56,6 +56,7 @@ def public_summary(summary: Summary) -> Summary:
 def public_fixes(settings: Settings, library: Library) -> list[FixResult]:
     """The counts for each known issue. The whole wiki is judged, as a signature may hold a path."""
     sessions, wiki = session_marks(library, settings), Wiki.of(settings)
+    pages = with_rule_files(wiki, settings)
     return [
         FixResult(
             fix=replace(result.fix, claim="", signature=Signature(result.fix.signature.kind, "")),
@@ -67,7 +68,7 @@ def public_fixes(settings: Settings, library: Library) -> list[FixResult]:
             exposure="",
             turns=(),
         )
-        for result in judged_fixes(settings, sessions, wiki, with_rule_files(wiki, settings), [])
+        for result in judged_fixes(settings, library, sessions, wiki, pages, [])
         if result.fix.issue
     ]
 

@@ -9,9 +9,8 @@ from reflect_build.jobs.consulting import consultant_for
 from reflect_build.outcomes.analysis import Outcomes
 from reflect_build.outcomes.attaching import attach, find_target, suggestions
 from reflect_build.outcomes.dating import SHALLOW, UNDATED
-from reflect_build.outcomes.gathering import gather, session_marks, under_the_wiki
+from reflect_build.outcomes.gathering import gather, judge_for, session_marks, under_the_wiki
 from reflect_build.outcomes.predictions import find_hypothesis
-from reflect_build.outcomes.recurrence.fixes import judge_fix
 from reflect_build.outcomes.simulating import read_simulations, simulate
 from reflect_build.outcomes.simulations import add_simulations
 from reflect_build.records import clock
@@ -133,16 +132,18 @@ def prevents(
         target = target._replace(since=parse_since(written, clock.now()), dated_by="you")
     elif target.dated_by == SHALLOW:
         raise ReflectError(UNDATED, "Pass --since, or run `git fetch --unshallow`.", place)
-    sessions = under_the_wiki(session_marks(building.read(settings, output), settings), settings)
+    library = building.read(settings, output)
+    sessions = under_the_wiki(session_marks(library, settings), settings)
+    judge = judge_for(settings, library, sessions)
     offered = suggestions(target, sessions)
     if signature is None:
-        results = [judge_fix(target.as_fix(each), sessions) for each in offered]
+        results = [judge(target.as_fix(each)) for each in offered]
         output.document["suggestions"] = list(map(outcome_documents.fix_json, results))
         outcome_reports.show_suggestions(place, target, results, output)
         return
     chosen = _signature(signature, offered)
     attach(settings, target, chosen)
-    result = judge_fix(target.as_fix(chosen), sessions)
+    result = judge(target.as_fix(chosen))
     output.document["fix"] = outcome_documents.fix_json(result)
     output.say(f"Noted in {settings.layout.log}; `reflect-build undo` reverses it.")
     outcome_reports.show_fix(result, output)

@@ -90,6 +90,11 @@ class RuleFiles:
         present = frozenset((*self._added, file))
         return any(file in self._loaded(agent, present) for agent in self._agents)
 
+    def loaded_by(self, name: str) -> set[Path]:
+        """In every session of that agent, a wiki page that is imported included."""
+        agent = next((each for each in self._all if each.name == name), None)
+        return self._loaded(agent, frozenset()) if agent else set()
+
     def is_tracked(self, file: Path) -> bool:
         return bool(git_output(self._root, "ls-files", "--", literal(file)))
 

@@ -10,12 +10,15 @@ from reflect_build.outcomes.recurrence.corrections import key_terms
 from reflect_build.outcomes.recurrence.hits import Found, finder
 from reflect_build.outcomes.recurrence.marks import Marks
 from reflect_build.outcomes.recurrence.patterns import Occurrence, occurrence
+from reflect_build.outcomes.recurrence.reach import Reach
 from reflect_build.records.fixes import Fix, Signature
 from reflect_build.text.commands import name_of
 from reflect_build.text.plain import count_of
 from reflect_build.text.words import terms_in, words_in
 
 FEWEST_QUIET = 5
+FEWEST_HITS = 2  # the one that a lesson came from is no rate
+NEVER_DELIVERED = "never delivered"
 BY_CHANCE = 0.05
 # Nearly every session has these, as words or as programs, so they mark out no subject.
 _COMMONPLACE = "run make add fix file code change fail go find set time new read edit shell other"
@@ -41,9 +44,25 @@ class FixResult(Struct, frozen=True, kw_only=True):
     rule: str
     exposure: str  # which sessions count
     turns: tuple[Occurrence, ...]  # the hits since, newest first
+    delivered: bool = False  # some session since the fix got it
+    reached: int = 0  # of those in `after`, the sessions that got it
+    delivery: str = ""  # how they got it, or why none did
+    deliver_with: str | None = None  # the command that would deliver it
+
+    @property
+    def how_it_arrived(self) -> str:
+        is_counted = (
+            self.delivered and self.after.exposed and (self.fix.is_open or not self.fix.issue)
+        )
+        return self.delivery + f", in {self.reached} of the {self.after.exposed}" * bool(is_counted)
+
+    @property
+    def is_quiet(self) -> bool:
+        """For long enough to rule out chance, whatever the cause."""
+        return not self.after.hit and self.needed is not None and self.after.exposed >= self.needed
 
 
-def judge_fix(fix: Fix, sessions: Sequence[Marks]) -> FixResult:
+def judge_fix(fix: Fix, sessions: Sequence[Marks], reach: Reach) -> FixResult:
     """A session that began before the fix never loaded it, so it counts as before."""
     dated = sorted((m for m in sessions if m.started), key=lambda m: (m.started, m.session))
     find = finder(fix.signature)
@@ -56,7 +75,12 @@ def judge_fix(fix: Fix, sessions: Sequence[Marks]) -> FixResult:
         for group in (exposed[: len(exposed) - len(later)], later)
     )
     needed = quiet_sessions_needed(before)
-    is_held = needed is not None and after.exposed >= needed
+    since = [marks for marks in dated if marks.started and marks.started > fix.since]
+    got = {marks.session: how for marks in since if (how := reach.got(marks))}
+    reached = sum(marks.session in got for marks in later)
+    obstacle = None if got else reach.obstacle([marks for marks in since if "" in marks.used])
+    delivery = " and ".join(sorted(set(got.values()))) or "no session has had it yet"
+    is_held = needed is not None and reached >= needed
     turns = (occurrence(m, mark, quote) for m in later for mark, quote in hits[m.session])
     return FixResult(
         fix=fix,
@@ -67,12 +91,16 @@ def judge_fix(fix: Fix, sessions: Sequence[Marks]) -> FixResult:
         rule=_rule(before, after, needed),
         exposure=exposure,
         turns=tuple(turns)[::-1],
+        delivered=bool(got),
+        reached=reached,
+        delivery=f"{NEVER_DELIVERED}, as {obstacle.why}" if obstacle else delivery,
+        deliver_with=obstacle.command if obstacle else None,
     )
 
 
 def quiet_sessions_needed(before: Tally) -> int | None:
     """Enough that the old rate would rarely leave them all quiet. That rate is taken low."""
-    if not before.hit:
+    if before.hit < FEWEST_HITS:
         return None
     rate = before.hit / (before.exposed + 1)
     return max(FEWEST_QUIET, math.ceil(math.log(BY_CHANCE) / math.log(1 - rate)))
@@ -81,11 +109,13 @@ def quiet_sessions_needed(before: Tally) -> int | None:
 def _rule(before: Tally, after: Tally, needed: int | None) -> str:
     if after.hit:
         return "any hit in a session that began after the fix is a recurrence"
+    if before.hit == 1:
+        return "only one earlier session hit it, which is no rate, so quiet ones prove nothing"
     if needed is None:
         return "no earlier session that was read hit it, so quiet ones prove nothing"
     return (
-        f"at a rate of {before}, it takes {count_of(needed, 'quiet session')} to rule out chance"
-        f" (under {BY_CHANCE:.0%}, and never fewer than {FEWEST_QUIET})"
+        f"at a rate of {before}, it takes {count_of(needed, 'quiet session')} that got it to rule"
+        f" out chance (under {BY_CHANCE:.0%}, and never fewer than {FEWEST_QUIET})"
     )
 
 

@@ -1,10 +1,13 @@
 """The little of a session that is needed to tell what recurs."""
 
+import posixpath
+import re
 from collections.abc import Iterator
 from datetime import datetime
 from pathlib import PurePath
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from reflect_build.accounts.calls import (
     LOOKING,
@@ -31,7 +34,17 @@ from reflect_build.outcomes.recurrence.programs import (
     scope_of,
 )
 from reflect_build.outcomes.recurrence.signals import Signal, signals_in
-from reflect_build.records.session import Call, Compaction, Notice, Reply, Session, Thread, Turn
+from reflect_build.records.session import (
+    Call,
+    Compaction,
+    Event,
+    Notice,
+    Reply,
+    Result,
+    Session,
+    Thread,
+    Turn,
+)
 from reflect_build.text.commands import name_of
 from reflect_build.text.plain import clipped_parts, one_line
 from reflect_build.text.shell import invocations
@@ -40,6 +53,9 @@ CALLS_TO_RECOVER = 12
 SUBJECT_WORDS = 6
 LONGEST_COMMAND = 200
 _GLUE = LOOKING | {"cd", "echo", "sed", "wc", "sort"}  # too many to keep each repeat
+_SHOWS_A_FILE = ("cat", "sed", "head", "tail", "nl", "bat", "less", "type", "get-content")
+# Each agent puts a few words of its own before our reason.
+_OUR_REFUSAL = re.compile(r"(?s).{0,300}?\[guard [0-9a-f]{12}\] ")
 
 
 class Mark(Struct, frozen=True, kw_only=True, omit_defaults=True, array_like=True, gc=False):
@@ -73,9 +89,12 @@ class Marks(Struct, frozen=True, kw_only=True):
     used: frozenset[str]  # tools and programs; "" if the agent did anything at all
     subjects: frozenset[str]  # terms of the owner's words, the commands and the edited files
     signals: tuple[Signal, ...]
+    agent: str = ""
+    opened: frozenset[str] = frozenset()  # files, from the project; and `/name` for each skill
 
 
 def marks_of(session: Session) -> Marks:
+    session = replace(session, threads=tuple(map(_without_our_refusals, session.threads)))
     calls = [(thread, call) for thread in session.threads for call in thread.only(Call)]
     errors = tuple(mark for thread in session.threads for mark in _errors(thread, session))
     remarks = tuple(mark for thread in session.threads for mark in _remarks(thread, session))
@@ -101,7 +120,41 @@ def marks_of(session: Session) -> Marks:
         used=frozenset(programs.union([""] if is_active else (), used)),
         subjects=frozenset(term for text in spoken_of for term in key_terms(text)),
         signals=tuple(signals_in(session, [(m.path, m.line) for m in (*errors, *corrections)])),
+        agent=session.harness,
+        opened=frozenset(_opened(calls, session)),
     )
+
+
+def _without_our_refusals(thread: Thread) -> Thread:
+    """The call never ran, and the reason quotes the lesson, which may quote its error."""
+
+    def defused(event: Event) -> Iterator[Event]:
+        if isinstance(event, Call) and event.result and _is_our_refusal(event.result):
+            yield replace(event, result=replace(event.result, outcome="denied", text=""))
+        elif not (isinstance(event, Turn | Notice) and _OUR_REFUSAL.match(event.text)):
+            yield event
+
+    return replace(thread, events=tuple(kept for each in thread.events for kept in defused(each)))
+
+
+def _is_our_refusal(result: Result) -> bool:
+    """Codex may give it no exit status."""
+    refusal = _OUR_REFUSAL.match(result.text)
+    return bool(refusal and (result.outcome != "ok" or "blocked by PreToolUse" in refusal[0]))
+
+
+def _opened(calls: list[tuple[Thread, Call]], session: Session) -> Iterator[str]:
+    root = (session.project or "").replace("\\", "/")
+    for call in (call for _, call in calls if call.outcome == "ok"):
+        paths = [call.target] if call.action in ("read", "edit") else []
+        for each in invocations(call.target) if call.action == "shell" else ():
+            if name_of(each.words[0]) in _SHOWS_A_FILE:
+                paths += (word.strip("'\"") for word in each.spelt if ".md" in word)
+        yield from (
+            posixpath.normpath(path.replace("\\", "/")).removeprefix(f"{root}/") for path in paths
+        )
+        yield from [f"/{call.target}"] if call.tool == "Skill" else ()
+    yield from (turn.text.partition(" ")[0] for turn in session.turns if turn.kind == "command")
 
 
 def _steps(calls: list[tuple[Thread, Call]], root: str) -> Iterator[Mark]:
