@@ -156,23 +156,20 @@ def _parts(rows: list[_Row]) -> dict[str, object]:
         for term in terms:
             holders[term].append(place)
     rarity = _rarities(Counter({term: len(places) for term, places in holders.items()}))
-    weighed = [
-        (n, marshal.dumps(tuple((term, word, rarity[term]) for term, word in terms.items())))
-        for n, terms in lists
-    ]
+    weighed = {term: (rarity[term], places) for term, places in holders.items()}
     shelves = {
         f"lessons {n // SHELF}": [row[0] for row in rows[n : n + SHELF]]
         for n in range(0, len(rows), SHELF)
     }
-    # `lists` has each `several of`, and `holders` the places in it that have a term.
+    # `lists` has each `several of`, and `holders` each term's rarity and its places there.
     named = [(rows[n][0][0], signature, rows[n][0][2]) for _, n, signature in cues["guard"]]
     return {
         **cues,
         **shelves,
         "empty": vocabulary()[0],
         "guards": named,
-        "holders": dict(holders),
-        "lists": weighed,
+        "holders": weighed,
+        "lists": [*map(marshal.dumps, lists)],
     }
 
 

@@ -34,21 +34,22 @@ def for_prompt(index: Index, prompt: str) -> Iterator[Match]:
     for needle, lesson, phrase in index.cues("phrase"):
         if needle in spaced:
             yield Match(EXACT, lesson, "prompt", phrase)
-    shared: dict[int, int] = {}
-    for term in said:
-        for place in index.part("holders").get(term, ()):
-            shared[place] = shared.get(place, 0) + 1
     length = max(len(said - index.part("empty")), FEWEST_WORDS)
-    bar = math.log(max(len(index.part("lists")), FEWEST_LESSONS) / BY_CHANCE)
-    for lesson, packed in (
-        index.part("lists")[place] for place, count in shared.items() if count > 1
-    ):
-        listed = marshal.loads(packed)
-        found = [(word, rarity) for term, word, rarity in listed if term in said]
-        evidence = _surprise([rarity - math.log(length) for _, rarity in found], len(listed))
-        evidence += FOR_COVERING * min(1, len(found) / length)
+    lists, holders = index.part("lists"), index.part("holders")
+    shared: dict[int, dict[str, float]] = {}
+    for term in said & holders.keys():
+        rarity, places = holders[term]
+        for place in places:
+            shared.setdefault(place, {})[term] = rarity - math.log(length)
+    bar = math.log(max(len(lists), FEWEST_LESSONS) / BY_CHANCE)
+    for place, found in sorted(shared.items()):
+        evidence = FOR_COVERING * min(1, len(found) / length)
+        if len(found) < 2 or max(found.values()) * len(found) + evidence < bar:
+            continue  # as most do, before they are unpacked
+        lesson, words = marshal.loads(lists[place])
+        evidence += _surprise([*found.values()], len(words))
         if evidence >= bar:
-            span = ", ".join(word for word, _ in found)
+            span = ", ".join(dict.fromkeys(word for term, word in words.items() if term in found))
             yield Match(evidence / (evidence + bar), lesson, "prompt", span)
 
 
