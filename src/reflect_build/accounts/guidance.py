@@ -52,7 +52,7 @@ def firings_in(
 def _of_a_lesson(event: GuidanceEvent, session: Session) -> Firing:
     line = _line_marked(event, session)
     if line is None:
-        latest = event.at + CLOCK_SLACK * (event.trigger == "prompt")
+        latest = event.at + (CLOCK_SLACK if event.trigger == "prompt" else timedelta(seconds=1))
         earlier = [turn.line for turn in session.turns if turn.at and turn.at <= latest]
     else:
         earlier = [turn.line for turn in session.turns if turn.line <= line]
