@@ -49,10 +49,12 @@ class Agent(NamedTuple):
     rule_files: tuple[str, ...] = ()
     fallback_rule_file: str = ""  # loaded from a folder that has none of those
     has_imports: bool = False  # `@path` in a rule file loads that file too
+    loads_on_reading: bool = True  # a subfolder's rules; otherwise only if it was started there
     most_rule_bytes: int = 0  # the rest of a rule file is cut off
     rule_file_setting: str = ""  # the settings that can name other rule files
     project_files: tuple[str, ...] = ()  # that show a project uses it, if it has no `Reader`
     own_rules: tuple[str, ...] = ()  # patterns in its home, for every project
+    borrows_own_rules: tuple[str, str] | None = None  # if it has none: another agent, and its file
     memory: str = ""  # a pattern in its home, where `*` is a project's path with hyphens
     project_marker: str = ""  # unless this file in that folder gives the path
     rule_folders: tuple[str, ...] = ()
@@ -100,6 +102,7 @@ _ROWS = (
         home_default="~/.codex",
         file_name=r"rollout-.*\.jsonl(\.zst)?",
         rule_files=("AGENTS.override.md",),
+        loads_on_reading=False,
         most_rule_bytes=32 * 1024,
         fallback_rule_file="AGENTS.md",
         own_rules=("AGENTS.md",),
@@ -142,6 +145,7 @@ _ROWS = (
         fallback_rule_file="CLAUDE.md",
         project_files=(".opencode", "opencode.json", "opencode.jsonc"),
         own_rules=("AGENTS.md",),
+        borrows_own_rules=("claude", "CLAUDE.md"),
     ),
 )
 AGENTS = {agent.name: agent for agent in _ROWS if agent.module}  # whose transcripts we read

@@ -30,6 +30,7 @@ MODULES = {
 # Likewise in `loop`.
 LOOP_MODULES = {
     "deliver": "delivering",
+    "rules": "ruling",
     **dict.fromkeys(("hook", "allow"), "hooking"),
     "connect": "connecting",
 }

@@ -12,6 +12,7 @@ from reflect_build.outcomes.recurrence.fixes import FixResult
 from reflect_build.outcomes.recurrence.marks import Marks
 from reflect_build.outcomes.recurrence.patterns import Pattern
 from reflect_build.outcomes.recurrence.signals import Signal
+from reflect_build.outcomes.rules.review import Review
 from reflect_build.records.problems import Diagnostic
 
 
@@ -24,6 +25,7 @@ class Notable(Struct, frozen=True):
 
 class Outcomes(Struct, frozen=True, kw_only=True):
     fixes: tuple[FixResult, ...]  # what came back first
+    rules: Review = Review()
     patterns: tuple[Pattern, ...]
     notable: dict[str, Notable]  # by session; a routine one is not here
     sessions: int

@@ -5,8 +5,15 @@ from datetime import UTC, datetime, timedelta
 from typing import NamedTuple
 
 from reflect_build.records import clock
-from reflect_build.system.git import Authored, first_committed, line_last_changed, versions_of
+from reflect_build.system.git import (
+    Authored,
+    first_committed,
+    line_last_changed,
+    lines_last_changed,
+    versions_of,
+)
 from reflect_build.wiki.entries.register import Issue, read_issues
+from reflect_build.wiki.outside import real
 from reflect_build.wiki.page import Page
 
 Dated = tuple[datetime, str]  # with what says so
@@ -27,6 +34,13 @@ def line_written(page: Page, line: int, *, trust_the_page: bool = True) -> Dated
         return min(_by_git(blamed), modified)
     latest = _by_git(blamed) if blamed else modified
     return _stated(page, "updated", latest) if trust_the_page else latest
+
+
+def lines_written(page: Page) -> list[Dated]:
+    """Never too early, so a shallow clone only leaves fewer sessions to count."""
+    modified, lines = _modified(page), page.text.count("\n") + 1
+    blamed = [min(_by_git(each), modified) for each in lines_last_changed(real(page.file))]
+    return blamed + [modified] * (lines - len(blamed))
 
 
 def page_written(page: Page) -> Dated:

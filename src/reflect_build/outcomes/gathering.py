@@ -19,6 +19,8 @@ from reflect_build.outcomes.recurrence.fixes import FixResult, judge_fix
 from reflect_build.outcomes.recurrence.marks import Marks, marks_of
 from reflect_build.outcomes.recurrence.patterns import patterns_in
 from reflect_build.outcomes.recurrence.reach import Reaches
+from reflect_build.outcomes.rules.review import Review
+from reflect_build.outcomes.rules.reviewing import review_rules
 from reflect_build.outcomes.simulations import load_simulations
 from reflect_build.records.fixes import Fix
 from reflect_build.records.hypotheses import Hypothesis
@@ -48,8 +50,12 @@ def gather(settings: Settings, library: Library, wiki: Wiki) -> Outcomes:
     found = patterns_in(sessions)
     patterns = (*found, *hypothesis_patterns(stores.signatures, [*learning.reflections.values()]))
     gaps = capability_gaps(sessions, found, stores.gaps)
+    ours = under_the_wiki(sessions, settings)
     return Outcomes(
         fixes=tuple(fixes),
+        rules=review_rules(
+            settings, library, wiki, pages, ours, [each.fix for each in fixes], problems
+        ),
         patterns=patterns,
         notable=notable_among(sessions, found),
         sessions=len(sessions),
@@ -59,6 +65,16 @@ def gather(settings: Settings, library: Library, wiki: Wiki) -> Outcomes:
         follow_ups=tuple(follow_ups(fixes, patterns, gaps, learning, [*_listed(settings, wiki)])),
         diagnostics=tuple(problems),
     )
+
+
+def gather_rules(
+    settings: Settings, library: Library, wiki: Wiki, problems: list[Diagnostic]
+) -> Review:
+    """`gather`'s `rules`, without the rest."""
+    pages = with_rule_files(wiki, settings)
+    ours = under_the_wiki(session_marks(library, settings), settings)
+    fixes = fixes_in(wiki, pages, written_findings(wiki), problems)
+    return review_rules(settings, library, wiki, pages, ours, fixes, problems)
 
 
 def judged_fixes(

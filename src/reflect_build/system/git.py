@@ -82,6 +82,14 @@ def line_last_changed(file: Path, line: int) -> Authored | None:
     return _authored(authored[1], blame.split()[0], _shallow_commits(file.parent))
 
 
+def lines_last_changed(file: Path) -> list[Authored]:
+    """The same for every line, or for none."""
+    blame = git_output(file.parent, "blame", "--line-porcelain", "-w", "-M", "--", file.name)
+    found = re.findall(r"(?m)^(\w{40,}) \d.*\n.*\n.*\nauthor-time (\d{1,10})$", blame)
+    cut_off = _shallow_commits(file.parent) if found else []
+    return [_authored(time, commit, cut_off) for commit, time in found]
+
+
 def first_committed(file: Path) -> Authored | None:
     """Through renames. Git would also follow a page back to the one that it was copied from."""
     options = ("--follow", "--name-status", "--format=%at %H")

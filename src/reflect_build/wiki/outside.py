@@ -4,6 +4,7 @@ import os
 import re
 from collections.abc import Callable, Iterable
 from functools import cached_property
+from itertools import islice, product
 from pathlib import Path
 from typing import Literal, NamedTuple
 
@@ -16,6 +17,9 @@ from reflect_build.wiki.syntax.markdown import split_front_matter
 Shelf = Literal["rules", "skills", "own", "docs"]
 _CODE = re.compile(r"(?ms)^ *(```|~~~).*?(?:^ *\1|\Z)|`[^`\n]+`")
 _IMPORT = re.compile(r"(?<!\S)@((?:~/)?[\w./-]{1,200}\.md)\b")
+_PATHS = re.compile(r"(?m)^paths *:(.*(?:\n(?![\w-]+ *:).*)*)")
+_PATTERN = re.compile(r"""["']([^"'\n]+)["']|((?:\{[^{}\n]*\}|[^\s,\[\]"'])+)""")
+_MOST_PATTERNS = 100
 
 
 class Outside(Page):
@@ -26,22 +30,33 @@ class Outside(Page):
         self.shelf = shelf
         self.is_private = is_private
         self.loaded_by: dict[str, bool] = {}  # each agent, and whether in every session
+        self.paths: set[str] = set()  # for which the others load it, as patterns from the root
+        self.hidden_by: dict[str, str] = {}  # the file that an agent loads in its place
 
     @cached_property
     def imports(self) -> list[Path]:
         paths = _IMPORT.findall(_CODE.sub("", self.text)) if "@" in self.text else ()
         return [self.file.parent / Path(path).expanduser() for path in paths]
 
-    @property
-    def is_for_some_paths(self) -> bool:
+    @cached_property
+    def own_paths(self) -> tuple[str, ...]:
         """Not read as YAML, which a bare `**/*.ts` is not."""
-        return bool(re.search(r"(?m)^paths *:", split_front_matter(self.text)[0] or ""))
+        listed = _PATHS.search(split_front_matter(self.text)[0] or "")
+        given = _PATTERN.findall(re.sub(r"(?m)^\s*- |\s#.*", " ", listed[1])) if listed else ()
+        return tuple(each for parts in given for each in _expanded("".join(parts)))
+
+
+def _expanded(pattern: str) -> list[str]:
+    """`*.{ts,tsx}` is two."""
+    parts = re.split(r"\{([^{}]*)\}", pattern)
+    choices = (part.split(",") if n % 2 else [part] for n, part in enumerate(parts))
+    return ["".join(map(str.strip, each)) for each in islice(product(*choices), _MOST_PATTERNS)]
 
 
 class Load(NamedTuple):
     file: Path
     agent: Agent | None = None  # None: it is searched, though no agent is known to load it
-    always: bool = False
+    paths: tuple[str, ...] = ()  # none: in every session
 
 
 def with_imports(
@@ -50,18 +65,19 @@ def with_imports(
     """`page_of` is asked once for each file, and gives None for one that is out of bounds."""
     pages: dict[Path, Outside | None] = {}
     waiting, done = list(loads), set()
-    for file, agent, always in waiting:
+    for file, agent, paths in waiting:
         target = real(file)
         if target not in pages:
             pages[target] = page_of(file) if is_markdown(target) else None
-        if (page := pages[target]) is None or (target, agent, always) in done:
+        if (page := pages[target]) is None or (target, agent, paths) in done:
             continue
-        done.add((target, agent, always))
-        is_always = always and not page.is_for_some_paths
+        done.add((target, agent, paths))
+        scope = (page.own_paths if agent and agent.rule_folders else ()) or paths
         if agent:
-            page.loaded_by[agent.name] = is_always or page.loaded_by.get(agent.name, False)
+            page.loaded_by[agent.name] = not scope or page.loaded_by.get(agent.name, False)
+            page.paths.update(scope)
         importer = agent if agent and agent.has_imports else None
-        waiting += (Load(each, importer, is_always) for each in page.imports)
+        waiting += (Load(each, importer, scope) for each in page.imports)
     return {page.name: page for page in pages.values() if page and page.name.isprintable()}
 
 

@@ -25,8 +25,11 @@ def own_files(
         home = settings.homes[agent.name]
         if not home.is_relative_to(real(Path.home())):
             shown[home] = f"${agent.home_variable}/{agent.home_below}".rstrip("/")
-        for pattern in agent.own_rules:
-            rules += (Load(file, agent, always=True) for file in _matching(home, pattern))
+        files = [file for pattern in agent.own_rules for file in _matching(home, pattern)]
+        if not files and agent.borrows_own_rules:
+            lender, name = agent.borrows_own_rules
+            files = _matching(settings.homes[lender], name)
+        rules += (Load(file, agent) for file in files)
         # The project's path is in the folder's name. Each pattern differs, and fits a shell.
         for stars, folder in enumerate(_memory_folders(agent, home, checkouts), 1):
             place = _name(home / agent.memory.replace("*", "*" * stars), shown)

@@ -1,11 +1,18 @@
 """The files that instruct an agent: its rules and its skills."""
 
-from collections.abc import Iterable, Iterator
+import re
+from collections.abc import Callable, Iterable, Iterator
 from functools import cache
 from importlib.resources import files
 from pathlib import Path, PurePosixPath
 
-from reflect_build.agents.table import AGENTS, every_agent, instruction_folders, rule_file_names
+from reflect_build.agents.table import (
+    AGENTS,
+    Agent,
+    every_agent,
+    instruction_folders,
+    rule_file_names,
+)
 from reflect_build.records.clock import Stamp
 from reflect_build.records.findings import Hit
 from reflect_build.settings.resolve import Settings
@@ -26,6 +33,7 @@ from reflect_build.wiki.vault import Wiki
 
 IDEAS = "IDEAS.md"
 _DEPTHS = ("", "*/", "*/*/")  # a monorepo keeps rules beside each package
+_FILE_NAMES = re.compile(r'(?m)^[^/\n]*"fileName"\s*:\s*("[^"]*"|\[[^\]]*\])')
 
 
 def rule_names() -> list[str]:
@@ -37,7 +45,9 @@ def with_rule_files(wiki: Wiki, settings: Settings) -> dict[str, Page]:
 
     Those that git ignores are marked private.
     """
-    root, names = settings.root, rule_names()
+    root, agents = settings.root, agents_as_configured(settings)
+    names = {*rule_names(), *(Path(name).name for agent in agents for name in agent.rule_files)}
+    names = {name for name in names if name.endswith(".md")}
     listed = known_to_git(root, "-co", "--exclude-standard")
     shared = set(listed or ())
     found = {file for depth in _DEPTHS for name in names for file in root.glob(depth + name)}
@@ -59,8 +69,12 @@ def with_rule_files(wiki: Wiki, settings: Settings) -> dict[str, Page]:
         return Outside(file, name, wiki.problems, shelf, is_private=is_private)
 
     # A folder above too, as in `.claude/CLAUDE.md`.
-    folders = {each for f in found if f.name in names for each in f.parents[:2]}
-    pages = with_imports((*_loads(root, folders), *map(Load, sorted(found))), page_of)
+    near = {each for f in found if f.name in names for each in f.parents[:2]}
+    folders = sorted(each for each in near if root in each.parents and each.name != ".claude")
+    loads = (load for agent in agents for load in loads_of(agent, root, folders))
+    pages = with_imports((*loads, *map(Load, sorted(found))), page_of)
+    for page in pages.values():
+        _mark_hidden(page, agents, root)
     # Our own skill, of any version, is about reflecting and holds nothing of the owner's.
     opening = skill_body().splitlines()[2]
     return wiki.pages | {name: page for name, page in pages.items() if opening not in page.text}
@@ -75,16 +89,50 @@ def _mark_ignored(wiki: Wiki, root: Path, shared: set[str]) -> None:
         page.is_private = True
 
 
-def _loads(root: Path, folders: Iterable[Path]) -> Iterator[Load]:
-    """A subfolder's rules load only when the agent works there."""
-    for agent in every_agent():
-        for folder in sorted(each for each in folders if each.is_relative_to(root)):
-            present = list(filter(is_markdown, (folder / name for name in agent.rule_files)))
-            for file in present or [folder / agent.fallback_rule_file]:
-                yield Load(file, agent, always=folder == root)
-        for name in agent.rule_folders:
-            rules = sorted((root / name).rglob("*.md"))
-            yield from (Load(file, agent, always=True) for file in rules)
+def agents_as_configured(settings: Settings) -> list[Agent]:
+    """Gemini CLI can be told to load other files. Its settings may hold comments."""
+
+    def configured(agent: Agent) -> Agent:
+        name = agent.rule_file_setting
+        files = (settings.root / name, settings.homes[agent.name] / Path(name).name) if name else ()
+        for file in files:
+            if given := _FILE_NAMES.search(Page(file, name, []).text):
+                return agent._replace(rule_files=tuple(re.findall(r'"([^"]+)"', given[1])))
+        return agent
+
+    return [configured(agent) for agent in every_agent()]
+
+
+def loads_of(
+    agent: Agent,
+    root: Path,
+    folders: Iterable[Path] = (),
+    exists: Callable[[Path], bool] = is_markdown,
+) -> Iterator[Load]:
+    """From the root, and from `folders` below it when the agent works there."""
+    for folder in (root, *folders):
+        paths = () if folder == root else (f"{name_from(root, folder)}/**",)
+        present = _present(agent, folder, exists)
+        # Claude Code's own file at the root switches off AGENTS.md all the way down.
+        if not (present or (agent.rule_folders and _present(agent, root, exists))):
+            present = [folder / agent.fallback_rule_file]
+        yield from (Load(file, agent, paths) for file in present)
+    for name in agent.rule_folders:
+        yield from (Load(file, agent) for file in sorted((root / name).rglob("*.md")))
+
+
+def _present(agent: Agent, folder: Path, exists: Callable[[Path], bool]) -> list[Path]:
+    return [folder / name for name in agent.rule_files if exists(folder / name)]
+
+
+def _mark_hidden(page: Outside, agents: Iterable[Agent], root: Path) -> None:
+    for agent in agents:
+        if page.file.name == agent.fallback_rule_file and agent.name not in page.loaded_by:
+            own = (
+                f for each in (page.file.parent, root) for f in _present(agent, each, is_markdown)
+            )
+            if file := next(own, None):
+                page.hidden_by[agent.name] = name_from(root, file)
 
 
 @cache

@@ -9,20 +9,17 @@ from itertools import combinations
 from pathlib import Path
 from typing import NamedTuple
 
-from reflect_build.agents.table import Agent, every_agent
+from reflect_build.agents.table import Agent
 from reflect_build.delivery.placing.rule_lines import scoped_stem
 from reflect_build.records.problems import ReflectError
 from reflect_build.settings.resolve import Settings
 from reflect_build.system.git import git_output, literal
-from reflect_build.text.encoding import text_of
-from reflect_build.wiki.outside import Load, Outside, is_markdown, real, with_imports
-from reflect_build.wiki.rules import is_a_doc
-from reflect_build.wiki.writing.writer import read_if_present
+from reflect_build.wiki.outside import Outside, is_markdown, real, with_imports
+from reflect_build.wiki.rules import agents_as_configured, is_a_doc, loads_of
 
 PRIVATE = ".local.md"
 _OVERRIDE = ".override.md"  # never made: it would hide a file that the owner adds later
 _MOST_FILES = 3
-_FILE_NAMES = re.compile(r'(?m)^[^/\n]*"fileName"\s*:\s*("[^"]*"|\[[^\]]*\])')
 
 
 class Placement(NamedTuple):
@@ -41,7 +38,7 @@ class RuleFiles:
 
     @cached_property
     def _all(self) -> list[Agent]:
-        return [self._as_configured(agent) for agent in every_agent()]
+        return agents_as_configured(self._settings)
 
     @cached_property
     def _agents(self) -> list[Agent]:
@@ -114,18 +111,15 @@ class RuleFiles:
         return not agent.most_rule_bytes or now + size <= agent.most_rule_bytes
 
     def _loaded_by(self, agent: Agent, also_present: frozenset[Path]) -> set[Path]:
-        own = (self._root / name for name in agent.rule_files)
-        first = [file for file in own if is_markdown(file) or file in also_present]
-        first = first or [self._root / agent.fallback_rule_file]
+        loads = [*loads_of(agent, self._root, exists=lambda f: is_markdown(f) or f in also_present)]
         folders = [self._root / name for name in agent.rule_folders]
-        first += (file for folder in folders for file in folder.rglob("*.md"))
         pages = with_imports(
-            (Load(file, agent, always=True) for file in first),
+            loads,
             lambda file: Outside(real(file), str(real(file)), [], "rules", is_private=False),
         )
         always = {page.file for page in pages.values() if page.loaded_by.get(agent.name)}
         new = {file for file in also_present if file.parent in map(real, folders)}
-        return always | new | also_present.intersection(first)
+        return always | new | also_present.intersection(load.file for load in loads)
 
     def _named(self, is_personal: bool) -> Iterator[Path]:
         for agent in self._agents:
@@ -162,15 +156,6 @@ class RuleFiles:
 
     def _home(self, agent: Agent) -> Path:
         return self._settings.homes[agent.name]
-
-    def _as_configured(self, agent: Agent) -> Agent:
-        """Gemini CLI can be told to load other files. Its settings may hold comments."""
-        if not (name := agent.rule_file_setting):
-            return agent
-        for file in (self._root / name, self._home(agent) / Path(name).name):
-            if given := _FILE_NAMES.search(text_of(read_if_present(file) or b"", "replace")):
-                return agent._replace(rule_files=tuple(re.findall(r'"([^"]+)"', given[1])))
-        return agent
 
 
 def _usual_files(agent: Agent) -> list[str]:

@@ -1,0 +1,1 @@
+"""Whether each rule and delivered lesson is followed, and what it costs."""

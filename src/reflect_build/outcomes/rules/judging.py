@@ -1,0 +1,151 @@
+"""One rule's verdict, from its signatures or from what the owner had to say again."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+from typing import NamedTuple
+
+from msgspec.structs import astuple, replace
+
+from reflect_build.delivery.guards import Guard
+from reflect_build.outcomes.recurrence.corrections import (
+    command_ruled_out,
+    key_terms,
+    point_of,
+    say_the_same,
+)
+from reflect_build.outcomes.recurrence.hits import finder, occasions
+from reflect_build.outcomes.recurrence.marks import Mark, Marks
+from reflect_build.outcomes.recurrence.patterns import Occurrence, occurrence
+from reflect_build.outcomes.replay import replay
+from reflect_build.outcomes.rules.review import Rule
+from reflect_build.records.fixes import Signature
+from reflect_build.text.commands import name_of
+from reflect_build.text.plain import count_of
+from reflect_build.text.words import sentences_in, words_in
+
+# Programs that are also plain words, so a rule that has one need not be about it.
+_PLAIN_WORDS = "make find test type which set time read edit write shell other file task plan go"
+
+
+class _Check(NamedTuple):
+    signature: Signature
+    broken: list[Occurrence]
+    kept: list[Occurrence]
+    relevant: set[str]  # sessions
+    occasion: str  # what made them so
+
+
+def judged(rule: Rule, sessions: Sequence[Marks]) -> Rule:
+    """`sessions` are those that count, oldest first. What only the owner can repeat stays open."""
+    signatures = map(Signature.parse, rule.signatures or rule.guessed)
+    checks = [_check(signature, rule.words, sessions) for signature in signatures]
+    broken = {(t.path, t.line): t for check in checks for t in check.broken}
+    kept = {(t.path, t.line): t for c in checks for t in c.kept if (t.path, t.line) not in broken}
+    relevant = {session for check in checks for session in check.relevant}
+    telling = [check for check in checks if check.occasion]
+    rule = replace(
+        rule,
+        broken=newest_first([*broken.values()]),
+        followed=newest_first([*kept.values()]),
+        relevant=len(relevant) if telling else None,
+        heuristic=bool(rule.guessed),
+    )
+    counted = count_of(len(sessions), "session")
+    if failed := [check for check in checks if check.broken]:
+        worst = max(failed, key=lambda check: len(check.broken))
+        is_a_guess = rule.heuristic or all(check.signature.kind == "correction" for check in failed)
+        return replace(rule, verdict="broken", why=_how_often(worst, counted), heuristic=is_a_guess)
+    if not telling:
+        return replace(rule, why=f"you did not repeat it in {counted}, which proves nothing")
+    best = max(telling, key=lambda check: len(check.relevant))
+    if not best.relevant:
+        return replace(rule, verdict="never-relevant", why=f"0 of {counted} {best.occasion}")
+    within = f"{count_of(len(best.relevant), 'session')} that {best.occasion}"
+    calls = f"kept in {len(best.kept):,} of {count_of(len(best.kept), 'call')}"
+    why = f"{calls}, in {within}" if best.signature.kind == "before" else f"0 hits in {within}"
+    return replace(rule, verdict="followed", why=why)
+
+
+def newest_first(turns: Sequence[Occurrence]) -> tuple[Occurrence, ...]:
+    return tuple(sorted(turns, key=lambda t: t.started.timestamp() if t.started else 0))[::-1]
+
+
+def _how_often(check: _Check, counted: str) -> str:
+    kind, times = check.signature.kind, count_of(len(check.broken), "time")
+    where = f"in {len({turn.session for turn in check.broken}):,} of {counted}"
+    if kind == "before":
+        command, _, wanted = check.signature.text.partition(": ")
+        share = f"{len(check.broken):,} of {len(check.broken) + len(check.kept):,}"
+        return f"{share} `{command}` calls had no `{wanted}` since the last edit, {where}"
+    what = {"command": "ran", "edit": "edited", "error": "hit", "correction": "went against"}[kind]
+    return f"{what} `{check.signature.text}` {times}, {where}"
+
+
+def _check(signature: Signature, words: str, sessions: Sequence[Marks]) -> _Check:
+    if signature.kind == "before":
+        stopped, passed, _ = astuple(replay(signature, sessions))
+        broken, kept = [*stopped[::-1]], [*passed[::-1]]
+        relevant = {turn.session for turn in (*broken, *kept)}
+        return _Check(signature, broken, kept, relevant, f"ran `{signature.text.split(': ')[0]}`")
+    find = finder(signature)
+    hits = (occurrence(marks, mark, quote) for marks in sessions for mark, quote in find(marks))
+    broken, kept = list({(turn.path, turn.line): turn for turn in hits}.values()), []
+    if signature.kind == "correction" and (command := command_ruled_out(point_of(signature.text))):
+        return _check(Signature("command", command), words, sessions)._replace(
+            signature=signature, broken=broken
+        )
+    if signature.kind == "command":
+        near = _near(signature, words, sessions)
+        guards = [Guard(f"command: {each}") for each in near]
+        kept = [turn for marks in sessions for turn in _first_run(guards, marks)]
+        relevant, occasion = {t.session for t in kept}, f"ran `{'` or `'.join(near)}`"
+    elif signature.kind == "correction":
+        relevant, occasion = set(), ""
+    else:
+        scopes = ("edit",) if signature.kind == "edit" else signature.scopes or ("",)
+        relevant = {marks.session for marks in sessions if not marks.used.isdisjoint(scopes)}
+        used = " or ".join(scopes)
+        occasion = {"edit": "edited files", "": "did any work"}.get(used, f"used {used}")
+    return _Check(signature, broken, kept, relevant | {turn.session for turn in broken}, occasion)
+
+
+def _near(signature: Signature, words: str, sessions: Sequence[Marks]) -> list[str]:
+    """`git push` for `git push --force`, and any program that the rule offers in its place."""
+    program, *rest = signature.text.split()
+    same = f"{program} {rest[0]}" if len(rest) > 1 and rest[0].isalpha() else program
+    named = set(words_in(words)) - {*_PLAIN_WORDS.split(), name_of(program)}
+    others = {name for name in named if name and any(name in marks.used for marks in sessions)}
+    return [same, *sorted(others.union(signature.scopes) - {name_of(program)})]
+
+
+def _first_run(guards: Sequence[Guard], marks: Marks) -> Iterator[Occurrence]:
+    if run := next((mark for guard in guards for mark, _ in occasions(guard, marks)), None):
+        yield occurrence(marks, run)
+
+
+class Corrections:
+    """What the owner corrected, once the work had begun."""
+
+    def __init__(self, sessions: Sequence[Marks]) -> None:
+        self._sessions = sessions
+
+    @cached_property
+    def _by_term(self) -> dict[str, list[tuple[Marks, Mark, frozenset[str]]]]:
+        found = defaultdict(list)
+        for marks in self._sessions:
+            for mark in marks.remarks:
+                for term in (terms := key_terms(mark.text * (not mark.is_opening))):
+                    found[term].append((marks, mark, terms))
+        return found
+
+    def repeating(self, words: str, counted: set[str]) -> tuple[Occurrence, ...]:
+        found = {}
+        for point in map(point_of, sentences_in(words)):
+            terms = key_terms(point)
+            sharing = {id(e[1]): e for term in sorted(terms) for e in self._by_term.get(term, ())}
+            for marks, mark, theirs in sharing.values():
+                is_likely = marks.session in counted and len(terms & theirs) > 1
+                if is_likely and say_the_same(point, mark.text, terms, theirs):
+                    found[mark.path, mark.line] = occurrence(marks, mark)
+        return newest_first([*found.values()])
