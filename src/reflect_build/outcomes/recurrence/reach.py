@@ -1,12 +1,11 @@
 """Which sessions got a fix's words. A quiet session that never saw them earns it nothing."""
 
 import contextlib
-import re
 import shlex
-from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from datetime import UTC, datetime
 from functools import cache, cached_property
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 from typing import NamedTuple
 
 from reflect_build.agents.table import AGENTS
@@ -29,7 +28,6 @@ from reflect_build.wiki.entries.lessons import lessons_in
 from reflect_build.wiki.outside import Outside, name_from, real
 from reflect_build.wiki.page import Page
 from reflect_build.wiki.passages import passages_of
-from reflect_build.wiki.syntax.markdown import split_front_matter
 from reflect_build.wiki.vault import Wiki
 
 CONNECT = "reflect-build connect"
@@ -146,8 +144,8 @@ class Reaches:
             is_loaded = always[file] is None or _began_after(marks, always[file])
         else:
             page = self._pages.get(name_from(self._wiki.folder, file))
-            is_theirs = isinstance(page, Outside) and marks.agent in page.loaded_by
-            is_loaded = bool(page and is_theirs and self._worked_under(page, marks))
+            theirs = page if isinstance(page, Outside) and marks.agent in page.loaded_by else None
+            is_loaded = bool(theirs and self._worked_under(theirs, marks))
         return f"loaded from {name_from(self._root, file)}" * is_loaded
 
     def _always_loaded(self, agent: str) -> dict[Path, datetime | None]:
@@ -168,18 +166,12 @@ class Reaches:
 
         return {file: since(file, (file,)) for file in files}
 
-    def _worked_under(self, page: Page, marks: Marks) -> bool:
+    def _worked_under(self, page: Outside, marks: Marks) -> bool:
         """For the rules of a subfolder, or of some paths."""
-        if isinstance(page, Outside) and page.is_for_some_paths:
-            patterns = list(_paths_of(page))
-            return any(is_covered(path, each) for path in marks.opened for each in patterns)
-        folder = PurePosixPath(name_from(self._root, page.file.parent))
-        folder = folder.parent if folder.name.startswith(".") else folder
-        if not folder.parts:
-            return False
         started_in = name_from(self._root, Path(marks.project or self._root))
-        read = marks.opened if AGENTS[marks.agent].has_imports else ()  # Codex looks only upwards
-        return any(PurePosixPath(path).is_relative_to(folder) for path in (started_in, *read))
+        read = marks.opened if AGENTS[marks.agent].loads_on_reading else ()
+        paths = read if started_in == "." else (f"{started_in}/-", *read)
+        return any(is_covered(path, each) for path in paths for each in page.paths)
 
     def _opened(self, file: Path, marks: Marks) -> bool:
         name = name_from(self._root, file)
@@ -234,14 +226,3 @@ def _began_after(marks: Marks, moment: datetime | None) -> bool:
 
 def _written(page: Page, line: int) -> datetime:
     return line_written(page, line, trust_the_page=False)[0]
-
-
-def _paths_of(page: Page) -> Iterator[str]:
-    """Not read as YAML, which a bare `**/*.ts` is not."""
-    listed = re.search(
-        r"(?ms)^paths *:(.*?)(?=^\w|^---|\Z)", split_front_matter(page.text)[0] or ""
-    )
-    for pattern in re.findall(r"(?:\{[^}]*\}|[^\s,'\"\[\]])+", listed[1] if listed else ""):
-        choice = re.search(r"\{([^}]*)\}", pattern)
-        options = choice[1].split(",") if choice else [""]
-        yield from (pattern.replace(choice[0], each) if choice else pattern for each in options)
