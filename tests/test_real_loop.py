@@ -120,7 +120,7 @@ def test_a_correction_reaches_the_next_session(owner, agent):
     (unrelated,) = owner.session("Rename the footer.")
     assert [words for words in (OWN_RULE, *LESSONS) if words in unrelated] == [OWN_RULE, RULE]
 
-    checkout = {"shell": "git checkout -q ."}
+    checkout = {"shell": "git checkout -q HEAD"}
     sent = owner.session("Print the tide tables.", {"shell": "true"}, checkout, TAG, checkout)
     assert times(RULE, sent) == times(ON_PROMPT, sent) == [1, 1, 1, 1, 1]
     assert times(ON_COMMAND, sent) == [0, 0, 1, 1, 1]

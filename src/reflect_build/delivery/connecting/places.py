@@ -72,5 +72,5 @@ def _is_the_teams(root: Path, name: str) -> bool:
     """The owner's own link may lead anywhere. One that came with the clone may not."""
     if (file := real_path(root / name)).is_relative_to(root):
         return is_tracked(root, file)
-    steps = (root / each for each in (name, *Path(name).parents))
+    steps = (root / each for each in (Path(name), *Path(name).parents))
     return any(is_tracked(root, step) for step in steps if step.is_symlink())
