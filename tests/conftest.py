@@ -21,6 +21,7 @@ REAL_ENVIRONMENT = dict(os.environ)
 _NEVER_INHERITED = (
     *("ANTHROPIC_", "OPENAI_", "GOOGLE_", "GEMINI_API", "CODEX_API", "OPENCODE", "CLAUDE_CODE"),
     *("GIT_AUTHOR_", "REFLECT_", "CODEX_SANDBOX", "SOURCE_DATE_EPOCH"),
+    *("CLAUDECODE", "CODEX_THREAD_ID"),
 )
 
 # The model's cache is the one thing that tests share with the machine.
