@@ -5,6 +5,7 @@ import pytest
 from reflect_build.records.lessons import Lesson, Trigger
 from reflect_build.text.plain import fingerprint
 from reflect_build.wiki.entries.lessons import delivery_lines, lessons_in, words_line
+from reflect_build.wiki.entries.provenance import without_authors
 from reflect_build.wiki.vault import Wiki
 
 CLAIM = "Install with `pnpm`, never npm, since *.lock files differ."
@@ -126,3 +127,8 @@ def test_a_bad_trigger_leaves_the_others(read):
 def test_the_same_labels_in_an_owners_notes_are_left_alone(read):
     notes = "- **Lesson**: plan more\n- **Triggers**: rain\n\n# Post\n- **Deliver**: by Friday"
     assert read(notes) == ([], [])
+
+
+def test_an_authors_id_is_not_published():
+    lines = delivery_lines(Lesson(KEY, "", 0, CLAIM, "recall", personal_to="2f761a0b"))
+    assert without_authors(lines) == "- **Deliver**: recall, only to `author`"
