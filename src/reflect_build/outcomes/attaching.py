@@ -129,8 +129,15 @@ def suggestions(target: Target, sessions: Sequence[Marks]) -> list[Signature]:
     ]
 
 
-def attach(settings: Settings, target: Target, signature: Signature) -> None:
+def attach(settings: Settings, *watched: tuple[Target, Signature]) -> None:
     """In the log, so that the owner's page stays as it is and a rule file costs no more tokens."""
+    entries = [_entry(*each) for each in watched]
+    with editing(settings) as (_, edits, _):
+        for entry in entries:
+            edits.log(entry)
+
+
+def _entry(target: Target, signature: Signature) -> LogEntry:
     if target.page.is_private:
         advice = f"Put this line under the rule instead: {LABEL}{as_code(str(signature))}"
         raise ReflectError("is private, and the log would quote it", advice, target.page.file)
@@ -138,5 +145,4 @@ def attach(settings: Settings, target: Target, signature: Signature) -> None:
     detail = "\n".join((*rule, prevention_line(str(signature), target.since, target.page.name)))
     changed = f"attached a signature to {as_code(target.page.name)}, dated by {target.dated_by}"
     title = f"Watch whether “{shorten(target.rule or target.page.title, 60)}” holds"
-    with editing(settings) as (_, edits, _):
-        edits.log(LogEntry("framework", title, changed, detail=detail))
+    return LogEntry("framework", title, changed, detail=detail)

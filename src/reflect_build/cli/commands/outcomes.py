@@ -142,7 +142,7 @@ def prevents(
         outcome_reports.show_suggestions(place, target, results, output)
         return
     chosen = _signature(signature, offered)
-    attach(settings, target, chosen)
+    attach(settings, (target, chosen))
     result = judge(target.as_fix(chosen))
     output.document["fix"] = outcome_documents.fix_json(result)
     output.say(f"Noted in {settings.layout.log}; `reflect-build undo` reverses it.")
