@@ -36,6 +36,7 @@ LESSONS = {
     GUARD: ("guard", {"guard": "command: git tag"}),
     RULE: ("rule", {}),
 }
+FIRINGS = ".local/share/reflect-build/hooks/firings"
 TAG = {"shell": "git tag v1"}
 
 
@@ -83,7 +84,7 @@ class Owner:
         return sent
 
     def firings(self):
-        logs = self.rig.home.glob(".local/share/reflect-build/hooks/firings/*")
+        logs = self.rig.home.glob(f"{FIRINGS}/*")
         lines = (line for log in logs for line in log.read_text().splitlines())
         return sorted(json.loads(line)["trigger"] for line in lines)
 
@@ -126,10 +127,37 @@ def test_a_correction_reaches_the_next_session(owner, agent):
     assert times(ON_COMMAND, sent) == [0, 0, 1, 1, 1]
     assert (times(GUARD, sent), owner.has_tagged) == ([0, 0, 0, 1, 1], False)
     assert owner.firings() == ["command", "guard", "prompt"]
+    if agent == "claude":
+        shutil.rmtree(owner.rig.home / FIRINGS)  # so that the transcript alone must tell
+        rules = {each["words"]: each for each in owner.ours("rules")["rules"]}
+        counts = [(len(rules[w]["deliveries"]), len(rules[w]["refusals"])) for w in LESSONS]
+        assert counts == [(1, 0), (1, 0), (0, 1), (0, 0)]
+        assert (rules[GUARD]["verdict"], rules[RULE]["is_always_on"]) == ("followed", True)
 
     owner.ours("connect", "--remove")
     sent = owner.session("Print the tide tables.", TAG)
     assert (times(ON_PROMPT, sent), owner.has_tagged) == ([0, 0], True)
+
+
+@pytest.mark.parametrize("agent", ["claude"])
+def test_personal_and_scoped_rules_load_beside_agents_md(owner, agent):
+    owner.rig.plant("project/berths/a.csv", "1,2\n")
+    owner.ours("add", RULE, "--deliver", "personal")
+    owner.ours("add", ON_FILE, "--deliver", "rule", "--path", "berths/**")
+    sent = owner.session("Carry on.", reading(agent, owner.rig.project / "berths/a.csv"))
+    assert [times(words, sent) for words in (OWN_RULE, RULE, ON_FILE)] == [[1, 1], [1, 1], [0, 1]]
+
+
+@pytest.mark.parametrize("agent", ["claude"])
+def test_a_lesson_comes_again_only_after_a_compaction(owner):
+    owner.teach(ON_PROMPT, triggers="prompt: tide table")
+    owner.connect()
+    owner.session(asked := "Print the tide tables.")
+    fired = []
+    for prompt in (asked, "/compact", asked):
+        owner.run("claude", "--continue", "-p", prompt)
+        fired.append(len(owner.firings()))
+    assert (fired, owner.rig.sent.count(ON_PROMPT)) == ([1, 1, 2], 1)
 
 
 def reading(agent, file):
