@@ -202,6 +202,13 @@ def test_a_file_that_git_will_show_is_named(project):
     assert "SKILL.md: is personal" in project.run("connect", "claude").stderr
 
 
+def test_a_rule_goes_where_a_connected_agent_loads_it(project):
+    plant(project.root / "AGENTS.md", "- Keep commits small.\n")
+    project.run("connect", "claude")
+    project.run("add", "Write every depth in metres.", "--deliver", "personal")
+    assert "in metres" in (project.root / ".claude/rules/lessons.local.md").read_text()
+
+
 def test_with_no_agent_it_asks_for_a_name(project):
     assert "connect claude|codex" in project.run("connect", status=1).stderr
 
@@ -258,6 +265,14 @@ def test_a_terminal_is_asked_once(project, monkeypatch, answer, connects):
     assert ("your trust" in asked, "Connect Codex" in asked) == (True, True)
     assert is_trusted(project.root) == connects
     assert "Connect Codex" not in project.run("init").stdout
+
+
+def test_an_approval_that_needs_the_hooks_offers_them(project, monkeypatch):
+    project.offer("Invoices are numbered by year.", "Tide gauges report every six minutes.")
+    assert "`reflect-build connect`" in project.run("apply", "1", "--deliver=recall").stdout
+    monkeypatch.setattr(Output, "can_ask", True)
+    assert "Connect Claude" in project.run("apply", "2", "--deliver=recall", stdin="y\n").stdout
+    assert "hook claude" in command_in(project.root / LOCAL)
 
 
 def test_the_plugins_hold_what_connect_writes(project):

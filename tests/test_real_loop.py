@@ -142,6 +142,7 @@ def test_a_correction_reaches_the_next_session(owner, agent):
 @pytest.mark.parametrize("agent", ["claude"])
 def test_personal_and_scoped_rules_load_beside_agents_md(owner, agent):
     owner.rig.plant("project/berths/a.csv", "1,2\n")
+    owner.connect()
     owner.ours("add", RULE, "--deliver", "personal")
     owner.ours("add", ON_FILE, "--deliver", "rule", "--path", "berths/**")
     sent = owner.session("Carry on.", reading(agent, owner.rig.project / "berths/a.csv"))

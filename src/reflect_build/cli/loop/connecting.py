@@ -25,7 +25,7 @@ _TRUST = (
     " refuse calls, those that arrive by a pull included. In other projects the hooks are silent."
 )
 _HOLDS = {
-    "hooks": "our hooks",
+    "hooks": "`reflect-build hook` on prompts and tool calls",
     "script": "the plugin that calls our hook",
     "skill": "the skill",
     "exclude": "keeps our personal files out of git",

@@ -6,7 +6,7 @@ from typing import Literal
 import msgspec
 from msgspec import Struct
 
-from reflect_build.delivery.trust import hooks_folder
+from reflect_build.delivery.trust import home_of, hooks_folder
 from reflect_build.records.problems import ReflectError
 
 Kind = Literal["hooks", "script", "skill", "exclude"]
@@ -46,3 +46,11 @@ def read_ledger() -> Ledger:
     except (msgspec.DecodeError, UnicodeDecodeError) as error:
         advice = "Delete it, and run `reflect-build connect` again in each project."
         raise ReflectError(f"is damaged: {error}", advice, ledger_file()) from error
+
+
+def agents_connected_to(root: Path) -> set[str]:
+    """None if the ledger is damaged, which `connect` reports."""
+    try:
+        return {each.agent for each in read_ledger().connections if each.project == home_of(root)}
+    except ReflectError:
+        return set()

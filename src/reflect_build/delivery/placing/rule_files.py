@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from reflect_build.agents.table import Agent
+from reflect_build.delivery.connecting.ledger import agents_connected_to
 from reflect_build.delivery.placing.rule_lines import scoped_stem
 from reflect_build.records.problems import ReflectError
 from reflect_build.settings.resolve import Settings
@@ -42,8 +43,9 @@ class RuleFiles:
 
     @cached_property
     def _agents(self) -> list[Agent]:
-        """With no sessions, those whose rule files are here, or else the first."""
-        used = [a for a in self._all if a.name in self._names or self._has(a.project_files)]
+        """With no sessions or connections, those whose rule files are here, or else the first."""
+        names = {*self._names, *agents_connected_to(self._root)}
+        used = [a for a in self._all if a.name in names or self._has(a.project_files)]
         ruled = [a for a in self._all if a.module and self._has(_usual_files(a)[:1])]
         return used or ruled or self._all[:1]
 
