@@ -8,7 +8,7 @@ from reflect_build.text.plain import fingerprint
 from reflect_build.text.redact import redact
 
 HOME, FINDINGS, SESSIONS, WASTE = "index", "findings", "sessions", "waste"
-ISSUES, WIKI, SWEEP = "known-issues", "wiki", "sweep"
+ISSUES, RULES, WIKI, SWEEP = "known-issues", "rules", "wiki", "sweep"
 OUTCOMES, HYPOTHESES, JOURNAL = "outcomes", "outcomes/hypotheses.html", "outcomes/journal.html"
 
 

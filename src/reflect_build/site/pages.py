@@ -16,6 +16,7 @@ from reflect_build.site.overviews.contents import Contents
 from reflect_build.site.overviews.last_sweep import last_sweep
 from reflect_build.site.overviews.learned import learned_in, with_unread_sources_traced
 from reflect_build.site.overviews.outcome_pages import outcomes_section
+from reflect_build.site.overviews.rules_page import rules_page
 from reflect_build.site.page import SitePage
 from reflect_build.site.parts import Part
 from reflect_build.site.public import Privacy, public_fixes, public_summary
@@ -38,6 +39,7 @@ OVERVIEWS: tuple[Callable[[Contents], Iterator[SitePage]], ...] = (
     overview_pages.sessions_page,
     overview_pages.waste_page,
     overview_pages.issues_page,
+    rules_page,
     outcomes_section,
     overview_pages.sweep_page,
 )

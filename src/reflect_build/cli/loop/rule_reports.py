@@ -42,7 +42,7 @@ def show_rules(review: Review, output: Output, *, in_full: bool) -> None:
     for file in listed:
         _show_file(file, output, in_full=in_full)
     output.say()
-    output.paragraph(review.month)
+    output.paragraph(f"{review.total} {review.month}")
     if unsigned := review.unsigned:
         output.paragraph(
             f"{count_of(unsigned, 'rule')} cannot be checked without a signature:"
@@ -61,15 +61,18 @@ def _heading(title: str, shown: Sequence[object], every: Sequence[object], outpu
 
 def _show_rule(rule: Rule, output: Output, *, in_full: bool) -> None:
     name = f"  {rule.name}  "
-    is_brief = not (rule.signatures or rule.guessed or rule.lesson or rule.broken)
-    if in_full and not is_brief:
-        output.say("\n".join(output.wrapped(name + rule.words, "  ", _INDENT)))
+    if in_full:
+        cost = f" ({rule.cost})" * rule.is_unchecked
+        words = shorten(rule.gist, 100 if rule.is_unchecked else 300)
+        output.say("\n".join(output.wrapped(name + words + cost, "  ", _INDENT)))
     else:
-        output.say(name + shorten(rule.words, max(20, output.width - len(name))))
-    if is_brief:
+        output.say(name + shorten(rule.gist, max(20, output.width - len(name))))
+    if rule.is_unchecked:
         return
     why = rule.why[0].upper() + rule.why[1:] + " (heuristic)" * rule.heuristic
     output.paragraph(f"{why}. {rule.cost}." if in_full or rule.lesson else f"{why}.", _INDENT)
+    for signature in rule.signatures or rule.guessed if in_full else ():
+        output.paragraph(f"{'signature' if rule.signatures else 'read as'}: `{signature}`", _INDENT)
     kinds = {"broken": rule.broken, "refused": rule.refusals, "recalled": rule.deliveries}
     for label, turns in kinds.items() if in_full else [("latest", rule.broken[:1])]:
         for turn in turns[:MOST_TURNS]:

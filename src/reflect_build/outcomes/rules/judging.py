@@ -26,6 +26,7 @@ from reflect_build.text.words import sentences_in, words_in
 
 # Programs that are also plain words, so a rule that has one need not be about it.
 _PLAIN_WORDS = "make find test type which set time read edit write shell other file task plan go"
+_DID = {"command": "ran", "edit": "edited", "error": "hit", "correction": "went against"}
 
 
 class _Check(NamedTuple):
@@ -53,9 +54,10 @@ def judged(rule: Rule, sessions: Sequence[Marks]) -> Rule:
     )
     counted = count_of(len(sessions), "session")
     if failed := [check for check in checks if check.broken]:
-        worst = max(failed, key=lambda check: len(check.broken))
         is_a_guess = rule.heuristic or all(check.signature.kind == "correction" for check in failed)
-        return replace(rule, verdict="broken", why=_how_often(worst, counted), heuristic=is_a_guess)
+        where = f"in {len({turn.session for turn in rule.broken}):,} of {counted}"
+        why = f"{'; '.join(_how_often(failed))}, {where}"
+        return replace(rule, verdict="broken", why=why, heuristic=is_a_guess)
     if not telling:
         return replace(rule, why=f"you did not repeat it in {counted}, which proves nothing")
     best = max(telling, key=lambda check: len(check.relevant))
@@ -71,15 +73,16 @@ def newest_first(turns: Sequence[Occurrence]) -> tuple[Occurrence, ...]:
     return tuple(sorted(turns, key=lambda t: t.started.timestamp() if t.started else 0))[::-1]
 
 
-def _how_often(check: _Check, counted: str) -> str:
-    kind, times = check.signature.kind, count_of(len(check.broken), "time")
-    where = f"in {len({turn.session for turn in check.broken}):,} of {counted}"
-    if kind == "before":
-        command, _, wanted = check.signature.text.partition(": ")
-        share = f"{len(check.broken):,} of {len(check.broken) + len(check.kept):,}"
-        return f"{share} `{command}` calls had no `{wanted}` since the last edit, {where}"
-    what = {"command": "ran", "edit": "edited", "error": "hit", "correction": "went against"}[kind]
-    return f"{what} `{check.signature.text}` {times}, {where}"
+def _how_often(failed: Sequence[_Check]) -> Iterator[str]:
+    skipped = defaultdict(list)
+    for signature, broken, kept, *_ in failed:
+        if signature.kind == "before":
+            command, wanted = signature.text.split(": ", 1)
+            calls = count_of(len(broken) + len(kept), f"`{command}` call")
+            skipped[calls].append(f"{len(broken):,} skipped `{wanted.partition(' or ')[0]}`")
+        else:
+            yield f"{_DID[signature.kind]} `{signature.text}` {count_of(len(broken), 'time')}"
+    yield from (f"of {calls}, {', '.join(each)}" for calls, each in skipped.items())
 
 
 def _check(signature: Signature, words: str, sessions: Sequence[Marks]) -> _Check:

@@ -26,6 +26,8 @@ from reflect_build.wiki.outside import name_from
 from reflect_build.wiki.page import page_stamp
 from reflect_build.wiki.vault import Wiki
 
+_STATED = "its Deliver line"
+
 
 class Listed(NamedTuple):
     rule: Rule
@@ -80,7 +82,7 @@ def _in_file(
     for each in sorted((*statements, *(s for n, s in others.items() if n not in spanned))):
         watched = [fix for fix in fixes if each.line <= fix.line <= each.last_line]
         same = (lesson for lesson in own if _holds(each.words, lesson))
-        lesson = next(same, None) or guards.get(letters(_in_full(each)))
+        lesson = next(same, None) or guards.get(letters(each.in_full))
         if not (each.is_rule or watched or lesson):
             continue
         agents = [a.name for a in loading.agents if each.line <= loading.last_line_for(a.name)]
@@ -101,7 +103,7 @@ def _in_file(
             dated_by=dated_by,
         )
         named = f"{shlex.quote(rule.place)} HOW"
-        named += "" if each.stands_alone else f" --words {shlex.quote(_in_full(each))}"
+        named += "" if each.stands_alone else f" --words {shlex.quote(each.in_full)}"
         tokens = tokens_in("\n".join(lines[each.line - 1 : each.last_line]))
         yield Listed(rule, tokens, loading, lesson, named)
 
@@ -111,15 +113,9 @@ def _holds(words: str, lesson: Lesson) -> bool:
     return is_line_of(words, lesson.words) or letters(lesson.words) in letters(words)
 
 
-def _in_full(statement: Statement) -> str:
-    above = "" if statement.stands_alone or ": " in statement.words else statement.heading
-    above = above and (statement.lead_in or above).rstrip(":")
-    return f"{above}: {statement.words}" if above else statement.words
-
-
 def _alone(lesson: Lesson, wiki: Wiki, settings: Settings) -> Listed:
     page, stated = wiki.pages[lesson.page], parse_time(lesson.since)
-    since, dated_by = (stated, "its Deliver line") if stated else line_written(page, lesson.line)
+    since, dated_by = (stated, _STATED) if stated else line_written(page, lesson.line)
     rule = Rule(
         file=name_from(settings.root, page.file),
         page=page.name,
@@ -147,6 +143,6 @@ def _with_its_lesson(listed: Listed, fixes: dict[str, list[Fix]], wiki: Wiki) ->
     rule = replace(
         rule, way=lesson.way, lesson=lesson.key, signatures=tuple(dict.fromkeys(signatures))
     )
-    if lesson.rule_files and (since := parse_time(lesson.since)):
-        rule = replace(rule, since=since, dated_by="its Deliver line")
+    if since := parse_time(lesson.since):
+        rule = replace(rule, since=since, dated_by=_STATED)
     return listed._replace(rule=rule, named=f"{lesson.key} HOW")

@@ -37,37 +37,30 @@ class Loading:
         self.always = tuple(a.name for a in self.agents if page.loaded_by[a.name])
         self.sometimes = tuple(a.name for a in self.agents if a.name not in self.always)
         self.paths = tuple(sorted(page.paths)) if self.sometimes else ()
+        self.where = ", ".join(self.paths)
+        self._content = page.text.encode(errors="replace")
         self._covers = cache(lambda path: any(is_covered(path, each) for each in self.paths))
 
     def __str__(self) -> str:
-        labels = {agent.name: agent.label for agent in self._used}
-        always, sometimes = (", ".join(map(labels.__getitem__, n)) for n in self._groups)
-        cut = (a for a in self.agents if self.last_line_for(a.name) < self.page.text.count("\n"))
-        parts = [
-            always and f"{always}, always",
-            sometimes and f"{sometimes}, for {', '.join(self.paths)}",
-            *(f"{a.label} stops at line {self.last_line_for(a.name):,}" for a in cut),
-        ]
-        return "; ".join(filter(None, parts)) or self._why_not()
-
-    @property
-    def _groups(self) -> tuple[tuple[str, ...], ...]:
-        return self.always, self.sometimes
-
-    def _why_not(self) -> str:
-        hidden = [
-            f"{agent.label} loads {self.page.hidden_by[agent.name]} instead"
-            for agent in self._used
-            if agent.name in self.page.hidden_by
-        ]
-        others = [agent.label for agent in every_agent() if agent.name in self.page.loaded_by]
-        if hidden or not others:
-            return f"not loaded: {'; '.join(hidden) or 'no agent reads it'}"
-        return f"not loaded: it is for {', '.join(others)}, with no session here"
+        parts = []
+        for names, when in ((self.always, "always"), (self.sometimes, "for " + self.where)):
+            labels = [agent.label for agent in self.agents if agent.name in names]
+            parts += [f"{' and '.join(labels)}, {when}"] if labels else []
+        for agent in self._used:
+            if hidden_by := self.page.hidden_by.get(agent.name):
+                parts.append(f"{agent.label} loads {hidden_by} instead")
+            elif agent in self.agents and 0 < agent.most_rule_bytes < len(self._content):
+                parts.append(f"{agent.label} stops at line {self.last_line_for(agent.name):,}")
+        if self.agents:
+            return "; ".join(parts)
+        others = " or ".join(a.label for a in every_agent() if a.name in self.page.loaded_by)
+        unused = f"no session here is by {others}" if others else "no agent reads it"
+        return f"not loaded: {'; '.join(parts) or unused}"
 
     def last_line_for(self, name: str) -> int:
         most = next(agent.most_rule_bytes for agent in self.agents if agent.name == name)
-        return self.page.text.encode(errors="replace")[: most or None].count(b"\n") + (not most)
+        is_cut = 0 < most < len(self._content)
+        return self._content[:most].count(b"\n") if is_cut else self._content.count(b"\n") + 1
 
     def carried(self, usages: Sequence[Usage]) -> Iterator[tuple[Usage, Carriage]]:
         """Only the sessions that loaded it."""

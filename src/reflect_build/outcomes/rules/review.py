@@ -7,6 +7,7 @@ from typing import Literal, get_args
 from msgspec import Struct
 
 from reflect_build.outcomes.recurrence.patterns import Occurrence
+from reflect_build.outcomes.rules.statements import from_the_instruction
 from reflect_build.records.figures import dollars
 from reflect_build.text.plain import count_of
 
@@ -29,6 +30,8 @@ class Cost(Struct, frozen=True):
     def monthly(self) -> str:
         if self.usd_a_month is None:
             return "unpriced" if self.tokens_a_month else "unmetered"
+        if self.tokens_a_month == 0:
+            return "not sent lately"
         return f"{'at least ' * self.is_partial}{dollars(self.usd_a_month)} a month"
 
 
@@ -76,6 +79,16 @@ class Rule(Struct, frozen=True, kw_only=True):
         return f"{self.file}:{self.line}"
 
     @property
+    def gist(self) -> str:
+        return from_the_instruction(self.words)
+
+    @property
+    def is_unchecked(self) -> bool:
+        """For want of a signature, so there is nothing more to say of it."""
+        has_means = self.signatures or self.guessed or self.lesson
+        return self.verdict == "not-checkable" and not has_means
+
+    @property
     def name(self) -> str:
         return self.place if self.agents or not self.lesson else f"{self.way} {self.lesson}"
 
@@ -119,6 +132,9 @@ class Review(Struct, frozen=True, kw_only=True):
     def headline(self) -> str:
         counts = (f"{n:,} {TITLES[verdict].lower()}" for verdict, n in self.counts.items() if n)
         read = f"{count_of(len(self.rules), 'rule')}, {count_of(self.sessions, 'session')}"
+        return f"{read}: {', '.join(counts) or 'nothing to check'}"
+
+    @property
+    def total(self) -> str:
         cost = Cost(0, None, self.usd_a_month, "", self.is_partial).monthly
-        total = "" if self.usd_a_month is None else f" In all, {cost}."
-        return f"{read}: {', '.join(counts) or 'nothing to check'}.{total}"
+        return "" if self.usd_a_month is None else f"In all, {cost}."

@@ -3,6 +3,7 @@
 import math
 import shlex
 from collections.abc import Mapping, Sequence
+from datetime import UTC, datetime
 from functools import cache
 
 from msgspec.structs import replace
@@ -10,7 +11,8 @@ from msgspec.structs import replace
 from reflect_build.agents.table import AGENTS
 from reflect_build.outcomes.recurrence.marks import Marks
 from reflect_build.outcomes.recurrence.patterns import Occurrence
-from reflect_build.outcomes.replay import replay
+from reflect_build.outcomes.recurrence.reach import Reaches
+from reflect_build.outcomes.replay import Replay, replay
 from reflect_build.outcomes.rules.costs import Month, tokens_in
 from reflect_build.outcomes.rules.firings import Fired, firings_by_lesson
 from reflect_build.outcomes.rules.judging import Corrections, judged
@@ -27,6 +29,8 @@ from reflect_build.text.plain import count_of
 from reflect_build.wiki.page import Page
 from reflect_build.wiki.vault import Wiki
 
+_NEVER = datetime.max.replace(tzinfo=UTC)
+
 
 def review_rules(
     settings: Settings,
@@ -39,7 +43,7 @@ def review_rules(
 ) -> Review:
     """`pages` includes the rule files, and `sessions` are this project's."""
     cards = library.sessions.by_id
-    used = {cards[marks.session].harness for marks in sessions} or AGENTS.keys()
+    used = {marks.agent for marks in sessions} or AGENTS.keys()
     files = instruction_files(settings, pages, problems)
     loadings = [Loading(page, used, settings.root) for page in files]
     loadings = [each for each in loadings if each.agents or each.page.shelf != "own"]
@@ -48,7 +52,8 @@ def review_rules(
         return Review(sessions=len(sessions))
     ours = {marks.session for marks in sessions} | {c.id for c in cards.values() if not c.paths}
     usages = [usage for usage in usages_of(library, settings) if usage.session in ours]
-    reviewer = _Reviewer(sessions, usages, firings_by_lesson(usages, library.guidance))
+    fired = firings_by_lesson(usages, library.guidance)
+    reviewer = _Reviewer(sessions, usages, fired, Reaches(settings, library, wiki, pages))
     rules = [reviewer.rule(each) for each in listed]
     accounts = [reviewer.file(loading, listed) for loading in loadings]
     lessons = {each.lesson.key: reviewer.hook_cost(each) for each in listed if each.lesson}
@@ -67,11 +72,17 @@ def review_rules(
 
 class _Reviewer:
     def __init__(
-        self, sessions: Sequence[Marks], usages: Sequence[Usage], fired: dict[str, list[Fired]]
+        self,
+        sessions: Sequence[Marks],
+        usages: Sequence[Usage],
+        fired: dict[str, list[Fired]],
+        reaches: Reaches,
     ) -> None:
         self._usages, self._fired, self.month = usages, fired, Month(usages)
-        self._agents = {usage.session: usage.agent for usage in usages}
-        self._hooked = {usage.agent for each in fired.values() for usage, _ in each}
+        self._hooked: dict[str, datetime] = {}  # when each agent's hook is first known to have run
+        for usage, _ in (firing for each in fired.values() for firing in each):
+            if at := usage.started:
+                self._hooked[usage.agent] = min(at, self._hooked.get(usage.agent, at))
         refused = {(f.path, f.line) for u in usages for f in u.firings if f.is_refusal}
         stopped = {u.session for u in usages if any(f.is_refusal for f in u.firings)}
         # Not every agent marks a refused call as such.
@@ -85,7 +96,8 @@ class _Reviewer:
         ]
         self._corrections = Corrections(self._sessions)
         self._carried = cache(lambda loading: list(loading.carried(usages)))
-        self._carriage = cache(self._carriage_of)
+        self._carriage, self._had = cache(self._carriage_of), cache(self._sessions_with)
+        self._reaches = reaches
 
     def file(self, loading: Loading, listed: Sequence[Listed]) -> RuleFile:
         page, rules = loading.page, [each for each in listed if each.loading is loading]
@@ -137,14 +149,22 @@ class _Reviewer:
     def _carriage_of(self, loading: Loading, agents: tuple[str, ...]) -> Carriage:
         return self.month.carriage(e for e in self._carried(loading) if e[0].agent in agents)
 
+    def _sessions_with(self, loading: Loading) -> set[str]:
+        """`Reaches` also knows since when a file has been imported."""
+        page, had = loading.page, {usage.session for usage, _ in self._carried(loading)}
+        if page.shelf == "own":
+            return had
+        early = (m for m in self._sessions if m.agent in loading.always)
+        return had - {m.session for m in early if not self._reaches.loaded(page.file, m)}
+
     def _loaded(self, rule: Rule, loading: Loading, later: Sequence[Marks]) -> Rule:
         if not rule.agents:
             return replace(rule, why=f"it is never loaded ({loading})")
-        could = [marks for marks in later if self._agents[marks.session] in rule.agents]
-        had = {usage.session for usage, _ in self._carried(loading)}
+        could = [marks for marks in later if marks.agent in rule.agents]
+        had = self._had(loading)
         counted = [marks for marks in could if marks.session in had]
-        if could and not counted:
-            why = f"0 of {count_of(len(could), 'session')} worked in {', '.join(loading.paths)}"
+        if could and not (counted or rule.is_always_on):
+            why = f"0 of {count_of(len(could), 'session')} worked in {loading.where}"
             return replace(rule, verdict="never-relevant", why=why, sessions=len(could), relevant=0)
         return self._judged(rule, counted)
 
@@ -170,7 +190,7 @@ class _Reviewer:
         if first:
             why = f"recalled {count_of(len(rule.deliveries), 'time')}"
             return replace(rule, why=f"{why}; {rule.why if given else 'no transcript'}{missed}")
-        hooked = [marks for marks in later if self._agents[marks.session] in self._hooked]
+        hooked = [m for m in later if m.started and self._hooked.get(m.agent, _NEVER) <= m.started]
         if hooked and not missed:
             why = f"never recalled in {count_of(len(hooked), 'session')}, though other lessons were"
             return replace(
@@ -206,8 +226,10 @@ class _Reviewer:
             return None
         guards = "".join(f" --guard {shlex.quote(str(each))}" for _, each in stopping)
         command = f"reflect-build deliver {named.replace(' HOW', ' guard', 1)}{guards}"
-        many = len(stopping) > 1
-        return Offer(command, "; ".join(f"`{s}` " * many + str(each) for each, s in stopping))
+        stopped = {(t.path, t.line): t for each, _ in stopping for t in each.stopped}
+        calls = {(t.path, t.line): t for each, _ in stopping for t in each.passed}
+        passed = tuple(turn for place, turn in calls.items() if place not in stopped)
+        return Offer(command, str(Replay(tuple(stopped.values()), passed, len(self._sessions))))
 
 
 def _turns(fired: Sequence[Fired]) -> tuple[Occurrence, ...]:

@@ -13,6 +13,7 @@ from reflect_build.wiki.passages import INVERTS
 from reflect_build.wiki.syntax.markdown import parse, plain_text, with_our_line_ends
 
 LONGEST = 1_000
+_SHORT_OPENING = 30
 _VERBS = """add allow annotate apply ask assume avoid batch be begin break build bump call check
 choose cite clean close comment commit compare configure confirm consider consult convert copy cover
 create declare default define delegate delete deploy describe do document double-check drop edit
@@ -36,12 +37,15 @@ _DIRECTIVE = re.compile(
     r"|not allowed|ha(?:ve|s) to|you need to|make sure|(?:is|are) (?:required|preferred)"
     r"|I (?:prefer|want|expect|do(?: not|n['’]t) want))\b"
 )
-_OPENING = re.compile(r"(?i)(?:always|never|do not|don['’]t|no) ")
+_OPENING = re.compile(r"(?i)(?:always|never|do not|don['’]t) ")
+_BAN = re.compile(r"No (?!.*\b(?:is|are|required|needed)\b|.* [-–—] )")
+_LABEL = re.compile(r"(?:[A-Z][\w-]* ){1,3}[A-Z][\w-]*: ")
+_SHELLS = ("", "bash", "sh", "shell", "zsh", "console", "powershell")
 _CLAUSE = re.compile(r"[:;] | [-–—]+ |—")
 _CONDITION = re.compile(r"(?i)(?:if|when(?:ever)?|before|after|for|in|on|unless|once|while|to)\b")
 _DEMANDS = re.compile(
     r"(?i)\b(?:rules?|conventions?|guidelines?|style|standards|checklist|before|always|must"
-    r"|requirements|required|polic(?:y|ies)|principles|practices|preferences|lessons)\b"
+    r"|required|polic(?:y|ies)|principles|practices|preferences|lessons)\b"
 )
 _DUE = re.compile(r"(?i)\W*(?:before|after|always|never|pre-(?:commit|push))\b")
 _CODE = re.compile(r"`[^`]*`")
@@ -59,6 +63,14 @@ class Statement(NamedTuple):
     lead_in: str
     is_rule: bool = True
     stands_alone: bool = True  # its own paragraph says it all
+
+    @property
+    def in_full(self) -> str:
+        """An item under "Never do this" needs its heading."""
+        above = (
+            () if self.stands_alone or _OPENING.match(self.words) else (self.heading, self.lead_in)
+        )
+        return ": ".join((*(each.rstrip(":") for each in above if each), self.words))
 
 
 def statements_in(text: str) -> list[Statement]:
@@ -101,10 +113,13 @@ class _Reader:
         if _OURS.match(text) or _is_only_links(block) or not re.search(r"\w", text):
             return
         above = f"{self._heading} {lead_in}"
-        is_inverted = is_listed and bool(INVERTS.search(above)) and not _OPENING.match(text)
-        is_demanded = is_listed and (_DEMANDS.search(above) or not self._is_english)
+        is_inverted = is_listed and bool(INVERTS.search(above))
+        is_demanded = is_listed and (
+            _BAN.match(text) or _DEMANDS.search(above) or not self._is_english
+        )
         is_point = is_demanded and not _ENTRY.match(text) and " " in text and text[-1] != ":"
-        is_rule = is_inverted or bool(is_point) or _instructs(text)
+        is_a_feature = is_listed and "features" in above.lower() and not _DIRECTIVE.search(text)
+        is_rule = is_inverted or bool(is_point) or (_instructs(text) and not is_a_feature)
         items = list(self.within([led], text, is_listed=True)) if led else []
         if led is None or (items and text[-1] != ":"):
             yield self._of(block, text, lead_in, is_rule, stands_alone=not is_inverted)
@@ -113,10 +128,11 @@ class _Reader:
             yield self._of(block, text, lead_in, is_rule=False)
             yield from items
         else:
-            samples = () if led.type in _LISTS else _commands(led.content)
+            is_shell = led.type not in _LISTS and led.info.strip() in _SHELLS
+            samples = _commands(led.content) if is_shell else ()
             words = f"{text} {'; '.join((*samples, *(item.words for item in items)))}"
             is_rule = is_rule or any(map(_DUE.match, (text, self._heading)))
-            whole = self._of(block, words, lead_in, is_rule, stands_alone=text[-1] != ":")
+            whole = self._of(block, words, lead_in, is_rule, stands_alone=False)
             yield whole._replace(last_line=led.map[1] if led.map else whole.last_line)
 
     def _of(
@@ -127,13 +143,20 @@ class _Reader:
         return Statement(first + 1, last, words, self._heading, lead_in, is_rule, stands_alone)
 
 
+def from_the_instruction(words: str) -> str:
+    """A paragraph may describe at length before it instructs."""
+    start = words.find(next(filter(_instructs, sentences_in(words)), ""))
+    return f"… {words[start:]}" if start > _SHORT_OPENING else words
+
+
 def _instructs(text: str) -> bool:
     if _ENTRY.match(text) and not _DIRECTIVE.search(text):
         return bool(re.search(r"(?i)\b(?:never|do not|don['’]t)\b", text))
     for sentence in sentences_in(_CODE.sub("`code`", text)):
         if _DIRECTIVE.search(sentence):
             return True
-        for clause in _CLAUSE.split(sentence):
+        label = _LABEL.match(sentence)
+        for clause in _CLAUSE.split(sentence[label.end() if label else 0 :]):
             clause = re.sub(r"^(?:\[[ x]\]|[^\w`])+", "", clause)
             starts = clause.split(", ") if _CONDITION.match(clause) else [clause]
             if any(_OPENING.match(each) or _IMPERATIVE.match(each) for each in starts):
