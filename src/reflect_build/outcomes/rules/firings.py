@@ -1,5 +1,6 @@
 """Each delivery and refusal once, whether the transcript has it, the hook's log, or both."""
 
+import sys
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from datetime import UTC, datetime
@@ -46,5 +47,7 @@ def _placed(event: GuidanceEvent, usage: Usage) -> Firing:
     path, line = (earlier[-1].path, earlier[-1].line) if earlier else (event.path, event.line)
     carriage = earlier[-1].carriage if earlier else Carriage(unpriced=1)
     identity, quote = f"{event.path}:{event.line}", event.matched_span or event.trigger
-    is_refusal = event.trigger == "guard"
-    return Firing(event.way, is_refusal, identity, path, line, event.at, quote, carriage)
+    # The log does not say which of that turn's calls came after it.
+    following = next((turn.line - 1 for turn in usage.turns[len(earlier) :]), sys.maxsize)
+    last, is_refusal = line if event.trigger == "prompt" else following, event.trigger == "guard"
+    return Firing(event.way, is_refusal, identity, path, line, event.at, quote, carriage, last)

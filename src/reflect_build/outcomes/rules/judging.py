@@ -1,7 +1,7 @@
 """One rule's verdict, from its signatures or from what the owner had to say again."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
 from typing import NamedTuple
 
@@ -142,13 +142,14 @@ class Corrections:
                     found[term].append((marks, mark, terms))
         return found
 
-    def repeating(self, words: str, counted: set[str]) -> tuple[Occurrence, ...]:
+    def repeating(self, words: str, counted: Mapping[str, Marks]) -> tuple[Occurrence, ...]:
         found = {}
         for point in map(point_of, sentences_in(words)):
             terms = key_terms(point)
             sharing = {id(e[1]): e for term in sorted(terms) for e in self._by_term.get(term, ())}
             for marks, mark, theirs in sharing.values():
                 is_likely = marks.session in counted and len(terms & theirs) > 1
-                if is_likely and say_the_same(point, mark.text, terms, theirs):
+                is_said = is_likely and say_the_same(point, mark.text, terms, theirs)
+                if is_said and mark in counted[marks.session].remarks:
                     found[mark.path, mark.line] = occurrence(marks, mark)
         return newest_first([*found.values()])

@@ -32,7 +32,7 @@ class Cost(Struct, frozen=True):
             return "unpriced" if self.tokens_a_month else "unmetered"
         if self.tokens_a_month == 0:
             return "not sent lately"
-        return f"{'at least ' * self.is_partial}{dollars(self.usd_a_month)} a month"
+        return f"{dollars(self.usd_a_month)} a month{' (partial)' * self.is_partial}"
 
 
 class Offer(Struct, frozen=True):
@@ -126,7 +126,7 @@ class Review(Struct, frozen=True, kw_only=True):
 
     @property
     def unsigned(self) -> int:
-        return sum(r.verdict == "not-checkable" and not r.signatures for r in self.rules)
+        return sum(rule.is_unchecked for rule in self.rules)
 
     @property
     def headline(self) -> str:

@@ -9,7 +9,7 @@ from functools import cache
 from msgspec.structs import replace
 
 from reflect_build.agents.table import AGENTS
-from reflect_build.outcomes.recurrence.marks import Marks
+from reflect_build.outcomes.recurrence.marks import Mark, Marks
 from reflect_build.outcomes.recurrence.patterns import Occurrence
 from reflect_build.outcomes.recurrence.reach import Reaches
 from reflect_build.outcomes.replay import Replay, replay
@@ -79,9 +79,9 @@ class _Reviewer:
         reaches: Reaches,
     ) -> None:
         self._usages, self._fired, self.month = usages, fired, Month(usages)
-        self._hooked: dict[str, datetime] = {}  # when each agent's hook is first known to have run
-        for usage, _ in (firing for each in fired.values() for firing in each):
-            if at := usage.started:
+        self._hooked: dict[str, datetime] = {}  # when each agent is first known to have recalled
+        for usage, firing in (firing for each in fired.values() for firing in each):
+            if (at := usage.started) and not firing.is_refusal:
                 self._hooked[usage.agent] = min(at, self._hooked.get(usage.agent, at))
         refused = {(f.path, f.line) for u in usages for f in u.firings if f.is_refusal}
         stopped = {u.session for u in usages if any(f.is_refusal for f in u.firings)}
@@ -181,8 +181,11 @@ class _Reviewer:
 
     def _recalled(self, rule: Rule, later: Sequence[Marks]) -> Rule:
         """An agent cannot break a lesson that it has not been given."""
-        first = {turn.session: turn for turn in rule.deliveries}
-        given = [_from(first[m.session], m) for m in self._sessions if m.session in first]
+        first: dict[str, dict[str, int]] = {}
+        for usage, firing in self._fired.get(rule.lesson or "", ()):
+            if not firing.is_refusal:
+                first.setdefault(usage.session, {}).setdefault(firing.path, firing.known_after)
+        given = [_knowing(m, first[m.session]) for m in self._sessions if m.session in first]
         rule, anywhere = self._judged(rule, given), self._judged(rule, later).broken
         rule = replace(rule, missed=tuple(turn for turn in anywhere if turn not in rule.broken))
         missed = f"; it happened {count_of(len(rule.missed), 'time')} before any recall"
@@ -209,7 +212,7 @@ class _Reviewer:
         rule = judged(rule, counted) if rule.signatures or rule.guessed else rule
         if rule.verdict != "not-checkable":
             return rule
-        said = self._corrections.repeating(rule.words, {marks.session for marks in counted})
+        said = self._corrections.repeating(rule.words, {m.session: m for m in counted})
         if not said:
             return rule
         why = f"you had to say it again {count_of(len(said), 'time')}"
@@ -237,11 +240,11 @@ def _turns(fired: Sequence[Fired]) -> tuple[Occurrence, ...]:
     return tuple(turns)[::-1]
 
 
-def _from(delivery: Occurrence, marks: Marks) -> Marks:
-    """Without what the agent did before it had the lesson."""
+def _knowing(marks: Marks, known_after: Mapping[str, int]) -> Marks:
+    """Only what happened in a thread once it had the lesson."""
 
-    def later(name: str) -> tuple[object, ...]:
-        each = getattr(marks, name)
-        return tuple(m for m in each if m.path != delivery.path or m.line > delivery.line)
+    def later(every: Sequence[Mark]) -> tuple[Mark, ...]:
+        return tuple(mark for mark in every if mark.line > known_after.get(mark.path, mark.line))
 
-    return replace(marks, **{n: later(n) for n in ("steps", "errors", "masked", "remarks")})
+    names = ("steps", "errors", "masked", "remarks")
+    return replace(marks, **{name: later(getattr(marks, name)) for name in names})

@@ -11,7 +11,7 @@ from msgspec import Struct
 from reflect_build.accounts.billing import prices_for, prices_stamp
 from reflect_build.accounts.tariffs import PriceList
 from reflect_build.delivery.guards import Act, steps_in
-from reflect_build.records.session import Call, Compaction, Session, Thread
+from reflect_build.records.session import Call, Compaction, Injection, Session, Thread, Turn
 from reflect_build.records.usage import Request
 from reflect_build.sessions.library import Library, chosen_sessions
 from reflect_build.sessions.results import derive_each
@@ -53,6 +53,7 @@ class Firing(NamedTuple):
     at: datetime | None
     quote: str
     carriage: Carriage
+    known_after: int = 0  # the line after which the agent had the lesson
 
 
 class Usage(Struct, frozen=True, kw_only=True):
@@ -145,11 +146,24 @@ def _firings(meter: _Meter) -> Iterator[Firing]:
     thread = meter.thread
     for each in thread.injections:
         for key in dict.fromkeys(_LESSON.findall(each.text)):
-            identity = f"{thread.name} {each.at or each.line}"
-            line, carriage = each.prompt_line or each.line, meter.after(each.line)
-            yield Firing(key, False, identity, thread.path, line, each.at, each.event, carriage)
+            identity, carriage = f"{thread.name} {each.at or each.line}", meter.after(each.line)
+            line, quote, last = _cause_of(each, thread)
+            yield Firing(key, False, identity, thread.path, line, each.at, quote, carriage, last)
     for call in thread.only(Call):
         if call.result and call.outcome != "ok" and _GUARD.match(call.result.text):
             for key in dict.fromkeys(_GUARD.findall(call.result.text)):
                 quote, carriage = shorten(call.target, 200), meter.after(call.line)
                 yield Firing(key, True, call.key, thread.path, call.line, call.at, quote, carriage)
+
+
+def _cause_of(injection: Injection, thread: Thread) -> tuple[int, str, int]:
+    """The line and words of the prompt or call. A lesson arrives only with the call's result."""
+    kind = Turn if injection.event == "UserPromptSubmit" else Call
+    earlier = reversed(thread.up_to(injection.line))
+    cause = next((event for event in earlier if isinstance(event, kind)), None)
+    if isinstance(cause, Call):
+        last = max(injection.line, cause.result.line if cause.result else 0)
+        return cause.line, shorten(cause.target, 200), last
+    if isinstance(cause, Turn):
+        return cause.line, shorten(cause.text, 200), injection.line
+    return injection.line, injection.event, injection.line
