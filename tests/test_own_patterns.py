@@ -1,8 +1,12 @@
+import gzip
+import shutil
+
 import pytest
 
 from reflect_build import api
 from reflect_build.system import parallel
 from reflect_build.text.redact import redact, rules_stamp, use_patterns
+from tests.conftest import Project
 
 TICKET = "ACME-20417733"
 PATTERN = r"ACME-\d{8}"
@@ -71,3 +75,78 @@ def test_an_unusable_pattern_stops_the_run(project, pattern, cause):
 def test_a_pattern_that_would_backtrack_for_ever_does_not():
     use_patterns(("(Q+)+Z",))
     assert redact("Q" * 5_000 + " QZ") == "Q" * 5_000 + " [redacted value]"
+
+
+def stored(project):
+    return b"".join(gzip.decompress(p.read_bytes()) for p in sorted(project.home.rglob("*.gz")))
+
+
+@pytest.mark.parametrize("is_deleted", [False, True])
+@pytest.mark.parametrize("is_set_aside", [False, True])
+def test_a_projects_pattern_only_hides_another_projects_words(
+    project, tmp_path, is_deleted, is_set_aside
+):
+    t = project.transcript()
+    t.user(f"Use {TICKET}.")
+    path = project.install(t)
+    project.run("sessions")
+    if is_deleted:
+        path.unlink()
+    (digest,) = project.settings().history.glob("*.gz")
+    if is_set_aside:
+        digest = shutil.copy(digest, digest.with_name(f"{digest.name}.damaged-1"))
+    clone = Project(tmp_path / "clone", project.home)
+    add_pattern(clone.root / "reflect.toml")
+    (turn,) = clone.json("show", t.id, "--all-projects")["turns"]
+    assert turn["text"] == "Use [redacted value]."
+    assert TICKET.encode() in gzip.decompress(digest.read_bytes())
+
+
+def test_a_projects_pattern_rewrites_its_own_history_among_all_projects(project):
+    t = project.transcript()
+    t.user(f"Use {TICKET}.")
+    path = project.install(t)
+    project.run("sessions")
+    path.unlink()
+    add_pattern(project.root / "reflect.toml")
+    project.run("sessions", "--all-projects")
+    assert b"Use [redacted value]." in stored(project)
+
+
+WORDS = [f"{first}{second}word" for first in "abcde" for second in "abcde"]
+
+
+@pytest.mark.parametrize("loss", ["deleted", "cut short", "deleted, in another project"])
+def test_a_greedy_pattern_is_refused_before_any_only_copy_is_rewritten(project, tmp_path, loss):
+    paths = []
+    for name, words in (("one", WORDS[:12]), ("two", WORDS[12:])):
+        t = project.transcript(name)
+        t.user("Begin.")
+        t.user(f"Use {TICKET} for {' '.join(words)}")
+        paths.append(project.install(t))
+    project.run("sessions")
+    before = stored(project)
+    for path in paths:
+        path.write_text(path.read_text().splitlines(keepends=True)[0])
+        if "deleted" in loss:
+            path.unlink()
+    here = Project(tmp_path / "other", project.home) if "another" in loss else project
+    file = here.settings().own_file
+    add_pattern(file, "ACME-.*")
+    said = " ".join(here.run("sessions", status=1).output.split())
+    assert "'ACME-.*'" in said
+    assert "Nothing was changed" in said
+    assert stored(project) == before
+    add_pattern(file, "|".join([PATTERN, *WORDS]))  # words that it spells out are meant
+    here.run("sessions")
+    assert TICKET.encode() not in stored(project)
+    assert b"aaword" not in stored(project)
+
+
+def test_a_wide_pattern_is_allowed_while_the_transcripts_are_whole(project):
+    t = project.transcript()
+    t.user(f"Use {TICKET} for {' '.join(WORDS)}")
+    project.install(t)
+    project.run("sessions")
+    add_pattern(project.root / "reflect.toml", "ACME-.*")
+    assert project.json("show", t.id)["turns"][0]["text"] == "Use [redacted value]"

@@ -122,6 +122,18 @@ class History:
             if not self._problems:
                 replace_file(marker, stamp)
 
+    def only_copy(self, name: str) -> Session | None:
+        """As it is stored, if it awaits today's rules and its transcripts may hold less."""
+        with contextlib.suppress(*_DAMAGE):
+            header = msgspec.json.decode(_first_line(self.folder / name), type=Header)
+            is_spare = header.is_exact and all(
+                (now := stamp_of(file)) and (now == then or now[0] > then[0])
+                for file, then in header.stamps.items()
+            )
+            if header.redaction != rules_stamp() and not is_spare:
+                return session_on(islice(_lines_in(self.folder / name), 1, None))
+        return None
+
     def load(self, path: Path, *, whole: bool = True) -> Session | None:
         try:
             return self._load(path, whole=whole)

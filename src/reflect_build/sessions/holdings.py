@@ -1,6 +1,5 @@
 """Which sessions are in scope and where each can be had, found without reading any."""
 
-from contextlib import suppress
 from fnmatch import fnmatch
 from pathlib import Path
 from typing import NamedTuple
@@ -12,9 +11,7 @@ from reflect_build.sessions.discovery import identify, named_transcripts, stored
 from reflect_build.sessions.history import History, digest_name
 from reflect_build.sessions.project import Project, in_main_checkout
 from reflect_build.settings.resolve import Settings
-from reflect_build.system.set_aside import redact_set_aside
 from reflect_build.system.unchanged import FileStamp, stamp_of
-from reflect_build.text.redact import use_patterns
 
 
 class Holding(NamedTuple):
@@ -23,6 +20,7 @@ class Holding(NamedTuple):
     home: str | None
     stamps: tuple[FileStamp | None, ...]  # of the files
     digest_stamp: FileStamp | None
+    is_foreign: bool = False  # another project's, which only --all-projects brings in
 
     @property
     def size(self) -> int:
@@ -41,6 +39,9 @@ class _Origin(NamedTuple):
     project: str | None
     home: str | None
     transcript: str
+
+    def is_in(self, project: Project) -> bool:
+        return self.home == project.home or project.holds(self.project)
 
 
 def is_excluded(folder: str | None, settings: Settings) -> bool:
@@ -83,23 +84,12 @@ def holdings_of(settings: Settings, cache: Cache, problems: list[Diagnostic]) ->
         Holding(name, None, None, (stamp_of(ours[name].transcript),), digests[name])
         for name in left
     )
+    if settings.all_projects:
+        own = {name for name, origin in ours.items() if origin.is_in(project)}
+        found = [each._replace(is_foreign=not (each.home or each.digest in own)) for each in found]
     homes = {name: origin.home for name, origin in ours.items()}
     homes |= {each.digest: each.home for each in found if each.home}
     return Holdings(found, [*digests], project.folders, elsewhere, homes)
-
-
-def redact_history(settings: Settings, holdings: Holdings, cache: Cache) -> None:
-    """What is not in scope, and so is not redacted again by being read."""
-    history = History(settings.history, [])
-    in_scope = {holding.digest for holding in holdings.found}
-    use_patterns(settings.redact_everywhere)  # a project's own are not for the others
-    try:
-        history.redact_again(name for name in holdings.digests if name not in in_scope)
-    finally:
-        use_patterns(settings.redact)
-    with cache.by_file("set aside", bool, str(history.folder)) as known, suppress(OSError):
-        for file in history.set_aside():
-            known.derive(str(file), stamp_of(file), lambda name: redact_set_aside(Path(name)))
 
 
 def _digests_in_scope(
@@ -123,5 +113,5 @@ def _digests_in_scope(
         for name, origin in origins.items()
         if origin
         and not is_excluded(origin.project, settings)
-        and (settings.all_projects or origin.home == project.home or project.holds(origin.project))
+        and (settings.all_projects or origin.is_in(project))
     }

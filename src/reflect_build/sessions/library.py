@@ -18,9 +18,10 @@ from reflect_build.records.session import Session
 from reflect_build.records.stores import Stores
 from reflect_build.sessions.discovery import nothing_found
 from reflect_build.sessions.history import digest_name
-from reflect_build.sessions.holdings import holdings_of, is_excluded, redact_history
+from reflect_build.sessions.holdings import holdings_of, is_excluded
 from reflect_build.sessions.logs.events import discovered_logs, named_logs
 from reflect_build.sessions.logs.guidance import firing_logs, read_way
+from reflect_build.sessions.patterns import redact_history, refuse_greedy_patterns
 from reflect_build.sessions.project import Project, in_main_checkout
 from reflect_build.sessions.readers import note_reader
 from reflect_build.sessions.shelf import Shelf
@@ -59,6 +60,7 @@ def read_library(settings: Settings, *, skim: bool = False) -> Library:
     folder = None if skim and not looks_like_a_project(settings.root) else settings.cache
     with Cache(folder) as cache:
         holdings = holdings_of(settings, cache, problems)
+        refuse_greedy_patterns(settings, holdings, cache)
         cards = shelf.cards(holdings.found, cache)
         redact_history(settings, holdings, cache)
         known = {card.id for card in cards}

@@ -18,6 +18,8 @@ from reflect_build.records.session import OWN_PROMPT, Session
 from reflect_build.sessions.discovery import outline_session
 from reflect_build.sessions.history import History
 from reflect_build.sessions.holdings import Holding
+from reflect_build.sessions.patterns import rules_for
+from reflect_build.sessions.redacting import redacted_again
 from reflect_build.sessions.replay import without_replays
 from reflect_build.settings.resolve import Settings
 from reflect_build.system.parallel import worked_apart, worked_through
@@ -156,12 +158,16 @@ class Shelf:
 
     def _session(self, holding: Holding, problems: list[Diagnostic]) -> Session | None:
         history, files = History(self._settings.history, problems), holding.files
-        if files is None:
-            session = history.load(history.folder / holding.digest)
-        else:
-            session = history.read_through(
-                files, holding.home, named=bool(self._settings.transcripts)
-            )
+        settings = self._settings
+        with rules_for(settings, is_foreign=holding.is_foreign):
+            if files is None:
+                session = history.load(history.folder / holding.digest)
+            else:
+                session = history.read_through(
+                    files, holding.home, named=bool(settings.transcripts)
+                )
+        if holding.is_foreign and settings.redact != settings.redact_everywhere:
+            session = redacted_again(session)
         return session and replace(session, gone=not Path(session.path).exists())
 
 
