@@ -31,14 +31,20 @@ C:\Users\Ann Quill\a  /Users/Ann\ Quill/a  /mnt/c/Users/Ann Quill/a  C:\Users\An
 C:\Documents and Settings\quill\a  https://uni.example/~quill/a
 quill@example.com  <a.quill+x@mail.example.co.uk>  mailto:quill%40example.com  quill\@example.com
 ssh://quill@box.example/a  http://localhost:5173/@fs/home/quill/a
+Users/quill/notes.txt  Users\quill\a  ./Users/quill/a  b/Users/quill/a.py  C:Users\quill\a
+home/quill/.ssh/config  a/home/quill/code/a.py  /backup/home/quill/Documents  /c/users/quill/AppData
+smb://nas/homes/quill/Desktop  webpack:///./home/quill/src/a.js  quill@laptop:~/a  quill@box:/srv
+/HOME/quill/Downloads  --home-quill-shop--
 """
 OWN = r"""
 ~quill  /srv/quill/a  /data/backup-QUILL.tar  https://github.com/quill/shop  quill@laptop
 https://quill.github.io  D%3A%5Cwork%5Cquill  ../home/quill/a  quill.example.org  /srv/%71uill/a
+_home_quill_shop  HD:Users:quill:a  quill-macbook.local  home/quill/notes.txt
 """
 HARMLESS = """
 src/home/a.py  ../home/garden.md  https://example.invalid/home/a  GET /users/1  ~/.config
---home-dir
+--home-dir  --home-dir-name  app/Users/Admin/a.php  src/home/parts/a.tsx  [[home/garden/Roses]]
+GET /users/1/projects  git@box:/srv/a.git  node@sha256:4f2a  https://api.example/users/me/projects
 git@github.com:shop/till.git  react@18.2.0  icon@2x.png  @scope/name  HEAD~3  ~5/day  ~~and/or~~
 A quill writes.  src/quills/a.py  work-from-home-policy  getty@tty1.service  /home/<name>/a
 """

@@ -18,6 +18,12 @@ _HOME = re.compile(
     r"|(?i:(?<![a-z])(?:[a-z]:|/mnt/[a-z]|wsl[$.][^:]*)/+(?:users|home)/+(?P<drive>\w[\w.-]*))"
     r"|(?<![\w-])(?:-home|(?:[A-Za-z]-|-mnt-[a-z])?-Users)-(?P<slug>\w+)"
     r"|(?<![\w~/])~(?P<tilde>[a-z_][\w.-]*)/"
+    # With no root, or a strange one, a project's own folder looks alike, so more must show.
+    r"|(?<![\w./~-])(?:[.ab]/|[A-Z]:)?Users/(?P<rootless>[a-z][\w.-]*)/"
+    r"|(?<![\w-])(?i:homes?|users)/(?P<lived_in>[a-z][\w.-]*)/"
+    r"(?:\.[a-z]|(?:Desktop|Documents|Downloads|Library|AppData)\b|(?:[Cc]ode|src|git|work)/)"
+    r"|(?<![\w-])--(?:home|Users)-(?P<fenced>\w+)[\w.-]*--"
+    r"|(?<![\w.-])(?!git@)(?P<login>\w[\w.-]*)@[\w-]+:[~/]"
 )
 _SPACED_NAME = re.compile(
     r"((?:\bUsers|\bDocuments and Settings)[\\/]+\w[\w.'-]*)(?:\\? [A-Z][\w.'-]*)+(?=[\\/])"

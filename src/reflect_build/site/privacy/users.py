@@ -12,7 +12,7 @@ _COMMON = frozenset(
 )
 _OPENS, _CLOSES = r"(?:(?<![^\W_])|(?<=%[0-9a-f]{2}))", r"(?![^\W_])"
 _IS_A_PATH = re.compile(
-    r"[/\\@~]|%(?:25)*(?:2[Ff]|5[Cc]|40)|\w\.[A-Za-z]\w{1,3}\b|&#|(?i:home|users)-"
+    r"[/\\@~]|%(?:25)*(?:2[Ff]|5[Cc]|40)|\w\.[A-Za-z]\w{1,7}\b|&#|(?i:home|users)[-_:]"
 )
 # Where a name may hold spaces: a wikilink's target, an address in <>, and a file's name as code.
 _TARGET = re.compile(r"(?<=\[\[)[^\]|#\n]+|(?<=\]\(<)[^>#\n]+|(?<=`)[^`\n]+\.md(?=`)")
