@@ -12,6 +12,7 @@ from reflect_build.outcomes.simulations import add_simulations, load_simulations
 from reflect_build.records.hypotheses import Counterfactual, Simulation
 from reflect_build.wiki.writing.journal import read_journal
 from tests.conftest import Project
+from tests.hooking import Agent
 
 pytestmark = pytest.mark.slow
 
@@ -174,11 +175,27 @@ def test_a_retracted_finding_leaves_no_quote_of_a_forgotten_session(project, t, 
     project.install(t).unlink()
     if is_forgotten_first:
         project.run("forget", t.id)
-    project.run("retract", item["id"])
+    said = " ".join(project.run("retract", item["id"]).output.split())
+    assert (f"forget {t.id}" in said) == is_forgotten_first
     if is_forgotten_first:
         assert files_holding("zugzwang", project.root / ".reflect") == []
     project.run("forget", t.id)
     nothing_left(project)
+
+
+def test_forget_clears_the_hooks_index_of_a_retracted_lesson(project, t):
+    agent = Agent(project).connected()
+    (item,) = project.sweep(t, FINDING)
+    project.run("apply", "1")
+    project.run("deliver", item["id"], "recall")
+    agent.teach("Keep the till shut.", "prompt: till")
+    agent.prompt("Good morning")
+    project.install(t).unlink()
+    assert any(name.startswith("index-") for name in files_holding("zugzwang", project.home))
+    project.run("retract", item["id"])
+    project.run("forget", t.id)
+    nothing_left(project)
+    assert "till shut" in agent.prompt("Open the till")
 
 
 def test_forget_keeps_undo_for_a_finding_that_stands(project, t):
@@ -237,6 +254,14 @@ def test_a_secret_in_an_earlier_quote_is_reported_and_not_rendered(project, t, k
     project.run("site")
     assert files_holding("zugzwang", project.site) == []
     assert project.snapshot() == before
+
+
+def test_why_hides_what_a_new_pattern_matches_and_rewrites_no_digest(project, t):
+    project.sweep(t, FINDING)
+    project.install(t).unlink()
+    add_pattern(project)
+    assert "zugzwang" not in project.run("why", "1").output.lower()
+    assert files_holding("zugzwang", project.settings().history)
 
 
 def test_a_new_pattern_reaches_simulations(project, t):

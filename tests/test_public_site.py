@@ -8,7 +8,9 @@ import textwrap
 
 import pytest
 
+from reflect_build.records.problems import ReflectError
 from reflect_build.site.privacy.drafts import is_draft
+from reflect_build.site.privacy.leaks import Scanner
 from reflect_build.site.privacy.scrubbing import LocalPaths
 from reflect_build.site.privacy.session_text import without_session_text
 from reflect_build.site.privacy.users import Users
@@ -192,6 +194,7 @@ by Hush Hush (id 0a1b2c3d)
 - **Evidence**: owner, session `1a2b`, `1a2b.jsonl` line 1
   > Hush the till, and then hush everything else that is in the shop.
 - **Prevents**: `error in make: hush`, since 2026-09-01
+- **Deliver**: recall, only to `0a1b2c3d`, since 2026-09-01
 - **Triggers**: `prompt: several of home, hush, night`, `command: hush now`
 
 Kept two.
@@ -212,6 +215,14 @@ def wrapped(width):
         lambda text: re.sub("[“”]", '"', text).replace("\n", "\r\n").replace("$", "\\$"),
         lambda text: re.sub(r"(?m)^\| | \|$", "", text).replace(" | ", "   |   "),
         lambda text: text.replace("\n  >", " >").replace("Item", "What"),
+        *(lambda text, q=q: re.sub("[“”]", q, text).replace(".\n-", ".\n\n-") for q in "*`「"),
+        lambda text: text.replace("on 2026-09-01 in", "on 1 September 2026 in"),
+        lambda text: text.replace(
+            "on 2026-09-01 in the session", "on [[2026-09-01]] in the session"
+        ),
+        lambda text: text.replace("**Triggers**", "triggers").replace("**Prev", "*Prev"),
+        lambda text: re.sub("`((?:prompt|command):.*?)`", r"\1", text),
+        lambda text: re.sub(",? (`(?:prompt|command):)", r"\n  - \1", text),
         lambda text: textwrap.indent(wrapped(30)(text), "> ", bool).replace(
             "> Kept two", "Kept two"
         ),
@@ -221,7 +232,26 @@ def test_session_text_goes_however_the_page_was_reformatted(reformat):
     text = reformat(PAGE)
     shown = without_authors(without_session_text(text))
     assert "hush" not in shown.lower()
+    assert "0a1b2c3d" not in shown
     assert (shown.count("Kept"), shown.count("\n")) == (2, text.count("\n"))
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Triggers: file changes.",
+        "Seen on 2026-09-01 in the session store, after the agent said so.",
+    ],
+)
+def test_the_owners_like_words_stay(text):
+    assert without_session_text(text) == text
+
+
+def test_the_last_check_knows_a_title_that_lost_its_quotation_marks(tmp_path):
+    scanner = Scanner(tmp_path, [], ["Mend the till drawer"], "")
+    scanner.check([("a.html", b"One session: mend the till drawer.")], tmp_path)
+    with pytest.raises(ReflectError, match="the words of a session"):
+        scanner.check([("a.html", b"Heard in the session <i>Mend the till drawer</i>.")], tmp_path)
 
 
 LEAKS = {

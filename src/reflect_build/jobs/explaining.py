@@ -50,7 +50,7 @@ def _said_in(event: Event) -> Iterator[Said]:
 
 def _session_of(settings: Settings, evidence: Evidence) -> Session | None:
     """The digest first: it is what the sweep read, and it outlives the transcript."""
-    history = History(settings.history, [])
+    history = History(settings.history, [], saves=False)  # it may be another project's digest
     for path in settings.history.glob(digest_name("*", evidence.session)):
         if history.header(path) and (session := history.load(path)):
             return session

@@ -9,6 +9,7 @@ from msgspec.structs import replace
 
 from reflect_build.cache.database import clear
 from reflect_build.delivery.hook.memory import forget_session, sessions_remembered
+from reflect_build.delivery.trust import folder_of
 from reflect_build.llm.answers import forget_answers, sessions_quoted
 from reflect_build.records.problems import ReflectError, reason_of
 from reflect_build.records.session import short_id
@@ -76,6 +77,9 @@ def _forget_in(project: Settings, ids: Collection[str]) -> None:
     for record in withdrawn:
         if last and record <= last:  # `undo` cannot go past a gap
             record.unlink()
+    if last:  # the hook's index has the lesson until its next call
+        for index in Path(folder_of(project.root)).glob("index-*"):
+            index.unlink(missing_ok=True)
     _clear_unfinished(project.state)
     clear(project.cache)
 

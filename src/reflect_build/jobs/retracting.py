@@ -69,6 +69,10 @@ def retract(settings: Settings, which: str, reason: str = "") -> Retracted:
         writer.problems += decisions.keep_own_copy(changes[-1])
         if len(quotes) < len(finding.sources):
             clear(settings.cache)  # it has the page as it was
+            gone = {s.session for s in finding.sources if s.holder == "session"} - stored.keys()
+            advice = f"`reflect-build forget {' '.join(sorted(gone))}` drops that"
+            note = f"keeps its quote, from a session that history does not hold. {advice}."
+            writer.problems.append(Diagnostic(str(settings.state / "undo"), None, note))
         return Retracted(
             finding, claim, changes, [*writer.problems, *retraction.problems * (not was_moved)]
         )

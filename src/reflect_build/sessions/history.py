@@ -71,7 +71,8 @@ def digest_name(harness: str, session: str) -> str:
 
 
 class History:
-    def __init__(self, folder: Path, problems: list[Diagnostic]) -> None:
+    def __init__(self, folder: Path, problems: list[Diagnostic], *, saves: bool = True) -> None:
+        self._saves = saves
         self.folder = folder
         self._problems = problems
 
@@ -245,7 +246,7 @@ class History:
         return None
 
     def _save(self, path: Path, header: Header, session: Session, *, durable: bool = False) -> None:
-        if not any(t.events or t.requests for t in session.threads):
+        if not self._saves or not any(t.events or t.requests for t in session.threads):
             return
         version = FORMAT if is_split(session) else 1
         header = replace(

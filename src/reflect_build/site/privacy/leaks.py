@@ -28,7 +28,7 @@ _SESSION_TEXT = re.compile(
     r"""(?:\b(?:said|pasted|seen)(?: on [\d-]+)? in the session|after the agent said"""
     r"""|when rejecting the call) “|\bitem\W+or idle min\W+kind\b"""
 )
-_NAMED_SESSION = re.compile(r"""\bsession:? ?[“"'‘](?=(.{12,200}))""")
+_NAMED_SESSION = re.compile(r"""\b(?:session:? ?[“"'‘]|in the session )(?=(.{12,200}))""")
 _IN_BYTES = re.compile(rb"(?<![\w./-])(?:file://|[A-Z]:)?[/\\]+(?:home|Users)[/\\]+\w[\w. -]+[/\\]")
 _TEXT_FILES = (".html", ".svg", ".csv", ".xml", ".txt", ".md")
 _INLINE_TAG = re.compile(r"</?(?:a|span|code|em|strong|mark|del|[biusq]|su[bp]|kbd|wbr)\b[^<>]*>")

@@ -10,6 +10,7 @@ from reflect_build.records.findings import USAGE_CLAIM
 
 _GAP = r"(?:[\s>*_\\]|&nbsp;|<br ?/?>)+"
 _QUOTE = r"""(?:[“”"'‘’«»„]|&(?:[lr]dquo|quot|#\d+);)"""
+_DATE = r"[^“”\"]{0,20}?\d{4}[^“”\"]{0,12}?"
 
 
 def _phrase(words: str) -> str:
@@ -19,10 +20,10 @@ def _phrase(words: str) -> str:
 # The sentence gives the session's title, which is a prompt, and what the agent had just said.
 _SETTING = re.compile(
     _phrase(
-        r"(?i)(?<![^\W_])(?:((?:Said|Pasted|Seen|Logged)(?: on [\d\\-]{10,12})?)[*_,]*"
+        rf"(?i)(?<![^\W_])(?:((?:Said|Pasted|Seen|Logged)( on {_DATE})?)[*_,]*"
         r" in the session|after the agent said|when rejecting the call):? "
     )
-    + _QUOTE
+    + rf"(?:{_QUOTE}|(?(2)[*_`「『‹]|(?!)))"  # only the dated sentence is surely ours
 )
 _BLANK = r"\n[ \t>\r]*(?:\n|\Z)"
 _ITEM = r"\n[ \t>]*(?:[-*+]|\d+[.)])[ \t]+"
@@ -34,11 +35,13 @@ _TABLE_END = re.compile(rf"(?={_BLANK}|\Z)")
 _USAGE = re.compile(_phrase(rf"{USAGE_CLAIM} [^\s,]+, to line"))
 _CITED = re.compile(r"(?s)Evidence[*_:]{1,4}\s.{0,500}?\sline[\s>]+\d+")
 _QUOTE_END = re.compile(rf"(?={_BLANK}(?![ \t]*>|[ \t]{{2}})|{_ITEM}[*_]{{2}}|\Z)")
+_KIND = "(?:prompt|file|command|error|correction)s?"
+_CUE = rf"(?:`+{_KIND}\b|{_KIND} ?:)"
 # These are cut from a session's prompts and errors, and hold a path as separate words.
 _CUES = re.compile(
-    r"(?:\*\*|__)(Triggers|Prevents)[*_:]{3}(?=[\s>]+`+(?:prompt|file|command|error|correction)\b)"
+    rf"(?i)(?<![\w*])[*_]*(Triggers?|Prevents)[*_ ]*:[*_]*(?=(?:[\s>]+|{_ITEM}){_CUE})"
 )
-_CUES_END = re.compile(rf"(?={_BLANK}|{_ITEM}|\Z)")
+_CUES_END = re.compile(rf"(?i)(?={_BLANK}|(?>{_ITEM})(?!{_CUE})|\Z)")
 
 
 def without_session_text(text: str) -> str:

@@ -87,7 +87,7 @@ def stamp_text(candidate: Candidate, stamp: Stamp) -> str:
 def without_authors(text: str) -> str:
     """For the public site. A name in git is often a login too."""
     text = _BY.sub(lambda by: "\n" * by[0].count("\n"), text)
-    text = re.sub(r"(only\s+to\s+)`[0-9a-f]{8}`", r"\1`author`", text)
+    text = re.sub(r"(only[\s>]+to[\s>]+)`[0-9a-f]{8}`", r"\1`author`", text)
     return _WHOSE.sub(
         lambda to: f"{to[1]} its" + ("\n" * to[2].count("\n") or " ") + "author", text
     )
