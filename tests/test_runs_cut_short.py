@@ -164,14 +164,16 @@ def test_a_commit_that_fails_leaves_the_write_and_a_clean_index(
 
 
 def test_a_git_that_never_answers_is_as_none(project, monkeypatch):
-    (stalled := project.home / "git").write_text("#!/bin/sh\nexec sleep 600\n")
+    (stalled := project.home / "git").write_text('#!/bin/sh\necho >> "$0.calls"\nexec sleep 600\n')
     stalled.chmod(0o755)
     monkeypatch.setenv("PATH", f"{project.home}{os.pathsep}{os.environ['PATH']}")
-    monkeypatch.setattr(git, "QUERY_LIMIT_S", 0.05)
+    monkeypatch.setattr(git, "QUERY_LIMIT_S", 0.5)
+    monkeypatch.setattr(git, "_stalls", [])
     project.offer(CLAIMS[0])
     assert len(project.json("sessions")["sessions"]) == 1
     assert "did not finish" in project.run("apply", "1", "--commit", status=1).stderr
     assert project.snapshot() == {}
+    assert len((project.home / "git.calls").read_text()) == 1
 
 
 def test_an_ascii_locale_changes_nothing(project, monkeypatch):

@@ -7,6 +7,7 @@ from collections.abc import Iterable, Iterator
 from datetime import UTC, datetime
 from pathlib import Path
 from subprocess import PIPE
+from time import monotonic
 from typing import NamedTuple
 
 from reflect_build.records.problems import reason_of
@@ -15,6 +16,10 @@ QUERY_LIMIT_S = 60
 _TIME_TO_STOP_S = 5
 # A signature's report would come between our lines, and `status` need not take the index lock.
 _GIT = ("git", "--no-optional-locks", "-c", "log.showSignature=false")
+# These read no history, so if one runs out of time, git itself is stuck: leave it for a while.
+_INSTANT = ("config", "rev-parse", "worktree")
+_PAUSE_S = 600
+_stalls: list[float] = []
 
 
 def run_git(
@@ -22,6 +27,9 @@ def run_git(
 ) -> subprocess.CompletedProcess[bytes]:
     """A git that is missing, or that runs out of time, has failed like any other."""
     command, limit_s = [*_GIT, "-C", str(folder), *arguments], limit_s or QUERY_LIMIT_S
+    why = f"it did not finish in {limit_s:g} seconds"
+    if _stalls and monotonic() < _stalls[-1] + _PAUSE_S:
+        return subprocess.CompletedProcess(command, 1, b"", why.encode())
     try:
         with subprocess.Popen(command, stdin=PIPE, stdout=PIPE, stderr=PIPE) as git:
             try:
@@ -30,7 +38,8 @@ def run_git(
                 _stop(git)
         return subprocess.CompletedProcess(command, git.returncode, output, errors)
     except subprocess.TimeoutExpired:
-        why = f"it did not finish in {limit_s:g} seconds"
+        if arguments[0] in _INSTANT:
+            _stalls.append(monotonic())
     except (OSError, ValueError) as error:  # the second for a NUL in an argument
         why = reason_of(error)
     return subprocess.CompletedProcess(command, 1, b"", why.encode(errors="replace"))
