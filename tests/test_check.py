@@ -153,7 +153,7 @@ def test_awkward_words_are_still_found_in_their_transcript(project, kind):
 def test_damaged_provenance_is_a_fault(project, finding, old, new, at, message):
     page, _ = finding
     rewrite(page, old, new)
-    ((_, line, found),) = faults(project)
+    ((_, line, found),) = faults(project, "--skip", "delivery")  # which fails with it
     assert (line, message in found) == (line_of(page, at), True)
 
 
