@@ -204,8 +204,9 @@ def find_root(start: Path) -> Path:
 
 
 def looks_like_a_project(folder: Path) -> bool:
-    is_marked = any((folder / name).exists() for name in (PROJECT_FILE, ".git"))
-    return is_marked or (folder / "wiki").is_dir()
+    is_a_submodule_wiki = folder.name == "wiki" and (folder.parent / ".gitmodules").exists()
+    marks = (PROJECT_FILE,) if is_a_submodule_wiki else (PROJECT_FILE, ".git")
+    return any((folder / name).exists() for name in marks) or (folder / "wiki").is_dir()
 
 
 def _folder(
