@@ -152,6 +152,56 @@ def test_two_answered_sweeps_merge_clean(team, project, how):
     team.assert_whole("index.md", "log.md", REGISTER)
 
 
+SHARING_A_PAGE = {
+    "an old page": [
+        {"kind": "knowledge", "claim": f"Pay {what}."}
+        for what in ("slips go out by post", "orders need a card", "runs happen on Fridays")
+    ],
+    "a new page": [
+        {"title": "House style", "claim": claim}
+        for claim in (CLAIM, "The logo stays monochrome.", "Refunds take a week.")
+    ],
+    "one finding": [{"claim": CLAIM}] * 3,
+}
+
+
+@HOW
+@pytest.mark.parametrize("offers", SHARING_A_PAGE.values(), ids=SHARING_A_PAGE)
+def test_a_page_that_an_unmerged_branch_wrote_on_is_left_to_it(team, project, how, offers):
+    project.page("concepts/Pay.md", PAGE)
+    project.commit()
+    for n, offer in enumerate(offers):
+        team.on_day(n)
+        project.git("checkout", "-b", f"b{n}", "base")
+        team.answer(offer)
+        project.commit()
+    assert team.attempt(how, "b0")
+    assert team.attempt(how, "b1")
+    assert project.json("check")["checked"]["findings"] == 3
+    for claim in {offer["claim"] for offer in offers}:
+        project.run("retract", claim)
+    assert project.json("check")["checked"]["findings"] == 0
+
+
+def test_what_an_unmerged_branch_has_is_not_recommended_again(team, project):
+    offer = {"kind": "knowledge", "claim": CLAIM}
+    team.diverge([lambda: project.page("a.md", "A")], [lambda: team.answer(offer)])
+    talk = project.transcript("again")
+    (again,) = project.sweep(talk, offer | {"evidence": [{"line": talk.user(CLAIM)}]})
+    assert "not merged yet has it in concepts/" in again["objection"]
+    assert project.json("apply", "ok")["written"] == []
+
+
+def test_a_branch_that_was_squashed_holds_no_page(team, project):
+    first, second, _ = SHARING_A_PAGE["an old page"]
+    project.page("concepts/Pay.md", PAGE)
+    team.diverge([lambda: project.page("a.md", "A")], [lambda: team.answer(first)])
+    assert team.attempt("merge", "--squash", "theirs")
+    project.commit()
+    team.answer(second)
+    assert project.read("concepts/Pay.md").count("**Written**") == 2
+
+
 @pytest.mark.parametrize(
     ("style", "wiki"),
     [("diff3", "none"), ("diff3", "init"), ("zdiff3", "init"), ("diff3", "first release")],
@@ -202,6 +252,21 @@ def test_a_finding_that_both_approved_stands_once_with_all_its_evidence(team, pr
     team.join_and_repair("merge")
     text = project.read("user/Invoices.md")
     assert (text.count("**Written**"), text.count("**Evidence**")) == (1, 2)
+
+
+def test_a_lesson_that_two_clones_delivered_stands_once(team, project):
+    def answer():
+        team.answer({"kind": "knowledge", "claim": CLAIM}, way="recall")
+
+    def hide_theirs():  # as one that has not been fetched
+        project.git("tag", "theirs", "theirs")
+        project.git("branch", "-D", "theirs")
+        answer()
+
+    team.diverge([hide_theirs], [answer], days_apart=1)
+    team.join_and_repair("merge")
+    (page,) = project.wiki.glob("concepts/*")
+    assert [page.read_text().count(f"**{n}**") for n in ("Deliver", "Evidence")] == [1, 2]
 
 
 def test_steps_from_both_branches_are_numbered_in_turn(team, project):
@@ -268,6 +333,8 @@ def test_an_issue_that_both_saw_keeps_both_sightings(team, project, how, days_ap
     assert team.join(how)
     assert project.read(REGISTER).count(f"**Symptom**: {CLAIM}") == 2
     assert project.json("check")["checked"]["findings"] == 2
+    project.run("retract", CLAIM)
+    assert CLAIM not in project.read(REGISTER)
 
 
 def register(project):

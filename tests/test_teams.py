@@ -5,6 +5,7 @@ import shutil
 
 import pytest
 
+from reflect_build.settings.resolve import find_root
 from reflect_build.sweep.review.decisions import Decisions
 from reflect_build.system.identity import git_author
 from reflect_build.text.plain import fingerprint
@@ -295,6 +296,23 @@ def test_worktrees_are_one_project_from_either_side(project, be, below, place):
     project.run("site")
     labels = re.findall(r'data-project="([^"]*)"', text_below(project.root / "reflect-site"))
     assert set(labels) == {project.root.name}
+
+
+def test_a_wiki_that_is_a_submodule_is_not_the_project(project):
+    project.page(".git", "gitdir: ../.git/modules/wiki\n")
+    project.page("../.gitmodules", '[submodule "wiki"]\n\tpath = wiki\n')
+    assert find_root(project.wiki / "concepts") == project.root.resolve()
+
+
+def test_retracting_a_preference_leaves_a_teammates_same_one(project, be):
+    for name in ("Ada Quill", "Bo Reed"):
+        be(name)
+        project.git("checkout", "-b", name[:2], "trunk")
+        assert not said(project, TABS)["objection"]
+        project.run("apply", "1", "--deliver", "wiki", "--commit")
+    project.git("merge", "--no-edit", "Ad")
+    project.run("retract", TABS)
+    assert [finding.author.name for finding in findings(project)] == ["Ada Quill"]
 
 
 def test_a_submodules_worktree_is_the_submodule(project, be):

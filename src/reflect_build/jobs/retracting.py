@@ -14,6 +14,7 @@ from reflect_build.sweep.review.decisions import FORMAT, Decision, Decisions
 from reflect_build.sweep.review.selection import ID
 from reflect_build.sweep.review.wordings import Wording, keep_wording
 from reflect_build.system.disk import real_path
+from reflect_build.system.identity import git_author
 from reflect_build.text.plain import fingerprint, one_line, shorten
 from reflect_build.text.redact import redact
 from reflect_build.wiki.entries.provenance import Written, written_findings
@@ -37,6 +38,22 @@ class Retracted(NamedTuple):
 
 def retract(settings: Settings, which: str, reason: str = "") -> Retracted:
     """`which` is a finding's id, its page, or words from its claim."""
+    done = _retract_one(settings, which, reason)
+    for _ in _copies_left(done.finding, settings):
+        if _copies_left(done.finding, settings):  # one entry in the register may have held several
+            more = _retract_one(settings, done.finding.id, reason)
+            done.changes.extend(more.changes)
+            done.diagnostics.extend(more.diagnostics)
+    return done
+
+
+def _copies_left(gone: Written, settings: Settings) -> list[Written]:
+    """From other branches. A teammate's same preference is not one."""
+    same = (each for each in written_findings(Wiki.of(settings)) if each.id == gone.id)
+    return [each for each in same if each.author == gone.author or not each.is_personal]
+
+
+def _retract_one(settings: Settings, which: str, reason: str) -> Retracted:
     with open_writer(settings) as writer:
         wiki, stamp = Wiki.of(settings), Stamp.fresh()
         finding = _one_finding(which, wiki, settings)
@@ -97,7 +114,8 @@ def _one_finding(which: str, wiki: Wiki, settings: Settings) -> Written:
         listed = (f"\n  {f.id}  {shorten(unescaped(f.claim), 62)}" for f in matches[:MOST_LISTED])
         advice = f"Nothing was changed. Give one id:{''.join(listed)}"
         raise UsageError(f"{len(matches)} findings match", advice)
-    return matches[0]
+    me = git_author(settings.root)
+    return min(matches, key=lambda finding: finding.is_personal_to_another(me))
 
 
 def _sharpens(finding: Written, pages: Collection[str | None], wiki: Wiki) -> bool:

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import NamedTuple
 
-from reflect_build.system.git import git_output, run_git
+from reflect_build.system.git import git_output, literal, run_git
 
 # What git keeps in its folder while it waits for the owner. A rebase also picks and merges.
 _UNDER_WAY = {
@@ -42,6 +42,11 @@ class Checkout(NamedTuple):
         """The file in that commit, or else in the index."""
         done = run_git(self.top, "cat-file", "blob", f"{commit}:./{self.name(file)}")
         return None if done.returncode else done.stdout
+
+    def unmerged_log(self, path: Path, *options: str) -> str:
+        """What the local and fetched commits that HEAD lacks have done to a file or folder."""
+        commits = ("--branches", "--remotes", "^HEAD", "--format=", "--no-renames")
+        return git_output(self.top, "log", *commits, *options, "--", literal(path))
 
 
 def checkout_of(path: Path) -> Checkout | None:

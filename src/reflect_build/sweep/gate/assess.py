@@ -1,5 +1,7 @@
 """The part of the gate that depends on the wiki: dedup, route and grade."""
 
+from itertools import count
+
 from msgspec.structs import replace
 
 from reflect_build.records.clock import Author, Stamp
@@ -14,6 +16,7 @@ from reflect_build.sweep.gate.dedup import Prober
 from reflect_build.sweep.gate.grade import advise, grade
 from reflect_build.sweep.gate.route import HANDOFF, route
 from reflect_build.text.plain import fingerprint
+from reflect_build.wiki.branches import OtherBranches
 from reflect_build.wiki.rules import rule_addition
 from reflect_build.wiki.syntax.escape import title_case_name
 
@@ -22,6 +25,7 @@ class Assessor:
     def __init__(self, prober: Prober, stamp: Stamp) -> None:
         self._prober = prober
         self._stamp = stamp
+        self._branches = OtherBranches(prober.wiki)
 
     def assess(self, candidate: Candidate, judged: Dedup | None = None) -> Candidate:
         """`judged` is a verdict that takes the place of a search."""
@@ -39,15 +43,15 @@ class Assessor:
         )
         sources = tuple(dict.fromkeys(name for name in (*named, *read) if name in wiki.pages))
         candidate = replace(candidate, sources=sources, issue=self._issue_touched(candidate))
-        candidate, way = self._apart_from_teammates(candidate, route(candidate, wiki))
+        usual = route(candidate, wiki)
+        candidate, way = self._apart_from_teammates(candidate, self._free_route(candidate, usual))
         if way.edit == "rule":
             way = replace(
                 way, added_bytes=len(rule_addition(candidate.claim, self._stamp).encode())
             )
         tier, tier_reason = grade(candidate, wiki)
         candidate = replace(candidate, route=way, tier=tier, tier_reason=tier_reason)
-        if way.edit in ("register", "close", "reopen") and not self._prober.register_is_sound:
-            objection = f"{way.destination} needs `## Open` and then `## Closed`, once each"
+        if objection := self._reason_to_wait(candidate, usual):
             advice: Advice | None = "defer" if candidate.status == "proposed" else None
             return replace(candidate, objection=objection, advice=advice, reason=objection)
         if candidate.status != "proposed":
@@ -57,6 +61,31 @@ class Assessor:
 
     def is_personal(self, candidate: Candidate) -> bool:
         return self._prober.is_personal(candidate)
+
+    def _reason_to_wait(self, candidate: Candidate, way: Route) -> str:
+        if way.edit in ("register", "close", "reopen") and not self._prober.register_is_sound:
+            return f"{way.destination} needs `## Open` and then `## Closed`, once each"
+        page = way.destination
+        # A teammate's same preference is theirs, and says nothing of this one.
+        if candidate.id in self._branches.findings_on(page) and not self.is_personal(candidate):
+            return f"a branch that is not merged yet has it in {page}"
+        return ""
+
+    def _free_route(self, candidate: Candidate, way: Route) -> Route:
+        """To a page that no other branch has written on, so that the two merge."""
+        wiki, is_held = self._prober.wiki, self._branches.hold
+        if way.edit not in ("create", "append") or not is_held(way.destination):
+            return way
+        own = route(replace(candidate, as_page=True), wiki)
+        stem = own.destination.removesuffix(".md")
+        names = (wiki.spelling(f"{stem} ({n}).md") if n > 1 else own.destination for n in count(1))
+        page = next(name for name in names if not is_held(name))
+        return replace(
+            own,
+            destination=page,
+            edit="append" if page in wiki.pages else "create",
+            rule=f"a branch that is not merged yet has written on {way.destination}",
+        )
 
     def _apart_from_teammates(self, candidate: Candidate, way: Route) -> tuple[Candidate, Route]:
         """The same preference as a teammate's has an id and a page of its own."""

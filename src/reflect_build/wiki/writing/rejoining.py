@@ -145,8 +145,7 @@ def _as_one_page(ours: str, theirs: str) -> tuple[str, str]:
     front = _SHARED_FIELD.sub(lambda field: their_fields.get(field[1], field[0]), first["front"])
     links = (first["related"] + second["related"]).splitlines(keepends=True)
     own, block = first["own"], ""
-    said = (line for line in second["own"].split("\n") if not _OCCASION.match(line))
-    if is_repeat and set(said) <= set(own.split("\n")):
+    if is_repeat and _said(second["own"]) <= _said(own):
         cited = re.findall(r"(?m)^- \*\*Evidence\*\*: .*\n(?:  >.*\n)?", second["fields"])
         more = "".join(evidence for evidence in cited if evidence not in own)
         end = first.end("fields") - first.start("own")
@@ -155,6 +154,12 @@ def _as_one_page(ours: str, theirs: str) -> tuple[str, str]:
         block = _as_block(second)
     body = own + "".join(dict.fromkeys(links))
     return first["front"] + body + first["later"], front + body + block + second["later"]
+
+
+def _said(text: str) -> set[str]:
+    """Its lines, without when and where it came up."""
+    lines = re.sub(r"(?m)^(- \*\*Deliver\*\*: .*), since [^,\s]+", r"\1", text).split("\n")
+    return {line for line in lines if not _OCCASION.match(line)}
 
 
 def _as_block(page: re.Match[str]) -> str:
