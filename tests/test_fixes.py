@@ -100,7 +100,7 @@ def test_a_recurrence_leads_the_sweep_once(project, monkeypatch, fault, again):
     assert [(turn["session"], turn["line"]) for turn in fix["turns"]] == [(later.id, line)]
     first = project.json("sweep")["candidates"][0]
     assert (first["dedup"]["verdict"], first["destination"]) == ("recurred", fix["page"])
-    assert "a test, a hook" in first["reason"]
+    assert first["reason"].endswith("reflect-build connect")
     project.run("apply", "1")
     assert "came up again" in project.read(fix["page"])
     again = project.json("sweep", "--session", later.id)["candidates"]

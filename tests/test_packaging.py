@@ -35,6 +35,8 @@ def check_demo(document):
     assert any(
         evidence["speaker"] == "owner" for f in document["written"] for evidence in f["evidence"]
     )
+    fired = {(each["way"], each["recalled"], each["refused"]) for each in document["next_session"]}
+    assert fired == {("recall", 1, 0), ("guard", 0, 1)}
     changed = run("git", "status", "--porcelain", "-uall", "-z", cwd=root).strip("\0").split("\0")
     assert all(line[3:].startswith(("wiki/", ".reflect/decisions")) for line in changed)
     assert "field absent" in (root / "reflect-site/waste.html").read_text()

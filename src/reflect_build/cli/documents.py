@@ -1,5 +1,7 @@
 """The JSON that scripts rely on. Keys may be added here, but never renamed or removed."""
 
+from msgspec import to_builtins
+
 from reflect_build.accounts.account import Account
 from reflect_build.accounts.guidance import Firing
 from reflect_build.accounts.waste.rows import WasteRow, biggest_saving, subtotals
@@ -102,6 +104,7 @@ def candidate_json(candidate: Candidate) -> Json:
         "hypothesis": candidate.hypothesis,
         "prevents": candidate.prevents or None,
         "delivery": delivery_json(candidate.delivery) if candidate.n else None,
+        "move": candidate.move and to_builtins(candidate.move),
         "score": round(candidate.score, 4),
         "issue": candidate.issue or None,
         "sources": candidate.sources,

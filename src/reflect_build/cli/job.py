@@ -46,8 +46,20 @@ def run_main_job(
     *,
     commit: bool = False,
     may_ask: bool = True,
-    stand_in: str | None = None,
 ) -> None:
+    library, plan = sweep_and_write(settings, output, request, commit=commit, may_ask=may_ask)
+    build_site(whole_project(settings), read_library(settings) if plan.cross else library, output)
+
+
+def sweep_and_write(
+    settings: Settings,
+    output: Output,
+    request: SweepRequest,
+    *,
+    commit: bool = False,
+    may_ask: bool = True,
+    stand_in: str | None = None,
+) -> tuple[Library, Plan]:
     """`stand_in` is the demo's answer for when it cannot or may not ask."""
     check_output_folder(settings.out)
     library, plan = preview(settings, output, request, may_ask=may_ask)
@@ -64,7 +76,7 @@ def run_main_job(
             output.say(HOW_TO_APPLY)
         else:
             carry_out(settings, plan, answer, output, commit=commit)
-    build_site(whole_project(settings), read_library(settings) if plan.cross else library, output)
+    return library, plan
 
 
 def preview(

@@ -14,6 +14,7 @@ from reflect_build.text.plain import count_of, shorten
 
 ROWS = 22  # of 24, which leaves one for the question and one for the cursor
 MOST_ON_A_SCREEN = 5
+MOST_DIFF_LINES = 4
 _EDITS = {
     "create": "new page",
     "append": "append",
@@ -24,6 +25,7 @@ _EDITS = {
     "close": "close the issue",
     "reopen": "reopen the issue",
     "step": "add a step",
+    "move": "change its way",
 }
 _HOW_CLOSE = {"conflict": "contradicts", "unresolved": "close to", "recurred": "came back despite"}
 _ADVICE_COLOURS = {"approve": "green", "defer": "yellow", "strike": "red"}
@@ -165,16 +167,19 @@ def _caveats(candidate: Candidate) -> Iterator[_Caveat]:
         says = "" if hit.text in candidate.claim else f", “{shorten(hit.text, 110)}”"
         brief = "came back" if dedup.verdict == "recurred" else f"{how} {near}"
         yield _Caveat(brief, f"{how} {where}{says}")
+    if move := candidate.move:
+        yield _Caveat(f"was {move.was}", move.why)
+        yield from (_Caveat("", shorten(line, 150)) for line in move.diff[:MOST_DIFF_LINES])
     if candidate.issue and route and route.edit in ("close", "reopen", "register"):
         yield _Caveat("", f"known issue: {shorten(candidate.issue, 110)}")
     if candidate.objection:
         yield _Caveat(f"objection (why {candidate.n})", f"objection: {candidate.objection}")
-    elif candidate.advice != "approve" and not hit and not candidate.is_lead:
+    elif candidate.advice != "approve" and not (hit or candidate.is_lead or move):
         yield _Caveat("", candidate.reason)
     if (delivery := candidate.delivery).replay:
         stops = delivery.replay.rpartition("would have ")[2].partition(" in the ")[0]
         yield _Caveat(f"would have {stops}", delivery.replay)
-    if delivery.files and route and route.edit != "rule":
+    if delivery.files and route and route.edit != "rule" and not (move and move.diff):
         yield _Caveat("", f"adds a line to {' and '.join(delivery.files)}")
     if delivery.doc and delivery.doc not in delivery.files:
         yield _Caveat(f"copy in {delivery.doc}", f"a copy goes in {delivery.doc}")
@@ -209,6 +214,7 @@ def facts(candidate: Candidate) -> list[tuple[str, str]]:
         ("Tier", candidate.tier and f"{candidate.tier} ({candidate.tier_reason})"),
         ("Edit", route and f"{_EDITS[route.edit]} ({route.rule})"),
         *(delivery_facts(candidate.delivery) if route else ()),
+        *(("Changes", line) for line in (candidate.move.diff if candidate.move else ())),
         ("Id", candidate.id),
     )
     return [(label, text) for label, text in labelled if text]

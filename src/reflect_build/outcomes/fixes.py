@@ -6,6 +6,7 @@ from datetime import datetime, timedelta
 
 from msgspec.structs import replace
 
+from reflect_build.delivery.placing.rule_lines import letters
 from reflect_build.outcomes.dating import (
     SHALLOW,
     UNDATED,
@@ -17,9 +18,11 @@ from reflect_build.outcomes.dating import (
 )
 from reflect_build.records import clock
 from reflect_build.records.fixes import Fix
+from reflect_build.records.lessons import Lesson
 from reflect_build.records.problems import Diagnostic
 from reflect_build.text.plain import shorten
 from reflect_build.text.redact import redact
+from reflect_build.wiki.entries.lessons import lessons_in
 from reflect_build.wiki.entries.preventions import Prevention, may_prevent, preventions_in
 from reflect_build.wiki.entries.provenance import Written
 from reflect_build.wiki.entries.register import Issue
@@ -42,6 +45,8 @@ def fixes_in(
     for prevention in preventions_in(mentioning, problems):
         page = pages.get(prevention.by or prevention.page)
         line = page and (_line_of(prevention.rule, page) if prevention.by else prevention.line or 1)
+        if not line and (lesson := _moved(prevention, wiki)):
+            page, line = pages[lesson.page], lesson.line
         if not (page and line):
             what = (
                 f"{prevention.by} no longer has that rule" if page else f"{prevention.by} is gone"
@@ -65,12 +70,24 @@ def fixes_in(
         problems.append(Diagnostic(str(pages[fix.page].file), fix.line, message))
     fixes = [fix for fix in fixes if fix.dated_by != SHALLOW]
     fixes.sort(key=lambda fix: fix.since)
-    return list({_identity(fix): fix for fix in fixes}.values())
+    return list({_identity(fix, wiki.log): fix for fix in fixes}.values())
 
 
-def _identity(fix: Fix) -> tuple[object, ...]:
+def _moved(prevention: Prevention, wiki: Wiki) -> Lesson | None:
+    """A rule that has left its file for another way is still watched."""
+    words = letters(prevention.rule)
+    moved = (e for e in lessons_in(wiki) if e.since and not prevention.by.endswith(e.rule_files))
+    return next((each for each in moved if words and letters(each.words).startswith(words)), None)
+
+
+def _identity(fix: Fix, log: str) -> tuple[object, ...]:
     """A page has one subject, but a rule file has one on each line."""
-    return fix.page, fix.issue, fix.signature, fix.page.startswith("../") and fix.line
+    return (
+        fix.page,
+        fix.issue,
+        fix.signature,
+        (fix.page.startswith("../") or fix.page == log) and fix.line,
+    )
 
 
 def _fix(prevention: Prevention, page: Page, line: int, findings: Sequence[Written]) -> Fix:

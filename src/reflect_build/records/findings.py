@@ -15,7 +15,7 @@ from reflect_build.records.problems import Diagnostic
 Kind = Literal["knowledge", "context", "method", "defect"]
 Tier = Literal["high", "medium", "low", "very-low"]
 Speaker = Literal["owner", "agent", "tool", "log"]
-Holder = Literal["session", "run", "hypothesis", "note"]
+Holder = Literal["session", "run", "hypothesis", "note", "rule"]
 Severity = Literal["blocking", "major", "medium", "minor"]
 Status = Literal["proposed", "seen", "discarded"]
 Verdict = Literal["new", "recorded", "recurred", "conflict", "unresolved"]
@@ -24,13 +24,23 @@ Advice = Literal["approve", "strike", "defer"]
 Ruling = Literal["approved", "struck", "deferred", "passed"]
 PageType = Literal["user", "concept", "tool", "synthesis", "development"]
 Edit = Literal[
-    "create", "append", "conflict", "recurrence", "rule", "register", "close", "reopen", "step"
+    "create",
+    "append",
+    "conflict",
+    "recurrence",
+    "rule",
+    "register",
+    "close",
+    "reopen",
+    "step",
+    "move",
 ]
 
 OWNER_WORDS, USAGE = "owner's words", "usage"
 # Origins whose claims are not a detector's own wording of its quote.
 OFFERED, RESIDUE, OUTCOME = "offered", "residue", "outcome"
 PATTERN, RECURRENCE = "pattern", "recurrence"
+MOVE = "change of way"  # and nothing else: a recurrence can carry one too
 NOTE = "note"  # typed with `add`
 PRIVATE_FILE = "a private file"
 # How an evidence's `setting` opens. Dedup, retraction and the public site all go by it.
@@ -91,6 +101,18 @@ class Delivery(Struct, frozen=True, kw_only=True, omit_defaults=True):
         return said + files + ", for you only" * self.is_only_yours + copy
 
 
+class Move(Struct, frozen=True, kw_only=True):
+    """Something that is written down already, and would take its candidate's `delivery`."""
+
+    page: str  # relative to the wiki
+    line: int
+    lesson: str = ""  # its key, if it has one
+    was: Way
+    why: str
+    words: str = ""
+    diff: tuple[str, ...] = ()  # the lines that would change outside the wiki
+
+
 class Draft(Struct, frozen=True, kw_only=True):
     """What a reflector proposes."""
 
@@ -120,6 +142,7 @@ class Draft(Struct, frozen=True, kw_only=True):
     convention: str = ""  # the slot that it would be a step of
     is_simulated: bool = False
     delivery: Delivery = Delivery()
+    move: Move | None = None
     known: "Dedup | None" = None  # a verdict that needs no search
 
 
@@ -210,6 +233,7 @@ class Candidate(Struct, frozen=True, kw_only=True):
     convention: str = ""
     is_simulated: bool = False
     delivery: Delivery = Delivery()
+    move: Move | None = None
     as_page: bool = False  # the owner wants a page, whatever else it could have been
     reworded_from: str = ""  # the claim as proposed, if it is now in the owner's wording
     objection: str = ""

@@ -22,6 +22,7 @@ from reflect_build.sweep.gate.verify import Verifier
 from reflect_build.sweep.handoffs import refused_handoffs
 from reflect_build.sweep.horizon import Span
 from reflect_build.sweep.learning import drafts_from_hypotheses, drafts_from_sessions, standing
+from reflect_build.sweep.moving import with_moves
 from reflect_build.sweep.request import SweepRequest
 from reflect_build.sweep.review.decisions import Decisions
 from reflect_build.sweep.review.plans import previewed
@@ -78,6 +79,8 @@ def make_plan(
                     candidates, gate
                 )
             critic_name = f"builtin and {judge.name}" if judge and panel.critic else "builtin"
+        if settings.reflector != "none" and not request.cross:
+            candidates = with_moves(candidates, outcomes, gate, settings, library, wiki)
     if settings.reflector == "none" and request.nonce is None:
         # Nothing read the other sessions, so an answer is no review of them.
         cited = {evidence.session for c in candidates for evidence in c.evidence}

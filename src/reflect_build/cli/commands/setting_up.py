@@ -4,11 +4,14 @@ import click
 
 from reflect_build.agents.table import AGENTS
 from reflect_build.cli import job, options, reports
-from reflect_build.cli.demo import example_project
+from reflect_build.cli.building import build_site
+from reflect_build.cli.demo import AN_AGENTS_ANSWER, connected_in_private, example_project
 from reflect_build.cli.loop.connecting import never_offer, offer_to_connect
+from reflect_build.cli.loop.next_session import play_next_session, show_counts
 from reflect_build.cli.options import runs_with_settings, with_reporting
 from reflect_build.cli.output import Output
 from reflect_build.delivery.trust import is_trusted
+from reflect_build.sessions.library import read_library
 from reflect_build.settings.resolve import Settings
 from reflect_build.wiki.writing.setup import set_up
 
@@ -39,7 +42,7 @@ def init(settings: Settings, output: Output) -> None:
 def demo(
     root: str | None, out: str | None, yes: bool, offline: bool, as_json: bool, verbose: bool
 ) -> None:
-    """Run the main job on an invented example, in a scratch git repository."""
+    """Run the main job, and then the next session, on an invented example in a scratch folder."""
     output = Output(as_json=as_json, verbose=verbose)
 
     def run() -> None:
@@ -47,8 +50,11 @@ def demo(
         never_offer(settings)
         output.say(f"An invented project, in {settings.root}\n")
         output.document["root"] = str(settings.root)
-        job.run_main_job(
-            settings, output, job.request_of(), may_ask=not yes, stand_in="recommended"
-        )
+        request = job.request_of(AN_AGENTS_ANSWER)
+        with connected_in_private(settings):
+            job.sweep_and_write(settings, output, request, may_ask=not yes, stand_in="recommended")
+            play_next_session(settings, output)
+            show_counts(settings, library := read_library(settings), output)
+            build_site(settings, library, output)
 
     with_reporting(output, run)

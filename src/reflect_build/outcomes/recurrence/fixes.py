@@ -6,6 +6,7 @@ from typing import Literal
 
 from msgspec import Struct
 
+from reflect_build.outcomes.ladder.climbing import NextWay, next_way
 from reflect_build.outcomes.recurrence.corrections import key_terms
 from reflect_build.outcomes.recurrence.hits import Found, finder
 from reflect_build.outcomes.recurrence.marks import Marks
@@ -48,6 +49,7 @@ class FixResult(Struct, frozen=True, kw_only=True):
     reached: int = 0  # of those in `after`, the sessions that got it
     delivery: str = ""  # how they got it, or why none did
     deliver_with: str | None = None  # the command that would deliver it
+    next_way: NextWay | None = None
 
     @property
     def how_it_arrived(self) -> str:
@@ -95,6 +97,7 @@ def judge_fix(fix: Fix, sessions: Sequence[Marks], reach: Reach) -> FixResult:
         reached=reached,
         delivery=f"{NEVER_DELIVERED}, as {obstacle.why}" if obstacle else delivery,
         deliver_with=obstacle.command if obstacle else None,
+        next_way=next_way(fix, reach, [marks for marks in later if hits[marks.session]]),
     )
 
 

@@ -54,6 +54,7 @@ SUBJECT_WORDS = 6
 LONGEST_COMMAND = 200
 _GLUE = LOOKING | {"cd", "echo", "sed", "wc", "sort"}  # too many to keep each repeat
 _SHOWS_A_FILE = ("cat", "sed", "head", "tail", "nl", "bat", "less", "type", "get-content")
+RECALLED = re.compile(r"(?m)^\[lesson ([0-9a-f]{12})\] ")
 # Each agent puts a few words of its own before our reason.
 _OUR_REFUSAL = re.compile(r"(?s).{0,300}?\[guard [0-9a-f]{12}\] ")
 
@@ -91,6 +92,7 @@ class Marks(Struct, frozen=True, kw_only=True):
     signals: tuple[Signal, ...]
     agent: str = ""
     opened: frozenset[str] = frozenset()  # files, from the project; and `/name` for each skill
+    recalled: frozenset[str] = frozenset()  # keys of lessons, where the agent records injections
 
 
 def marks_of(session: Session) -> Marks:
@@ -122,6 +124,12 @@ def marks_of(session: Session) -> Marks:
         signals=tuple(signals_in(session, [(m.path, m.line) for m in (*errors, *corrections)])),
         agent=session.harness,
         opened=frozenset(_opened(calls, session)),
+        recalled=frozenset(
+            key
+            for t in session.threads
+            for each in t.injections
+            for key in RECALLED.findall(each.text)
+        ),
     )
 
 

@@ -18,7 +18,7 @@ from reflect_build.outcomes.dating import line_written
 from reflect_build.outcomes.recurrence.marks import Marks
 from reflect_build.records.clock import parse_time
 from reflect_build.records.fixes import Fix
-from reflect_build.records.lessons import Lesson
+from reflect_build.records.lessons import Lesson, Way
 from reflect_build.records.problems import ReflectError
 from reflect_build.sessions.library import Library
 from reflect_build.settings.resolve import Settings
@@ -31,19 +31,20 @@ from reflect_build.wiki.passages import passages_of
 from reflect_build.wiki.vault import Wiki
 
 CONNECT = "reflect-build connect"
-OPENED = "opened by the agent"
+OPENED, LOADED, BY_RECALL = "opened by the agent", "loaded from", "delivered by recall"
 
 
 class Obstacle(NamedTuple):
     why: str
     command: str
-    way: str = ""  # that would get past it
+    way: Way | None = None  # that would get past it
 
 
 class Reach(NamedTuple):
     got: Callable[[Marks], str]  # how that session got it, if it did
     obstacle: Callable[[Sequence[Marks]], Obstacle | None]  # that kept it from those sessions
     lesson: Lesson | None = None  # the latest to be given a way
+    since: datetime | None = None  # when that was
 
 
 class Reaches:
@@ -79,15 +80,18 @@ class Reaches:
             is_opened = not fix.issue and self._opened(file, marks)
             return next(filter(None, ways), "") or self.loaded(file, marks) or OPENED * is_opened
 
-        return Reach(got, lambda missed: self._obstacle(fix, latest, missed), latest)
+        since = self.since(latest) if latest and (latest.since or latest.way != "wiki") else None
+        return Reach(got, lambda missed: self._obstacle(fix, latest, missed), latest, since)
 
     def _lessons_of(self, fix: Fix) -> list[Lesson]:
-        """Its own, and any other in the same words. A page of the owner's has one subject."""
+        """Its own, and any other in the same words."""
         here = [lesson for lesson, _ in self._lessons if lesson.page == fix.page]
         if fix.issue:
             last = next((i.last_line for i in self._wiki.issues if i.line == fix.line), 0)
             return [lesson for lesson in here if fix.line <= lesson.line <= last]
         own = [lesson for lesson in here if lesson.line == fix.line]
+        if here and not own and fix.page != self._wiki.log:
+            own = here if fix.line == 1 else self._in_other_words(here, self._pages[fix.page])
         words = letters(fix.claim)
         is_cut = fix.claim.endswith("…")
         same = (
@@ -95,12 +99,19 @@ class Reaches:
             for e, theirs in self._lessons
             if words == (theirs[: len(words)] if is_cut else theirs)
         )
-        return list(dict.fromkeys((*(own or here), *same)))
+        return list(dict.fromkeys((*own, *same)))
+
+    def _in_other_words(self, lessons: Sequence[Lesson], page: Page) -> list[Lesson]:
+        """A finding, or the words of another passage, is a lesson of its own."""
+        passages = {letters(each.text) for each in passages_of(page, redact)}
+        return [lesson for lesson in lessons if letters(lesson.words) not in passages]
 
     def _delivered(self, lesson: Lesson, marks: Marks) -> str:
+        if lesson.key in marks.recalled:
+            return BY_RECALL
         events = self._guidance.get(marks.session, ())
         if fired := next((e for e in events if e.way == lesson.key and e.kind == "fired"), None):
-            return "delivered by guard" if fired.trigger == "guard" else "delivered by recall"
+            return "delivered by guard" if fired.trigger == "guard" else BY_RECALL
         if lesson.way == "wiki" or not _began_after(marks, self.since(lesson)):
             return ""
         if lesson.way == "guard":
@@ -146,7 +157,7 @@ class Reaches:
             page = self._pages.get(name_from(self._wiki.folder, file))
             theirs = page if isinstance(page, Outside) and marks.agent in page.loaded_by else None
             is_loaded = bool(theirs and self._worked_under(theirs, marks))
-        return f"loaded from {name_from(self._root, file)}" * is_loaded
+        return f"{LOADED} {name_from(self._root, file)}" * is_loaded
 
     def _always_loaded(self, agent: str) -> dict[Path, datetime | None]:
         """Each file, and since when it has been imported, if it is."""
@@ -187,7 +198,7 @@ class Reaches:
         is_whole = fix.line == 1 and fix.page in self._wiki.pages
         place = name_from(self._root, file) + f":{fix.line}" * (not is_whole)
         deliver = f"reflect-build deliver {lesson.key if lesson else shlex.quote(place)}"
-        always = "personal" if lesson and (lesson.personal_to or way == "personal") else "rule"
+        always: Way = "personal" if lesson and (lesson.personal_to or way == "personal") else "rule"
         if lesson and way != "wiki":
             missed = [marks for marks in missed if _began_after(marks, self.since(lesson))]
         if way in ("recall", "guard") and not self._connected:

@@ -11,6 +11,7 @@ from msgspec import Struct
 from reflect_build.accounts.billing import prices_for, prices_stamp
 from reflect_build.accounts.tariffs import PriceList
 from reflect_build.delivery.guards import Act, steps_in
+from reflect_build.outcomes.recurrence.marks import RECALLED
 from reflect_build.records.session import Call, Compaction, Injection, Session, Thread, Turn
 from reflect_build.records.usage import Request
 from reflect_build.sessions.library import Library, chosen_sessions
@@ -19,7 +20,6 @@ from reflect_build.settings.resolve import Settings
 from reflect_build.text.plain import shorten
 
 CACHED_FROM = 0.9  # of the opening prompt, at whose end the rules come
-_LESSON = re.compile(r"(?m)^\[lesson ([0-9a-f]{12})\] ")
 _GUARD = re.compile(r"(?m)^(?:.{0,200}: )?\[guard ([0-9a-f]{12})\] ")
 
 
@@ -145,7 +145,7 @@ def _opened(meter: _Meter, root: str) -> Sequence[dict[str, Carriage]]:
 def _firings(meter: _Meter) -> Iterator[Firing]:
     thread = meter.thread
     for each in thread.injections:
-        for key in dict.fromkeys(_LESSON.findall(each.text)):
+        for key in dict.fromkeys(RECALLED.findall(each.text)):
             identity, carriage = f"{thread.name} {each.at or each.line}", meter.after(each.line)
             line, quote, last = _cause_of(each, thread)
             yield Firing(key, False, identity, thread.path, line, each.at, quote, carriage, last)

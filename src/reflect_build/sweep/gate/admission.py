@@ -9,6 +9,7 @@ from msgspec.structs import replace
 from reflect_build.agents.table import AGENTS
 from reflect_build.llm.embedder import Embedder
 from reflect_build.records.findings import (
+    MOVE,
     OFFERED,
     OUTCOME,
     OWNER_WORDS,
@@ -24,7 +25,7 @@ from reflect_build.sweep.gate.assess import Assessor, discarded
 from reflect_build.sweep.gate.grade import is_hunch
 from reflect_build.sweep.gate.merge import with_variations_merged, without_repeats
 from reflect_build.sweep.gate.noise import NOISE, rests_on_noise
-from reflect_build.sweep.gate.verify import Verifier
+from reflect_build.sweep.gate.verify import Verifier, rule_as_evidence
 from reflect_build.sweep.review.decisions import Decisions
 from reflect_build.text.claims import TITLE_LENGTH, title_for
 from reflect_build.text.plain import fingerprint, one_line, shorten
@@ -64,11 +65,18 @@ class Gate:
         standing = with_variations_merged((c for c in assessed if not c.discard), self._embedder)
         return [*map(_concluded, standing), *(c for c in (*assessed, *verified) if c.discard)]
 
+    def admit_each(self, drafts: Sequence[Draft]) -> list[Candidate]:
+        """For changes of way, which are worded alike and yet are never the same."""
+        verified = (self._verified(draft) for draft in drafts)
+        return [c if c.discard else self._ruled(self._assessor.assess(c)) for c in verified]
+
     def reassessed(self, candidate: Candidate, judged: Dedup) -> Candidate:
         return _concluded(self._ruled(self._assessor.assess(candidate, judged)))
 
     def _verified(self, draft: Draft) -> Candidate:
-        results = [self._verifier.check(citation) for citation in draft.citations]
+        is_a_descent = draft.move and draft.move.was == "rule" and draft.delivery.way != "guard"
+        check = rule_as_evidence if is_a_descent else self._verifier.check
+        results = [check(citation) for citation in draft.citations]
         evidence = [result for result in results if isinstance(result, Evidence)]
         failures = [result for result in results if isinstance(result, str)]
         claim = redact(draft.claim)
@@ -97,6 +105,7 @@ class Gate:
             convention=draft.convention,
             is_simulated=draft.is_simulated,
             delivery=draft.delivery,
+            move=draft.move,
             dedup=draft.known,
             evidence=tuple(sorted(evidence, key=lambda e: (_STRENGTH[e.speaker], e.is_pasted))),
         )
@@ -116,7 +125,7 @@ class Gate:
             return discarded(
                 candidate, "no outside witness", "only the agent speaks for its own conduct"
             )
-        hunch = is_hunch(candidate) and not draft.table and draft.origin != OUTCOME
+        hunch = is_hunch(candidate) and not draft.table and draft.origin not in (OUTCOME, MOVE)
         # An error is surer to be recognised again than the owner's wording is.
         suggested = sorted(
             filter(None, (e.signature for e in evidence)), key=lambda s: not s.startswith("error")
@@ -134,6 +143,10 @@ class Gate:
         when = decision.at.date().isoformat()
         if decision.ruling == "struck":
             return discarded(candidate, "struck earlier", decision.who_struck_it)
+        if decision.ruling == "approved" and candidate.origin == MOVE:
+            return discarded(
+                candidate, "moved earlier", f"on {when}, and it has been put back since"
+            )
         if decision.ruling == "passed" and candidate.origin != OFFERED:
             return replace(
                 candidate, status="seen", advice=None, reason=f"you passed over it on {when}"
@@ -169,7 +182,7 @@ def _concluded(candidate: Candidate) -> Candidate:
 
 def evidence_hash(candidate: Candidate) -> str:
     """Empty for an offered claim, since one quote can bear out several of those."""
-    if candidate.origin in (OFFERED, RESIDUE, USAGE, OUTCOME) or not candidate.evidence:
+    if candidate.origin in (OFFERED, RESIDUE, USAGE, OUTCOME, MOVE) or not candidate.evidence:
         return ""
     first = candidate.evidence[0]
     return fingerprint(f"{first.session} {first.line} {first.quote}")

@@ -2,8 +2,18 @@
 
 import re
 
+from reflect_build.outcomes.recurrence.fixes import NEVER_DELIVERED
 from reflect_build.records.figures import local_time
-from reflect_build.records.findings import OUTCOME, RECURRENCE, Advice, Candidate, Evidence, Tier
+from reflect_build.records.findings import (
+    MOVE,
+    OUTCOME,
+    RECURRENCE,
+    Advice,
+    Candidate,
+    Dedup,
+    Evidence,
+    Tier,
+)
 from reflect_build.sweep.gate.noise import NOISE, rests_on_noise
 from reflect_build.text.words import overlap
 from reflect_build.wiki.vault import Wiki
@@ -31,6 +41,8 @@ def grade(candidate: Candidate, wiki: Wiki) -> tuple[Tier, str]:
         return "medium", "list prices applied to the transcript"
     if candidate.is_simulated:
         return "very-low", "simulated, and not observed"
+    if candidate.origin == MOVE:
+        return "medium", "counted from the sessions, or from git"
     if candidate.origin == OUTCOME:
         return "medium", "drawn from a recorded outcome"
     if candidate.hypothesis and speakers != {"agent"}:
@@ -63,6 +75,11 @@ def _as_sure_as(said: list[Evidence]) -> tuple[Tier, str]:
 def advise(candidate: Candidate) -> tuple[Advice, str]:
     dedup, edit = candidate.dedup, candidate.route and candidate.route.edit
     where = f"{dedup.hits[0].page}:{dedup.hits[0].line}" if dedup and dedup.hits else "the wiki"
+    if candidate.move:
+        why = candidate.move.why
+        if candidate.evidence[0].holder == "rule":
+            return "defer", f"{why}: only you know whether it is still needed"
+        return "approve", why
     if rests_on_noise(candidate.evidence):
         return "defer", NOISE
     if candidate.rests_on_a_paste:
@@ -77,16 +94,7 @@ def advise(candidate: Candidate) -> tuple[Advice, str]:
     if dedup and dedup.verdict == "conflict" and not dedup.is_certain:
         return "defer", f"it seems to contradict {where}: approve if it does"
     if dedup and dedup.verdict == "recurred":
-        since = local_time(dedup.since, "%Y-%m-%d")
-        if dedup.is_known:
-            remedy = (
-                "reopen it" if edit == "reopen" else "it needs a test, a hook or a sharper rule"
-            )
-            return "approve", f"{where} did not hold ({dedup.control}): {remedy}"
-        return (
-            "approve",
-            f"{where} has said so since {since}: it needs a test, a hook or a sharper rule",
-        )
+        return "approve", _why_it_came_back(candidate, dedup, where)
     if dedup and dedup.verdict == "conflict":
         return "approve", f"it contradicts {where}, and both will stand"
     if edit == "rule":
@@ -94,6 +102,16 @@ def advise(candidate: Candidate) -> tuple[Advice, str]:
     if dedup and dedup.verdict == "unresolved" and edit != "reopen":
         return "defer", f"{where} may already say it"
     return _on_its_merits(candidate)
+
+
+def _why_it_came_back(candidate: Candidate, dedup: Dedup, where: str) -> str:
+    remedy = "it needs a test, a hook or a sharper rule"
+    if not dedup.is_known:
+        return f"{where} has said so since {local_time(dedup.since, '%Y-%m-%d')}: {remedy}"
+    if NEVER_DELIVERED in dedup.control:
+        return candidate.reason
+    is_reopened = candidate.route and candidate.route.edit == "reopen"
+    return f"{where} did not hold ({dedup.control}): {'reopen it' if is_reopened else remedy}"
 
 
 def _on_its_merits(candidate: Candidate) -> tuple[Advice, str]:

@@ -4,10 +4,11 @@ from collections.abc import Iterable
 
 from msgspec.structs import replace
 
-from reflect_build.records.findings import Candidate
+from reflect_build.records.findings import MOVE, Candidate
 
 CAP = 5
 MOST_LEADS = 3
+MOST_MOVES = 2
 CUT = "outside the top"
 
 
@@ -24,13 +25,22 @@ def ranked(candidates: Iterable[Candidate], cap: int | None) -> list[Candidate]:
     ordered = by_importance(candidates)
     survivors = [candidate for candidate in ordered if candidate.status == "proposed"]
     survivors.sort(key=lambda c: c.is_lead or bool(c.objection) or c.advice == "strike")
+    survivors.sort(key=lambda c: c.origin == MOVE)  # they take only the room that is left
     # A defect must be registered, so the best one is never crowded out.
     duty = [candidate for candidate in survivors if candidate.is_preselected][:1]
     spare = [candidate for candidate in survivors if candidate.is_lead][MOST_LEADS:] if cap else []
-    chosen = [*duty, *(c for c in survivors if c not in duty and c not in spare)][:cap]
+    waiting = [c for c in survivors if c.origin == MOVE][MOST_MOVES:] if cap else []
+    chosen = [*duty, *(c for c in survivors if c not in (*duty, *spare, *waiting))][:cap]
     proposed = [candidate for candidate in survivors if candidate in chosen]
     seen = [
-        _cut(c, f"{MOST_LEADS} leads" if c in spare else str(cap))
+        _cut(
+            c,
+            f"{MOST_LEADS} leads"
+            if c in spare
+            else f"{MOST_MOVES} moves"
+            if c in waiting
+            else str(cap),
+        )
         for c in survivors
         if c not in chosen
     ]

@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable
 from typing import NamedTuple
 
-from reflect_build.records.findings import Candidate, Edit, Hit, PageType, Route, Verdict
+from reflect_build.records.findings import MOVE, Candidate, Edit, Hit, PageType, Route, Verdict
 from reflect_build.text.words import terms_in
 from reflect_build.wiki.entries.provenance import is_personal
 from reflect_build.wiki.rules import can_sharpen, takes_no_notes
@@ -87,6 +87,11 @@ def _subject_page(candidate: Candidate, wiki: Wiki) -> str | None:
 
 
 RULES = (
+    _Rule(
+        "a lesson changes its way where it is",
+        lambda c, _: c.move.page if c.move and c.origin == MOVE else None,
+        "move",
+    ),
     _Rule("a waste table goes on its run's page", lambda c, _: c.run_page or None),
     _Rule(
         "a refused hand-off reopens its issue",

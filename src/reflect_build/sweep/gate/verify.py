@@ -26,6 +26,8 @@ from reflect_build.sweep.gate.noise import is_noise
 from reflect_build.sweep.gate.setting import setting_of
 from reflect_build.text.plain import clipped_parts, one_line, shorten
 from reflect_build.text.redact import redact
+from reflect_build.wiki.page import Page
+from reflect_build.wiki.passages import passages_of
 
 QUOTE_LIMIT = 400
 SHORT_QUOTE = 12
@@ -197,6 +199,22 @@ class Verifier:
                 for event in run.events:
                     texts = sorted(strings_in(event.fields), key=len, reverse=True)
                     yield _Spoken(run.path, event.line, "log", texts, event.at, run)
+
+
+def rule_as_evidence(citation: Citation) -> Evidence | str:
+    """A rule that should go is its own evidence. Only our own code cites one."""
+    file, quote = Path(citation.path or ""), citation.quote or ""
+    passages = passages_of(Page(file, file.name, []), redact)
+    if not any((each.line, each.text) == (citation.line, quote) for each in passages):
+        return f"the quote “{shorten(quote, 60)}” is not on line {citation.line} of {file.name}"
+    return Evidence(
+        session=file.name,
+        holder="rule",
+        path=str(file),
+        line=citation.line or 1,
+        speaker="owner",
+        quote=shorten(quote, QUOTE_LIMIT),
+    )
 
 
 def _spoken_in(thread: Thread, session: Session, line: int | None) -> Iterator[_Spoken]:

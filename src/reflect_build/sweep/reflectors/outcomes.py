@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from itertools import takewhile
+from pathlib import Path
 
 from msgspec.structs import replace
 
@@ -10,16 +11,29 @@ from reflect_build.outcomes.hypotheses.learning import Learning
 from reflect_build.outcomes.hypotheses.lessons import quoted, what_happened
 from reflect_build.outcomes.hypotheses.micro import Batch
 from reflect_build.outcomes.hypotheses.reflection import Reflection
+from reflect_build.outcomes.ladder.climbing import NextWay
+from reflect_build.outcomes.ladder.descending import Descent
 from reflect_build.outcomes.recurrence.corrections import key_terms
 from reflect_build.outcomes.recurrence.fixes import FixResult
 from reflect_build.outcomes.recurrence.patterns import Occurrence, Pattern
 from reflect_build.records import clock
 from reflect_build.records.figures import local_time
-from reflect_build.records.findings import OUTCOME, PATTERN, RECURRENCE, Citation, Dedup, Draft, Hit
-from reflect_build.records.fixes import Signature
+from reflect_build.records.findings import (
+    MOVE,
+    OUTCOME,
+    PATTERN,
+    RECURRENCE,
+    Citation,
+    Dedup,
+    Delivery,
+    Draft,
+    Hit,
+    Move,
+)
+from reflect_build.records.fixes import Fix, Signature
 from reflect_build.records.hypotheses import Hypothesis
 from reflect_build.text.claims import claim_from, title_for
-from reflect_build.text.plain import count_of
+from reflect_build.text.plain import count_of, shorten
 from reflect_build.wiki.entries.provenance import MOST_EVIDENCE
 
 Places = Collection[tuple[str, int]]
@@ -39,13 +53,14 @@ def recurrences(fixes: Iterable[FixResult], swept: Places, cited: Places) -> Ite
             hit = Hit(
                 page=fix.page, line=fix.line, text=fix.claim, closeness=1, is_private=fix.is_private
             )
+            control += f"; {result.delivery}" if result.deliver_with else ""
             yield Draft(
                 kind="defect" if fix.issue else "method",
                 claim=f"A private rule of {since} was broken." if fix.is_private else fix.claim,
                 citations=_cited(turns),
                 origin=RECURRENCE,
                 score=1.0,
-                why=control,
+                why=f"{control}: {result.deliver_with}" if result.deliver_with else control,
                 known=Dedup(
                     verdict="recurred",
                     probed_at=clock.now(),
@@ -55,6 +70,52 @@ def recurrences(fixes: Iterable[FixResult], swept: Places, cited: Places) -> Ite
                     is_known=True,
                 ),
             )
+
+
+def steps_up(fixes: Iterable[FixResult]) -> Iterator[Draft]:
+    for result in fixes:
+        if step := result.next_way:
+            turns = (turn for turn in result.turns if turn.session in step.sessions)
+            yield step_draft(result.fix, step, _cited(turns))
+
+
+def step_draft(fix: Fix, step: NextWay, citations: tuple[Citation, ...]) -> Draft:
+    move = Move(page=fix.page, line=fix.line, lesson=step.lesson or "", was=step.was, why=step.why)
+    return _move_draft(fix.claim, move, Delivery(way=step.way, guards=step.guards), citations)
+
+
+def descent_draft(descent: Descent, file: Path) -> Draft:
+    rule = descent.rule
+    draft = _move_draft(
+        rule.text,
+        Move(page=rule.page, line=rule.line, was="rule", why=descent.why, words=rule.text),
+        Delivery(way=descent.way, triggers=descent.triggers),
+        (Citation(path=str(file), line=rule.line, quote=rule.text),),
+    )
+    return replace(draft, score=0.1, shortfall=descent.doubt and f"{descent.why}; {descent.doubt}")
+
+
+def _move_draft(
+    words: str, move: Move, delivery: Delivery, citations: tuple[Citation, ...]
+) -> Draft:
+    """Its claim has no counts, since the claim is what a strike remembers."""
+    quoted, way = f"“{shorten(words, 200).rstrip('.')}”", delivery.way
+    claim = f"Prune {quoted}." if way == "wiki" else f"Move {quoted} from {move.was} to {way}."
+    hit = Hit(page=move.page, line=move.line, text=words, closeness=1)
+    return Draft(
+        kind="method",
+        claim=claim,
+        title=claim,
+        citations=citations,
+        origin=MOVE,
+        score=0.2,
+        why=move.why,
+        move=move,
+        delivery=replace(delivery, why=move.why, is_chosen=True),
+        known=Dedup(
+            verdict="new", probed_at=clock.now(), hits=(hit,), control=move.why, is_known=True
+        ),
+    )
 
 
 def pattern_drafts(outcomes: Outcomes, swept: Places, drafts: Sequence[Draft]) -> list[Draft]:

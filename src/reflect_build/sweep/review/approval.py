@@ -6,13 +6,14 @@ from collections.abc import Iterable, Mapping
 from reflect_build.delivery.placing.deliverer import Deliverer
 from reflect_build.records import clock
 from reflect_build.records.clock import Stamp
-from reflect_build.records.findings import Applied, Candidate, Plan, Route, Ruling
+from reflect_build.records.findings import MOVE, Applied, Candidate, Plan, Route, Ruling
 from reflect_build.records.problems import ReflectError
 from reflect_build.settings.resolve import Settings
 from reflect_build.sweep.gate.admission import evidence_hash
 from reflect_build.sweep.gate.rank import CUT
 from reflect_build.sweep.review.commit import Committed, write_and_commit
 from reflect_build.sweep.review.decisions import FORMAT, Decision, Decisions, Review
+from reflect_build.sweep.review.moves import carried_out
 from reflect_build.sweep.review.next_steps import next_step, next_steps
 from reflect_build.sweep.review.plans import content_hash
 from reflect_build.sweep.review.selection import Answer
@@ -44,7 +45,7 @@ def apply_rulings(
         decisions = Decisions(settings)
         stamp = Stamp(clock.now(), plan.run, decisions.author)
         wiki = Wiki.of(settings)
-        on_disk = {finding.id for finding in written_findings(wiki)}
+        on_disk = _done(plan, wiki, decisions)
         if covers_all:
             rulings = _with_preselected(plan, rulings, decisions)
         approved = [c for n, c in plan.numbered.items() if rulings.get(n) == "approved"]
@@ -89,6 +90,13 @@ def apply_rulings(
     )
 
 
+def _done(plan: Plan, wiki: Wiki, decisions: Decisions) -> set[str]:
+    """A change of way leaves no finding, so its approval is its record."""
+    moves = ((c.id, decisions.about(c.id)) for c in plan.numbered.values() if c.origin == MOVE)
+    moved = {name for name, decision in moves if decision and decision.ruling == "approved"}
+    return moved | {finding.id for finding in written_findings(wiki)}
+
+
 def _with_preselected(
     plan: Plan, rulings: Mapping[int, Ruling], decisions: Decisions
 ) -> dict[int, Ruling]:
@@ -125,7 +133,7 @@ def diff_of(settings: Settings, plan: Plan, answer: Answer) -> str:
     numbers = [n for n, ruling in rulings.items() if ruling == "approved"]
     _check_wiki(settings, plan)
     wiki = Wiki.of(settings)
-    on_disk = {finding.id for finding in written_findings(wiki)}
+    on_disk = _done(plan, wiki, decisions)
     fresh = [plan.numbered[n] for n in sorted(numbers) if plan.numbered[n].id not in on_disk]
     stamp = Stamp(clock.now(), plan.run, decisions.author)
     return as_diff(_edits(fresh, settings, plan, wiki, stamp)[1], settings)
@@ -154,8 +162,13 @@ def _edits(
     edits, written = Edits(wiki, stamp), []
     deliverer = Deliverer(settings, edits, stamp, plan.agents)
     for candidate in candidates:
-        edits.add(candidate, _route(candidate), next_step(candidate))
-        written.append(delivered(candidate, deliverer, wiki, settings))
+        if candidate.origin != MOVE:
+            edits.add(candidate, _route(candidate), next_step(candidate))
+        written.append(
+            carried_out(candidate, candidate.move, deliverer, wiki, settings)
+            if candidate.move
+            else delivered(candidate, deliverer, wiki, settings)
+        )
     deliverer.finish(writer)
     return written, edits.changes
 
@@ -204,7 +217,8 @@ def _only_finished(marks: dict[str, int], plan: Plan, undecided: list[Candidate]
 
 
 def _sessions(candidates: Iterable[Candidate]) -> set[str]:
-    return {evidence.session for candidate in candidates for evidence in candidate.evidence}
+    """A change of way comes back by itself, so it keeps no session waiting."""
+    return {each.session for c in candidates if c.origin != MOVE for each in c.evidence}
 
 
 def _decisions(
@@ -235,7 +249,7 @@ def _newly_reviewed(
     for n, candidate in plan.numbered.items():
         earlier = decisions.about(candidate.id)
         if rulings.get(n, earlier and earlier.ruling) == "deferred":
-            waiting.update(evidence.session for evidence in candidate.evidence)
+            waiting |= _sessions([candidate])
     # Nor is one reviewed whose findings were all crowded out by other sessions'.
     crowded_out = _sessions(c for c in plan.candidates if c.reason.startswith(CUT))
     waiting |= crowded_out - _sessions(plan.with_status("proposed"))

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping
 
 from reflect_build.records import clock
 from reflect_build.records.clock import Stamp
-from reflect_build.records.findings import Candidate, NextStep, Plan
+from reflect_build.records.findings import MOVE, Candidate, NextStep, Plan
 from reflect_build.settings.resolve import Settings
 from reflect_build.system.disk import real_path
 from reflect_build.text.plain import shorten
@@ -20,6 +20,8 @@ def next_step(candidate: Candidate) -> NextStep | None:
     page = candidate.dedup.hits[0].public_name if candidate.dedup and candidate.dedup.hits else ""
     edit, title = candidate.route and candidate.route.edit, f"“{candidate.title}”"
     n = candidate.n or 0
+    if candidate.move:
+        return None
     if verdict == "recurred":
         return NextStep(
             n,
@@ -63,6 +65,7 @@ def next_steps(written: Iterable[Candidate], deferred: Iterable[Candidate]) -> l
             "when its session is 30 days old, and no longer swept",
         )
         for c in deferred
+        if c.origin != MOVE
     )
     return sorted(steps, key=lambda step: step.rank)
 

@@ -4,7 +4,7 @@ import os
 from pathlib import Path
 
 from reflect_build.agents.table import instruction_folders
-from reflect_build.records.findings import RESIDUE, Candidate, Plan, Ruling
+from reflect_build.records.findings import MOVE, RESIDUE, Candidate, Plan, Ruling
 from reflect_build.settings.resolve import Settings
 from reflect_build.sweep.gate.noise import rests_on_noise
 from reflect_build.system.disk import real_path
@@ -24,6 +24,8 @@ def standing_approval(plan: Plan, settings: Settings) -> dict[int, Ruling]:
 
 def why_it_waits(candidate: Candidate, settings: Settings) -> str | None:
     route, dedup = candidate.route, candidate.dedup
+    if candidate.origin == MOVE:
+        return "--yes never changes how a lesson is delivered"
     if candidate.is_lead:
         return "it is only a lead"
     if candidate.reworded_from:

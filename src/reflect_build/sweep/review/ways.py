@@ -85,7 +85,9 @@ def _settled(candidate: Candidate, rules: RuleFiles, settings: Settings) -> Deli
     if delivery.doc:  # a saved plan is only data
         delivery = replace(delivery, doc=doc_named(str(settings.root / delivery.doc), settings))
     signatures = [candidate.prevents, *(each.signature for each in candidate.evidence)]
-    return settled(delivery, candidate.claim, rules, settings.root, signatures)
+    is_moved = candidate.move and not candidate.reworded_from
+    words = candidate.move.words if candidate.move and is_moved else candidate.claim
+    return settled(delivery, words, rules, settings.root, signatures)
 
 
 def history_of(settings: Settings, scope: Scope, library: Library | None = None) -> list[Marks]:
@@ -124,13 +126,20 @@ def with_choice(plan: Plan, n: int, choice: Choice) -> Plan:
     if old.route and old.route.edit in ("close", "reopen"):
         return plan
     delivery = replace(choice.over(old.delivery, f"item {n}", [old.prevents]), replay="")
-    new = replace(old, delivery=delivery)
+    is_same_way = delivery.way == old.delivery.way
+    move = old.move and replace(old.move, diff=old.move.diff * is_same_way)
+    new = replace(old, delivery=delivery, move=move)
     return replace(plan, candidates=tuple(new if c is old else c for c in plan.candidates))
 
 
 def undelivered(plan: Plan) -> Plan:
     delivery = Delivery(why="nobody has read it")
-    return replace(plan, candidates=tuple(replace(c, delivery=delivery) for c in plan.candidates))
+    # A change of way that a recurrence carried is then still to be decided.
+    bare = (
+        replace(c, delivery=delivery, move=None, twins=c.twins[: -1 if c.move else None])
+        for c in plan.candidates
+    )
+    return replace(plan, candidates=tuple(bare))
 
 
 def delivered(

@@ -1,0 +1,1 @@
+"""Lessons that should reach the agent more firmly, and rules that no longer earn their place."""
