@@ -143,6 +143,26 @@ def test_a_greedy_pattern_is_refused_before_any_only_copy_is_rewritten(project, 
     assert b"aaword" not in stored(project)
 
 
+@pytest.mark.parametrize("first", ["in a clone's file", "on a named transcript"])
+def test_a_pattern_is_tried_again_when_it_reaches_further(project, tmp_path, first):
+    t = project.transcript()
+    t.user(f"Use {TICKET} for {' '.join(WORDS)}")
+    path = project.install(t)
+    project.run("sessions")
+    path.unlink()
+    here = Project(tmp_path / "clone", project.home) if "clone" in first else project
+    add_pattern(here.root / "reflect.toml", "ACME-.*")
+    if "clone" in first:
+        here.run("sessions")
+        add_pattern(here.settings().own_file, "ACME-.*")
+    else:
+        other = project.transcript("other")
+        other.user("Begin.")
+        here.run("sessions", "--transcripts", project.install(other))
+    here.run("sessions", status=1)
+    assert b"aaword" in stored(project)
+
+
 def test_a_wide_pattern_is_allowed_while_the_transcripts_are_whole(project):
     t = project.transcript()
     t.user(f"Use {TICKET} for {' '.join(WORDS)}")

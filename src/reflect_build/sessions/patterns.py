@@ -31,7 +31,8 @@ def rules_for(settings: Settings, *, is_foreign: bool) -> Iterator[None]:
 
 def refuse_greedy_patterns(settings: Settings, holdings: Holdings, cache: Cache) -> None:
     """Once for each set of rules, which the cache follows, and before they rewrite anything."""
-    if not settings.redact or cache.get("patterns", "tried", (), bool):
+    reach = settings.redact_everywhere, settings.exclude, tuple(map(str, settings.transcripts))
+    if not settings.redact or cache.get("patterns", "tried", reach, bool):
         return
     history, own = History(settings.history, []), _own_digests(holdings)
     taken: dict[str, set[str]] = defaultdict(set)
@@ -46,7 +47,7 @@ def refuse_greedy_patterns(settings: Settings, holdings: Holdings, cache: Cache)
                         f" words from sessions that only history holds, such as {session.id}",
                         "Nothing was changed. Narrow the pattern, or `forget` those sessions.",
                     )
-    cache.put("patterns", "tried", (), True)
+    cache.put("patterns", "tried", reach, True)
 
 
 def redact_history(settings: Settings, holdings: Holdings, cache: Cache) -> None:
