@@ -26,6 +26,8 @@ class TranscriptFile(NamedTuple):
     project: str | None
     of_subagent: bool
     thread_id: str | None = None  # a sub-agent's own id, if others can name it as their parent
+    repository: str = ""  # the address of its git remote, if that was recorded
+    commit: str = ""  # that was checked out at the start
 
 
 class SessionFiles(NamedTuple):

@@ -1,7 +1,7 @@
 """Collecting one thread's events and requests as a reader meets them."""
 
 import json
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from datetime import datetime
 from operator import attrgetter
@@ -49,9 +49,12 @@ class UnknownRecords:
     def __init__(self, path: Path | str) -> None:
         self._path = path
         self._lines: dict[str, list[int]] = defaultdict(list)
+        self.counts: Counter[str] = Counter()
 
-    def note(self, kind: str, line: int) -> None:
-        self._lines[shorten(redact(kind), 40)].append(line)
+    def note(self, kind: str, line: int, *, warn: bool = True) -> None:
+        self.counts[kind := shorten(redact(kind), 40)] += 1
+        if warn:
+            self._lines[kind].append(line)
 
     def diagnostics(self) -> Iterator[Diagnostic]:
         for kind, lines in self._lines.items():

@@ -12,7 +12,7 @@ from typing import Literal, TypeVar
 from msgspec import Struct
 
 from reflect_build.records.problems import Diagnostic
-from reflect_build.records.usage import Request
+from reflect_build.records.usage import Request, Spend
 from reflect_build.text.plain import shorten
 
 TurnKind = Literal["prompt", "queued", "rejection", "answer", "command", "shell", "headless"]
@@ -151,6 +151,9 @@ class Session(Struct, frozen=True, kw_only=True, omit_defaults=True):
     first_end: datetime | None = None  # where it ended when it was first read
     diagnostics: tuple[Diagnostic, ...] = ()
     tally: dict[str, int] = {}  # the main transcript's `records`, and `meta` and `synthetic` ones
+    version: str = ""  # of the program that last wrote to it
+    unknown: dict[str, int] = {}  # how many records were not understood, by type
+    spent: dict[str, Spend] = {}  # by model, if the agent records no cost for each request
     replayed: int = 0  # events left out because another session holds them
     gone: bool = False  # the transcript was deleted; this is its digest
     in_main: str | None = None  # `project`, with a worktree taken as the main checkout. Not stored

@@ -42,6 +42,15 @@ class Request(Struct, frozen=True, kw_only=True, omit_defaults=True, gc=False):
     finished: bool = True  # False: the final output count was never written
     fast: bool = False
     side: bool = False  # made beside the conversation, so it has a cache of its own
+    tier: str = ""  # the service tier, as the agent spells it
+    usd: float | None = None  # what the agent recorded that it cost
+
+
+class Spend(Struct, frozen=True):
+    """An agent's own account of one model's use in a session."""
+
+    usd: float
+    tokens: Tokens
 
 
 class Rates(Struct, frozen=True):

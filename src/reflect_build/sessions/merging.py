@@ -36,6 +36,7 @@ def merged(stored: Session, read: Session, *, is_excerpt: bool = False) -> Sessi
         project=base.project or other.project,
         name=base.name or other.name,
         branch=base.branch or other.branch,
+        version=base.version or other.version,
         is_copy=base.is_copy or other.is_copy,
         tally={k: max(n, other.tally.get(k, 0)) for k, n in (other.tally | base.tally).items()},
     )
