@@ -1,6 +1,6 @@
 """Replay a project's sessions through the hook, and write a sheet of injections for a judge.
 
-Its lessons are all that a sweep of those sessions offers, leads too, and any labelled ones.
+Its lessons are those that a sweep of the sessions advises approving, and any labelled ones.
 An injection at the very line that taught the lesson is left out, since it proves nothing.
 If there are too few, the sheet is filled with those that a prompt would bring to a new context.
 """
@@ -45,6 +45,7 @@ def main() -> None:
     parser = argparse.ArgumentParser("python -m benchmarks.recall", description=__doc__)
     parser.add_argument("transcripts", nargs="+", type=_path, help="files or folders")
     parser.add_argument("--labels", type=_path, help="a lessons.jsonl beside the data")
+    parser.add_argument("--command", help="a reflector; without one, few are advised")
     parser.add_argument("--sheet", type=_path, required=True)
     parser.add_argument("--size", type=int, default=50)
     parser.add_argument("--reasons", action="store_true", help="show what matched: not for a judge")
@@ -54,7 +55,7 @@ def main() -> None:
         environment = scene.environment()
         os.environ.clear()
         os.environ.update(environment)
-        lessons, taught = _approve(scene.root, given.transcripts, given.labels)
+        lessons, taught = _approve(scene.root, given.transcripts, given.labels, given.command)
         trust(settings := load_settings(scene.root, transcripts=given.transcripts))
         sessions = list(read_library(settings).sessions)
         found, afresh = (
@@ -85,7 +86,7 @@ def main() -> None:
 
 
 def _approve(
-    root: Path, transcripts: list[Path], labels: Path | None
+    root: Path, transcripts: list[Path], labels: Path | None, command: str | None
 ) -> tuple[int, set[tuple[str, str, int]]]:
     """How many lessons there are, and each one's key with the lines that taught it."""
     rows = map(json.loads, labels.read_text("utf-8").splitlines()) if labels else ()
@@ -101,10 +102,17 @@ def _approve(
         if any(map(file.is_relative_to, transcripts))
     ]
     sources = [f"--transcripts={path}" for path in transcripts]
+    if command:
+        sources += ("--reflector=command", f"--command={command}", "--max-tokens=2000000")
     plan = _run(
         root, "sweep", "--all", "--no-critic", f"--candidates={json.dumps(offers)}", *sources
     )
-    proposed = [each for each in plan["candidates"] if each["n"]]
+    labelled = {offer["claim"] for offer in offers}
+    proposed = [
+        each
+        for each in plan["candidates"]
+        if each["n"] and (each["recommendation"] == "approve" or each["claim"] in labelled)
+    ]
     _run(root, "apply", ",".join(str(each["n"]) for each in proposed), "--deliver", "recall")
     return len(proposed), {(c["id"], e["path"], e["line"]) for c in proposed for e in c["evidence"]}
 
