@@ -6,6 +6,8 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
+from reflect_build.outcomes.recurrence.hits import occasions
+from reflect_build.outcomes.rules import calls
 from reflect_build.outcomes.rules.statements import statements_in
 from tests.hooking import Agent
 from tests.rollouts import Rollout
@@ -226,6 +228,40 @@ def test_codex_loads_a_subfolder_it_starts_in_and_cuts_a_long_file(project):
         ("AGENTS.md", "not-checkable"),
     ]
     assert found["files"][0]["loading"] == "Codex, always; Codex stops at line 32"
+
+
+def test_a_subfolder_rule_that_codex_never_loaded_is_not_called_irrelevant(project):
+    write(project.root, "web/AGENTS.md", "Never run `yarn add`.\n")
+    codex(project, "cd web && yarn add x")
+    rule = only(project)
+    assert rule["verdict"] == "not-checkable"
+    assert rule["why"] == "never loaded, as 0 of 1 session started in web/**"
+
+
+def test_the_owners_own_files_count_and_are_private(project):
+    write(project.root, "CLAUDE.md", "@~/notes/mine.md\n\nNever edit `./`.\n")
+    write(project.home, "notes/mine.md", "Never run `npm install`.\n")
+    write(project.home, ".codex/AGENTS.md", "Never run `npm install`.\n")
+    memory = project.install(session(project, "a", "npm install")).parent / "memory"
+    write(memory, "MEMORY.md", "- Use tabs.\n")
+    write(memory, "unloaded.md", "- Use spaces.\n")
+    found = project.json("rules")["rules"]
+    assert [(r["file"], r["verdict"], r["is_private"], r["guard"]) for r in found] == [
+        ("~/notes/mine.md", "broken", True, None),
+        ("CLAUDE.md", "not-checkable", False, None),
+        ("~/.claude/projects/*/memory/MEMORY.md", "not-checkable", True, None),
+    ]
+
+
+def test_only_a_new_session_is_checked_against_a_signature_again(project, monkeypatch):
+    write(project.root, "CLAUDE.md", "Run `pytest` before each commit.\n")
+    session(project, "old", "a.py", "git commit -m one")
+    only(project)
+    new, checked = session(project, "new", "a.py", "git commit -m two"), []
+    monkeypatch.setattr(
+        calls, "occasions", lambda g, m: checked.append(m.session) or occasions(g, m)
+    )
+    assert (len(only(project)["broken"]), checked) == (2, [new.id])
 
 
 def test_a_correction_that_repeats_a_rule_is_evidence(project):

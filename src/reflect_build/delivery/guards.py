@@ -4,6 +4,7 @@ import posixpath
 import re
 from collections.abc import Iterator, Sequence
 from fnmatch import fnmatchcase
+from functools import cache
 from typing import NamedTuple
 
 from reflect_build.text.commands import is_a_run_of, name_of, programs_of
@@ -15,6 +16,7 @@ _IN_PLACE = re.compile(r"-[a-zA-Z]{0,3}i(?:\..*|e)?|--in-place.*")
 _CHANGE_ALL = frozenset({"rm", "mv", "tee", "touch", "truncate"})
 # What others write is a log or a build, after which no check is due again.
 _EDITORS = frozenset({"sed", "perl", "cat", "tee"})
+_name = cache(name_of)
 
 
 class Act(NamedTuple):
@@ -89,6 +91,8 @@ def _words(command: str) -> Sequence[str]:
 def _does(job: Sequence[str], ran: Sequence[str]) -> bool:
     """However it was started: `uv run pytest` is `pytest`, and `make test-all` is `make test*`."""
     if not (job and ran):
+        return False
+    if _name(job[0]) not in " ".join(ran).lower():  # most steps, and history has many
         return False
     job = [next((word for word in ran if fnmatchcase(word, each)), each) for each in job]
     program = name_of(job[0])

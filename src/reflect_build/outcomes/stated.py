@@ -3,12 +3,11 @@
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from itertools import takewhile
 
 from reflect_build.outcomes.recurrence.marks import Marks
-from reflect_build.outcomes.recurrence.programs import is_a_check
+from reflect_build.outcomes.recurrence.programs import is_a_check, job_of
 from reflect_build.records.fixes import Signature
-from reflect_build.text.commands import name_of, programs_of
+from reflect_build.text.commands import name_of
 from reflect_build.text.polarity import NEGATION
 from reflect_build.text.shell import invocations
 from reflect_build.text.words import sentences_in
@@ -46,10 +45,9 @@ def stated_signatures(
 
 def usual_jobs(sessions: Sequence[Marks]) -> list[str]:
     """Commands without their arguments, the most often run first."""
-    steps = (
-        mark.text or mark.quote for marks in sessions for mark in marks.steps if not mark.scope
-    )
-    counts = Counter(_job(step.split()) for step in steps)
+    counts: Counter[str] = Counter()
+    for marks in sessions:
+        counts.update(marks.jobs)
     return [job for job, _ in counts.most_common() if job]
 
 
@@ -80,7 +78,7 @@ def _due(text: str, context: str, sessions: Sequence[Marks]) -> Iterator[Signatu
 def _checks(sentence: str, sessions: Sequence[Marks]) -> Iterator[list[str]]:
     """Each with what the sessions run in its place: `go test` is as good as `make test`."""
     steps = (each.words for code in _CODE.findall(sentence) for each in invocations(code))
-    named = list(dict.fromkeys(_job(words) for words in steps if is_a_check(words)))
+    named = list(dict.fromkeys(job_of(words) for words in steps if is_a_check(words)))
     is_a_choice = named and re.search(r"`,? or `", sentence)
     usual = [job for job in usual_jobs(sessions) if is_a_check(job.split())]
     for jobs in [named] if is_a_choice else [[job] for job in named]:
@@ -90,13 +88,3 @@ def _checks(sentence: str, sessions: Sequence[Marks]) -> Iterator[list[str]]:
     for kind in () if named else (kind for kind in _KINDS if kind.search(sentence)):
         if alike_jobs := [job for job in usual if kind.search(job)]:
             yield alike_jobs[:MOST_ALTERNATIVES]
-
-
-def _job(words: Sequence[str]) -> str:
-    """`mise run test:ci`, `go test`, and `pytest` for `uv run pytest -q tests/`."""
-    plain = list(takewhile(re.compile(r"[a-z][\w:-]*").fullmatch, words[1:3]))
-    program, *run = programs_of(words) or [""]
-    if run and (words[1] == "-m" or program in ("uv", "poetry", "npx", "uvx")):
-        return _job(words[[*map(name_of, words)].index(run[0]) :])
-    kept = 0 if is_a_check([program]) else 2 if plain[:1] == ["run"] else 1
-    return " ".join((program, *plain[:kept])) if program else ""

@@ -3,7 +3,7 @@
 import contextlib
 import os
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
 from reflect_build.agents.table import Agent, every_agent
@@ -15,11 +15,14 @@ _LOADED_MEMORY = "MEMORY.md"  # the other files are only read when the agent thi
 
 
 def own_files(
-    settings: Settings, checkouts: Sequence[Path], problems: list[Diagnostic]
+    settings: Settings,
+    checkouts: Sequence[Path],
+    problems: list[Diagnostic],
+    also: Iterable[Load] = (),
 ) -> dict[str, Outside]:
     """All are private, and named so as to show no user name."""
     shown = {real(Path.home()): "~"}
-    rules: list[Load] = []
+    rules = list(also)
     memories: dict[str, Outside] = {}
     for agent in every_agent():
         home = settings.homes[agent.name]

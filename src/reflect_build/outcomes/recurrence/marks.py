@@ -2,6 +2,7 @@
 
 import posixpath
 import re
+from collections import Counter
 from collections.abc import Iterator
 from datetime import datetime
 from pathlib import PurePath
@@ -29,6 +30,7 @@ from reflect_build.outcomes.recurrence.printed import (
 )
 from reflect_build.outcomes.recurrence.programs import (
     everything_used,
+    job_of,
     procedure_of,
     programs_run,
     scope_of,
@@ -93,6 +95,7 @@ class Marks(Struct, frozen=True, kw_only=True):
     agent: str = ""
     opened: frozenset[str] = frozenset()  # files, from the project; and `/name` for each skill
     recalled: frozenset[str] = frozenset()  # keys of lessons, where the agent records injections
+    jobs: dict[str, int] = {}  # how often each command ran, whatever its arguments
 
 
 def marks_of(session: Session) -> Marks:
@@ -109,6 +112,7 @@ def marks_of(session: Session) -> Marks:
     spoken_of = {*(mark.quote for mark in remarks), *jobs, *edited}
     is_active = calls or session.main.only(Reply)
     corrections = [mark for mark in remarks if mark.text and not mark.is_opening]
+    taken = tuple(_steps(calls, session.project or ""))
     return Marks(
         session=session.id,
         title=session.title,
@@ -117,7 +121,8 @@ def marks_of(session: Session) -> Marks:
         errors=errors,
         masked=tuple(filter(None, (_masked(path, call) for path, call in shell))),
         remarks=remarks,
-        steps=tuple(_steps(calls, session.project or "")),
+        steps=taken,
+        jobs=Counter(job_of((m.text or m.quote).split()) for m in taken if not m.scope),
         procedures=_procedures(shell),
         used=frozenset(programs.union([""] if is_active else (), used)),
         subjects=frozenset(term for text in spoken_of for term in key_terms(text)),

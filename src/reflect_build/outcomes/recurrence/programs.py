@@ -84,3 +84,13 @@ def runs_tests(call: Call) -> bool:
         for step in steps
         if not {"install", "add", "ci"} & set(step[1:2])
     )
+
+
+def job_of(words: Sequence[str]) -> str:
+    """`mise run test:ci`, `go test`, and `pytest` for `uv run pytest -q tests/`."""
+    plain = list(takewhile(re.compile(r"[a-z][\w:-]*").fullmatch, words[1:3]))
+    program, *run = programs_of(words) or [""]
+    if run and (words[1] == "-m" or program in ("uv", "poetry", "npx", "uvx")):
+        return job_of(words[[*map(name_of, words)].index(run[0]) :])
+    kept = 0 if is_a_check([program]) else 2 if plain[:1] == ["run"] else 1
+    return " ".join((program, *plain[:kept])) if program else ""

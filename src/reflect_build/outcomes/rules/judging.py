@@ -1,23 +1,22 @@
 """One rule's verdict, from its signatures or from what the owner had to say again."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
 from typing import NamedTuple
 
-from msgspec.structs import astuple, replace
+from msgspec.structs import replace
 
-from reflect_build.delivery.guards import Guard
 from reflect_build.outcomes.recurrence.corrections import (
     command_ruled_out,
     key_terms,
     point_of,
     say_the_same,
 )
-from reflect_build.outcomes.recurrence.hits import finder, occasions
+from reflect_build.outcomes.recurrence.hits import finder
 from reflect_build.outcomes.recurrence.marks import Mark, Marks
 from reflect_build.outcomes.recurrence.patterns import Occurrence, occurrence
-from reflect_build.outcomes.replay import replay
+from reflect_build.outcomes.rules.calls import Calls
 from reflect_build.outcomes.rules.review import Rule
 from reflect_build.records.fixes import Signature
 from reflect_build.text.commands import name_of
@@ -37,10 +36,20 @@ class _Check(NamedTuple):
     occasion: str  # what made them so
 
 
-def judged(rule: Rule, sessions: Sequence[Marks]) -> Rule:
-    """`sessions` are those that count, oldest first. What only the owner can repeat stays open."""
+class Span(NamedTuple):
+    """What counts for a rule."""
+
+    sessions: Sequence[Marks]  # oldest first
+    known_after: Mapping[str, int] | None = None  # only in these threads, and after these lines
+
+    def holds(self, turn: Occurrence) -> bool:
+        return self.known_after is None or turn.line > self.known_after.get(turn.path, turn.line)
+
+
+def judged(rule: Rule, span: Span, calls: Calls) -> Rule:
+    """What only the owner's repeating it could break stays open."""
     signatures = map(Signature.parse, rule.signatures or rule.guessed)
-    checks = [_check(signature, rule.words, sessions) for signature in signatures]
+    checks = [_check(signature, rule.words, span, calls) for signature in signatures]
     broken = {(t.path, t.line): t for check in checks for t in check.broken}
     kept = {(t.path, t.line): t for c in checks for t in c.kept if (t.path, t.line) not in broken}
     relevant = {session for check in checks for session in check.relevant}
@@ -52,7 +61,7 @@ def judged(rule: Rule, sessions: Sequence[Marks]) -> Rule:
         relevant=len(relevant) if telling else None,
         heuristic=bool(rule.guessed),
     )
-    counted = count_of(len(sessions), "session")
+    counted = count_of(len(span.sessions), "session")
     if failed := [check for check in checks if check.broken]:
         is_a_guess = rule.heuristic or all(check.signature.kind == "correction" for check in failed)
         where = f"in {len({turn.session for turn in rule.broken}):,} of {counted}"
@@ -64,8 +73,8 @@ def judged(rule: Rule, sessions: Sequence[Marks]) -> Rule:
     if not best.relevant:
         return replace(rule, verdict="never-relevant", why=f"0 of {counted} {best.occasion}")
     within = f"{count_of(len(best.relevant), 'session')} that {best.occasion}"
-    calls = f"kept in {len(best.kept):,} of {count_of(len(best.kept), 'call')}"
-    why = f"{calls}, in {within}" if best.signature.kind == "before" else f"0 hits in {within}"
+    share = f"kept in {len(best.kept):,} of {count_of(len(best.kept), 'call')}"
+    why = f"{share}, in {within}" if best.signature.kind == "before" else f"0 hits in {within}"
     return replace(rule, verdict="followed", why=why)
 
 
@@ -85,23 +94,36 @@ def _how_often(failed: Sequence[_Check]) -> Iterator[str]:
     yield from (f"of {calls}, {', '.join(each)}" for calls, each in skipped.items())
 
 
-def _check(signature: Signature, words: str, sessions: Sequence[Marks]) -> _Check:
-    if signature.kind == "before":
-        stopped, passed, _ = astuple(replay(signature, sessions))
-        broken, kept = [*stopped[::-1]], [*passed[::-1]]
-        relevant = {turn.session for turn in (*broken, *kept)}
-        return _Check(signature, broken, kept, relevant, f"ran `{signature.text.split(': ')[0]}`")
-    find = finder(signature)
-    hits = (occurrence(marks, mark, quote) for marks in sessions for mark, quote in find(marks))
-    broken, kept = list({(turn.path, turn.line): turn for turn in hits}.values()), []
+def calls_about(
+    signatures: Iterable[Signature], span: Span, calls: Calls
+) -> tuple[list[Occurrence], list[Occurrence]]:
+    """Those that a guard with these signatures would have refused, and those that it would not."""
+    found: dict[bool, dict[tuple[str, int], Occurrence]] = {True: {}, False: {}}
+    for text in map(str, signatures):
+        for turn, is_refused in (each for m in span.sessions for each in calls.of(text, m)):
+            if span.holds(turn):
+                found[is_refused].setdefault((turn.path, turn.line), turn)
+    passed = [turn for place, turn in found[False].items() if place not in found[True]]
+    return list(found[True].values()), passed
+
+
+def _check(signature: Signature, words: str, span: Span, calls: Calls) -> _Check:
+    sessions = span.sessions
+    if signature.can_guard:
+        broken, kept = calls_about([signature], span, calls)
+    else:
+        find = finder(signature)
+        hits = (occurrence(m, mark, quote) for m in sessions for mark, quote in find(m))
+        broken, kept = list(filter(span.holds, hits)), []
     if signature.kind == "correction" and (command := command_ruled_out(point_of(signature.text))):
-        return _check(Signature("command", command), words, sessions)._replace(
-            signature=signature, broken=broken
-        )
-    if signature.kind == "command":
+        as_a_command = _check(Signature("command", command), words, span, calls)
+        return as_a_command._replace(signature=signature, broken=broken)
+    if signature.kind == "before":
+        relevant, occasion = {t.session for t in kept}, f"ran `{signature.text.split(': ')[0]}`"
+    elif signature.kind == "command":
         near = _near(signature, words, sessions)
-        guards = [Guard(f"command: {each}") for each in near]
-        kept = [turn for marks in sessions for turn in _first_run(guards, marks)]
+        runs, _ = calls_about((Signature("command", each) for each in near), span, calls)
+        kept = list({turn.session: turn for turn in runs}.values())
         relevant, occasion = {t.session for t in kept}, f"ran `{'` or `'.join(near)}`"
     elif signature.kind == "correction":
         relevant, occasion = set(), ""
@@ -118,13 +140,8 @@ def _near(signature: Signature, words: str, sessions: Sequence[Marks]) -> list[s
     program, *rest = signature.text.split()
     same = f"{program} {rest[0]}" if len(rest) > 1 and rest[0].isalpha() else program
     named = set(words_in(words)) - {*_PLAIN_WORDS.split(), name_of(program)}
-    others = {name for name in named if name and any(name in marks.used for marks in sessions)}
+    others = {name for marks in sessions for name in named & marks.used}
     return [same, *sorted(others.union(signature.scopes) - {name_of(program)})]
-
-
-def _first_run(guards: Sequence[Guard], marks: Marks) -> Iterator[Occurrence]:
-    if run := next((mark for guard in guards for mark, _ in occasions(guard, marks)), None):
-        yield occurrence(marks, run)
 
 
 class Corrections:
@@ -142,14 +159,13 @@ class Corrections:
                     found[term].append((marks, mark, terms))
         return found
 
-    def repeating(self, words: str, counted: Mapping[str, Marks]) -> tuple[Occurrence, ...]:
+    def repeating(self, words: str, span: Span) -> tuple[Occurrence, ...]:
         found = {}
         for point in map(point_of, sentences_in(words)):
             terms = key_terms(point)
             sharing = {id(e[1]): e for term in sorted(terms) for e in self._by_term.get(term, ())}
             for marks, mark, theirs in sharing.values():
-                is_likely = marks.session in counted and len(terms & theirs) > 1
-                is_said = is_likely and say_the_same(point, mark.text, terms, theirs)
-                if is_said and mark in counted[marks.session].remarks:
+                if len(terms & theirs) > 1 and say_the_same(point, mark.text, terms, theirs):
                     found[mark.path, mark.line] = occurrence(marks, mark)
-        return newest_first([*found.values()])
+        counted = {marks.session for marks in span.sessions} if found else ()
+        return newest_first([t for t in found.values() if t.session in counted and span.holds(t)])

@@ -1,5 +1,6 @@
 """Which sessions had a rule file, and for how many of their requests."""
 
+from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from functools import cache
 from pathlib import Path
@@ -10,7 +11,7 @@ from reflect_build.records.problems import Diagnostic
 from reflect_build.sessions.project import Project
 from reflect_build.settings.resolve import Settings
 from reflect_build.text.globs import is_covered
-from reflect_build.wiki.outside import Outside, name_from, real
+from reflect_build.wiki.outside import Load, Outside, name_from, real
 from reflect_build.wiki.own_files import own_files
 from reflect_build.wiki.page import Page
 
@@ -21,7 +22,15 @@ def instruction_files(
     """The project's rule files, loaded or not, then those of the owner's that an agent loads."""
     ours = [page for page in pages.values() if isinstance(page, Outside) and page.shelf == "rules"]
     known = {page.file for page in ours}
-    own = own_files(settings, Project(settings.root).folders, problems).values()
+    imported = (
+        Load(file, agent)
+        for page in ours
+        for agent in every_agent()
+        if agent.has_imports and page.loaded_by.get(agent.name)
+        for file in page.imports
+        if not real(file).is_relative_to(settings.root)
+    )
+    own = own_files(settings, Project(settings.root).folders, problems, imported).values()
     ours.sort(key=lambda page: (not any(page.loaded_by.values()), page.name.count("/"), page.name))
     return [*ours, *(page for page in own if page.loaded_by and real(page.file) not in known)]
 
@@ -42,10 +51,12 @@ class Loading:
         self._covers = cache(lambda path: any(is_covered(path, each) for each in self.paths))
 
     def __str__(self) -> str:
-        parts = []
-        for names, when in ((self.always, "always"), (self.sometimes, "for " + self.where)):
-            labels = [agent.label for agent in self.agents if agent.name in names]
-            parts += [f"{' and '.join(labels)}, {when}"] if labels else []
+        labels = defaultdict(list)
+        for agent in self.agents:
+            when = "for" if agent.loads_on_reading else "if started in"
+            when = "always" if agent.name in self.always else f"{when} {self.where}"
+            labels[when].append(agent.label)
+        parts = [f"{' and '.join(names)}, {when}" for when, names in labels.items()]
         for agent in self._used:
             if hidden_by := self.page.hidden_by.get(agent.name):
                 parts.append(f"{agent.label} loads {hidden_by} instead")

@@ -2,6 +2,7 @@
 
 import math
 import shlex
+from bisect import bisect_right
 from collections.abc import Mapping, Sequence
 from datetime import UTC, datetime
 from functools import cache
@@ -9,13 +10,15 @@ from functools import cache
 from msgspec.structs import replace
 
 from reflect_build.agents.table import AGENTS
-from reflect_build.outcomes.recurrence.marks import Mark, Marks
+from reflect_build.delivery.placing.choices import guards_among
+from reflect_build.outcomes.recurrence.marks import Marks
 from reflect_build.outcomes.recurrence.patterns import Occurrence
 from reflect_build.outcomes.recurrence.reach import Reaches
-from reflect_build.outcomes.replay import Replay, replay
+from reflect_build.outcomes.replay import Replay
+from reflect_build.outcomes.rules.calls import Calls, remembered_calls
 from reflect_build.outcomes.rules.costs import Month, tokens_in
 from reflect_build.outcomes.rules.firings import Fired, firings_by_lesson
-from reflect_build.outcomes.rules.judging import Corrections, judged
+from reflect_build.outcomes.rules.judging import Corrections, Span, calls_about, judged
 from reflect_build.outcomes.rules.listing import Listed, listed_rules
 from reflect_build.outcomes.rules.loading import Loading, instruction_files
 from reflect_build.outcomes.rules.review import VERDICTS, Cost, Offer, Review, Rule, RuleFile
@@ -53,8 +56,10 @@ def review_rules(
     ours = {marks.session for marks in sessions} | {c.id for c in cards.values() if not c.paths}
     usages = [usage for usage in usages_of(library, settings) if usage.session in ours]
     fired = firings_by_lesson(usages, library.guidance)
-    reviewer = _Reviewer(sessions, usages, fired, Reaches(settings, library, wiki, pages))
-    rules = [reviewer.rule(each) for each in listed]
+    with remembered_calls(library, sessions) as calls:
+        reaches = Reaches(settings, library, wiki, pages)
+        reviewer = _Reviewer(sessions, usages, fired, reaches, calls)
+        rules = [reviewer.rule(each) for each in listed]
     accounts = [reviewer.file(loading, listed) for loading in loadings]
     lessons = {each.lesson.key: reviewer.hook_cost(each) for each in listed if each.lesson}
     costs = [*(account.cost for account in accounts), *lessons.values()]
@@ -77,27 +82,19 @@ class _Reviewer:
         usages: Sequence[Usage],
         fired: dict[str, list[Fired]],
         reaches: Reaches,
+        calls: Calls,
     ) -> None:
-        self._usages, self._fired, self.month = usages, fired, Month(usages)
+        self._fired, self._calls, self.month = fired, calls, Month(usages)
         self._hooked: dict[str, datetime] = {}  # when each agent is first known to have recalled
         for usage, firing in (firing for each in fired.values() for firing in each):
             if (at := usage.started) and not firing.is_refusal:
                 self._hooked[usage.agent] = min(at, self._hooked.get(usage.agent, at))
-        refused = {(f.path, f.line) for u in usages for f in u.firings if f.is_refusal}
-        stopped = {u.session for u in usages if any(f.is_refusal for f in u.firings)}
-        # Not every agent marks a refused call as such.
-        self._sessions = [
-            replace(m, steps=tuple(s for s in m.steps if (s.path, s.line) not in refused))
-            if m.session in stopped
-            else m
-            for m in sorted(
-                (m for m in sessions if m.started), key=lambda m: (m.started, m.session)
-            )
-        ]
+        dated = (marks for marks in sessions if marks.started)
+        self._sessions = sorted(dated, key=lambda marks: (marks.started, marks.session))
         self._corrections = Corrections(self._sessions)
         self._carried = cache(lambda loading: list(loading.carried(usages)))
         self._carriage, self._had = cache(self._carriage_of), cache(self._sessions_with)
-        self._reaches = reaches
+        self._reaches, self._counted = reaches, cache(self._could_and_did)
 
     def file(self, loading: Loading, listed: Sequence[Listed]) -> RuleFile:
         page, rules = loading.page, [each for each in listed if each.loading is loading]
@@ -128,13 +125,12 @@ class _Reviewer:
             if listed.loading
             else self.hook_cost(listed),
         )
-        later = [m for m in self._sessions if m.started and m.started > rule.since]
         if listed.loading and rule.way != "guard":
-            rule = self._loaded(rule, listed.loading, later)
+            rule = self._loaded(rule, listed.loading)
         elif rule.way == "guard":
-            rule = self._guarded(rule, later)
+            rule = self._guarded(rule)
         elif rule.way == "recall":
-            rule = self._recalled(rule, later)
+            rule = self._recalled(rule)
         else:
             files = " or ".join(listed.lesson.rule_files if listed.lesson else ())
             rule = replace(rule, why=f"no agent here loads its line from {files or 'a file'}")
@@ -157,19 +153,31 @@ class _Reviewer:
         early = (m for m in self._sessions if m.agent in loading.always)
         return had - {m.session for m in early if not self._reaches.loaded(page.file, m)}
 
-    def _loaded(self, rule: Rule, loading: Loading, later: Sequence[Marks]) -> Rule:
+    def _since(self, moment: datetime) -> Sequence[Marks]:
+        first = bisect_right(self._sessions, moment, key=lambda marks: marks.started or moment)
+        return self._sessions[first:]
+
+    def _could_and_did(
+        self, loading: Loading, agents: tuple[str, ...], since: datetime
+    ) -> tuple[list[Marks], list[Marks]]:
+        could, had = [m for m in self._since(since) if m.agent in agents], self._had(loading)
+        return could, [marks for marks in could if marks.session in had]
+
+    def _loaded(self, rule: Rule, loading: Loading) -> Rule:
         if not rule.agents:
             return replace(rule, why=f"it is never loaded ({loading})")
-        could = [marks for marks in later if marks.agent in rule.agents]
-        had = self._had(loading)
-        counted = [marks for marks in could if marks.session in had]
+        could, counted = self._counted(loading, rule.agents, rule.since)
         if could and not (counted or rule.is_always_on):
-            why = f"0 of {count_of(len(could), 'session')} worked in {loading.where}"
-            return replace(rule, verdict="never-relevant", why=why, sessions=len(could), relevant=0)
-        return self._judged(rule, counted)
+            readers = sum(AGENTS[marks.agent].loads_on_reading for marks in could)
+            none = f"0 of {count_of(readers or len(could), 'session')}"
+            if not readers:  # it may well have worked there, without the rule
+                return replace(rule, why=f"never loaded, as {none} started in {loading.where}")
+            why = f"{none} worked in {loading.where}"
+            return replace(rule, verdict="never-relevant", why=why, sessions=readers, relevant=0)
+        return self._judged(rule, Span(counted))
 
-    def _guarded(self, rule: Rule, later: Sequence[Marks]) -> Rule:
-        rule = self._judged(rule, later)
+    def _guarded(self, rule: Rule) -> Rule:
+        rule = self._judged(rule, Span(self._since(rule.since)))
         if not rule.refusals:
             return rule
         refused = f"the guard refused {count_of(len(rule.refusals), 'call')}"
@@ -179,14 +187,14 @@ class _Reviewer:
         why = f"{refused}, and none was seen to get past"
         return replace(rule, verdict="followed", why=why, relevant=relevant)
 
-    def _recalled(self, rule: Rule, later: Sequence[Marks]) -> Rule:
+    def _recalled(self, rule: Rule) -> Rule:
         """An agent cannot break a lesson that it has not been given."""
-        first: dict[str, dict[str, int]] = {}
-        for usage, firing in self._fired.get(rule.lesson or "", ()):
-            if not firing.is_refusal:
-                first.setdefault(usage.session, {}).setdefault(firing.path, firing.known_after)
-        given = [_knowing(m, first[m.session]) for m in self._sessions if m.session in first]
-        rule, anywhere = self._judged(rule, given), self._judged(rule, later).broken
+        first = [each for each in self._fired.get(rule.lesson or "", ()) if not each[1].is_refusal]
+        known_after = {firing.path: firing.known_after for _, firing in reversed(first)}
+        told, later = {usage.session for usage, _ in first}, self._since(rule.since)
+        given = [marks for marks in self._sessions if marks.session in told] if told else []
+        anywhere = self._judged(rule, Span(later)).broken
+        rule = self._judged(rule, Span(given, known_after))
         rule = replace(rule, missed=tuple(turn for turn in anywhere if turn not in rule.broken))
         missed = f"; it happened {count_of(len(rule.missed), 'time')} before any recall"
         missed, read = missed * bool(rule.missed), count_of(len(later), "session")
@@ -202,17 +210,17 @@ class _Reviewer:
         unsure = missed or ", and nothing shows that the hook ran"
         return replace(rule, why=f"never recalled in {read}{unsure}") if later else rule
 
-    def _judged(self, rule: Rule, counted: Sequence[Marks]) -> Rule:
-        rule = replace(rule, sessions=len(counted))
+    def _judged(self, rule: Rule, span: Span) -> Rule:
+        rule = replace(rule, sessions=len(counted := span.sessions))
         if not counted:
             return replace(rule, why="no session has had it yet")
         if not rule.signatures:
             stated = stated_signatures([rule.words], f"{rule.heading} {rule.lead_in}", counted)
-            rule = replace(rule, guessed=tuple(map(str, stated)), why="it has no signature")
-        rule = judged(rule, counted) if rule.signatures or rule.guessed else rule
+            rule = replace(rule, guessed=guards_among(map(str, stated)), why="it has no signature")
+        rule = judged(rule, span, self._calls) if rule.signatures or rule.guessed else rule
         if rule.verdict != "not-checkable":
             return rule
-        said = self._corrections.repeating(rule.words, {m.session: m for m in counted})
+        said = self._corrections.repeating(rule.words, span)
         if not said:
             return rule
         why = f"you had to say it again {count_of(len(said), 'time')}"
@@ -222,29 +230,16 @@ class _Reviewer:
     def _offer(self, rule: Rule, named: str) -> Offer | None:
         if not rule.broken or rule.way == "guard" or (rule.is_private and not rule.lesson):
             return None
-        signatures = (Signature.parse(each) for each in rule.signatures or rule.guessed)
-        replays = ((replay(each, self._sessions), each) for each in signatures if each.can_guard)
-        stopping = [(each, signature) for each, signature in replays if each.stopped]
-        if not stopping:
+        signatures, every = map(Signature.parse, rule.signatures or rule.guessed), self._sessions
+        guards = [each for each in signatures if each.can_guard]
+        stopped, passed = calls_about(guards, Span(every), self._calls)
+        if not stopped:
             return None
-        guards = "".join(f" --guard {shlex.quote(str(each))}" for _, each in stopping)
-        command = f"reflect-build deliver {named.replace(' HOW', ' guard', 1)}{guards}"
-        stopped = {(t.path, t.line): t for each, _ in stopping for t in each.stopped}
-        calls = {(t.path, t.line): t for each, _ in stopping for t in each.passed}
-        passed = tuple(turn for place, turn in calls.items() if place not in stopped)
-        return Offer(command, str(Replay(tuple(stopped.values()), passed, len(self._sessions))))
+        options = "".join(f" --guard {shlex.quote(str(each))}" for each in guards)
+        command = f"reflect-build deliver {named.replace(' HOW', ' guard', 1)}{options}"
+        return Offer(command, str(Replay(tuple(stopped), tuple(passed), len(every))))
 
 
 def _turns(fired: Sequence[Fired]) -> tuple[Occurrence, ...]:
     turns = (Occurrence(u.session, f.path, f.line, f.quote, u.started) for u, f in fired)
     return tuple(turns)[::-1]
-
-
-def _knowing(marks: Marks, known_after: Mapping[str, int]) -> Marks:
-    """Only what happened in a thread once it had the lesson."""
-
-    def later(every: Sequence[Mark]) -> tuple[Mark, ...]:
-        return tuple(mark for mark in every if mark.line > known_after.get(mark.path, mark.line))
-
-    names = ("steps", "errors", "masked", "remarks")
-    return replace(marks, **{name: later(getattr(marks, name)) for name in names})
