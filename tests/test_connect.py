@@ -261,6 +261,8 @@ def test_a_damaged_ledger_is_named(project):
 def test_a_terminal_is_asked_once(project, monkeypatch, answer, connects):
     (project.home / ".codex").mkdir()
     monkeypatch.setattr(Output, "can_ask", True)
+    assert "Connect Codex" not in project.run("init").stdout
+    plant(project.home.with_name("bin") / "codex", "").chmod(0o755)
     asked = project.run("init", stdin=answer).stdout
     assert ("your trust" in asked, "Connect Codex" in asked) == (True, True)
     assert is_trusted(project.root) == connects
@@ -271,6 +273,7 @@ def test_an_approval_that_needs_the_hooks_offers_them(project, monkeypatch):
     project.offer("Invoices are numbered by year.", "Tide gauges report every six minutes.")
     assert "`reflect-build connect`" in project.run("apply", "1", "--deliver=recall").stdout
     monkeypatch.setattr(Output, "can_ask", True)
+    plant(project.home.with_name("bin") / "claude", "").chmod(0o755)
     assert "Connect Claude" in project.run("apply", "2", "--deliver=recall", stdin="y\n").stdout
     assert "hook claude" in command_in(project.root / LOCAL)
 

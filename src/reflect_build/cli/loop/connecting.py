@@ -88,8 +88,9 @@ def offer_to_connect(settings: Settings, output: Output, otherwise: str) -> None
     """Ask in a terminal, unless the owner has declined before. Elsewhere, say `otherwise`."""
     from reflect_build.delivery.connecting.connector import connector_for
 
-    declined = settings.state / _DECLINED
-    if not output.can_ask or declined.exists() or not (agents := _found(settings)):
+    # A folder in home may be a leftover, which is no reason to interrupt.
+    agents = [agent for agent in WIRING if find_outside(settings.root, agent)]
+    if not (agents and output.can_ask) or (settings.state / _DECLINED).exists():
         output.paragraph(otherwise, bold=True)
         return
     output.paragraph(_TRUST)
