@@ -2,7 +2,7 @@
 
 import json
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Container, Iterable, Iterator, Mapping
 from datetime import datetime
 from operator import attrgetter
 from pathlib import Path
@@ -11,7 +11,16 @@ from typing import TypedDict
 from msgspec.structs import replace
 
 from reflect_build.records.problems import Diagnostic
-from reflect_build.records.session import Action, Call, Event, Injection, Result, Thread, ThreadKind
+from reflect_build.records.session import (
+    Action,
+    Call,
+    Event,
+    Injection,
+    Result,
+    Thread,
+    ThreadKind,
+    Turn,
+)
 from reflect_build.records.usage import Request
 from reflect_build.text.plain import count_of, shorten
 from reflect_build.text.ration import is_spent
@@ -91,6 +100,12 @@ class ThreadBuilder:
         """For formats that record a response's usage only after its calls."""
         for call in filter(None, map(self.call, call_keys)):
             self.events[call.key] = replace(call, request=request)
+
+    def take_back(self, lines: Container[int]) -> None:
+        """The owner rewound past these lines. What happened on them was still done and paid for."""
+        for key, event in self.events.items():
+            if isinstance(event, Turn) and event.line in lines:
+                self.events[key] = replace(event, taken_back=True)
 
     def build(self, after_line: int = 0) -> Thread:
         events = [event for event in self.events.values() if event.line > after_line]

@@ -23,6 +23,7 @@ def account_json(account: Account, everywhere: list[WasteRow]) -> Json:
                 "text": t.text,
                 "at": time_json(t.at),
                 "heuristic": t.heuristic,
+                "taken_back": t.taken_back,
             }
             for thread in account.session.threads
             for t in thread.only(Turn)

@@ -53,6 +53,7 @@ def show_account(account: Account, output: Output) -> None:
     output.say(f"\nTurns ({kinds or 'none recorded'})", bold=True)
     for turn in session.turns:
         kind = f"{turn.kind} (heuristic)" if turn.heuristic else turn.kind
+        kind += " (taken back)" * turn.taken_back
         output.say(f"  {turn.line:>5}  {kind:<9}  {shorten(turn.text, 100)}")
     output.say("\nWaste", bold=True)
     for row in account.waste:

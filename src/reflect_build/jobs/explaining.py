@@ -39,7 +39,7 @@ def exchange_around(settings: Settings, candidate: Candidate) -> list[Said]:
 def _said_in(event: Event) -> Iterator[Said]:
     if isinstance(event, Turn):
         asked = f"(asked “{event.question}”) " if event.question else ""
-        yield Said(event.line, "owner", asked + event.text)
+        yield Said(event.line, "owner", "(taken back) " * event.taken_back + asked + event.text)
     elif isinstance(event, Reply):
         yield Said(event.line, "agent", event.text)
     elif isinstance(event, Call):

@@ -36,6 +36,12 @@ class Turn(_Event, frozen=True, kw_only=True, tag="Turn"):
     text: str
     question: str = ""  # what an answer replies to
     heuristic: bool = False  # the transcript does not mark these words as the owner's
+    taken_back: bool = False  # the owner rewound to before it
+
+    @property
+    def stands(self) -> bool:
+        """Only then can it be the owner's lesson, correction or evidence."""
+        return self.kind != "headless" and not self.taken_back
 
     @property
     def words(self) -> str:

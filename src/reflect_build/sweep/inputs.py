@@ -69,9 +69,7 @@ def _counts(session: Session) -> dict[str, object]:
 def _turns(session: Session, counts: dict[str, object]) -> str:
     """Each turn is a block quote, so that none can forge the heading of another."""
     turns = [
-        e
-        for e in session.main.events
-        if isinstance(e, Reply) or (isinstance(e, Turn) and e.kind != "headless")
+        e for e in session.main.events if isinstance(e, Reply) or (isinstance(e, Turn) and e.stands)
     ]
     blocks = [
         f"# Session {session.id}\n\n{counts['human_turns']} human and {counts['assistant_turns']}"

@@ -1,16 +1,14 @@
 """Telling the owner's words from everything else that is filed under `user`."""
 
-import re
 from typing import NamedTuple
 
 from reflect_build.agents.claude.schema import Block, Record, text_of
 from reflect_build.agents.threads import IMAGE_ONLY
+from reflect_build.agents.wrappers import is_automatic, typed_in
 from reflect_build.records.session import NoticeKind, TurnKind
 
 INTERRUPTED = "[Request interrupted by user"
 
-_WRAPPERS = ("system-reminder", "ide_opened_file", "ide_selection", "ide_diagnostics")
-_REPORTS = ("<task-notification", "<teammate-message", "<ci-monitor-event")
 _HARNESS_TEXT = (
     "<local-command-",
     "<bash-stdout>",
@@ -54,32 +52,24 @@ def classify_user(record: Record) -> Said | Noted | None:
 
 
 def classify_blocks(blocks: list[Block]) -> Said | Noted | None:
-    texts = [without_wrappers(b.text) for b in blocks if b.type == "text" and b.text]
+    texts = [typed_in(b.text) for b in blocks if b.type == "text" and b.text]
     # The harness's text can share a record with the owner's, in a block of its own.
     own = [text for text in texts if text and not text.startswith(_NOT_THE_OWNERS)]
     text = "\n".join(own or filter(None, texts))
     if not text:
         return Said("prompt", IMAGE_ONLY) if any(b.type == "image" for b in blocks) else None
-    if text.startswith(_REPORTS):
-        return Noted("report", _tag(text, "summary") or text)
     if text.startswith(INTERRUPTED):
         return Noted("interruption", "")
     if text.startswith(_HARNESS_TEXT):
         return None
+    if is_automatic(text):
+        return Noted("report", _tag(text, "summary") or text)
     if text.startswith(("<command-name>", "<command-message>", "<command-args>")):
         name = _tag(text, "command-name").lstrip("/")
         return Said("command", f"/{name} {_tag(text, 'command-args')}".strip()) if name else None
     if text.startswith("<bash-input>"):
         return Said("shell", _tag(text, "bash-input"))
     return Said("prompt", text)
-
-
-def without_wrappers(text: str) -> str:
-    """Remove what the harness or the editor wrapped around a prompt or a tool's output."""
-    for name in _WRAPPERS if "</" in text else ():
-        if f"</{name}>" in text:
-            text = re.sub(rf"(?s)<{name}>.*?</{name}>", "", text)
-    return text.strip()
 
 
 def _tag(text: str, name: str) -> str:

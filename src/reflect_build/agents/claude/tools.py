@@ -4,9 +4,10 @@ import re
 from typing import NamedTuple
 
 from reflect_build.agents.claude.schema import Block, Record, ToolReport
-from reflect_build.agents.claude.speakers import INTERRUPTED, without_wrappers
+from reflect_build.agents.claude.speakers import INTERRUPTED
 from reflect_build.agents.jsonl import text_of_parts
 from reflect_build.agents.threads import Toolset
+from reflect_build.agents.wrappers import without_wrappers
 from reflect_build.records.session import Action, Outcome, TurnKind
 
 _TOOLS: dict[Action, tuple[str, ...]] = {

@@ -286,7 +286,7 @@ def _sequel(failed: Call, scope: str, later: list[Call]) -> tuple[bool | None, s
 def _remarks(thread: Thread, session: Session) -> Iterator[Mark]:
     first_work = next((e.line for e in thread.events if isinstance(e, Call | Reply)), None)
     for turn in thread.only(Turn):
-        if turn.kind in ("shell", "headless"):
+        if turn.kind == "shell" or not turn.stands:
             continue
         for sentence in typed_sentences(turn.words):
             is_correction = turn.kind == "rejection" or is_corrective(sentence, turn.words)

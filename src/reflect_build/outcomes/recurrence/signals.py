@@ -46,6 +46,7 @@ def _surprise(session: Session) -> Signal | None:
             why = "the agent did not expect a result"
         elif (
             isinstance(event, Turn)
+            and not event.taken_back
             and isinstance(earlier, Reply)
             and reports_a_fault(event)
             and _SAYS_DONE.search(earlier.text)

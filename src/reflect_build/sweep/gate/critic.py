@@ -102,7 +102,9 @@ class Critic:
         first = candidate.evidence[0]
         last_said = max(e.line for e in candidate.evidence if e.path == first.path)
         events = _events(first, self._sessions)
-        later = [event for event in events if isinstance(event, Turn) and event.line > last_said]
+        later = [
+            e for e in events if isinstance(e, Turn) and e.line > last_said and not e.taken_back
+        ]
         for turn in later[:TURNS_TO_TAKE_BACK]:
             is_next = (
                 turn is later[0] and first.speaker == "owner" and _TAKEN_BACK.match(turn.words)

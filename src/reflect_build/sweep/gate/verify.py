@@ -221,7 +221,7 @@ def _spoken_in(thread: Thread, session: Session, line: int | None) -> Iterator[_
     for event in thread.events if line is None else _on_line(thread, line):
         speaker: Speaker = "tool"
         texts: list[str] = []
-        if isinstance(event, Turn):
+        if isinstance(event, Turn) and not event.taken_back:
             speaker, texts = (
                 ("tool" if event.kind == "headless" else "owner"),
                 [event.words or event.text.lstrip("/")],

@@ -25,9 +25,12 @@ class Row(NamedTuple):
 
 def rows_of(events: Iterable[Event]) -> Iterator[Row]:
     """The conversation, with failed calls and what followed them. Other calls teach little."""
-    calls_wanted = 0
+    calls_wanted, is_taken_back = 0, False
     for event in events:
         line = event.line
+        is_taken_back = event.taken_back if isinstance(event, Turn) else is_taken_back
+        if is_taken_back and isinstance(event, Turn | Reply):  # a reply may repeat the turn
+            continue
         if isinstance(event, Turn):
             if event.question:
                 yield Row(line, "agent", clip(event.question, _REPLY), line)

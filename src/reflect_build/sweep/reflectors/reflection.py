@@ -90,7 +90,7 @@ def parts_of(
     for session in sessions:
         # The owner also speaks in a sub-agent's thread, when refusing one of its calls.
         for n, thread in enumerate(session.threads):
-            if any(turn.kind != "headless" for turn in thread.only(Turn)):
+            if any(turn.stands for turn in thread.only(Turn)):
                 name = f"{session.id}+{n}"
                 after = reviewed.get(session.id, 0) if thread.kind == "main" else 0
                 yield from _parts(session.id, thread, name, chunk_tokens, ends[name], after)

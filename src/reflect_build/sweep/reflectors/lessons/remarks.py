@@ -58,7 +58,7 @@ def remarks_in(session: Session) -> Iterator[Remark]:
     """Every turn in which the owner typed a sentence of their own."""
     events = session.main.events
     for index, turn in enumerate(events):
-        if not isinstance(turn, Turn) or turn.kind in ("shell", "headless"):
+        if not isinstance(turn, Turn) or turn.kind == "shell" or not turn.stands:
             continue
         before = events[max(0, index - _NEARBY_EVENTS) : index][::-1]
         after = events[index + 1 : index + 1 + _NEARBY_EVENTS]
