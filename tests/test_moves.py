@@ -162,6 +162,9 @@ def test_rules_whose_files_are_gone_are_pruned_one_answer_at_a_time(project):
         (f"{SEEDS} Keep the tests fast.", {}, "seen"),
         ("Run `scripts/seed.sh` and `pytest`.", {}, "seen"),
         ("Never use `scripts/seed.sh`.", {}, "seen"),
+        ("Keep fixtures small (see `scripts/seed.sh`).", {}, "seen"),
+        ("Run `scripts/seed.sh && pytest`.", {}, "seen"),
+        ("Before `scripts/seed.sh`:\n\n- Stop the shop.", {}, None),
         (f"{SEEDS}\n  - It takes a minute.", {}, "discarded"),
         ("Run `bash ./scripts/seed.sh --all` first.", {}, "proposed"),
     ],
@@ -172,6 +175,24 @@ def test_only_a_rule_that_is_wholly_about_what_is_gone_is_proposed(project, rule
     session(project, 2, obeys)
     found = [c["status"] for c in project.json("sweep")["candidates"] if c["move"]]
     assert found == [status] * bool(status)
+
+
+@pytest.mark.parametrize(
+    ("rule", "is_gone"),
+    [
+        ("Keep `cart/totals.py` pure.", True),
+        ("Keep `totals.py` pure.", False),
+        ("Check it with `npm run smoke`.", True),
+        ("Check it with `npm run lint`.", False),
+        ("Check it with `npm run never`.", False),
+    ],
+)
+def test_a_short_path_or_a_task_is_gone_only_if_git_knew_it(project, rule, is_gone):
+    tasks = '{"scripts": {\n"lint": "a"%s}}\n'
+    files = {"src/cart/totals.py": "pass\n", "package.json": tasks % ',\n"smoke": "b"'}
+    write(project, {"CLAUDE.md": f"- {rule}\n", **files}, 0)
+    write(project, {"src/cart/totals.py": None, "package.json": tasks % ""}, 1)
+    assert len(moves(project)) == is_gone
 
 
 def test_moves_take_only_the_room_that_findings_leave(project):

@@ -38,7 +38,8 @@ def descents(
     for page in pages.values():
         if not isinstance(page, Outside) or page.is_private or not any(page.loaded_by.values()):
             continue
-        for rule in (each for each in passages_of(page, redact) if each.is_prose and each.asserts):
+        prose = (each for each in passages_of(page, redact) if each.is_prose and each.asserts)
+        for rule in (each for each in prose if not each.text.endswith(":")):  # no lead-in
             signatures = [f.signature for f in fixes if (f.page, f.line) == (page.name, rule.line)]
             if gone := checkout.gone_from(rule.text, page.file.parent):
                 at, commit, _ = gone.removal

@@ -9,7 +9,7 @@ from pathlib import Path, PurePosixPath
 from typing import NamedTuple
 
 from reflect_build.cache.results import derive
-from reflect_build.system.git import git_output, literal
+from reflect_build.system.git import git_output
 from reflect_build.text.encoding import text_of
 from reflect_build.text.words import sentences_in
 from reflect_build.wiki.writing.writer import read_if_present
@@ -25,7 +25,7 @@ _DEFINED_IN = {
 # The rule allows for its not being there.
 _NEED_NOT_EXIST = re.compile(
     r"(?i)\b(?:e\.g|i\.e|such as|like|example|instance|if|unless|optional\w*|create\w*|recreate\w*"
-    r"|add|adding|generat\w+|writes?|written|output\w*|produc\w+|remov\w+|delet\w+|gone|old|legacy"
+    r"|add|adding|generat\w+|writes?|written|output\w*|art[ei]facts?|produc\w+|remov\w+|delet\w+|gone|old|legacy"
     r"|former\w*|was|were|used to|no longer|replac\w+|instead|rather|reintroduc\w+|restor\w+|back"
     r"|server|remote|host|upstream|repo|repository|branch|their|users?)\b"
 )
@@ -61,9 +61,12 @@ class Checkout:
         name, removal = removed[0]
         about = [s for s in sentences_in(words) if any(name in s for name, _ in removed)]
         others = (c for c in _CODE.findall(words) if not any(name in c for name, _ in removed))
+        # In an aside, or as one step of several.
+        is_incidental = re.search(rf"(?i)(?:\([^)]*|\bsee )`[^`]*{re.escape(name)}|&&|;", words)
+        says_more = len(about) < len(sentences_in(words)) or any(others) or is_incidental
         doubts = (
             (removal.renamed_to, f"it is now {removal.renamed_to}, so correct the rule"),
-            (len(about) < len(sentences_in(words)) or any(others), "the rule says more than that"),
+            (says_more, "the rule says more than that"),
             (_A_BAN.search(words), "the rule may be what keeps it away"),
         )
         return Gone(name, removal, next((why for applies, why in doubts if applies), ""))
@@ -102,10 +105,12 @@ class Checkout:
         return None if ignored else next(iter(removals), None)
 
     def _deleted(self, path: str) -> Iterator[Removal]:
-        for at, commit in self._last("--no-renames", "--diff-filter=D", "--", literal(path)):
+        """A rule may leave out the top folders, but a bare name could be any file."""
+        below = (f"*/{path}", f"*/{path}/*") if "/" in path else ()
+        for at, commit in self._last("--no-renames", "--diff-filter=D", "--", path, *below):
             options = ("-M", "--relative", "--diff-filter=R", "--name-status", "--format=")
             moves = git_output(self._root, "show", *options, commit)
-            moved = re.search(rf"(?m)^R\d*\t{re.escape(path)}(/[^\t]*)?\t(.+)", moves)
+            moved = re.search(rf"(?m)^R\d*\t(?:[^\t]*/)?{re.escape(path)}(/[^\t]*)?\t(.+)", moves)
             name = PurePosixPath(path).name
             namesakes = (each for each in self._files if each.endswith(f"/{name}"))
             new = moved[2].removesuffix(moved[1] or "") if moved else next(namesakes, "")
