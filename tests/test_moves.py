@@ -3,7 +3,16 @@
 import pytest
 
 from tests.hooking import Agent
-from tests.test_fixes import corrected, does_other_work, obeys, session, stumbles, the_fix
+from tests.test_fixes import (
+    FIXED,
+    approve_at_the_fix,
+    corrected,
+    does_other_work,
+    obeys,
+    session,
+    stumbles,
+    the_fix,
+)
 from tests.test_reach import KEY, PREVENTS, WORDS, connect, lesson, on
 
 pytestmark = pytest.mark.slow
@@ -57,6 +66,34 @@ def test_recall_that_is_not_connected_asks_only_for_that(project):
     first = project.json("sweep")["candidates"][0]
     assert first["move"] is None
     assert first["reason"].endswith("not connected: reflect-build connect")
+    assert "did not hold" not in project.run("apply", "1").output
+
+
+def test_a_finding_climbs_from_the_wiki_to_a_guard_one_recurrence_at_a_time(project, monkeypatch):
+    session(project, -2, corrected)
+    approve_at_the_fix(project, monkeypatch, "--deliver", "wiki")
+    connect(project, 0)
+    for day, ways in ((1, ("wiki", "recall")), (3, ("recall", "rule")), (5, ("rule", "guard"))):
+        session(project, day, lambda t: t.bash("npm ci", "added 3 packages"))
+        (item,) = moves(project)
+        assert way_of(item) == ways
+        with monkeypatch.context() as patch:
+            patch.setenv("SOURCE_DATE_EPOCH", str(int(FIXED.timestamp()) + (day + 1) * 86_400))
+            project.run("apply", item["id"])
+        project.run("check")
+    assert Agent(project).decision("npm ci") == "deny"
+    assert not (project.root / "CLAUDE.md").exists()
+
+
+def test_a_rule_that_the_sessions_agent_does_not_load_goes_where_it_does(project):
+    write(project, {"GEMINI.md": f"# Rules\n\n- {WORDS}\n"}, 0)
+    project.run("prevents", "GEMINI.md:3", "error: pytest: command not found")
+    session(project, 1, stumbles)
+    (item,) = moves(project)
+    assert "GEMINI.md is not loaded by Claude Code" in item["reason"]
+    project.run("apply", item["id"])
+    assert WORDS in rules(project)
+    assert WORDS in (project.root / "GEMINI.md").read_text()
 
 
 @pytest.mark.parametrize(("fires", "why"), [(True, "recall brought"), (False, "did not fire")])

@@ -9,6 +9,7 @@ from reflect_build.outcomes.follow_ups import FollowUp
 from reflect_build.outcomes.hypotheses.learning import Learning
 from reflect_build.outcomes.recurrence.capabilities import Gap
 from reflect_build.outcomes.recurrence.fixes import FixResult
+from reflect_build.outcomes.recurrence.hits import finder
 from reflect_build.outcomes.recurrence.marks import Marks
 from reflect_build.outcomes.recurrence.patterns import Pattern
 from reflect_build.outcomes.recurrence.signals import Signal
@@ -27,6 +28,7 @@ class Outcomes(Struct, frozen=True, kw_only=True):
     fixes: tuple[FixResult, ...]  # what came back first
     rules: Review = Review()
     patterns: tuple[Pattern, ...]
+    cured: frozenset[str] = frozenset()  # patterns, by id, that ended with a fix that held
     notable: dict[str, Notable]  # by session; a routine one is not here
     sessions: int
     errors: int  # that were searched for patterns
@@ -34,6 +36,20 @@ class Outcomes(Struct, frozen=True, kw_only=True):
     learning: Learning
     follow_ups: tuple[FollowUp, ...]
     diagnostics: tuple[Diagnostic, ...]
+
+
+def cured_among(
+    patterns: Sequence[Pattern], fixes: Sequence[FixResult], sessions: Sequence[Marks]
+) -> frozenset[str]:
+    finders = [finder(result.fix.signature) for result in fixes if result.verdict == "held"]
+    by_id = {marks.session: marks for marks in sessions}
+    return frozenset(
+        pattern.id
+        for pattern in patterns
+        for last in pattern.occurrences[:1]
+        for find in finders
+        if any((m.path, m.line) == (last.path, last.line) for m, _ in find(by_id[last.session]))
+    )
 
 
 def notable_among(sessions: Sequence[Marks], patterns: Sequence[Pattern]) -> dict[str, Notable]:

@@ -142,7 +142,8 @@ def _taken_from_rules(
     name = name_from(deliverer.root, page.file)
     if name in old.rule_files or (name in delivery.files and not delivery.paths):
         return []
-    if delivery.way == "guard":
+    is_for_others = any(page.loaded_by.values()) and not deliverer.rules.is_loaded(page.file)
+    if delivery.way == "guard" or (delivery.way == "rule" and is_for_others):
         return [f"The rule stays in {name}."]
     if deliverer.take(page.file, passage.text):
         return [f"The rule is taken out of {name}."]

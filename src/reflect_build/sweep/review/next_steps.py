@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 
+from reflect_build.outcomes.recurrence.fixes import NEVER_DELIVERED
 from reflect_build.records import clock
 from reflect_build.records.clock import Stamp
 from reflect_build.records.findings import MOVE, Candidate, NextStep, Plan
@@ -22,6 +23,8 @@ def next_step(candidate: Candidate) -> NextStep | None:
     n = candidate.n or 0
     if candidate.move:
         return None
+    if candidate.dedup and verdict == "recurred" and NEVER_DELIVERED in candidate.dedup.control:
+        return NextStep(n, 0, f"Get {title} to the agent", "now, as no agent has had it")
     if verdict == "recurred":
         return NextStep(
             n,
