@@ -22,18 +22,19 @@ PROMPTS = [3_000, 100_000, 100_001, 200_000, 200_001, 272_000, 272_001, 900_000]
 def test_every_models_cost_equals_the_librarys(provider_id):
     provider = next(each for each in get_snapshot().providers if each.id == provider_id)
     prices, compared = PriceList({}), 0
-    # Releases of one model share its newest entry's prices.
-    for name, model in {tariffs.family(model.id): model for model in provider.models}.items():
-        if provider_id == "google" and not name.startswith("gemini"):
+    for model in provider.models:
+        if provider_id == "google" and not model.id.startswith("gemini"):
             continue
-        for at, prompt, fast in product(DATES, PROMPTS, (False, True)):
+        listed = [(DATES[-1], each.when) for each in model.price_variants or ()]
+        for (at, context), prompt in product([*product(DATES, [{}]), *listed], PROMPTS):
+            tier = next(iter(context.values()), "")
             hour = 200 if provider_id == "anthropic" else 0
             tokens = Tokens(prompt - 1_500, 500, 1_000, 700)
             request = Request(
-                key="", line=1, at=at, model=model.id, tokens=tokens, hour_writes=hour, fast=fast
+                key="", line=1, at=at, model=model.id, tokens=tokens, hour_writes=hour, tier=tier
             )
             ours = prices.cost(request)
-            has_our_own_tier = name == "claude-sonnet-4" and prompt > 200_000
+            has_our_own_tier = model.id == "claude-sonnet-4-0" and prompt > 200_000
             if ours is None or has_our_own_tier:
                 continue
             usage = Usage(
@@ -43,11 +44,10 @@ def test_every_models_cost_equals_the_librarys(provider_id):
                 cache_read_tokens=1_000,
                 output_tokens=700,
             )
-            context = {"speed": "fast"} if fast else None
             theirs = model.calc_price(
                 usage, provider, genai_request_timestamp=at, price_context=context
             )
-            assert ours == pytest.approx(float(theirs.total_price)), (model.id, at, prompt, fast)
+            assert ours == pytest.approx(float(theirs.total_price)), (model.id, at, prompt, tier)
             compared += 1
     assert compared > 1_000
 

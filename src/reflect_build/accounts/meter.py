@@ -1,4 +1,4 @@
-"""Tokens and list-price cost."""
+"""Tokens, and their cost at list price or else as the agent recorded it."""
 
 import math
 from collections import defaultdict
@@ -19,11 +19,26 @@ class Bill(Struct, frozen=True):
     usd: float | None  # of the priced requests; None if there are none
     unpriced: tuple[str, ...]  # models
     unfinished: int  # responses whose final output count was never written
+    recorded: tuple[str, ...] = ()  # models with no list price, whose cost the agent recorded
+    recorded_usd: float = 0.0  # their part of `usd`
 
     @property
     def cost(self) -> str:
         text = dollars(self.usd, "unpriced" if self.requests else "unmetered")
-        return f"{text} (partial)" if self.unpriced and self.usd is not None else text
+        marks = ["partial"] if self.unpriced and self.usd is not None else []
+        if self.recorded:
+            marks.append("recorded" if self._is_all_recorded else "part recorded")
+        return f"{text} ({', '.join(marks)})" if marks else text
+
+    @property
+    def basis(self) -> str:
+        if not self.recorded:
+            return "at list price"
+        return "at list price or " * (not self._is_all_recorded) + "by the agent's own count"
+
+    @property
+    def _is_all_recorded(self) -> bool:
+        return math.isclose(self.recorded_usd, self.usd or 0)
 
     @property
     def caveats(self) -> list[str]:
@@ -31,6 +46,11 @@ class Bill(Struct, frozen=True):
         if self.unpriced:
             models = ", ".join(self.unpriced)
             notes.append(f"No list price for {models}: add one under [prices] in reflect.toml.")
+        if self.recorded:
+            notes.append(
+                f"The cost of {', '.join(self.recorded)}, {dollars(self.recorded_usd)}, is what the"
+                " agent recorded, as the price table has none."
+            )
         if self.unfinished:
             notes.append(
                 f"Output is a lower bound: the final count was never written for"
@@ -43,13 +63,16 @@ def bill(requests: Iterable[Request], prices: PriceList) -> Bill:
     billed = list(requests)
     costs = list(map(prices.cost, billed))
     priced = [cost for cost in costs if cost is not None]
-    unpriced = (each.model for each, cost in zip(billed, costs, strict=True) if cost is None)
+    unpriced = (each.priced_as for each, cost in zip(billed, costs, strict=True) if cost is None)
+    recorded = [each for each in billed if each.usd and prices.is_recorded(each)]
     return Bill(
         requests=len(billed),
         tokens=_sum(each.tokens for each in billed),
         usd=math.fsum(priced) if priced else None,
         unpriced=tuple(sorted(set(unpriced))) if len(priced) < len(billed) else (),
         unfinished=sum(not each.finished for each in billed),
+        recorded=tuple(sorted({each.priced_as for each in recorded})),
+        recorded_usd=math.fsum(each.usd or 0 for each in recorded),
     )
 
 
@@ -61,6 +84,8 @@ def total_of(bills: Sequence[Bill]) -> Bill:
         usd=math.fsum(priced) if priced else None,
         unpriced=tuple(sorted({model for each in bills for model in each.unpriced})),
         unfinished=sum(each.unfinished for each in bills),
+        recorded=tuple(sorted({model for each in bills for model in each.recorded})),
+        recorded_usd=math.fsum(each.recorded_usd for each in bills),
     )
 
 

@@ -1,7 +1,6 @@
 """What a request costs: genai-prices' bundled table, in a form that is quick to store and apply."""
 
 import importlib.util
-import re
 import zlib
 from collections.abc import Mapping
 from datetime import UTC, date, datetime, time
@@ -11,8 +10,9 @@ from typing import TYPE_CHECKING
 
 import msgspec
 from msgspec import Struct
+from msgspec.structs import replace
 
-from reflect_build.records.usage import Rates, Request, Tariff, Tariffs
+from reflect_build.records.usage import Rates, Request, Tariff, Tariffs, names_of, spelled
 from reflect_build.system.unchanged import stamp_of
 
 if TYPE_CHECKING:
@@ -20,40 +20,43 @@ if TYPE_CHECKING:
 
 EXTRACT = Path(__file__).with_name("tariffs.json")
 _PROVIDERS = ("anthropic", "openai", "google")
-_GATEWAY_PREFIX = re.compile(r"^(?:[\w-]+/|(?:[a-z]+\.)?anthropic\.)")
-_RELEASE_SUFFIX = re.compile(r"(?:[-@]\d{4}-?\d\d-?\d\d|-latest|-preview|-v\d(?::\d)?|\[1m\])+$")
+_SERVICE_KEYS = ("speed", "service_tier", "processing")  # each vendor has its own
 _RATES = ("input_mtok", "output_mtok", "cache_read_mtok", "cache_write_mtok", "cache_write_1h_mtok")
 _EARLIEST = date(1970, 1, 1)
+_EPOCH = datetime.combine(_EARLIEST, time(), UTC)
 _LONG_PROMPT = 200_000
 
 
 class PriceList:
     def __init__(self, overrides: Mapping[str, Rates], listed: Tariffs | None = None) -> None:
-        self._overrides = overrides
+        self._overrides = {spelled(model): rates for model, rates in overrides.items()}
         self._listed = listed_tariffs() if listed is None else listed
+        self._by_model: dict[str, tuple[Tariff, ...]] = {}
 
     def rates(self, request: Request) -> Rates | None:
-        """The rates for this request's model, date and size. None: the model is unpriced."""
-        name = family(request.model)
-        if self._overrides and (
-            own := self._overrides.get(request.model) or self._overrides.get(name)
-        ):
-            return own
-        size, at = request.tokens.prompt, request.at
-        for tariff in self._listed.get(name, ()):
+        """For this request's model, service tier, date and size. None: there is no such price."""
+        model = request.model
+        if self._overrides:
+            for name in (spelled(request.priced_as), spelled(model), *names_of(model)):
+                if own := self._overrides.get(name):
+                    return own
+        if model not in self._by_model:
+            self._by_model[model] = next(filter(None, map(self._listed.get, names_of(model))), ())
+        size, at, service = request.tokens.prompt, request.at, request.service
+        for tariff in self._by_model[model]:
             # An undated request takes the newest price.
-            if (
-                tariff.fast == request.fast
-                and size > tariff.above
-                and not (at and at < tariff.since)
-            ):
+            if tariff.service == service and size > tariff.above and not (at and at < tariff.since):
                 return tariff.rates
         return None
+
+    def is_recorded(self, request: Request) -> bool:
+        """Whether its cost is the agent's own figure, for want of a price."""
+        return bool(request.usd) and self.rates(request) is None
 
     def cost(self, request: Request) -> float | None:
         rates, tokens = self.rates(request), request.tokens
         if rates is None:
-            return None if tokens.total else 0.0
+            return request.usd or (None if tokens.total else 0.0)
         return (
             tokens.input * rates.input
             + tokens.output * rates.output
@@ -61,12 +64,6 @@ class PriceList:
             + (tokens.cache_write - request.hour_writes) * rates.cache_write
             + request.hour_writes * rates.cache_write_1h
         ) / 1e6
-
-
-@cache
-def family(model: str) -> str:
-    """A model's id without a gateway's prefix or a release date."""
-    return _RELEASE_SUFFIX.sub("", _GATEWAY_PREFIX.sub("", model.lower())).removesuffix("-0")
 
 
 class _Extract(Struct):
@@ -119,8 +116,10 @@ def tariffs_from_the_table() -> Tariffs:
         # Google also lists the other vendors' models that it hosts, at prices of its own.
         if provider.id != "google" or model.id.startswith("gemini")
     ]
-    aliases = {family(name): tariffs for model, tariffs in models for name in _exact_names(model)}
-    return aliases | {family(model.id): tariffs for model, tariffs in models}
+    exact = {spelled(name): tariffs for model, tariffs in models for name in _exact_names(model)}
+    exact |= {spelled(model.id): tariffs for model, tariffs in models}
+    # Agents leave the `-preview` or `-latest` off a model that is only listed with it.
+    return {names_of(model.id)[-1]: tariffs for model, tariffs in models} | exact
 
 
 def _exact_names(model: "ModelInfo") -> list[str]:
@@ -129,27 +128,35 @@ def _exact_names(model: "ModelInfo") -> list[str]:
 
 
 def _tariffs(model: "ModelInfo") -> tuple[Tariff, ...]:
-    """The latest first, and within a date the longest prompts first."""
-    dated = (
-        *(model.prices if isinstance(model.prices, list) else ()),
-        *(model.price_variants or ()),
-    )
+    """For each service tier the latest first, and within a date the longest prompts first."""
+    variants = model.price_variants or []
+    dated = (*(model.prices if isinstance(model.prices, list) else ()), *variants)
     starts = {getattr(getattr(each, "constraint", None), "start_date", _EARLIEST) for each in dated}
-    found = []
-    for start in sorted(starts | {_EARLIEST}, reverse=True):
-        since = datetime.combine(start, time(), UTC)
-        for fast in (False, True):
-            price = model.get_prices(since, {"speed": "fast"} if fast else None)
-            tiers = (t for name in _RATES for t in getattr(getattr(price, name, None), "tiers", ()))
-            sizes = sorted({-1, *(tier.start for tier in tiers)}, reverse=True)
-            tariffs = [Tariff(since, fast, size, _rates(price, size + 1)) for size in sizes]
-            is_sonnet_4 = family(model.id) == "claude-sonnet-4"
-            found += (
-                [_missing_tier(tariffs[0]), *tariffs]
-                if is_sonnet_4 and len(sizes) == 1
-                else tariffs
-            )
+    times = [datetime.combine(day, time(), UTC) for day in sorted(starts | {_EARLIEST})][::-1]
+    services = {str(v.when[key]) for v in variants for key in _SERVICE_KEYS if key in v.when}
+    found: list[Tariff] = []
+    for service in ("", *sorted(services)):
+        later: tuple[list[Tariff], list[Tariff]] = [], []
+        for since in times:
+            usual, own = (_by_size(model, since, each) for each in ("", service))
+            is_listed = not service or own != usual
+            # A tier's date is when the table first checked it. It holds while the usual price did.
+            if later[1] and (own == later[1] if is_listed else usual == later[0]):
+                del found[-len(own := later[1]) :]
+            elif not is_listed:
+                break
+            found += (replace(each, since=since, service=service) for each in own)
+            later = usual, own
     return tuple(found)
+
+
+def _by_size(model: "ModelInfo", at: datetime, service: str) -> list[Tariff]:
+    price = model.get_prices(at, dict.fromkeys(_SERVICE_KEYS, service) if service else None)
+    tiers = (t for name in _RATES for t in getattr(getattr(price, name, None), "tiers", ()))
+    sizes = sorted({-1, *(tier.start for tier in tiers)}, reverse=True)
+    tariffs = [Tariff(_EPOCH, "", size, _rates(price, size + 1)) for size in sizes]
+    lacks_a_tier = model.id == "claude-sonnet-4-0" and len(sizes) == 1
+    return [_missing_tier(tariffs[0]), *tariffs] if lacks_a_tier else tariffs
 
 
 def _rates(price: "ModelPrice", prompt_size: int) -> Rates | None:
@@ -165,7 +172,7 @@ def _missing_tier(base: Tariff) -> Tariff:
     rates = r and Rates(
         2 * r.input, 1.5 * r.output, 2 * r.cache_read, 2 * r.cache_write, 2 * r.cache_write_1h
     )
-    return Tariff(base.since, base.fast, _LONG_PROMPT, rates)
+    return Tariff(base.since, base.service, _LONG_PROMPT, rates)
 
 
 def _rate(price: "ModelPrice", name: str, prompt_size: int) -> float | None:

@@ -30,6 +30,8 @@ def bill_json(bill: Bill) -> Json:
         "tokens": bill.tokens,
         "cost_usd": usd_json(bill.usd),
         "unpriced_models": bill.unpriced,
+        "recorded_models": bill.recorded,
+        "recorded_cost_usd": usd_json(bill.recorded_usd),
         "responses": bill.requests,
         "unfinished_responses": bill.unfinished,
     }
@@ -46,6 +48,6 @@ def time_json(moment: datetime | None) -> str | None:
 def spending(bill: Bill) -> str:
     tokens = bill.tokens
     return (
-        f"{bill.cost} at list price. Tokens: {tokens.input:,} input, {tokens.cache_write:,} cache"
+        f"{bill.cost} {bill.basis}. Tokens: {tokens.input:,} input, {tokens.cache_write:,} cache"
         f" write, {tokens.cache_read:,} cache read, {tokens.output:,} output."
     )

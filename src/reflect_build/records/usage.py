@@ -1,8 +1,20 @@
 """What a model request consumed, and what a token costs."""
 
+import re
 from datetime import datetime
+from functools import cache
 
 from msgspec import Struct
+
+_GATEWAY = re.compile(r".*/|(?:[a-z-]+\.)?(?:anthropic|openai|google)(?:\.|--)|databricks-")
+_VERSION_FIRST = re.compile(r"^claude-(\d+(?:-\d{1,2})?)-(opus|sonnet|haiku)")
+# Each names a release, a route or a setting. None names another version, size or price.
+_SUFFIX = re.compile(
+    r"(?:[-@]\d{4}-?\d\d-?\d\d|[-@](?:latest|default|00\d)|-preview|-customtools|-0|\[1m\]|-1m"
+    r"|-v\d(?::\w+)+|(?<=\d)-v1|(?<=sonnet-3-5)-v2|:(?:nitro|floor|online|exacto|beta)"
+    r"|[-:]thinking|-(?:minimal|low|medium|high|xhigh|fast))$"
+)
+_USUAL_TIERS = ("", "default", "standard", "auto")
 
 
 class Tokens(Struct, frozen=True, gc=False):
@@ -45,6 +57,17 @@ class Request(Struct, frozen=True, kw_only=True, omit_defaults=True, gc=False):
     tier: str = ""  # the service tier, as the agent spells it
     usd: float | None = None  # what the agent recorded that it cost
 
+    @property
+    def service(self) -> str:
+        """The tier that it is priced on. Empty for the usual one."""
+        if self.fast or self.model.endswith("-fast"):
+            return "fast"
+        return "" if self.tier in _USUAL_TIERS else self.tier
+
+    @property
+    def priced_as(self) -> str:
+        return f"{self.model} ({self.service})" if self.service else self.model
+
 
 class Spend(Struct, frozen=True):
     """An agent's own account of one model's use in a session."""
@@ -65,9 +88,26 @@ class Rates(Struct, frozen=True):
 
 class Tariff(Struct, frozen=True, array_like=True):
     since: datetime
-    fast: bool
+    service: str
     above: int  # the size of prompt that it applies beyond
     rates: Rates | None
 
 
 Tariffs = dict[str, tuple[Tariff, ...]]  # by model; the first that applies stands
+
+
+def spelled(model: str) -> str:
+    """One spelling for `claude-4.6-opus`, `claude-opus-4.6` and `claude-opus-4-6`."""
+    return _VERSION_FIRST.sub(r"claude-\2-\1", re.sub(r"(?<=\d)\.(?=\d)", "-", model.lower()))
+
+
+@cache
+def names_of(model: str) -> tuple[str, ...]:
+    """Its id without a cloud's or gateway's prefix, and then without each suffix in turn."""
+    name = model.lower()
+    while prefix := _GATEWAY.match(name):
+        name = name[prefix.end() :]
+    names = [spelled(name)]
+    while suffix := _SUFFIX.search(names[-1]):
+        names.append(names[-1][: suffix.start()])
+    return tuple(names)

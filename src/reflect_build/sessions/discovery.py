@@ -22,6 +22,7 @@ from reflect_build.records.problems import Diagnostic, ReflectError, reason_of
 from reflect_build.records.session import Notice, Session
 from reflect_build.sessions.logs.events import kind_of_log, log_files, stored_runs
 from reflect_build.sessions.logs.guidance import stored_logs
+from reflect_build.sessions.replay import with_spend_shared
 from reflect_build.settings.resolve import Settings
 from reflect_build.text.ration import rationed
 
@@ -82,6 +83,7 @@ def outline_session(files: SessionFiles, *, keyed: bool) -> Session:
 
 
 def _checked(session: Session) -> Session:
+    session = with_spend_shared(session)
     was_prompted = session.turns or any(n.kind == "brief" for n in session.main.only(Notice))
     if not session.main.requests or (was_prompted and any(session.times())):
         return session

@@ -1,5 +1,6 @@
-"""Counting history once, when forks and resumed sessions repeat it in other files."""
+"""Counting history and its cost once, when forks and resumed sessions repeat it in other files."""
 
+from collections import defaultdict
 from collections.abc import Iterable
 from datetime import UTC, datetime
 
@@ -7,7 +8,7 @@ from msgspec.structs import replace
 
 from reflect_build.agents.threads import fuller
 from reflect_build.records.session import Session, Thread
-from reflect_build.records.usage import Request
+from reflect_build.records.usage import Request, Tokens, names_of
 
 _UNDATED = datetime.max.replace(tzinfo=UTC)
 
@@ -24,6 +25,37 @@ def without_replays(sessions: Iterable[Session]) -> list[Session]:
             owned[request.key] = owner, fuller(known, request)
     seen: set[str] = set()
     return [_own_part(session, owned, seen) for session in ordered]
+
+
+def with_spend_shared(session: Session) -> Session:
+    """A model's recorded total goes to the requests that it covers, so that replays count once."""
+    if not session.spent:
+        return session
+    totals: dict[str, float] = defaultdict(float)
+    unmatched: dict[str, float] = defaultdict(float)  # prompt tokens
+    for model, spend in session.spent.items():
+        totals[names_of(model)[-1]] += spend.usd
+        unmatched[names_of(model)[-1]] += spend.tokens.prompt or float("inf")
+    covered: dict[str, dict[str, float]] = defaultdict(dict)
+    for request in sorted(session.requests, key=lambda request: request.at or _UNDATED):
+        name = names_of(request.model)[-1]
+        if unmatched[name] > 0 and request.tokens.total and request.key not in covered[name]:
+            unmatched[name] -= request.tokens.prompt
+            covered[name][request.key] = _weight(request.tokens)
+    shares = {}
+    for name, weights in covered.items():
+        rate = totals[name] / sum(weights.values())
+        shares |= {key: rate * weight for key, weight in weights.items()}
+    threads = (
+        replace(t, requests=tuple([replace(r, usd=shares.get(r.key, r.usd)) for r in t.requests]))
+        for t in session.threads
+    )
+    return replace(session, threads=tuple(threads))
+
+
+def _weight(tokens: Tokens) -> float:
+    """The usual proportions between prices. They divide a total, and never change it."""
+    return tokens.input + 1.25 * tokens.cache_write + 0.1 * tokens.cache_read + 5 * tokens.output
 
 
 def _claim_to_be_the_original(session: Session) -> tuple[bool, datetime, datetime, str]:

@@ -45,7 +45,11 @@ def public_summary(summary: Summary) -> Summary:
         failed=summary.failed,
         agent_s=summary.agent_s,
         # A local model's name can be its path.
-        bill=replace(summary.bill, unpriced=("an unlisted model",) * bool(summary.bill.unpriced)),
+        bill=replace(
+            summary.bill,
+            unpriced=("an unlisted model",) * bool(summary.bill.unpriced),
+            recorded=("an unlisted model",) * bool(summary.bill.recorded),
+        ),
         waste=tuple(map(_figures_only, summary.waste)),
         has_transcript=False,
         is_stray=summary.is_stray,

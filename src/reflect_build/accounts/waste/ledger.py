@@ -79,6 +79,7 @@ class Ledger:
         made = self._calls_made[request.key]
         rewrite = ", less its cache rewrite" if request.key in self._discounted else ""
         shared = f", ÷ {made} calls" if made > 1 else ""
+        tokens += ", at the cost that the agent recorded" * self.prices.is_recorded(request)
         return Charge(
             share, f"the response that made it: {tokens}{rewrite}{shared} = {dollars(share)}"
         )

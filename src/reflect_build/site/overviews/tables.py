@@ -6,6 +6,8 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from datetime import datetime
 from typing import NamedTuple
 
+from msgspec.structs import astuple
+
 from reflect_build.accounts.guidance import Firing
 from reflect_build.accounts.meter import Bill
 from reflect_build.accounts.runs import RunAccount
@@ -39,13 +41,14 @@ def sessions_table(summaries: Iterable[Summary]) -> Table:
     header = (
         *("session", "title", "agent", "project", "started", "ended", "owner_turns", "calls"),
         *("failed_calls", "agent_seconds", "input_tokens", "cache_write_tokens"),
-        *("cache_read_tokens", "output_tokens", "cost_usd", "waste_usd"),
+        *("cache_read_tokens", "output_tokens", "cost_usd", "waste_usd", "recorded_cost_usd"),
     )
     rows = (
         (
             *(s.id, s.title, s.agent, s.project, s.started, s.ended, s.turns, s.calls),
             *(s.failed, s.agent_s, s.bill.tokens.input, s.bill.tokens.cache_write),
             *(s.bill.tokens.cache_read, s.bill.tokens.output, s.bill.usd, s.waste_usd),
+            s.bill.recorded_usd,
         )
         for s in summaries
     )
@@ -88,12 +91,11 @@ def _inert(cell: Cell) -> str | float:
 def tokens_table(name: str, bills: Mapping[str, Bill]) -> Table:
     header = (
         *("model", "responses", "input_tokens", "cache_write_tokens", "cache_read_tokens"),
-        *("output_tokens", "cost_usd"),
+        *("output_tokens", "cost_usd", "recorded_cost_usd"),
     )
     rows = (
-        (model, bill.requests, t.input, t.cache_write, t.cache_read, t.output, bill.usd)
+        (model, bill.requests, *astuple(bill.tokens), bill.usd, bill.recorded_usd)
         for model, bill in bills.items()
-        for t in (bill.tokens,)
     )
     return Table(name, header, rows)
 
