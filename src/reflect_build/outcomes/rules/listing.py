@@ -1,5 +1,6 @@
 """Every rule and delivered lesson, with its date and signatures, before it is judged."""
 
+import re
 import shlex
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
@@ -109,8 +110,9 @@ def _in_file(
 
 
 def _holds(words: str, lesson: Lesson) -> bool:
-    """As its own line, or as what sharpened another."""
-    return is_line_of(words, lesson.words) or letters(lesson.words) in letters(words)
+    """As its own line, or as what sharpened another, which its date follows."""
+    is_added = re.search(rf"{letters(lesson.words)}\d{{8}}", letters(words))
+    return bool(is_added) or is_line_of(words, lesson.words)
 
 
 def _alone(lesson: Lesson, wiki: Wiki, settings: Settings) -> Listed:

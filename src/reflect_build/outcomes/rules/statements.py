@@ -48,6 +48,7 @@ _DEMANDS = re.compile(
     r"|required|polic(?:y|ies)|principles|practices|preferences|lessons)\b"
 )
 _DUE = re.compile(r"(?i)\W*(?:before|after|always|never|pre-(?:commit|push))\b")
+_FEATURES = re.compile(r"(?i)\bfeatures\W*$")
 _CODE = re.compile(r"`[^`]*`")
 # An entry in a list of commands, files or links.
 _ENTRY = re.compile(r"\W*(?:`[^`]*`|[\w.-]*[/.][\w./*-]+)(?:\s*(?:[-–—:(#]|$))")
@@ -118,7 +119,7 @@ class _Reader:
             _BAN.match(text) or _DEMANDS.search(above) or not self._is_english
         )
         is_point = is_demanded and not _ENTRY.match(text) and " " in text and text[-1] != ":"
-        is_a_feature = is_listed and "features" in above.lower() and not _DIRECTIVE.search(text)
+        is_a_feature = is_listed and _FEATURES.search(above) and not _DIRECTIVE.search(text)
         is_rule = is_inverted or bool(is_point) or (_instructs(text) and not is_a_feature)
         items = list(self.within([led], text, is_listed=True)) if led else []
         if led is None or (items and text[-1] != ":"):
