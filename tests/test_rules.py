@@ -113,6 +113,11 @@ def test_only_instructions_are_rules(saved):
     ]
 
 
+def test_a_list_of_features_gives_no_instructions():
+    text = "## Features\n- Add items to a basket\n\n## New features need a plan\n- Ask me first\n"
+    assert [each.line for each in statements_in(text) if each.is_rule] == [5]
+
+
 def test_in_another_language_each_list_item_is_a_rule():
     item = "Führe vor jedem Einchecken sämtliche Prüfungen aus, damit nichts kaputtgeht"
     text = "Dieses Projekt ist ein Laden.\n\n" + f"- {item}\n" * 4

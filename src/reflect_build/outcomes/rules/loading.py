@@ -11,6 +11,7 @@ from reflect_build.records.problems import Diagnostic
 from reflect_build.sessions.project import Project
 from reflect_build.settings.resolve import Settings
 from reflect_build.text.globs import is_covered
+from reflect_build.text.plain import shorten
 from reflect_build.wiki.outside import Load, Outside, name_from, real
 from reflect_build.wiki.own_files import own_files
 from reflect_build.wiki.page import Page
@@ -46,7 +47,7 @@ class Loading:
         self.always = tuple(a.name for a in self.agents if page.loaded_by[a.name])
         self.sometimes = tuple(a.name for a in self.agents if a.name not in self.always)
         self.paths = tuple(sorted(page.paths)) if self.sometimes else ()
-        self.where = ", ".join(self.paths)
+        self.where = shorten(", ".join(self.paths), 80)
         self._content = page.text.encode(errors="replace")
         self._covers = cache(lambda path: any(is_covered(path, each) for each in self.paths))
 
