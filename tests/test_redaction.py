@@ -121,6 +121,8 @@ def test_redacting_any_jumble_twice_changes_nothing():
         "sk-",
         "://a:",
         '"Ab1password", ',
+        "login Walrus12 ",
+        "\ndata:\n  kind: Secret",
     ],
 )
 def test_hostile_text_takes_steps_in_proportion_to_its_length(unit):

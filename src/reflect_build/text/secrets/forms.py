@@ -63,7 +63,7 @@ FORMS = (
     _prefixed("token", "ya29. hvs. hvb. dp.pt. 1//0 sl. ops_eyJ", r"(?=[\w.-]{24})" + _DOTTED),
     _prefixed("token", "dp.st.", r"[\w.-]{30,200}"),
     _prefixed("token", "eyJ", r"[\w-]{8,4000}+\.[\w-]{8,}+(?:\.[\w-]*+){1,3}"),
-    Form("token", ":aa", r"(?<=\d{8}):(?P<secret>AA[\w-]{30,})"),
+    Form("token", r"\d{8,10}:aa", r"(?P<secret>\d+:AA[\w-]{30,})"),
     Form("token", r"\.atlasv1\.", r"\.atlasv1\.(?P<secret>[\w-]{40,})"),
     # Many providers put what the string is for before its random part.
     Form(
@@ -115,6 +115,19 @@ FORMS = (
         r"(?P<secret>(?<=[\"'])[^\"'\n]{1,200}"
         r"|(?-i:[A-Z])?\w{0,40}\d\w{0,40}(?=;))",
         _is_literal,
+    ),
+    Form(
+        "key",
+        r"key\[",
+        r"(?i)(?<!pub)key\[\w*\][\w ]*= ?\{\s*(?P<secret>0x[\w,\s]{40,800})\}",
+        lambda value: len(set(value)) > 9,
+    ),
+    Form(  # a later argument of any call, with every sort of character that password rules ask for
+        "password",
+        r"""["'],\s?["']\w+[!@#$%^&*]""",
+        r"""., ?(["'])(?!\w+(?:![A-Z$]+[\d$]+|@[\da-f]{7,8})\1)"""
+        r"""(?P<secret>[\w!@#$^&*]{8,40})\1[,)]""",
+        lambda value: re.match(r"(?=.*[A-Z])(?=.*[a-z]{2}).*\d", value) and _is_literal(value),
     ),
     Form("password", ":thin:", r":thin:\w{1,60}/(?P<secret>[^\s@]{1,200})@", _is_literal),
     Form("key", r"-u\s", r"-u [\"']?(?P<secret>[\w-]{16,200}):[\"']?(?:\s|$)", _is_made_up),

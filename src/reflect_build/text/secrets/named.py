@@ -33,7 +33,7 @@ _JOIN = re.compile(
       | ["']?\ +(?:set\ (?:--[\w-]+\ \S+\ )+)?
         (?:--(?:value|body|secret-string|type\ \w+\ --value)|-b)[ =]
       | </(?:key|name)>\s*<(?:string|value)> | ["']\)\.(?:fill|type|send_?[kK]eys)\( )
-    | (?P<element> (?:\ [\w:]+="[^"]*")*>(?:<!\[CDATA\[)?(?=[^<]+<|.*\]\]>) | ["']>(?=[^<]+<) )
+    | (?P<element> "?(?:\ [\w:]+="[^"]*")*>(?:<!\[CDATA\[)?(?=[^<]+<|.*\]\]>) | ["']>(?=[^<]+<) )
     | (?P<fallback> :[-=](?=[^\s}}]+\}}) | ["']?[\])]?\ *(?:\|\||\?\?|\?:|\bor)\ *(?=["']) )
     | (?P<assignment> (?:\\?["']\]?|\[\d*\]|[*`]{{1,2}}|\ \([\w ]+\)|\ \[[\w*]+\])?
         (?: (?::\ *[&\w][\w.\[\]<>?|&' ]{{0,30}}|\ string)\ =\ (?=b?["'`])
@@ -129,7 +129,8 @@ def _is_secret(name: str, sign: Sign, literal: str) -> bool:
         return len(literal) >= (4 if is_code_number else 12)
     if is_opaque(literal):
         return sign > Sign.SOME or not (len(literal) < 8 or is_slug(literal))
-    is_a_phrase = sign == Sign.PASSWORD and re.fullmatch("[a-z]+-[a-z]+", literal)
+    phrase = "[a-z]+-[a-z]+" + ("|(?!.*(?:pass|not|must))[a-z]+(?: [a-z]+){2,}" * name.isupper())
+    is_a_phrase = sign == Sign.PASSWORD and re.fullmatch(phrase, literal)
     if (is_a_remark(literal) and not is_a_phrase) or re.fullmatch(
         r"[A-Z]+(?:_[A-Z\d]+)+|[\d.,_]+\w?", literal
     ):
@@ -208,7 +209,7 @@ def _is_something_else(name: str, before: str, join: str, value: Value) -> bool:
     return bool(
         (name.lower() == "pass" and "=" not in join and (name != "pass" or ":" not in join))
         or (before.endswith("/") and not before.endswith(" /") and join == ":")
-        or ("signing" in (before[-8:] + name).lower() and re.fullmatch(GPG_ID, value.text))
+        or (re.search("(?i)sign|gpg|recv", before + name) and re.fullmatch(GPG_ID, value.text))
         or (name.islower() and name.startswith("-") and re.fullmatch("[A-Z_]+|id=.*", value.text))
         or (before.endswith(("? ", '? "', "? '")) and " :" in join)
         or ("session" in name.lower()[-10:] and is_hex(value.text) and "-" in value.text)

@@ -17,7 +17,7 @@ def words(text: str) -> frozenset[str]:
     return frozenset(text.split())
 
 
-_PASSWORDS = (
+PASSWORDS = (
     "password|passwd|passphrase|passcode|passwort|kennwort|mot de passe|contraseña|contrasena"
     "|senha|wachtwoord|hasło|haslo|lösenord|passord|adgangskode|salasana|heslo|jelszó|şifre|parola"
     "|kata sandi|mật khẩu|парол|密码|密碼|口令|パスワード|비밀번호|암호|पासवर्ड|كلمة المرور|סיסמה"
@@ -28,7 +28,7 @@ _KEYS_ABROAD = (
 )
 # Every name that counts holds one of these, in lower case.
 CUES = (
-    *_PASSWORDS.split("|"),
+    *PASSWORDS.split("|"),
     *_KEYS_ABROAD.split("|"),
     *("pass(?:[^aeiw]|in|$)", "pw", "psk", "pin[^a-z]", "mdp", "secret", "token", "cred", "key"),
     *("auth(?:[^o]|oriz|$)", "bearer", "jwt", "hmac", "salt", "pepper", "pat[^a-z]", "otp"),
@@ -45,10 +45,10 @@ CUES = (
     *("(?:access|recovery|backup|security|unlock)[ _-]?code", "appid="),
 )
 _WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[^\W\d_A-Z]+")
-_PASSWORD = re.compile(rf"(?:{_PASSWORDS})(?:[ьяюе]|ем|si|m|et)?$|^(?:mdp|psk|mnemonic)$")
+_PASSWORD = re.compile(rf"(?:{PASSWORDS})(?:[ьяюе]|ем|si|m|et)?$|^(?:mdp|psk|mnemonic)$")
 _SHORT_FOR_PASSWORD = re.compile(r"(?:pass(?:in|out)?|pwd?)$")
 _KEY_ABROAD = re.compile(_KEYS_ABROAD)
-NAMES_A_SECRET = re.compile(rf"(?i){_PASSWORDS}|pass|pwd|secret|token|(?<!mon)key|cred|tls|cert")
+NAMES_A_SECRET = re.compile(rf"(?i){PASSWORDS}|pass|pwd|secret|token|(?<!mon)key|cred|tls|cert")
 
 # After the telling word, these say which secret it is...
 _WHICH = words(
@@ -86,6 +86,10 @@ _FAINT = words(
 )
 
 
+def parts_of(name: str) -> list[str]:
+    return [part.lower() for part in _WORD.findall(name)]
+
+
 @lru_cache(maxsize=4_000)
 def sign_of(name: str) -> Sign:
     if not name.isascii() or " " in name:
@@ -93,7 +97,7 @@ def sign_of(name: str) -> Sign:
             return Sign.PASSWORD
         if _KEY_ABROAD.search(name.lower()):
             return Sign.SOME
-    parts = [part.lower() for part in _WORD.findall(name)]
+    parts = parts_of(name)
     while len(parts) > 1 and parts[-1] in _WHICH:
         parts.pop()
     if parts == ["secret", "id"] and "_" in name:  # Vault's name for the secret itself

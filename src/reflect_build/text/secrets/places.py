@@ -45,10 +45,6 @@ _REST_OF_COMMAND = re.compile(
     r"""|\n(?=\s*(?:login|password) )|&(?![& ])|;(?! )|[^\n|;&])*"""
 )
 _PIPED = re.compile(r"\b(?:echo|printf)(?: -\w+| [\"']%s(?:\\n)?[\"'])* (?=[^|]+\|[^|]*$)")
-_PAIRS = (
-    re.compile(r"(?:[ :][\w ,'’-]{0,40}?)?[ :] ?(?<!failed: )[`\"']?[\w.@-]+[`\"']?(?: / |[/:])"),
-    re.compile(r"(?: \w+){0,3} (?:as|with|using) [`\"']?[\w.@-]+[`\"']?,? (?:with|and|using) "),
-)
 _HANDS_OVER = re.compile(r"(?: -[a-zA-Z]|\blogin|\b[Uu]se|\btry) [\"']?$|\w\(b?[\"']$")
 _TO_A_SERVICE = re.compile(r"(?:login | -[pk] |(?:Client|Api|API|Github)\()[\"']?$")
 _PUBLIC = re.compile(
@@ -99,19 +95,11 @@ def _call(text: str, start: int, end: int) -> Iterator[Found]:
 
 
 def _is_a_password(argument: str, function: str) -> bool:
-    is_word = re.fullmatch("[a-z]{7,}", argument) and re.search("(?i)auth|login|cred", function)
-    return (is_opaque(argument) or bool(is_word and not is_a_remark(argument))) and not stands_in(
+    is_word = re.fullmatch("[a-z]{7,}|[a-z]+(?:-[a-z]+){2,}", argument) and not is_a_remark(
         argument
     )
-
-
-def _pair(text: str, start: int, end: int) -> Iterator[Found]:
-    """As "log in with ann / …"."""
-    for pair in _PAIRS:
-        lead = pair.match(text, end, end + 100)
-        value = value_at(text, lead.end()) if lead else None
-        if value and is_password_like(value.text):
-            yield found(text, value, "password")
+    is_told = is_word and re.search("(?i)auth|login|cred|jwt|wifi", function)
+    return bool(is_told or is_opaque(argument)) and not stands_in(argument)
 
 
 def _short_flag(text: str, start: int, end: int) -> Iterator[Found]:
@@ -181,27 +169,16 @@ PLACES: tuple[tuple[list[str], Finder], ...] = (
             r"bind(?:_s)?\(",
             r"bcrypt\.\w+\(",
             r"connect(?:ion)?\(",
+            r"wifi\.\w+\(",
             r"pdo\(",
             r"mysqli\(",
             r"password\(",
         ],
         _call,
     ),
-    (
-        [
-            "log ?in",
-            "sign ?in",
-            "ssh in",
-            "authenticate",
-            "credentials",
-            "creds",
-            "user(?:name)? ?/ ?pass(?:word)?",
-        ],
-        _pair,
-    ),
     ([r"@tcp\(", r"@unix\("], _before_an_address),
     (["[ \"'][a-z0-9+/]{30}"], _given),
-    ([" -p ", " /p:"], _short_flag),
+    ([" -p ", " /p[: ]"], _short_flag),
     ([":543[23]:"], _pgpass),
     (["cookie[\"']?[:,]", "--cookie ", " -b [\"']", r"cookie = "], _cookies),
 )

@@ -28,27 +28,19 @@ _LEADS_TO = _IS | words(
 _WORD = re.compile(r"'s\b|[:=：，]|[!-9;-~\xa1-\u21ff]+|[^\x00-\u21ff]+")
 _ENDS_A_CLAUSE = re.compile(r"[.,;!]?(?:$|\n)|[.,;!] | \(| (?:and|but|if|for now) ")
 _MAY_BE_RANDOM = re.compile(r"\d\w{2}|[A-Za-z]\d|[a-z][A-Z]\w?[A-Z]")
-_NAMES_ITS_OWNER = words("for of user account as on in at with by via from de du del für von")
-_OF_AN_ID = words("commit id hash sha branch version fingerprint digest checksum request")
+_OF_AN_ID = words("commit id hash sha branch version fingerprint digest checksum request address")
 _OF_A_LOGIN = re.compile(r"(?i)\b(?:user|username|login|ftp|admin|root|db|wifi|my)\b.{0,30}$")
 _NOT_PROSE = re.compile(r'","|[{}\[\]<>=|]|\w\(')
-_GAP = re.compile(r"\n\s*(?:```\w*\n\s*)?")
 _INTRODUCED = re.compile(r"(?:with|and|try|use|the|,) password $")
 _NOUN = re.compile(r"(?:[^su]s|ity|[eo]ry?|[ae]nce|al|ate|i[sz]e|th)$")
-_GIVEN_FIRST = re.compile(r"(\S{6,}) (?:as|is|for|als|comme|como) (?:the|my|our|your) (?:\w+ )?$")
 
 
 def said_of(text: str, name: str, sign: Sign, before: str, end: int) -> Value | None:
     """The value that the sentence gives for the name that stops at `end`."""
     is_verb = name.lower() == "pass" and not _OF_A_LOGIN.search(before)
-    if is_verb or before.endswith(("/", "$", "{")):
+    if is_verb or before.endswith(("/", "$", "{", "public ", "publishable ")):
         return None
     sign = Sign.PASSWORD if name.lower() in ("pass", "pw") else sign
-    if re.search(r" (?:as|is|for|als|comme|como) ", before[-30:]):
-        given = _GIVEN_FIRST.search(before[-120:])
-        value = given and value_at(text, end - len(name) - len(given[0]))
-        if value and _fits(value, name, sign):
-            return value
     end += text[end : end + 2] in ("` ", "* ")
     line = text[end : end + JUDGED].partition("\n")[0]
     if (
@@ -78,26 +70,14 @@ def _after(text: str, name: str, sign: Sign, end: int, line: str) -> Value | Non
             return None
         if _NOT_PROSE.search(last) and last not in _LEADS_TO:
             return None
-    gap = line.endswith(":") and len(line) < 60 and _GAP.match(text, end + len(line), end + JUDGED)
-    value = value_at(text, gap.end()) if gap else None  # pasted below the sentence
-    if value and text[value.end : value.end + 1] in ("", "\n") and _fits(value, name, sign):
-        return None if re.search(r"[:=→]", value.text.rstrip("=")) else value
     return None
 
 
 def _is_told(text: str, value: Value, name: str, sign: Sign, last: str) -> bool:
     """`last` is the word before, unless that is the name."""
-    if not last or last in _LEADS_TO or last[0] > "\u3000":
-        return _fits(value, name, sign) or (sign == Sign.PASSWORD and _is_plain(text, value, last))
-    return last not in _NAMES_ITS_OWNER and _stands_out(value.text, sign)
-
-
-def _stands_out(word: str, sign: Sign) -> bool:
-    """Enough to count though no word that we know leads to it."""
-    if sign == Sign.PASSWORD:
-        return is_password_like(word) and not (word.islower() and word.isalnum())
-    is_long = re.fullmatch(r"[A-Za-z0-9+/]{24,}=*", word) and not is_hex(word)
-    return bool(is_long) and is_random(word) and not stands_in(word)
+    if last and last not in _LEADS_TO and last[0] <= "\u3000":
+        return False
+    return _fits(value, name, sign) or (sign == Sign.PASSWORD and _is_plain(text, value, last))
 
 
 def _fits(value: Value, name: str, sign: Sign) -> bool:
@@ -117,6 +97,7 @@ def _fits(value: Value, name: str, sign: Sign) -> bool:
         return False
     if sign == Sign.FAINT:
         is_a_hash = has_words(said) or (is_hex(said) and name.lower() != "key")
+        is_a_hash = is_a_hash or bool(re.fullmatch(GPG_ID, said))
         return is_random(said, 20) and not is_a_hash
     if is_slug(said) or has_words(said) or re.fullmatch(GPG_ID, said):
         return False

@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable, Iterator
 from functools import cache
 
+from reflect_build.text.secrets import nearby
 from reflect_build.text.secrets.forms import FORMS, headless_key
 from reflect_build.text.secrets.named import named
 from reflect_build.text.secrets.names import CUES
@@ -16,6 +17,8 @@ _FINDERS: list[tuple[str, Finder]] = [
     ("-----end [a-z ]{0,30}private key", headless_key),
     *((cue, finder) for cues, finder in PLACES for cue in cues),
     *((cue, named) for cue in CUES),
+    *((cue, nearby.nearby) for cue in nearby.CUES),
+    (r"\n(?:string)?data:\n", nearby.in_kubernetes_secret),
 ]
 
 

@@ -51,7 +51,8 @@ _GRAMMAR = words("a an the is are be must not no to of at in or and for with ple
 _TERM = re.compile(
     r"(?:(?<![A-Za-z\d])|(?<=[a-z])(?=[A-Z]))"
     r"(?i:(?:sha|aes|rsa|base|utf|o?auth|argon|pbkdf|fido|u?int|float"
-    r"|iso|rfc|tls|ssl|ipv|chacha|poly|pkcs|cve|http|python|gpt|blake|uuid|latin|ntlmv|wpa)"
+    r"|iso|rfc|tls|ssl|ipv|chacha|poly|pkcs|cve|http|python|gpt|blake|uuid|latin|ntlmv|wpa"
+    r"|windows|ubuntu|office|server|postgres)"
     r"-?\d{1,5}(?:id|[idb]\b)?(?:[.-]\d+)*|k8s|i18n|e2e|2fa|1password|md5|s3|ec2|v\d|(?:[hre]s|p)-?256"
     r"|(?:ed|x)25519|x\.?509|[uifbx](?:32|64)|x86)(?![a-z\d])"
     r"|^\d+(?:-?[a-z]{1,2}|\+?-[a-z-]+)$|^[A-Z]{2,6}-\d{1,5}$"
