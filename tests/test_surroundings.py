@@ -60,3 +60,15 @@ def test_with_no_home_folder_it_asks_for_one(project, monkeypatch):
 
     monkeypatch.setattr(Path, "home", unknown)
     assert "Set HOME" in project.run("site", status=1).stderr
+
+
+def test_the_embedding_runtime_makes_no_device_id(home, embedder, monkeypatch):
+    for name in ("ORT_DISABLE_TELEMETRY", "CI"):
+        monkeypatch.delenv(name, raising=False)
+    script = (
+        "from reflect_build.llm.embedder import Embedder\n"
+        "assert Embedder(offline=True, announce=print).available"
+    )
+    before = set(home.rglob("*"))
+    subprocess.run([sys.executable, "-c", script], check=True)
+    assert set(home.rglob("*")) == before

@@ -1,6 +1,7 @@
 """Sentence embeddings from a small local model, downloaded once."""
 
 import logging
+import os
 from collections.abc import Callable, Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
@@ -87,10 +88,12 @@ class Embedder:
 
 
 def _load(model: str, vocabulary: str) -> tuple[Any, Any]:
+    # Otherwise it makes a device id and reports its start to Microsoft, before it can be told.
+    os.environ["ORT_DISABLE_TELEMETRY"] = "1"
     import onnxruntime
     from tokenizers import Tokenizer
 
-    onnxruntime.disable_telemetry_events()
+    onnxruntime.disable_telemetry_events()  # if the caller had loaded it already
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = 1  # sentences are too short to gain from more
     options.log_severity_level = 3
