@@ -148,7 +148,8 @@ def test_triggers_come_from_a_claim_and_its_evidence():
         "error: no rule for <path>",
     ]
     assert ("command", "docker") in triggers_from("We use Podman instead of Docker.")
-    assert [kind for kind, _ in triggers_from("Do not mix tabs and spaces.")] == ["prompt"]
+    for passing in ("Do not mix tabs and spaces.", "The importer warns as git push does."):
+        assert [kind for kind, _ in triggers_from(passing)] == ["prompt"]
 
 
 @pytest.mark.slow

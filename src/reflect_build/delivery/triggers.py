@@ -19,7 +19,12 @@ _VERBS = (
     "add|apply|build|checkout|ci|clean|clone|commit|compose|deploy|diff|exec|fetch|install|log"
     "|merge|migrate|publish|pull|push|rebase|reset|restore|run|show|stash|status|tag|test|update"
 )
-_SPOKEN_COMMAND = re.compile(rf"\b(?:{_PROGRAMS}) (?:{_VERBS})\b(?: --?[a-z][\w-]*)*")
+# The subject of the claim, or what it says to run or not to. A passing mention would fire all day.
+_SPOKEN_COMMAND = re.compile(
+    r"(?:^|[.;:&] |\b(?i:run|runs|running|use|using|with|before|after|never|not|don't|always"
+    r"|avoid|instead of|rather than|prefer|over|or|and) (?:a |any |each |every |plain )?)"
+    rf"((?:{_PROGRAMS}) (?:{_VERBS})\b(?: --?[a-z][\w-]*)*)"
+)
 _SHUNNED_PROGRAM = re.compile(
     r"(?i)\b(?:instead of|rather than|never|not|don't|avoid)(?: use| using| run| running| with)?"
     rf" `?(?!git|gh|mix|bundle)({_PROGRAMS}|python2?)`?(?![\w-]| (?:{_VERBS})\b)"
