@@ -59,6 +59,7 @@ def home(tmp_path, monkeypatch, system_programs):
         "CLAUDE_CONFIG_DIR": ".claude",
         "CODEX_HOME": ".codex",
         "GEMINI_CLI_HOME": "",
+        "COPILOT_HOME": ".copilot",
         "LLM_WIKI_STORE": ".llm-wiki",
         **{f"XDG_{kind.upper()}_HOME": kind for kind in ("data", "config", "cache", "state")},
     }

@@ -218,7 +218,7 @@ def test_sharing_moves_the_hooks_and_only_sharing_changes_them(project):
     project.run("connect", *ALL, "--share")
     project.commit()
     tracked = project.git("ls-files").split()
-    assert (len(tracked), (project.root / LOCAL).exists()) == (8, False)
+    assert (len(tracked), (project.root / LOCAL).exists()) == (9, False)
     text = "".join((project.root / name).read_text() for name in tracked)
     assert [each for each in (project.root.parent, sys.prefix) if str(each) in text] == []
     assert project.json("connect", *ALL)["changes"] == []

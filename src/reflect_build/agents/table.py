@@ -28,6 +28,15 @@ description = "Propose what this session taught for the wiki"
 prompt = '''
 BODY'''
 """
+# OpenCode stores this as the prompt, and its reader takes the first line for what was typed.
+_OPENCODE_COMMAND = """\
+---
+description: Propose what this session taught for the wiki
+---
+
+/reflect $ARGUMENTS
+
+BODY"""
 
 
 class Skill(NamedTuple):
@@ -38,21 +47,24 @@ class Skill(NamedTuple):
 class Agent(NamedTuple):
     name: str  # stored in digests and their names, so it never changes and has no hyphen
     label: str
-    module: str  # its `Reader`, if it has one
+    module: str  # its `Reader`
     home_variable: str
     home_default: str
     home_below: str = ""  # if those two name the home's parent
+    data_home: tuple[str, str] | None = None  # a variable and default for transcripts, if apart
+    store: str = ""  # the module of its `Store`, if its sessions share a file
     file_name: str = ""  # a pattern, if its transcripts' names give them away
     has_header: bool = True  # without one, another agent's transcript can pass for its own
     other_files: tuple[str, ...] = ()  # kept among its transcripts, and skipped in silence
     retention: tuple[str, int] | None = None  # the setting that deletes them, and its default
+    deletes_on_rewind: bool = False  # the turns that were taken back leave its transcript
     rule_files: tuple[str, ...] = ()
     fallback_rule_file: str = ""  # loaded from a folder that has none of those
     has_imports: bool = False  # `@path` in a rule file loads that file too
     loads_on_reading: bool = True  # a subfolder's rules; otherwise only if it was started there
     most_rule_bytes: int = 0  # the rest of a rule file is cut off
     rule_file_setting: str = ""  # the settings that can name other rule files
-    project_files: tuple[str, ...] = ()  # that show a project uses it, if it has no `Reader`
+    project_files: tuple[str, ...] = ()  # that show a project uses it
     own_rules: tuple[str, ...] = ()  # patterns in its home, for every project
     borrows_own_rules: tuple[str, str] | None = None  # if it has none: another agent, and its file
     memory: str = ""  # a pattern in its home, where `*` is a project's path with hyphens
@@ -61,6 +73,10 @@ class Agent(NamedTuple):
     skill_folders: tuple[str, ...] = ()  # of whatever loads only when it is used
     our_skill: Skill | None = None
     headless: str = ""  # the module of its `Recipe`; the program is called `name`
+
+    @property
+    def data_variable(self) -> str:
+        return self.data_home[0] if self.data_home else self.home_variable
 
     @property
     def reader(self) -> "Reader":
@@ -136,24 +152,44 @@ _ROWS = (
     Agent(
         name="opencode",
         label="OpenCode",
-        module="",
+        module="reflect_build.agents.opencode.sessions",
+        store="reflect_build.agents.opencode.store",
         headless="reflect_build.agents.opencode.headless",
         home_variable="XDG_CONFIG_HOME",
         home_default="~/.config",
         home_below="opencode",
+        data_home=("XDG_DATA_HOME", "~/.local/share"),
+        file_name=r"ses_\w+\.jsonl",
+        deletes_on_rewind=True,
         rule_files=("AGENTS.md",),
         fallback_rule_file="CLAUDE.md",
         project_files=(".opencode", "opencode.json", "opencode.jsonc"),
         own_rules=("AGENTS.md",),
         borrows_own_rules=("claude", "CLAUDE.md"),
+        skill_folders=(".opencode/skills", ".opencode/commands", ".opencode/agents"),
+        our_skill=Skill("/reflect", ((".opencode/commands/reflect.md", _OPENCODE_COMMAND),)),
+    ),
+    Agent(
+        name="copilot",
+        label="Copilot CLI",
+        module="reflect_build.agents.copilot.sessions",
+        home_variable="COPILOT_HOME",
+        home_default="~/.copilot",
+        file_name=r"events\.jsonl",
+        deletes_on_rewind=True,
+        rule_files=(".github/copilot-instructions.md", "AGENTS.md", "CLAUDE.md", "GEMINI.md"),
+        has_imports=True,
+        own_rules=("copilot-instructions.md", "instructions/**/*.instructions.md"),
+        rule_folders=(".claude/rules",),
+        skill_folders=(".github/skills", ".github/agents", ".github/instructions"),
     ),
 )
-AGENTS = {agent.name: agent for agent in _ROWS if agent.module}  # whose transcripts we read
+AGENTS = {agent.name: agent for agent in _ROWS}
 HEADLESS = {agent.name: agent for agent in _ROWS if agent.headless}  # that we can ask
 
 
 def every_agent() -> list[Agent]:
-    return list((AGENTS | HEADLESS).values())
+    return list(AGENTS.values())
 
 
 def rule_file_names() -> list[str]:

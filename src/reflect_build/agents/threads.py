@@ -1,6 +1,7 @@
 """Collecting one thread's events and requests as a reader meets them."""
 
 import json
+import re
 from collections import Counter, defaultdict
 from collections.abc import Container, Iterable, Iterator, Mapping
 from datetime import datetime
@@ -151,6 +152,15 @@ class Toolset:
             request=request,
             **place,
         )
+
+
+def as_an_edit(given: Mapping[str, object], usual: Mapping[str, str]) -> dict[str, object]:
+    """Under the `usual` names, by which a diff is shown, and with a patch's first `file`."""
+    arguments = {usual.get(name, name): value for name, value in given.items()}
+    patched = re.search(
+        r"(?m)^\*\*\* (?:Add|Update|Delete) File: (.+)$", str(arguments.get("input"))
+    )
+    return arguments | ({"file": patched[1]} if patched else {})
 
 
 def redact_json(value: object, name: str = "", depth: int = 0) -> object:

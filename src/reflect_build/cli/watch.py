@@ -4,11 +4,11 @@ import time
 from collections.abc import Callable
 from pathlib import Path
 
+from reflect_build.agents.stores import transcript_stamp
 from reflect_build.cli.output import Output
 from reflect_build.records.problems import ReflectError
 from reflect_build.sessions.discovery import candidate_files
 from reflect_build.settings.resolve import Settings
-from reflect_build.system.unchanged import stamp_of
 from reflect_build.wiki.vault import Wiki
 
 POLL_S = 1.0
@@ -37,4 +37,4 @@ class Watcher:
 def _stamps(settings: Settings) -> dict[Path, tuple[int, int] | None]:
     pages = (settings.wiki / name for name in Wiki.of(settings).files)
     looks = (*settings.root.glob("mkdocs.y*ml"), *settings.root.glob("site_templates/**/*"))
-    return {path: stamp_of(path) for path in (*candidate_files(settings), *pages, *looks)}
+    return {path: transcript_stamp(path) for path in (*candidate_files(settings), *pages, *looks)}

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
+from reflect_build.agents.stores import transcript_stamp
 from reflect_build.cache.database import clear
 from reflect_build.delivery.hook.memory import forget_session, sessions_remembered
 from reflect_build.delivery.trust import folder_of
@@ -23,7 +24,6 @@ from reflect_build.sweep.review.decisions import forget_reviews
 from reflect_build.sweep.review.plans import forget_plans, sessions_planned
 from reflect_build.sweep.review.wordings import forget_wordings, sessions_worded
 from reflect_build.system.disk import TEMPORARY_PREFIX
-from reflect_build.system.unchanged import stamp_of
 from reflect_build.wiki.writing.journal import read_journal
 from reflect_build.wiki.writing.writer import read_if_present
 
@@ -56,7 +56,7 @@ def forget(settings: Settings, prefixes: Iterable[str]) -> dict[str, bool]:
     except OSError as error:
         cause = f"cannot be deleted: {reason_of(error)}"
         raise ReflectError(cause, "Check its permissions.", error.filename) from error
-    return {i: i in headers and any(map(stamp_of, headers[i].stamps)) for i in ids}
+    return {i: i in headers and any(map(transcript_stamp, headers[i].stamps)) for i in ids}
 
 
 def _projects(settings: Settings, homes: set[Path]) -> Iterator[Settings]:

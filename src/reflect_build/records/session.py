@@ -102,8 +102,8 @@ E = TypeVar("E", bound=Event)
 
 
 def short_id(session_id: str) -> str:
-    """Codex's ids begin with the time, so sessions of one minute share eight characters."""
-    return session_id[: 13 if session_id[13:15] == "-7" else 8]
+    """Some agents' ids begin with the time, so sessions of one minute share eight characters."""
+    return session_id[: 13 if session_id[13:15] == "-7" or session_id[:4] == "ses_" else 8]
 
 
 class Injection(Struct, frozen=True, kw_only=True, omit_defaults=True):

@@ -4,11 +4,11 @@ import re
 from collections.abc import Iterator, Sequence
 from datetime import datetime
 from functools import partial
-from pathlib import Path
 from typing import Literal, NamedTuple
 
 from msgspec import Struct
 
+from reflect_build.agents.stores import transcript_stamp
 from reflect_build.cache.fulltext import Entry, Holder, Index
 from reflect_build.records.cards import Card, Sessions
 from reflect_build.records.session import Call, Notice, Reply, Turn
@@ -143,5 +143,5 @@ def _session_hit(session: Card, entry: Entry[_Place]) -> Hit:
         session=session.id,
         speaker=entry.record.speaker,
         started=session.started,
-        gone=not Path(entry.record.path).exists(),
+        gone=not transcript_stamp(entry.record.path),
     )

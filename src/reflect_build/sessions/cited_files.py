@@ -5,6 +5,7 @@ from functools import cached_property
 from pathlib import Path
 
 from reflect_build.agents.files import safe_id
+from reflect_build.agents.stores import transcript_stamp
 from reflect_build.records.problems import Diagnostic, ReflectError
 from reflect_build.sessions.discovery import candidate_files, identify
 from reflect_build.sessions.history import History
@@ -23,9 +24,10 @@ class SourceFiles:
         """A digest remembers a transcript that was read from an unusual place."""
         plain = name.removesuffix(".zst")  # Codex compresses a rollout, and expands it to resume
         found = [*self._by_name.get(plain, ()), *self._by_name.get(f"{plain}.zst", ())]
+        found = [path for path in found if session in path.parts] or found
         if not found and not self._settings.transcripts:
             found = self._remembered.get((session, name), [])
-        return sorted(path for path in set(found) if path.is_file())
+        return sorted(path for path in set(found) if transcript_stamp(path))
 
     def exists(self, name: str, session: str) -> bool | None:
         """Unknown if only `--transcripts` was searched, and no digest says where else to look."""
@@ -34,7 +36,7 @@ class SourceFiles:
         places = self._remembered.get((session, name), [])
         if self._settings.transcripts and not places:
             return None
-        return any(path.is_file() for path in places)
+        return any(map(transcript_stamp, places))
 
     def is_of(self, path: Path, session: str) -> bool:
         """Two sessions' files can share a name, and a shared log is cut short as it grows."""

@@ -16,6 +16,7 @@ from reflect_build.agents.files import (
     with_root_sessions,
 )
 from reflect_build.agents.jsonl import JsonLines
+from reflect_build.agents.stores import members_of, store_in, transcript_stamp
 from reflect_build.agents.table import AGENTS, Agent
 from reflect_build.records.clock import NOT_A_TIME
 from reflect_build.records.problems import Diagnostic, ReflectError, reason_of
@@ -29,20 +30,22 @@ from reflect_build.text.ration import rationed
 Identify = Callable[[str], TranscriptFile | None]
 
 
-def stored_files(settings: Settings) -> Iterator[str]:
+def stored_files(settings: Settings, problems: list[Diagnostic]) -> Iterator[str]:
     """Every project's. Folder names cannot be decoded, so each file has to be asked."""
     for agent in AGENTS.values():
-        yield from agent.reader.stored_files(settings.homes[agent.name])
+        files = agent.reader.stored_files(settings.data_homes[agent.name])
+        yield from members_of(files, problems) if agent.store else files
 
 
 def candidate_files(settings: Settings) -> Iterator[Path]:
     """Every transcript and log that a read might open, without opening any."""
     if not settings.transcripts:
-        yield from map(Path, stored_files(settings))
+        yield from map(Path, stored_files(settings, []))
     for named in settings.transcripts:
         within = (p for p in named.rglob("*") if ".json" in p.name or _like_a_transcript(p.name))
         nearby = (path for agent in AGENTS.values() for path in agent.reader.companions(named))
         yield from within if named.is_dir() else (named, *nearby)
+        yield from map(Path, members_of(_like_stores(named), []))
     for named in settings.events:
         yield from log_files(named)
     if not settings.transcripts and not settings.events:
@@ -54,10 +57,12 @@ def named_transcripts(
 ) -> list[TranscriptFile]:
     found: list[TranscriptFile] = []
     for named in paths:
-        if not named.exists():
+        if not transcript_stamp(named):
             raise ReflectError("no such file or folder", "Check the --transcripts path.", named)
         if named.is_dir():
             found += _in_folder(named, problems, identify)
+        elif store := store_in(str(named)):
+            found += filter(None, map(identify, store.members(str(named))))
         elif file := identify(str(named)):
             found += [file, *_companions_of(file, identify)]
         elif cause := _why_unread(named):
@@ -107,8 +112,8 @@ def nothing_found(settings: Settings, folders: Iterable[Path], elsewhere: int) -
         return Diagnostic(
             None, None, f"No sessions found in {where}. Check the --transcripts path."
         )
-    places = ", ".join(str(settings.homes[name]) for name in AGENTS)
-    variables = " or ".join(agent.home_variable for agent in AGENTS.values())
+    places = ", ".join(str(settings.data_homes[name]) for name in AGENTS)
+    variables = " or ".join(agent.data_variable for agent in AGENTS.values())
     scope = "" if settings.all_projects else f" started in {' or '.join(map(str, folders))}"
     others = f" Other projects have {elsewhere:,}: try --all-projects." if elsewhere else ""
     return Diagnostic(
@@ -140,13 +145,22 @@ def _like_a_transcript(path: str) -> bool:
     return is_lines or any(_is_named_as(agent, path) for agent in AGENTS.values())
 
 
+def _like_stores(named: Path) -> Iterable[str]:
+    if not named.is_dir():
+        return [str(named)]
+    return sorted(name for name in files_below(named) if name.endswith((".db", ".json")))
+
+
 def _in_folder(
     folder: Path, problems: list[Diagnostic], identify: Identify
 ) -> Iterator[TranscriptFile]:
     others = {name for agent in AGENTS.values() for name in agent.other_files}
+    yield from filter(None, map(identify, members_of(_like_stores(folder), problems)))
     for name in sorted(filter(_like_a_transcript, files_below(folder))):
         if file := identify(name):
             yield file
+        elif store_in(name):
+            continue
         elif (path := Path(name)).name not in others and (cause := _why_unread(path)):
             problems += [] if kind_of_log(path) else [Diagnostic(name, None, f"skipped: {cause}")]
 

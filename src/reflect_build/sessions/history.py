@@ -20,6 +20,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from reflect_build.agents.files import SessionFiles
+from reflect_build.agents.stores import transcript_stamp
 from reflect_build.records.problems import Diagnostic, reason_of
 from reflect_build.records.session import Session
 from reflect_build.sessions.digest_lines import is_split, lines_of, session_on
@@ -128,7 +129,7 @@ class History:
         with contextlib.suppress(*_DAMAGE):
             header = msgspec.json.decode(_first_line(self.folder / name), type=Header)
             is_spare = header.is_exact and all(
-                (now := stamp_of(file)) and (now == then or now[0] > then[0])
+                (now := transcript_stamp(file)) and (now == then or now[0] > then[0])
                 for file, then in header.stamps.items()
             )
             if header.redaction != rules_stamp() and not is_spare:
@@ -159,7 +160,7 @@ class History:
         path = self.folder / digest_name(files.harness, files.id)
         header = self.header(path) if path.exists() else None
         # A file that was deleted since it was found has no stamp; reading it will say so.
-        stamps = {name: stamp for name in files.names if (stamp := stamp_of(name))}
+        stamps = {name: stamp for name in files.names if (stamp := transcript_stamp(name))}
         current = READER, rules_stamp(), stamps
         if (
             header

@@ -5,13 +5,14 @@ from pathlib import Path
 from typing import NamedTuple
 
 from reflect_build.agents.files import SessionFiles, TranscriptFile, group_into_sessions
+from reflect_build.agents.stores import transcript_stamp
 from reflect_build.cache.results import Cache
 from reflect_build.records.problems import Diagnostic
 from reflect_build.sessions.discovery import identify, named_transcripts, stored_files
 from reflect_build.sessions.history import History, digest_name
 from reflect_build.sessions.project import Project, in_main_checkout
 from reflect_build.settings.resolve import Settings
-from reflect_build.system.unchanged import FileStamp, stamp_of
+from reflect_build.system.unchanged import FileStamp
 
 
 class Holding(NamedTuple):
@@ -61,14 +62,14 @@ def holdings_of(settings: Settings, cache: Cache, problems: list[Diagnostic]) ->
     with cache.by_file("files", TranscriptFile | None, way) as known:
 
         def whose(path: str) -> TranscriptFile | None:
-            stamps[path] = stamp_of(path)
+            stamps[path] = transcript_stamp(path)
             file: TranscriptFile | None = known.derive(path, stamps[path], identify)
             return file
 
         if settings.transcripts:
             named = group_into_sessions(named_transcripts(settings.transcripts, problems, whose))
             return Holdings([holding(files, None) for files in named], [*digests], [], 0, {})
-        stored = group_into_sessions(filter(None, map(whose, stored_files(settings))))
+        stored = group_into_sessions(filter(None, map(whose, stored_files(settings, problems))))
     project = Project(settings.root)
     ours = _digests_in_scope(settings, project, history, digests, cache)
     found, elsewhere = [], 0
@@ -81,7 +82,7 @@ def holdings_of(settings: Settings, cache: Cache, problems: list[Diagnostic]) ->
     left = sorted(ours.keys() - {each.digest for each in found})
     # Its transcript may still be where it was read, outside the agent's folder.
     found += (
-        Holding(name, None, None, (stamp_of(ours[name].transcript),), digests[name])
+        Holding(name, None, None, (transcript_stamp(ours[name].transcript),), digests[name])
         for name in left
     )
     if settings.all_projects:

@@ -7,14 +7,18 @@ from pathlib import Path
 
 import msgspec
 
-from reflect_build.agents.jsonl import JsonLines, numbered_lines, strings_in
+from reflect_build.agents.jsonl import JsonLines, strings_in
+from reflect_build.agents.stores import transcript_lines
 from reflect_build.agents.table import AGENTS
 from reflect_build.records.session import Session
 from reflect_build.text.redact import redact
 
 _PAIR = re.compile(rb'\s*"[^"]+": ?(".*"),?\s*$')
 _ANY = JsonLines(object)
-_LIKE_A_TURN = re.compile(rb'"type": ?"(?:user|user_message|UserMessage|queued_command)"')
+_LIKE_A_TURN = re.compile(
+    rb'"type": ?"(?:user|user[_.]message|UserMessage|queued_command)"'
+    rb'|^{"info":.{,200}"role": ?"user"'
+)
 
 
 def text_of_lines(path: Path, wanted: set[int]) -> dict[int, list[str]] | None:
@@ -27,7 +31,7 @@ def text_of_lines(path: Path, wanted: set[int]) -> dict[int, list[str]] | None:
 
 def strings_on(path: Path, wanted: set[int]) -> Iterator[tuple[int, list[str]]]:
     last = max(wanted, default=0)
-    for number, line in numbered_lines(path):
+    for number, line in transcript_lines(path):
         if number in wanted:
             yield number, _strings(line)
         if number >= last:
@@ -49,7 +53,7 @@ def _strings(line: bytes) -> list[str]:
 def mentions(path: Path, needle: str) -> bool:
     wanted = needle.encode(errors="replace")
     with contextlib.suppress(OSError):
-        return any(wanted in line for _, line in numbered_lines(path))
+        return any(wanted in line for _, line in transcript_lines(path))
     return False
 
 
@@ -57,7 +61,7 @@ def line_with_output(session: Session, needle: str) -> int | None:
     """The first line of the main transcript on which a tool printed the needle."""
     reader, wanted = AGENTS[session.harness].reader, needle.encode(errors="replace")
     with contextlib.suppress(OSError):
-        for number, line in numbered_lines(Path(session.main.path)):
+        for number, line in transcript_lines(Path(session.main.path)):
             with contextlib.suppress(ValueError, msgspec.DecodeError, RecursionError):
                 if wanted in line and needle in reader.tool_output(line):
                     return number
@@ -70,7 +74,7 @@ def unread_user_lines(session: Session) -> list[int]:
     with contextlib.suppress(OSError):
         return [
             number
-            for number, line in (numbered_lines(Path(session.main.path)) if skipped else ())
+            for number, line in (transcript_lines(Path(session.main.path)) if skipped else ())
             if number in skipped
             and line.endswith(b"\n")
             and _LIKE_A_TURN.search(line)

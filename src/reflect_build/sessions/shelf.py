@@ -5,11 +5,11 @@ from array import array
 from collections import OrderedDict, defaultdict
 from collections.abc import Sequence
 from itertools import chain
-from pathlib import Path
 
 from msgspec import Struct
 from msgspec.structs import replace
 
+from reflect_build.agents.stores import transcript_stamp
 from reflect_build.cache.results import Cache
 from reflect_build.cache.stamps import digest_of
 from reflect_build.records.cards import Card
@@ -168,7 +168,7 @@ class Shelf:
                 )
         if holding.is_foreign and settings.redact != settings.redact_everywhere:
             session = redacted_again(session)
-        return session and replace(session, gone=not Path(session.path).exists())
+        return session and replace(session, gone=not transcript_stamp(session.path))
 
 
 def _entry(session: Session, stamp: object) -> tuple[_Entry, Session]:

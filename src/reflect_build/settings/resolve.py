@@ -63,6 +63,12 @@ class Settings(Struct, frozen=True, kw_only=True):
     run_store: Path
     redact: tuple[str, ...] = ()
     redact_everywhere: tuple[str, ...] = ()  # those that are not only this project's
+    apart: dict[str, Path] = {}  # the transcripts of agents that keep them outside their home
+
+    @property
+    def data_homes(self) -> dict[str, Path]:
+        """Where each agent keeps its transcripts."""
+        return self.homes | self.apart
 
     # For callers of the API.
     claude_home = property(lambda self: self.homes["claude"])
@@ -175,6 +181,11 @@ def load_settings(
         homes={
             row.name: _from_environment(row.home_variable, row.home_default) / row.home_below
             for row in every_agent()
+        },
+        apart={
+            row.name: _from_environment(*row.data_home) / row.home_below
+            for row in every_agent()
+            if row.data_home
         },
         ways_state=_from_environment("XDG_STATE_HOME", "~/.local/state") / "agent-ways",
         intent=Intent(

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
+from reflect_build.agents.stores import transcript_stamp
 from reflect_build.agents.threads import IMAGE_ONLY
 from reflect_build.records.cards import Sessions
 from reflect_build.records.findings import Horizon
@@ -110,7 +111,7 @@ def _unmeasured(sessions: Sequence[Session], cause: str) -> Span:
 
 
 def _file_horizon(session: Session) -> Horizon:
-    turns, on_disk = session.owner_turns, Path(session.main.path).exists()
+    turns, on_disk = session.owner_turns, transcript_stamp(session.main.path)
     unread = unread_user_lines(session)
     caveat = f"{count_of(len(unread), 'unreadable line')} may have held more" if unread else ""
     return Horizon(

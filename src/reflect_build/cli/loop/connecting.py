@@ -143,8 +143,6 @@ def _show_needs(agents: Sequence[str], output: Output, *, is_trust_said: bool = 
     for agent in agents:
         row, wiring = HEADLESS[agent], WIRING[agent]
         needs += [f"{row.label} {wiring.still_needs}."] if wiring.still_needs else []
-        if not row.our_skill:
-            needs.append(f"{row.label} gets no /reflect skill, as its sessions cannot be read yet.")
     output.document["needs"] = needs
     if not is_trust_said:
         output.paragraph(f"{_TRUST} `reflect-build connect --remove` takes it back.")

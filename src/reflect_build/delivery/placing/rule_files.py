@@ -46,7 +46,7 @@ class RuleFiles:
         """With no sessions or connections, those whose rule files are here, or else the first."""
         names = {*self._names, *agents_connected_to(self._root)}
         used = [a for a in self._all if a.name in names or self._has(a.project_files)]
-        ruled = [a for a in self._all if a.module and self._has(_usual_files(a)[:1])]
+        ruled = [a for a in self._all if not a.project_files and self._has(_usual_files(a)[:1])]
         return used or ruled or self._all[:1]
 
     def place(self, *, is_personal: bool, paths: Sequence[str], size: int) -> Placement:
@@ -75,8 +75,8 @@ class RuleFiles:
         """What an agent would stop loading, if this file were made."""
         for agent in () if self._exists(file) else self._all:
             own, old = [self._root / name for name in agent.rule_files], agent.fallback_rule_file
-            # With no transcripts to go by, any sign of the agent will do.
-            is_used = agent.module or agent in self._agents or self._home(agent).is_dir()
+            # An agent that leaves no mark on a project may be a teammate's.
+            is_used = not agent.project_files or agent in self._agents or self._home(agent).is_dir()
             if old and is_used and file in own and not any(map(self._exists, own)):
                 below = (
                     found for depth in ("*/", "*/*/") for found in self._root.glob(depth + old)
