@@ -106,8 +106,12 @@ def with_root_sessions(files: list[TranscriptFile]) -> Iterator[TranscriptFile]:
 
 def files_below(folder: Path) -> Iterator[str]:
     """As text, since a `Path` for each of many thousands costs more than the walk."""
-    for parent, _, names in os.walk(folder):
+    errors: list[OSError] = []
+    for parent, _, names in os.walk(folder, onerror=errors.append):
         yield from (f"{parent}{os.sep}{name}" for name in names)
+    for error in errors:  # last, so that a locked folder costs no other
+        if isinstance(error, PermissionError):
+            raise error
 
 
 def is_document(path: Path) -> bool:
@@ -129,6 +133,11 @@ def records_in(
 def stem_of(path: str) -> str:
     name = path.rpartition(os.sep)[2]
     return name.rpartition(".")[0] or name
+
+
+def hyphenated(path: str) -> str:
+    """A project's path as the name of a folder in an agent's home."""
+    return re.sub(r"[^A-Za-z0-9]", "-", path)
 
 
 def safe_id(recorded: str) -> str:

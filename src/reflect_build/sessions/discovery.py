@@ -3,6 +3,7 @@
 import contextlib
 import os
 import re
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 
@@ -25,16 +26,71 @@ from reflect_build.sessions.logs.events import kind_of_log, log_files, stored_ru
 from reflect_build.sessions.logs.guidance import stored_logs
 from reflect_build.sessions.replay import with_spend_shared
 from reflect_build.settings.resolve import Settings
+from reflect_build.system.checkouts import plain_address
 from reflect_build.text.ration import rationed
 
 Identify = Callable[[str], TranscriptFile | None]
+_COMPARED_BYTES = 1 << 16
 
 
 def stored_files(settings: Settings, problems: list[Diagnostic]) -> Iterator[str]:
     """Every project's. Folder names cannot be decoded, so each file has to be asked."""
     for agent in AGENTS.values():
-        files = agent.reader.stored_files(settings.data_homes[agent.name])
-        yield from members_of(files, problems) if agent.store else files
+        for home in settings.searched[agent.name]:
+            files = _reporting(agent.reader.stored_files, home, problems)
+            yield from members_of(files, problems) if agent.store else files
+
+
+def _reporting(
+    search: Callable[[Path], Iterator[str]], folder: Path, problems: list[Diagnostic]
+) -> Iterator[str]:
+    try:
+        os.scandir(folder).close()  # a glob passes over a locked folder in silence
+        yield from search(folder)
+    except (FileNotFoundError, NotADirectoryError):
+        pass
+    except (OSError, ReflectError) as error:
+        problems.append(unreadable(folder, error))
+
+
+def unreadable(path: Path | str, error: OSError | ReflectError) -> Diagnostic:
+    if isinstance(error, ReflectError):
+        return Diagnostic(error.path or str(path), None, error.message)
+    message = f"cannot be read: {reason_of(error)}. Check its permissions."
+    return Diagnostic(str(error.filename or path), None, message)
+
+
+def stored_transcripts(
+    settings: Settings, problems: list[Diagnostic], identify: Identify
+) -> list[TranscriptFile]:
+    """Without a copy, such as one in a second home, that holds only the start of another."""
+    copies = defaultdict(list)
+    for name in stored_files(settings, problems):
+        if file := identify(name):
+            copies[file.harness, file.session_id, name.rpartition(os.sep)[2]].append(file)
+        elif (cause := _why_unread(Path(name))) and cause != _not_an_agents():
+            problems.append(Diagnostic(name, None, f"skipped: {cause}. Check the file."))
+    found: list[TranscriptFile] = []
+    for files in copies.values():
+        fullest = (
+            max(files, key=lambda f: (transcript_stamp(f.path) or (0,))[0])
+            if files[1:]
+            else files[0]
+        )
+        found += (f for f in files if f is fullest or not _is_start_of(f.path, fullest.path))
+    return found
+
+
+def _is_start_of(copy: str, whole: str) -> bool:
+    """A transcript only grows, and each record has an id or a time, so the last bytes tell."""
+    with (
+        contextlib.suppress(OSError),
+        Path(copy).open("rb") as one,
+        Path(whole).open("rb") as other,
+    ):
+        other.seek(one.seek(max(0, one.seek(0, os.SEEK_END) - _COMPARED_BYTES)))
+        return other.read(_COMPARED_BYTES).startswith(one.read())
+    return False
 
 
 def candidate_files(settings: Settings) -> Iterator[Path]:
@@ -112,7 +168,7 @@ def nothing_found(settings: Settings, folders: Iterable[Path], elsewhere: int) -
         return Diagnostic(
             None, None, f"No sessions found in {where}. Check the --transcripts path."
         )
-    places = ", ".join(str(settings.data_homes[name]) for name in AGENTS)
+    places = ", ".join(str(home) for name in AGENTS for home in settings.searched[name])
     variables = " or ".join(agent.data_variable for agent in AGENTS.values())
     scope = "" if settings.all_projects else f" started in {' or '.join(map(str, folders))}"
     others = f" Other projects have {elsewhere:,}: try --all-projects." if elsewhere else ""
@@ -121,7 +177,8 @@ def nothing_found(settings: Settings, folders: Iterable[Path], elsewhere: int) -
         None,
         f"No sessions found. Looked in {places} and {settings.history} for sessions{scope}.{others}"
         f" Run from the project's folder or pass --root; if transcripts are kept elsewhere,"
-        f" set {variables} or pass --transcripts PATH.",
+        f" set {variables} or pass --transcripts PATH."
+        " `reflect-build doctor` says what was found for each agent.",
     )
 
 
@@ -131,7 +188,7 @@ def identify(path: str) -> TranscriptFile | None:
     for agent in sorted(AGENTS.values(), key=lambda agent: not _is_named_as(agent, path)):
         file = agent.reader.identify(path)
         if file and (agent.has_header or file.project):
-            return file
+            return file._replace(repository=plain_address(file.repository))
         guess = guess or file
     return guess
 
@@ -148,7 +205,9 @@ def _like_a_transcript(path: str) -> bool:
 def _like_stores(named: Path) -> Iterable[str]:
     if not named.is_dir():
         return [str(named)]
-    return sorted(name for name in files_below(named) if name.endswith((".db", ".json")))
+    return sorted(
+        name for name in _reporting(files_below, named, []) if name.endswith((".db", ".json"))
+    )
 
 
 def _in_folder(
@@ -156,7 +215,7 @@ def _in_folder(
 ) -> Iterator[TranscriptFile]:
     others = {name for agent in AGENTS.values() for name in agent.other_files}
     yield from filter(None, map(identify, members_of(_like_stores(folder), problems)))
-    for name in sorted(filter(_like_a_transcript, files_below(folder))):
+    for name in sorted(filter(_like_a_transcript, _reporting(files_below, folder, problems))):
         if file := identify(name):
             yield file
         elif store_in(name):
@@ -183,4 +242,8 @@ def _why_unread(path: Path) -> str | None:
     unread: list[Diagnostic] = []
     if next(records_in(path, JsonLines(dict[str, object]), unread), None) is None and unread:
         return f"not a transcript that can be read ({unread[0].message})"
+    return _not_an_agents()
+
+
+def _not_an_agents() -> str:
     return f"not a {' or '.join(agent.label for agent in AGENTS.values())} transcript"

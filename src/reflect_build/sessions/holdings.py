@@ -1,14 +1,14 @@
 """Which sessions are in scope and where each can be had, found without reading any."""
 
+from collections import Counter
 from fnmatch import fnmatch
-from pathlib import Path
 from typing import NamedTuple
 
 from reflect_build.agents.files import SessionFiles, TranscriptFile, group_into_sessions
 from reflect_build.agents.stores import transcript_stamp
 from reflect_build.cache.results import Cache
 from reflect_build.records.problems import Diagnostic
-from reflect_build.sessions.discovery import identify, named_transcripts, stored_files
+from reflect_build.sessions.discovery import identify, named_transcripts, stored_transcripts
 from reflect_build.sessions.history import History, digest_name
 from reflect_build.sessions.project import Project, in_main_checkout
 from reflect_build.settings.resolve import Settings
@@ -31,8 +31,8 @@ class Holding(NamedTuple):
 class Holdings(NamedTuple):
     found: list[Holding]
     digests: list[str]  # every project's
-    folders: list[Path]  # that were looked for
-    elsewhere: int  # other projects' sessions
+    project: Project | None  # that was looked for
+    elsewhere: Counter[str]  # other projects' sessions, by agent
     homes: dict[str, str | None]  # by digest: the project that it was found for
 
 
@@ -42,7 +42,7 @@ class _Origin(NamedTuple):
     transcript: str
 
     def is_in(self, project: Project) -> bool:
-        return self.home == project.home or project.holds(self.project)
+        return project.is_at(self.home) or project.holds(self.project)
 
 
 def is_excluded(folder: str | None, settings: Settings) -> bool:
@@ -68,17 +68,21 @@ def holdings_of(settings: Settings, cache: Cache, problems: list[Diagnostic]) ->
 
         if settings.transcripts:
             named = group_into_sessions(named_transcripts(settings.transcripts, problems, whose))
-            return Holdings([holding(files, None) for files in named], [*digests], [], 0, {})
-        stored = group_into_sessions(filter(None, map(whose, stored_files(settings, problems))))
-    project = Project(settings.root)
+            return Holdings(
+                [holding(files, None) for files in named], [*digests], None, Counter(), {}
+            )
+        transcripts = stored_transcripts(settings, problems, whose)
+    stored, project = group_into_sessions(transcripts), Project(settings.root, settings.moved)
+    project.recognise(transcripts, settings.history)
+    refiled = {file.path for file in transcripts if project.has_moved_in(file)}
     ours = _digests_in_scope(settings, project, history, digests, cache)
-    found, elsewhere = [], 0
+    found, elsewhere = [], Counter[str]()
     for files in (files for files in stored if not is_excluded(files.project, settings)):
-        is_here = project.holds(files.project)
+        is_here = project.holds(files.project) or files.main_file in refiled
         if is_here or settings.all_projects or digest_name(files.harness, files.id) in ours:
             found.append(holding(files, project.home if is_here else None))
         else:
-            elsewhere += bool(files.main_file and files.project)
+            elsewhere[files.harness] += bool(files.main_file and files.project)
     left = sorted(ours.keys() - {each.digest for each in found})
     # Its transcript may still be where it was read, outside the agent's folder.
     found += (
@@ -88,9 +92,9 @@ def holdings_of(settings: Settings, cache: Cache, problems: list[Diagnostic]) ->
     if settings.all_projects:
         own = {name for name, origin in ours.items() if origin.is_in(project)}
         found = [each._replace(is_foreign=not (each.home or each.digest in own)) for each in found]
-    homes = {name: origin.home for name, origin in ours.items()}
+    homes = {name: project.home if project.is_at(o.home) else o.home for name, o in ours.items()}
     homes |= {each.digest: each.home for each in found if each.home}
-    return Holdings(found, [*digests], project.folders, elsewhere, homes)
+    return Holdings(found, [*digests], project, elsewhere, homes)
 
 
 def _digests_in_scope(

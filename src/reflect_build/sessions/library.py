@@ -42,6 +42,7 @@ class Library(Struct, frozen=True):
     stores: Stores = field(default_factory=Stores)
     cache: Path | None = None  # the folder for results about these sessions
     skimmed: int = 0  # sessions that are only outlines
+    elsewhere: dict[str, int] = {}  # other projects' sessions, by agent
 
     def __post_init__(self) -> None:
         if not isinstance(self.sessions, Sessions):  # a program may put in a tuple of its own
@@ -77,8 +78,11 @@ def read_library(settings: Settings, *, skim: bool = False) -> Library:
         cache.keep_only("session:", {*holdings.digests, *held, *map(key_of, cards)})
     if folder:
         note_reader(settings)
+    if folder and holdings.project:
+        holdings.project.note_sighting(settings.history)
     if not cards:
-        problems.append(nothing_found(settings, holdings.folders, holdings.elsewhere))
+        folders = holdings.project.folders if holdings.project else []
+        problems.append(nothing_found(settings, folders, holdings.elsewhere.total()))
     in_main = remembered(in_main_checkout)
     cards = [replace(c, in_main=in_main(c.project, holdings.homes.get(key_of(c)))) for c in cards]
     cards.sort(key=lambda card: (card.ended or _UNDATED, card.id), reverse=True)
@@ -93,6 +97,7 @@ def read_library(settings: Settings, *, skim: bool = False) -> Library:
         stores=logs.stores,
         cache=folder,
         skimmed=shelf.skimmed,
+        elsewhere=dict(holdings.elsewhere),
     )
 
 
@@ -138,7 +143,9 @@ def _guidance_by_session(
 ) -> dict[str, list[GuidanceEvent]]:
     """One log holds every project's events. Ours are those of our sessions, read or missing."""
     takes_all = (settings.all_projects or settings.events) and not settings.transcripts
-    project = Project(settings.root) if events and not settings.transcripts else None
+    project = (
+        Project(settings.root, settings.moved) if events and not settings.transcripts else None
+    )
     found = defaultdict(list)
     for event in events:
         is_wanted = takes_all or (project and project.holds(event.project))

@@ -42,7 +42,7 @@ def with_spend_shared(session: Session) -> Session:
         if unmatched[name] > 0 and request.tokens.total and request.key not in covered[name]:
             unmatched[name] -= request.tokens.prompt
             covered[name][request.key] = _weight(request.tokens)
-    shares = {}
+    shares: dict[str, float] = {}
     for name, weights in covered.items():
         rate = totals[name] / sum(weights.values())
         shares |= {key: rate * weight for key, weight in weights.items()}

@@ -13,9 +13,9 @@ from reflect_build.agents.stores import transcript_stamp
 from reflect_build.cache.results import Cache
 from reflect_build.cache.stamps import digest_of
 from reflect_build.records.cards import Card
-from reflect_build.records.problems import Diagnostic
+from reflect_build.records.problems import Diagnostic, ReflectError
 from reflect_build.records.session import OWN_PROMPT, Session
-from reflect_build.sessions.discovery import outline_session
+from reflect_build.sessions.discovery import outline_session, unreadable
 from reflect_build.sessions.history import History
 from reflect_build.sessions.holdings import Holding
 from reflect_build.sessions.patterns import rules_for
@@ -96,8 +96,9 @@ class Shelf:
             self.skimmed = len(new)
             for n in new:
                 holding, stamp = holdings[n], (self._stamp(holdings[n]), "outline")
-                self._outlines[holding.digest] = None
                 entries[n] = known(holding.digest, stamp) or self._outlined(holding, stamp, cache)
+                if entries[n]:
+                    self._outlines.setdefault(holding.digest)
             unread = [n for n in unread if entries[n] is None]
         huge = [n for n in unread if holdings[n].size >= READ_ALONE_FROM_BYTES]
         unread = [n for n in unread if n not in huge]
@@ -115,7 +116,10 @@ class Shelf:
     def _outlined(self, holding: Holding, stamp: object, cache: Cache) -> _Entry | None:
         if holding.files is None:
             return None
-        entry, own = _entry(outline_session(holding.files, keyed=False), stamp)
+        try:
+            entry, own = _entry(outline_session(holding.files, keyed=False), stamp)
+        except (OSError, ReflectError):
+            return None  # reading it in full says why
         self._outlines[holding.digest] = own
         return cache.put(_ENTRIES, holding.digest, stamp, entry)
 
@@ -160,12 +164,16 @@ class Shelf:
         history, files = History(self._settings.history, problems), holding.files
         settings = self._settings
         with rules_for(settings, is_foreign=holding.is_foreign):
-            if files is None:
-                session = history.load(history.folder / holding.digest)
-            else:
-                session = history.read_through(
-                    files, holding.home, named=bool(settings.transcripts)
+            stored, is_named = history.folder / holding.digest, bool(settings.transcripts)
+            try:
+                session = (
+                    history.read_through(files, holding.home, named=is_named)
+                    if files
+                    else history.load(stored)
                 )
+            except (OSError, ReflectError) as error:
+                problems.append(unreadable(files.names[0] if files else stored, error))
+                session = history.load(stored) if stored.exists() else None
         if holding.is_foreign and settings.redact != settings.redact_everywhere:
             session = redacted_again(session)
         return session and replace(session, gone=not transcript_stamp(session.path))

@@ -71,6 +71,8 @@ class UserFile(ProjectFile, frozen=True):
     command: str | list[str] | None = None
     model: ModelSettings = ModelSettings()
     agent: AgentSettings = AgentSettings()
+    homes: dict[str, list[str]] = {}  # more folders to search, by agent
+    moved: dict[str, str] = {}  # from a folder as sessions name it to where it is
 
 
 F = TypeVar("F", bound=ProjectFile)

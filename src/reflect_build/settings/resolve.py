@@ -1,6 +1,7 @@
 """One `Settings` from the flags, then the project's file, the user's file and the defaults."""
 
 import os
+import re
 import shlex
 import sys
 from collections.abc import Iterable
@@ -12,7 +13,7 @@ import platformdirs
 from msgspec import Struct
 from msgspec.structs import replace
 
-from reflect_build.agents.table import HEADLESS, every_agent
+from reflect_build.agents.table import AGENTS, HEADLESS, Agent, every_agent
 from reflect_build.records import clock
 from reflect_build.records.logs import Intent
 from reflect_build.records.problems import ReflectError, UsageError
@@ -58,17 +59,13 @@ class Settings(Struct, frozen=True, kw_only=True):
     own_prices: dict[str, Rates]  # without those that the project set
     history: Path
     homes: dict[str, Path]  # by agent
+    searched: dict[str, tuple[Path, ...]]  # for each agent's transcripts
     ways_state: Path
     intent: Intent
     run_store: Path
+    moved: dict[str, Path] = {}
     redact: tuple[str, ...] = ()
     redact_everywhere: tuple[str, ...] = ()  # those that are not only this project's
-    apart: dict[str, Path] = {}  # the transcripts of agents that keep them outside their home
-
-    @property
-    def data_homes(self) -> dict[str, Path]:
-        """Where each agent keeps its transcripts."""
-        return self.homes | self.apart
 
     # For callers of the API.
     claude_home = property(lambda self: self.homes["claude"])
@@ -148,6 +145,10 @@ def load_settings(
         )
     given = {"name": model, "provider": provider, "endpoint": endpoint, "max_usd": max_usd}
     given |= {"max_requests": max_requests, "max_tokens": max_tokens}
+    for name in own.homes.keys() - AGENTS.keys():
+        raise ReflectError(
+            f"[homes] has no `{name}`", f"Choose from {', '.join(AGENTS)}.", own_file
+        )
     settings = Settings(
         root=project,
         wiki=_folder(project, "wiki", wiki, shared.wiki, own.wiki, "wiki"),
@@ -178,15 +179,9 @@ def load_settings(
         ),
         command=_words(command or own.command),
         history=_user_folder("data") / "history",
-        homes={
-            row.name: _from_environment(row.home_variable, row.home_default) / row.home_below
-            for row in every_agent()
-        },
-        apart={
-            row.name: _from_environment(*row.data_home) / row.home_below
-            for row in every_agent()
-            if row.data_home
-        },
+        homes={a.name: _homes(a, a.home_variable, a.home_default)[0] for a in every_agent()},
+        searched={agent.name: _searched(agent, own) for agent in every_agent()},
+        moved={os.path.expanduser(old): real_path(new) for old, new in own.moved.items()},  # noqa: PTH111
         ways_state=_from_environment("XDG_STATE_HOME", "~/.local/state") / "agent-ways",
         intent=Intent(
             one_line(intent or ""),
@@ -269,6 +264,19 @@ def _user_folder(kind: str) -> Path:
         return real_path(base) / APP
     locate = platformdirs.user_data_path if kind == "data" else platformdirs.user_config_path
     return locate(APP, appauthor=False)
+
+
+def _searched(agent: Agent, own: UserFile) -> tuple[Path, ...]:
+    usual = _homes(agent, *agent.data_home or (agent.home_variable, agent.home_default))
+    return tuple(dict.fromkeys([*usual, *map(real_path, own.homes.get(agent.name, ()))]))
+
+
+def _homes(agent: Agent, variable: str, default: str) -> list[Path]:
+    """The variable may be a list, as ccusage takes it, unless a folder has that very name."""
+    given = os.environ.get(variable, "")
+    listed = [given] if os.path.isdir(given) else re.split(f"[,{os.pathsep}]", given)  # noqa: PTH112
+    names = [name.strip() for name in listed if name.strip()] or [default]
+    return [real_path(name) / agent.home_below for name in names]
 
 
 def _from_environment(variable: str, default: str) -> Path:

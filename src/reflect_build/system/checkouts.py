@@ -1,6 +1,7 @@
 """The state that a git working tree is in, and what git holds of the files in it."""
 
 import os
+import re
 from collections.abc import Iterable
 from pathlib import Path
 from typing import NamedTuple
@@ -67,6 +68,30 @@ def by_checkout(files: Iterable[Path]) -> dict[Checkout, list[Path]]:
         if checkout := checkouts[folder]:
             grouped.setdefault(checkout, []).append(file)
     return grouped
+
+
+def remote_of(folder: Path) -> str:
+    """The address of `origin`, or else of the first remote."""
+    lines = git_output(folder, "config", "--get-regexp", r"^remote\..*\.url$").splitlines()
+    first = min(lines, key=lambda line: not line.startswith("remote.origin."), default="")
+    return plain_address(first.partition(" ")[2])
+
+
+def plain_address(remote: str) -> str:
+    """`host/owner/name`, the same over SSH and HTTPS, and with no login."""
+    address = re.sub(r"^(?:[\w+]+://)?(?:.*@)?", "", remote.strip().lower())
+    return re.sub(r":(?:\d+/|/)?", "/", address, count=1).rstrip("/").removesuffix(".git")
+
+
+def commits_held(folder: Path, commits: Iterable[str]) -> set[str]:
+    """`--missing` keeps a partial clone from fetching the others."""
+    asked = "".join(f"{each}\n" for each in commits if re.fullmatch(r"[0-9a-f]{40,64}", each))
+    query = ("rev-list", "--no-walk", "--missing=allow-any", "--ignore-missing", "--stdin")
+    return (
+        set(run_git(folder, *query, stdin=asked.encode()).stdout.decode().split())
+        if asked
+        else set()
+    )
 
 
 def _nearest_folder(path: Path) -> Path:

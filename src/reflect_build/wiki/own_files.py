@@ -2,10 +2,10 @@
 
 import contextlib
 import os
-import re
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
+from reflect_build.agents.files import hyphenated
 from reflect_build.agents.table import Agent, every_agent
 from reflect_build.records.problems import Diagnostic
 from reflect_build.settings.resolve import Settings
@@ -58,7 +58,7 @@ def _memory_folders(agent: Agent, home: Path, checkouts: Sequence[Path]) -> Iter
     if not agent.project_marker:  # it files a subfolder's memory under the repository
         tops = (next(filter(_is_a_top, (c, *c.parents)), c) for c in checkouts)
         checkouts = (*checkouts, *tops)
-    for wanted in dict.fromkeys(_hyphenated(str(checkout)) for checkout in checkouts):
+    for wanted in dict.fromkeys(hyphenated(str(checkout)) for checkout in checkouts):
         yield from (f for f, project in zip(folders, projects, strict=True) if project == wanted)
 
 
@@ -70,12 +70,8 @@ def _project_of(folder: Path, agent: Agent) -> str:
     if agent.project_marker:
         with contextlib.suppress(OSError, ValueError):
             path = (folder / agent.project_marker).read_text("utf-8").strip()
-            return path and _hyphenated(os.path.realpath(path))
+            return path and hyphenated(os.path.realpath(path))
     return folder.name
-
-
-def _hyphenated(path: str) -> str:
-    return re.sub(r"[^A-Za-z0-9]", "-", path)
 
 
 def _matching(folder: Path, pattern: str) -> list[Path]:

@@ -41,6 +41,11 @@ def note_failure(error: BaseException) -> None:
     note(f"a hook failed, and let the agent go on: {cause}")
 
 
+def count_mishaps() -> int:
+    folder = os.path.join(hooks_folder(), "mishaps")
+    return len(os.listdir(folder)) if os.path.isdir(folder) else 0
+
+
 def take_mishaps() -> list[str]:
     folder, messages = os.path.join(hooks_folder(), "mishaps"), []
     try:
