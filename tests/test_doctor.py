@@ -48,6 +48,13 @@ def test_finding_no_sessions_points_to_it_and_it_says_why(project):
 
 def test_it_sees_hooks_that_were_taken_out(project):
     project.run("connect", "claude")
+    project.commit()
+    main, tree = project.root, project.root.with_name("removed")
+    project.git("worktree", "add", tree)
+    project.root = tree
+    project.run("connect", "claude")
+    project.root = main
+    project.git("worktree", "remove", "--force", tree)
     assert claude(project)["hooks"]["found"] == "connected"
     (project.root / ".claude/settings.local.json").write_text("{}")
     assert claude(project)["hooks"]["found"] == "broken"

@@ -168,7 +168,8 @@ def _hooks(agent: Agent, settings: Settings, is_used: bool) -> Check:
         made = [c for c in read_ledger().connections if (c.project, c.agent) == (home, agent.name)]
         if not made:
             return Check("not connected", "not connected", connect * is_used)
-        files = [part.path for c in made for part in c.parts if part.kind in ("hooks", "script")]
+        parts = (part for c in made if Path(c.root).is_dir() for part in c.parts)
+        files = [part.path for part in parts if part.kind in ("hooks", "script")]
         is_whole = is_trusted(settings.root) and _are_in_place(files, made[0].python)
     except (ReflectError, OSError, ValueError):
         is_whole = False
