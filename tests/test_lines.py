@@ -72,17 +72,20 @@ def test_odd_characters_survive_or_are_mended(project):
     assert (turns, problems) == ([(1, "left\u2028right red \ufffd")], [])
 
 
-def test_unknown_record_types_are_counted(project):
+def test_unknown_records_give_one_warning_if_they_may_hold_words_or_usage(project):
     t = project.transcript()
     t.user("Hello")
-    t.raw({"type": "hologram"})
-    t.raw({"type": "hologram"})
+    t.raw({"type": "hologram", "text": "Hello"})
+    t.raw({"type": "meter", "usage": {"in": 4}})
+    t.raw({"type": "hologram", "note": "Then count the closed ones"})
+    t.raw({"type": "latch", "messageId": "m1", "title": "Open orders", "data": [1], "cost": 0})
     t.raw({"type": "file-history-snapshot"})
     project.install(t)
     (problem,) = project.json("sessions")["diagnostics"]
     assert (problem["line"], problem["message"]) == (
         2,
-        "2 records of unknown type 'hologram' skipped",
+        "3 records of unknown type 'hologram', 'meter' skipped, so words or usage may be missing."
+        " Run `reflect-build doctor` for what to report.",
     )
 
 

@@ -144,7 +144,7 @@ def _undoes(call: Call, edit: Call) -> bool:
 
 def _ending(session: Session) -> str:
     """A transcript shows how a session stopped, not whether it succeeded."""
-    events = reversed(session.main.events)
+    events = (e for e in reversed(session.main.events) if getattr(e, "kind", "") != "recap")
     last = next((e for e in events if not (isinstance(e, Turn) and e.kind == "command")), None)
     if isinstance(last, Reply):
         return "ended on the agent's reply; success is not recorded"

@@ -4,7 +4,7 @@ import io
 import json
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
@@ -64,11 +64,17 @@ def whole_document(path: Path) -> str:
     return text_of(path.read_bytes())
 
 
+class _Typed(msgspec.Struct):
+    type: str
+
+
 class JsonLines(Generic[T]):
     """Decodes each line of a file as one type, noting the lines that it has to skip."""
 
-    def __init__(self, kind: type[T]) -> None:
+    def __init__(self, kind: type[T], only: Container[str] | None = None) -> None:
+        """A record whose `type` is not among the `only` ones may have any shape."""
         self._decoder = msgspec.json.Decoder(kind)
+        self._only = only
 
     def read(self, path: Path | str, problems: list[Diagnostic]) -> Iterator[tuple[int, T]]:
         decode = self._decoder.decode
@@ -98,6 +104,10 @@ class JsonLines(Generic[T]):
         """The records on a line that may be bad, as far as the first that cannot be read."""
         with suppress(ValueError, msgspec.DecodeError, RecursionError):
             return [self._decoder.decode(line)]
+        if self._only is not None:
+            with suppress(ValueError, msgspec.DecodeError, RecursionError):
+                if (bare := msgspec.json.decode(line, type=_Typed)).type not in self._only:
+                    return [self._decoder.decode(msgspec.json.encode(bare))]
         records = []
         try:
             for mended in _mend(line):

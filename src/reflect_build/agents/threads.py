@@ -2,15 +2,18 @@
 
 import json
 import re
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Container, Iterable, Iterator, Mapping
+from contextlib import suppress
 from datetime import datetime
 from operator import attrgetter
 from pathlib import Path
 from typing import TypedDict
 
+import msgspec
 from msgspec.structs import replace
 
+from reflect_build.agents.jsonl import numbered_lines
 from reflect_build.records.problems import Diagnostic
 from reflect_build.records.session import (
     Action,
@@ -43,6 +46,11 @@ TOOL_LIMIT = 2_000
 MOST_DEPTH = 100  # of a tool's argument or a log's field
 IMAGE_ONLY = "[image]"
 UNRECORDED_CALL = "unrecorded call"  # the tool of a result that has no call
+_WORDS = re.compile(
+    r"(?i)(?:message|content|text|prompt|body|input|output|result|summary|answer|command)s?$"
+)
+_USAGE = re.compile(r"(?i)usage|tokens|token_?count|cost")
+_SENTENCE = re.compile(r"(?:[^\W\d_]+[,.:]? ){4}\w|[\u3040-\u9fff]{8}")
 
 
 class Place(TypedDict):
@@ -58,18 +66,53 @@ class UnknownRecords:
 
     def __init__(self, path: Path | str) -> None:
         self._path = path
-        self._lines: dict[str, list[int]] = defaultdict(list)
+        self._unseen: dict[int, str] = {}
+        self._telling: list[tuple[int, str]] = []
         self.counts: Counter[str] = Counter()
 
-    def note(self, kind: str, line: int, *, warn: bool = True) -> None:
+    def note(self, kind: str, line: int, record: object = None) -> None:
+        """Without the record, decoded or raw, its line is read again."""
         self.counts[kind := shorten(redact(kind), 40)] += 1
-        if warn:
-            self._lines[kind].append(line)
+        if record is None:
+            self._unseen[line] = kind
+        elif _may_hold_words_or_usage(record):
+            self._telling.append((line, kind))
 
     def diagnostics(self) -> Iterator[Diagnostic]:
-        for kind, lines in self._lines.items():
-            message = f"{count_of(len(lines), 'record')} of unknown type {kind!r} skipped"
-            yield Diagnostic(str(self._path), lines[0], message)
+        telling = set(self._telling)
+        with suppress(OSError):
+            for line, raw in numbered_lines(self._path) if self._unseen else ():
+                if line in self._unseen and _may_hold_words_or_usage(raw):
+                    telling.add((line, self._unseen[line]))
+        if telling:
+            kinds = shorten(", ".join(sorted({repr(kind) for _, kind in telling})), 200)
+            message = (
+                f"{count_of(len(telling), 'record')} of unknown type {kinds} skipped, so words or"
+                " usage may be missing. Run `reflect-build doctor` for what to report."
+            )
+            yield Diagnostic(str(self._path), min(telling)[0], message)
+
+
+def _may_hold_words_or_usage(record: object) -> bool:
+    """By a field's name, or by text that reads as a sentence whatever it is called."""
+    try:
+        raw = record if isinstance(record, bytes) else msgspec.json.encode(record)
+        whole = msgspec.json.decode(raw)
+    except (ValueError, msgspec.DecodeError, RecursionError):
+        return True
+    waiting = [("", whole, False)]
+    while waiting:
+        name, value, is_usage = waiting.pop()
+        if isinstance(value, dict):
+            waiting += ((k, v, is_usage or bool(_USAGE.search(k))) for k, v in value.items())
+        elif isinstance(value, list):
+            waiting += ((name, item, is_usage) for item in value)
+        elif isinstance(value, str):
+            if value.strip() and (_WORDS.search(name) or _SENTENCE.search(value[:400])):
+                return True
+        elif is_usage and value and not isinstance(value, bool):
+            return True
+    return False
 
 
 class ThreadBuilder:

@@ -18,7 +18,7 @@ from reflect_build.text.plain import shorten
 TurnKind = Literal["prompt", "queued", "rejection", "answer", "command", "shell", "headless"]
 Action = Literal["shell", "read", "edit", "search", "delegate", "ask", "other"]
 Outcome = Literal["ok", "failed", "misuse", "rejected", "denied", "interrupted", "cancelled"]
-NoticeKind = Literal["interruption", "api_error", "hook_error", "report", "brief"]
+NoticeKind = Literal["interruption", "api_error", "hook_error", "report", "brief", "recap"]
 ThreadKind = Literal["main", "subagent", "housekeeping"]
 _EVENTS_DURING_A_CALL = 2_000  # at most
 

@@ -74,6 +74,7 @@ class Spend(Struct, frozen=True):
 
     usd: float
     tokens: Tokens
+    since: datetime | None = None  # if it leaves out earlier requests, which the session replays
 
 
 class Rates(Struct, frozen=True):

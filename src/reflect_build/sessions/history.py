@@ -25,7 +25,7 @@ from reflect_build.records.problems import Diagnostic, reason_of
 from reflect_build.records.session import Session
 from reflect_build.sessions.digest_lines import is_split, lines_of, session_on
 from reflect_build.sessions.discovery import read_session
-from reflect_build.sessions.merging import merged
+from reflect_build.sessions.merging import merged, unwrapped
 from reflect_build.sessions.redacting import redacted_again
 from reflect_build.system.disk import private_folder, replace_file
 from reflect_build.system.set_aside import redact_set_aside
@@ -35,6 +35,7 @@ from reflect_build.text.redact import rules_stamp
 FORMAT = 2  # 1 is the same with the whole session on one line, and most are still written so
 READER = 5  # raise it when a reader changes, so that transcripts are read again
 _READ_AGAIN = 0
+_UNWRAPS_FROM = 5
 _STREAMED_FROM_BYTES = 1_000_000
 _REDACTED_WITH = ".redacted"
 _SUFFIX = ".jsonl.gz"
@@ -147,6 +148,7 @@ class History:
         lines = _lines_in(path)
         header = msgspec.json.decode(next(lines, b""), type=Header)
         session = session_on(islice(lines, None if whole else 1))
+        session = unwrapped(session) if header.reader < _UNWRAPS_FROM else session
         if whole and header.redaction != rules_stamp():
             lines.close()
             session = redacted_again(session)

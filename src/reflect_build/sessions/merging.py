@@ -9,7 +9,8 @@ from operator import attrgetter
 from msgspec.structs import replace
 
 from reflect_build.agents.threads import UNRECORDED_CALL, fuller
-from reflect_build.records.session import Call, Event, Injection, Session, Thread, Turn
+from reflect_build.agents.wrappers import is_automatic, typed_in
+from reflect_build.records.session import Call, Event, Injection, Notice, Session, Thread, Turn
 from reflect_build.records.usage import Request
 from reflect_build.text.plain import clipped_parts, fingerprint
 
@@ -42,12 +43,35 @@ def merged(stored: Session, read: Session, *, is_excerpt: bool = False) -> Sessi
     )
 
 
+def unwrapped(session: Session) -> Session:
+    """A digest from before wrappers were told from the owner's words, as it would be read now."""
+
+    def events_of(thread: Thread) -> Iterator[Event]:
+        for event in thread.events:
+            if not isinstance(event, Turn) or event.kind not in ("prompt", "queued", "headless"):
+                yield event
+            elif is_automatic(text := typed_in(event.text)):
+                yield Notice(key=event.key, line=event.line, at=event.at, kind="report", text=text)
+            elif text or not event.text:
+                yield replace(event, text=text)
+
+    threads = (replace(thread, events=tuple(events_of(thread))) for thread in session.threads)
+    return replace(session, threads=tuple(threads))
+
+
 class _Merger:
     def __init__(
         self, base: Thread, other: Thread, *, base_is_stored: bool, repeats_usage: bool
     ) -> None:
         self._threads = base, other
-        self._base, self._other = _items_of(base), _items_of(other)
+        # An earlier reader may have taken a machine's message for the owner's.
+        notices = {(notice.key, notice.at) for notice in base.only(Notice)}
+        self._base = _items_of(base)
+        self._other = [
+            item
+            for item in _items_of(other)
+            if not (isinstance(item, Turn) and (item.key, item.at) in notices)
+        ]
         self._base_is_stored = base_is_stored
         self._twins: dict[int, int] = {}  # from a place in the other to one in the base
         self._taken: set[int] = set()
@@ -152,7 +176,8 @@ def _content_of(item: _Item) -> str:
 
 
 def _says_as_much(item: _Item, twin: _Item) -> bool:
-    is_partial = isinstance(item, Request) or _lacks_its_call(item) or _lacks_its_call(twin)
+    is_partial = isinstance(item, Request) or (isinstance(item, Notice) and item.at == twin.at)
+    is_partial = is_partial or _lacks_its_call(item) or _lacks_its_call(twin)
     return is_partial or _holds(_content_of(item), _content_of(twin))
 
 

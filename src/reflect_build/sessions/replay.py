@@ -33,11 +33,14 @@ def with_spend_shared(session: Session) -> Session:
         return session
     totals: dict[str, float] = defaultdict(float)
     unmatched: dict[str, float] = defaultdict(float)  # prompt tokens
+    since = next(iter(session.spent.values())).since
     for model, spend in session.spent.items():
         totals[names_of(model)[-1]] += spend.usd
         unmatched[names_of(model)[-1]] += spend.tokens.prompt or float("inf")
     covered: dict[str, dict[str, float]] = defaultdict(dict)
     for request in sorted(session.requests, key=lambda request: request.at or _UNDATED):
+        if since and request.at and request.at < since:
+            continue
         name = names_of(request.model)[-1]
         if unmatched[name] > 0 and request.tokens.total and request.key not in covered[name]:
             unmatched[name] -= request.tokens.prompt

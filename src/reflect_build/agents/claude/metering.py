@@ -1,10 +1,12 @@
 """The billed requests in an assistant message."""
 
+from collections.abc import Sequence
 from datetime import datetime
 from functools import lru_cache
 
-from reflect_build.agents.claude.schema import Message, Usage
-from reflect_build.records.usage import Request, Tokens
+from reflect_build.agents.claude.schema import Message, Record, Usage
+from reflect_build.records.clock import parse_time
+from reflect_build.records.usage import Request, Spend, Tokens
 from reflect_build.text.plain import one_line
 
 SYNTHETIC = "<synthetic>"  # written locally, never billed
@@ -37,3 +39,18 @@ def requests_in(message: Message, key: str, line: int, at: datetime | None) -> l
         if advice.type == "advisor_message":
             billed.append(request(f"{key}:advisor:{len(billed) - 1}", advice.model, advice))
     return billed
+
+
+def spent_in(states: Sequence[Record], *, is_copy: bool) -> dict[str, Spend]:
+    """Claude Code's own running total, which keeps its `startTime` until it starts from nothing."""
+    spent: dict[str, Spend] = {}
+    since = parse_time(states[0].start_time) if states and is_copy else None
+    for state in {state.start_time: state for state in states}.values():
+        if state.has_unknown_model_cost:  # it guessed a price, and does not say which
+            return {}
+        for model, used in (state.model_usage or {}).items():
+            cached = used.cache_creation_input_tokens, used.cache_read_input_tokens
+            tokens = Tokens(used.input_tokens, *cached, used.output_tokens)
+            so_far = spent.get(name := _model_name(model), Spend(0, Tokens()))
+            spent[name] = Spend(so_far.usd + max(0, used.usd), so_far.tokens + tokens, since)
+    return spent

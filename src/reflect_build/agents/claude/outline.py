@@ -111,7 +111,7 @@ class Outline(Transcript):
                     if record.session_id not in ours:
                         self.is_copy = True
                     continue
-            elif record.type in BOOKKEEPING:
+            elif record.type in BOOKKEEPING or record.type == "last-prompt":
                 continue
             if _needs_its_bulk(record):
                 self._take_whole(raw, line)

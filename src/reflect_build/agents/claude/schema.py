@@ -97,6 +97,18 @@ class ToolReport(Struct, gc=False):
     annotations: Any = None
 
 
+class ModelUsage(Struct, rename="camel", gc=False):
+    input_tokens: Count = 0
+    cache_creation_input_tokens: Count = 0
+    cache_read_input_tokens: Count = 0
+    output_tokens: Count = 0
+    usd: float = field(default=0, name="costUSD")
+
+
+class Decision(Struct, gc=False):
+    source: str | None = None
+
+
 class Record(Struct, rename="camel", gc=False):
     """The commonest fields come first and as they are written, which is quickest to decode."""
 
@@ -119,12 +131,16 @@ class Record(Struct, rename="camel", gc=False):
     is_api_error_message: bool | None = None
     origin: Origin | None = None
     prompt_source: str | None = None
+    turn_origin: str | None = None
+    turn_position: Any = None
+    scheduled_task_id: Any = None
     plan_content: Any = None
     forked_from: Fork | None = None
     report: ToolReport | str | list[Any] | bool | float | None = field(
         default=None, name="toolUseResult"
     )
     tool_denial_kind: str | None = None
+    permission_decision: Decision | str | None = None
     attachment: Attachment | None = None
     operation: str | None = None
     content: Content = None
@@ -135,6 +151,10 @@ class Record(Struct, rename="camel", gc=False):
     leaf_uuid: str | None = None
     ai_title: str | None = None
     custom_title: str | None = None
+    rewound: bool | None = None
+    start_time: float | str | None = None
+    model_usage: dict[str, ModelUsage] | None = None
+    has_unknown_model_cost: bool | None = None
 
     @property
     def blocks(self) -> list[Block]:

@@ -2,6 +2,7 @@
 
 import os
 import re
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from itertools import islice
 from pathlib import Path
@@ -116,6 +117,9 @@ def _session(
         is_copy=transcripts[0].is_copy,
         diagnostics=tuple(diagnostics),
         tally=dict(main.tally) if main else {},
+        version=shorten(redact(transcripts[0].version), 40),
+        unknown=dict(sum((each.unknown.counts for each in transcripts), Counter[str]())),
+        spent=main.spent if main else {},
     )
 
 

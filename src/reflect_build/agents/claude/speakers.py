@@ -14,7 +14,9 @@ _HARNESS_TEXT = (
     "<bash-stdout>",
     "<bash-stderr>",
     '{"task_id":',  # a background job announcing itself in the queue
-    "<tick>",
+    "<<autonomous",
+    "<fork-boilerplate>",
+    "<mcp-",
     "<goal>",
     "<session-start-hook>",
     "<user-prompt-submit-hook>",
@@ -23,6 +25,7 @@ _HARNESS_TEXT = (
     "Caveat: The messages below were generated",
     "This session is being continued from a previous conversation",
 )
+_PEERS = "Another Claude session sent a message"
 _NOT_THE_OWNERS = (INTERRUPTED, *_HARNESS_TEXT)
 
 
@@ -46,7 +49,12 @@ def classify_user(record: Record) -> Said | Noted | None:
     if not isinstance(heard, Said):
         return heard
     # A non-human origin excludes; a human one proves nothing, so the text was tested first.
-    if record.prompt_source == "system" or (record.origin and record.origin.kind != "human"):
+    if (
+        record.prompt_source == "system"
+        or record.scheduled_task_id
+        or record.turn_origin not in (None, "human", "sdk", "unknown")
+        or (record.origin and record.origin.kind != "human")
+    ):
         return Noted("report", heard.text)
     return Said("headless", heard.text) if record.entrypoint == "sdk-cli" else heard
 
@@ -54,7 +62,13 @@ def classify_user(record: Record) -> Said | Noted | None:
 def classify_blocks(blocks: list[Block]) -> Said | Noted | None:
     texts = [typed_in(b.text) for b in blocks if b.type == "text" and b.text]
     # The harness's text can share a record with the owner's, in a block of its own.
-    own = [text for text in texts if text and not text.startswith(_NOT_THE_OWNERS)]
+    own = [
+        text
+        for text in texts
+        if text and not text.startswith(_NOT_THE_OWNERS) and not is_automatic(text)
+    ]
+    if texts and is_automatic(texts[0]):  # what follows an envelope belongs to it
+        own = []
     text = "\n".join(own or filter(None, texts))
     if not text:
         return Said("prompt", IMAGE_ONLY) if any(b.type == "image" for b in blocks) else None
@@ -62,7 +76,7 @@ def classify_blocks(blocks: list[Block]) -> Said | Noted | None:
         return Noted("interruption", "")
     if text.startswith(_HARNESS_TEXT):
         return None
-    if is_automatic(text):
+    if is_automatic(text) or text.startswith(_PEERS):
         return Noted("report", _tag(text, "summary") or text)
     if text.startswith(("<command-name>", "<command-message>", "<command-args>")):
         name = _tag(text, "command-name").lstrip("/")

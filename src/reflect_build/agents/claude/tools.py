@@ -3,7 +3,7 @@
 import re
 from typing import NamedTuple
 
-from reflect_build.agents.claude.schema import Block, Record, ToolReport
+from reflect_build.agents.claude.schema import Block, Decision, Record, ToolReport
 from reflect_build.agents.claude.speakers import INTERRUPTED
 from reflect_build.agents.jsonl import text_of_parts
 from reflect_build.agents.threads import Toolset
@@ -66,6 +66,11 @@ def judge_result(
 ) -> tuple[Outcome, OwnerWords | None]:
     if not block.is_error:
         return "ok", answers_in(record) if action == "ask" else None
+    # With nobody there to ask, a setting's refusal is still filed as `user-rejected`.
+    decision = record.permission_decision
+    is_policy = isinstance(decision, Decision) and decision.source in ("config", "hook")
+    if is_policy and record.tool_denial_kind and not text.startswith(_REFUSED):
+        return "denied", None
     if text.startswith(_REFUSED) or record.tool_denial_kind == "user-rejected":
         return "rejected", _stated_reason(text)
     if record.tool_denial_kind or _POLICY.match(text):

@@ -7,8 +7,9 @@ from collections.abc import Callable
 from msgspec.structs import replace
 
 from reflect_build.agents.claude import tools
-from reflect_build.agents.claude.metering import SYNTHETIC, requests_in
+from reflect_build.agents.claude.metering import SYNTHETIC, requests_in, spent_in
 from reflect_build.agents.claude.queue import MessageQueue
+from reflect_build.agents.claude.rewinds import Rewinds
 from reflect_build.agents.claude.schema import (
     Block,
     CompactMetadata,
@@ -44,18 +45,23 @@ from reflect_build.records.session import (
     Thread,
     Turn,
 )
+from reflect_build.records.usage import Spend
 from reflect_build.text.plain import fingerprint, shorten
 from reflect_build.text.redact import keep, redact, redacted_label
 
-RECORDS = JsonLines(Record)
 BOOKKEEPING = frozenset(
-    {"file-history-snapshot", "permission-mode", "last-prompt", "mode", "agent-name", "tag"}
+    {"file-history-snapshot", "permission-mode", "tools-used", "mode", "agent-name", "tag"}
     | {"worktree-state", "atis-latch", "pr-link", "bridge-session", "agent-setting", "agent-color"}
+    | {"file-history-delta", "frame-link", "call-started", "content-replacement", "continued-in"}
+    # A log of requests, which repeats the conversation.
+    | {"api-request", "api-request-route", "api-request-shape", "api-request-blob"}
 )
 # The only kinds of attachment and of system record that can be events.
 _HOOK_ERRORS = ("hook_non_blocking_error", "hook_error_during_execution")
 EVENT_ATTACHMENTS = frozenset({*_HOOK_ERRORS, "queued_command"})
-EVENT_SUBTYPES = frozenset({"compact_boundary", "api_error", "stop_hook_summary", "local_command"})
+EVENT_SUBTYPES = frozenset(
+    {"compact_boundary", "api_error", "stop_hook_summary", "local_command", "away_summary"}
+)
 
 
 class Transcript:
@@ -66,7 +72,9 @@ class Transcript:
     def __init__(self, path: str, session_id: str, *, of_subagent: bool) -> None:
         self.path = path
         self._name = path.rpartition(os.sep)[2]
-        self.branch = ""
+        self.branch = self.version = ""
+        self._cost_states: list[Record] = []
+        self._starts_compacted = False
         self.is_copy = False
         self.diagnostics: list[Diagnostic] = []
         self.tally: Counter[str] = Counter()
@@ -81,11 +89,15 @@ class Transcript:
         self._summaries: list[Record] = []
         self._queue = MessageQueue()
         self._submitted: tuple[str, str | None] = "", None  # the latest prompt's key and uuid
-        self._unknown = UnknownRecords(path)
+        self._is_headless = False
+        self._rewinds = Rewinds(self._line_of)
+        self.unknown = UnknownRecords(path)
         self._read()
-        self.diagnostics += self._unknown.diagnostics()
+        self.diagnostics += self.unknown.diagnostics()
         for turn in self._queue.unrecorded:
-            self._own.add(turn)
+            self._own.add(replace(turn, kind="headless") if self._is_headless else turn)
+        if taken_back := {line for span in self._rewinds.spans for line in span}:
+            self._own.take_back(taken_back)
 
     @property
     def threads(self) -> list[Thread]:
@@ -99,6 +111,11 @@ class Transcript:
         title = given or (ours and ours[-1])
         return shorten(redact(title), 200) if title else ""
 
+    @property
+    def spent(self) -> dict[str, Spend]:
+        # A fork inherits the total, though not the history from before a compaction.
+        return {} if self._starts_compacted else spent_in(self._cost_states, is_copy=self.is_copy)
+
     def _read(self) -> None:
         for line, record in RECORDS.read(self.path, self.diagnostics):
             self._take(record, line)
@@ -109,12 +126,15 @@ class Transcript:
             self._note_session(record)
             # A branch writes records twice, and the second copy adds nothing but usage.
             repeated = record.uuid and self._line_of.setdefault(record.uuid, line) != line
+            if record.uuid and not repeated:
+                self._rewinds.link(record, is_message=_is_message(record))
             if not repeated or record.type == "assistant":
                 handle(self, record, self._place(record, line))
         elif record.type not in BOOKKEEPING:
-            self._unknown.note(record.type, line)
+            self.unknown.note(record.type, line)
 
     def _note_session(self, record: Record) -> None:
+        self.version = record.version or self.version
         if not self.branch and record.git_branch:
             self.branch = redacted_label(record.git_branch)
         if record.forked_from or record.session_id not in (None, self._session_id):
@@ -156,6 +176,9 @@ class Transcript:
         elif thread.kind != "main":
             thread.add(self._notice("brief", heard.text, place))
         else:
+            self._is_headless = heard.kind == "headless"
+            if record.uuid and _asks_the_model(record, heard):
+                self._rewinds.prompt(record, place["line"])
             self._submit(record, heard, place)
 
     def _submit(self, record: Record, said: Said, place: Place) -> None:
@@ -246,9 +269,11 @@ class Transcript:
             heard = classify_blocks(blocks_of(attachment.prompt))
             by_owner = not attachment.origin or attachment.origin.kind == "human"
             typed = attachment.command_mode == "prompt" and by_owner and not attachment.is_meta
-            if typed and thread.kind == "main" and (turn := self._queued(attachment.prompt, place)):
-                thread.add(turn)
+            turn = self._queued(attachment.prompt, place) if thread.kind == "main" else None
+            if turn:  # whoever sent it: the queue's own record does not say
                 self._queue.recorded(turn)
+            if turn and typed:
+                thread.add(replace(turn, kind="headless") if self._is_headless else turn)
             elif heard:
                 thread.add(self._notice("report", heard.text, place))
 
@@ -272,12 +297,17 @@ class Transcript:
     def _system(self, record: Record, place: Place) -> None:
         thread = self._thread(record)
         if record.subtype == "compact_boundary":
+            self._starts_compacted |= len(self._line_of) == 1
             thread.add(self._compaction(record.compact_metadata or CompactMetadata(), place))
         elif record.subtype == "api_error":
             thread.add(self._notice("api_error", next(strings_in(record.error), ""), place))
         elif record.subtype == "stop_hook_summary" and record.hook_errors:
             text = "\n".join(strings_in(record.hook_errors))
             thread.add(self._notice("hook_error", f"Stop: {text}", place))
+        elif record.subtype == "away_summary" and (text := text_of(blocks_of(record.content))):
+            # Undated, as it is written while the owner is away and must not cut that wait in two.
+            recap = text.removesuffix(" (disable recaps in /config)")
+            thread.add(self._notice("recap", recap, {**place, "at": None}))
         elif record.subtype == "local_command" and thread.kind == "main":
             heard = classify_blocks(blocks_of(record.content))
             if isinstance(heard, Said) and heard.kind == "command":
@@ -309,8 +339,27 @@ class Transcript:
         else:
             self._titles[record.type] = record.custom_title or record.ai_title or ""
 
+    def _cost_state(self, record: Record, _: Place) -> None:
+        self._cost_states.append(record)
+
+    def _last_prompt(self, record: Record, place: Place) -> None:
+        if record.rewound:
+            self._rewinds.back_to(record.leaf_uuid, place["line"])
+
     def _notice(self, kind: NoticeKind, text: str, place: Place) -> Notice:
         return Notice(kind=kind, text=self._keep(text, TOOL_LIMIT), **place)
+
+
+def _is_message(record: Record) -> bool:
+    """Or a compaction, which stands for messages."""
+    if record.type == "user":
+        return any(block.type == "tool_result" for block in record.blocks)
+    return record.type == "assistant" or record.subtype == "compact_boundary"
+
+
+def _asks_the_model(record: Record, said: Said) -> bool:
+    """A command that runs locally, such as `/exit`, opens with its name and not its message."""
+    return said.kind != "shell" and not text_of(record.blocks).startswith("<command-name>")
 
 
 _HANDLERS: dict[str, Callable[[Transcript, Record, Place], None]] = {
@@ -320,8 +369,11 @@ _HANDLERS: dict[str, Callable[[Transcript, Record, Place], None]] = {
     "queue-operation": Transcript._queue_operation,
     "system": Transcript._system,
     "progress": Transcript._progress,
+    "cost-state": Transcript._cost_state,
+    "last-prompt": Transcript._last_prompt,
     "summary": Transcript._title,
     "ai-title": Transcript._title,
     "custom-title": Transcript._title,
 }
 RECORD_TYPES = BOOKKEEPING | _HANDLERS.keys()
+RECORDS = JsonLines(Record, only=_HANDLERS)

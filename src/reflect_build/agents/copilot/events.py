@@ -58,7 +58,6 @@ _PASSED_OVER = re.compile(
     r"assistant\.(turn_\w+|reasoning)|(permission|hook|skill|subagent)\..*|session\.(resume|info"
     r"|warning|model_change|auto_mode_resolved|usage_checkpoint|compaction_\w+|\w+_changed)"
 )
-_WORDS_OR_USAGE = re.compile(r'(?i)"(content|text|message|prompt|usage|\w*tokens)":')
 _EXIT = re.compile(r"\s*<[^<>\n]*\bexit code (-?\d+)>\s*\Z")
 _ANSWER = re.compile(r"(?s)User (?:responded|selected): (.+)")
 _UNATTENDED = "You are running in non-interactive mode"
@@ -141,8 +140,7 @@ class Events:
                 kind, field = _NOTICES[name]
                 thread.add(Notice(kind=kind, text=keep(record.text(field), TOOL_LIMIT), **place))
             case name if not _PASSED_OVER.fullmatch(name):
-                holds = _WORDS_OR_USAGE.search(msgspec.json.encode(record.data).decode())
-                self.unknown.note(name, place["line"], warn=bool(holds))
+                self.unknown.note(name, place["line"], record.data or {})
 
     def _instructed(self, record: Record, thread: ThreadBuilder) -> None:
         """Only the system prompt tells of `-p`, and it may be written just after the prompt."""

@@ -101,13 +101,13 @@ class Conversation:
         key = f"{self._lineage}:{created}:{line}"
         place: Place = {"key": key, "line": line, "at": parse_time(created)}
         for part in (part for part in message.parts if part.type not in _KNOWN):
-            self.unknown.note(part.type, line, warn=bool(part.text or part.state))
+            self.unknown.note(part.type, line, part)
         if info.role == "user":
             self._asked(message.parts, place)
         elif info.role == "assistant":
             self._answered(info, message.parts, place)
         else:
-            self.unknown.note(info.role, line, warn=bool(opening))
+            self.unknown.note(info.role, line, message.parts)
 
     def _asked(self, parts: list[Part], place: Place) -> None:
         texts = [part for part in parts if part.type == "text" and not part.ignored]
