@@ -70,6 +70,7 @@ def test_the_first_prompt_can_be_taken_back_and_so_can_the_last(project):
 
 def _compaction(t, before):
     t.add("system", subtype="compact_boundary", parentUuid=None, logicalParentUuid=before)
+    t.user("Go on.")
 
 
 def _second_terminal(t, before):
@@ -100,7 +101,6 @@ def test_other_forks_are_not_rewinds(project, fork):
     t.user(RULE)
     t.bash("make")
     fork(t, before)
-    t.user("Thanks.")
     assert taken_back(project, t) == []
 
 
@@ -178,17 +178,17 @@ def test_recorded_costs_add_up_over_runs_unless_guessed(project, is_guessed, usd
     cost_state(t, 1, 10_000)
     cost_state(t, 3, 20_000)
     cost_state(t, 4, 5_000, began=1, hasUnknownModelCost=is_guessed)
-    assert [request.usd for request in project.session(t).requests] == [usd]
+    assert [request.usd for request in project.session(t).requests] == [pytest.approx(usd)]
 
 
 def test_a_branchs_recorded_cost_is_for_its_own_requests(project):
     t = begun(project, model="claude-future-9")
     t.records[0]["forkedFrom"] = {"messageUuid": "original"}
-    began = t.now.timestamp() * 1000
+    began = t.now.timestamp() * 1000 + 1
     t.user("Go on.")
     t.say("Done.")
     cost_state(t, 2, 10, began=began)
-    assert [request.usd for request in project.session(t).requests] == [None, 2]
+    assert [request.usd for request in project.session(t).requests] == [None, pytest.approx(2)]
 
 
 @pytest.mark.parametrize("fate", ["kept", "shortened", "deleted"])
