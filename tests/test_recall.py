@@ -152,6 +152,31 @@ def test_triggers_come_from_a_claim_and_its_evidence():
         assert [kind for kind, _ in triggers_from(passing)] == ["prompt"]
 
 
+@pytest.mark.parametrize(
+    ("claim", "expected"),
+    [
+        ("Do not edit files in src/generated/.", ["file: src/generated/"]),
+        ("Clients under `api/gen` are rebuilt.", ["file: api/gen"]),
+        ("The Dockerfile reads `.env.example`.", ["file: Dockerfile", "file: .env.example"]),
+        ("Run `pytest` with two workers.", ["command: pytest"]),
+        ("Run make lint first.", ["command: make lint"]),
+        ("Fill it with `./bin/seed.sh`.", ["command: ./bin/seed.sh", "file: ./bin/seed.sh"]),
+        ("On `ImportError: no name 'x'`, reinstall.", ["error: ImportError: no name 'x'"]),
+        ('The error "database is locked" means a stray server.', ["error: database is locked"]),
+        ("If it fails with `no such table: t`, migrate.", ["error: no such table: t"]),
+        ("A StaleCartError means that the cookie expired.", ["error: StaleCartError"]),
+        ("If access is denied run `aws sso login`.", ["command: aws sso login"]),
+        ("Its source is at ../../vendor.", []),
+        ("Raise `ValueError` for a bad price.", []),
+        ('Label it "Try again", and make sure of the and/or case.', []),
+    ],
+)
+def test_a_file_a_command_or_an_error_that_a_claim_names_is_a_trigger(claim, expected):
+    assert [
+        f"{kind}: {text}" for kind, text in triggers_from(claim) if kind != "prompt"
+    ] == expected
+
+
 @pytest.mark.slow
 def test_an_approved_preference_is_recalled_for_its_author_and_no_teammate(agent):
     agent.project.git("config", "user.email", "ada@example.invalid")

@@ -30,16 +30,32 @@ _SHUNNED_PROGRAM = re.compile(
     rf" `?(?!git|gh|mix|bundle)({_PROGRAMS}|python2?)`?(?![\w-]| (?:{_VERBS})\b)"
 )
 _TYPED_COMMAND = re.compile(r"`((?:\./)?[a-z][\w./-]*(?: [\w:./=-]+)+)[^`]*`")
+_RUN_ALONE = re.compile(r"(?:\b(?i:run|running) `(?=[a-z])|`(?=\./))([\w./-]+)`")
+_ARGUMENT = rf"(?: (?!(?:{'|'.join(sorted(STOP_WORDS))}|again|anymore|first|without|\w+[^p]ly)\b)"
+_BARE_COMMAND = (
+    rf"(?<![\w./-])(?:{_PROGRAMS}|(?<=[Rr]un )(?:make|just|go|ruff|mypy|tsc|eslint|\w+test)"
+    rf"|[a-z]+(?= --?[a-z]))(?![\w/-]|\.\w)(?: run)?{_ARGUMENT}[a-z][\w:-]*)?(?: --?[a-z][\w-]*)*"
+)
 _SUFFIXES = (
     "py|[cm]?[jt]sx?|go|rs|rb|java|kt|swift|exs?|cpp|sh|mdx?|txt|jsonl?|ya?ml|toml|ini|cfg|s?css"
     "|html|sql|csv|lock|proto|tf|vue|xml|mod|env"
 )
 _FILE = re.compile(
-    rf"(?<![\w./*:~-])(?:(?:[\w.*-]+/)*[\w.*-]*[\w*]\.(?:{_SUFFIXES})|(?:[\w.-]+/)+(?=[`\s,]))"
-    r"(?![\w/(-]|\.\w)"
+    rf"(?<![\w./*:~-])(?:(?:[\w.*-]+/)*(?:[\w.*-]*[\w*]\.(?:{_SUFFIXES})|(?:Docker|Make)file"
+    r"|\.env[\w.]*(?<!\.))|(?:[\w.-]+/)+\*{0,2}|(?<=`)\w[\w.-]*(?:/[\w.-]+)+(?=`))"
+    r"(?![\w/(<{$*-]|\.[\w.])"
 )
 _FRAMEWORK = re.compile(r"[A-Z]\w+\.js")
-_ERROR_NAME = re.compile(r"\b(?:ERR_[A-Z_]+|E(?:ACCES|ADDRINUSE|CONN[A-Z]+|RESOLVE)|TS\d{4})\b")
+# ValueError and its like, of one word, are raised for too many causes.
+_ERROR_NAME = re.compile(
+    r"\b(?:ERR_[A-Z_]+|E(?:ACCES|ADDRINUSE|CONN[A-Z]+|RESOLVE)|TS\d{4}"
+    r"|(?:[A-Z][a-z]+){2,}(?:Error|Exception))\b"
+)
+_QUOTED = re.compile(r"""`([^`]+)`|["“]([^"”]+)["”]|(?<!\w)'([^']+)'(?!\w)""")
+_FAILURE = re.compile(
+    r"(?i)(?:error|exception|fatal):|not found|no such|no module|cannot |could not|denied|refused"
+)
+_FAILS_WITH = re.compile(r"(?i)\b(?:error|fail(?:s|ed|ing)? with) $")
 
 
 def triggers_from(claim: str, signatures: Iterable[str] = ()) -> tuple[Trigger, ...]:
@@ -50,9 +66,16 @@ def triggers_from(claim: str, signatures: Iterable[str] = ()) -> tuple[Trigger, 
         *([Trigger("prompt", SEVERAL * (len(words) > 1) + ", ".join(words))] if words else ()),
         *(Trigger("command", command) for command in _commands(claim)),
         *(Trigger("file", name) for name in _FILE.findall(claim) if not _FRAMEWORK.fullmatch(name)),
-        *(Trigger("error", error) for error in errors or _ERROR_NAME.findall(claim)),
+        *(Trigger("error", error) for error in (*errors, *_errors(claim))),
     )
     return tuple(dict.fromkeys(found))
+
+
+def in_backticks(claim: str) -> str:
+    """With its commands and paths as code, however it was typed."""
+    claim = re.sub(r"(?i)\bforce[- ]push(?:ing)?\b", "`git push --force`", claim)
+    named = rf"`[^`]*`|({_FILE.pattern}|{_BARE_COMMAND})"
+    return re.sub(named, lambda found: f"`{found[1]}`" if found[1] else found[0], claim)
 
 
 @cache
@@ -76,7 +99,22 @@ def _telling_words(claim: str) -> list[str]:
 
 
 def _commands(claim: str) -> Iterator[str]:
+    for error in _errors(claim):
+        claim = claim.replace(f"`{error}`", "")
     typed = _TYPED_COMMAND.findall(claim)
     yield from (" ".join(command.split()[:3]) for command in typed)
+    yield from re.findall(rf"\b[Rr]un ({_BARE_COMMAND})", claim)
+    yield from _RUN_ALONE.findall(claim)
     yield from map(str.lower, _SHUNNED_PROGRAM.findall(claim))
     yield from _SPOKEN_COMMAND.findall(_TYPED_COMMAND.sub("", claim))
+
+
+def _errors(claim: str) -> list[str]:
+    """A message that it quotes, or else an error's name."""
+    messages = [
+        text
+        for quoted in _QUOTED.finditer(claim)
+        if " " in (text := "".join(quoted.groups("")).strip())
+        and (_FAILURE.search(text) or _FAILS_WITH.search(claim[: quoted.start()]))
+    ]
+    return messages or _ERROR_NAME.findall(claim)
