@@ -130,9 +130,45 @@ def test_a_guard_is_replayed_before_it_is_approved(project):
 
 
 @pytest.mark.parametrize(
+    ("claim", "guard"),
+    [
+        ("Never run `git push --force`.", FORCE),
+        ("Never run git push --force on a shared branch.", FORCE),
+        (PUSH, FORCE),
+        ("Do not run terraform destroy here.", "command: terraform destroy"),
+        ("Don't use pip directly.", "command: pip"),
+        ("Use pnpm, not npm.", "command in pnpm, npm: npm"),
+        ("Do not edit files in src/generated/.", "edit: src/generated/"),
+        ("Never hand-edit yarn.lock or `api/gen`.", "edit: yarn.lock, api/gen"),
+        ("Run `pytest` before every commit.", "before git commit: pytest"),
+        ("Always run make lint before you push.", "before git push: make lint"),
+        ("Never commit without running `pytest`.", "before git commit: pytest"),
+        ("Never run `pytest` without `-x`.", ""),
+        ("Never make changes to prices on a Friday.", ""),
+        ("Never run migrations against production.", ""),
+        (PNPM, ""),
+    ],
+)
+def test_a_guard_takes_the_signature_that_its_words_spell_out(project, claim, guard):
+    project.offer(claim)
+    done = project.run("apply", "1", "--deliver", "guard", status=0 if guard else 2)
+    assert [each.guards for each in lessons(project)] == [(guard,)] * bool(guard)
+    assert (f"`{guard}` would have stopped" if guard else "needs a signature") in said(done)
+
+
+def test_a_rule_or_a_finding_becomes_a_guard_by_its_words(project):
+    (project.root / "CLAUDE.md").write_text("- Never run `git reset --hard`.\n")
+    project.run("add", PUSH)
+    project.run("deliver", "force-push", "guard")
+    project.run("deliver", "CLAUDE.md:1", "guard")
+    agent = Agent(project).connected()
+    calls = ("git reset --hard", "git push -f", "git reset", "git push")
+    assert [*map(agent.decision, calls)] == ["deny", "deny", None, None]
+
+
+@pytest.mark.parametrize(
     ("flags", "cause"),
     [
-        (["--deliver", "guard"], "a guard needs a signature"),
         (["--guard", "error: no such file"], "is not a guard"),
         (["--guard", "before git commit: "], "is not a guard"),
         (["--trigger", "pnpm"], "is not a trigger"),
@@ -158,7 +194,7 @@ def test_the_way_can_be_changed_at_the_prompt(project, monkeypatch):
     typed = iter(
         [
             "deliver 1 sometimes",
-            "deliver 2 guard",
+            "deliver 1 guard",
             f"deliver 2 guard {FORCE}",
             "to 1 Setup.md",
             "all",

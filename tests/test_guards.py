@@ -118,3 +118,20 @@ def test_a_command_guard_names_the_step_that_it_refuses():
 def test_half_a_signature_is_refused(written):
     with pytest.raises(ValueError, match=r"two commands|needs words"):
         Signature.parse(written)
+
+
+@pytest.mark.parametrize(
+    ("forbidden", "same", "other"),
+    [
+        ("git push --force", "git push -uf origin main", "git push -u origin main"),
+        ("git push -f", "git push --force", "git push --force-with-lease"),
+        ("git commit --no-verify", "git commit -nm x", "git commit -m x"),
+        ("git push --no-verify", "git push --no-verify", "git push -n"),
+        ("rm -rf", "rm --force -R build", "rm -r build"),
+        ("kubectl delete --force", "kubectl delete --force x", "kubectl delete -f x.yaml"),
+    ],
+)
+def test_a_flag_is_refused_in_either_spelling(forbidden, same, other):
+    watching = guard(f"command: {forbidden}")
+    assert watching.breach(Act(same), False)
+    assert not watching.breach(Act(other), False)

@@ -39,7 +39,7 @@ def choose(
     for n in numbers:
         if needs_a_page(plan.numbered[n], choice):
             plan = with_ways(settings, amended(settings, plan, n, embedder))
-        plan = with_choice(plan, n, choice)
+        plan = with_choice(settings, plan, n, choice)
     return with_ways(settings, plan)
 
 

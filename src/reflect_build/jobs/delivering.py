@@ -1,5 +1,6 @@
 """Changing how a finding, a page or a rule is delivered, as one write."""
 
+from functools import cache, partial
 from typing import NamedTuple
 
 from reflect_build.delivery.placing.choices import Choice
@@ -12,7 +13,7 @@ from reflect_build.records.problems import Diagnostic
 from reflect_build.sessions.library import read_library
 from reflect_build.settings.resolve import Settings
 from reflect_build.sweep.review.approval import as_diff
-from reflect_build.sweep.review.ways import agents_in, history_of, replayed
+from reflect_build.sweep.review.ways import agents_in, history_of, replayed, spelt_out
 from reflect_build.system.identity import git_author
 from reflect_build.text.plain import one_line
 from reflect_build.text.redact import redact
@@ -32,6 +33,7 @@ class Redelivery:
         self._settings, self._which, self._choice = settings, which, choice
         self._words = one_line(redact(words))
         self._agents = agents_in(read_library(settings, skim=True))
+        self._spelt_out = cache(partial(spelt_out, settings, Scope()))
 
     def preview(self) -> tuple[Moved, str]:
         """With the replay of any guard, and the diff. Nothing is written."""
@@ -52,6 +54,6 @@ class Redelivery:
         edits = Edits(wiki, stamp)
         deliverer = Deliverer(settings, edits, stamp, self._agents)
         found = find_lesson(self._which, wiki, settings)
-        moved = move(found, self._choice, self._words, deliverer, wiki)
+        moved = move(found, self._choice, self._words, deliverer, wiki, self._spelt_out)
         deliverer.finish(writer)
         return moved, edits.changes

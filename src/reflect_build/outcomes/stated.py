@@ -16,7 +16,10 @@ MOST_ALTERNATIVES = 4
 _CODE = re.compile(r"`([^`]+)`")
 _NEVER = r"(?i)\b(?:never|not|don['’]?t|avoid|instead of)\b"
 _SPANS = r"(`[^`]+`(?:(?:,|,? n?or) `[^`]+`)*)"
-_FORBIDDEN = re.compile(rf"{_NEVER}(?: (?:ever|run|running|use|using|call|bare|plain))* {_SPANS}")
+_FORBIDDEN = re.compile(
+    rf"{_NEVER}(?: (?:ever|run|running|use|using|call|bare|plain))* {_SPANS}(?! without)"
+)
+_NOT_WITHOUT = re.compile(rf"{_NEVER}(?: run)? (`?(?:git )?(?:commit|push)`?) without")
 _UNTOUCHABLE = re.compile(
     rf"{_NEVER}(?: ever| manually)? (?:hand-)?(?:edit|modify|change|touch)(?:ing)?"
     rf"(?: (?:the|any|anything|files?|in|inside|under|generated))* {_SPANS}"
@@ -68,7 +71,7 @@ def _untouchable(text: str) -> Iterator[Signature]:
 
 
 def _due(text: str, context: str, sessions: Sequence[Marks]) -> Iterator[Signature]:
-    for sentence in sentences_in(text):
+    for sentence in sentences_in(_NOT_WITHOUT.sub(r"before \1", text)):
         moments = (m for at in (sentence, context) for m in _MOMENTS if _MOMENTS[m].search(at))
         if (moment := next(moments, "")) and not NEGATION.search(_CODE.sub("", sentence)):
             for choice in _checks(sentence, sessions):

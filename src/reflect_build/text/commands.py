@@ -9,6 +9,12 @@ _RUNNERS = frozenset({"npx", "uvx", "bunx", "pnpx", "timeout", "xargs"})
 _RUNNING = frozenset({"run", "exec", "-m", "dlx"})
 _WITH_A_VALUE = frozenset({"--with", "--python", "--project", "--directory", "--group", "--extra"})
 _SHORT_FLAGS = re.compile(r"-[A-Za-z]{1,3}")
+# By program, or with its subcommand. To kubectl or helm, `-f` names a file.
+_SAME_FLAGS = {
+    "git": [{"-f", "--force"}],
+    "git commit": [{"-n", "--no-verify"}],
+    "rm": [{"-f", "--force"}, {"-r", "-R", "--recursive"}],
+}
 
 
 def name_of(word: str) -> str:
@@ -37,6 +43,8 @@ def is_a_run_of(wanted: Sequence[str], ran: Sequence[str]) -> bool:
     if wanted[1].isalpha() and wanted[1] not in _possible_subcommands(ran):
         return False
     given = {part for word in ran[1:] for part in (word, word.partition("=")[0], *_flags(word))}
+    for job in (wanted[0], " ".join(wanted[:2])):
+        given.update(*[same for same in _SAME_FLAGS.get(job, ()) if same & given])
     return all(word in given or given.issuperset(_flags(word)) for word in wanted[1:])
 
 

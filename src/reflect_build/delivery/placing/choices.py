@@ -27,12 +27,12 @@ class Choice(NamedTuple):
     hints: Delivery = Delivery()
     doc: str = ""
 
-    def over(self, old: Delivery, what: str, signatures: Iterable[str] = ()) -> Delivery:
-        """`signatures` are those that it is watched by, of which a guard can take some."""
+    def over(self, old: Delivery, what: str, implied: Callable[[], Iterable[str]]) -> Delivery:
+        """`implied` gives the signatures that a guard takes if it is given none."""
         hints = self.hints
         way = self.way or ("guard" if hints.guards else "recall" if hints.triggers else old.way)
         guards = hints.guards or old.guards
-        if way == "guard" and not (guards := guards or guards_among(signatures)):
+        if way == "guard" and not (guards := guards or guards_among(implied())):
             advice = f"Nothing was changed. Give one with --guard, such as {GUARDS}."
             raise UsageError(f"a guard needs a signature, and {what} has none", advice)
         try:

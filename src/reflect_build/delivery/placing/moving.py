@@ -1,8 +1,9 @@
 """Giving another way to something that is already written down."""
 
+from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
-from reflect_build.delivery.placing.choices import Choice
+from reflect_build.delivery.placing.choices import Choice, guards_among
 from reflect_build.delivery.placing.deliverer import Deliverer, settled
 from reflect_build.delivery.placing.finding import Found
 from reflect_build.delivery.placing.rule_lines import letters
@@ -30,8 +31,15 @@ class Moved(NamedTuple):
     notes: list[str]
 
 
-def move(found: Found, choice: Choice, words: str, deliverer: Deliverer, wiki: Wiki) -> Moved:
-    """`words`, if there are any, take the place of its own."""
+def move(
+    found: Found,
+    choice: Choice,
+    words: str,
+    deliverer: Deliverer,
+    wiki: Wiki,
+    spelt_out: Callable[[str], Iterable[str]] = lambda _: (),
+) -> Moved:
+    """`words`, if there are any, take the place of its own. `spelt_out` finds guards in them."""
     words = as_read(words)
     old = found.lesson or _started(found, words, deliverer, wiki)
     entry = _entry(deliverer, old.page, old.key, wiki)
@@ -47,7 +55,9 @@ def move(found: Found, choice: Choice, words: str, deliverer: Deliverer, wiki: W
     kept = old.triggers if words == old.words else ()
     was = Delivery(way=old.way, triggers=kept, guards=old.guards, paths=old.paths, doc=old.doc)
     watched = _signatures(found, entry, wiki)
-    wanted = choice.over(was, f"“{shorten(words, 40)}”", watched)
+    wanted = choice.over(
+        was, f"“{shorten(words, 40)}”", lambda: guards_among(watched) or spelt_out(words)
+    )
     delivery = settled(wanted, words, deliverer.rules, deliverer.root, watched)
     stays = (
         (*delivery.files, delivery.doc) if (words, old.paths) == (old.words, wanted.paths) else ()

@@ -1,6 +1,6 @@
 """The way that each proposal recommends, the owner's choice of another, and writing it down."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import cache, partial
 from pathlib import Path
 
@@ -9,9 +9,11 @@ from msgspec.structs import replace
 from reflect_build.delivery.placing.choices import Choice, guards_among
 from reflect_build.delivery.placing.deliverer import Deliverer, doc_named, settled, tokens_in
 from reflect_build.delivery.placing.rule_files import RuleFiles
+from reflect_build.delivery.triggers import in_backticks
 from reflect_build.outcomes.gathering import session_marks, under_the_wiki
 from reflect_build.outcomes.recurrence.marks import Marks
 from reflect_build.outcomes.replay import replay
+from reflect_build.outcomes.stated import stated_signatures
 from reflect_build.records.figures import local_time
 from reflect_build.records.findings import Candidate, Delivery, Plan, Route, Scope
 from reflect_build.records.fixes import Signature
@@ -97,6 +99,12 @@ def history_of(settings: Settings, scope: Scope, library: Library | None = None)
     return under_the_wiki(session_marks(library or read_library(settings), settings), settings)
 
 
+def spelt_out(settings: Settings, scope: Scope, words: str) -> list[str]:
+    """The guards that a lesson's words state. History says which command runs “the tests”."""
+    stated = stated_signatures([in_backticks(words)], "", history_of(settings, scope))
+    return [*map(str, stated)]
+
+
 def replayed(delivery: Delivery, marks: Callable[[], list[Marks]]) -> Delivery:
     if delivery.way != "guard":
         return replace(delivery, replay="", stopped=())
@@ -121,11 +129,15 @@ def needs_a_page(candidate: Candidate, choice: Choice) -> bool:
     return bool(route and route.edit == "rule" and not is_rule_kept)
 
 
-def with_choice(plan: Plan, n: int, choice: Choice) -> Plan:
+def with_choice(settings: Settings, plan: Plan, n: int, choice: Choice) -> Plan:
     old = plan.numbered[n]
     if old.route and old.route.edit in ("close", "reopen"):
         return plan
-    delivery = replace(choice.over(old.delivery, f"item {n}", [old.prevents]), replay="")
+
+    def implied() -> Sequence[str]:
+        return guards_among([old.prevents]) or spelt_out(settings, plan.scope, old.claim)
+
+    delivery = replace(choice.over(old.delivery, f"item {n}", implied), replay="")
     is_same_way = delivery.way == old.delivery.way
     move = old.move and replace(old.move, diff=old.move.diff * is_same_way)
     new = replace(old, delivery=delivery, move=move)
