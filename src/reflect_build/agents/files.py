@@ -3,16 +3,20 @@
 import os
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
+from itertools import pairwise
 from pathlib import Path
 from typing import NamedTuple, Protocol, TypeVar
 
 import msgspec
+from msgspec.structs import replace
 
-from reflect_build.agents.jsonl import JsonLines, whole_document
+from reflect_build.agents.jsonl import JsonLines, numbered_lines, whole_document
 from reflect_build.records.problems import Diagnostic, reason_of
 from reflect_build.records.session import Session
-from reflect_build.text.plain import fingerprint
+from reflect_build.text.plain import fingerprint, shorten
+from reflect_build.text.redact import redact
 
 T = TypeVar("T")
 HASHED = "sha256:"  # for a working folder that is only known by its hash
@@ -28,6 +32,7 @@ class TranscriptFile(NamedTuple):
     thread_id: str | None = None  # a sub-agent's own id, if others can name it as their parent
     repository: str = ""  # the address of its git remote, if that was recorded
     commit: str = ""  # that was checked out at the start
+    may_continue: bool = False  # an earlier file of the same session, if there is one
 
 
 class SessionFiles(NamedTuple):
@@ -37,10 +42,13 @@ class SessionFiles(NamedTuple):
     project: str | None
     main_file: str | None
     subagent_files: tuple[str, ...]
+    sequels: tuple[str, ...] = ()  # that continue the main file
+    title: str = ""  # if the agent keeps it apart from the transcript. Not yet redacted
 
     @property
     def names(self) -> tuple[str, ...]:
-        return (self.main_file, *self.subagent_files) if self.main_file else self.subagent_files
+        others = self.sequels + self.subagent_files
+        return (self.main_file, *others) if self.main_file else others
 
     @property
     def main(self) -> Path | None:
@@ -52,13 +60,14 @@ class SessionFiles(NamedTuple):
 
 
 class Reader(Protocol):
-    """An agent's `sessions.py`. For a faster listing it may add `outline_session(files, keyed)`."""
+    """An agent's `sessions.py`. It may add `outline_session(files, keyed)` for a faster listing,
+    `title_of(files)` for a name that is kept elsewhere, and `sequels(path)` for later files."""
 
     def stored_files(self, home: Path) -> Iterator[str]:
         """Whatever may be a transcript, without opening it."""
 
     def companions(self, main: Path) -> Iterator[Path]:
-        """Whatever may be one of that transcript's sub-agents."""
+        """Whatever may be one of that transcript's sub-agents or sequels."""
 
     def identify(self, path: str, /) -> TranscriptFile | None:
         """From its first records. It is also asked of other agents' files, and never raises."""
@@ -78,20 +87,40 @@ def group_into_sessions(files: Iterable[TranscriptFile]) -> list[SessionFiles]:
     sessions = []
     for (harness, recorded_id), group in sorted(groups.items()):
         mains = [file for file in group if not file.of_subagent]
+        mains.sort(key=lambda file: _name_of(file) if file.may_continue else "")
         # By name, so that a second copy of a session's folder adds no second thread.
-        agents = tuple(
-            {f.path.rpartition(os.sep)[2]: f.path for f in group if f.of_subagent}.values()
-        )
+        agents = tuple({_name_of(f): f.path for f in group if f.of_subagent}.values())
+        later = [f for f in mains if f.may_continue and _name_of(f) != _name_of(mains[0])]
+        sequels = tuple({_name_of(file): file.path for file in later}.values())
         project = next((file.project for file in (*mains, *group) if file.project), None)
         name = safe_id(recorded_id)
         main = mains[0].path if mains else None
-        sessions.append(SessionFiles(harness, name, recorded_id, project, main, agents))
-        for twin in mains[1:]:
+        sessions.append(SessionFiles(harness, name, recorded_id, project, main, agents, sequels))
+        for twin in (file for file in mains[1:] if file not in later):
             twin_id = f"{name}-{fingerprint(twin.path)[:6]}"
             sessions.append(
                 SessionFiles(harness, twin_id, recorded_id, twin.project, twin.path, ())
             )
     return sessions
+
+
+def _name_of(file: TranscriptFile) -> str:
+    return file.path.rpartition(os.sep)[2]
+
+
+def titled(session: Session, files: SessionFiles) -> Session:
+    return replace(session, name=shorten(redact(files.title), 200)) if files.title else session
+
+
+def with_lines_before(paths: Sequence[Path]) -> Iterator[tuple[Path, int]]:
+    """A transcript and its sequels, each with the number of lines in those before it."""
+    before = 0
+    yield paths[0], before
+    for earlier, path in pairwise(paths):
+        with suppress(OSError):  # reported when it was read
+            for _ in numbered_lines(earlier):
+                before += 1
+        yield path, before
 
 
 def with_root_sessions(files: list[TranscriptFile]) -> Iterator[TranscriptFile]:

@@ -76,10 +76,16 @@ class JsonLines(Generic[T]):
         self._decoder = msgspec.json.Decoder(kind)
         self._only = only
 
-    def read(self, path: Path | str, problems: list[Diagnostic]) -> Iterator[tuple[int, T]]:
-        decode = self._decoder.decode
+    def read(
+        self, path: Path | str, problems: list[Diagnostic], *, distinct: bool = False
+    ) -> Iterator[tuple[int, T]]:
+        """If they are to be `distinct`, a line that opens with its time is given only once."""
+        decode, firsts = self._decoder.decode, dict[int, int]()
         try:
             for number, line in numbered_lines(path):
+                is_dated = distinct and line.startswith(b'{"timestamp"')
+                if is_dated and firsts.setdefault(hash(line.rstrip()), number) != number:
+                    continue
                 try:
                     record = decode(line)
                 except (ValueError, msgspec.DecodeError, RecursionError):

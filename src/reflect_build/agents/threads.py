@@ -120,6 +120,7 @@ class ThreadBuilder:
         self.kind: ThreadKind = "subagent" if subagent else "main"
         self.name = subagent or "main"
         self.path = str(path)
+        self.sequels: tuple[str, ...] = ()
         self.events: dict[str, Event] = {}
         self.injections: list[Injection] = []
         self._requests: dict[str, Request] = {}
@@ -157,6 +158,7 @@ class ThreadBuilder:
             kind=self.kind,
             name=self.name,
             path=self.path,
+            sequels=self.sequels,
             events=tuple(sorted(events, key=attrgetter("line"))),
             injections=tuple(self.injections),
             requests=tuple([r for r in self._requests.values() if r.line > after_line]),

@@ -13,10 +13,11 @@ _AT_AN_EDGE = (
 _OPENS = re.compile(rf"<({_ANYWHERE}|{_AT_AN_EDGE})(?:\s[^<>]*)?>", re.IGNORECASE)
 _IS_NEVER_TYPED = re.compile(_ANYWHERE).fullmatch
 _REQUEST = re.compile(r"(?s)<(user[-_](?:query|request|message|prompt))>(.*)</\1>")
-_AFTER_A_HEADING = re.compile(r"(?ms)# .*?^## My request(?: for \w+)?:")
+_AFTER_A_HEADING = re.compile(r"(?ms)(?:# .*?)?^## My request(?: for \w+)?:")
 _PASTE = re.compile(r"</?pasted_content(?: [^<>]*)?>")
 _ENVELOPE = re.compile(
     r"<(?:scheduled[-_][\w-]+|automation|heartbeat|channel(?= source=)|tick"
+    r"|hook_prompt|(?:codex|realtime)_delegation"
     r"|[\w-]+[-_](?:notification|event)|(?:teammate|agent|peer|cross-session)[-_]message)[\s>]"
 )
 

@@ -42,7 +42,7 @@ class Card(Struct, frozen=True, kw_only=True, array_like=True, gc=False):
             started=min(times, default=None),
             ended=max(times, default=None),
             gone=session.gone,
-            paths=tuple(dict.fromkeys(thread.path for thread in session.threads)),
+            paths=tuple(dict.fromkeys(p for t in session.threads for p in (t.path, *t.sequels))),
             last_line=session.main.last_line,
             turn_counts=dict(Counter(turn.kind for turn in session.turns)),
             is_empty=not any(thread.events or thread.requests for thread in session.threads),

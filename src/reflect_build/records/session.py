@@ -10,6 +10,7 @@ from operator import attrgetter
 from typing import Literal, TypeVar
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from reflect_build.records.problems import Diagnostic
 from reflect_build.records.usage import Request, Spend
@@ -20,6 +21,7 @@ Action = Literal["shell", "read", "edit", "search", "delegate", "ask", "other"]
 Outcome = Literal["ok", "failed", "misuse", "rejected", "denied", "interrupted", "cancelled"]
 NoticeKind = Literal["interruption", "api_error", "hook_error", "report", "brief", "recap"]
 ThreadKind = Literal["main", "subagent", "housekeeping"]
+IMPORTED = ":imported"  # in the key of an event that was copied from another agent's session
 _EVENTS_DURING_A_CALL = 2_000  # at most
 
 
@@ -122,6 +124,7 @@ class Thread(Struct, frozen=True, kw_only=True, omit_defaults=True):
     kind: ThreadKind
     name: str  # unique in its session
     path: str
+    sequels: tuple[str, ...] = ()  # files that continue it, through which its lines are counted on
     description: str = ""
     events: tuple[Event, ...] = ()
     requests: tuple[Request, ...] = ()
@@ -153,6 +156,7 @@ class Session(Struct, frozen=True, kw_only=True, omit_defaults=True):
     name: str = ""  # the title the harness or the owner gave it
     branch: str = ""
     is_copy: bool = False  # it says that it replays another session's history
+    imported_from: str = ""  # the id of another agent's session, which this one opens by repeating
     logged: tuple[datetime, ...] = ()  # its first and last times, if it is known only from a log
     first_end: datetime | None = None  # where it ended when it was first read
     diagnostics: tuple[Diagnostic, ...] = ()
@@ -205,6 +209,13 @@ class Session(Struct, frozen=True, kw_only=True, omit_defaults=True):
     def title(self) -> str:
         opening = self.opening
         return shorten(self.name or (opening.text if opening else f"Session {self.short_id}"), 80)
+
+    def without_imports(self) -> "Session":
+        threads = (
+            replace(thread, events=tuple(e for e in thread.events if IMPORTED not in e.key))
+            for thread in self.threads
+        )
+        return replace(self, threads=tuple(threads))
 
     def times(self) -> Iterator[datetime]:
         yield from self.logged

@@ -229,7 +229,8 @@ def _in_folder(
 def _companions_of(file: TranscriptFile, identify: Identify) -> list[TranscriptFile]:
     beside = () if file.of_subagent else AGENTS[file.harness].reader.companions(Path(file.path))
     nearby = filter(None, map(identify, map(str, beside)))
-    agents = with_root_sessions([f for f in nearby if f.of_subagent and f.harness == file.harness])
+    parts = [f for f in nearby if (f.of_subagent or f.may_continue) and f.harness == file.harness]
+    agents = with_root_sessions(parts)
     return [agent for agent in agents if agent.session_id == file.session_id]
 
 

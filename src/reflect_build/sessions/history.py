@@ -11,7 +11,7 @@ import os
 import zlib
 from collections import defaultdict, deque
 from collections.abc import Generator, Iterable, Iterator
-from itertools import chain, islice
+from itertools import chain, filterfalse, islice
 from pathlib import Path
 from typing import NamedTuple
 
@@ -19,10 +19,10 @@ import msgspec
 from msgspec import Struct
 from msgspec.structs import replace
 
-from reflect_build.agents.files import SessionFiles
+from reflect_build.agents.files import SessionFiles, titled
 from reflect_build.agents.stores import transcript_stamp
 from reflect_build.records.problems import Diagnostic, reason_of
-from reflect_build.records.session import Session
+from reflect_build.records.session import Session, Thread
 from reflect_build.sessions.digest_lines import is_split, lines_of, session_on
 from reflect_build.sessions.discovery import read_session
 from reflect_build.sessions.merging import merged, unwrapped
@@ -33,7 +33,7 @@ from reflect_build.system.unchanged import FileStamp, stamp_of
 from reflect_build.text.redact import rules_stamp
 
 FORMAT = 2  # 1 is the same with the whole session on one line, and most are still written so
-READER = 5  # raise it when a reader changes, so that transcripts are read again
+READER = 6  # raise it when a reader changes, so that transcripts are read again
 _READ_AGAIN = 0
 _UNWRAPS_FROM = 5
 _STREAMED_FROM_BYTES = 1_000_000
@@ -171,9 +171,10 @@ class History:
         ):
             if named and not header.is_exact:
                 return replace(read_session(files), first_end=stored.first_end)
-            if home and header.home != home:
-                self._save(path, replace(header, home=home), stored)
-            return stored
+            renamed = titled(stored, files)
+            if (home and header.home != home) or renamed.name != stored.name:
+                self._save(path, replace(header, home=home or header.home), renamed)
+            return renamed
         read = read_session(files)
         stored = self._beyond_its_files(path, header, stamps) if header and path.exists() else None
         read = replace(read, first_end=(stored and stored.first_end) or read.ended)
@@ -213,16 +214,18 @@ class History:
                 return False
             if header.mirrors is None:  # from before they were recorded
                 return stamps[name] == header.stamps[name]
-            checksum = header.mirrors.get(name)
-            return checksum is not None and checksum == _checksum(name, header.stamps[name][0])
+            if (checksum := header.mirrors.get(name)) is None:  # such as a compressed file
+                return name in header.mirrors and stamps[name] == header.stamps[name]
+            return checksum == _checksum(name, header.stamps[name][0])
+
+        def is_mirrored(thread: Thread) -> bool:
+            return grown.issuperset((thread.path, *thread.sequels))
 
         grown = set(filter(has_only_grown, header.stamps))
         stored = self.load(path, whole=False)
-        if stored and any(thread.path not in grown for thread in stored.threads):
+        if stored and not all(map(is_mirrored, stored.threads)):
             stored = self.load(path)
-        return stored and replace(
-            stored, threads=tuple(t for t in stored.threads if t.path not in grown)
-        )
+        return stored and replace(stored, threads=tuple(filterfalse(is_mirrored, stored.threads)))
 
     def _add_excerpt(self, path: Path, header: Header, excerpt: Session) -> None:
         """The digest goes on standing for the files that it was made from."""

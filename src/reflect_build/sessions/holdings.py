@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from reflect_build.agents.files import SessionFiles, TranscriptFile, group_into_sessions
 from reflect_build.agents.stores import transcript_stamp
+from reflect_build.agents.table import AGENTS
 from reflect_build.cache.results import Cache
 from reflect_build.records.problems import Diagnostic
 from reflect_build.sessions.discovery import identify, named_transcripts, stored_transcripts
@@ -57,6 +58,8 @@ def holdings_of(settings: Settings, cache: Cache, problems: list[Diagnostic]) ->
 
     def holding(files: SessionFiles, home: str | None) -> Holding:
         name = digest_name(files.harness, files.id)
+        if title_of := getattr(AGENTS[files.harness].reader, "title_of", None):
+            files = files._replace(title=title_of(files))
         return Holding(name, files, home, tuple(map(stamps.get, files.names)), digests.get(name))
 
     with cache.by_file("files", TranscriptFile | None, way) as known:

@@ -31,11 +31,21 @@ def text_of_lines(path: Path, wanted: set[int]) -> dict[int, list[str]] | None:
 
 def strings_on(path: Path, wanted: set[int]) -> Iterator[tuple[int, list[str]]]:
     last = max(wanted, default=0)
-    for number, line in transcript_lines(path):
+    for number, line in _through_sequels(path):
         if number in wanted:
             yield number, _strings(line)
         if number >= last:
             break
+
+
+def _through_sequels(path: Path) -> Iterator[tuple[int, bytes]]:
+    """Lines are counted on through the files that continue a transcript."""
+    number = 0
+    for number, line in transcript_lines(path):
+        yield number, line
+    finders = filter(None, (getattr(agent.reader, "sequels", None) for agent in AGENTS.values()))
+    later = (line for find in finders for file in find(path) for _, line in transcript_lines(file))
+    yield from enumerate(later, number + 1)
 
 
 def _strings(line: bytes) -> list[str]:
@@ -61,7 +71,7 @@ def line_with_output(session: Session, needle: str) -> int | None:
     """The first line of the main transcript on which a tool printed the needle."""
     reader, wanted = AGENTS[session.harness].reader, needle.encode(errors="replace")
     with contextlib.suppress(OSError):
-        for number, line in transcript_lines(Path(session.main.path)):
+        for number, line in _through_sequels(Path(session.main.path)):
             with contextlib.suppress(ValueError, msgspec.DecodeError, RecursionError):
                 if wanted in line and needle in reader.tool_output(line):
                     return number

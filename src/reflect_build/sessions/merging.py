@@ -139,8 +139,12 @@ class _Merger:
         if isinstance(item, Request) and isinstance(twin, Request):
             model = twin.model if item.model == "unknown" else item.model
             return replace(fuller(item, twin), key=item.key, model=model)
+        if isinstance(item, Turn) and isinstance(twin, Turn) and twin.taken_back:
+            return replace(item, taken_back=True)  # the file that said so may have gone
         if not isinstance(item, Call) or not isinstance(twin, Call):
             return item
+        if _was_a_script(item, twin):
+            return replace(twin, line=item.line) if item.tool == "exec" else item
         if _lacks_its_call(item):
             item = replace(twin, key=item.key, line=item.line, result=item.result)
         result, kept = item.result, twin.result
@@ -178,11 +182,17 @@ def _content_of(item: _Item) -> str:
 def _says_as_much(item: _Item, twin: _Item) -> bool:
     is_partial = isinstance(item, Request) or (isinstance(item, Notice) and item.at == twin.at)
     is_partial = is_partial or _lacks_its_call(item) or _lacks_its_call(twin)
-    return is_partial or _holds(_content_of(item), _content_of(twin))
+    return is_partial or _was_a_script(item, twin) or _holds(_content_of(item), _content_of(twin))
 
 
 def _lacks_its_call(item: _Item) -> bool:
     return isinstance(item, Call) and item.tool == UNRECORDED_CALL
+
+
+def _was_a_script(item: _Item, twin: _Item) -> bool:
+    """Codex's, read before it ended or by an older reader. Its first step has taken its key."""
+    tools = {each.tool for each in (item, twin) if isinstance(each, Call)}
+    return len(tools) == 2 and "exec" in tools
 
 
 def _holds(text: str, other: str) -> bool:

@@ -16,6 +16,8 @@ _UNDATED = datetime.max.replace(tzinfo=UTC)
 def without_replays(sessions: Iterable[Session]) -> list[Session]:
     """Give each shared event and request to one session, whatever order they come in."""
     ordered = list(sessions)
+    ids = {session.id for session in ordered}
+    ordered = [each.without_imports() if each.imported_from in ids else each for each in ordered]
     if len(ordered) > 1:  # the claim takes a pass over every event
         ordered.sort(key=_claim_to_be_the_original)
     owned: dict[str, tuple[Thread, Request]] = {}

@@ -184,6 +184,7 @@ def _entry(session: Session, stamp: object) -> tuple[_Entry, Session]:
     keys = [each.key for thread in session.threads for each in (*thread.events, *thread.requests)]
     distinct = set(keys)
     own = session if len(distinct) == len(keys) else without_replays([session])[0]
+    distinct |= {session.id, session.imported_from} - {""}
     hashes = array("I", {zlib.crc32(key.encode(errors="replace")) for key in distinct})
     is_ours = any(turn.text.startswith(OWN_PROMPT) for turn in session.turns[:1])
     card = replace(Card.of(own), stamp=digest_of(stamp))

@@ -42,7 +42,9 @@ def by_nonce(nonce: str, everything: Sessions, fallback: Sequence[Session], *, f
     """The session in which a tool printed the nonce, as far back as its agent can still see."""
     if len(nonce) < SHORTEST_NONCE:
         return _unmeasured(fallback, "the nonce is too short to identify a session")
-    holders = everything.where(lambda card: card.last_line and mentions(Path(card.path), nonce))
+    holders = everything.where(
+        lambda card: card.last_line and any(mentions(Path(p), nonce) for p in card.paths)
+    )
     matches = [(s, line) for s in holders if (line := line_with_output(s, nonce))]
     if len(matches) != 1:
         held = f"{len(matches)} transcripts hold" if matches else "no transcript holds"
