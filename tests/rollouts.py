@@ -16,16 +16,15 @@ class Rollout:
         self.now, self.turn_ids = start, turn_ids
         self.id = time_ordered_id(start)
         self.records = []
-        self.total = 0
+        self.total, self.first, self.suffix = 0, 0, ""
         self.add(
             "session_meta", after=0, **{"id": self.id, "cwd": str(cwd), "source": "cli"} | header
         )
 
     def add(self, record_type, after=2, **payload):
         self.now += timedelta(seconds=after)
-        self.records.append(
-            {"timestamp": self.now.isoformat(), "type": record_type, "payload": payload}
-        )
+        place = {"timestamp": self.now.isoformat(), "ordinal": self.first + len(self.records)}
+        self.records.append(place | {"type": record_type, "payload": payload})
         return len(self.records)
 
     def replay(self, parent):
@@ -63,8 +62,30 @@ class Rollout:
         )
         return self.add("response_item", type="function_call_output", call_id=key, output=output)
 
+    def script(self, source, *items, printed=(), error=None):
+        """A call in code mode, with the interface's record of each step that ran."""
+        key = f"call_{len(self.records)}"
+        self.add("response_item", type="custom_tool_call", name="exec", input=source, call_id=key)
+        for n, item in enumerate(items):
+            self.add("event_msg", type="item_completed", item={"id": f"exec-{key}-{n}"} | item)
+        heading = f"Script {'failed' if error else 'completed'}\nWall time 0.1 seconds\nOutput:\n"
+        parts = [heading, *printed, *([f"Script error:\n{error}"] if error else ())]
+        output = [{"type": "input_text", "text": part} for part in parts]
+        self.add("response_item", type="custom_tool_call_output", call_id=key, output=output)
+
+    def going_back(self, kept):
+        """The file that Codex starts on keeping only that many records, counted over all files."""
+        start = self.now + timedelta(minutes=1)
+        base = {"end_ordinal_exclusive": kept}
+        cwd = self.records[0]["payload"]["cwd"]
+        sequel = Rollout(cwd, start, id=self.id, history_base=base)
+        sequel.id, sequel.suffix = self.id, f"_{time_ordered_id(start)}"
+        sequel.first = sequel.records[0]["ordinal"] = kept
+        return sequel
+
     def install(self, home):
-        path = home / f".codex/sessions/2026/09/12/rollout-2026-09-12T10-00-00-{self.id}.jsonl"
+        name = f"rollout-2026-09-12T10-00-00-{self.id}{self.suffix}.jsonl"
+        path = home / ".codex/sessions/2026/09/12" / name
         path.parent.mkdir(parents=True, exist_ok=True)
         path.write_text("".join(json.dumps(record) + "\n" for record in self.records))
         return path
