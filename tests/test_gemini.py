@@ -110,3 +110,90 @@ def test_a_chat_on_one_line_has_no_span_for_a_loop(project):
     first, second = message("u1", "user", "It is broken"), message("u2", "user", "Still broken")
     account = shown(project, first, REPLY, second, REPLY | {"id": "g2"}, indent=None)
     assert [row["cause"] for row in account["waste"]] == ["none"]
+
+
+def chat(project, *records, name="session-2025-12-01T12-00-0a1b2c3d.jsonl"):
+    digest = hashlib.sha256(str(project.root).encode()).hexdigest()
+    header = {"sessionId": "0a1b2c3d", "projectHash": digest}
+    path = project.home / ".gemini/tmp/harbour/chats" / name
+    path.parent.mkdir(parents=True, exist_ok=True)
+    lines = [header | {"messages": records}] if name.endswith(".json") else [header, *records]
+    path.write_text("".join(f"{json.dumps(line)}\n" for line in lines))
+    return path
+
+
+def turns_of(project, *fields):
+    turns = project.json("show", "0a1b2c3d")["turns"]
+    return [tuple(turn[field] for field in fields) for turn in turns]
+
+
+def test_hooks_and_the_harness_are_taken_out_of_prompts_and_results(project):
+    def hook(text):
+        return f"<hook_context>{text}</hook_context>"
+
+    result = "Output: no such table\nExit Code: 3\nProcess Group PGID: 7"
+    blocked = shell("git tag", "Tool execution blocked: Not that.", "error")
+    calls = [
+        shell("load", f"<untrusted_context>\n{result}\n</untrusted_context>\n\n{hook('Migrate.')}"),
+        shell("cat log", "Output: Exit Code: 1\nExit Code: 2\nends here\nProcess Group PGID: 8"),
+        blocked,
+    ]
+    prompt = [{"text": f"{hook('Hello.')}\n\nLoad it."}, {"text": hook("a &lt; b")}]
+    reply = REPLY | {"toolCalls": calls}
+    chat(project, message("u", "user", prompt, displayContent=prompt[:1]), reply, reply)
+    account = project.json("show", "0a1b2c3d")
+    assert turns_of(project, "kind", "text") == [("headless", "Load it.")]
+    assert account["calls"] == {"failed": 1, "ok": 1, "denied": 1}
+    assert any(row["item"].endswith("failed: no such table") for row in account["waste"])
+    assert [(each["event"], each["text"]) for each in account["hooks"]] == [
+        ("SessionStart", "Hello."),
+        ("UserPromptSubmit", "a < b"),
+        ("PostToolUse", "Migrate."),
+    ]
+
+
+@pytest.mark.parametrize(
+    ("log", "kind"),
+    [
+        (None, "prompt"),
+        ("damaged", "prompt"),
+        ('[{"sessionId": "0a1b2c3d", "message": "/help"}]', "prompt"),
+        ('[{"sessionId": "another", "message": "Load it."}]', "prompt"),
+        ('[{"sessionId": "another", "message": "Hello."}]', "headless"),
+        ("", "headless"),
+    ],
+)
+def test_a_prompt_that_the_terminal_did_not_log_is_headless(project, log, kind):
+    folder = chat(project, message("u", "user", "Load it.")).parents[1]
+    if log is not None:
+        (folder / "logs").mkdir()
+    if log:
+        (folder / "logs.json").write_text(log)
+    assert turns_of(project, "kind") == [(kind,)]
+
+
+def test_a_rewind_takes_back_words_but_not_their_cost(project):
+    said = [message(text, "user", text) for text in ("One", "Two", "Three", "Four")]
+    back = {"$rewindTo": "Two"}
+    expanded = message("c", "user", "Always write GEMINI.md.", displayContent="/init")
+    chat(project, *said[:2], REPLY, said[2], back, said[3], back, {"$patch": {"id": "x"}}, expanded)
+    assert turns_of(project, "text", "kind", "taken_back") == [
+        ("One", "prompt", False),
+        ("Two", "prompt", True),
+        ("Three", "prompt", True),
+        ("Four", "prompt", False),
+        ("/init", "command", False),
+    ]
+    listing = project.json("sessions")
+    assert (listing["totals"]["tokens"]["output"], listing["diagnostics"]) == (10_000, [])
+
+
+@pytest.mark.parametrize("later", ["12-00-0a1b2c3d.jsonl", "13-30-0a1b2c3d.jsonl"])
+def test_a_chat_that_goes_on_in_another_file_is_one_session(project, later):
+    opening = message("u0", "user", "Add a field."), REPLY
+    chat(project, *opening, name="session-2025-12-01T12-00-0a1b2c3d.json")
+    project.run("sessions")
+    chat(project, *opening, MESSAGES[0], name=f"session-2025-12-01T{later}")
+    (session,) = project.json("sessions")["sessions"]
+    assert (session["human_turns"], session["tokens"]["output"]) == (2, 10_000)
+    assert project.json("sweep", "--session", "0a1b2c3d")["candidates"][0]["claim"] == RULE

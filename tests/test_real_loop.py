@@ -73,6 +73,8 @@ class Owner:
             self.rig.run(EDITOR, text, step={"text": "Understood."})
         elif self.agent == "gemini":
             self.session(text)
+            # As its terminal would have logged it.
+            self.rig.plant("home/.gemini/tmp/project/logs.json", [{"message": text}])
         else:
             self.run("env", "CLAUDE_CODE_ENTRYPOINT=sdk-ts", "claude", "-p", text)
 

@@ -8,66 +8,83 @@ import contextlib
 import json
 import re
 from bisect import bisect_left
+from collections import Counter
+from collections.abc import Sequence
 from pathlib import Path
 
 from msgspec.structs import replace
 
-from reflect_build.agents.files import is_document, records_in
+from reflect_build.agents.files import is_document, records_in, with_lines_before
 from reflect_build.agents.gemini.schema import RECORDS, Record, ToolCall
-from reflect_build.agents.jsonl import strings_in, text_of_parts, whole_document
+from reflect_build.agents.gemini.tools import TOOLSET, judge, output_of
+from reflect_build.agents.gemini.typing_log import typed_beside
+from reflect_build.agents.jsonl import text_of_parts, whole_document
 from reflect_build.agents.threads import (
     REPLY_LIMIT,
     TOOL_LIMIT,
     TURN_LIMIT,
     Place,
     ThreadBuilder,
-    Toolset,
+    UnknownRecords,
 )
+from reflect_build.agents.wrappers import is_automatic, typed_in
 from reflect_build.records.clock import parse_time
 from reflect_build.records.problems import Diagnostic
 from reflect_build.records.session import (
-    Action,
     Compaction,
+    Injection,
     Notice,
-    Outcome,
     Reply,
     Result,
     Turn,
+    TurnKind,
 )
 from reflect_build.records.usage import Request, Tokens
 from reflect_build.text.plain import one_line, shorten
 from reflect_build.text.redact import keep, redact
 
-_TOOLS: dict[Action, tuple[str, ...]] = {
-    "shell": ("run_shell_command",),
-    "read": ("read_file", "read_many_files", "web_fetch"),
-    "edit": ("replace", "write_file"),
-    "search": ("glob", "grep_search", "search_file_content", "list_directory", "google_web_search"),
-    "delegate": ("delegate_to_agent", "invoke_agent"),
-    "ask": ("ask_user", "exit_plan_mode"),
-}
-_TARGETS = ("command", "file_path", "absolute_path", "pattern", "dir_path", "query", "agent_name")
-_TOOLSET = Toolset(_TOOLS, _TARGETS)
 _SHELL_ECHO = re.compile(r"(?s)I ran the following shell command:\s*```\w*\n(.*?)\n```")
-_INJECTED = ("<session_context>", "This is the Gemini CLI.", "System: ", "<hook_context>")
+_INJECTED = re.compile(r"<session_context>|This is the Gemini CLI\.|System: |Please continue\.$")
+_APPENDED = re.compile(r"<system_note>|--- Content from referenced files ---")
+_SLASH_COMMAND = re.compile(r"/[\w:.-]+(?:\s|$)")
+_FROM_A_HOOK = re.compile(r"(?m)^<hook_context>([^<]*)</hook_context>$")  # it escapes any `<`
+_TYPES = ("user", "gemini", "info", "warning", "error")
 
 
 class Chat:
-    def __init__(self, path: Path, session_id: str, *, of_subagent: bool) -> None:
+    def __init__(self, paths: Sequence[Path], session_id: str, *, of_subagent: bool) -> None:
         self.title = ""
         self.diagnostics: list[Diagnostic] = []
-        self.builder = ThreadBuilder(path, subagent=path.stem if of_subagent else None)
+        self.unknown: Counter[str] = Counter()
+        self.builder = ThreadBuilder(paths[0], subagent=paths[0].stem if of_subagent else None)
+        self.builder.sequels = tuple(map(str, paths[1:]))
         self._session_id = session_id
+        self._typed = None if of_subagent else typed_beside(paths[0])
         self._texts: set[tuple[str, str]] = set()
+        self._first_lines: dict[str | None, int] = {}  # of each message
+        self._rewinds: set[str] = set()
+        for path, self._before in with_lines_before(paths):
+            self._read(path)
+
+    def _read(self, path: Path) -> None:
         self._document = ""
         with contextlib.suppress(OSError, ValueError):  # reported when its records are read
             self._document = whole_document(path) if is_document(path) else ""
         self._line_ends = [end.start() for end in re.finditer("\n", self._document)]
-        self._cursor = 0
-        for line, record in records_in(path, RECORDS, self.diagnostics):
+        self._cursor, unknown = 0, UnknownRecords(path)
+        for number, record in records_in(path, RECORDS, self.diagnostics):
+            line = self._before + number
             self.title = shorten(redact((record.patch or record).summary or self.title), 200)
             for message in record.all_messages:
                 self._message(message, line, is_patch=record.patch is not None)
+            if (target := record.rewind_to) and target not in self._rewinds:
+                self._rewinds.add(target)
+                self.builder.take_back(range(self._first_lines.get(target, line), line))
+            is_change = record.patch or record.edits or target
+            if not (is_change or record.session_id or record.type in _TYPES):
+                unknown.note(record.type, number)
+        self.diagnostics += unknown.diagnostics()
+        self.unknown += unknown.counts
 
     def _message(self, message: Record, line: int, *, is_patch: bool) -> None:
         text = text_of_parts(message.display_content or message.content).strip()
@@ -76,9 +93,11 @@ class Chat:
         place: Place = {"key": key, "line": self._line_of(text, line), "at": at}
         # A patch may repeat history under new ids.
         is_repeat = is_patch and (message.type, text) in self._texts
+        is_new = message.id not in self._first_lines
         self._texts.add((message.type, text))
-        if message.type == "user" and text and not is_repeat:
-            self._said(text, place)
+        self._first_lines.setdefault(message.id, place["line"])
+        if message.type == "user" and text and is_new and not is_repeat:
+            self._said(text, text_of_parts(message.content), place)
         elif message.type == "info" and text.startswith("Request cancelled"):
             self.builder.add(Notice(kind="interruption", text=keep(text, TOOL_LIMIT), **place))
         elif message.type == "error":
@@ -96,32 +115,58 @@ class Chat:
             for call in message.tool_calls or ():
                 self._call(call, key, {**place, "line": line})
 
-    def _said(self, text: str, place: Place) -> None:
-        if text.startswith(_INJECTED):
-            return
-        if text.startswith(("<scratchpad>", "<state_snapshot>")):
+    def _said(self, shown: str, sent: str, place: Place) -> None:
+        for hook in _FROM_A_HOOK.finditer(sent):
+            self._inject(hook[1], "UserPromptSubmit" if hook.start() else "SessionStart", place)
+        text = _FROM_A_HOOK.sub("", shown).strip()
+        if shell := _SHELL_ECHO.match(text):
+            self._turn("shell", shell[1], place)
+        elif text.startswith(("<scratchpad>", "<state_snapshot>")):
             self.builder.add(Compaction(**place))
-        elif self.builder.kind != "main":
-            self.builder.add(Notice(kind="brief", text=keep(text, TOOL_LIMIT), **place))
-        elif shell := _SHELL_ECHO.match(text):
-            self.builder.add(Turn(kind="shell", text=keep(shell[1], TURN_LIMIT), **place))
+        elif _INJECTED.match(text) or not (words := typed_in(_APPENDED.split(text)[0])):
+            return
+        elif self.builder.kind != "main" or is_automatic(words):
+            self.builder.add(Notice(kind="brief", text=keep(words, TOOL_LIMIT), **place))
+        elif _FROM_A_HOOK.match(shown) or not self._was_typed(text):  # only -p puts a hook's first
+            self._turn("headless", words, place)
         else:
-            typed = re.split(r"<system_note>|--- Content from referenced files ---", text)[0]
-            self.builder.add(Turn(kind="prompt", text=keep(typed, TURN_LIMIT), **place))
+            is_command = _SLASH_COMMAND.match(words) and not sent.startswith(words)
+            self._turn("command" if is_command else "prompt", words, place)
+
+    def _was_typed(self, text: str) -> bool:
+        return self._typed is None or not self._typed.isdisjoint((self._session_id, text))
+
+    def _turn(self, kind: TurnKind, text: str, place: Place) -> None:
+        self.builder.add(Turn(kind=kind, text=keep(text, TURN_LIMIT), **place))
+
+    def _inject(self, escaped: str, event: str, place: Place) -> None:
+        text, line = (
+            keep(escaped.replace("&lt;", "<").replace("&gt;", ">"), TOOL_LIMIT),
+            place["line"],
+        )
+        prompt = line if event == "UserPromptSubmit" else None
+        self.builder.injections.append(
+            Injection(line=line, at=place["at"], event=event, text=text, prompt_line=prompt)
+        )
 
     def _call(self, recorded: ToolCall, request: str, place: Place) -> None:
         key = f"{self._session_id}:{recorded.id}"
         if (call := self.builder.call(key)) is None:
-            call = _TOOLSET.call(recorded.name, recorded.args or {}, request, {**place, "key": key})
+            call = TOOLSET.call(recorded.name, recorded.args or {}, request, {**place, "key": key})
             call = replace(call, line=self._line_of(call.target, place["line"]))
             self.builder.add(call)
-        text = output_of(recorded)
-        if call.result is None and (outcome := _outcome(recorded.status, text)):
-            line = max(call.line, self._line_of(text, place["line"]))
+        if call.result:
+            return
+        whole = output_of(recorded)
+        outcome, text = judge(recorded, _FROM_A_HOOK.sub("", whole).rstrip())
+        if outcome:
+            line = max(call.line, self._line_of(whole, place["line"]))
             at = parse_time(recorded.timestamp)
             self.builder.settle(
                 call, Result(line=line, at=at, outcome=outcome, text=keep(text, TOOL_LIMIT))
             )
+            for escaped in _FROM_A_HOOK.findall(whole):
+                self._inject(escaped, "PostToolUse", {"key": key, "line": line, "at": at})
 
     def _line_of(self, text: str, line: int) -> int:
         """The old form is one document over many lines, so the text is looked for in it."""
@@ -129,22 +174,5 @@ class Chat:
             return line
         spellings = (json.dumps(text[:40], ensure_ascii=escaped)[1:-1] for escaped in (False, True))
         places = (self._document.find(spelling, self._cursor) for spelling in spellings)
-        return bisect_left(self._line_ends, next((p for p in places if p >= 0), self._cursor)) + 1
-
-
-def output_of(call: ToolCall) -> str:
-    parts = call.result if isinstance(call.result, list) else [call.result]
-    responses = (part.get("functionResponse") if isinstance(part, dict) else None for part in parts)
-    return "\n".join(
-        text for r in responses if isinstance(r, dict) for text in strings_in(r.get("response"))
-    )
-
-
-def _outcome(status: str, text: str) -> Outcome | None:
-    if status == "cancelled":
-        return "rejected"
-    if status == "error":
-        return "denied" if "denied by policy" in text else "misuse"
-    if status != "success":
-        return None
-    return "failed" if re.search(r"(?m)^Exit Code: [1-9]", text) else "ok"
+        found = next((place for place in places if place >= 0), self._cursor)
+        return self._before + bisect_left(self._line_ends, found) + 1

@@ -35,6 +35,8 @@ class Record(Struct, rename="camel"):
     summary: str | None = None
     messages: "list[Record]" = []
     patch: "Record | None" = field(default=None, name="$set")
+    edits: Any = field(default=None, name="$patch")  # of what the model sees, not of what was said
+    rewind_to: str | None = field(default=None, name="$rewindTo")
     id: str | None = None
     type: str = ""
     timestamp: Any = None

@@ -2,27 +2,44 @@
 
 import contextlib
 import re
-from collections.abc import Iterator
-from itertools import islice
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from itertools import chain, islice
 from pathlib import Path
 
 from reflect_build.agents.files import HASHED, SessionFiles, TranscriptFile, records_in
-from reflect_build.agents.gemini.chat import Chat, output_of
+from reflect_build.agents.gemini.chat import Chat
 from reflect_build.agents.gemini.schema import RECORDS, Record
+from reflect_build.agents.gemini.tools import output_of
 from reflect_build.agents.jsonl import text_of_parts
 from reflect_build.records.session import Session
 
 HARNESS = "gemini"
+_NAME = re.compile(r"session-[\dT-]+-(\w{8})\.jsonl?")
+_HASH = re.compile(r"[0-9a-f]{64}")
 _WORKSPACE = re.compile(r"Workspace Directories:\*\*\s+- (.+)")
 
 
 def stored_files(home: Path) -> Iterator[str]:
-    found = home.glob("tmp/*/chats/**/*.json*")
-    return (str(path) for path in found if path.suffix in (".json", ".jsonl"))
+    return map(str, _latest_copies(home.glob("tmp/*/chats/**/*.json*")))
+
+
+def _latest_copies(paths: Iterable[Path]) -> Iterable[Path]:
+    """An upgrade copies a chat into the new form, or out of a folder named by a hash."""
+    chats = (path for path in paths if path.suffix in (".json", ".jsonl"))
+    ranked = sorted(chats, key=lambda p: (p.suffix, not _HASH.fullmatch(p.parent.parent.name), p))
+    return {p.stem if _NAME.fullmatch(p.name) else p: p for p in ranked}.values()
+
+
+def sequels(path: Path) -> list[Path]:
+    """Some versions go on in a new file, under the same id, after compressing or resuming."""
+    name = _NAME.fullmatch(path.name)
+    found = _latest_copies(path.parent.glob(f"session-*-{name[1]}.json*")) if name else ()
+    return sorted(each for each in found if each.stem > path.stem)
 
 
 def companions(main: Path) -> Iterator[Path]:
-    return main.parent.glob("*/*.jsonl")
+    return chain(main.parent.glob("*/*.jsonl"), sequels(main))
 
 
 def identify(name: str) -> TranscriptFile | None:
@@ -35,11 +52,14 @@ def identify(name: str) -> TranscriptFile | None:
     # A sub-agent's chat is filed in a folder named for its parent.
     parent = path.parent.name if of_subagent and path.parent.name != "chats" else header.session_id
     project = _folder_of(path, opening) or f"{HASHED}{header.project_hash}"
-    return TranscriptFile(name, HARNESS, parent, project, of_subagent)
+    is_part = bool(_NAME.fullmatch(path.name))
+    return TranscriptFile(name, HARNESS, parent, project, of_subagent, may_continue=is_part)
 
 
 def read_session(files: SessionFiles) -> Session:
-    chats = [Chat(path, files.recorded_id, of_subagent=path != files.main) for path in files.paths]
+    mains = [files.main, *map(Path, files.sequels)] if files.main else []
+    chats = [Chat(mains, files.recorded_id, of_subagent=False)] if mains else []
+    chats += (Chat([Path(f)], files.recorded_id, of_subagent=True) for f in files.subagent_files)
     return Session(
         id=files.id,
         harness=HARNESS,
@@ -47,6 +67,7 @@ def read_session(files: SessionFiles) -> Session:
         project=None if (files.project or "").startswith(HASHED) else files.project,
         threads=tuple(chat.builder.build() for chat in chats),
         name=chats[0].title,
+        unknown=dict(sum((chat.unknown for chat in chats), Counter[str]())),
         diagnostics=tuple(diagnostic for chat in chats for diagnostic in chat.diagnostics),
     )
 

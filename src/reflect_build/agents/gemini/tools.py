@@ -1,0 +1,55 @@
+"""Gemini CLI's tool calls. A command that fails has the status `success`."""
+
+import re
+
+from reflect_build.agents.gemini.schema import ToolCall
+from reflect_build.agents.jsonl import strings_in
+from reflect_build.agents.threads import Toolset
+from reflect_build.records.session import Action, Outcome
+
+_TOOLS: dict[Action, tuple[str, ...]] = {
+    "shell": ("run_shell_command",),
+    "read": ("read_file", "read_many_files", "web_fetch"),
+    "edit": ("replace", "write_file"),
+    "search": ("glob", "grep_search", "search_file_content", "list_directory", "google_web_search"),
+    "delegate": ("delegate_to_agent", "invoke_agent"),
+    "ask": ("ask_user", "exit_plan_mode"),
+}
+_TARGETS = ("command", "file_path", "absolute_path", "pattern", "dir_path", "query", "agent_name")
+TOOLSET = Toolset(_TOOLS, _TARGETS)
+
+_HEADING = re.compile(r"(?s)(?:Command: .*?\nDirectory: [^\n]*\n)?(?:Output|Stdout): ")
+_FOOTNOTE = re.compile(
+    r"(Exit Code|Signal|Background PIDs|Process Group PGID): (.*)|Error: \(none\)"
+)
+_DENIED = re.compile(r"Tool execution blocked|Agent execution stopped by hook|denied by policy")
+
+
+def output_of(call: ToolCall) -> str:
+    parts = call.result if isinstance(call.result, list) else [call.result]
+    responses = (part.get("functionResponse") if isinstance(part, dict) else None for part in parts)
+    return "\n".join(
+        text for r in responses if isinstance(r, dict) for text in strings_in(r.get("response"))
+    )
+
+
+def judge(call: ToolCall, text: str) -> tuple[Outcome | None, str]:
+    """The outcome, if there is one yet, and the output without what the harness added."""
+    if text.startswith("<untrusted_context>"):
+        text = text.removeprefix("<untrusted_context>").removesuffix("</untrusted_context>").strip()
+    status = ""
+    if TOOLSET.action_of(call.name) == "shell" and (heading := _HEADING.match(text)):
+        lines = text[heading.end() :].split("\n")
+        while len(lines) > 1 and (note := _FOOTNOTE.fullmatch(lines[-1])):
+            status = status or (note[2] if note[1] == "Exit Code" else "")
+            lines.pop()
+        text = "" if lines == ["(empty)"] else "\n".join(lines)
+    if call.status == "cancelled":
+        return "rejected", text
+    if call.status == "error" and _DENIED.search(text, 0, 200):
+        return "denied", text
+    if status not in ("", "0", "(none)"):
+        return "failed", text or f"Exit code {status}"
+    if call.status == "error":
+        return "misuse", text
+    return "ok" if call.status == "success" else None, text
