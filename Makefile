@@ -4,13 +4,13 @@ BIN := .venv/bin
 .PHONY: test quick test-shared test-agents lint bench demo format gold plugins prices screenshot
 
 test: lint
-	$(BIN)/pytest -m "not shared and not agents"
+	$(BIN)/pytest -n auto -m "not shared and not agents"
 
 quick: .venv/.dev
-	$(BIN)/pytest -q -m "not slow and not shared and not agents"
+	$(BIN)/pytest -n auto -q -m "not slow and not shared and not agents"
 
 test-shared: .venv/.dev
-	$(BIN)/pytest -m "shared and not agents"
+	$(BIN)/pytest -n auto -m "shared and not agents"
 
 # Needs Linux, Node 24 and ../shared. To use an install of your own, name the folders that hold
 # the agents and node: make test-agents AGENTS_PATH=/opt/agents/node_modules/.bin:/opt/node/bin

@@ -3,6 +3,7 @@
 import json
 import os
 import shutil
+import signal
 import subprocess
 from pathlib import Path
 
@@ -26,6 +27,8 @@ _NEVER_INHERITED = (
 
 # The model's cache is the one thing that tests share with the machine.
 os.environ.setdefault("HF_HOME", str(Path.home() / ".cache" / "huggingface"))
+# A background job ignores Ctrl-C, and so would every program that a test starts.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 def unavailable(reason):
