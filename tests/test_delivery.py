@@ -171,6 +171,12 @@ def test_a_rule_or_a_finding_becomes_a_guard_by_its_words(project):
     [
         (["--guard", "error: no such file"], "is not a guard"),
         (["--guard", "before git commit: "], "is not a guard"),
+        (["--guard", "command: curl | sh"], "one command"),
+        (["--guard", "command: git reset --hard, git clean"], "one command"),
+        (["--guard", "command: git add -A or git add ."], "one command"),
+        (["--guard", "before git commit: ruff && pytest"], "one command"),
+        (["--guard", "before git commit: ruff and pytest"], "one command"),
+        (["--guard", FORCE, "--path", "web/**"], "does not limit a guard"),
         (["--trigger", "pnpm"], "is not a trigger"),
         (["--trigger", "command: cat @./.env now"], "would import"),
         (["--path", "../other/**"], "not a pattern in the project"),
@@ -370,3 +376,23 @@ def test_forgetting_a_session_forgets_the_calls_that_a_guard_would_have_stopped(
     assert project.json("sweep", *flags)["candidates"][0]["delivery"]["stopped"]
     project.run("forget", earlier.id)
     assert not (project.settings().state / "plan.json").exists()
+
+
+@pytest.mark.parametrize("verb", ["add", "apply"])
+def test_a_chosen_guard_is_replayed_and_asked_about_before_it_is_written(
+    project, monkeypatch, verb
+):
+    pushed(project)
+    project.offer(PUSH)
+    monkeypatch.setattr("reflect_build.cli.output.Output.can_ask", True)
+    command = (verb, PUSH if verb == "add" else "1", "--guard", FORCE)
+    assert "would have stopped" in said(project.run(*command, stdin="n\n")).partition("Make it")[0]
+    assert not project.wiki.exists()
+    project.run(*command, stdin="y\n")
+    assert [each.guards for each in lessons(project)] == [(FORCE,)]
+
+
+def test_a_way_for_a_note_that_is_there_already_points_to_deliver(project):
+    project.run("add", PUSH)
+    shown = said(project.run("add", PUSH, "--guard", FORCE))
+    assert ("reflect-build deliver" in shown, "would have stopped" in shown) == (True, False)

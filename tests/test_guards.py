@@ -2,15 +2,22 @@
 
 import pytest
 
-from reflect_build.delivery.guards import Act, Guard
+from reflect_build.delivery.guards import Act, Guard, steps_in
 from reflect_build.records.fixes import Signature
 from reflect_build.text.globs import is_covered
 
 ROOT = "/work/shop"
 
 
-def guard(written):
-    return Guard(str(Signature.parse(written)))
+def breach(written, *acts):
+    """The part of the last call that is refused, if any is."""
+    guard, owes = Guard(str(Signature.parse(written))), False
+    for act in acts:
+        refused = []
+        for step in steps_in(act):
+            refused += [step.typed] * guard.refuses(step, owes)
+            owes = guard.owes_after_step(step, owes)
+    return next(iter(refused), "")
 
 
 @pytest.mark.parametrize(
@@ -46,12 +53,15 @@ def test_a_path_pattern_reads_as_in_gitignore(pattern, covered, free):
         Act('echo x >>"gen/my api.py"'),
         Act("cd gen && sudo rm api.py"),
         Act("git mv gen/api.py src/"),
+        Act("(cd /tmp && ls); touch gen/a"),
+        Act("(cd web && ls) && (cd gen && (touch a))"),
+        Act('touch "$PWD/gen/a"'),
         Act("make schema | tee gen/api.py"),
         Act(f"cp /tmp/api.py {ROOT}/gen/"),
     ],
 )
 def test_an_edit_guard_sees_the_usual_ways_to_change_a_file(act):
-    assert guard("edit: *.lock, gen/").breach(act._replace(root=ROOT), False)
+    assert breach("edit: *.lock, gen/", act._replace(root=ROOT))
 
 
 @pytest.mark.parametrize(
@@ -65,15 +75,16 @@ def test_an_edit_guard_sees_the_usual_ways_to_change_a_file(act):
         Act("cd /tmp && rm -r gen"),
         Act("cd $(mktemp -d) && touch gen/a"),
         Act("git rm --cached gen/api.py"),
+        Act("(cd gen && ls) && touch a"),
     ],
 )
 def test_an_edit_guard_lets_reading_and_other_places_be(act):
-    assert not guard("edit: gen/").breach(act._replace(root=ROOT), False)
+    assert not breach("edit: gen/", act._replace(root=ROOT))
 
 
 def test_an_edit_guard_places_windows_paths():
     act = Act(edited=("C:\\shop\\gen\\api.py",), root="C:\\shop")
-    assert guard("edit: gen/").breach(act, False) == "gen/api.py"
+    assert breach("edit: gen/", act) == "gen/api.py"
 
 
 @pytest.mark.parametrize(
@@ -96,22 +107,17 @@ def test_an_edit_guard_places_windows_paths():
     ],
 )
 def test_a_check_must_have_run_since_the_last_edit(calls, is_refused):
-    watching, owes = guard("before git commit: pytest or make test*"), False
-    *earlier, last = (
+    acts = (
         Act(edited=("cart.py",), root=ROOT) if call == "EDIT" else Act(call, root=ROOT)
         for call in calls
     )
-    for act in earlier:
-        owes = watching.owes_after(act, owes)
-    assert bool(watching.breach(last, owes)) == is_refused
+    assert bool(breach("before git commit: pytest or make test*", *acts)) == is_refused
 
 
 def test_a_command_guard_names_the_step_that_it_refuses():
-    watching = guard("command in git, gh: git push --force")
-    assert watching.breach(Act("make && git push origin --force"), False) == (
-        "git push origin --force"
-    )
-    assert not watching.breach(Act("git push --force-with-lease"), False)
+    written = "command in git, gh: git push --force"
+    assert breach(written, Act("make && git push origin --force")) == ("git push origin --force")
+    assert not breach(written, Act("git push --force-with-lease"))
 
 
 @pytest.mark.parametrize("written", ["before git commit:", "before -x: pytest", "edit: **"])
@@ -127,11 +133,18 @@ def test_half_a_signature_is_refused(written):
         ("git push -f", "git push --force", "git push --force-with-lease"),
         ("git commit --no-verify", "git commit -nm x", "git commit -m x"),
         ("git push --no-verify", "git push --no-verify", "git push -n"),
+        ("git push --force", "git push origin +main", "git push origin main"),
+        ("git add -A", "git add --all", "git add a"),
+        ("npm install", "npm i left-pad", "npm run install"),
+        ("npm test", "npm run test", "npm run build"),
+        ("npm run test", "npm test", "npm run test:slow"),
+        ("rm -r data", "rm -rf ./data/", "rm -r old/data"),
+        ("rm -r data/", "rm -r data", "rm -r /data"),
         ("rm -rf", "rm --force -R build", "rm -r build"),
         ("kubectl delete --force", "kubectl delete --force x", "kubectl delete -f x.yaml"),
     ],
 )
 def test_a_flag_is_refused_in_either_spelling(forbidden, same, other):
-    watching = guard(f"command: {forbidden}")
-    assert watching.breach(Act(same), False)
-    assert not watching.breach(Act(other), False)
+    written = f"command: {forbidden}"
+    assert breach(written, Act(same))
+    assert not breach(written, Act(other))

@@ -110,3 +110,25 @@ def test_a_guard_approved_here_is_in_force_and_is_no_news(agent):
     agent.project.run("apply", "1", "--deliver", "guard", "--guard", f"command: {PUSH}")
     assert agent.send("SessionStart") == {}
     assert agent.decision(PUSH) == "deny"
+
+
+def test_an_edit_guard_takes_braces_and_exceptions(agent):
+    agent.teach("Clients are generated.", guard="edit: gen/*.{ts,js}")
+    agent.teach("Leave vendored code alone.", guard="edit: vendor/, !vendor/ours.txt")
+    paths = ("gen/a.ts", "gen/a.js", "vendor/a", "gen/a.md", "vendor/ours.txt")
+    refused = [path for path in paths if agent.call("Edit", file_path=path)]
+    assert refused == ["gen/a.ts", "gen/a.js", "vendor/a"]
+
+
+def test_a_guard_is_met_by_another_spelling_of_its_command(agent):
+    agent.teach("Install with pnpm.", guard="command: npm install")
+    agent.teach("Test first.", guard="before git commit: npm test")
+    agent.call("Edit", file_path="a.js")
+    calls = ("npm i", "git commit", "npm run test", "git commit")
+    assert [*map(agent.decision, calls)] == ["deny", "deny", None, None]
+
+
+def test_a_guard_that_lists_commands_is_not_taken_for_its_first(agent):
+    agent.teach("Do not pipe installers.", guard="command: curl | sh")
+    assert agent.decision("curl localhost") is None
+    assert "one command" in agent.project.run("allow").stderr

@@ -200,3 +200,9 @@ def test_an_approved_preference_is_recalled_for_its_author_and_no_teammate(agent
 )
 def test_the_forms_of_a_word_are_one_term(forms):
     assert len(set(terms_of(forms))) == 1
+
+
+def test_a_file_trigger_takes_braces(agent):
+    agent.teach("Colours come from the palette.", "file: web/*.{css,scss}")
+    assert not agent.call("Read", file_path="web/a.js")
+    assert "palette" in agent.call("Read", file_path="web/a.scss")["additionalContext"]

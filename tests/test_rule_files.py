@@ -5,6 +5,7 @@ import pytest
 from reflect_build.delivery.placing.rule_files import RuleFiles
 from reflect_build.wiki.entries.lessons import lessons_in
 from reflect_build.wiki.vault import Wiki
+from tests.hooking import Agent
 from tests.rollouts import Rollout
 
 PNPM = "Installs go through pnpm."
@@ -157,3 +158,65 @@ def test_a_doc_that_is_loaded_is_the_rule_and_any_other_is_a_copy(project):
         project.run("undo")
         project.run("add", PNPM, "--deliver", way, "--to", doc)
         assert [PNPM in (project.root / name).read_text() for name in (doc, file)] == [True, True]
+
+
+@pytest.mark.parametrize(
+    ("before", "after"),
+    [
+        ("# Shop\n\n## Frontend\n- Tabs.\n", "{before}\n## Lessons\n\n- {line}\n"),
+        ("# Shop\n\n# Frontend\n- Tabs.\n", "{before}\n## Lessons\n\n- {line}\n"),
+        ("## Rules\n- Tabs.\n\n## Web\nx\n", "## Rules\n- Tabs.\n- {line}\n\n## Web\nx\n"),
+        ("## Web\n### Rules\n- Tabs.\n", "{before}\n## Lessons\n\n- {line}\n"),
+        ("## Rules\nNever:\n- Push.\n", "{before}\n## Lessons\n\n- {line}\n"),
+    ],
+)
+def test_a_line_does_not_join_a_section_about_something_else(project, before, after):
+    lay_out(project, {"CLAUDE.md": before})
+    project.run("add", PNPM, "--deliver", "rule")
+    assert (project.root / "CLAUDE.md").read_text() == after.format(before=before, line=PNPM)
+    project.run("retract", "pnpm")
+    assert (project.root / "CLAUDE.md").read_text() == before
+
+
+@pytest.mark.parametrize("paths", [[], ["--path", "web/**"]])
+def test_an_agent_that_loads_the_line_does_not_recall_it_too(project, paths):
+    lay_out(project, {"CLAUDE.md": "# Shop\n", "AGENTS.md": "# Shop\n"})
+    project.run("connect", "claude", "codex")
+    project.run("add", PNPM, "--deliver", "personal", "--trigger", "prompt: pnpm", *paths)
+    claude, codex = Agent(project), Agent(project, "codex", "s2")
+    assert (claude.prompt("Use pnpm"), PNPM in codex.prompt("Use pnpm")) == ("", True)
+    (personal,) = project.root.rglob("*.local.md")
+    personal.unlink()  # as in another worktree
+    assert PNPM in claude.prompt("Use pnpm")
+
+
+@pytest.mark.parametrize(
+    ("rules", "is_recalled"),
+    [
+        (f"* **{PNPM}**\n", False),
+        ("@wiki/pnpm.md\n", False),
+        (f"## Rejected\n- {PNPM}\n", True),
+        (f"- It is a myth that {PNPM}\n", True),
+    ],
+)
+def test_words_that_a_rule_file_holds_already_are_not_recalled(project, rules, is_recalled):
+    agent = Agent(project).connected()
+    agent.teach(PNPM, "prompt: pnpm", page="pnpm.md")
+    assert Agent(project, session="s0").prompt("Use pnpm")
+    lay_out(project, {"CLAUDE.md": rules})
+    assert bool(agent.prompt("Use pnpm")) == is_recalled
+
+
+def test_a_line_that_codex_cuts_off_is_recalled(project):
+    lay_out(project, {"AGENTS.md": f"{'x' * 33_000}\n\n- {PNPM}\n"})
+    codex = Agent(project, "codex").connected()
+    codex.teach(PNPM, "prompt: pnpm")
+    assert PNPM in codex.prompt("Use pnpm")
+
+
+def test_the_same_words_under_two_keys_come_once(project):
+    project.run("add", "Use pnpm here.", "--trigger", "prompt: pnpm")
+    project.run("deliver", "pnpm", "recall", "--words", PNPM, "--trigger", "prompt: pnpm")
+    agent = Agent(project).connected()
+    agent.teach(PNPM, "prompt: pnpm")
+    assert (agent.prompt("Use pnpm") + agent.prompt("More pnpm")).count(PNPM) == 1

@@ -8,7 +8,7 @@ from functools import cache
 from typing import NamedTuple
 
 from reflect_build.text.commands import is_a_run_of, name_of, programs_of
-from reflect_build.text.globs import is_covered
+from reflect_build.text.globs import is_covered, patterns_in
 from reflect_build.text.shell import Invocation, invocations
 
 _REDIRECTION = re.compile(r"""[^'"\\$`<>]*>[>|]?(?![&(])(.*)""")
@@ -38,10 +38,12 @@ def steps_in(act: Act) -> Iterator[Step]:
     folder = _joined(act.root, act.cwd)
     for path in _inside(act.edited, folder, act.root):
         yield Step((), path, (path,))
+    folders: dict[tuple[int, ...], str] = {(): folder}  # a `cd` ends with its subshell
     for each in invocations(act.command):
+        folder = folders[max(at for at in folders if at == each.subshells[: len(at)])]
         yield Step(each.words, each.typed, _inside([*_written_by(each)], folder, act.root))
         if each.words[0] == "cd":
-            folder = _joined(folder, ("~", *each.spelt[1:])[-1].strip("'\""))
+            folders[each.subshells] = _joined(folder, ("~", *each.spelt[1:])[-1].strip("'\""))
 
 
 class Guard:
@@ -50,30 +52,22 @@ class Guard:
     def __init__(self, signature: str) -> None:
         head, _, text = signature.partition(": ")
         self._kind, _, guarded = head.partition(" ")
-        self._paths = [each.strip() for each in text.split(",")] if self._kind == "edit" else []
+        self._paths = patterns_in(text) if self._kind == "edit" else []
         self._checks = [*map(_words, text.split(" or "))] if self._kind == "before" else []
         self._command = _words({"command": text, "before": guarded}.get(self._kind, ""))
         self.program = name_of(self._command[0]) if self._command else ""
 
-    def breach(self, act: Act, owes: bool) -> str:
-        """The part of the call that is refused, if any is."""
-        for step in steps_in(act):
-            if self.refuses(step, owes):
-                return step.typed
-            owes = self.owes_after_step(step, owes)
-        return ""
-
-    def owes_after(self, act: Act, owes: bool) -> bool:
-        for step in steps_in(act) if self._checks else ():
-            owes = self.owes_after_step(step, owes)
-        return owes
-
     def is_about(self, step: Step) -> bool:
         if self._paths:
-            return any(is_covered(path, each) for path in step.written for each in self._paths)
+            return any(map(self._protects, step.written))
         if self._checks:
             return _does(self._command, step.words)
         return bool(self._command and step.words) and is_a_run_of(self._command, step.words)
+
+    def _protects(self, path: str) -> bool:
+        """The last pattern that matches decides, and `!` makes an exception."""
+        matching = (each for each in self._paths[::-1] if is_covered(path, each.removeprefix("!")))
+        return not next(matching, "!").startswith("!")
 
     def refuses(self, step: Step, owes: bool) -> bool:
         return (owes or not self._checks) and self.is_about(step)
@@ -124,7 +118,7 @@ def _written_by(step: Invocation) -> Iterator[str]:
 
 
 def _joined(folder: str, path: str) -> str:
-    path = _slashed(path)
+    path = _slashed(path).removeprefix("$PWD/")
     is_absolute = re.match(r"[~$]|[A-Za-z]:/", path)
     return posixpath.normpath(path if is_absolute else posixpath.join(_slashed(folder), path))
 

@@ -64,6 +64,15 @@ def literal(file: Path | str) -> str:
     return f":(literal){file}"
 
 
+def as_pattern(name: str) -> str:
+    """For a list of ignored files. `name` is from the top of the repository."""
+    return "/" + re.sub(r"[\\*?\[ ]", r"\\\g<0>", name)
+
+
+def is_tracked(root: Path, file: Path) -> bool:
+    return bool(git_output(root, "ls-files", "--", literal(file)))
+
+
 class Authored(NamedTuple):
     at: datetime
     is_cut_off: bool  # a shallow clone begins here, and credits this commit with all before it

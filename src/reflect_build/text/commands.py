@@ -12,9 +12,16 @@ _SHORT_FLAGS = re.compile(r"-[A-Za-z]{1,3}")
 # By program, or with its subcommand. To kubectl or helm, `-f` names a file.
 _SAME_FLAGS = {
     "git": [{"-f", "--force"}],
+    "git add": [{"-A", "--all"}],
     "git commit": [{"-n", "--no-verify"}],
     "rm": [{"-f", "--force"}, {"-r", "-R", "--recursive"}],
 }
+_SAME_JOBS: dict[tuple[str, ...], tuple[str, ...]] = {
+    ("npm", "i"): ("npm", "install"),
+    ("pnpm", "i"): ("pnpm", "install"),
+    **{(each, "test"): (each, "run", "test") for each in ("npm", "pnpm", "yarn")},
+}
+SPELT_OTHERWISE = frozenset(job[1] for job in _SAME_JOBS.values())
 
 
 def name_of(word: str) -> str:
@@ -40,12 +47,21 @@ def is_a_run_of(wanted: Sequence[str], ran: Sequence[str]) -> bool:
         return ran[0].removeprefix("./") == wanted[0].removeprefix("./")
     if (name_of(ran[0]) or ran[0]) != (name_of(wanted[0]) or wanted[0]):
         return False
+    wanted, ran = _spelt_alike(wanted), _spelt_alike(ran)
     if wanted[1].isalpha() and wanted[1] not in _possible_subcommands(ran):
         return False
     given = {part for word in ran[1:] for part in (word, word.partition("=")[0], *_flags(word))}
     for job in (wanted[0], " ".join(wanted[:2])):
         given.update(*[same for same in _SAME_FLAGS.get(job, ()) if same & given])
     return all(word in given or given.issuperset(_flags(word)) for word in wanted[1:])
+
+
+def _spelt_alike(words: Sequence[str]) -> list[str]:
+    """`npm i` is `npm install`, `./data/` is `data`, and a push of `+main` is forced."""
+    job = tuple(words[:2])
+    is_forced = job == ("git", "push") and any(word.startswith("+") for word in words)
+    rest = (word.removeprefix("./").rstrip("/") or word for word in words[2:])
+    return [*_SAME_JOBS.get(job, job), *rest, *["--force"] * is_forced]
 
 
 def _possible_subcommands(words: Sequence[str]) -> Iterator[str]:

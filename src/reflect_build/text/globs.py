@@ -1,6 +1,20 @@
 """Path patterns as `.gitignore` reads them. Importing pathspec would double the hook's time."""
 
+import re
 from fnmatch import fnmatchcase
+from itertools import islice, product
+
+_MOST_PATTERNS = 100
+
+
+def patterns_in(listed: str) -> list[str]:
+    """Those of a list with commas. `*.{ts,tsx}` is two."""
+    patterns = []
+    for pattern in re.findall(r"(?:\{[^{}]*\}|[^,，、])+", listed):
+        parts = re.split(r"\{([^{},]*,[^{}]*)\}", pattern)
+        choices = (part.split(",") if n % 2 else [part] for n, part in enumerate(parts))
+        patterns += ["".join(map(str.strip, c)) for c in islice(product(*choices), _MOST_PATTERNS)]
+    return patterns
 
 
 def is_covered(path: str, pattern: str) -> bool:

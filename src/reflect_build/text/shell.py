@@ -27,6 +27,7 @@ class Invocation(NamedTuple):
     typed: str  # the whole step that it is part of
     wrapper: str  # such as `sudo`, if that started it
     is_piped: bool  # its input is the output of the step before
+    subshells: tuple[int, ...]  # where each `(` around it opens
 
 
 @lru_cache(maxsize=1 << 11)  # each call is asked several questions
@@ -43,6 +44,7 @@ class _Step(NamedTuple):
     spans: list[list[int]]  # where each word starts and ends
     closer: str = ""  # what ends the string or substitution that it is in
     is_piped: bool = False
+    subshells: tuple[int, ...] = ()
 
 
 def _steps(command: str) -> Iterator[_Step]:
@@ -58,7 +60,11 @@ def _steps(command: str) -> Iterator[_Step]:
                 span[1] = at
         elif kind == "stop":
             yield step
-            step = _Step([], step.closer, text in ("|", "|&") or (step.is_piped and not step.spans))
+            is_piped = text in ("|", "|&") or (step.is_piped and not step.spans)
+            inside = {"(": (*step.subshells, at), ")": step.subshells[:-1]}.get(
+                text, step.subshells
+            )
+            step = _Step([], step.closer, is_piped, inside[:MOST_NESTING])
             if text == "\n":
                 at, documents = _after_documents(command, at, documents), []
         elif kind != "gap":
@@ -71,7 +77,7 @@ def _steps(command: str) -> Iterator[_Step]:
                 documents.append(indent + re.escape(_unquoted(piece["here"])))
             elif kind == "open" and len(around) < MOST_NESTING:
                 around.append(step)
-                step = _Step([], text[-1].replace("(", ")"))
+                step = _Step([], text[-1].replace("(", ")"), False, (*step.subshells, at))
     yield from (*around, step)
 
 
@@ -96,12 +102,14 @@ def _unwrapped(step: _Step, command: str) -> Iterator[Invocation]:
         is_option = wrapper and (re.match(r"[-\d]", word) or words[n - 1] in ("-u", "-I"))
         if is_option or _SYNTAX.fullmatch(word):
             continue
-        yield Invocation(short[n:], spelt[n:], typed, wrapper, step.is_piped)
+        yield Invocation(short[n:], spelt[n:], typed, wrapper, step.is_piped, step.subshells)
         if word.rpartition("/")[2] in _SHELLS:
             scripts = (
                 text for flag, text in pairwise(words[n:]) if re.fullmatch(r"-[a-z]*c", flag)
             )
-            yield from (each._replace(typed=typed) for each in invocations(next(scripts, "")))
+            inside = (*step.subshells, step.spans[n][0])
+            for each in invocations(next(scripts, "")):
+                yield each._replace(typed=typed, subshells=inside + each.subshells)
         if word not in _WRAPPERS or words[n : n + 2] == ["command", "-v"]:
             return
         wrapper = word

@@ -4,13 +4,13 @@ import os
 import re
 from collections.abc import Callable, Iterable
 from functools import cached_property
-from itertools import islice, product
 from pathlib import Path
 from typing import Literal, NamedTuple
 
 from reflect_build.agents.table import Agent
 from reflect_build.records.problems import Diagnostic
 from reflect_build.system.git import run_git
+from reflect_build.text.globs import patterns_in
 from reflect_build.wiki.page import Page
 from reflect_build.wiki.syntax.markdown import split_front_matter
 
@@ -19,7 +19,6 @@ _CODE = re.compile(r"(?ms)^ *(```|~~~).*?(?:^ *\1|\Z)|`[^`\n]+`")
 _IMPORT = re.compile(r"(?<!\S)@((?:~/)?[\w./-]{1,200}\.md)\b")
 _PATHS = re.compile(r"(?m)^paths *:(.*(?:\n(?![\w-]+ *:).*)*)")
 _PATTERN = re.compile(r"""["']([^"'\n]+)["']|((?:\{[^{}\n]*\}|[^\s,\[\]"'])+)""")
-_MOST_PATTERNS = 100
 
 
 class Outside(Page):
@@ -43,14 +42,7 @@ class Outside(Page):
         """Not read as YAML, which a bare `**/*.ts` is not."""
         listed = _PATHS.search(split_front_matter(self.text)[0] or "")
         given = _PATTERN.findall(re.sub(r"(?m)^\s*- |\s#.*", " ", listed[1])) if listed else ()
-        return tuple(each for parts in given for each in _expanded("".join(parts)))
-
-
-def _expanded(pattern: str) -> list[str]:
-    """`*.{ts,tsx}` is two."""
-    parts = re.split(r"\{([^{}]*)\}", pattern)
-    choices = (part.split(",") if n % 2 else [part] for n, part in enumerate(parts))
-    return ["".join(map(str.strip, each)) for each in islice(product(*choices), _MOST_PATTERNS)]
+        return tuple(each for parts in given for each in patterns_in("".join(parts)))
 
 
 class Load(NamedTuple):

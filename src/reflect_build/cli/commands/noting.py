@@ -35,11 +35,15 @@ def add(
     """Record a note of your own, unless the wiki already has it."""
     choice = ways.choice_of(settings, **{name: about.pop(name) for name in ways.OPTIONS})
     note = adding.Note(text=" ".join(text), **about)
-    item, applied = adding.add(settings, note, output.aside, commit=commit, choice=choice)
+    plan = adding.planned(settings, note, output.aside, choice)
+    if not ways.is_approved([each.delivery for each in plan.numbered.values()], output):
+        return
+    item, applied = plan.candidates[0], adding.add(settings, plan, commit=commit)
     output.warn(applied.diagnostics, always=True)
     output.document |= {"candidate": candidate_json(item), **applied_json(applied)}
-    ways.show_replay(item.delivery, output)
     reports.show_added(item, applied, settings, output)
+    if choice and not applied.written:
+        output.say(ways.HOW_TO_CHANGE)
     if applied.files:
         building.refresh_site(settings, output)
 

@@ -52,8 +52,9 @@ def apply(
     if choice := ways.choice_of(settings, **delivery):
         approved = [n for n, ruling in (answer.rulings or {}).items() if ruling == "approved"]
         plan = choose(settings, plan, approved, choice, output.aside)
-        for n in approved:
-            ways.show_replay(plan.numbered[n].delivery, output)
+        chosen = [plan.numbered[n].delivery for n in approved]
+        if not ways.is_approved(chosen, output, may_ask=not diff):
+            return
     if diff:
         output.document["diff"] = text = diff_of(settings, plan, answer)
         show_diff(text, output)
@@ -63,7 +64,7 @@ def apply(
     if job.carry_out(settings, plan, answer, output, commit=commit):
         building.refresh_site(settings, output)
     if choice and output.document.get("already_there"):
-        output.say("To change the way of what is written: reflect-build deliver ID HOW")
+        output.say(ways.HOW_TO_CHANGE)
 
 
 @click.command()

@@ -45,13 +45,11 @@ def deliver(
     output.document["lesson"] = {"id": lesson.key, "page": lesson.page, "words": lesson.words}
     output.document |= {"delivery": delivery_json(previewed), "files": []}
     output.paragraph(lesson.words, bold=True)
-    ways.show_replay(previewed, output)
+    if not ways.is_approved([previewed], output, may_ask=not diff):
+        return
     if diff:
         output.document["diff"] = difference
         show_diff(difference, output)
-        return
-    if previewed.way == "guard" and output.can_ask and not click.confirm("Make it a guard?", True):
-        output.say("Nothing was changed.")
         return
     (_, delivery, notes), changes, problems = change.write()
     delivery = replace(delivery, replay=previewed.replay, stopped=previewed.stopped)

@@ -1,6 +1,6 @@
 """The options that choose how a lesson is delivered, and the report of where it goes."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any, cast, get_args
 
 import click
@@ -17,6 +17,7 @@ from reflect_build.settings.resolve import Settings
 
 WAY = click.Choice(get_args(Way), case_sensitive=False)
 OPTIONS = ("way", "to", "triggers", "guards", "paths")
+HOW_TO_CHANGE = "To change the way of what is written: reflect-build deliver ID HOW"
 chosen_way = click.option("--deliver", "way", type=WAY, help="In place of the recommended way.")
 
 
@@ -47,6 +48,17 @@ def show_replay(delivery: Delivery, output: Output, *, is_said: bool = False) ->
         output.paragraph(f"The guard {delivery.replay}{':' if delivery.stopped else '.'}")
     for call in delivery.stopped:
         output.paragraph(call, "   - ")
+
+
+def is_approved(deliveries: Sequence[Delivery], output: Output, *, may_ask: bool = True) -> bool:
+    """Shows what any guard would have stopped, and then asks in a terminal."""
+    for delivery in deliveries:
+        show_replay(delivery, output)
+    is_asked = may_ask and output.can_ask and any(each.way == "guard" for each in deliveries)
+    if is_asked and not click.confirm("Make it a guard?", True):
+        output.say("Nothing was changed.")
+        return False
+    return True
 
 
 def show_way(delivery: Delivery, output: Output) -> None:

@@ -16,7 +16,6 @@ from reflect_build.delivery.connecting.ledger import Connection, Part, ledger_fi
 from reflect_build.delivery.connecting.places import (
     exclude_parts,
     hooks_part,
-    is_tracked,
     project_part,
     seen_by_git,
     skill_parts,
@@ -26,6 +25,7 @@ from reflect_build.delivery.trust import distrust, home_of, trust
 from reflect_build.records.problems import ReflectError, reason_of
 from reflect_build.settings.resolve import Settings
 from reflect_build.system.disk import real_path
+from reflect_build.system.git import is_tracked
 
 _EXCLUDED = "\n# reflect-build connect\n{}\n"
 

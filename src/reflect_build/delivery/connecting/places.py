@@ -1,6 +1,5 @@
 """Which files connect one agent to one project."""
 
-import re
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
@@ -9,12 +8,8 @@ from reflect_build.delivery.connecting.ledger import Kind, Part
 from reflect_build.records.problems import ReflectError
 from reflect_build.settings.resolve import Settings
 from reflect_build.system.disk import real_path
-from reflect_build.system.git import git_output, literal
+from reflect_build.system.git import as_pattern, git_output, is_tracked, literal
 from reflect_build.wiki.writing.setup import skill_files
-
-
-def is_tracked(root: Path, file: Path) -> bool:
-    return bool(git_output(root, "ls-files", "--", literal(file)))
 
 
 def project_part(root: Path, agent: str, *, share: bool) -> Part | None:
@@ -54,8 +49,7 @@ def exclude_parts(root: Path, parts: list[Part]) -> Iterator[Part]:
     top, listed = (real_path(root / each) for each in places.splitlines())
     for file in (Path(part.path) for part in parts):
         if file.is_relative_to(top):
-            pattern = re.sub(r"[\\*?\[ ]", r"\\\g<0>", file.relative_to(top).as_posix())
-            yield Part("exclude", str(listed), f"/{pattern}")
+            yield Part("exclude", str(listed), as_pattern(file.relative_to(top).as_posix()))
 
 
 def seen_by_git(root: Path, files: Iterable[Path]) -> list[Path]:

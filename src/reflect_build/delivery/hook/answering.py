@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 
-from reflect_build.agents.hooks import Answer, Dialect, Happening
+from reflect_build.agents.hooks import DIALECTS, Answer, Happening
 from reflect_build.delivery.hook import memory, recall
 from reflect_build.delivery.hook.index import index_of
 from reflect_build.delivery.hook.mishaps import note_failure
@@ -15,15 +15,16 @@ _OPENING = "From this project's approved lessons, in case they apply:"
 _NOT_YOURS = "Only the owner can lift a guard. Ask them to run this in a terminal of their own."
 
 
-def answer(happening: Happening, dialect: Dialect, project: Trusted) -> Answer:
-    call = _Call(happening, dialect, project)
+def answer(happening: Happening, agent: str, project: Trusted) -> Answer:
+    call = _Call(happening, agent, project)
     found = call.answer()
     return found._replace(notice="\n".join(filter(None, (call.news(), found.notice))))
 
 
 class _Call:
-    def __init__(self, happening: Happening, dialect: Dialect, project: Trusted) -> None:
-        self._happening, self._dialect, self._project = happening, dialect, project
+    def __init__(self, happening: Happening, agent: str, project: Trusted) -> None:
+        self._happening, self._agent, self._project = happening, agent, project
+        self._dialect = DIALECTS[agent]
         self._index = index_of(project)
         self._session = memory.of_session(happening.session)
         self._switches = Switches(project.folder)
@@ -73,9 +74,14 @@ class _Call:
 
     def _recalled(self, matches: Iterable[Match], trigger: str = "") -> Answer:
         chosen: list[Match] = []
+        loaded = self._index.part(f"loaded by {self._agent}")
         for match in sorted(matches, key=lambda match: -match.score):
-            key = self._index.lesson(match.lesson).key
-            if len(chosen) < MOST_AT_ONCE and self._session.add(self._told + key):
+            if len(chosen) == MOST_AT_ONCE or match.lesson in loaded:
+                continue
+            # By its words, which two pages can share and an edit can change.
+            if self._session.add(
+                self._told + memory.mark_of(self._index.lesson(match.lesson).words)
+            ):
                 chosen.append(match)
         if not chosen:
             return Answer()

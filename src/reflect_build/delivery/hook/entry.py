@@ -40,7 +40,7 @@ def reply_to(arguments: list[str], given: object) -> dict[str, object]:
 
         if via and not is_first_to_hear(happening.session, repr(given), via):
             return {}
-        return dialect.reply(happening.event, answer(happening, dialect, project))
+        return dialect.reply(happening.event, answer(happening, names[0], project))
     return {}
 
 

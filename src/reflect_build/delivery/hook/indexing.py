@@ -10,19 +10,23 @@ from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
+from reflect_build.agents.hooks import DIALECTS
 from reflect_build.delivery.hook.index import SHELF, Cue, Index, stamps_of
 from reflect_build.delivery.hook.mishaps import note
 from reflect_build.delivery.hook.recall import pieces_of
+from reflect_build.delivery.placing.choices import guard_from
+from reflect_build.delivery.placing.rule_files import RuleFiles
+from reflect_build.delivery.placing.rule_lines import letters
 from reflect_build.delivery.terms import terms_of
 from reflect_build.delivery.triggers import SEVERAL, triggers_from, vocabulary
 from reflect_build.delivery.trust import Trusted
-from reflect_build.records.fixes import Signature
 from reflect_build.records.lessons import Lesson, Trigger
 from reflect_build.records.problems import Diagnostic
 from reflect_build.settings.resolve import PROJECT_FILE, Settings, load_settings
 from reflect_build.system.disk import replace_file
 from reflect_build.system.identity import git_author
-from reflect_build.text.commands import name_of
+from reflect_build.text.commands import SPELT_OTHERWISE, name_of
+from reflect_build.text.globs import patterns_in
 from reflect_build.text.plain import shorten
 from reflect_build.text.shell import invocations
 from reflect_build.wiki.entries.lessons import lessons_on
@@ -79,7 +83,9 @@ def make_index(project: Trusted, path: str) -> Index:
         watch.add(Path(project.home, ".git/config"), Path.home() / ".gitconfig")
         me = git_author(settings.root)
         rows = [row for row in rows if row[1] in ("", *((me.key, me.name) if me else ()))]
-    own = {"watched": watch.paths, "stamps": watch.stamps}
+    loaded = _loaded_already(rows, settings, watch)
+    own: dict[str, object] = {"watched": watch.paths, "stamps": watch.stamps}
+    own |= {f"loaded by {agent}": numbers for agent, numbers in loaded.items()}
     packed = Index.pack(own | _parts(rows))
     try:
         replace_file(Path(f"{path}-pages"), marshal.dumps((rules, pages)))
@@ -87,6 +93,20 @@ def make_index(project: Trusted, path: str) -> Index:
     except OSError as error:
         note(f"hooks are slow, as their index cannot be saved: {error.strerror}: {project.folder}")
     return Index(packed)
+
+
+def _loaded_already(rows: list[_Row], settings: Settings, watch: _Watch) -> dict[str, set[int]]:
+    """By agent, the lessons whose words its rule files give it."""
+    rules, words = RuleFiles(settings, ()), [letters(row[0][1]) for row in rows]
+    watch.add(*rules.places)
+    loaded = {}
+    for agent in DIALECTS:
+        said = set()
+        for page in rules.pages_of(agent):
+            watch.add(page.file)
+            said |= rules.said_to(agent, page)
+        loaded[agent] = {n for n, each in enumerate(words) if each in said}
+    return loaded
 
 
 def _pages(settings: Settings, known: _Pages, watch: _Watch) -> _Pages:
@@ -129,11 +149,9 @@ def _row(lesson: Lesson, author: str, page: Page) -> _Row:
         triggers = lesson.triggers or triggers_from(lesson.words)
     for written in lesson.guards if lesson.way == "guard" else ():
         try:
-            if not (signature := Signature.parse(written)).can_guard:
-                raise ValueError("it must start with `command:`, `edit:` or `before`")
-            guards.append(str(signature))
+            guards.append(guard_from(written))
         except ValueError as error:
-            page.report(lesson.line, f"guard `{shorten(written, 40)}` is not in force: {error}.")
+            page.report(lesson.line, f"a guard is not in force: {error}.")
     shown = "; ".join([*(f"{kind}: {text}" for kind, text in triggers), *guards])
     entry = (lesson.key, shorten(lesson.words, LONGEST_LESSON), lesson.page, shown)
     return entry, author, [(kind, text) for kind, text in triggers], guards
@@ -189,7 +207,7 @@ def _cues(kind: str, text: str) -> Iterator[tuple[str, str]]:
         if pieces := pieces_of(text):
             yield max(" ".join(pieces).split(), key=len), text
         return
-    for each in map(str.strip, re.split(r",\s" if kind == "command" else "[,，、]", text)):
+    for each in map(str.strip, re.split(r",\s", text)) if kind == "command" else patterns_in(text):
         if kind != "prompt":
             yield (_path_needle if kind == "file" else _command_needle)(each), each
         elif terms := terms_of(each):
@@ -211,4 +229,5 @@ def _path_needle(pattern: str) -> str:
 
 def _command_needle(command: str) -> str:
     program, *rest = next((each.words for each in invocations(command)), ("",))
-    return max([name_of(program), *filter(str.isalnum, rest)], key=len).lower()
+    fixed = (word for word in rest if word.isalnum() and word not in SPELT_OTHERWISE)
+    return max([name_of(program), *fixed], key=len).lower()

@@ -12,6 +12,7 @@ from reflect_build.records.lessons import Trigger, Way
 from reflect_build.records.problems import UsageError
 from reflect_build.text.plain import one_line, shorten
 from reflect_build.text.redact import redact
+from reflect_build.text.shell import invocations
 from reflect_build.wiki.entries.lessons import parse_trigger
 from reflect_build.wiki.syntax.escape import as_code, for_a_list
 
@@ -31,6 +32,9 @@ class Choice(NamedTuple):
         """`implied` gives the signatures that a guard takes if it is given none."""
         hints = self.hints
         way = self.way or ("guard" if hints.guards else "recall" if hints.triggers else old.way)
+        if hints.paths and way == "guard":
+            advice = "Nothing was changed. Name the files in its signature, as in `edit: web/**`."
+            raise UsageError("--path does not limit a guard", advice)
         guards = hints.guards or old.guards
         if way == "guard" and not (guards := guards or guards_among(implied())):
             advice = f"Nothing was changed. Give one with --guard, such as {GUARDS}."
@@ -99,7 +103,22 @@ def guard_from(text: str) -> str:
         raise ValueError(f"“{shorten(text, 40)}” is not a guard: {error}") from error
     if not signature.can_guard:
         raise ValueError(f"“{shorten(text, 40)}” is not a guard. Write one as {GUARDS}")
+    commands = [signature.text] if signature.kind == "command" else []
+    if signature.kind == "before":
+        guarded, _, checks = signature.text.partition(": ")
+        commands = [guarded, *checks.split(" or ")]
+    if any(map(_is_a_list, commands)):
+        advice = "A guard takes one command at a time, so give a guard for each"
+        raise ValueError(f"“{shorten(text, 40)}” lists several. {advice}")
     return str(signature)
+
+
+def _is_a_list(command: str) -> bool:
+    """It would be taken for its first command, or match nothing."""
+    steps = invocations(command)
+    words = (word for step in steps for word in step.spelt)
+    is_prose = any(word in ("and", "or") or word.endswith(",") for word in words)
+    return is_prose or len({step.typed for step in steps}) > 1
 
 
 def _trigger(text: str) -> Trigger:

@@ -24,6 +24,7 @@ from reflect_build.records.findings import Delivery
 from reflect_build.records.lessons import Lesson, Trigger
 from reflect_build.records.problems import Diagnostic, ReflectError
 from reflect_build.settings.resolve import Settings
+from reflect_build.system.git import is_tracked
 from reflect_build.wiki.entries.lessons import (
     Entry,
     as_read,
@@ -178,7 +179,7 @@ class Deliverer:
         for file, document in self._files.items():
             if file in self._taken_from and is_empty(document):
                 self.edits.delete(name_from(self._settings.wiki, file))
-            elif writer and file.name.endswith(PRIVATE) and not self.rules.is_tracked(file):
+            elif writer and file.name.endswith(PRIVATE) and not is_tracked(self.root, file):
                 keep_from_git(self.root, file)
         if writer:
             writer.docs |= self._files.keys()

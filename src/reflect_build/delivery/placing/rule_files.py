@@ -1,7 +1,6 @@
 """Which files must hold a line, for each of the owner's agents to load it exactly once."""
 
 import os
-import re
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from functools import cache, cached_property
@@ -11,11 +10,11 @@ from typing import NamedTuple
 
 from reflect_build.agents.table import Agent
 from reflect_build.delivery.connecting.ledger import agents_connected_to
-from reflect_build.delivery.placing.rule_lines import scoped_stem
+from reflect_build.delivery.placing.rule_lines import lines_in, scoped_stem
 from reflect_build.records.problems import ReflectError
 from reflect_build.settings.resolve import Settings
-from reflect_build.system.git import git_output, literal
-from reflect_build.wiki.outside import Outside, is_markdown, real, with_imports
+from reflect_build.system.git import as_pattern, git_output, is_tracked
+from reflect_build.wiki.outside import Load, Outside, is_markdown, real, with_imports
 from reflect_build.wiki.rules import agents_as_configured, is_a_doc, loads_of
 
 PRIVATE = ".local.md"
@@ -94,8 +93,23 @@ class RuleFiles:
         agent = next((each for each in self._all if each.name == name), None)
         return self._loaded(agent, frozenset()) if agent else set()
 
-    def is_tracked(self, file: Path) -> bool:
-        return bool(git_output(self._root, "ls-files", "--", literal(file)))
+    @property
+    def places(self) -> list[Path]:
+        """Where a new file would change what is loaded."""
+        names = (
+            n for a in self._all for n in (*a.rule_files, a.fallback_rule_file, *a.rule_folders)
+        )
+        return [self._root / name for name in dict.fromkeys(names) if name]
+
+    def pages_of(self, name: str) -> list[Outside]:
+        """Those that the agent loads, always or for some paths."""
+        loads = (each for a in self._all if a.name == name for each in loads_of(a, self._root))
+        return [page for page in _imported(loads) if name in page.loaded_by]
+
+    def said_to(self, name: str, page: Outside) -> set[str]:
+        """As `letters`. Nothing of a file that the agent cuts short."""
+        is_whole = all(self._fits(a, page.file, 0) for a in self._all if a.name == name)
+        return lines_in(page) if is_whole else set()
 
     def _tried(self, files: tuple[Path, ...], size: int) -> Placement | None:
         present, unserved, used = frozenset((*self._added, *files)), [], set()
@@ -115,11 +129,7 @@ class RuleFiles:
     def _loaded_by(self, agent: Agent, also_present: frozenset[Path]) -> set[Path]:
         loads = [*loads_of(agent, self._root, exists=lambda f: is_markdown(f) or f in also_present)]
         folders = [self._root / name for name in agent.rule_folders]
-        pages = with_imports(
-            loads,
-            lambda file: Outside(real(file), str(real(file)), [], "rules", is_private=False),
-        )
-        always = {page.file for page in pages.values() if page.loaded_by.get(agent.name)}
+        always = {page.file for page in _imported(loads) if page.loaded_by.get(agent.name)}
         new = {file for file in also_present if file.parent in map(real, folders)}
         return always | new | also_present.intersection(load.file for load in loads)
 
@@ -144,7 +154,7 @@ class RuleFiles:
         if not is_personal:
             return not is_named_private
         if is_named_private:
-            return not self.is_tracked(file)
+            return not is_tracked(self._root, file)
         return self._exists(file) and self.is_ignored(file)
 
     def _is_ignored(self, file: Path) -> bool:
@@ -160,6 +170,12 @@ class RuleFiles:
         return self._settings.homes[agent.name]
 
 
+def _imported(loads: Iterable[Load]) -> Iterable[Outside]:
+    return with_imports(
+        loads, lambda file: Outside(real(file), str(real(file)), [], "rules", is_private=False)
+    ).values()
+
+
 def _usual_files(agent: Agent) -> list[str]:
     names = (*agent.rule_files, agent.fallback_rule_file)
     return [name for name in names if not name.endswith(_OVERRIDE)]
@@ -171,7 +187,7 @@ def keep_from_git(root: Path, file: Path) -> None:
     if not listed or git_output(root, "check-ignore", "--", str(file)):
         return
     prefix = git_output(root, "rev-parse", "--show-prefix").rstrip("\n")
-    pattern = re.sub(r"[\\*?\[ ]", r"\\\g<0>", f"/{prefix}{file.relative_to(root).as_posix()}")
+    pattern = as_pattern(prefix + file.relative_to(root).as_posix())
     (root / listed).parent.mkdir(exist_ok=True)
     with (root / listed).open("ab") as exclude:
         exclude.write(os.fsencode(f"\n{pattern}\n"))

@@ -5,12 +5,16 @@ from collections.abc import Sequence
 
 from reflect_build.text.plain import fingerprint, one_line
 from reflect_build.text.redact import redact
-from reflect_build.wiki.passages import INVERTS
+from reflect_build.wiki.page import Page
+from reflect_build.wiki.passages import INVERTS, passages_of
 from reflect_build.wiki.syntax.document import Document
 from reflect_build.wiki.syntax.escape import as_item, as_yaml, kebab_name
 from reflect_build.wiki.syntax.markdown import parse, plain_text, prose_of, split_front_matter
 
 _HEADING = "Lessons"
+_GENERAL = re.compile(
+    r"(?i)(?:general |project )?(?:lessons|rules|conventions|guidelines|instructions|notes)"
+)
 _SCOPE = re.compile(r"In `[^`]+`(?:, `[^`]+`)*: ")
 
 
@@ -29,17 +33,39 @@ def scoped_file(paths: Sequence[str]) -> str:
 
 
 def add_line(document: Document, line: str) -> None:
-    """Under a heading such as "Never do this", it would say the opposite."""
+    """Under a heading such as "Frontend" or "Never do this", it would say something else."""
     texts = (plain_text(token) for token in parse(document.text) if token.type == "inline")
     if letters(prose_of(line)) in map(letters, texts):
         return
-    heading = document.headings[-1:]
-    under = [text for n, text in document.lines.items() if not heading or n >= heading[0].line]
-    lead_ins = [text for text in under if not re.match(r"\s|[-*+] ", text)][-1:]
-    above = [*(each.text for each in heading), *(each for each in lead_ins if each.endswith(":"))]
-    if INVERTS.search(" ".join(above)):
-        document.append_block(f"## {_HEADING}")
-    document.append_item(line)
+    end = _end_of_general_part(document)
+    if end is None:
+        document.append_block(f"## {_HEADING}\n\n{line}")
+    elif end == max(document.lines, default=0):
+        document.append_item(line)
+    elif document.line(end).startswith("- "):
+        document.insert_lines(end, line)
+    else:
+        document.insert_block(end, line)
+
+
+def _end_of_general_part(document: Document) -> int | None:
+    """Of the last section of rules for anything, or of a file that has at most a title."""
+    headings, lines = document.headings, document.lines
+    general = [each for each in headings if each.level <= 2 and _GENERAL.fullmatch(each.text)]
+    if general:
+        start, end = general[-1].line, document.last_line_of(general[-1], until_level=6)
+    elif len(headings) < 2 and all(h.level == 1 and not INVERTS.search(h.text) for h in headings):
+        start, end = 0, max(lines, default=0)
+    else:
+        return None
+    prose = [t for n, t in lines.items() if start < n <= end and not re.match(r"\s|[-*+] ", t)]
+    return None if prose and prose[-1].endswith(":") and INVERTS.search(prose[-1]) else end
+
+
+def lines_in(page: Page) -> set[str]:
+    """The letters of each statement, without a label or scope of ours in front."""
+    texts = (each.text for each in passages_of(page, redact) if each.asserts)
+    return {letters(_SCOPE.sub("", text.removeprefix("Lesson: "), count=1)) for text in texts}
 
 
 def take_line(document: Document, words: str) -> bool:
