@@ -222,7 +222,7 @@ def test_sharing_moves_the_hooks_and_only_sharing_changes_them(project):
     text = "".join((project.root / name).read_text() for name in tracked)
     assert [each for each in (project.root.parent, sys.prefix) if str(each) in text] == []
     assert project.json("connect", *ALL)["changes"] == []
-    assert len(project.json("connect", "--remove")["kept"]) == 8
+    assert len(project.json("connect", "--remove")["kept"]) == 9
     assert (project.git("status", "--porcelain"), is_trusted(project.root)) == ("", False)
     project.run("connect", "--remove", "--share")
     assert "reflect-build" not in (project.root / ".codex/hooks.json").read_text()

@@ -152,6 +152,18 @@ def test_personal_and_scoped_rules_load_beside_agents_md(owner, agent):
 
 
 @pytest.mark.parametrize("agent", ["claude"])
+@pytest.mark.parametrize("pattern", ["*.csv", "old berths/**/*.{csv,tsv}"])
+def test_a_scoped_rule_loads_for_its_paths_and_no_others(owner, agent, pattern):
+    names = ("old berths/north/a.txt", "old berths/north/a.csv")
+    for name in names:
+        owner.rig.plant(f"project/{name}", "1,2\n")
+    owner.connect()
+    owner.ours("add", ON_FILE, "--deliver", "rule", "--path", pattern)
+    sent = owner.session("Carry on.", *(reading(agent, owner.rig.project / n) for n in names))
+    assert times(ON_FILE, sent) == [0, 0, 1]
+
+
+@pytest.mark.parametrize("agent", ["claude"])
 def test_a_lesson_comes_again_only_after_a_compaction(owner):
     owner.teach(ON_PROMPT, triggers="prompt: tide table")
     owner.connect()

@@ -220,3 +220,11 @@ def test_the_same_words_under_two_keys_come_once(project):
     agent = Agent(project).connected()
     agent.teach(PNPM, "prompt: pnpm")
     assert (agent.prompt("Use pnpm") + agent.prompt("More pnpm")).count(PNPM) == 1
+
+
+def test_the_skill_that_init_writes_is_no_sign_of_an_agent(project):
+    project.run("init")
+    assert placed(project, []) == ["CLAUDE.md"]
+    assert placed(project, CLAUDE, is_personal=True) == ["CLAUDE.local.md"]
+    lay_out(project, {".opencode/commands/ship.md": "Ship it."})
+    assert placed(project, CLAUDE, is_personal=True) == ["CLAUDE.local.md", "not opencode"]

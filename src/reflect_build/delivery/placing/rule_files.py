@@ -4,7 +4,7 @@ import os
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from functools import cache, cached_property
-from itertools import combinations
+from itertools import chain, combinations
 from pathlib import Path
 from typing import NamedTuple
 
@@ -16,6 +16,7 @@ from reflect_build.settings.resolve import Settings
 from reflect_build.system.git import as_pattern, git_output, is_tracked
 from reflect_build.wiki.outside import Load, Outside, is_markdown, real, with_imports
 from reflect_build.wiki.rules import agents_as_configured, is_a_doc, loads_of
+from reflect_build.wiki.writing.setup import skill_files
 
 PRIVATE = ".local.md"
 _OVERRIDE = ".override.md"  # never made: it would hide a file that the owner adds later
@@ -44,7 +45,7 @@ class RuleFiles:
     def _agents(self) -> list[Agent]:
         """With no sessions or connections, those whose rule files are here, or else the first."""
         names = {*self._names, *agents_connected_to(self._root)}
-        used = [a for a in self._all if a.name in names or self._has(a.project_files)]
+        used = [a for a in self._all if a.name in names or self._is_set_up(a)]
         ruled = [a for a in self._all if not a.project_files and self._has(_usual_files(a)[:1])]
         return used or ruled or self._all[:1]
 
@@ -162,6 +163,13 @@ class RuleFiles:
 
     def _exists(self, file: Path) -> bool:
         return file in self._added or is_markdown(file)
+
+    def _is_set_up(self, agent: Agent) -> bool:
+        """In this project, and not merely by the skill that `init` writes for every agent."""
+        ours = {self._root / name for name, _ in skill_files(agent.name)}
+        marks = (self._root / name for name in agent.project_files)
+        files = (file for mark in marks for file in chain([mark], mark.rglob("*")))
+        return any(file.is_file() and file not in ours for file in files)
 
     def _has(self, names: Iterable[str]) -> bool:
         return any((self._root / name).exists() for name in names)
