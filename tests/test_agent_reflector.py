@@ -122,6 +122,7 @@ def test_consent_is_to_the_provider_that_was_named(project, t, claude, monkeypat
     project.run("reflector", "agent")
     monkeypatch.delenv("ANTHROPIC_BASE_URL")
     assert "it now uses Anthropic" in project.json("sweep")["notes"][0]
+    assert "it now uses Anthropic" in project.run("outcomes", "--simulate", status=1).stderr
     assert not claude.was_run
 
 

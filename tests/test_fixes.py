@@ -281,3 +281,18 @@ def test_commits_without_the_check_are_found_across_sub_agents(project):
     )["fix"]
     assert fix["verdict"] == "recurred"
     assert [turn["line"] for turn in fix["turns"]] == [line]
+
+
+@pytest.mark.parametrize("signature", ["before git push: pytest", "command: git push --force"])
+def test_sessions_that_never_pushed_do_not_show_that_a_rule_on_pushing_held(project, signature):
+    def forces(t):
+        t.edit("cart.py")
+        t.bash("git push --force")
+
+    (project.root / "CLAUDE.md").write_text("Push with care.\n")
+    project.run("prevents", "CLAUDE.md:1", signature, "--since", FIXED.isoformat())
+    for day in (-2, -1):
+        session(project, day, forces)
+    for day in range(1, 7):
+        session(project, day, does_other_work)
+    assert counts(the_fix(project)) == ("too-early", (2, 2), (0, 0))

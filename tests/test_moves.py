@@ -232,6 +232,23 @@ def test_a_short_path_or_a_task_is_gone_only_if_git_knew_it(project, rule, is_go
     assert len(moves(project)) == is_gone
 
 
+@pytest.mark.parametrize(
+    ("rule", "file"),
+    [("Keep `gen/api.ts` fresh.", "web/gen/api.ts"), ("Check it with `make smoke`.", "Makefile")],
+)
+def test_what_git_now_ignores_is_not_gone(project, rule, file):
+    write(project, {"CLAUDE.md": f"- {rule}\n", file: "smoke:\n\ttrue\n"}, 0)
+    write(project, {file: None, ".gitignore": f"/{file}\n"}, 1)
+    assert moves(project) == []
+
+
+def test_a_package_that_became_a_module_is_not_gone(project):
+    write(project, {"CLAUDE.md": "- Take dates from `lib/util`.\n", "lib/util/a.py": "a = 1\n"}, 0)
+    write(project, {"lib/util/a.py": None, "lib/util.py": "import datetime\n"}, 1)
+    (project.root / "lib/util").rmdir()
+    assert moves(project) == []
+
+
 def test_moves_take_only_the_room_that_findings_leave(project):
     names = [f"scripts/job{n}.sh" for n in range(4)]
     text = "".join(f"- Run `{name}` daily.\n" for name in names)

@@ -162,6 +162,50 @@ def test_the_program_that_a_rule_asks_for_shows_that_it_applied(project):
     assert only(project)["why"] == "0 hits in 1 session that ran `npm` or `pnpm`"
 
 
+@pytest.mark.parametrize(
+    "text",
+    [
+        "## Before committing\n\n```sh\npytest\n```\n",
+        "## Pre-commit checklist\n\n- [ ] `pytest`\n",
+        "## Before every commit\n\n1. `pytest` - the unit tests\n",
+    ],
+)
+def test_commands_under_a_heading_that_says_when_are_a_rule(project, text):
+    write(project.root, "CLAUDE.md", text)
+    session(project, "a", "a.py", "git commit -m one")
+    rule = only(project)
+    assert (rule["verdict"], rule["guessed"]) == ("broken", ["before git commit: pytest"])
+    project.run(*shlex.split(rule["guard"]["command"])[1:])
+    assert only(project)["way"] == "guard"
+
+
+def test_a_commit_with_no_edit_and_no_check_is_not_the_rule_followed(project):
+    write(project.root, "CLAUDE.md", "Run `pytest` before each commit.\n")
+    session(project, "a", "git commit -m one")
+    rule = only(project)
+    assert (rule["verdict"], rule["followed"]) == ("never-relevant", [])
+    session(project, "b", "a.py", "make test", "git commit -m two")
+    rule = only(project)
+    assert [turn["quote"] for turn in rule["followed"]] == ["git commit -m two"]
+    assert rule["why"].startswith("`pytest` or `make test` came first in 1 of 2 `git commit` calls")
+
+
+def test_an_unrelated_command_is_no_evidence_that_a_ban_was_kept(project):
+    bans = "- Never run `git stash`.\n- Never run `terraform apply`, as git has the state.\n"
+    write(project.root, "CLAUDE.md", bans)
+    session(project, "a", "git status")
+    assert [(r["verdict"], r["followed"]) for r in project.json("rules")["rules"]] == [
+        ("followed", []),
+        ("never-relevant", []),
+    ]
+
+
+def test_a_count_that_leaves_out_repeats_says_so(project):
+    write(project.root, "CLAUDE.md", "Never run `cd`.\n")
+    session(project, "a", "cd web", "cd web")
+    assert only(project)["why"].startswith("ran `cd` at least 1 time")
+
+
 def test_each_line_counts_from_its_own_commit(project):
     old, new = "- Never run `npm install`.\n", "- Never run `yarn add`.\n"
     for text, at in ((old, LONG_AGO), (old + new, datetime.now(UTC) - timedelta(days=5))):
@@ -264,9 +308,9 @@ def test_only_a_new_session_is_checked_against_a_signature_again(project, monkey
     only(project)
     new, checked = session(project, "new", "a.py", "git commit -m two"), []
     monkeypatch.setattr(
-        calls, "occasions", lambda g, m: checked.append(m.session) or occasions(g, m)
+        calls, "occasions", lambda g, m, owes: checked.append(m.session) or occasions(g, m, owes)
     )
-    assert (len(only(project)["broken"]), checked) == (2, [new.id])
+    assert (len(only(project)["broken"]), set(checked)) == (2, {new.id})
 
 
 def test_a_correction_that_repeats_a_rule_is_evidence(project):
@@ -431,7 +475,7 @@ def test_a_long_file_gets_a_short_answer(project):
 
 @pytest.mark.slow
 def test_the_page_links_to_turns_and_only_the_private_site_has_it(project):
-    write(project.root, "CLAUDE.md", "Never run `npm install` <b>here</b>.\n")
+    write(project.root, "CLAUDE.md", "Never run `npm install`. It is <b>slow</b>.\n")
     write(project.root, "CLAUDE.local.md", "Use the walrus account.\n")
     write(project.home, ".claude/CLAUDE.md", "Always sign as Narwhal.\n")
     key = teach(Agent(project), PNPM, triggers="command: npm")

@@ -65,3 +65,48 @@ def test_a_moment_does_not_reach_the_next_section(project, line):
 def test_only_what_the_words_spell_out_is_suggested_as_a_guard(project, rule, expected):
     found = suggested(project, f"- {rule}\n", 1)
     assert [each for each in found if not each.startswith("correction")] == expected
+
+
+@pytest.mark.parametrize(
+    ("rule", "expected"),
+    [
+        ("Never run `git stash` unless I ask.", []),
+        ("Don't use `git push` on main.", []),
+        ("On main, never run `git push`.", []),
+        ("Never run `go test` with `-race`.", []),
+        ("Never use `sed` to edit files.", []),
+        ("Don't modify `README.md` in bugfix PRs.", []),
+        ("Never use `any`.", []),
+        ("Do not use `export default`.", []),
+        ("Update the test plan before committing.", []),
+        ("Add tests before committing.", []),
+        ("Before committing, check the latest information.", []),
+        ("If the schema changed, run `make test` before committing.", []),
+        ("Run the tests after each change, and ask me before you push.", []),
+        ("Run the tests often; squash before pushing.", []),
+        ("Never run `git stash`, as it is shared when I use worktrees.", ["command: git stash"]),
+        ("In this repo, never run `make clean` directly.", ["command: make clean"]),
+        ("Do not use `pip` to install packages.", ["command: pip"]),
+        (
+            "Never use `enum`. Do not use `pytest` in CI. Never use `git merge`.",
+            ["command: git merge"],
+        ),
+        ("Do not edit `gen/` by hand; if it is stale, run the script.", ["edit: gen/"]),
+        (
+            "Do NOT use `--no-verify`.",
+            ["command: git commit --no-verify", "command: git push --no-verify"],
+        ),
+        ("Don't forget to run `go vet` before pushing.", ["before git push: go vet"]),
+        ("All tests must pass before you commit.", ["before git commit: pytest"]),
+        ("Lint and test before committing.", ["before git commit: pytest"]),
+        ("Run `tox` before a commit; if it fails, fix it.", ["before git commit: tox"]),
+    ],
+)
+def test_a_rule_with_a_condition_or_of_another_subject_spells_out_nothing(project, rule, expected):
+    found = suggested(project, f"- {rule}\n", 1)
+    assert [each for each in found if not each.startswith("correction")] == expected
+
+
+def test_a_condition_in_a_heading_holds_for_the_rules_under_it(project):
+    found = suggested(project, "## When a release is under way\n- Never run `git push`.\n", 2)
+    assert "command: git push" not in found

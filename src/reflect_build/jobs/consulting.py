@@ -88,13 +88,22 @@ def panel_for(
     # With a nonce, an agent has reflected already, and is waiting for us.
     if absence or (is_default and request.nonce is not None):
         kinds = ("builtin", "builtin" if kinds[1] == "agent" else kinds[1])
-    asked = {kind: consultant_for(kind, settings, sessions, announce) for kind in set(kinds)}
+    asked = {kind: _consultant(kind, settings, sessions, announce) for kind in set(kinds)}
     return Panel(
         asked[kinds[0]], asked[kinds[1]], is_default, absence="" if request.nonce else absence
     )
 
 
-def consultant_for(
+def reflector_for(
+    settings: Settings, sessions: Sessions, announce: Callable[[str], None]
+) -> Consultant | None:
+    """For a request that only a model can answer."""
+    if _is_standing(settings) and (absence := _why_absent(settings)):
+        raise ReflectError(f"your agent was not asked: {absence}", "Nothing was sent.")
+    return _consultant(settings.reflector, settings, sessions, announce)
+
+
+def _consultant(
     kind: Reflector, settings: Settings, sessions: Sessions, announce: Callable[[str], None]
 ) -> Consultant | None:
     model = settings.model

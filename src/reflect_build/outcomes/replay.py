@@ -1,6 +1,7 @@
 """What a guard would have stopped, had it been there all along."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from itertools import product
 
 from msgspec import Struct
 
@@ -10,6 +11,8 @@ from reflect_build.outcomes.recurrence.marks import Marks
 from reflect_build.outcomes.recurrence.patterns import Occurrence, occurrence
 from reflect_build.records.fixes import Signature
 from reflect_build.text.plain import count_of
+
+Guarded = tuple[Occurrence, bool]  # a call, and whether it would be refused
 
 
 class Replay(Struct, frozen=True):
@@ -26,11 +29,19 @@ class Replay(Struct, frozen=True):
         return f"would have stopped {share} in the {read} read"
 
 
-def replay(signature: Signature, sessions: Sequence[Marks]) -> Replay:
-    guard = Guard(str(signature))
+def _calls_in(signature: str, marks: Marks) -> Iterator[Guarded]:
+    return ((occurrence(marks, mark), no) for mark, no in occasions(Guard(signature), marks))
+
+
+def replay(
+    signatures: Iterable[Signature],
+    sessions: Sequence[Marks],
+    calls_in: Callable[[str, Marks], Iterable[Guarded]] = _calls_in,
+) -> Replay:
     calls: dict[bool, dict[tuple[str, int], Occurrence]] = {True: {}, False: {}}
-    for marks in sorted(sessions, key=lambda m: m.started.timestamp() if m.started else 0):
-        for mark, is_stopped in occasions(guard, marks):
-            calls[is_stopped].setdefault((mark.path, mark.line), occurrence(marks, mark))
+    in_order = sorted(sessions, key=lambda m: m.started.timestamp() if m.started else 0)
+    for marks, signature in product(in_order, map(str, signatures)):
+        for turn, is_stopped in calls_in(signature, marks):
+            calls[is_stopped].setdefault((turn.path, turn.line), turn)
     passed = [each for place, each in calls[False].items() if place not in calls[True]]
     return Replay(tuple(calls[True].values())[::-1], tuple(passed)[::-1], len(sessions))

@@ -5,7 +5,7 @@ import click
 from reflect_build.cli import building, job, options, outcome_documents, outcome_reports
 from reflect_build.cli.options import runs_with_settings
 from reflect_build.cli.output import Output
-from reflect_build.jobs.consulting import consultant_for
+from reflect_build.jobs.consulting import reflector_for
 from reflect_build.outcomes.analysis import Outcomes
 from reflect_build.outcomes.attaching import attach, find_target, suggestions
 from reflect_build.outcomes.dating import SHALLOW, UNDATED
@@ -77,7 +77,7 @@ def _simulate(
     problems: list[Diagnostic] = []
     if file is not None:
         made = read_simulations(*job.named_input(file, "--simulations"), reflections, problems)
-    elif consultant := consultant_for(settings.reflector, settings, sessions, output.aside):
+    elif consultant := reflector_for(settings, sessions, output.aside):
         made, problems = simulate(consultant, reflections.values()), consultant.problems
         if problems and not consultant.answered:
             raise ReflectError(problems[0].message, "Nothing was stored.")

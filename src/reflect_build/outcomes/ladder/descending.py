@@ -42,7 +42,7 @@ def descents(
         for rule in (each for each in prose if not each.text.endswith(":")):  # no lead-in
             signatures = [f.signature for f in fixes if (f.page, f.line) == (page.name, rule.line)]
             if gone := checkout.gone_from(rule.text, page.file.parent):
-                at, commit, _ = gone.removal
+                at, commit, *_ = gone.removal
                 written, dated_by = line_written(page, rule.line, trust_the_page=False)
                 is_later = written > at and dated_by != SHALLOW
                 doubt = gone.doubt or "the rule was changed after that" * is_later

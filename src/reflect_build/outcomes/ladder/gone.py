@@ -14,6 +14,7 @@ from reflect_build.text.encoding import text_of
 from reflect_build.text.words import sentences_in
 from reflect_build.wiki.writing.writer import read_if_present
 
+MOST_FILES = 20
 _CODE = re.compile(r"`([^`]+)`")
 _PATH = re.compile(r"(?:\./)?((?=.*[./])\.?\w[\w.-]*(?:/\.?\w[\w.-]*)*)/?")
 _TASK = re.compile(r"(make|just|(?:npm|pnpm|yarn|bun) run) (\w[\w:.-]*)(?: |$)")
@@ -35,6 +36,7 @@ _A_BAN = re.compile(r"(?i)\b(?:never|not|no|avoid)\b|n['’]t\b")
 class Removal(NamedTuple):
     at: datetime
     commit: str
+    files: tuple[str, ...]  # that it deleted, or that defined the task
     renamed_to: str = ""
 
 
@@ -94,38 +96,45 @@ class Checkout:
             defines = rf"(?<![\w:.-]){re.escape(task[2])}(?![\w.-])|{anything}"
             return any(re.search(defines, text, re.MULTILINE) for text in texts)
         on_disk = any(os.path.lexists(base / name) for base in (self._root, folder))
-        return on_disk or f"/{name}/" in self._all_paths
+        # An import names `lib/util.py` as it named the folder `lib/util`.
+        is_a_module = "." not in name and f"/{name}." in self._all_paths
+        return on_disk or is_a_module or f"/{name}/" in self._all_paths
 
     def _remembered(self, name: str) -> Removal | None:
         def found() -> list[Removal]:
             return list(self._task_removed(name) if _TASK.match(name) else self._deleted(name))
 
         removals = derive(self._cache, "removal", name, self._head, list[Removal], found)
-        ignored = removals and git_output(self._root, "check-ignore", "--", name, f"{name}/")
-        return None if ignored else next(iter(removals), None)
+        if not removals:
+            return None
+        # What git ignores is still made or kept there.
+        paths = (name, f"{name}/", *removals[0].files)
+        return None if git_output(self._root, "check-ignore", "--", *paths) else removals[0]
 
     def _deleted(self, path: str) -> Iterator[Removal]:
         """A rule may leave out the top folders, but a bare name could be any file."""
         below = (f"*/{path}", f"*/{path}/*") if "/" in path else ()
-        for at, commit in self._last("--no-renames", "--diff-filter=D", "--", path, *below):
+        for removal in self._last("--no-renames", "--diff-filter=D", "--", path, *below):
             options = ("-M", "--relative", "--diff-filter=R", "--name-status", "--format=")
-            moves = git_output(self._root, "show", *options, commit)
+            moves = git_output(self._root, "show", *options, removal.commit)
             moved = re.search(rf"(?m)^R\d*\t(?:[^\t]*/)?{re.escape(path)}(/[^\t]*)?\t(.+)", moves)
             name = PurePosixPath(path).name
             namesakes = (each for each in self._files if each.endswith(f"/{name}"))
             new = moved[2].removesuffix(moved[1] or "") if moved else next(namesakes, "")
-            yield Removal(at, commit, new)
+            yield removal._replace(renamed_to=new)
 
     def _task_removed(self, command: str) -> Iterator[Removal]:
         *_, runner, task = command.split()
         defined = rf'"{task}" *:' if runner == "run" else f"^{task}( .*)?:"
         files = (f"*{name}" for name in _DEFINED_IN[runner])
-        return (Removal(*last) for last in self._last(f"-G{defined}", "--", *files))
+        return self._last(f"-G{defined}", "--", *files)
 
-    def _last(self, *options: str) -> Iterator[tuple[datetime, str]]:
-        log = git_output(self._root, "log", "-1", "--no-patch", "--format=%at %h", *options)
-        for time, commit in re.findall(r"(?m)^(\d{1,10}) (\w+)$", log):
-            yield datetime.fromtimestamp(int(time), UTC), commit
+    def _last(self, *options: str) -> Iterator[Removal]:
+        listing = ("--name-only", "--relative", "-z", "--format=%at %h")
+        head, *files = git_output(self._root, "log", "-1", *listing, *options).split("\0")
+        if found := re.fullmatch(r"(?s)(?:.*\n)?(\d{1,10}) (\w+)", head):
+            at, names = datetime.fromtimestamp(int(found[1]), UTC), filter(None, files[:MOST_FILES])
+            yield Removal(at, found[2], tuple(name.strip("\n") for name in names))
 
 
 def _names_in(code: str) -> Iterator[str]:

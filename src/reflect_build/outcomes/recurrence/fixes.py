@@ -6,9 +6,10 @@ from typing import Literal
 
 from msgspec import Struct
 
+from reflect_build.delivery.guards import Guard
 from reflect_build.outcomes.ladder.climbing import NextWay, next_way
 from reflect_build.outcomes.recurrence.corrections import key_terms
-from reflect_build.outcomes.recurrence.hits import Found, finder
+from reflect_build.outcomes.recurrence.hits import Found, finder, job_at_risk, occasions
 from reflect_build.outcomes.recurrence.marks import Marks
 from reflect_build.outcomes.recurrence.patterns import Occurrence, occurrence
 from reflect_build.outcomes.recurrence.reach import Reach
@@ -129,7 +130,13 @@ def _exposure(
     if signature.kind == "edit":
         scopes.add("edit")
     elif signature.kind in ("command", "before"):
-        scopes.add(name_of(signature.text.split()[0].rstrip(":")))
+        job = job_at_risk(signature)
+        scopes.discard(program := name_of(job.split()[0]))
+        if " " in job:
+            guard = Guard(str(signature) if signature.kind == "before" else f"command: {job}")
+            which = f"sessions that ran {' or '.join((job, *sorted(scopes)))}"
+            return (lambda marks: bool(scopes & marks.used) or any(occasions(guard, marks))), which
+        scopes.add(program)
     elif signature.kind == "error" and not scopes:
         scopes = {mark.scope for found in hits.values() for mark, _ in found} or {""}
     elif not scopes:

@@ -72,9 +72,16 @@ def _breaches(signature: Signature) -> Finder:
     return lambda marks: ((mark, mark.quote) for mark, broke in occasions(guard, marks) if broke)
 
 
-def occasions(guard: Guard, marks: Marks) -> Iterator[tuple[Mark, bool]]:
+def job_at_risk(signature: Signature) -> str:
+    """`git push` for `git push --force`: a session that never ran it could not have hit that."""
+    if signature.kind == "before":
+        return signature.text.split(": ")[0]
+    program, *rest = signature.text.split()
+    return f"{program} {rest[0]}" if len(rest) > 1 and rest[0].isalpha() else program
+
+
+def occasions(guard: Guard, marks: Marks, owes: bool = False) -> Iterator[tuple[Mark, bool]]:
     """Each step that the guard is about, and whether it would have been refused."""
-    owes = False
     for mark in marks.steps if not guard.program or guard.program in marks.used else ():
         words = () if mark.scope == "edit" else (mark.text or mark.quote).split()
         step = Step(words, mark.quote, mark.written)

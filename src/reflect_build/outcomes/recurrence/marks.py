@@ -54,7 +54,7 @@ from reflect_build.text.shell import invocations
 CALLS_TO_RECOVER = 12
 SUBJECT_WORDS = 6
 LONGEST_COMMAND = 200
-_GLUE = LOOKING | {"cd", "echo", "sed", "wc", "sort"}  # too many to keep each repeat
+GLUE = LOOKING | {"cd", "echo", "sed", "wc", "sort"}  # too many to keep each repeat
 _SHOWS_A_FILE = ("cat", "sed", "head", "tail", "nl", "bat", "less", "type", "get-content")
 RECALLED = re.compile(r"(?m)^\[lesson ([0-9a-f]{12})\] ")
 # Each agent puts a few words of its own before our reason.
@@ -182,7 +182,7 @@ def _steps(calls: list[tuple[Thread, Call]], root: str) -> Iterator[Mark]:
         act = Act(edited=(call.target,), root=root) if is_edit else Act(call.target, root=root)
         for words, typed, written in steps_in(act):
             text = " ".join(words)[:LONGEST_COMMAND]
-            if not written and words[0] in _GLUE:
+            if not written and words[0] in GLUE:
                 if text in looked:
                     continue
                 looked.add(text)

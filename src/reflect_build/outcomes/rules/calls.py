@@ -9,6 +9,7 @@ from reflect_build.delivery.guards import Guard
 from reflect_build.outcomes.recurrence.hits import occasions
 from reflect_build.outcomes.recurrence.marks import Marks
 from reflect_build.outcomes.recurrence.patterns import Occurrence
+from reflect_build.outcomes.replay import Guarded
 from reflect_build.sessions.library import Library, key_of
 
 _KIND = "session:guarded calls"
@@ -20,17 +21,17 @@ class Calls:
         self._earlier, self._guard = earlier, cache(Guard)
         self.asked: dict[str, _Known] = {session: {} for session in earlier}
 
-    def of(self, signature: str, marks: Marks) -> Iterator[tuple[Occurrence, bool]]:
-        """Each in order, and whether a guard would have refused it."""
+    def of(self, signature: str, marks: Marks, owes: bool = False) -> Iterator[Guarded]:
+        """In order. `owes`: a check is due from the start, and not only after an edit."""
         guard, asked = self._guard(signature), self.asked[marks.session]
         if guard.program and guard.program not in marks.used:
             return
-        if signature not in asked:
-            found = self._earlier[marks.session].get(signature)
+        if (key := "owing " * owes + signature) not in asked:
+            found = self._earlier[marks.session].get(key)
             if found is None:
-                found = [(m.path, m.line, m.quote, no) for m, no in occasions(guard, marks)]
-            asked[signature] = found
-        for path, line, quote, is_refused in asked[signature]:
+                found = [(m.path, m.line, m.quote, no) for m, no in occasions(guard, marks, owes)]
+            asked[key] = found
+        for path, line, quote, is_refused in asked[key]:
             yield Occurrence(marks.session, path, line, quote, marks.started), is_refused
 
 

@@ -61,7 +61,7 @@ def draft_signatures(
     spelt_out = ((rule, Signature.parse(each)) for rule in rules for each in rule.guessed)
     found = _asked(rules, sessions, consultant) if consultant and rules else spelt_out
     return [
-        Drafted(rule.place, rule.words, str(signature), str(replay(signature, sessions)))
+        Drafted(rule.place, rule.words, str(signature), str(replay([signature], sessions)))
         for rule, signature in sorted(dict.fromkeys(found), key=lambda each: rules.index(each[0]))
     ]
 

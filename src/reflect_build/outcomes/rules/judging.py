@@ -13,15 +13,17 @@ from reflect_build.outcomes.recurrence.corrections import (
     point_of,
     say_the_same,
 )
-from reflect_build.outcomes.recurrence.hits import finder
-from reflect_build.outcomes.recurrence.marks import Mark, Marks
+from reflect_build.outcomes.recurrence.hits import finder, job_at_risk
+from reflect_build.outcomes.recurrence.marks import GLUE, Mark, Marks
 from reflect_build.outcomes.recurrence.patterns import Occurrence, occurrence
+from reflect_build.outcomes.replay import Guarded, Replay, replay
 from reflect_build.outcomes.rules.calls import Calls
 from reflect_build.outcomes.rules.review import Rule
+from reflect_build.outcomes.stated import offered_in
 from reflect_build.records.fixes import Signature
 from reflect_build.text.commands import name_of
 from reflect_build.text.plain import count_of
-from reflect_build.text.words import sentences_in, words_in
+from reflect_build.text.words import sentences_in
 
 # Programs that are also plain words, so a rule that has one need not be about it.
 _PLAIN_WORDS = "make find test type which set time read edit write shell other file task plan go"
@@ -30,10 +32,11 @@ _DID = {"command": "ran", "edit": "edited", "error": "hit", "correction": "went 
 
 class _Check(NamedTuple):
     signature: Signature
-    broken: list[Occurrence]
-    kept: list[Occurrence]
+    broken: Sequence[Occurrence]
+    kept: Sequence[Occurrence]
     relevant: set[str]  # sessions
     occasion: str  # what made them so
+    calls: int  # that a `before` signature is about
 
 
 class Span(NamedTuple):
@@ -72,9 +75,9 @@ def judged(rule: Rule, span: Span, calls: Calls) -> Rule:
     best = max(telling, key=lambda check: len(check.relevant))
     if not best.relevant:
         return replace(rule, verdict="never-relevant", why=f"0 of {counted} {best.occasion}")
-    within = f"{count_of(len(best.relevant), 'session')} that {best.occasion}"
-    share = f"kept in {len(best.kept):,} of {count_of(len(best.kept), 'call')}"
-    why = f"{share}, in {within}" if best.signature.kind == "before" else f"0 hits in {within}"
+    why = f"0 hits in {count_of(len(best.relevant), 'session')} that {best.occasion}"
+    if best.signature.kind == "before":
+        why = "; ".join(_how_kept(c) for c in telling if c.signature.kind == "before")
     return replace(rule, verdict="followed", why=why)
 
 
@@ -82,49 +85,64 @@ def newest_first(turns: Sequence[Occurrence]) -> tuple[Occurrence, ...]:
     return tuple(sorted(turns, key=lambda t: t.started.timestamp() if t.started else 0))[::-1]
 
 
+def _how_kept(check: _Check) -> str:
+    """It names every check that counted, since one may only be like the rule's own."""
+    command, wanted = check.signature.text.split(": ", 1)
+    calls = count_of(check.calls, f"`{command}` call")
+    rest = ", and the rest followed no edit" * (len(check.kept) < check.calls)
+    return (
+        f"`{wanted.replace(' or ', '` or `')}` came first in {len(check.kept):,} of {calls}{rest}"
+    )
+
+
 def _how_often(failed: Sequence[_Check]) -> Iterator[str]:
     skipped = defaultdict(list)
-    for signature, broken, kept, *_ in failed:
+    for signature, broken, *_, total in failed:
         if signature.kind == "before":
             command, wanted = signature.text.split(": ", 1)
-            calls = count_of(len(broken) + len(kept), f"`{command}` call")
+            calls = count_of(total, f"`{command}` call")
             skipped[calls].append(f"{len(broken):,} skipped `{wanted.partition(' or ')[0]}`")
         else:
-            yield f"{_DID[signature.kind]} `{signature.text}` {count_of(len(broken), 'time')}"
+            times = "at least " * (signature.text.split()[0] in GLUE) + count_of(
+                len(broken), "time"
+            )
+            yield f"{_DID[signature.kind]} `{signature.text}` {times}"
     yield from (f"of {calls}, {', '.join(each)}" for calls, each in skipped.items())
 
 
-def calls_about(
-    signatures: Iterable[Signature], span: Span, calls: Calls
-) -> tuple[list[Occurrence], list[Occurrence]]:
-    """Those that a guard with these signatures would have refused, and those that it would not."""
-    found: dict[bool, dict[tuple[str, int], Occurrence]] = {True: {}, False: {}}
-    for text in map(str, signatures):
-        for turn, is_refused in (each for m in span.sessions for each in calls.of(text, m)):
-            if span.holds(turn):
-                found[is_refused].setdefault((turn.path, turn.line), turn)
-    passed = [turn for place, turn in found[False].items() if place not in found[True]]
-    return list(found[True].values()), passed
+def _replayed(
+    signatures: Iterable[Signature], span: Span, calls: Calls, owes: bool = False
+) -> Replay:
+    def calls_in(signature: str, marks: Marks) -> Iterator[Guarded]:
+        return (each for each in calls.of(signature, marks, owes) if span.holds(each[0]))
+
+    return replay(signatures, span.sessions, calls_in)
 
 
 def _check(signature: Signature, words: str, span: Span, calls: Calls) -> _Check:
-    sessions = span.sessions
-    if signature.can_guard:
-        broken, kept = calls_about([signature], span, calls)
-    else:
+    sessions, about = span.sessions, _replayed([signature] * signature.can_guard, span, calls)
+    broken = about.stopped[::-1]
+    kept: Sequence[Occurrence] = ()
+    if not signature.can_guard:
         find = finder(signature)
         hits = (occurrence(m, mark, quote) for m in sessions for mark, quote in find(m))
-        broken, kept = list(filter(span.holds, hits)), []
+        broken = tuple(filter(span.holds, hits))
     if signature.kind == "correction" and (command := command_ruled_out(point_of(signature.text))):
         as_a_command = _check(Signature("command", command), words, span, calls)
         return as_a_command._replace(signature=signature, broken=broken)
     if signature.kind == "before":
-        relevant, occasion = {t.session for t in kept}, f"ran `{signature.text.split(': ')[0]}`"
+        # A guard also passes a call that follows no edit, though no check has run.
+        kept = _replayed([signature], span, calls, owes=True).passed[::-1]
+        relevant = {turn.session for turn in kept}
+        occasion = f"ran `{job_at_risk(signature)}`{' after an edit' * bool(about.passed)}"
     elif signature.kind == "command":
-        near = _near(signature, words, sessions)
-        runs, _ = calls_about((Signature("command", each) for each in near), span, calls)
-        kept = list({turn.session: turn for turn in runs}.values())
-        relevant, occasion = {t.session for t in kept}, f"ran `{'` or `'.join(near)}`"
+        job, instead = job_at_risk(signature), _instead(signature, words, sessions)
+        near = [Signature("command", each) for each in (job, *instead)]
+        relevant = {turn.session for turn in _replayed(near, span, calls).stopped}
+        # `git status` is no example of keeping off `git stash`.
+        runs = _replayed(near if " " in job else near[1:], span, calls).stopped
+        kept = list({turn.session: turn for turn in reversed(runs)}.values())
+        occasion = f"ran `{'` or `'.join((job, *instead))}`"
     elif signature.kind == "correction":
         relevant, occasion = set(), ""
     else:
@@ -132,16 +150,15 @@ def _check(signature: Signature, words: str, span: Span, calls: Calls) -> _Check
         relevant = {marks.session for marks in sessions if not marks.used.isdisjoint(scopes)}
         used = " or ".join(scopes)
         occasion = {"edit": "edited files", "": "did any work"}.get(used, f"used {used}")
-    return _Check(signature, broken, kept, relevant | {turn.session for turn in broken}, occasion)
+    relevant |= {turn.session for turn in broken}
+    return _Check(signature, broken, kept, relevant, occasion, len(broken) + len(about.passed))
 
 
-def _near(signature: Signature, words: str, sessions: Sequence[Marks]) -> list[str]:
-    """`git push` for `git push --force`, and any program that the rule offers in its place."""
-    program, *rest = signature.text.split()
-    same = f"{program} {rest[0]}" if len(rest) > 1 and rest[0].isalpha() else program
-    named = set(words_in(words)) - {*_PLAIN_WORDS.split(), name_of(program)}
+def _instead(signature: Signature, words: str, sessions: Sequence[Marks]) -> list[str]:
+    """The programs that the rule offers in its place."""
+    named = offered_in(words) - set(_PLAIN_WORDS.split())
     others = {name for marks in sessions for name in named & marks.used}
-    return [same, *sorted(others.union(signature.scopes) - {name_of(program)})]
+    return sorted(others.union(signature.scopes) - {name_of(signature.text.split()[0])})
 
 
 class Corrections:

@@ -14,11 +14,11 @@ from reflect_build.delivery.placing.choices import guards_among
 from reflect_build.outcomes.recurrence.marks import Marks
 from reflect_build.outcomes.recurrence.patterns import Occurrence
 from reflect_build.outcomes.recurrence.reach import Reaches
-from reflect_build.outcomes.replay import Replay
+from reflect_build.outcomes.replay import replay
 from reflect_build.outcomes.rules.calls import Calls, remembered_calls
 from reflect_build.outcomes.rules.costs import Month, tokens_in
 from reflect_build.outcomes.rules.firings import Fired, firings_by_lesson
-from reflect_build.outcomes.rules.judging import Corrections, Span, calls_about, judged
+from reflect_build.outcomes.rules.judging import Corrections, Span, judged
 from reflect_build.outcomes.rules.listing import Listed, listed_rules
 from reflect_build.outcomes.rules.loading import Loading, instruction_files
 from reflect_build.outcomes.rules.review import VERDICTS, Cost, Offer, Review, Rule, RuleFile
@@ -230,14 +230,14 @@ class _Reviewer:
     def _offer(self, rule: Rule, named: str) -> Offer | None:
         if not rule.broken or rule.way == "guard" or (rule.is_private and not rule.lesson):
             return None
-        signatures, every = map(Signature.parse, rule.signatures or rule.guessed), self._sessions
+        signatures = map(Signature.parse, rule.signatures or rule.guessed)
         guards = [each for each in signatures if each.can_guard]
-        stopped, passed = calls_about(guards, Span(every), self._calls)
-        if not stopped:
+        replayed = replay(guards, self._sessions, self._calls.of)
+        if not replayed.stopped:
             return None
         options = "".join(f" --guard {shlex.quote(str(each))}" for each in guards)
         command = f"reflect-build deliver {named.replace(' HOW', ' guard', 1)}{options}"
-        return Offer(command, str(Replay(tuple(stopped), tuple(passed), len(every))))
+        return Offer(command, str(replayed))
 
 
 def _turns(fired: Sequence[Fired]) -> tuple[Occurrence, ...]:

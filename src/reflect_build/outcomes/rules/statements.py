@@ -48,6 +48,7 @@ _DEMANDS = re.compile(
     r"|required|polic(?:y|ies)|principles|practices|preferences|lessons)\b"
 )
 _DUE = re.compile(r"(?i)\W*(?:before|after|always|never|pre-(?:commit|push))\b")
+_STEP = re.compile(r"(?:\[[ x]\] )?`")
 _FEATURES = re.compile(r"(?i)\bfeatures\W*$")
 _CODE = re.compile(r"`[^`]*`")
 # An entry in a list of commands, files or links.
@@ -94,6 +95,8 @@ class _Reader:
         for block, following in zip(blocks, (*blocks[1:], None), strict=False):
             if block.type == "heading":
                 self._heading = _text(block)
+                if following and _DUE.match(self._heading) and (steps := _commands(following)):
+                    yield self._of(following, "; ".join(steps), "", True, stands_alone=False)
             elif block.type == "paragraph":
                 is_led = following and following.type in (*_LISTS, "fence", "code_block")
                 taken = following if is_led and (is_listed or _text(block)[-1:] == ":") else None
@@ -121,17 +124,17 @@ class _Reader:
         is_point = is_demanded and not _ENTRY.match(text) and " " in text and text[-1] != ":"
         is_a_feature = is_listed and _FEATURES.search(above) and not _DIRECTIVE.search(text)
         is_rule = is_inverted or bool(is_point) or (_instructs(text) and not is_a_feature)
+        is_a_step = is_listed and bool(_DUE.match(self._heading) and _STEP.match(text))
         items = list(self.within([led], text, is_listed=True)) if led else []
         if led is None or (items and text[-1] != ":"):
-            yield self._of(block, text, lead_in, is_rule, stands_alone=not is_inverted)
+            is_whole = not (is_inverted or is_a_step)
+            yield self._of(block, text, lead_in, is_rule or is_a_step, stands_alone=is_whole)
             yield from items
         elif any(_instructs(item.words) for item in items) or (items and INVERTS.search(text)):
             yield self._of(block, text, lead_in, is_rule=False)
             yield from items
         else:
-            is_shell = led.type not in _LISTS and led.info.strip() in _SHELLS
-            samples = _commands(led.content) if is_shell else ()
-            words = f"{text} {'; '.join((*samples, *(item.words for item in items)))}"
+            words = f"{text} {'; '.join((*_commands(led), *(item.words for item in items)))}"
             is_rule = is_rule or any(map(_DUE.match, (text, self._heading)))
             whole = self._of(block, words, lead_in, is_rule, stands_alone=False)
             yield whole._replace(last_line=led.map[1] if led.map else whole.last_line)
@@ -165,9 +168,11 @@ def _instructs(text: str) -> bool:
     return False
 
 
-def _commands(code: str) -> Iterator[str]:
-    lines = (re.sub(r"(?:^|\s)#.*", "", line).strip() for line in code.split("\n"))
-    return (f"`{one_line(line)}`" for line in lines if line)
+def _commands(block: Node) -> list[str]:
+    is_shell = block.type in ("fence", "code_block") and block.info.strip() in _SHELLS
+    code = block.content.split("\n") if is_shell else ()
+    lines = (re.sub(r"(?:^|\s)#.*", "", line).strip() for line in code)
+    return [f"`{one_line(line)}`" for line in lines if line]
 
 
 def _text(block: Node) -> str:

@@ -110,7 +110,7 @@ def replayed(delivery: Delivery, marks: Callable[[], list[Marks]]) -> Delivery:
         return replace(delivery, replay="", stopped=())
     if delivery.replay:
         return delivery
-    replays = {guard: replay(Signature.parse(guard), marks()) for guard in delivery.guards}
+    replays = {guard: replay([Signature.parse(guard)], marks()) for guard in delivery.guards}
     calls = [call for each in replays.values() for call in each.stopped[:MOST_STOPPED]]
     stopped = (
         f"{shorten(call.quote, 80)} ({local_time(call.started, '%Y-%m-%d')},"
