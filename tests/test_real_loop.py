@@ -4,6 +4,7 @@ import json
 import re
 import shutil
 import subprocess
+import sys
 import time
 
 import pytest
@@ -15,6 +16,7 @@ from tests.rig import EVERY, rig_in
 pytestmark = pytest.mark.agents
 WITH_PLUGINS = pytest.mark.parametrize("agent", ["claude", "codex", "gemini"])
 EDITOR = REPOSITORY / "tests/codex_editor.py"
+OPENCODE_EDITOR = REPOSITORY / "tests/opencode_editor.py"
 EXEC = "import os, sys; os.execvp(sys.argv[1], sys.argv[1:])"
 HEADLESS = {
     "claude": ("claude", "--allowedTools=Bash,Read,Write", "-p"),
@@ -68,9 +70,11 @@ class Owner:
         self.rig.plant(f"project/wiki/{words[:20]}.md", f"# A\n\n{lesson_lines(words, **how)}")
 
     def correct(self, text):
-        """As from an editor: a script's prompt is not the owner's. OpenCode's are not read yet."""
+        """As from an editor: a script's prompt is not the owner's."""
         if self.agent == "codex":
             self.rig.run(EDITOR, text, step={"text": "Understood."})
+        elif self.agent == "opencode":
+            self.rig.run(OPENCODE_EDITOR, text, step={"text": "Understood."})
         elif self.agent == "gemini":
             self.session(text)
             # As its terminal would have logged it.
@@ -129,7 +133,7 @@ def test_a_correction_reaches_the_next_session(owner, agent):
     assert times(ON_COMMAND, sent) == [0, 0, 1, 1, 1]
     assert (times(GUARD, sent), owner.has_tagged) == ([0, 0, 0, 1, 1], False)
     assert owner.firings() == ["command", "guard", "prompt"]
-    if agent == "claude":
+    if agent in ("claude", "opencode"):
         shutil.rmtree(owner.rig.home / FIRINGS)  # so that the transcript alone must tell
         rules = {each["words"]: each for each in owner.ours("rules")["rules"]}
         counts = [(len(rules[w]["deliveries"]), len(rules[w]["refusals"])) for w in LESSONS]
@@ -139,6 +143,22 @@ def test_a_correction_reaches_the_next_session(owner, agent):
     owner.ours("connect", "--remove")
     sent = owner.session("Print the tide tables.", TAG)
     assert (times(ON_PROMPT, sent), owner.has_tagged) == ([0, 0], True)
+
+
+@pytest.mark.parametrize("agent", ["opencode"])
+def test_opencodes_own_reflect_is_found_by_its_nonce(owner):
+    owner.ours("init")
+    ours = f"{sys.executable} -m reflect_build"
+    steps = (
+        {"shell": f"{ours} nonce | tee ../nonce"},
+        {"shell": f"{ours} reflect $(cat ../nonce) > ../asked"},
+        {"shell": f"{ours} sweep --nonce $(cat ../nonce) --json > ../plan"},
+    )
+    owner.rig.run(OPENCODE_EDITOR, "/reflect", before=steps, step={"text": "Done."})
+    assert "Take a nonce" in owner.rig.sent
+    assert "--answer" in (owner.rig.folder / "asked").read_text()
+    (horizon,) = json.loads((owner.rig.folder / "plan").read_text())["horizon"]
+    assert (horizon["control"], horizon["opening"]) == ("nonce", "/reflect")
 
 
 @pytest.mark.parametrize("agent", ["claude"])

@@ -21,6 +21,7 @@ from msgspec.structs import replace
 
 from reflect_build.agents.files import SessionFiles, titled
 from reflect_build.agents.stores import transcript_stamp
+from reflect_build.agents.table import AGENTS
 from reflect_build.records.problems import Diagnostic, reason_of
 from reflect_build.records.session import Session, Thread
 from reflect_build.sessions.digest_lines import is_split, lines_of, session_on
@@ -187,7 +188,10 @@ class History:
         if header and stored and fuller and named and read.path != stored.path:
             self._add_excerpt(path, header, read)
             return read
-        for name in sorted({thread.path for thread in fuller} & stamps.keys()):
+        was_rewound = AGENTS[files.harness].deletes_on_rewind and any(
+            turn.taken_back for turn in whole.turns
+        )
+        for name in sorted({t.path for t in fuller if not was_rewound} & stamps.keys()):
             advice = f"History keeps what it lost; `reflect-build forget {read.id}` drops that."
             self._note(Path(name), f"is shorter than when it was last read, or changed. {advice}")
         mirrored = stamps.keys() - {thread.path for thread in fuller}

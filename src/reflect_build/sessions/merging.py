@@ -8,6 +8,7 @@ from operator import attrgetter
 
 from msgspec.structs import replace
 
+from reflect_build.agents.table import AGENTS
 from reflect_build.agents.threads import UNRECORDED_CALL, fuller
 from reflect_build.agents.wrappers import is_automatic, typed_in
 from reflect_build.records.session import Call, Event, Injection, Notice, Session, Thread, Turn
@@ -24,11 +25,12 @@ def merged(stored: Session, read: Session, *, is_excerpt: bool = False) -> Sessi
     threads = {thread.name: thread for thread in base.threads}
     # Codex repeats a reading of its meter, and the repeat counts if the first has gone.
     repeats_usage = base.harness == "codex"
+    rewinds = not is_excerpt and AGENTS[base.harness].deletes_on_rewind
     for thread in other.threads:
         own = threads.setdefault(thread.name, thread)
         if own is not thread:
             merger = _Merger(own, thread, base_is_stored=is_excerpt, repeats_usage=repeats_usage)
-            threads[thread.name] = merger.thread()
+            threads[thread.name] = merger.thread(rewinds=rewinds)
     if not base.main.events and other.main.events:
         base, other = other, base
     return replace(
@@ -102,9 +104,9 @@ class _Merger:
                 self._twins[n] = alike.popleft()
                 self._taken.add(self._twins[n])
 
-    def thread(self) -> Thread:
+    def thread(self, *, rewinds: bool) -> Thread:
         base, other = self._threads
-        items = list(self._in_order())
+        items = list(self._in_order(rewinds))
         return replace(
             base,
             description=base.description or other.description,
@@ -113,7 +115,7 @@ class _Merger:
             injections=tuple(item for item in items if isinstance(item, Injection)),
         )
 
-    def _in_order(self) -> Iterator[_Item]:
+    def _in_order(self, rewinds: bool) -> Iterator[_Item]:
         """What the base lacks keeps its line if that is in order, or else takes the nearest."""
         base, keys = self._base, set(map(_key_of, self._base))
         for n, twin in self._twins.items():
@@ -128,7 +130,10 @@ class _Merger:
             if n not in self._twins:
                 last = base[done].line - 1 if done < len(base) else None
                 line = max(line, item.line if last is None else min(item.line, last))
-                yield _moved(item, line, keys)
+                # The session went on without it, which a file that was cut short does not.
+                is_replaced = rewinds and done < len(base) and done not in self._taken
+                is_undone = is_replaced and isinstance(item, Turn)
+                yield _moved(replace(item, taken_back=True) if is_undone else item, line, keys)
         yield from base[done:]
 
     def _is_new_and_earlier(self, n: int, at: datetime | None) -> bool:

@@ -130,7 +130,7 @@ def _file_horizon(session: Session) -> Horizon:
 def _unconfirmed(session: Session) -> list[int]:
     """Lines that do not hold the turn that was extracted from them."""
     doubted: dict[int, list[Turn]] = {}
-    for turn in session.owner_turns:
+    for turn in (turn for turn in session.owner_turns if turn.stands):  # its line may have gone
         doubted.setdefault(turn.line, []).append(turn)
     try:
         for line, texts in strings_on(Path(session.main.path), set(doubted)):

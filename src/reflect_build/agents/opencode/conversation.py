@@ -10,6 +10,7 @@ from msgspec.structs import replace
 from reflect_build.agents.jsonl import strings_in
 from reflect_build.agents.opencode.schema import MESSAGES, Header, Info, Message, Part, State
 from reflect_build.agents.opencode.store import header_of, lines
+from reflect_build.agents.opencode.templates import template_openings
 from reflect_build.agents.threads import (
     IMAGE_ONLY,
     REPLY_LIMIT,
@@ -65,7 +66,6 @@ _FEEDBACK = re.compile(r"(?s)The user rejected permission .{,60}the following fe
 _RUN_BY_A_SCRIPT = {"permission": "plan_exit", "pattern": "*", "action": "deny"}
 _ARGUMENT = re.compile(r'"((?:[^"]|(?<=\\)")* (?:[^"]|(?<=\\)")*)"')  # as `opencode run` quotes it
 _OWN_SHELL = "The following tool was executed by the user"
-# A command is stored as its template, with no mark. Ours opens with what was typed.
 _OUR_COMMAND = re.compile(r"(/reflect\b.*?)\s+# Reflect on this session\n", re.DOTALL)
 _LESSON = re.compile(r"(?m)^\[lesson [0-9a-f]{12}\] ")
 
@@ -80,6 +80,7 @@ class Conversation:
         self._lineage = header.id if of_subagent else ""
         self._lines: dict[str, int] = {}  # by message
         self._is_own_shell = False
+        self._templates = () if of_subagent else template_openings(header.directory)
         try:
             for line, raw in lines(path):
                 for message in MESSAGES.records_on(raw, path, line, self.problems):
@@ -133,7 +134,8 @@ class Conversation:
             self._said(kind, text or IMAGE_ONLY, place)
 
     def _said(self, kind: TurnKind, text: str, place: Place, question: str = "") -> None:
-        if self._builder.kind != "main" and kind not in ("rejection", "answer"):
+        is_brief = self._builder.kind != "main" or text.startswith(self._templates)
+        if is_brief and kind not in ("rejection", "answer"):
             self._builder.add(Notice(kind="brief", text=keep(text, TOOL_LIMIT), **place))
         else:
             question = keep(question, TOOL_LIMIT)
