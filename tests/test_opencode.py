@@ -93,7 +93,7 @@ class Database:
 
 def offered(project):
     offer = [{"kind": "knowledge", "claim": RULE, "evidence": [{"quote": RULE}]}]
-    flags = ("--reflector", "none", "--candidates", "-")
+    flags = ("--since", "2026-01-01", "--reflector", "none", "--candidates", "-")
     return project.json("sweep", *flags, stdin=json.dumps(offer))["candidates"]
 
 
@@ -210,6 +210,16 @@ def test_a_reverted_turn_is_never_a_lesson_though_history_keeps_its_cost(db, pro
         assert [turn.text for turn in db.session.turns if not turn.stands] == [RULE]
     assert (len(db.session.requests), db.warnings) == (1, [])
     assert not any(each["n"] for each in offered(project))
+
+
+def test_deleting_a_message_repeats_none_of_the_later_ones(db):
+    _, deleted, _ = db.user("One."), db.user("Two."), db.user("Three.")
+    db.agent(text("Done."))
+    db.read()
+    db.sql.execute("DELETE FROM message WHERE id = ?", [deleted])
+    session = db.session
+    assert [turn.text for turn in session.turns] == ["One.", "Two.", "Three."]
+    assert len(session.requests) == 1
 
 
 def test_a_quote_is_cited_by_its_message_and_checked_later(db, project):

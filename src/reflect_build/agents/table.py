@@ -177,7 +177,10 @@ _ROWS = (
         home_default="~/.copilot",
         file_name=r"events\.jsonl",
         deletes_on_rewind=True,
-        rule_files=(".github/copilot-instructions.md", "AGENTS.md", "CLAUDE.md", "GEMINI.md"),
+        rule_files=(
+            *(".github/copilot-instructions.md", "AGENTS.md"),
+            *("CLAUDE.md", ".claude/CLAUDE.md", "GEMINI.md"),
+        ),
         has_imports=True,
         own_rules=("copilot-instructions.md", "instructions/**/*.instructions.md"),
         rule_folders=(".claude/rules",),

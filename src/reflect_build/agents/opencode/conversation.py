@@ -2,6 +2,7 @@
 
 import contextlib
 import re
+from collections import Counter
 from pathlib import Path
 from typing import Any
 
@@ -79,6 +80,7 @@ class Conversation:
         self._builder = ThreadBuilder(path, subagent=header.id if of_subagent else None)
         self._lineage = header.id if of_subagent else ""
         self._lines: dict[str, int] = {}  # by message
+        self._times = Counter[int]()  # of messages
         self._is_own_shell = False
         self._templates = () if of_subagent else template_openings(header.directory)
         try:
@@ -99,7 +101,8 @@ class Conversation:
         # A fork gives its copies new ids, but keeps their order and times.
         opening = "".join(part.text for part in message.parts)
         self._lineage = self._lineage or fingerprint(f"{created} {opening}")
-        key = f"{self._lineage}:{created}:{line}"
+        self._times[created] += 1
+        key = f"{self._lineage}:{created}:{self._times[created]}"
         place: Place = {"key": key, "line": line, "at": parse_time(created)}
         for part in (part for part in message.parts if part.type not in _KNOWN):
             self.unknown.note(part.type, line, part)

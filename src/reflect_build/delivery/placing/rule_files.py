@@ -26,7 +26,6 @@ _MOST_FILES = 3
 class Placement(NamedTuple):
     files: tuple[Path, ...]
     unserved: tuple[Agent, ...]  # for which no file is both loaded and safe
-    repeats: int = 0  # Copilot CLI loads the other agents' files, and twice beats never
 
 
 class RuleFiles:
@@ -61,7 +60,7 @@ class RuleFiles:
             files = placement.files
             return (
                 len(placement.unserved),
-                placement.repeats,
+                self._repeats(files),
                 set(scoped).isdisjoint(files),
                 sum(not self._exists(file) for file in files),
                 len(files),
@@ -115,14 +114,18 @@ class RuleFiles:
         return lines_in(page) if is_whole else set()
 
     def _tried(self, files: tuple[Path, ...], size: int) -> Placement | None:
-        present, unserved, used, repeats = frozenset((*self._added, *files)), [], set(), 0
+        present, unserved, used = frozenset((*self._added, *files)), [], set()
         for agent in self._agents:
             loaded = self._loaded(agent, present).intersection(files)
-            repeats += len(loaded) > 1
             read = {file for file in loaded if self._fits(agent, file, size)}
             used |= read
             unserved += [] if read else [agent]
-        return Placement(files, tuple(unserved), repeats) if used == set(files) else None
+        return Placement(files, tuple(unserved)) if used == set(files) else None
+
+    def _repeats(self, files: tuple[Path, ...]) -> int:
+        """Copilot CLI loads the other agents' files too, and twice is better than never."""
+        present = frozenset((*self._added, *files))
+        return sum(len(self._loaded(a, present).intersection(files)) > 1 for a in self._agents)
 
     def _fits(self, agent: Agent, file: Path, size: int) -> bool:
         now = (file.stat().st_size if file.exists() else 0) + self._added[file]
