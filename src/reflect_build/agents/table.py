@@ -183,7 +183,6 @@ _ROWS = (
         ),
         has_imports=True,
         own_rules=("copilot-instructions.md", "instructions/**/*.instructions.md"),
-        rule_folders=(".claude/rules",),
         skill_folders=(".github/skills", ".github/agents", ".github/instructions"),
     ),
 )

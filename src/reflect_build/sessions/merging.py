@@ -119,7 +119,7 @@ class _Merger:
         """What the base lacks keeps its line if that is in order, or else takes the nearest."""
         base, keys = self._base, set(map(_key_of, self._base))
         for n, twin in self._twins.items():
-            base[twin] = self._completed(base[twin], self._other[n])
+            base[twin] = self._completed(base[twin], self._other[n], rewinds)
         done, line = 0, 1
         for n, item in enumerate(self._other):
             start, done = done, max(done, self._twins.get(n, -1) + 1)
@@ -140,12 +140,13 @@ class _Merger:
         is_new = n < len(self._base) and n not in self._taken
         return is_new and bool(at and (self._base[n].at or at) < at)
 
-    def _completed(self, item: _Item, twin: _Item) -> _Item:
+    def _completed(self, item: _Item, twin: _Item, rewinds: bool) -> _Item:
         if isinstance(item, Request) and isinstance(twin, Request):
             model = twin.model if item.model == "unknown" else item.model
             return replace(fuller(item, twin), key=item.key, model=model)
         if isinstance(item, Turn) and isinstance(twin, Turn) and twin.taken_back:
-            return replace(item, taken_back=True)  # the file that said so may have gone
+            # The file that said so may have gone. Where a rewind deletes, it was undone instead.
+            return item if rewinds else replace(item, taken_back=True)
         if not isinstance(item, Call) or not isinstance(twin, Call):
             return item
         if _was_a_script(item, twin):
