@@ -5,6 +5,10 @@ import json
 
 import pytest
 
+from reflect_build.agents.files import group_into_sessions
+from reflect_build.agents.gemini import sessions
+from reflect_build.records.session import Compaction
+
 NOW = "2025-12-01T12:00:00Z"
 RULE = "Never edit files under generated/, they are rebuilt from the schema."
 
@@ -157,7 +161,8 @@ def test_hooks_and_the_harness_are_taken_out_of_prompts_and_results(project):
     [
         (None, "prompt"),
         ("damaged", "prompt"),
-        ('[{"sessionId": "0a1b2c3d", "message": "/help"}]', "prompt"),
+        ('[{"sessionId": "0a1b2c3d", "message": "/help"}]', "headless"),
+        ('[{"sessionId": "0a1b2c3d", "message": "Load  @a.csv it."}]', "prompt"),
         ('[{"sessionId": "another", "message": "Load it."}]', "prompt"),
         ('[{"sessionId": "another", "message": "Hello."}]', "headless"),
         ("", "headless"),
@@ -197,3 +202,46 @@ def test_a_chat_that_goes_on_in_another_file_is_one_session(project, later):
     (session,) = project.json("sessions")["sessions"]
     assert (session["human_turns"], session["tokens"]["output"]) == (2, 10_000)
     assert project.json("sweep", "--session", "0a1b2c3d")["candidates"][0]["claim"] == RULE
+
+
+def compression(key, removed, *kept):
+    return (
+        message(f"{key}-summary", "user", "In short: always use metres."),
+        message(f"{key}-thanks", "gemini", "Got it. Thanks for the additional context!"),
+        *(message(f"{key}-{text}", "user", text) for text in kept),
+        {"$patch": {"removeIds": removed}},
+    )
+
+
+def test_compressing_adds_no_turn_and_a_kept_one_can_be_taken_back(project):
+    def exchange(key, text):
+        return message(key, "user", text), REPLY | {"id": f"{key}-reply"}
+
+    path = chat(
+        project,
+        *exchange("a", "One"),
+        *exchange("b", "Two"),
+        *compression("x", ["a", "b"], "Two"),
+        *compression("y", ["x-summary", "x-Two"], "Two"),
+        {"$rewindTo": "y-Two"},
+        message("editor", "user", "Here is the user's editor context as a JSON object."),
+        *exchange("c", "One"),
+    )
+    assert turns_of(project, "text", "taken_back") == [
+        ("One", False),
+        ("Two", True),
+        ("One", False),
+    ]
+    (files,) = group_into_sessions([sessions.identify(str(path))])
+    assert [c.kept_lines for c in sessions.read_session(files).main.only(Compaction)] == [
+        (4,),
+        (4,),
+    ]
+
+
+@pytest.mark.parametrize(("typed", "taken_back"), [("/quit", False), ("/rewind", True)])
+def test_a_request_that_failed_or_was_cancelled_is_not_taken_back(project, typed, taken_back):
+    folder = chat(project, *MESSAGES, {"$rewindTo": "u1"}).parents[1]
+    log = [{"sessionId": "0a1b2c3d", "message": text} for text in (RULE, typed)]
+    (folder / "logs.json").write_text(json.dumps(log))
+    assert turns_of(project, "kind", "taken_back") == [("prompt", taken_back)]

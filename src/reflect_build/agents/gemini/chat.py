@@ -1,7 +1,8 @@
 """Reading one Gemini CLI chat into a thread.
 
 A message is written again whenever it changes, and a patch can repeat them all. Each part of a
-message is kept at the line where it first appears.
+message is kept at the line where it first appears. Compressing writes the messages that it
+keeps under new ids and then removes the old, so prompts are held back until the model answers.
 """
 
 import contextlib
@@ -11,13 +12,14 @@ from bisect import bisect_left
 from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
+from typing import NamedTuple
 
 from msgspec.structs import replace
 
 from reflect_build.agents.files import is_document, records_in, with_lines_before
 from reflect_build.agents.gemini.schema import RECORDS, Record, ToolCall
 from reflect_build.agents.gemini.tools import TOOLSET, judge, output_of
-from reflect_build.agents.gemini.typing_log import typed_beside
+from reflect_build.agents.gemini.typing_log import log_beside
 from reflect_build.agents.jsonl import text_of_parts, whole_document
 from reflect_build.agents.threads import (
     REPLY_LIMIT,
@@ -44,11 +46,22 @@ from reflect_build.text.plain import one_line, shorten
 from reflect_build.text.redact import keep, redact
 
 _SHELL_ECHO = re.compile(r"(?s)I ran the following shell command:\s*```\w*\n(.*?)\n```")
-_INJECTED = re.compile(r"<session_context>|This is the Gemini CLI\.|System: |Please continue\.$")
+_INJECTED = re.compile(
+    r"<session_context>|This is the Gemini CLI\.|System: |Please continue\.$"
+    r"|Here is (?:a summary of changes in )?the user's editor context"
+)
+_AFTER_A_SUMMARY = "Got it. Thanks for the additional context!"
 _APPENDED = re.compile(r"<system_note>|--- Content from referenced files ---")
 _SLASH_COMMAND = re.compile(r"/[\w:.-]+(?:\s|$)")
 _FROM_A_HOOK = re.compile(r"(?m)^<hook_context>([^<]*)</hook_context>$")  # it escapes any `<`
 _TYPES = ("user", "gemini", "info", "warning", "error")
+
+
+class _Said(NamedTuple):
+    id: str | None
+    shown: str
+    sent: str
+    place: Place
 
 
 class Chat:
@@ -59,12 +72,17 @@ class Chat:
         self.builder = ThreadBuilder(paths[0], subagent=paths[0].stem if of_subagent else None)
         self.builder.sequels = tuple(map(str, paths[1:]))
         self._session_id = session_id
-        self._typed = None if of_subagent else typed_beside(paths[0])
+        self._log = None if of_subagent else log_beside(paths[0])
         self._texts: set[tuple[str, str]] = set()
         self._first_lines: dict[str | None, int] = {}  # of each message
         self._rewinds: set[str] = set()
+        self._sent: dict[str | None, str] = {}  # each prompt, as the model saw it
+        self._held: list[_Said] = []
+        self._compaction: Compaction | None = None  # since the model last answered
+        self._is_answered = True
         for path, self._before in with_lines_before(paths):
             self._read(path)
+        self._release()
 
     def _read(self, path: Path) -> None:
         self._document = ""
@@ -77,14 +95,40 @@ class Chat:
             self.title = shorten(redact((record.patch or record).summary or self.title), 200)
             for message in record.all_messages:
                 self._message(message, line, is_patch=record.patch is not None)
+            if record.edits:
+                self._drop_copies(record.edits.remove_ids)
             if (target := record.rewind_to) and target not in self._rewinds:
-                self._rewinds.add(target)
-                self.builder.take_back(range(self._first_lines.get(target, line), line))
+                self._rewind(target, line)
             is_change = record.patch or record.edits or target
             if not (is_change or record.session_id or record.type in _TYPES):
                 unknown.note(record.type, number)
         self.diagnostics += unknown.diagnostics()
         self.unknown += unknown.counts
+
+    def _drop_copies(self, removed: list[str]) -> None:
+        originals: dict[str, list[str]] = {}
+        for key in filter(self._sent.__contains__, removed):
+            originals.setdefault(self._sent[key], []).append(key)
+        kept = []
+        for said in self._held[::-1]:
+            if said.id not in removed and (alike := originals.get(said.sent)):
+                self._held.remove(said)
+                self._first_lines[said.id] = self._first_lines[alike.pop()]
+                kept.append(self._first_lines[said.id])
+        if (made := self._compaction) and kept:
+            self.builder.events[made.key] = replace(made, kept_lines=tuple(sorted(kept)))
+
+    def _rewind(self, target: str, line: int) -> None:
+        """Gemini CLI also rewinds by itself, when a request fails or is cancelled."""
+        self._release()
+        self._rewinds.add(target)
+        if self._is_answered or not self._log or self._session_id in self._log.rewound:
+            self.builder.take_back(range(self._first_lines.get(target, line), line))
+
+    def _release(self) -> None:
+        for said in self._held:
+            self._said(said.shown, said.sent, said.place)
+        self._held, self._compaction = [], None
 
     def _message(self, message: Record, line: int, *, is_patch: bool) -> None:
         text = text_of_parts(message.display_content or message.content).strip()
@@ -97,12 +141,20 @@ class Chat:
         self._texts.add((message.type, text))
         self._first_lines.setdefault(message.id, place["line"])
         if message.type == "user" and text and is_new and not is_repeat:
-            self._said(text, text_of_parts(message.content), place)
+            self._sent[message.id] = text_of_parts(message.content)
+            self._held.append(_Said(message.id, text, self._sent[message.id], place))
+            self._is_answered = False
+        elif text == _AFTER_A_SUMMARY and not message.model and self._held and is_new:
+            self._compaction = Compaction(**self._held.pop().place)
+            self.builder.add(self._compaction)
         elif message.type == "info" and text.startswith("Request cancelled"):
             self.builder.add(Notice(kind="interruption", text=keep(text, TOOL_LIMIT), **place))
         elif message.type == "error":
             self.builder.add(Notice(kind="api_error", text=keep(text, TOOL_LIMIT), **place))
         elif message.type == "gemini":
+            if message.model or message.tokens:
+                self._release()
+                self._is_answered = not message.tool_calls
             if text and message.model and not is_repeat:
                 self.builder.add(Reply(text=keep(text, REPLY_LIMIT), **place))
             if used := message.tokens:
@@ -123,18 +175,15 @@ class Chat:
             self._turn("shell", shell[1], place)
         elif text.startswith(("<scratchpad>", "<state_snapshot>")):
             self.builder.add(Compaction(**place))
-        elif _INJECTED.match(text) or not (words := typed_in(_APPENDED.split(text)[0])):
+        elif _INJECTED.match(text) or not (words := typed_in(text := _APPENDED.split(text)[0])):
             return
         elif self.builder.kind != "main" or is_automatic(words):
             self.builder.add(Notice(kind="brief", text=keep(words, TOOL_LIMIT), **place))
-        elif _FROM_A_HOOK.match(shown) or not self._was_typed(text):  # only -p puts a hook's first
-            self._turn("headless", words, place)
+        elif _FROM_A_HOOK.match(shown) or (self._log and not self._log.holds(text)):
+            self._turn("headless", words, place)  # only -p puts a hook's text first
         else:
             is_command = _SLASH_COMMAND.match(words) and not sent.startswith(words)
             self._turn("command" if is_command else "prompt", words, place)
-
-    def _was_typed(self, text: str) -> bool:
-        return self._typed is None or not self._typed.isdisjoint((self._session_id, text))
 
     def _turn(self, kind: TurnKind, text: str, place: Place) -> None:
         self.builder.add(Turn(kind=kind, text=keep(text, TURN_LIMIT), **place))

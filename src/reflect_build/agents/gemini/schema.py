@@ -26,6 +26,12 @@ class ToolCall(Struct):
     timestamp: Any = None
 
 
+class Edits(Struct, rename="camel"):
+    """Of what the model sees, not of what was said."""
+
+    remove_ids: list[str] = []
+
+
 class Record(Struct, rename="camel"):
     """A header, a message or a patch. The old form is one header that holds every message."""
 
@@ -35,7 +41,7 @@ class Record(Struct, rename="camel"):
     summary: str | None = None
     messages: "list[Record]" = []
     patch: "Record | None" = field(default=None, name="$set")
-    edits: Any = field(default=None, name="$patch")  # of what the model sees, not of what was said
+    edits: Edits | None = field(default=None, name="$patch")
     rewind_to: str | None = field(default=None, name="$rewindTo")
     id: str | None = None
     type: str = ""
