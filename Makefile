@@ -16,7 +16,7 @@ test-shared: .venv/.dev
 # the agents and node: make test-agents AGENTS_PATH=/opt/agents/node_modules/.bin:/opt/node/bin
 test-agents: .venv/.dev $(if $(AGENTS_PATH),,.agents-under-test)
 	AGENTS_PATH="$(or $(AGENTS_PATH),$(CURDIR)/.agents-under-test/node_modules/.bin:$$(dirname "$$(command -v node)"))" \
-		CI=1 $(BIN)/pytest -m agents tests/test_real_agents.py tests/test_real_loop.py
+		CI=1 $(BIN)/pytest -m agents tests/test_real_agents.py tests/test_real_loop.py tests/test_real_transcripts.py
 
 .agents-under-test:
 	npm install --prefix $@ @anthropic-ai/claude-code @openai/codex @google/gemini-cli opencode-ai \

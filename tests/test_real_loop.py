@@ -133,12 +133,11 @@ def test_a_correction_reaches_the_next_session(owner, agent):
     assert times(ON_COMMAND, sent) == [0, 0, 1, 1, 1]
     assert (times(GUARD, sent), owner.has_tagged) == ([0, 0, 0, 1, 1], False)
     assert owner.firings() == ["command", "guard", "prompt"]
-    if agent in ("claude", "opencode"):
-        shutil.rmtree(owner.rig.home / FIRINGS)  # so that the transcript alone must tell
-        rules = {each["words"]: each for each in owner.ours("rules")["rules"]}
-        counts = [(len(rules[w]["deliveries"]), len(rules[w]["refusals"])) for w in LESSONS]
-        assert counts == [(1, 0), (1, 0), (0, 1), (0, 0)]
-        assert (rules[GUARD]["verdict"], rules[RULE]["is_always_on"]) == ("followed", True)
+    shutil.rmtree(owner.rig.home / FIRINGS)  # so that the transcript alone must tell
+    rules = {each["words"]: each for each in owner.ours("rules")["rules"]}
+    counts = [(len(rules[w]["deliveries"]), len(rules[w]["refusals"])) for w in LESSONS]
+    assert counts == [(1, 0), (1, 0), (0, 1), (0, 0)]
+    assert (rules[GUARD]["verdict"], rules[RULE]["is_always_on"]) == ("followed", True)
 
     owner.ours("connect", "--remove")
     sent = owner.session("Print the tide tables.", TAG)
