@@ -265,6 +265,14 @@ def test_each_change_of_way_takes_the_earlier_line_out(project):
     project.run("check")
 
 
+def test_paths_that_only_scope_a_lesson_do_not_fire_it(project):
+    project.offer({"claim": PNPM, "triggers": ["command: npm install"], "paths": ["web/**"]})
+    project.run("apply", "1")
+    assert lessons(project)[0].triggers == (("command", "npm install"),)
+    project.run("deliver", "pnpm", "recall", "--path", "api/**")
+    assert lessons(project)[0].triggers == (("command", "npm install"), ("file", "api/**"))
+
+
 def test_a_reworded_line_is_left_and_reported(project):
     project.run("add", PNPM, "--deliver", "rule")
     (project.root / "CLAUDE.md").write_text("- Installs go through yarn now.\n")

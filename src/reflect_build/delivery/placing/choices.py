@@ -43,12 +43,14 @@ class Choice(NamedTuple):
             guards = tuple(map(guard_from, guards)) if way == "guard" else guards
         except ValueError as error:
             raise UsageError(str(error), "Nothing was changed. Give one with --guard.") from error
+        if triggers := hints.triggers or old.triggers:
+            triggers += tuple(Trigger("file", path) for path in hints.paths)
         return replace(
             old,
             way=way,
             why="your choice",
             is_chosen=True,
-            triggers=hints.triggers or old.triggers,
+            triggers=triggers,
             guards=guards,
             paths=hints.paths or old.paths,
             doc=self.doc or old.doc,

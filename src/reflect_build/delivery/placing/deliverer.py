@@ -53,7 +53,9 @@ def settled(
         delivery = _in_rule_files(delivery, len(line.encode()) + 4, rules, root)
     if delivery.effective_way == "recall":
         given = delivery.triggers or triggers_from(words, signatures)
-        triggers = (*given, *(Trigger("file", path) for path in wanted.paths))
+        # Paths say where a lesson holds. Beside cues of its own, they would fire it on every read.
+        paths = () if delivery.way == "recall" and delivery.triggers else wanted.paths
+        triggers = (*given, *(Trigger("file", path) for path in paths))
         usable = (each for each in triggers if is_inert(f"{each.kind}: {each.text}"))
         delivery = replace(delivery, triggers=tuple(dict.fromkeys(usable)))
     sent = line if delivery.files else f"[lesson {'0' * 12}] {words}"
