@@ -27,6 +27,7 @@ _AND_NO_MORE = (
 _FORBIDDEN = re.compile(
     rf"{_NEVER}((?: (?:ever|run|running|use|using|call|pass|bare|plain))*) {_SPANS}{_AND_NO_MORE}"
 )
+_BANNED_THERE = re.compile(rf"{_NEVER}[^`.;]*`[^`]+`( (?:on|to|in|against) [^`.;,]+)")
 _NOT_WITHOUT = re.compile(rf"{_NEVER}(?: run)? (`?(?:git )?(?:commit|push)`?) without")
 _UNTOUCHABLE = re.compile(
     rf"{_NEVER}(?: ever| manually)? (?:hand-)?(?:edit|modify|change|touch)(?:ing)?"
@@ -68,6 +69,11 @@ def stated_signatures(
             found += _forbidden(clause, text, sessions)
             found += (*_untouchable(clause), *_due(clause, context, sessions))
     return list(dict.fromkeys(found))
+
+
+def widened(words: str) -> str:
+    """Without where a banned command is banned, which a guard cannot know."""
+    return _BANNED_THERE.sub(lambda ban: ban[0].removesuffix(ban[1]), words)
 
 
 def offered_in(words: str) -> set[str]:

@@ -13,7 +13,7 @@ from reflect_build.delivery.triggers import in_backticks
 from reflect_build.outcomes.gathering import session_marks, under_the_wiki
 from reflect_build.outcomes.recurrence.marks import Marks
 from reflect_build.outcomes.replay import replay
-from reflect_build.outcomes.stated import stated_signatures
+from reflect_build.outcomes.stated import stated_signatures, widened
 from reflect_build.records.figures import local_time
 from reflect_build.records.findings import Candidate, Delivery, Plan, Route, Scope
 from reflect_build.records.fixes import Signature
@@ -100,8 +100,11 @@ def history_of(settings: Settings, scope: Scope, library: Library | None = None)
 
 
 def spelt_out(settings: Settings, scope: Scope, words: str) -> list[str]:
-    """The guards that a lesson's words state. History says which command runs “the tests”."""
-    stated = stated_signatures([in_backticks(words)], "", history_of(settings, scope))
+    """The guards that a lesson's words state, for an owner who asks for one and sees its replay.
+
+    History says which command runs “the tests”.
+    """
+    stated = stated_signatures([widened(in_backticks(words))], "", history_of(settings, scope))
     return [*map(str, stated)]
 
 
