@@ -8,12 +8,13 @@ from pathlib import Path
 from reflect_build.text.plain import clip, one_line, printable
 from reflect_build.text.ration import limit_for
 from reflect_build.text.secrets import own
-from reflect_build.text.secrets.names import Sign, sign_of
+from reflect_build.text.secrets.names import Sign, names_a_thing, sign_of
 from reflect_build.text.secrets.reading import Found
 from reflect_build.text.secrets.search import secrets_in
 
 HIDDEN_VALUE = "[redacted value]"
 _MARKER = re.compile(r"\[redacted ([a-z ]{1,20})\]")
+_ONE_WORD = re.compile(r"[\w-]{16,200}")
 _MOST_PASSES = 8
 
 _own_patterns: tuple[str, ...] = ()  # workers inherit them by forking
@@ -90,7 +91,9 @@ def redacted_label(name: str) -> str:
 
 
 def redact_field(name: str, value: str) -> str:
-    return HIDDEN_VALUE if is_secret_name(name) else redact(value)
+    """An id that stood alone would look like a pasted key."""
+    lead = "id: " if _ONE_WORD.fullmatch(value) and names_a_thing(name[-100:], is_own=True) else ""
+    return HIDDEN_VALUE if is_secret_name(name) else redact(lead + value).removeprefix(lead)
 
 
 def keep(text: str, limit: int) -> str:

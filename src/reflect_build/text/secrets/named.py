@@ -6,7 +6,7 @@ from string import ascii_letters, digits
 
 from reflect_build.text.secrets import prose
 from reflect_build.text.secrets.columns import in_column
-from reflect_build.text.secrets.names import Sign, sign_of
+from reflect_build.text.secrets.names import PASSWORDS, Sign, sign_of
 from reflect_build.text.secrets.reading import JUDGED, Found, Value, found, line_before, value_at
 from reflect_build.text.secrets.values import (
     GPG_ID,
@@ -16,7 +16,6 @@ from reflect_build.text.secrets.values import (
     is_code,
     is_hex,
     is_opaque,
-    is_password_like,
     is_random,
     is_slug,
     stands_in,
@@ -41,7 +40,6 @@ _JOIN = re.compile(
         (?:\*\*\ )?[ \t]*
         (?:[|>]-?\n{_NUMBER}[ \t]+|[(\[\\]?\n\s+(?:-\ )?(?=[^\s:]+(?:\n|$)))? )
     | (?P<argument> \\?["']\ *,\ *(?:default\ ?=\ ?)?(?=\\?["']) | [({{]\s*(?=b?["']) )
-    | (?P<segment> / )
     | (?P<cell> [*`]{{0,2}}\ *[|│]\ + )
     | (?P<space> ["']?[ \t]+ )
     """,
@@ -54,9 +52,9 @@ _WRAPPER = re.compile(
 )
 _STARTS_A_LINE = re.compile(rf"{_NUMBER}\s*(?:ENV|ARG|set|setx|setenv|set -\w+|#define|:|@)? *")
 _ENDS_A_LINE = re.compile(r"[ \t]*(?:$|\n|\\n|\\$| #|[\"'`]|&&)|;\w| [\w.-]+[=:]| --?\w")
-_MORE_WORDS = re.compile(r"(?: [a-z]{2,20}){2,30}(?=\n|$)")
-_NEXT_ITEM = re.compile(r"[\"'],\s{0,40}(?=[\"'])|\n {0,40}- (?=\w+(?:\n|$))")
+_MORE_WORDS = re.compile(r"(?: (?!to |be |the |is )[a-z]{2,20}){2,30}(?=\n|$)")
 _PATTERN = re.compile(r"\{[a-z_.]+\}|\(\?[:=!P<]|a-z|A-Z|0-9|\{\d+,|\\[swd][+*]")
+_LABEL = re.compile(rf"(?i:{PASSWORDS}|token|api key)|\w[./]\w|\||^[A-Z][a-z]+ [a-z]+$")
 _CALL = re.compile(r"[&*!(]*([\w.:$>?!-]*)[(\[<{]|[a-z]+\}")
 
 
@@ -79,19 +77,10 @@ def named(text: str, start: int, end: int) -> Iterator[Found]:
     join = _JOIN.match(text, end, end + JUDGED)
     if join and (value := _joined(text, name, sign, before, join)):
         yield found(text, value)
-        yield from _rest_of_list(text, value)
     elif sign > Sign.FAINT and (cells := list(in_column(text, before, end))):
         yield from cells
     elif value := prose.said_of(text, name, sign, before, end):
         yield found(text, value)
-
-
-def _rest_of_list(text: str, value: Value) -> Iterator[Found]:
-    while gap := _NEXT_ITEM.match(text, value.end):
-        item = value_at(text, gap.end())
-        if not item or not is_password_like(item.text) or text[item.end + 1 : item.end + 2] == ":":
-            return
-        yield found(text, value := item)
 
 
 def _joined(text: str, name: str, sign: Sign, before: str, join: re.Match[str]) -> Value | None:
@@ -104,7 +93,7 @@ def _joined(text: str, name: str, sign: Sign, before: str, join: re.Match[str]) 
         return None
     if how == "space" and not _is_a_directive(text, name, before, value):
         return None
-    if sign == Sign.FAINT or how == "segment":
+    if sign == Sign.FAINT:
         return value if _is_a_long_key(name, join[0], value) else None
     if name.lower().strip("-") in ("pass", "pwd", "pw") and len(value.text) > 5:
         sign = Sign.PASSWORD
@@ -114,8 +103,8 @@ def _joined(text: str, name: str, sign: Sign, before: str, join: re.Match[str]) 
     if is_listed or (wrapper and wrapper[0][-1] in "(["):
         return value if is_opaque(value.text) and _is_secret(name, sign, value.text) else None
     is_setting = name.isupper() and (join[0] == "=" or how == "space")
-    if sign == Sign.PASSWORD and not value.is_quoted and not before.strip():
-        value = _with_its_words(text, value, 2 if is_setting else 11)
+    if sign == Sign.PASSWORD and not value.is_quoted and len(before.split()) < 2:
+        value = _with_its_words(text, value, 2 if is_setting or "phrase" in name.lower() else 3)
     # In a shell, a flag or markup, a bare word is a literal and not a variable.
     is_literal = value.is_quoted or is_setting or name[0] == "-" or how in ("element", "fallback")
     is_literal = is_literal or _is_a_bare_literal(text, name, before, value)
@@ -129,16 +118,18 @@ def _is_secret(name: str, sign: Sign, literal: str) -> bool:
         return len(literal) >= (4 if is_code_number else 12)
     if is_opaque(literal):
         return sign > Sign.SOME or not (len(literal) < 8 or is_slug(literal))
-    phrase = "[a-z]+-[a-z]+" + ("|(?!.*(?:pass|not|must))[a-z]+(?: [a-z]+){2,}" * name.isupper())
-    is_a_phrase = sign == Sign.PASSWORD and re.fullmatch(phrase, literal)
-    if (is_a_remark(literal) and not is_a_phrase) or re.fullmatch(
-        r"[A-Z]+(?:_[A-Z\d]+)+|[\d.,_]+\w?", literal
-    ):
+    if " " in literal:  # a label is short and in sentence case, or speaks of the secret
+        is_a_label = _LABEL.search(literal)
+        is_told = name.isupper() or (sign > Sign.SOME and not is_a_name(literal))
+        return is_told and not is_a_label and not is_a_remark(literal)
+    is_a_phrase = sign == Sign.PASSWORD and re.fullmatch("[a-z]+-[a-z]+", literal)
+    is_a_constant = re.fullmatch(r"[A-Z]+(?:_[A-Z\d]+)+|[\d.,_]+\w?", literal)
+    if (is_a_remark(literal) and not is_a_phrase) or is_a_constant:
         return False
     if is_a_name(literal):  # unless it is like JWT_SECRET=my-own-secret
         return sign > Sign.SOME and name.isupper() and literal.islower() and literal.count("-") > 1
     if sign == Sign.SOME:
-        is_login = name.isupper() and re.fullmatch(r"\w+:\w{6,}|[a-z]+(?: [a-z]+)+", literal)
+        is_login = name.isupper() and re.fullmatch(r"\w+:\w{6,}", literal)
         return bool(is_login or re.fullmatch("[a-z]{11,}", literal))
     return len(literal) >= (3 if sign == Sign.PASSWORD else 6)
 
@@ -150,8 +141,6 @@ def _is_a_long_key(name: str, join: str, value: Value) -> bool:
         is_variable = join == " = " and "-" not in value.text and name.lower() == "key"
         if not (is_parameter or is_variable):
             return False
-    if join == "/" and (is_hex(value.text) or not value.text.isalnum() or not name.islower()):
-        return False
     return is_random(value.text) and not has_words(value.text)
 
 

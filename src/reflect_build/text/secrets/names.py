@@ -32,16 +32,8 @@ CUES = (
     *_KEYS_ABROAD.split("|"),
     *("pass(?:[^aeiw]|in|$)", "pw", "psk", "pin[^a-z]", "mdp", "secret", "token", "cred", "key"),
     *("auth(?:[^o]|oriz|$)", "bearer", "jwt", "hmac", "salt", "pepper", "pat[^a-z]", "otp"),
-    *(
-        "sig(?:nature)?=",
-        "sess(?:ion)?_?(?:id)?=",
-        "session['\"]:",
-        "login=",
-        "sid=",
-        "cookie",
-        "mnemonic",
-        "(?:seed|recovery)[ _-]?phrase",
-    ),
+    *("sig(?:nature)?=", "sess(?:ion)?_?(?:id)?=", "session['\"]:", "login=", "sid=", "cookie"),
+    *("mnemonic", "(?:seed|recovery)[ _-]?phrase"),
     *("(?:access|recovery|backup|security|unlock)[ _-]?code", "appid="),
 )
 _WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[^\W\d_A-Z]+")
@@ -67,6 +59,11 @@ ABOUT = words(
     " stdin command user username email domain issuer audience scope strength page form hasher"
     " encoder manager handle sock"
 )
+_THINGS = words(
+    "id ids kid request req job build span tx transaction order item record document doc"
+    " message event task user customer peer node state list video file folder slug ref v si"
+    " container pod session"
+)
 _OF_A_SECRET_KEY = words(
     "api access secret private priv auth signing sign encryption encrypt enc crypto account"
     " master license licence client app application service shared preshared subscription"
@@ -81,13 +78,19 @@ _OF_SOMETHING_ELSE = words(
     " is use show no needs allow existing want expected"
 )
 _FAINT = words(
-    "login auth authorization bearer jwt hmac salt pepper pat sig signature session sessionid"
+    "login auth authorization bearer jwt hmac pat sig signature session sessionid"
     " jsessionid phpsessid sid cookie otp totp keys tokens secrets appid"
 )
 
 
 def parts_of(name: str) -> list[str]:
     return [part.lower() for part in _WORD.findall(name)]
+
+
+def names_a_thing(name: str, is_own: bool) -> bool:
+    """Whose id, and not a secret, follows. A value's own name says more than a word before it."""
+    last = "".join(parts_of(name)[-1:])
+    return last in _THINGS or (is_own and (last in ABOUT - {"url", "env"} or last.endswith("id")))
 
 
 @lru_cache(maxsize=4_000)
@@ -115,7 +118,9 @@ def sign_of(name: str) -> Sign:
 
 
 def _sign_of_word(word: str, before: str, is_upper: bool) -> Sign:
-    if _PASSWORD.search(word) or (word == "phrase" and before in ("pass", "seed", "recovery")):
+    if _PASSWORD.search(word) or re.fullmatch(
+        "(?:pass|seed|secret|recovery) phrase", f"{before} {word}"
+    ):
         return Sign.SOME if before in _OF_SOMETHING_ELSE else Sign.PASSWORD
     if short := _SHORT_FOR_PASSWORD.search(word):
         before = word[: short.start()] or before
@@ -123,12 +128,12 @@ def _sign_of_word(word: str, before: str, is_upper: bool) -> Sign:
     for noun in ("secret", "token", "key"):
         if word.endswith(noun):
             return _sign_of_noun(noun, word.removesuffix(noun) or before, is_upper)
-    if word in ("credential", "credentials", "creds", "pin", "masterauth", "passwords"):
+    if re.fullmatch("credentials?|creds|pin|masterauth|passwords|salt|pepper", word):
         return Sign.SOME
     if word == "code" and before in ("access", "recovery", "backup", "security", "unlock", "pin"):
         return Sign.SOME
     if word in _FAINT:
-        is_a_setting = is_upper and before and word in ("auth", "pat", "salt")
+        is_a_setting = is_upper and before and word in ("auth", "pat")
         return Sign.SOME if is_a_setting else Sign.FAINT
     return Sign.SOME if _KEY_ABROAD.fullmatch(word) else Sign.NONE
 

@@ -8,9 +8,7 @@ from reflect_build.text.secrets.reading import JUDGED, Found, found, line_before
 from reflect_build.text.secrets.values import (
     is_a_name,
     is_a_remark,
-    is_hex,
     is_opaque,
-    is_password_like,
     is_random,
     stands_in,
 )
@@ -45,12 +43,6 @@ _REST_OF_COMMAND = re.compile(
     r"""|\n(?=\s*(?:login|password) )|&(?![& ])|;(?! )|[^\n|;&])*"""
 )
 _PIPED = re.compile(r"\b(?:echo|printf)(?: -\w+| [\"']%s(?:\\n)?[\"'])* (?=[^|]+\|[^|]*$)")
-_HANDS_OVER = re.compile(r"(?: -[a-zA-Z]|\blogin|\b[Uu]se|\btry) [\"']?$|\w\(b?[\"']$")
-_TO_A_SERVICE = re.compile(r"(?:login | -[pk] |(?:Client|Api|API|Github)\()[\"']?$")
-_PUBLIC = re.compile(
-    r"(?i:\bids?\b|_id|hash|sha\d|digest|checksum|public|addr"
-    r"|base64|b64|decode|atob|nonce|grep|git |(?:get|find|load)\w*\(.$)|Id\b"
-)
 _END_OF_COOKIES = re.compile(r"(?i)cookie[:, ]|[\"'\n]")
 _COOKIE = re.compile(r"(?<![\w.-])([\w.-]++)=([^\s;\"'\\]+)")
 
@@ -88,41 +80,25 @@ def _call(text: str, start: int, end: int) -> Iterator[Found]:
     first = "^b?|" if text.startswith("bcrypt", start) else ""
     for lead in re.finditer(rf"(?:{first},\s*)(?=[\"'])", arguments):
         value = value_at(text, end + lead.end())
-        if value and _is_a_password(value.text, text[start:end]):
+        if not value or stands_in(value.text):
+            continue
+        is_word = re.fullmatch("[a-z]{7,}|[a-z]+(?:-[a-z]+){2,}", value.text)
+        is_told = is_word and re.search("(?i)auth|login|cred|jwt|wifi", text[start:end])
+        if is_opaque(value.text) or (is_told and not is_a_remark(value.text)):
             is_other = re.search(r"=.*[=;]|:\d+$|^[a-z]+[_.-][a-z_.-]*\d$", value.text)
             if not is_other and not text.startswith(":", value.end + 1):
                 yield found(text, value, "password")
 
 
-def _is_a_password(argument: str, function: str) -> bool:
-    is_word = re.fullmatch("[a-z]{7,}|[a-z]+(?:-[a-z]+){2,}", argument) and not is_a_remark(
-        argument
-    )
-    is_told = is_word and re.search("(?i)auth|login|cred|jwt|wifi", function)
-    return bool(is_told or is_opaque(argument)) and not stands_in(argument)
-
-
-def _short_flag(text: str, start: int, end: int) -> Iterator[Found]:
-    """`-p` of a program that we do not know, where it may as well be a port or a project."""
-    command = re.split("[|;&]", line_before(text, start))[-1]
-    value = value_at(text, end)
-    if not value or not is_password_like(value.text) or re.search(r"mkdir|\bcp\b", command):
-        return
-    if not value.text.islower() or re.search(r"(?i)[-/]u|user|key", command):
-        yield found(text, value, "password")
-
-
-def _given(text: str, start: int, end: int) -> Iterator[Found]:
-    """A long random string that is handed to a program or a function, and not called an id."""
-    before = line_before(text, start + 1)
-    lead = _HANDS_OVER.search(before[-20:])
-    value = value_at(text, start + (text[start] == " ")) if lead else None
-    if not value or not re.fullmatch(r"[A-Za-z0-9+/]{30,100}={0,2}", value.text):
-        return
-    is_dense = is_random(value.text) and re.search(r"\d", value.text) and not stands_in(value.text)
-    is_mixed = not (value.text.islower() or value.text.isupper() or is_hex(value.text))
-    if is_dense and (is_mixed or _TO_A_SERVICE.search(before)) and not _PUBLIC.search(before[-60:]):
-        yield found(text, value, "key")
+def _kubernetes_secret(text: str, start: int, end: int) -> Iterator[Found]:
+    """Whatever their names, since the document's kind says what they are."""
+    above = text[max(0, start - 1_000) : start].rpartition("---")[2]
+    if re.search(r"kind: Secret\b", above + text[end : end + 4_000].partition("---")[0]):
+        entries = re.compile(r"""  +[\w.-]+: (?:["']?([\w+/!@#%^&*]{8,}=*)["']?(?:\n|$)|.*\n)""")
+        while entry := entries.match(text, end):
+            if entry[1] and not stands_in(entry[1]) and not entry[1].islower():
+                yield Found(*entry.span(1))
+            end = entry.end()
 
 
 def _before_an_address(text: str, start: int, end: int) -> Iterator[Found]:
@@ -131,12 +107,6 @@ def _before_an_address(text: str, start: int, end: int) -> Iterator[Found]:
     login = re.search(r"(?:^(?:\w+=)?[\w.-]+:(?!//))(.+)$", word)
     if login and not stands_in(login[1]):
         yield Found(start - len(login[1]), start, "password")
-
-
-def _pgpass(text: str, start: int, end: int) -> Iterator[Found]:
-    line = re.compile(r"[\w*-]{1,63}:[\w-]{1,63}:(\S{4,200}?)(?=[\s\"']|$)").match(text, end)
-    if line and not stands_in(line[1]):
-        yield Found(*line.span(1), "password")
 
 
 def _cookies(text: str, start: int, end: int) -> Iterator[Found]:
@@ -177,8 +147,6 @@ PLACES: tuple[tuple[list[str], Finder], ...] = (
         _call,
     ),
     ([r"@tcp\(", r"@unix\("], _before_an_address),
-    (["[ \"'][a-z0-9+/]{30}"], _given),
-    ([" -p ", " /p[: ]"], _short_flag),
-    ([":543[23]:"], _pgpass),
+    ([r"\n(?:string)?data:\n"], _kubernetes_secret),
     (["cookie[\"']?[:,]", "--cookie ", " -b [\"']", r"cookie = "], _cookies),
 )

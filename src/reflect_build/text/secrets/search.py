@@ -4,12 +4,12 @@ import re
 from collections.abc import Callable, Iterator
 from functools import cache
 
-from reflect_build.text.secrets import nearby
 from reflect_build.text.secrets.forms import FORMS, headless_key
 from reflect_build.text.secrets.named import named
 from reflect_build.text.secrets.names import CUES
 from reflect_build.text.secrets.places import PLACES, Finder
 from reflect_build.text.secrets.reading import Found
+from reflect_build.text.secrets.unnamed import unnamed
 
 # A cue is a lower-case pattern that both RE2 and `re` read. One that starts with a literal is fast.
 _FINDERS: list[tuple[str, Finder]] = [
@@ -17,13 +17,14 @@ _FINDERS: list[tuple[str, Finder]] = [
     ("-----end [a-z ]{0,30}private key", headless_key),
     *((cue, finder) for cues, finder in PLACES for cue in cues),
     *((cue, named) for cue in CUES),
-    *((cue, nearby.nearby) for cue in nearby.CUES),
-    (r"\n(?:string)?data:\n", nearby.in_kubernetes_secret),
 ]
+_ONLY_AN_ID = re.compile(r"[\da-fTZ.-]*(?::[\d.Z]+)*|(?:toolu|call|msg|req)_[A-Za-z\d]+")
 
 
 def secrets_in(text: str) -> Iterator[Found]:
     """They may overlap. The finders that know most about what they found come first."""
+    if _ONLY_AN_ID.fullmatch(text):
+        return
     lowered = text.replace("İ", "i").lower()  # the one letter that would grow, and move the rest
     for n in sorted(_cues_in()(lowered.encode()) or ()):
         finder, reached = _FINDERS[n][1], 0
@@ -34,6 +35,7 @@ def secrets_in(text: str) -> Iterator[Found]:
                     if secret.start < max(reached, cue.end()) + 100:
                         reached = secret.end
                     yield secret
+    yield from unnamed(text)
 
 
 @cache

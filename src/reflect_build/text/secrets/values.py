@@ -46,7 +46,10 @@ _PREDICATES = words(
 _ENDING = re.compile(
     r"^non|(?:[^e]ed|ing|[ts]ion|[ai]ble|less|[^f]ly|ive|ous|ful|ment|ercase|lich|oire|orio)$"
 )
-_GRAMMAR = words("a an the is are be must not no to of at in or and for with please should cannot")
+_MESSAGE = re.compile(
+    r"(?i)\b(?:must|please|should|cannot|enter|your|see|requir\w+|optional|invalid|missing|least"
+    r"|char\w+|only|leave|ask|same|set|stored|from|used|none|value|again|not (?!so|a))\b|[.:?)]$|, "
+)
 # Terms of the trade that have digits in them.
 _TERM = re.compile(
     r"(?:(?<![A-Za-z\d])|(?<=[a-z])(?=[A-Z]))"
@@ -57,12 +60,13 @@ _TERM = re.compile(
     r"|(?:ed|x)25519|x\.?509|[uifbx](?:32|64)|x86)(?![a-z\d])"
     r"|^\d+(?:-?[a-z]{1,2}|\+?-[a-z-]+)$|^[A-Z]{2,6}-\d{1,5}$"
 )
-_PIECE = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|\d+")
+PIECE = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|\d+")
 _SPEAKABLE = re.compile(r"(?i)(?=.{3})[^aeiouy\d]{0,3}(?:[aeiouy]{1,3}[^aeiouy\d]{0,4}+)++")
 _SNAKE = re.compile(r"[A-Za-z]{0,12}(?:[-_.]+[A-Za-z]{1,12}){2,}")
 _SLUG = re.compile(r"[a-z]+\d{0,2}(?:[-_:./@]+(?:[a-z]+\d{0,2}|\d{1,8}))+")
 _NUMERIC = re.compile(r"[v^~]?[\d.,_:/+%TZ-]+(?:[kKMGsmhd]|ms)?")
 _HEX = re.compile(r"(?:0x)?[0-9a-fA-F-]{16,}")
+_DOTTED_WORDS = re.compile(r"(?:[A-Z][a-z\d]+\.)+[A-Za-z\d]+!?|(?:[a-z]+\.)+[A-Za-z]+\d{2,}!?")
 _CODE = re.compile(r"[&*!]{0,2}[A-Za-z_$@][\w$]*(?:(?:[?!]?\.|::|->)[A-Za-z_$][\w$]*)*[!?]?")
 
 
@@ -82,7 +86,7 @@ def is_random(value: str, least: int = 16) -> bool:
         return False
     if is_hex(value):
         return True
-    pieces = _PIECE.findall(value)
+    pieces = PIECE.findall(value)
     odd = [piece for piece in pieces if not _SPEAKABLE.fullmatch(piece)]
     share = sum(map(len, odd)) / (sum(map(len, pieces)) or 1)
     longest = max(map(len, re.split(r"[-_./: ]", value)))
@@ -113,7 +117,7 @@ def is_opaque(value: str) -> bool:
 
 def is_password_like(value: str) -> bool:
     """Opaque, and not a path, an address, a version, a hash or a name with a number."""
-    is_other = re.search(r"[/(\[{]|=.|\w\.\w|^\d+[:-]|^[a-f\d]+$", value) or is_slug(value)
+    is_other = re.search(r"[/(\[{]|=.|\w\.[a-z\d]|^\d+[:-]|^[a-f\d]+$", value) or is_slug(value)
     return is_opaque(value) and not (is_other or stands_in(value) or is_code(value))
 
 
@@ -125,6 +129,8 @@ def is_slug(value: str) -> bool:
 def is_code(value: str) -> bool:
     """An identifier, or a chain of them, that reads as a programmer's words."""
     if not _CODE.fullmatch(value) or any(is_random(part, 16) for part in value.split(".")):
+        return False
+    if _DOTTED_WORDS.fullmatch(value) and is_opaque(value) and not NAMES_A_SECRET.search(value):
         return False
     is_chain = re.search(r"\.[A-Za-z_]{2}|::|->|^_|^[a-z]+\d?_[a-z_]+\d?$", value)
     return bool(is_chain) or not is_opaque(value) or bool(re.search("[a-z](?:Token|Key)", value))
@@ -138,11 +144,10 @@ def is_a_name(value: str) -> bool:
 
 def is_a_remark(value: str) -> bool:
     """A message or a label, or a word such as `expired`."""
-    said = value.lower().rstrip(".!").split()
-    if len(said) > 1:
+    if len(said := value.split()) > 1:
         is_short = len(said) < 12  # the length of a recovery phrase
-        is_sentence = value.split()[0].istitle() and said[0].isalpha()
-        return is_sentence or (is_short and not _GRAMMAR.isdisjoint(said))
+        is_judged = said[-1].isalpha() and said[-1].lower() in _PREDICATES
+        return is_short and bool(is_judged or _MESSAGE.search(value))
     if is_opaque(value) or value.count("-") > 1:
         return False
     last = value.lower().rstrip(".!").rpartition("-")[2]
