@@ -113,6 +113,8 @@ def _approve(
         for each in plan["candidates"]
         if each["n"] and (each["recommendation"] == "approve" or each["claim"] in labelled)
     ]
+    if not proposed:
+        sys.exit("No lesson was advised. If the reflector is a relay, answer its prompts first.")
     _run(root, "apply", ",".join(str(each["n"]) for each in proposed), "--deliver", "recall")
     return len(proposed), {(c["id"], e["path"], e["line"]) for c in proposed for e in c["evidence"]}
 
