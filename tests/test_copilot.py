@@ -151,3 +151,10 @@ def test_the_public_sessions_have_ccusages_totals(project, shared_data):
     requests = [request for session in library.sessions for request in session.requests]
     assert (len(library.sessions), library.diagnostics) == (16, ())
     assert total(requests) == Tokens(138_484, 25_105, 214_983, 6_383)
+
+
+def test_the_title_follows_a_rename_that_leaves_the_log_alone(log):
+    log.user("Hello.")
+    for name in "Tides", "Currents":
+        log.path.with_name("workspace.yaml").write_text(f"name: {name}\n")
+        assert log.session.title == name

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from reflect_build.agents.copilot.events import Events
 from reflect_build.agents.copilot.schema import RECORDS
-from reflect_build.agents.files import SessionFiles, TranscriptFile
+from reflect_build.agents.files import SessionFiles, TranscriptFile, titled
 from reflect_build.records.session import Session
 from reflect_build.text.plain import shorten
 from reflect_build.text.redact import redact
@@ -40,20 +40,25 @@ def identify(path: str) -> TranscriptFile | None:
     return None
 
 
+def title_of(files: SessionFiles) -> str:
+    """A rename leaves the log as it was."""
+    return _workspace(files.paths[0], "name")
+
+
 def read_session(files: SessionFiles) -> Session:
     events = Events(files.names[0], files.recorded_id)
-    return Session(
+    session = Session(
         id=files.id,
         harness=HARNESS,
         path=files.names[0],
         project=files.project,
         threads=events.threads(),
-        name=shorten(redact(_workspace(files.paths[0], "name")), 200),
         branch=shorten(redact(events.branch), 200),
         version=shorten(redact(events.version), 40),
         unknown=dict(events.unknown.counts),
         diagnostics=(*events.problems, *events.unknown.diagnostics()),
     )
+    return titled(session, files)
 
 
 def tool_output(line: bytes) -> str:
