@@ -37,11 +37,13 @@ SPELLINGS = {
         us-gov.anthropic.claude-opus-4-6-v1:0[1m] vertex_ai/claude-opus-4-6@default
         openrouter/anthropic/claude-opus-4.6:nitro github-copilot/claude-opus-4.6-1m
         arn:aws:bedrock:us-east-1:1:inference-profile/us.anthropic.claude-opus-4-6-v1
-        databricks-claude-opus-4-6 anthropic--claude-4.6-opus claude-opus-4-6-thinking""",
+        databricks-claude-opus-4-6 anthropic--claude-4.6-opus claude-opus-4-6-thinking
+        anthropic:claude-opus-4-6 anthropic,claude-opus-4-6 gemini-claude-opus-4-6-thinking
+        antigravity-claude-opus-4-6 bedrock-claude-opus-4-6""",
     "claude-3-5-sonnet": """claude-3-5-sonnet-v2@20241022 anthropic/claude-3.5-sonnet
         bedrock/converse/eu.anthropic.claude-3-5-sonnet-20241022-v2:0:200k""",
     "claude-sonnet-4": "claude-sonnet-4-0 claude-4-sonnet-20250514 claude-sonnet-4@20250514",
-    "gpt-5.5": "azure/eu/gpt-5.5-2026-04-23 openai.gpt-5.5 gpt-5-5 gpt-5.5-high",
+    "gpt-5.5": "azure/eu/gpt-5.5-2026-04-23 openai.gpt-5.5 gpt-5-5 gpt-5.5-high gpt-5.5(high)",
     "gemini-3.1-pro-preview": """gemini-3.1-pro-preview-customtools models/gemini-3.1-pro
         publishers/google/models/gemini-3.1-pro-preview gemini-pro-latest""",
 }
@@ -111,3 +113,13 @@ def test_a_total_that_a_fork_inherits_counts_once():
     fork = replace(session("b", requests, {NEW: Spend(2.0, TOKENS + TOKENS)}), is_copy=True)
     bills = [bill(each.requests, PriceList({})) for each in without_replays([fork, first])]
     assert [each.usd for each in bills] == pytest.approx([1.0, 1.0])
+
+
+def test_claude_codes_own_service_tier_is_priced(project):
+    t = project.transcript()
+    for tier in "standard", "batch":
+        t.user("Go.")
+        t.say("Done.")
+        t.records[-1]["message"] |= {"model": "claude-opus-4-8"}
+        t.records[-1]["message"]["usage"] = {"input_tokens": 100_000, "service_tier": tier}
+    assert [PriceList({}).cost(each) for each in project.session(t).requests] == [0.5, 0.25]

@@ -54,7 +54,7 @@ def parse_time(value: object) -> datetime | None:
 def _respelt(written: str) -> datetime:
     """Unix time in seconds or milliseconds, or a date as people and other programs write it."""
     text = " ".join(written.upper().split())
-    if epoch := re.fullmatch(r"(\d{10})(?:(\d{3})|\.(\d+))?", text):
+    if epoch := re.fullmatch(r"(\d{10})(?:(\d{3})(?:\.\d+)?|\.(\d+))?", text):
         return datetime.fromtimestamp(float(f"{epoch[1]}.{epoch[2] or epoch[3] or 0}"), UTC)
     if not (date := re.fullmatch(_UNMISTAKABLE, text)):
         raise ValueError(NOT_A_TIME)

@@ -6,13 +6,16 @@ from functools import cache
 
 from msgspec import Struct
 
-_GATEWAY = re.compile(r".*/|(?:[a-z-]+\.)?(?:anthropic|openai|google)(?:\.|--)|databricks-")
+_GATEWAY = re.compile(
+    r".*[/,]|[a-z_-]+:(?=claude|gpt|gemini)|(?:[a-z-]+\.)?(?:anthropic|openai|google)(?:\.|--)"
+    r"|(?:databricks|antigravity|bedrock|vertex|azure|anthropic|openai)-|gemini-(?=claude)"
+)
 _VERSION_FIRST = re.compile(r"^claude-(\d+(?:-\d{1,2})?)-(opus|sonnet|haiku)")
 # Each names a release, a route or a setting. None names another version, size or price.
 _SUFFIX = re.compile(
     r"(?:[-@]\d{4}-?\d\d-?\d\d|[-@](?:latest|default|00\d)|-preview|-customtools|-0|\[1m\]|-1m"
     r"|-v\d(?::\w+)+|(?<=\d)-v1|(?<=sonnet-3-5)-v2|:(?:nitro|floor|online|exacto|beta)"
-    r"|[-:]thinking|-(?:minimal|low|medium|high|xhigh|fast))$"
+    r"|[-:]thinking|-(?:minimal|low|medium|high|xhigh|fast)|\((?:minimal|low|medium|x?high)\))$"
 )
 _USUAL_TIERS = ("", "default", "standard", "auto")
 

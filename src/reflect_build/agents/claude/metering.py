@@ -10,7 +10,7 @@ from reflect_build.records.usage import Request, Spend, Tokens
 from reflect_build.text.plain import one_line
 
 SYNTHETIC = "<synthetic>"  # written locally, never billed
-_model_name = lru_cache(maxsize=100)(one_line)
+_label = lru_cache(maxsize=100)(one_line)
 
 
 def requests_in(message: Message, key: str, line: int, at: datetime | None) -> list[Request]:
@@ -25,11 +25,12 @@ def requests_in(message: Message, key: str, line: int, at: datetime | None) -> l
             key=key,
             line=line,
             at=at,
-            model=_model_name(model or "unknown"),
+            model=_label(model or "unknown"),
             tokens=Tokens(usage.input_tokens or 0, writes, reads, usage.output_tokens or 0),
             hour_writes=min(hour_writes, writes) if hour_writes else 0,
             finished=message.stop_reason is not None,
             fast=usage.speed == "fast",
+            tier="" if usage.service_tier == "standard" else _label(usage.service_tier or ""),
             side=usage is not message.usage,
         )
 
@@ -51,6 +52,6 @@ def spent_in(states: Sequence[Record], *, is_copy: bool) -> dict[str, Spend]:
         for model, used in (state.model_usage or {}).items():
             cached = used.cache_creation_input_tokens, used.cache_read_input_tokens
             tokens = Tokens(used.input_tokens, *cached, used.output_tokens)
-            so_far = spent.get(name := _model_name(model), Spend(0, Tokens()))
+            so_far = spent.get(name := _label(model), Spend(0, Tokens()))
             spent[name] = Spend(so_far.usd + max(0, used.usd), so_far.tokens + tokens, since)
     return spent

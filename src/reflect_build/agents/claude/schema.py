@@ -18,6 +18,7 @@ class Usage(Struct, gc=False):
     cache_read_input_tokens: Count | None = None
     cache_creation: CacheSplit | None = None
     speed: str | None = None
+    service_tier: str | None = None
     iterations: "list[Usage] | None" = None
     type: str | None = None  # of an iteration
     model: str | None = None  # of an iteration
