@@ -27,6 +27,9 @@ def said(project, transcript):
         ("The job ended.", {"origin": {"kind": "task-notification"}}),
         ('<teammate-message teammate_id="a">Use tabs</teammate-message>', {}),
         ("[Request interrupted by user]", {}),
+        ("[SCHEDULED TASK - AUTOMATED FIRING OF A CONFIGURED PROMPT]\nNever use tabs.", {}),
+        ("[SYSTEM NOTIFICATION - NOT USER INPUT]\nThe job ended.", {}),
+        ("The coordinator sent a message while you were working:\nUse tabs.", {}),
         ("<local-command-stdout>Model set</local-command-stdout>", {}),
         ("<bash-stderr>oops</bash-stderr>", {}),
         ("<ide_opened_file>a.py</ide_opened_file>", {}),
@@ -76,9 +79,10 @@ def test_one_submission_over_several_records_is_one_turn(project):
     ]
 
 
-def test_headless_prompts_are_counted_apart(project):
+@pytest.mark.parametrize("entrypoint", ["sdk-cli", "claude-code-github-action"])
+def test_headless_prompts_are_counted_apart(project, entrypoint):
     t = project.transcript()
-    t.user("Never use tabs.", entrypoint="sdk-cli")
+    t.user("Never use tabs.", entrypoint=entrypoint)
     project.install(t)
     (session,) = project.json("sessions")["sessions"]
     assert (session["human_turns"], session["turn_counts"]) == (0, {"headless": 1})

@@ -9,6 +9,7 @@ _AT_AN_EDGE = (
     r"|[\w-]+[-_](?:instructions?|context|reminder|preamble|metadata|hook)"
     r"|environment_details|current_datetime|additional_data|attached_files|uploaded_files"
     r"|editor_selection|browser_selection|launch-selected-element|preview-annotation"
+    r"|recommended_plugins"
 )
 _OPENS = re.compile(rf"<({_ANYWHERE}|{_AT_AN_EDGE})(?:\s[^<>]*)?>", re.IGNORECASE)
 _IS_NEVER_TYPED = re.compile(_ANYWHERE).fullmatch
@@ -19,6 +20,8 @@ _ENVELOPE = re.compile(
     r"<(?:scheduled[-_][\w-]+|automation|heartbeat|channel(?= source=)|tick"
     r"|hook_prompt|(?:codex|realtime)_delegation"
     r"|[\w-]+[-_](?:notification|event)|(?:teammate|agent|peer|cross-session)[-_]message)[\s>]"
+    r"|\[(?:SYSTEM NOTIFICATION|SCHEDULED TASK) - [A-Z ]+\]"
+    r"|(?:Another Claude session|A peer session|The coordinator) sent a message"
 )
 
 

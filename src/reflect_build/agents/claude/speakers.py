@@ -25,7 +25,7 @@ _HARNESS_TEXT = (
     "Caveat: The messages below were generated",
     "This session is being continued from a previous conversation",
 )
-_PEERS = "Another Claude session sent a message"
+_SCRIPTED = ("sdk-cli", "claude-code-github-action")  # apps with a person at them use the SDKs too
 _NOT_THE_OWNERS = (INTERRUPTED, *_HARNESS_TEXT)
 
 
@@ -56,7 +56,7 @@ def classify_user(record: Record) -> Said | Noted | None:
         or (record.origin and record.origin.kind != "human")
     ):
         return Noted("report", heard.text)
-    return Said("headless", heard.text) if record.entrypoint == "sdk-cli" else heard
+    return Said("headless", heard.text) if record.entrypoint in _SCRIPTED else heard
 
 
 def classify_blocks(blocks: list[Block]) -> Said | Noted | None:
@@ -76,7 +76,7 @@ def classify_blocks(blocks: list[Block]) -> Said | Noted | None:
         return Noted("interruption", "")
     if text.startswith(_HARNESS_TEXT):
         return None
-    if is_automatic(text) or text.startswith(_PEERS):
+    if is_automatic(text):
         return Noted("report", _tag(text, "summary") or text)
     if text.startswith(("<command-name>", "<command-message>", "<command-args>")):
         name = _tag(text, "command-name").lstrip("/")
