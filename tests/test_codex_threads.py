@@ -177,3 +177,17 @@ def test_only_an_unknown_record_with_words_is_a_warning(project):
     rollout.install(project.home)
     (warning,) = project.json("sessions")["diagnostics"]
     assert "'spoken'" in warning["message"]
+
+
+def test_an_unknown_item_inside_a_known_record_is_drift_too(project):
+    rollout = Rollout(project.root)
+    rollout.user("Go")
+    for kind in "Dictation", "Plan":
+        rollout.add("event_msg", type="item_completed", item={"type": kind, "text": "Use metres."})
+    rollout.add("response_item", type="bookmark", n=1)
+    rollout.add("response_item", type="reasoning", summary=[{"text": "Metres it is."}])
+    rollout.install(project.home)
+    (warning,) = project.json("sessions")["diagnostics"]
+    assert warning["message"].startswith("1 record of unknown type 'Dictation' ")
+    drift = project.json("doctor")["agents"]["codex"]["not_understood"]
+    assert drift["found"] == {"Dictation": 1, "bookmark": 1}

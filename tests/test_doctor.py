@@ -94,3 +94,7 @@ def test_broken_settings_are_reported_without_their_path(project):
     result = project.run("doctor", "--json", status=1)
     assert "reflect-build sessions" in result.stderr
     assert "shop" not in result.stdout + result.stderr
+
+
+def test_with_nothing_found_it_says_where_else_to_look(project):
+    assert "CLAUDE_CONFIG_DIR" in claude(project)["sessions"]["next_step"]

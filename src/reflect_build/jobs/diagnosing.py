@@ -98,7 +98,7 @@ def _checks(agent: Agent, settings: Settings, library: Library) -> dict[str, Che
         "sessions": Check(
             {"project": ours, "elsewhere": others},
             f"{ours:,} in this project, {others:,} in others",
-            lost * (is_used and not ours),
+            lost * (not ours and (is_used or not (library.sessions or library.elsewhere))),
         ),
         "versions": counted((name or "unrecorded", 1) for name, _ in drift),
         "not_understood": counted(

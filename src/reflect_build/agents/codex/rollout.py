@@ -4,6 +4,7 @@ A rollout tells the conversation twice: as the model saw it (`response_item`) an
 interface showed it (`event_msg`). Turns and replies come from the second, calls from the first.
 """
 
+import re
 from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
@@ -46,10 +47,16 @@ _NOT_THE_CONVERSATION = (
     "session_meta",
     "state",
     "reasoning",
-    "response_item",
     "dynamic_tools_updated",
     "inter_agent_communication_metadata",
     "security_risk_score",
+)
+# Each is told by the other layer too, or holds nothing that we use.
+_PASSED_OVER_ITEMS = re.compile(
+    r"Plan|Reasoning|HookPrompt|FunctionCallOutput|(?:Dynamic|CollabAgent)ToolCall|Sleep|WebSearch"
+    r"|SubAgentActivity|Image(?:View|Generation)|Extension|\w+ReviewMode|ContextCompaction"
+    r"|reasoning|\w*compaction\w*|tool_search_\w+|image_generation_call|ghost_snapshot"
+    r"|additional_tools|configuration_update|other"
 )
 _CALLS = ("function_call", "custom_tool_call", "local_shell_call", "web_search_call")
 _IMPORTED_TURN = "external-import-turn-"
@@ -96,8 +103,8 @@ class Rollout:
             if not has_header and (header := record.header):
                 self._open(header, record.ordinal)
                 has_header = True
-            if not self._take(record):
-                unknown.note(record.type, line)
+            if (kind := self._take(record)) is not None:
+                unknown.note(kind, line)
         self.diagnostics += unknown.diagnostics()
         self.unknown += unknown.counts
 
@@ -117,15 +124,15 @@ class Rollout:
             self._thread.take_back(range(gone[0][0], self._line))
             del self._prompts[-prompts:]
 
-    def _take(self, record: Record) -> bool:
-        """Whether the record was of a known type."""
+    def _take(self, record: Record) -> str | None:
+        """Its type, or that of the item in it, if that is unknown."""
         payload = record.payload or record
         self._turn_id = payload.turn_id or self._turn_id
         if record.type == "turn_context":
             self._model = one_line(payload.model or self._model)
             self._tier = payload.service_tier or self._tier
         elif record.type == "event_msg":
-            self._shown(payload)
+            return self._shown(payload)
         elif record.type == "compacted":
             self._compacted(payload)
         elif record.type == "token_usage_record":
@@ -141,10 +148,11 @@ class Rollout:
             text = text_of_parts(payload.content)
             is_task = self._is_subagent and text.startswith("Message Type: NEW_TASK")
             self._notice("brief" if is_task else "report", text.partition("Payload:\n")[2] or text)
-        else:
-            kind = record.record_type or record.type
-            return kind in _NOT_THE_CONVERSATION or record.header is not None
-        return True
+        elif record.type == "response_item":
+            return _if_unknown(payload.type)
+        elif not (record.header or (record.record_type or record.type) in _NOT_THE_CONVERSATION):
+            return record.type
+        return None
 
     def _compacted(self, payload: Payload) -> None:
         """The replacement history repeats the prompts that stay in the model's context."""
@@ -157,7 +165,7 @@ class Rollout:
                 lines.append(turn.line)
         self._thread.add(Compaction(kept_lines=tuple(sorted(lines)), **self._place("compacted")))
 
-    def _shown(self, event: Payload) -> None:
+    def _shown(self, event: Payload) -> str | None:
         item = event.item if event.type == "item_completed" and event.item else event
         text = text_of_parts(event.message if item is event else item.content)
         if item.type == "token_count":
@@ -174,6 +182,8 @@ class Rollout:
             self._calls.item(item, self._call_place(event.call_id or item.id))
         else:
             self._announced(item.type, event, text)
+            return None if item is event else _if_unknown(item.type)
+        return None
 
     def _announced(self, kind: str, event: Payload, text: str) -> None:
         if kind == "task_started":
@@ -287,3 +297,7 @@ class Rollout:
             name, self.is_imported = f"{name}{IMPORTED}", True
         self._occurrences[name] += 1
         return {"key": f"{name}:{self._occurrences[name]}", "line": self._line, "at": self._at}
+
+
+def _if_unknown(item: str) -> str | None:
+    return None if _PASSED_OVER_ITEMS.fullmatch(item) else item
