@@ -155,7 +155,9 @@ def test_a_deleted_transcript_is_put_down_to_no_other_agents_setting(project, qu
 def test_each_home_is_still_an_attribute_of_the_settings(project):
     settings = project.settings()
     homes = settings.claude_home, settings.codex_home, settings.gemini_home
-    assert homes == tuple(project.home.resolve() / f".{name}" for name in AGENTS)
+    assert homes == tuple(
+        project.home.resolve() / name for name in (".claude", ".codex", ".gemini")
+    )
 
 
 def test_the_table_loads_only_the_standard_library():

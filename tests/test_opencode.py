@@ -328,4 +328,43 @@ def test_an_export_reads_as_the_database_does(db, tmp_path, encoding):
         assert ((session.main.events, session.requests), db.warnings) == (expected, [])
     file.write_text(content[:300])
     assert not db.read(transcripts=[folder])
-    assert db.warnings[0].startswith(f"{file}: OpenCode's sessions cannot be read")
+    assert db.warnings[0].startswith(f"{file}: cannot be read as OpenCode's")
+
+
+def test_a_bad_column_costs_no_session(db):
+    db.user("One.")
+    db.start("ses_b")
+    db.user("Two.")
+    db.sql.execute("UPDATE session SET title = x'ff', time_created = 'x' WHERE id = 'ses_b'")
+    assert {name: s.title for name, s in db.read().items()} == {"ses_a": "ses_a", "ses_b": "Two."}
+
+
+def test_a_bad_page_costs_only_its_session_and_takes_nothing_back(db):
+    db.sql.execute("CREATE INDEX by_session ON part (session_id)")
+    db.sql.execute("CREATE INDEX by_message ON part (message_id)")
+    for n in range(3):
+        db.user(f"Turn {n}. {'tide ' * 700}")  # a page each
+    db.read()
+    db.start("ses_b")
+    db.user(f"Later. {'tide ' * 700}")
+    db.sql.close()
+    data = bytearray(db.path.read_bytes())
+    page = data.index(b"Turn 1.") // 4096 * 4096
+    data[page : page + 4096] = bytes(4096)
+    db.path.write_bytes(data)
+    sessions = db.read()
+    assert [turn.taken_back for turn in sessions["ses_a"].turns] == [False] * 3
+    assert len(sessions["ses_b"].turns) == 1
+    (warning,) = db.warnings
+    assert "ses_a.jsonl: cannot be read as OpenCode's: database disk image is malformed" in warning
+
+
+def test_the_files_that_its_settings_list_are_its_rules(db, project):
+    db.user("Hello.")
+    for name in "style", "unused":
+        (project.root / f"{name}.md").write_text(f"Never run `make {name}`.\n")
+    listed = '"sty*.md", "/x.md", "../*/*.md", "https://example.com/a.md", ""\n// "unused.md"\n'
+    settings = f'{{"$schema": "https://example.com/config.json", "instructions": [{listed}]}}'
+    (project.root / "opencode.jsonc").write_text(settings)
+    (rule,) = project.json("rules")["rules"]
+    assert (rule["file"], rule["agents"], rule["is_always_on"]) == ("style.md", ["opencode"], True)

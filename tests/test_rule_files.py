@@ -39,9 +39,10 @@ def placed(project, agents, *, is_personal=False, paths=()):
         (
             {"AGENTS.md": "x", "CLAUDE.md": "x"},
             [*BOTH, "copilot"],
-            ["AGENTS.md", "CLAUDE.md"],
+            [".claude/rules/lessons.md", "AGENTS.md"],
             None,
         ),
+        ({"AGENTS.md": "x"}, ["codex", "gemini", "copilot"], ["AGENTS.md", "GEMINI.md"], None),
         ({"GEMINI.md": "x"}, [], ["GEMINI.md"], ["not gemini"]),
         ({"AGENTS.md": "x"}, CLAUDE, ["AGENTS.md"], [OWN]),
         ({"web/AGENTS.md": "x"}, CLAUDE, ["AGENTS.md"], [OWN]),

@@ -238,7 +238,7 @@ def test_only_an_agent_that_loads_a_file_can_break_its_rules(project):
         "CLAUDE.md": "Claude Code, always",
         "AGENTS.md": "not loaded: Claude Code loads CLAUDE.md instead",
         "CUSTOMISATION.md": "not loaded: no agent reads it",
-        "GEMINI.md": "not loaded: no session here is by Gemini CLI",
+        "GEMINI.md": "not loaded: no session here is by Gemini CLI or Copilot CLI",
     }
     codex(project, "npm test", "yarn add x")
     found = by("file", project.json("rules")["rules"])

@@ -64,6 +64,7 @@ class Agent(NamedTuple):
     loads_on_reading: bool = True  # a subfolder's rules; otherwise only if it was started there
     most_rule_bytes: int = 0  # the rest of a rule file is cut off
     rule_file_setting: str = ""  # the settings that can name other rule files
+    rule_lists: tuple[str, ...] = ()  # settings whose `instructions` name further rule files
     project_files: tuple[str, ...] = ()  # that show a project uses it
     own_rules: tuple[str, ...] = ()  # patterns in its home, for every project
     borrows_own_rules: tuple[str, str] | None = None  # if it has none: another agent, and its file
@@ -163,6 +164,7 @@ _ROWS = (
         deletes_on_rewind=True,
         rule_files=("AGENTS.md",),
         fallback_rule_file="CLAUDE.md",
+        rule_lists=("opencode.json", "opencode.jsonc"),
         project_files=(".opencode", "opencode.json", "opencode.jsonc"),
         own_rules=("AGENTS.md",),
         borrows_own_rules=("claude", "CLAUDE.md"),

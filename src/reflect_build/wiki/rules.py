@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
 from functools import cache
 from importlib.resources import files
 from pathlib import Path, PurePosixPath
@@ -34,6 +35,7 @@ from reflect_build.wiki.vault import Wiki
 IDEAS = "IDEAS.md"
 _DEPTHS = ("", "*/", "*/*/")  # a monorepo keeps rules beside each package
 _FILE_NAMES = re.compile(r'(?m)^[^/\n]*"fileName"\s*:\s*("[^"]*"|\[[^\]]*\])')
+_INSTRUCTIONS = re.compile(r'(?m)^(?![ \t]*//).*?"instructions"\s*:\s*\[([^\]]*)\]')
 
 
 def rule_names() -> list[str]:
@@ -119,6 +121,16 @@ def loads_of(
         yield from (Load(file, agent, paths) for file in present)
     for name in agent.rule_folders:
         yield from (Load(file, agent) for file in sorted((root / name).rglob("*.md")))
+    for name in agent.rule_lists:
+        yield from (Load(file, agent) for file in _listed_in(root / name))
+
+
+def _listed_in(settings: Path) -> Iterator[Path]:
+    """Patterns from its folder, in JSON that may hold comments. An address matches nothing."""
+    given = _INSTRUCTIONS.search(Page(settings, settings.name, []).text)
+    for pattern in re.findall(r'//.*|"([^"]+)"', given[1]) if given else ():
+        with suppress(OSError, ValueError, IndexError, NotImplementedError):
+            yield from () if ".." in pattern else sorted(settings.parent.glob(pattern))
 
 
 def _present(agent: Agent, folder: Path, exists: Callable[[Path], bool]) -> list[Path]:

@@ -10,7 +10,7 @@ from msgspec.structs import replace
 
 from reflect_build.agents.jsonl import strings_in
 from reflect_build.agents.opencode.schema import MESSAGES, Header, Info, Message, Part, State
-from reflect_build.agents.opencode.store import header_of, lines
+from reflect_build.agents.opencode.store import header_of, lines, unreadable
 from reflect_build.agents.opencode.templates import template_openings
 from reflect_build.agents.threads import (
     IMAGE_ONLY,
@@ -87,8 +87,8 @@ class Conversation:
             for line, raw in lines(path):
                 for message in MESSAGES.records_on(raw, path, line, self.problems):
                     self._message(message, line)
-        except OSError as error:
-            self.problems.append(Diagnostic(path, None, f"cannot be read to its end: {error}"))
+        except OSError as error:  # history would take the unread turns for reverted ones
+            raise unreadable(path, error) from error
         if header.revert and (first := self._lines.get(header.revert.message_id)):
             self._builder.take_back(range(first, max(self._lines.values()) + 1))
         description = keep(header.title, 200) if of_subagent else ""

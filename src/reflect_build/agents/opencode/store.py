@@ -60,14 +60,15 @@ def members(file: str) -> list[str]:
         found = _members(file)
     except _DAMAGE as error:
         _listed[file] = state, None
-        advice = "Run again when it is free." if "locked" in str(error) else "Check the file."
-        raise ReflectError(
-            f"OpenCode's sessions cannot be read from it: {reason_of(error)}",
-            f"{advice} History keeps those that were read before.",
-            file,
-        ) from error
+        raise unreadable(file, error) from error
     _listed[file] = state, found
     return list(found)
+
+
+def unreadable(path: str, error: Exception) -> ReflectError:
+    advice = "Run again when it is free." if "locked" in str(error) else "Check the file."
+    cause = f"cannot be read as OpenCode's: {reason_of(error)}"
+    return ReflectError(cause, f"{advice} History keeps what was read before.", path)
 
 
 def stamp(member: str) -> FileStamp | None:
@@ -118,10 +119,7 @@ def _members(file: str, only: str = "") -> dict[str, _Member]:
             return {}  # another program's, or just made
         wanted = ("WHERE id = ?", [unquote(Path(only).stem)]) if only else ("", [])
         for row in database.execute(f"SELECT * FROM session {wanted[0]}", wanted[1]):
-            messages, parts = (
-                tuple(database.execute(_CHANGES.format(table), [row["id"]]).fetchone())
-                for table in ("message", "part")
-            )
+            messages, parts = (_changes(database, each, row["id"]) for each in ("message", "part"))
             header = _header(dict(row))
             changes = zlib.crc32(msgspec.json.encode((header, messages, parts)))
             if messages[0]:
@@ -129,12 +127,26 @@ def _members(file: str, only: str = "") -> dict[str, _Member]:
     return found
 
 
+def _changes(database: sqlite3.Connection, table: str, session: str) -> tuple[int, int]:
+    try:
+        return tuple(database.execute(_CHANGES.format(table), [session]).fetchone())
+    except sqlite3.DatabaseError as error:
+        if error.sqlite_errorcode != sqlite3.SQLITE_CORRUPT:
+            raise
+        return 1, -1  # a bad page, which reading this one session will report
+
+
 def _header(row: dict[str, Any]) -> Header:
     """Columns come and go between versions, and a bad one costs no other."""
-    fields = {name: row.get(name) or "" for name in ("id", "directory", "title", "version")}
-    fields |= {"parentID": row.get("parent_id"), "time": {"created": row.get("time_created")}}
+    texts = {name: value for name, value in row.items() if isinstance(value, str)}
+    fields: dict[str, object] = {
+        n: texts.get(n, "") for n in ("id", "directory", "title", "version")
+    }
+    created = row.get("time_created")
+    fields["parentID"] = texts.get("parent_id")
+    fields["time"] = {"created": created} if isinstance(created, int) else {}
     with contextlib.suppress(msgspec.DecodeError):
-        nested = {n: msgspec.json.decode(row.get(n) or "null") for n in ("revert", "permission")}
+        nested = {n: msgspec.json.decode(texts.get(n) or "null") for n in ("revert", "permission")}
         return msgspec.convert(fields | nested, Header)
     return msgspec.convert(fields, Header)
 
