@@ -87,8 +87,12 @@ def test_a_write_keeps_every_earlier_byte(new_folder, page, index, log, edit):
     for name, content in {"a.md": page, "index.md": index, "log.md": log}.items():
         if (name, edit) != ("a.md", "create"):
             (folder / name).write_bytes(content)
-    changes = write(folder, edit, "Crêpes")
-    for _, before, after in (change for change in changes if change.before):
+    changes = [each for each in write(folder, edit, "Crêpes") if each.path.suffix == ".md"]
+    for path, before, after in (change for change in changes if change.before):
+        if path.name == "index.md":  # it also gains the headings that keep merges apart
+            rest = iter(after)
+            assert all(byte in rest for byte in before)
+            continue
         kept = next((n for n, byte in enumerate(before) if byte != after[n]), len(before))
         assert after.endswith(before[kept:])  # one insertion, and nothing else
     assert len(changes) == (3 if edit == "create" else 2)

@@ -67,7 +67,7 @@ def private(project):
     t.reject("ls", "Reasonword")
     t.model = "/models/modelword.gguf"
     t.say("Done.")
-    t.raw({"type": "noteword"})
+    t.raw({"type": "noteword", "message": {"content": "Some words that we cannot read."}})
     project.sweep(
         t,
         {
