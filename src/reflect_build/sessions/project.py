@@ -22,6 +22,7 @@ from reflect_build.system.checkouts import commits_held, remote_of
 from reflect_build.system.disk import read_small, replace_file
 from reflect_build.system.git import git_output
 
+_WORKTREES_FOLDER = re.compile(r"(?i)(?:^|/)\.|worktree")  # and not a subfolder since deleted
 _WINDOWS_PATH = re.compile(r"[A-Za-z]:[\\/]|\\\\")
 _LONG_FORM = re.compile(r"^[\\/]{2}[?.][\\/](?:UNC([\\/]))?", re.IGNORECASE)
 _MOUNTED_DRIVE = re.compile(r"^(?:/mnt|/cygdrive)?/([A-Za-z]):?(?:/|$)")  # WSL, Cygwin, Git Bash
@@ -189,7 +190,10 @@ def in_main_checkout(folder: str | None, home: str | None = None) -> str | None:
             return str(main / Path(folder).relative_to(top))
         if os.path.exists(top / ".git"):  # noqa: PTH110 - never raises
             break
-    return folder if not home or os.path.isdir(folder) else home  # noqa: PTH112
+    if not home or os.path.isdir(folder):  # noqa: PTH112
+        return folder
+    below = Path(folder).relative_to(home).as_posix() if Path(folder).is_relative_to(home) else "."
+    return home if _WORKTREES_FOLDER.search(below) else folder
 
 
 def _main_checkout_of(worktree: Path) -> Path | None:

@@ -135,7 +135,12 @@ def _exposure(
         if " " in job:
             guard = Guard(str(signature) if signature.kind == "before" else f"command: {job}")
             which = f"sessions that ran {' or '.join((job, *sorted(scopes)))}"
-            return (lambda marks: bool(scopes & marks.used) or any(occasions(guard, marks))), which
+
+            def is_at_risk(marks: Marks) -> bool:
+                has_tried = job in marks.stopped or any(occasions(guard, marks))
+                return has_tried or bool(scopes & marks.used)
+
+            return is_at_risk, which
         scopes.add(program)
     elif signature.kind == "error" and not scopes:
         scopes = {mark.scope for found in hits.values() for mark, _ in found} or {""}

@@ -96,6 +96,7 @@ class Marks(Struct, frozen=True, kw_only=True):
     opened: frozenset[str] = frozenset()  # files, from the project; and `/name` for each skill
     recalled: frozenset[str] = frozenset()  # keys of lessons, where the agent records injections
     jobs: dict[str, int] = {}  # how often each command ran, whatever its arguments
+    stopped: frozenset[str] = frozenset()  # the first two words of what a hook or a policy refused
 
 
 def marks_of(session: Session) -> Marks:
@@ -123,6 +124,12 @@ def marks_of(session: Session) -> Marks:
         remarks=remarks,
         steps=taken,
         jobs=Counter(job_of((m.text or m.quote).split()) for m in taken if not m.scope),
+        stopped=frozenset(
+            " ".join(step.words[:2])
+            for _, call in shell
+            if call.outcome == "denied"
+            for step in steps_in(Act(call.target))
+        ),
         procedures=_procedures(shell),
         used=frozenset(programs.union([""] if is_active else (), used)),
         subjects=frozenset(term for text in spoken_of for term in key_terms(text)),
