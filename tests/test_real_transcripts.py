@@ -66,7 +66,8 @@ def test_gemini_resumes_and_compresses_without_adding_turns(owner):
     file = owner.rig.home / ".gemini/settings.json"
     settings = json.loads(file.read_text()) | {"model": {"compressionThreshold": 0.0005}}
     file.write_text(json.dumps(settings))
-    owner.run(*HEADLESS["gemini"], "One", steps=[{"shell": "false"}])
+    # Enough output to pass the threshold, however short the scratch folder's path is.
+    owner.run(*HEADLESS["gemini"], "One", steps=[{"shell": "seq 200; false"}])
     owner.run(*HEADLESS["gemini"], "Two", "--resume", "latest", steps=[{"shell": "false"}])
     (chat,) = owner.rig.home.glob(".gemini/tmp/*/chats/*.jsonl")
     assert "Thanks for the additional context" in chat.read_text()
