@@ -58,7 +58,7 @@ def test_a_model_has_one_price_however_a_gateway_spells_it(model):
 def test_no_model_takes_a_siblings_price():
     others = """claude-opus-4.99 claude-opus-4-60 claude-opus-5-9-20270101 claude-5.9-sonnet
         us.anthropic.claude-sonnet-5-9-v1:0 gpt-5.50 gpt-5.5-mini gpt-5-v2 gpt-5.5:free
-        claude-v9 gemini-3.19-pro-preview my-gpt-5.5 claude-opus-4-6-distilled"""
+        claude-v9 gemini-3.19-pro-preview my-gpt-5.5 ft:gpt-5.5 claude-opus-4-6-distilled"""
     assert [name for name in others.split() if cost(name) is not None] == []
 
 

@@ -7,8 +7,8 @@ from functools import cache
 from msgspec import Struct
 
 _GATEWAY = re.compile(
-    r".*[/,]|[a-z_-]+:(?=claude|gpt|gemini)|(?:[a-z-]+\.)?(?:anthropic|openai|google)(?:\.|--)"
-    r"|(?:databricks|antigravity|bedrock|vertex|azure|anthropic|openai)-|gemini-(?=claude)"
+    r".*[/,]|(?:[a-z-]+\.)?(?:anthropic|openai|google)(?:\.|--)|gemini-(?=claude)"
+    r"|(?:databricks|antigravity|bedrock|vertex|azure|anthropic|openai|google|openrouter)[-:]"
 )
 _VERSION_FIRST = re.compile(r"^claude-(\d+(?:-\d{1,2})?)-(opus|sonnet|haiku)")
 # Each names a release, a route or a setting. None names another version, size or price.
