@@ -266,6 +266,7 @@ def test_claude_code_allows_the_skills_steps_but_not_approving(rig):
 
 
 DELIVER = """
+import subprocess, sys
 
 agent = sys.argv[1:]
 subprocess.run(agent, check=True)  # so that the project has one of its sessions

@@ -148,16 +148,17 @@ def test_a_correction_reaches_the_next_session(owner, agent):
 def test_opencodes_own_reflect_is_found_by_its_nonce(owner):
     owner.ours("init")
     ours = f"{sys.executable} -m reflect_build"
-    steps = (
-        {"shell": f"{ours} nonce | tee ../nonce"},
-        {"shell": f"{ours} reflect $(cat ../nonce) > ../asked"},
-        {"shell": f"{ours} sweep --nonce $(cat ../nonce) --json > ../plan"},
+    steps = (  # OpenCode would wait for permission to write outside the project
+        {"shell": f"{ours} nonce | tee nonce"},
+        {"shell": f"{ours} reflect $(cat nonce) > asked"},
+        {"shell": f"{ours} sweep --nonce $(cat nonce) --json > plan"},
     )
     owner.rig.run(OPENCODE_EDITOR, "/reflect", before=steps, step={"text": "Done."})
     assert "Take a nonce" in owner.rig.sent
-    assert "--answer" in (owner.rig.folder / "asked").read_text()
-    (horizon,) = json.loads((owner.rig.folder / "plan").read_text())["horizon"]
-    assert (horizon["control"], horizon["opening"]) == ("nonce", "/reflect")
+    assert "--answer" in (owner.rig.project / "asked").read_text()
+    (horizon,) = json.loads((owner.rig.project / "plan").read_text())["horizon"]
+    (turn,) = owner.ours("show", horizon["session"])["turns"]
+    assert (horizon["control"], turn["kind"], turn["text"]) == ("nonce", "command", "/reflect")
 
 
 @pytest.mark.parametrize("agent", ["claude"])

@@ -99,7 +99,9 @@ class RuleFiles:
     def places(self) -> list[Path]:
         """Where a new file would change what is loaded."""
         names = (
-            n for a in self._all for n in (*a.rule_files, a.fallback_rule_file, *a.rule_folders)
+            n
+            for a in self._all
+            for n in (*a.rule_files, a.fallback_rule_file, *a.rule_folders, *a.rule_lists)
         )
         return [self._root / name for name in dict.fromkeys(names) if name]
 
