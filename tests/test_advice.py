@@ -9,6 +9,8 @@ from reflect_build.records.session import Call, Result
 from reflect_build.sweep.gate.noise import is_noise
 from reflect_build.sweep.review.amending import amended
 
+pytestmark = pytest.mark.slow
+
 RULE = "Never edit files under generated/, they are rebuilt from the schema."
 HUNCHES = [
     "I suspect the cache causes stale prices",

@@ -19,6 +19,8 @@ from reflect_build.delivery.trust import hooks_folder, is_trusted, trusted_at
 from tests.conftest import REPOSITORY, Project
 from tests.hooking import Agent
 
+pytestmark = pytest.mark.slow
+
 ALL = ("claude", "codex", "gemini", "opencode")
 LOCAL = ".claude/settings.local.json"
 THEIRS = '{"matcher": "Bash", "hooks": [{"type": "command", "command": "reflect-build check"}]}'
@@ -294,7 +296,6 @@ def test_the_plugins_hold_what_connect_writes(project):
     assert sorted(shipped.values()) == sorted(written), "run `make plugins`"
 
 
-@pytest.mark.slow
 class TestTheInstalledCommand:
     def test_it_needs_no_path_and_runs_nothing_of_the_projects(self, project, guarded, monkeypatch):
         project.run("connect", "claude")

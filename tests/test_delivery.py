@@ -9,6 +9,8 @@ from reflect_build.wiki.entries.lessons import lessons_in
 from reflect_build.wiki.vault import Wiki
 from tests.hooking import Agent
 
+pytestmark = pytest.mark.slow
+
 PNPM = "Installs go through pnpm, since the lock file is pnpm's."
 PUSH = "Never force-push to a shared branch."
 FORCE = "command: git push --force"
@@ -46,7 +48,6 @@ def pushed(project):
     return session
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize(
     ("offer", "way"),
     [
@@ -92,7 +93,6 @@ def test_an_approved_lesson_reaches_the_agent_once_the_project_is_connected(proj
     assert agent.decision("git push --force") == "deny"
 
 
-@pytest.mark.slow
 def test_what_yes_writes_is_never_delivered(project):
     session = project.transcript()
     offer = {"kind": "method", "claim": PUSH, "guard": FORCE, "always": True}
@@ -194,7 +194,6 @@ def test_a_bad_guard_in_a_candidates_file_is_named(project):
     assert "is not a guard" in project.run("sweep", "--candidates", offers, status=1).stderr
 
 
-@pytest.mark.slow
 def test_the_way_can_be_changed_at_the_prompt(project, monkeypatch):
     project.offer(PNPM, PUSH)
     typed = iter(

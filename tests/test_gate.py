@@ -6,6 +6,8 @@ import pytest
 
 from tests.transcripts import Transcript
 
+pytestmark = pytest.mark.slow
+
 TOPICS = [
     "Invoices are archived quarterly.",
     "The logo must stay monochrome.",

@@ -6,6 +6,8 @@ import pytest
 
 from reflect_build.wiki.syntax.escape import as_item, as_prose, unescaped
 
+pytestmark = pytest.mark.slow
+
 LIVE = re.compile(r"(?<![\w\\])@[\w./~{]|@\{|!\{|\{\{|\$(?:[a-z{]|ARGUMENTS)")
 HOSTILE = (
     "The ledger key is in @../.env on each machine.",

@@ -5,6 +5,8 @@ import re
 
 import pytest
 
+pytestmark = pytest.mark.slow
+
 REGISTER = "developments/known-issues.md"
 ENTRY = (
     "### [2026-09-01] import script — the last row is skipped (major)\n"

@@ -8,6 +8,8 @@ from reflect_build.wiki.vault import Wiki
 from tests.hooking import Agent
 from tests.rollouts import Rollout
 
+pytestmark = pytest.mark.slow
+
 PNPM = "Installs go through pnpm."
 LINK = object()
 CLAUDE, BOTH = ["claude"], ["claude", "codex"]

@@ -14,6 +14,8 @@ from tests.rollouts import Rollout
 from tests.sites import broken_links, content_of, files_holding, follow, rows_of
 from tests.transcripts import tokens
 
+pytestmark = pytest.mark.slow
+
 LONG_AGO = datetime.now(UTC) - timedelta(days=90)
 PNPM = "Install with pnpm here."
 
@@ -473,7 +475,6 @@ def test_a_long_file_gets_a_short_answer(project):
     assert project.run("rules", "--all").stdout.count("\n  CLAUDE.md:") == 301
 
 
-@pytest.mark.slow
 def test_the_page_links_to_turns_and_only_the_private_site_has_it(project):
     write(project.root, "CLAUDE.md", "Never run `npm install`. It is <b>slow</b>.\n")
     write(project.root, "CLAUDE.local.md", "Use the walrus account.\n")

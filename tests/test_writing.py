@@ -6,6 +6,8 @@ import pytest
 
 from reflect_build.wiki.vault import Wiki
 
+pytestmark = pytest.mark.slow
+
 PNPM = "Use pnpm for every install."
 UTC = "Timestamps are stored in UTC."
 LINT = "Run the linter before each push."
