@@ -61,8 +61,10 @@ FORMS = (
     _prefixed("token", "ATATT ATBB sq0atp- sntrys_ sntryu_ figd_ pscale_ tskey- nfp_ fm2_ sqp_"),
     _prefixed("token", "hf_ npm_ r8_ ntn_ secret_ pul- re_ rnd_ squ_ EAA", r"[A-Za-z0-9]{28,500}+"),
     _prefixed("token", "ya29. hvs. hvb. dp.pt. 1//0 sl. ops_eyJ", r"(?=[\w.-]{24})" + _DOTTED),
+    _prefixed("token", "dp.st.", r"[\w.-]{30,200}"),
     _prefixed("token", "eyJ", r"[\w-]{8,4000}+\.[\w-]{8,}+(?:\.[\w-]*+){1,3}"),
     Form("token", r"\d{8,10}:aa", r"(?P<secret>\d+:AA[\w-]{30,})"),
+    Form("token", r"\.atlasv1\.", r"\.atlasv1\.(?P<secret>[\w-]{40,})"),
     # Many providers put what the string is for before its random part.
     Form(
         "key",
@@ -126,6 +128,7 @@ FORMS = (
     Form("password", ":thin:", r":thin:\w{1,60}/(?P<secret>[^\s@]{1,200})@", _is_literal),
     Form("key", r"-u\s", r"-u [\"']?(?P<secret>[\w-]{16,200}):[\"']?(?:\s|$)", _is_made_up),
     Form("password", r">\sauth\s", r"(?i)> auth (?:\w+ )?(?P<secret>\S+)", is_opaque),
+    Form("token", "[?&]code=", r"[?&]code=(?P<secret>[\w%./=-]{20,500})", is_random),
 )
 
 

@@ -40,6 +40,7 @@ _JOIN = re.compile(
         (?:\*\*\ )?[ \t]*
         (?:[|>]-?\n{_NUMBER}[ \t]+|[(\[\\]?\n\s+(?:-\ )?(?=[^\s:]+(?:\n|$)))? )
     | (?P<argument> \\?["']\ *,\ *(?:default\ ?=\ ?)?(?=\\?["']) | [({{]\s*(?=b?["']) )
+    | (?P<segment> / )
     | (?P<cell> [*`]{{0,2}}\ *[|│]\ + )
     | (?P<space> ["']?[ \t]+ )
     """,
@@ -93,7 +94,7 @@ def _joined(text: str, name: str, sign: Sign, before: str, join: re.Match[str]) 
         return None
     if how == "space" and not _is_a_directive(text, name, before, value):
         return None
-    if sign == Sign.FAINT:
+    if sign == Sign.FAINT or how == "segment":
         return value if _is_a_long_key(name, join[0], value) else None
     if name.lower().strip("-") in ("pass", "pwd", "pw") and len(value.text) > 5:
         sign = Sign.PASSWORD
@@ -141,6 +142,8 @@ def _is_a_long_key(name: str, join: str, value: Value) -> bool:
         is_variable = join == " = " and "-" not in value.text and name.lower() == "key"
         if not (is_parameter or is_variable):
             return False
+    if join == "/" and (is_hex(value.text) or not value.text.isalnum() or not name.islower()):
+        return False
     return is_random(value.text) and not has_words(value.text)
 
 

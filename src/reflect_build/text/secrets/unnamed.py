@@ -75,7 +75,7 @@ def _setting(text: str, word: Found) -> _Setting | None:
         return None
     is_alone = not (before + after).strip(" \t\"'`,%")
     is_its_value = name.lower() in ("value", "default")
-    last = above[-1] if above else ""
+    last = "\n".join(above[-3 if is_its_value else -1 :])  # a block opens with its name
     is_led_to = is_alone or is_its_value or sign_of(name) or _ARGUMENT.search(before)
     if is_led_to or re.match(r"\s*(?:#|//|--) [\w ]{0,30}$", last):
         around = f"{last}\n{before}\0{after}"
@@ -84,7 +84,7 @@ def _setting(text: str, word: Found) -> _Setting | None:
     # No cue counts from beyond a marker, so that a second pass reaches no further.
     talk = re.sub(r"(?s)^[^\0]*(?:\[redacted [a-z ]+|^[a-z ]*)\]|\[redacted[^\0]*$", "", around)
     if name and not (sign_of(name) or is_its_value or name in ("admin", "root")):
-        talk = name if "\n" not in around and "#" not in after else talk
+        talk = name if "\n" not in around and not re.search("#| //", after) else talk
     said = re.findall(r"\w+", talk)
     sign = max(map(sign_of, [*said, *map("_".join, pairwise(said)), ""]))
     sign = Sign.PASSWORD if sign_of(name) and re.search(r"(?i)user(?:name)?\b", talk) else sign
