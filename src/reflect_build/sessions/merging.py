@@ -29,8 +29,10 @@ def merged(stored: Session, read: Session, *, is_excerpt: bool = False) -> Sessi
     for thread in other.threads:
         own = threads.setdefault(thread.name, thread)
         if own is not thread:
-            merger = _Merger(own, thread, base_is_stored=is_excerpt, repeats_usage=repeats_usage)
-            threads[thread.name] = merger.thread(rewinds=rewinds)
+            merger = _Merger(
+                own, thread, base_is_stored=is_excerpt, repeats_usage=repeats_usage, rewinds=rewinds
+            )
+            threads[thread.name] = merger.thread()
     if not base.main.events and other.main.events:
         base, other = other, base
     return replace(
@@ -63,7 +65,13 @@ def unwrapped(session: Session) -> Session:
 
 class _Merger:
     def __init__(
-        self, base: Thread, other: Thread, *, base_is_stored: bool, repeats_usage: bool
+        self,
+        base: Thread,
+        other: Thread,
+        *,
+        base_is_stored: bool,
+        repeats_usage: bool,
+        rewinds: bool,
     ) -> None:
         self._threads = base, other
         # An earlier reader may have taken a machine's message for the owner's.
@@ -75,6 +83,7 @@ class _Merger:
             if not (isinstance(item, Turn) and (item.key, item.at) in notices)
         ]
         self._base_is_stored = base_is_stored
+        self._rewinds = rewinds
         self._twins: dict[int, int] = {}  # from a place in the other to one in the base
         self._taken: set[int] = set()
         self._pair(lambda item: (_key_of(item), item.at, _content_of(item)))
@@ -104,9 +113,9 @@ class _Merger:
                 self._twins[n] = alike.popleft()
                 self._taken.add(self._twins[n])
 
-    def thread(self, *, rewinds: bool) -> Thread:
+    def thread(self) -> Thread:
         base, other = self._threads
-        items = list(self._in_order(rewinds))
+        items = list(self._in_order())
         return replace(
             base,
             description=base.description or other.description,
@@ -115,11 +124,11 @@ class _Merger:
             injections=tuple(item for item in items if isinstance(item, Injection)),
         )
 
-    def _in_order(self, rewinds: bool) -> Iterator[_Item]:
+    def _in_order(self) -> Iterator[_Item]:
         """What the base lacks keeps its line if that is in order, or else takes the nearest."""
         base, keys = self._base, set(map(_key_of, self._base))
         for n, twin in self._twins.items():
-            base[twin] = self._completed(base[twin], self._other[n], rewinds)
+            base[twin] = self._completed(base[twin], self._other[n])
         done, line = 0, 1
         for n, item in enumerate(self._other):
             start, done = done, max(done, self._twins.get(n, -1) + 1)
@@ -131,7 +140,7 @@ class _Merger:
                 last = base[done].line - 1 if done < len(base) else None
                 line = max(line, item.line if last is None else min(item.line, last))
                 # The session went on without it, which a file that was cut short does not.
-                is_replaced = rewinds and done < len(base) and done not in self._taken
+                is_replaced = self._rewinds and done < len(base) and done not in self._taken
                 is_undone = is_replaced and isinstance(item, Turn)
                 yield _moved(replace(item, taken_back=True) if is_undone else item, line, keys)
         yield from base[done:]
@@ -140,13 +149,13 @@ class _Merger:
         is_new = n < len(self._base) and n not in self._taken
         return is_new and bool(at and (self._base[n].at or at) < at)
 
-    def _completed(self, item: _Item, twin: _Item, rewinds: bool) -> _Item:
+    def _completed(self, item: _Item, twin: _Item) -> _Item:
         if isinstance(item, Request) and isinstance(twin, Request):
             model = twin.model if item.model == "unknown" else item.model
             return replace(fuller(item, twin), key=item.key, model=model)
         if isinstance(item, Turn) and isinstance(twin, Turn) and twin.taken_back:
             # The file that said so may have gone. Where a rewind deletes, it was undone instead.
-            return item if rewinds else replace(item, taken_back=True)
+            return item if self._rewinds else replace(item, taken_back=True)
         if not isinstance(item, Call) or not isinstance(twin, Call):
             return item
         if _was_a_script(item, twin):

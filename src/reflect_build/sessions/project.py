@@ -192,8 +192,9 @@ def in_main_checkout(folder: str | None, home: str | None = None) -> str | None:
             break
     if not home or os.path.isdir(folder):  # noqa: PTH112
         return folder
-    below = Path(folder).relative_to(home).as_posix() if Path(folder).is_relative_to(home) else "."
-    return home if _WORKTREES_FOLDER.search(below) else folder
+    if not Path(folder).is_relative_to(home):
+        return home
+    return home if _WORKTREES_FOLDER.search(Path(folder).relative_to(home).as_posix()) else folder
 
 
 def _main_checkout_of(worktree: Path) -> Path | None:

@@ -92,8 +92,10 @@ def redacted_label(name: str) -> str:
 
 def redact_field(name: str, value: str) -> str:
     """An id that stood alone would look like a pasted key."""
+    if is_secret_name(name):
+        return HIDDEN_VALUE
     lead = "id: " if _ONE_WORD.fullmatch(value) and names_a_thing(name[-100:], is_own=True) else ""
-    return HIDDEN_VALUE if is_secret_name(name) else redact(lead + value).removeprefix(lead)
+    return redact(lead + value).removeprefix(lead)
 
 
 def keep(text: str, limit: int) -> str:

@@ -138,9 +138,10 @@ def _check(signature: Signature, words: str, span: Span, calls: Calls) -> _Check
     elif signature.kind == "command":
         job, instead = job_at_risk(signature), _instead(signature, words, sessions)
         near = [Signature("command", each) for each in (job, *instead)]
-        relevant = {turn.session for turn in _replayed(near, span, calls).stopped}
-        # `git status` is no example of keeping off `git stash`.
-        runs = _replayed(near if " " in job else near[1:], span, calls).stopped
+        runs = _replayed(near, span, calls).stopped
+        relevant = {turn.session for turn in runs}
+        if " " not in job:  # `git status` is no example of keeping off `git stash`
+            runs = _replayed(near[1:], span, calls).stopped
         kept = list({turn.session: turn for turn in reversed(runs)}.values())
         occasion = f"ran `{'` or `'.join((job, *instead))}`"
     elif signature.kind == "correction":

@@ -59,6 +59,7 @@ ABOUT = words(
     " stdin command user username email domain issuer audience scope strength page form hasher"
     " encoder manager handle sock"
 )
+_NAMES_ITS_VALUE = ABOUT - {"url", "env"}
 _THINGS = words(
     "id ids kid request req job build span tx transaction order item record document doc"
     " message event task user customer peer node state list video file folder slug ref v si"
@@ -90,7 +91,7 @@ def parts_of(name: str) -> list[str]:
 def names_a_thing(name: str, is_own: bool) -> bool:
     """Whose id, and not a secret, follows. A value's own name says more than a word before it."""
     last = "".join(parts_of(name)[-1:])
-    return last in _THINGS or (is_own and (last in ABOUT - {"url", "env"} or last.endswith("id")))
+    return last in _THINGS or (is_own and (last in _NAMES_ITS_VALUE or last.endswith("id")))
 
 
 @lru_cache(maxsize=4_000)
