@@ -12,6 +12,7 @@ from hypothesis import strategies as st
 from reflect_build.records.clock import Stamp
 from reflect_build.records.findings import Candidate, Evidence, Route
 from reflect_build.site.theme.markup import render_fragment
+from reflect_build.text.encoding import text_of
 from reflect_build.text.plain import one_line
 from reflect_build.wiki.entries.provenance import written_findings
 from reflect_build.wiki.reading import Reader
@@ -92,6 +93,8 @@ def test_a_write_keeps_every_earlier_byte(new_folder, page, index, log, edit):
         if path.name == "index.md":  # it also gains the headings that keep merges apart
             rest = iter(after)
             assert all(byte in rest for byte in before)
+            lines = iter(text_of(after).splitlines())
+            assert all(line in lines for line in text_of(before).splitlines())
             continue
         kept = next((n for n, byte in enumerate(before) if byte != after[n]), len(before))
         assert after.endswith(before[kept:])  # one insertion, and nothing else
