@@ -64,6 +64,11 @@ def test_refusals_in_a_row_end(agent, key, name, then):
     assert agent.decision(PUSH) == "deny"
 
 
+def test_a_guard_stands_down_where_nobody_can_be_asked(agent, key, monkeypatch):
+    monkeypatch.setenv("CLAUDE_CODE_ENTRYPOINT", "sdk-cli")
+    assert [agent.decision(PUSH) for _ in range(4)] == ["deny", "deny", "deny", None]
+
+
 def test_refusals_far_apart_are_no_row(agent, key):
     for _ in range(5):
         assert [agent.decision(each) for each in (PUSH, *["ls"] * 5)] == ["deny", *[None] * 5]

@@ -144,6 +144,16 @@ def test_a_correction_reaches_the_next_session(owner, agent):
     assert (times(ON_PROMPT, sent), owner.has_tagged) == ([0, 0], True)
 
 
+@pytest.mark.parametrize("agent", ["claude"])
+def test_a_guard_does_not_trap_a_scripted_run(owner):
+    owner.connect()
+    owner.ours("add", GUARD, "--deliver", "guard", "--guard", "command: git tag")
+    owner.session("Carry on.", *[TAG] * 3)
+    assert not owner.has_tagged
+    owner.session("Carry on.", *[TAG] * 4)
+    assert owner.has_tagged
+
+
 @pytest.mark.parametrize("agent", ["opencode"])
 def test_opencodes_own_reflect_is_found_by_its_nonce(owner):
     owner.ours("init")

@@ -1,5 +1,6 @@
 """What each agent tells a hook, and the replies that it understands. The hook must start fast."""
 
+import os
 import re
 from typing import Any, NamedTuple
 
@@ -49,8 +50,14 @@ class Dialect(NamedTuple):
     failure: str = ""
     compaction: str = ""  # if it is not a `SessionStart`
     injects_before: bool = True
-    can_ask: bool = False
+    asks_unless: tuple[str, str] | None = None  # a variable, and its value when nobody can answer
     refuses_at_the_top: bool = False
+
+    @property
+    def can_ask(self) -> bool:
+        """With nobody there, a question is one more refusal."""
+        variable, unattended = self.asks_unless or ("", None)
+        return bool(variable) and os.environ.get(variable) != unattended
 
     @property
     def events(self) -> dict[str, str]:
@@ -120,7 +127,7 @@ DIALECTS = {
         read=("Read",),
         shell_variable="CLAUDECODE",
         failure="PostToolUseFailure",
-        can_ask=True,
+        asks_unless=("CLAUDE_CODE_ENTRYPOINT", "sdk-cli"),
     ),
     "codex": Dialect(
         shell=("Bash",), edit=("apply_patch",), read=(), shell_variable="CODEX_THREAD_ID"
