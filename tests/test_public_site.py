@@ -37,6 +37,7 @@ Users/quill/notes.txt  Users\quill\a  ./Users/quill/a  b/Users/quill/a.py  C:Use
 home/quill/.ssh/config  a/home/quill/code/a.py  /backup/home/quill/Documents  /c/users/quill/AppData
 smb://nas/homes/quill/Desktop  webpack:///./home/quill/src/a.js  quill@laptop:~/a  quill@box:/srv
 /HOME/quill/Downloads  --home-quill-shop--
+ssh quill@box  ssh -i a.pem -p 22 quill@10.0.0.7 uptime  sftp -v quill@box  cd ~quill  ls -la ~quill
 """
 OWN = r"""
 ~quill  /srv/quill/a  /data/backup-QUILL.tar  https://github.com/quill/shop  quill@laptop
@@ -49,6 +50,7 @@ src/home/a.py  ../home/garden.md  https://example.invalid/home/a  GET /users/1  
 GET /users/1/projects  git@box:/srv/a.git  node@sha256:4f2a  https://api.example/users/me/projects
 git@github.com:shop/till.git  react@18.2.0  icon@2x.png  @scope/name  HEAD~3  ~5/day  ~~and/or~~
 A quill writes.  src/quills/a.py  work-from-home-policy  getty@tty1.service  /home/<name>/a
+ssh -T git@github.com  npm i left-pad@latest  cd ~  takes ~ten minutes
 """
 
 

@@ -28,6 +28,12 @@ _HOME = re.compile(
 _SPACED_NAME = re.compile(
     r"((?:\bUsers|\bDocuments and Settings)[\\/]+\w[\w.'-]*)(?:\\? [A-Z][\w.'-]*)+(?=[\\/])"
 )
+# Alone, these might be a package's version or an estimate, so the command must show what they are.
+_LOGIN = re.compile(
+    r"(\b(?:ssh|sftp|mosh|ssh-copy-id)(?: +-\w+(?: +[^\s@-][^\s@]*)?){0,8} +)"
+    r"(?!git\\?@)\w[\w.-]*\\?@\w[\w-]*(?:\.[\w-]+)*"
+)
+_TILDE = re.compile(r"(\b(?:cd|pushd|ls)(?: +-\w+){0,8} +)\\?~[a-z_][\w-]*+(?!/|\.\w)")
 _EMAIL = re.compile(
     r"(?<![\w.+%-])(?!git@)[^\W_][\w.+%-]{0,63}@(?:[^\W_][\w-]*\.)+"
     r"(?!(?:png|jpe?g|gif|webp|svg|service|js|ts|json|md)\b)[^\W\d_]{2,}\b"
@@ -59,7 +65,8 @@ def without_homes(text: str) -> str:
         plain = decoded(word)
         return _in_place_of(word, ADDRESS) if "@" in plain and _EMAIL.search(plain) else word
 
-    return for_words(with_first_names(text), shown, _is_marked)
+    text = for_words(with_first_names(text), shown, _is_marked)
+    return _TILDE.sub(rf"\1{LOCAL_PATH}", _LOGIN.sub(rf"\1{ADDRESS}", text))
 
 
 def with_first_names(text: str) -> str:
