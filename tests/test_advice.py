@@ -5,8 +5,8 @@ import pytest
 from reflect_build import api
 from reflect_build.accounts.pastes import is_pasted
 from reflect_build.llm.embedder import Embedder
+from reflect_build.outcomes.recurrence.noise import is_noise
 from reflect_build.records.session import Call, Result
-from reflect_build.sweep.gate.noise import is_noise
 from reflect_build.sweep.review.amending import amended
 
 pytestmark = pytest.mark.slow

@@ -3,6 +3,7 @@
 import pytest
 
 from reflect_build.outcomes.recurrence.errors import signature_text
+from tests.transcripts import tokens
 
 pytestmark = pytest.mark.slow
 
@@ -80,7 +81,80 @@ def test_a_pattern_is_contradicted_under_30_percent_of_ten(project, recovered, s
     (pattern,) = document["patterns"]
     assert pattern["status"] == status
     assert [marker.partition(":")[0] for marker in pattern["markers"]] == ["in a .csv file"]
-    assert [each["kind"] for each in document["follow_ups"]] == ["unblock"]
+
+
+def failing(error, times=1, command="make seed", **options):
+    return lambda t: [t.fail(command, error, **options) for _ in range(times)]
+
+
+def test_the_dearest_pattern_leads_and_the_noise_is_one_line(project):
+    often = failing("Error: the fixture is stale", 3, usage=tokens(output=100))
+    dear = failing("Error: the schema is locked", usage=tokens(output=100_000))
+    slow = failing("Error: the queue never drained", usage=tokens(output=100), takes=200)
+    document = outcomes(project, *[often] * 3, *[dear, slow, stays_stuck] * 2)
+    patterns = document["patterns"]
+    assert [(p["signature"].split()[1], p["is_noise"]) for p in patterns] == [
+        ("schema", False),
+        ("queue", False),
+        ("fixture", False),
+        ("has", True),
+    ]
+    assert patterns[0]["usd"] == pytest.approx(2 * 1.5, abs=0.001)
+    assert patterns[1]["seconds"] == 2 * 204  # from the owner's turn
+    assert [f["kind"] for f in document["follow_ups"]] == ["unblock"]
+    project.run("site")
+    for text in project.run("outcomes").stdout, (project.site / "outcomes.html").read_text():
+        assert "Harness noise: 1 kind, 4 times" in text
+        assert "not been read" not in text
+        assert "the schema is locked" in text
+
+
+def test_an_error_costs_the_calls_until_it_is_got_past_and_each_only_once(project):
+    def act(t):
+        each = {"usage": tokens(output=10_000)}  # $0.15
+        t.fail("make seed", "Error: the schema is stale", **each)
+        t.bash("alembic current", **each)
+        t.fail("make seed", "Error: the schema is stale", **each)
+        t.bash("alembic upgrade head", **each)
+        t.bash("make seed", **each)
+        t.bash("git status", **each)
+
+    (pattern,) = outcomes(project, act, act)["patterns"]
+    assert pattern["usd"] == pytest.approx(2 * 4 * 0.15, abs=0.001)
+
+
+@pytest.mark.parametrize(
+    ("command", "error", "is_noise"),
+    [
+        ("cat docs/{n}.md", "cat: docs/{n}.md: No such file or directory", True),
+        ("cat conf/app.yml", "cat: conf/app.yml: No such file or directory", False),
+        ("ls out.lock", "ls: out.lock: No such file or directory", True),
+        ("cat src && make", "cat: src: Is a directory, cannot read", True),
+        ("make up", "env: node: No such file or directory", False),
+        ("rm *.{n}", "zsh: no matches found: *.invalid.tmp", True),
+        ("./up.sh", "./up.sh: line 3: syntax error near unexpected token `fi'", False),
+        ("jq . a", "bash: jq: command not found", False),
+    ],
+)
+def test_a_slip_is_noise_and_a_fault_of_the_project_is_not(project, command, error, is_noise):
+    acts = (failing(error.format(n=n), command=command.format(n=n)) for n in ("cart", "tax"))
+    assert [p["is_noise"] for p in outcomes(project, *acts)["patterns"]] == [is_noise]
+
+
+def test_only_a_session_that_stands_out_in_its_project_is_notable(project):
+    def usual(t, failures=2):
+        failing("FAILED test_basket", failures, "pytest")(t)
+        t.edit("basket.py")
+
+    def noisy(t):
+        usual(t)
+        for _ in range(9):
+            stays_stuck(t)
+
+    acts = [*[usual] * 7, lambda t: usual(t, 3), noisy, lambda t: usual(t, 9)]
+    (notable,) = outcomes(project, *acts)["notable"]
+    assert notable["signals"][0]["why"] == "9 errors and corrections"
+    assert "verification_gap" not in [signal["kind"] for signal in notable["signals"]]
 
 
 def test_corrections_meet_when_reworded_and_not_when_they_differ(project):
@@ -123,11 +197,11 @@ def test_only_a_signal_makes_a_session_notable(project, act, signals):
 
 
 def test_a_follow_up_is_queued_only_when_asked_and_only_once(project):
-    (follow_up,) = outcomes(project, recovers, recovers, recovers)["follow_ups"]
+    (follow_up,) = outcomes(project, *[failing("Error: the schema is stale")] * 3)["follow_ups"]
     project.run("--yes")
     assert not (project.root / "IDEAS.md").exists()
     project.run("outcomes", "--queue", follow_up["id"])
-    assert "File has not been read yet" in (project.root / "IDEAS.md").read_text()
+    assert "the schema is stale" in (project.root / "IDEAS.md").read_text()
     assert project.json("outcomes")["follow_ups"] == []
     assert "no follow-up" in project.run("outcomes", "--queue", follow_up["id"], status=2).stderr
 

@@ -41,7 +41,11 @@ def show_outcomes(outcomes: Outcomes, output: Output, *, in_full: bool) -> None:
             output.say("  … --all lists the rest, none of which recurred.")
     if not outcomes.fixes:
         output.say("  Nothing has a signature yet. `reflect-build prevents PAGE` suggests one.")
-    section("Patterns", list(map(_pattern, outcomes.patterns)))
+    section("Patterns", list(map(_pattern, outcomes.own_patterns)))
+    if outcomes.noise:
+        if not outcomes.own_patterns:
+            output.say("\nPatterns", bold=True)
+        output.say(f"  {outcomes.noise}. --json lists each.")
     listed = [each for each in reversed(learning.hypotheses) if each.horizon != "micro"]
     section(
         "Hypotheses (`reflect-build outcomes ID` prints a reflection)",
@@ -104,7 +108,7 @@ def _coverage(outcomes: Outcomes) -> str:
     signals = ", ".join(f"{kind.replace('_', ' ')} {n:,}" for kind, n in kinds.most_common())
     return (
         f"Searched {count_of(outcomes.sessions, 'session')} and their"
-        f" {count_of(outcomes.errors, 'error')}: {count_of(len(outcomes.patterns), 'pattern')},"
+        f" {count_of(outcomes.errors, 'error')}: {count_of(len(outcomes.own_patterns), 'pattern')},"
         f" {outcomes.sessions - len(outcomes.notable):,} routine,"
         f" {len(outcomes.notable):,} notable{f' ({signals})' if signals else ''}."
     )
@@ -112,7 +116,7 @@ def _coverage(outcomes: Outcomes) -> str:
 
 def _pattern(pattern: Pattern) -> str:
     status = "" if pattern.status == "active" else f" ({pattern.status})"
-    lines = [f"{pattern.signature}{status}", f"{pattern.spread}. {pattern.record}."]
+    lines = [f"{pattern.signature}{status}", f"{pattern.toll}.", f"{pattern.record}."]
     lines += [f"It usually worked after using {pattern.remedy}."] if pattern.remedy else []
     return "\n".join((*lines, *(f"Set apart {shorten(m, 140)}" for m in pattern.markers[:1])))
 

@@ -1,33 +1,27 @@
 """One analysis of how things turned out, which the terminal, JSON and the site only format."""
 
 from collections.abc import Sequence
-from datetime import datetime
 
 from msgspec import Struct
 
 from reflect_build.outcomes.follow_ups import FollowUp
 from reflect_build.outcomes.hypotheses.learning import Learning
+from reflect_build.outcomes.notable import Notable
 from reflect_build.outcomes.recurrence.capabilities import Gap
 from reflect_build.outcomes.recurrence.fixes import FixResult
 from reflect_build.outcomes.recurrence.hits import finder
+from reflect_build.outcomes.recurrence.losses import Loss, summed
 from reflect_build.outcomes.recurrence.marks import Marks
 from reflect_build.outcomes.recurrence.patterns import Pattern
-from reflect_build.outcomes.recurrence.signals import Signal
 from reflect_build.outcomes.rules.review import Review
 from reflect_build.records.problems import Diagnostic
-
-
-class Notable(Struct, frozen=True):
-    session: str
-    title: str
-    started: datetime | None
-    signals: tuple[Signal, ...]
+from reflect_build.text.plain import count_of
 
 
 class Outcomes(Struct, frozen=True, kw_only=True):
     fixes: tuple[FixResult, ...]  # what came back first
     rules: Review = Review()
-    patterns: tuple[Pattern, ...]
+    patterns: tuple[Pattern, ...]  # the dearest first, and the noise last
     cured: frozenset[str] = frozenset()  # patterns, by id, that ended with a fix that held
     notable: dict[str, Notable]  # by session; a routine one is not here
     sessions: int
@@ -36,6 +30,20 @@ class Outcomes(Struct, frozen=True, kw_only=True):
     learning: Learning
     follow_ups: tuple[FollowUp, ...]
     diagnostics: tuple[Diagnostic, ...]
+
+    @property
+    def own_patterns(self) -> list[Pattern]:
+        return [pattern for pattern in self.patterns if not pattern.is_noise]
+
+    @property
+    def noise(self) -> str:
+        """The other patterns, in one line."""
+        noise = [pattern for pattern in self.patterns if pattern.is_noise]
+        if not noise:
+            return ""
+        times = count_of(sum(pattern.count for pattern in noise), "time")
+        loss = summed([Loss(pattern.usd, pattern.seconds) for pattern in noise])
+        return f"Harness noise: {count_of(len(noise), 'kind')}, {times}, {loss}"
 
 
 def cured_among(
@@ -50,18 +58,3 @@ def cured_among(
         for find in finders
         if any((m.path, m.line) == (last.path, last.line) for m, _ in find(by_id[last.session]))
     )
-
-
-def notable_among(sessions: Sequence[Marks], patterns: Sequence[Pattern]) -> dict[str, Notable]:
-    recurring: dict[str, Signal] = {}
-    for pattern in patterns:
-        why = f"“{pattern.signature}” is in other sessions too"
-        for each in reversed(pattern.occurrences):
-            recurring.setdefault(
-                each.session, Signal("recurring_pattern", why, each.path, each.line)
-            )
-    return {
-        marks.session: Notable(marks.session, marks.title, marks.started, signals)
-        for marks in sessions
-        if (signals := (*marks.signals, *filter(None, [recurring.get(marks.session)])))
-    }

@@ -88,7 +88,7 @@ def _from_fixes(fixes: Sequence[FixResult]) -> Iterator[FollowUp]:
 
 
 def _from_patterns(patterns: Sequence[Pattern]) -> Iterator[FollowUp]:
-    for pattern in patterns:
+    for pattern in (pattern for pattern in patterns if not pattern.is_noise):
         name = f"“{shorten(pattern.signature, 90)}”"
         if pattern.kind == "stored":
             if pattern.status == "contradicted" != pattern.stored_status:

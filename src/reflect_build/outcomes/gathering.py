@@ -7,13 +7,15 @@ from collections.abc import Callable, Iterator
 from msgspec import convert, to_builtins
 from msgspec.structs import replace
 
+from reflect_build.accounts.billing import prices_for, prices_stamp
 from reflect_build.agents.threads import redact_json
-from reflect_build.outcomes.analysis import Outcomes, cured_among, notable_among
+from reflect_build.outcomes.analysis import Outcomes, cured_among
 from reflect_build.outcomes.fixes import fixes_in
 from reflect_build.outcomes.follow_ups import follow_ups
 from reflect_build.outcomes.hindsight import hindsight_on
 from reflect_build.outcomes.hypotheses.learning import Learning, distinct, learn_from
 from reflect_build.outcomes.hypotheses.signatures import hypothesis_patterns
+from reflect_build.outcomes.notable import notable_among
 from reflect_build.outcomes.recurrence.capabilities import capability_gaps
 from reflect_build.outcomes.recurrence.fixes import FixResult, judge_fix
 from reflect_build.outcomes.recurrence.marks import Marks, marks_of
@@ -48,7 +50,8 @@ def gather(settings: Settings, library: Library, wiki: Wiki) -> Outcomes:
     fixes = judged_fixes(settings, library, sessions, wiki, pages, problems)
     learning, stores = _learning(settings, library, wiki, pages, problems), library.stores
     found = patterns_in(sessions)
-    patterns = (*found, *hypothesis_patterns(stores.signatures, [*learning.reflections.values()]))
+    stored = hypothesis_patterns(stores.signatures, [*learning.reflections.values()])
+    patterns = tuple(sorted((*found, *stored), key=lambda pattern: pattern.is_noise))
     gaps = capability_gaps(sessions, found, stores.gaps)
     ours = under_the_wiki(sessions, settings)
     return Outcomes(
@@ -108,7 +111,8 @@ def judge_for(
 
 def session_marks(library: Library, settings: Settings) -> list[Marks]:
     sessions = chosen_sessions(library, settings).where(lambda card: card.paths)
-    return derive_each(library, "marks", Marks, marks_of, sessions)
+    prices, stamp = prices_for(library, settings), prices_stamp(settings)
+    return derive_each(library, "marks", Marks, lambda s: marks_of(s, prices), sessions, stamp)
 
 
 def under_the_wiki(sessions: list[Marks], settings: Settings) -> list[Marks]:

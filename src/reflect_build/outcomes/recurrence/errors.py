@@ -32,6 +32,7 @@ _VARIABLE = tuple(
 _FILE = re.compile(rf"(?<=[/\\])[\w.-]*\w(?![\w.-]*[\w/\\])|[\w.-]+\.(?:{_SUFFIXES})(?![\w(])")
 _PORT = re.compile(r"(?:(?<=port )|(?<=localhost:)|(?<=\.\d:))\d{2,5}\b")
 _NOT_THERE = re.compile(r"(?i)no such file|not exist|cannot find|not find|not found")
+_NO_FILE = re.compile(r"(?i)no such file|cannot find (?:the )?(?:path|file)|path does not exist")
 _SENTENCE_END = re.compile(r"(?<=[\w)>]{2})(?:[.!](?: (?=[A-Z])|$)|\.{3} )")
 # A line of only these says that something failed, and not what.
 _VAGUE = frozenset(
@@ -60,6 +61,13 @@ def particular_text(line: str) -> str:
     if _NOT_THERE.search(text) and text.count("<path>") == len(files) == 1:
         return text.replace("<path>", f"./{files[0]}")
     return text
+
+
+def missing_file(line: str) -> str | None:
+    """Its signature, naming the file. Empty if that is unclear; None unless one file is missing."""
+    if not _NO_FILE.search(line) or signature_text(line).count("<path>") != 1:
+        return None
+    return "" if (text := particular_text(line)) == signature_text(line) else text
 
 
 def identity(signature: str) -> str:

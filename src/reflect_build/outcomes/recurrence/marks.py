@@ -18,9 +18,12 @@ from reflect_build.accounts.calls import (
     steps_of,
 )
 from reflect_build.accounts.clauses import LONG_TURN, typed_sentences
+from reflect_build.accounts.tariffs import PriceList
 from reflect_build.delivery.guards import Act, steps_in
 from reflect_build.outcomes.recurrence.corrections import is_corrective, key_terms, point_of
 from reflect_build.outcomes.recurrence.errors import signature_text
+from reflect_build.outcomes.recurrence.losses import Loss, lost_to_a_correction, lost_to_errors
+from reflect_build.outcomes.recurrence.noise import is_a_slip, is_noise
 from reflect_build.outcomes.recurrence.printed import (
     error_lines,
     error_of,
@@ -77,6 +80,8 @@ class Mark(Struct, frozen=True, kw_only=True, omit_defaults=True, array_like=Tru
     is_opening: bool = False
     written: tuple[str, ...] = ()  # the project's files that a step changes
     was_rejected: bool = False
+    is_noise: bool = False  # the harness's own error, or a slip that any agent makes anywhere
+    loss: Loss | None = None
 
 
 class Marks(Struct, frozen=True, kw_only=True):
@@ -99,11 +104,12 @@ class Marks(Struct, frozen=True, kw_only=True):
     stopped: frozenset[str] = frozenset()  # the first two words of what a hook or a policy refused
 
 
-def marks_of(session: Session) -> Marks:
+def marks_of(session: Session, prices: PriceList | None = None) -> Marks:
+    prices = prices or PriceList({}, {})
     session = replace(session, threads=tuple(map(_without_our_refusals, session.threads)))
     calls = [(thread, call) for thread in session.threads for call in thread.only(Call)]
-    errors = tuple(mark for thread in session.threads for mark in _errors(thread, session))
-    remarks = tuple(mark for thread in session.threads for mark in _remarks(thread, session))
+    errors = tuple(mark for thread in session.threads for mark in _errors(thread, session, prices))
+    remarks = tuple(m for thread in session.threads for m in _remarks(thread, session, prices))
     shell = [(thread.path, call) for thread, call in calls if call.action == "shell"]
     programs = {name_of(each.words[0]) for _, call in shell for each in invocations(call.target)}
     steps = (step for _, call in shell for step in steps_of(call.target) if step[0] not in LOOKING)
@@ -113,6 +119,7 @@ def marks_of(session: Session) -> Marks:
     spoken_of = {*(mark.quote for mark in remarks), *jobs, *edited}
     is_active = calls or session.main.only(Reply)
     corrections = [mark for mark in remarks if mark.text and not mark.is_opening]
+    mistakes = [(m.path, m.line) for m in (*errors, *corrections) if not m.is_noise]
     taken = tuple(_steps(calls, session.project or ""))
     return Marks(
         session=session.id,
@@ -133,7 +140,7 @@ def marks_of(session: Session) -> Marks:
         procedures=_procedures(shell),
         used=frozenset(programs.union([""] if is_active else (), used)),
         subjects=frozenset(term for text in spoken_of for term in key_terms(text)),
-        signals=tuple(signals_in(session, [(m.path, m.line) for m in (*errors, *corrections)])),
+        signals=tuple(signals_in(session, mistakes)),
         agent=session.harness,
         opened=frozenset(_opened(calls, session)),
         recalled=frozenset(
@@ -227,20 +234,23 @@ def _masked(path: str, call: Call) -> Mark | None:
     )
 
 
-def _errors(thread: Thread, session: Session) -> Iterator[Mark]:
+def _errors(thread: Thread, session: Session, prices: PriceList) -> Iterator[Mark]:
     calls = thread.only(Call)
     compacted = min((event.line for event in thread.only(Compaction)), default=None)
+    failures: dict[int, Mark] = {}
+    spans: dict[int, int] = {}
     for index, call in enumerate(calls):
         if not (call.result and (error := error_of(call))):
             continue
         scope = scope_of(call, error)
-        got_past, remedy = _sequel(call, scope, calls[index + 1 : index + 1 + CALLS_TO_RECOVER])
+        later = calls[index + 1 : index + 1 + CALLS_TO_RECOVER]
+        got_past, remedy, spans[index] = _sequel(call, scope, later)
         is_telling = call.action != "shell" or call.outcome != "failed" or reads_as_an_error(error)
         traits = [*_traits(thread, session), f"with {call.tool}"]
         traits += ["after a compaction"] if compacted and compacted < call.line else []
         if call.action in ("read", "edit") and (suffix := PurePath(call.target).suffix):
             traits.append(f"in a {suffix} file")
-        yield Mark(
+        failures[index] = Mark(
             path=thread.path,
             line=call.result.line,
             quote=error[:300],
@@ -251,7 +261,10 @@ def _errors(thread: Thread, session: Session) -> Iterator[Mark]:
             got_past=got_past,
             remedy=remedy,
             traits=tuple(traits),
+            is_noise=is_noise(call) or is_a_slip(call, error),
         )
+    for index, loss in lost_to_errors(thread, spans, prices).items() if spans else ():
+        yield replace(failures[index], loss=loss)
     for notice in thread.only(Notice):
         hook, _, output = notice.text.partition(": ")
         if notice.kind == "hook_error" and (error := error_line(output.rpartition("code: ")[2])):
@@ -271,10 +284,10 @@ def _errors(thread: Thread, session: Session) -> Iterator[Mark]:
             )
 
 
-def _sequel(failed: Call, scope: str, later: list[Call]) -> tuple[bool | None, str]:
-    """Whether the same job then worked, and what was done in between."""
-    verdict, previous = None, ""
-    for call in later:
+def _sequel(failed: Call, scope: str, later: list[Call]) -> tuple[bool | None, str, int]:
+    """Whether the same job then worked, what was done in between, and how many calls that took."""
+    verdict, previous, span = None, "", 1
+    for n, call in enumerate(later, 1):
         if failed.action == "shell":
             is_again = scope in everything_used(call)
         else:
@@ -282,15 +295,15 @@ def _sequel(failed: Call, scope: str, later: list[Call]) -> tuple[bool | None, s
         if is_again and call.outcome == "ok" and not error_of(call):
             runner = steps_of(call.target) if call.action == "shell" else []
             prefixes = (" ".join(s[: s.index(scope) + 1]) for s in runner if scope in s[1:3])
-            return True, next(prefixes, previous)
+            return True, next(prefixes, previous), n
         if is_again and call.outcome is not None:
-            verdict = False
+            verdict, span = False, n
         elif call.request != failed.request and call.outcome == "ok":
             previous = scope_of(call) if call.action == "shell" else call.tool
-    return verdict, ""
+    return verdict, "", span
 
 
-def _remarks(thread: Thread, session: Session) -> Iterator[Mark]:
+def _remarks(thread: Thread, session: Session, prices: PriceList) -> Iterator[Mark]:
     first_work = next((e.line for e in thread.events if isinstance(e, Call | Reply)), None)
     for turn in thread.only(Turn):
         if turn.kind == "shell" or not turn.stands:
@@ -304,6 +317,7 @@ def _remarks(thread: Thread, session: Session) -> Iterator[Mark]:
                 text=point_of(sentence) if is_correction and len(turn.words) <= LONG_TURN else "",
                 traits=_traits(thread, session) if is_correction else (),
                 is_opening=first_work is None or turn.line < first_work,
+                loss=lost_to_a_correction(thread, turn, prices) if is_correction else None,
             )
 
 

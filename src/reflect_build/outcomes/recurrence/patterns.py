@@ -9,7 +9,8 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from reflect_build.outcomes.recurrence.corrections import key_terms, say_the_same
-from reflect_build.outcomes.recurrence.errors import identity
+from reflect_build.outcomes.recurrence.errors import identity, missing_file
+from reflect_build.outcomes.recurrence.losses import Loss, summed
 from reflect_build.outcomes.recurrence.marks import Mark, Marks
 from reflect_build.text.plain import count_of, fingerprint
 from reflect_build.text.words import overlap_of
@@ -48,6 +49,9 @@ class Pattern(Struct, frozen=True, kw_only=True):
     confused_with: tuple[str, ...] = ()
     remedy: str = ""
     occurrences: tuple[Occurrence, ...] = ()  # newest first
+    usd: float | None = None  # lost to all of them
+    seconds: float | None = None
+    is_noise: bool = False
 
     @property
     def id(self) -> str:
@@ -68,6 +72,11 @@ class Pattern(Struct, frozen=True, kw_only=True):
         return f"{count_of(self.count, 'time')}{sessions}{projects}"
 
     @property
+    def toll(self) -> str:
+        is_known = self.usd is not None or self.seconds is not None
+        return self.spread + f", costing {Loss(self.usd, self.seconds)}" * is_known
+
+    @property
     def record(self) -> str:
         if not (known := self.confirmed + self.corrected):
             return "No outcome is known"
@@ -82,22 +91,40 @@ def occurrence(marks: Marks, mark: Mark, quote: str = "") -> Occurrence:
 
 
 def patterns_in(sessions: Iterable[Marks]) -> list[Pattern]:
-    """The most widespread first. Twice in one session is a retry, which the waste table has."""
+    """The dearest first and the noise last. Twice in one session is only a retry."""
     oldest_first = sorted(
         sessions, key=lambda m: (m.started.timestamp() if m.started else 0, m.session)
     )
-    errors: dict[str, Seen] = defaultdict(list)
-    for marks in oldest_first:
-        for mark in (mark for mark in marks.errors if mark.text):
-            errors[identity(mark.text)].append((marks, mark))
-    found = [_pattern("error", seen) for seen in errors.values() if _recurs(seen)]
+    found = [_pattern("error", seen) for seen in _errors(oldest_first) if _recurs(seen)]
     found += (_pattern("correction", s) for s in _corrections(oldest_first) if _recurs(s))
     found.sort(key=lambda p: (-(p.sessions or 0), -p.count, p.signature))
+    # Shares of each, since no rate turns the owner's minutes into dollars.
+    usd, seconds = summed([Loss(p.usd, p.seconds) for p in found])
+    found.sort(
+        key=lambda p: (p.is_noise, -(p.usd or 0) / (usd or 1) - (p.seconds or 0) / (seconds or 1))
+    )
     return [*_with_look_alikes(found[:MOST_COMPARED]), *found[MOST_COMPARED:]]
 
 
 def _recurs(seen: Seen) -> bool:
     return len({marks.session for marks, _ in seen}) >= MADE_AT
+
+
+def _errors(sessions: Sequence[Marks]) -> Iterable[Seen]:
+    """A file that several sessions miss is the project's fault. Any other was a wrong guess."""
+    failures = [(marks, mark) for marks in sessions for mark in marks.errors if mark.text]
+    named = [None if mark.is_noise else missing_file(mark.quote) for _, mark in failures]
+    missed_in = defaultdict(set)
+    for (marks, _), name in zip(failures, named, strict=True):
+        missed_in[name, marks.project].add(marks.session)
+    errors: dict[str, Seen] = defaultdict(list)
+    for (marks, mark), name in zip(failures, named, strict=True):
+        if name and len(missed_in[name, marks.project]) >= MADE_AT:
+            mark = replace(mark, text=name)
+        elif name is not None:
+            mark = replace(mark, is_noise=True)
+        errors[identity(mark.text)].append((marks, mark))
+    return errors.values()
 
 
 def _corrections(sessions: Sequence[Marks]) -> Iterator[Seen]:
@@ -128,6 +155,7 @@ def _pattern(kind: Literal["error", "correction"], seen: Seen) -> Pattern:
     marks = [mark for _, mark in seen]
     usual, unusual = ([m for m in marks if m.got_past is went] for went in (True, False))
     remedy, times = next(iter(Counter(mark.remedy for mark in usual).most_common(1)), ("", 0))
+    usd, seconds = summed([mark.loss for mark in marks if mark.loss])
     return Pattern(
         signature=marks[0].text,
         kind=kind,
@@ -141,6 +169,9 @@ def _pattern(kind: Literal["error", "correction"], seen: Seen) -> Pattern:
         markers=_markers(unusual, usual),
         remedy=remedy if times >= 2 and 2 * times > len(usual) else "",
         occurrences=tuple(occurrence(*pair) for pair in reversed(seen)),
+        usd=usd,
+        seconds=seconds,
+        is_noise=not _recurs([(each, mark) for each, mark in seen if not mark.is_noise]),
     )
 
 

@@ -1,4 +1,4 @@
-"""The notability gate: what makes a session worth a reflection. A routine one has no signal."""
+"""What might make a session worth a reflection, if the project's others have less of it."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -29,13 +29,14 @@ class Signal(Struct, frozen=True):
     why: str
     path: str
     line: int
+    size: int = 1  # how much of it there is, to compare with other sessions
 
 
 def signals_in(session: Session, mistakes: Sequence[tuple[str, int]]) -> Iterator[Signal]:
     """All but a recurring pattern, which takes other sessions to see."""
     if mistakes:
         why = count_of(len(set(mistakes)), "error or correction", "errors and corrections")
-        yield Signal("mistake", why, *mistakes[0])
+        yield Signal("mistake", why, *mistakes[0], len(set(mistakes)))
     yield from filter(None, (_surprise(session), _untested_edit(session)))
 
 

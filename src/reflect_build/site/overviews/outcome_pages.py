@@ -5,10 +5,11 @@ from collections.abc import Iterator
 from datetime import date, datetime
 from typing import NamedTuple
 
-from reflect_build.outcomes.analysis import Notable, Outcomes
+from reflect_build.outcomes.analysis import Outcomes
 from reflect_build.outcomes.hypotheses.learning import Learning
 from reflect_build.outcomes.hypotheses.narrative import headline, narrative
 from reflect_build.outcomes.hypotheses.reflection import Reflection
+from reflect_build.outcomes.notable import Notable
 from reflect_build.site.addresses import (
     HYPOTHESES,
     JOURNAL,
@@ -97,9 +98,15 @@ def _recurrence_tables(outcomes: Outcomes) -> Iterator[Table]:
     )
     yield Table(
         "patterns",
-        ("signature", "kind", "count", "sessions", "as_expected", "otherwise", "status"),
+        (
+            *("signature", "kind", "count", "sessions", "as_expected", "otherwise", "status"),
+            *("lost_usd", "lost_seconds", "is_noise"),
+        ),
         [
-            (p.signature, p.kind, p.count, p.sessions, p.confirmed, p.corrected, p.status)
+            (
+                *(p.signature, p.kind, p.count, p.sessions, p.confirmed, p.corrected, p.status),
+                *(p.usd, p.seconds, p.is_noise),
+            )
             for p in outcomes.patterns
         ],
     )

@@ -14,6 +14,7 @@ from msgspec.structs import replace
 from reflect_build.accounts.pastes import is_pasted
 from reflect_build.agents.jsonl import strings_in
 from reflect_build.outcomes.recurrence.marks import marks_of
+from reflect_build.outcomes.recurrence.noise import is_noise
 from reflect_build.outcomes.recurrence.signatures import signature_at
 from reflect_build.records.cards import Card, Sessions
 from reflect_build.records.findings import Citation, Evidence, Holder, Speaker
@@ -22,7 +23,6 @@ from reflect_build.records.runs import Run
 from reflect_build.records.session import Call, Event, Notice, Reply, Session, Thread, Turn
 from reflect_build.sessions.library import Library
 from reflect_build.sessions.lines import text_of_lines
-from reflect_build.sweep.gate.noise import is_noise
 from reflect_build.sweep.gate.setting import setting_of
 from reflect_build.text.plain import clipped_parts, one_line, shorten
 from reflect_build.text.redact import redact

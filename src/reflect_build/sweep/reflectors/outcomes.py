@@ -32,6 +32,7 @@ from reflect_build.records.findings import (
 )
 from reflect_build.records.fixes import Fix, Signature
 from reflect_build.records.hypotheses import Hypothesis
+from reflect_build.sweep.gate.noise import NOISE
 from reflect_build.text.claims import claim_from, title_for
 from reflect_build.text.plain import count_of, shorten
 from reflect_build.wiki.entries.provenance import MOST_EVIDENCE
@@ -123,8 +124,7 @@ def pattern_drafts(outcomes: Outcomes, swept: Places, drafts: Sequence[Draft]) -
     taken = {(citation.path, citation.line) for draft in drafts for citation in draft.citations}
     watched = [key_terms(result.fix.signature.text) for result in outcomes.fixes]
     found = []
-    # An edit or a read fails on the harness's own rules, which must not crowd out the rest.
-    for pattern in sorted(outcomes.patterns, key=lambda p: bool({"edit", "read"} & set(p.scopes))):
+    for pattern in outcomes.patterns:
         here = [each for each in pattern.occurrences if (each.path, each.line) in swept]
         is_taken = any((each.path, each.line) in taken for each in here)
         terms = key_terms(pattern.signature)
@@ -145,6 +145,7 @@ def _pattern_draft(pattern: Pattern, occurrences: Sequence[Occurrence]) -> Draft
         remedy = f" It usually works after using `{pattern.remedy}`." if pattern.remedy else ""
         claim = f"Sessions here keep running into `{pattern.signature.replace('`', '')}`.{remedy}"
         shortfall = "" if pattern.remedy else f"{why}, with no one way past it"
+        shortfall = NOISE if pattern.is_noise else shortfall
     return Draft(
         kind="method",
         claim=claim,
