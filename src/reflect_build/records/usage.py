@@ -59,6 +59,7 @@ class Request(Struct, frozen=True, kw_only=True, omit_defaults=True, gc=False):
     side: bool = False  # made beside the conversation, so it has a cache of its own
     tier: str = ""  # the service tier, as the agent spells it
     usd: float | None = None  # what the agent recorded that it cost
+    branch: str = ""  # if the agent records one with each response. An outline leaves it out
 
     @property
     def service(self) -> str:

@@ -233,7 +233,7 @@ class Transcript:
         thread = self._thread(record)
         request = record.message.id or place["key"]
         for billed in requests_in(record.message, request, place["line"], place["at"]):
-            thread.meter(billed)
+            thread.meter(replace(billed, branch=redacted_label(record.git_branch or "")))
         blocks = record.blocks
         text = text_of(blocks)
         self.tally["synthetic"] += record.message.model == SYNTHETIC
