@@ -83,57 +83,6 @@ def test_activitywatch_leaves_out_time_away(project):
     assert account["time"]["away_s"] == 480
 
 
-def statuses(project, t, *flags):
-    project.install(t)
-    time = project.json("show", t.id, *flags)["time"]
-    assert time["on_task_s"] + time["off_task_s"] + time["unclassified_s"] == time["elapsed_s"]
-    return {
-        segment["bucket"]: (segment["status"], segment["line"])
-        for segment in time["on_task"] + time["off_task"]
-    }
-
-
-def test_a_transcript_is_classified_only_on_evidence(project):
-    t = project.transcript()
-    asked = t.user("Round the totals in cart.py, and do not touch tax.py")
-    t.edit("cart.py")
-    t.edit("tax.py")
-    t.edit("theme.css", "red", "blue")
-    t.bash("ls docs")
-    rejected = t.reject("git push origin", "not yet")
-    reverted = t.user("Revert the colour change")
-    t.edit("theme.css", "blue", "red")
-    assert statuses(project, t) == {
-        "Edit · cart.py": ("on task", asked),
-        "Bash · git push origin": ("off task", rejected),
-        "Edit · theme.css": ("off task", reverted),
-    }
-
-
-@pytest.mark.parametrize("flags", [("--intent", "Tidy cart.py"), ("--allow", "*.py")])
-def test_an_intent_or_a_rule_classifies_too(project, flags):
-    t = project.transcript()
-    t.user("Carry on")
-    line = t.edit("cart.py") - 1
-    assert statuses(project, t) == {}
-    assert statuses(project, t, *flags) == {"Edit · cart.py": ("on task", line)}
-
-
-def test_a_reset_reverts_only_what_was_not_committed(project):
-    t = project.transcript()
-    asked = t.user("Don't forget to update cart.py and tax.py. Avoid setup.py")
-    t.edit("cart.py")
-    t.edit("setup.py")
-    t.bash("git commit -am Cart")
-    t.edit("tax.py")
-    reverted = t.user("Undo that")
-    t.bash("git reset --hard")
-    assert statuses(project, t) == {
-        "Edit · cart.py": ("on task", asked),
-        "Edit · tax.py": ("off task", reverted),
-    }
-
-
 def test_a_second_start_and_null_fields_lose_no_time(project):
     again = [
         ("40:00", "start", {"session": "report", "success_condition": None}),
@@ -145,10 +94,35 @@ def test_a_second_start_and_null_fields_lose_no_time(project):
     assert split(project.json("show", "report-2", *flags)) == (0, 0, 600, 0)
 
 
-@pytest.mark.parametrize("pasted", [False, True])
-def test_a_command_in_a_pasted_log_was_not_asked_for(project, pasted):
+def test_a_transcripts_evidence_is_printed_and_linked(project):
     t = project.transcript()
-    asked = t.user("npm run audit" + "\nresolving packages" * 40 * pasted)
-    t.bash("npm run audit")
-    t.bash("npm run format")
-    assert statuses(project, t) == ({} if pasted else {"Bash · npm run audit": ("on task", asked)})
+    asked = t.user("Round the totals in cart.py")
+    t.edit("cart.py")
+    t.edit("theme.css")
+    t.wait(600)
+    t.user("I didn't ask for a new theme")
+    project.install(t)
+    printed = project.run("show", t.id).stdout
+    assert "Unclassified 0m / Waiting for you 10m" in printed
+    assert f"- 4 s, line {asked} “Round the totals in cart.py”: your request names" in printed
+    time = project.json("show", t.id)["time"]
+    assert [(each["status"], each["seconds"]) for each in time["stretches"]] == [
+        ("on task", 4),
+        ("off task", 4),
+        ("waiting", 602),
+    ]
+    project.run("site")
+    page = (project.site / f"sessions/{t.id}.html").read_text(encoding="utf-8")
+    assert "Your request names cart.py" in page
+    assert "ask for a new theme”" in page
+    assert "between turns" in page
+
+
+@pytest.mark.parametrize("flags", [("--intent", "Tidy cart.py"), ("--allow", "*.py")])
+def test_an_intent_or_a_rule_classifies_too(project, flags):
+    t = project.transcript()
+    t.user("Carry on")
+    t.edit("cart.py")
+    project.install(t)
+    assert split(project.json("show", t.id)) == (0, 0, 4, 0)
+    assert split(project.json("show", t.id, *flags)) == (4, 0, 0, 0)

@@ -132,7 +132,8 @@ def test_a_transcripts_time_adds_up(project, new_folder, steps):
         t.fail("make", "boom") if step == "fail" else getattr(t, step)("a.py")
     times = [datetime.fromisoformat(record["timestamp"]) for record in t.records]
     time = project.json("show", t.id, "--transcripts", t.write(new_folder()))["time"]
-    for names in (("agent", "owner", "idle"), ("on_task", "off_task", "unclassified"), ["elapsed"]):
+    classes = "on_task", "off_task", "unclassified", "waiting", "idle"
+    for names in (("agent", "owner", "idle"), classes, ["elapsed"]):
         parts = [time[f"{name}_s"] for name in names]
         assert sum(parts) == (max(times) - times[0]).total_seconds()
         assert min(parts) >= 0

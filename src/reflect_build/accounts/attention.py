@@ -1,7 +1,8 @@
-"""On task, off task or unclassified. Time is on or off task only on evidence."""
+"""On task, off task, unclassified or waiting. Time is on or off task only on evidence."""
 
+from collections import Counter
 from fnmatch import fnmatchcase
-from itertools import pairwise
+from itertools import groupby, pairwise
 from typing import Literal
 
 from msgspec import Struct
@@ -9,18 +10,32 @@ from msgspec.structs import replace
 
 from reflect_build.records.figures import duration
 from reflect_build.records.logs import FocusEvent, FocusLog, Intent
+from reflect_build.text.plain import shorten
 
-Status = Literal["on task", "off task", "unclassified"]
+Status = Literal["on task", "off task", "unclassified", "waiting", "idle"]
 TOP_BUCKETS = 5
 _HEADINGS: dict[str, Status] = {"On-task:": "on task", "Off-task:": "off task"}
 
 
-class Segment(Struct, frozen=True):
+class Segment(Struct, frozen=True, omit_defaults=True):
     bucket: str  # `class · title`, or `tool · target`
     seconds: float
     status: Status
     why: str = ""
     line: int | None = None  # of the evidence
+    ends: int | None = None  # the line of a transcript on which it ends
+
+
+class Stretch(Struct, frozen=True):
+    """A transcript's segments that have one status and one line of evidence, taken together."""
+
+    status: Status
+    seconds: float
+    first_line: int | None
+    last_line: int | None
+    line: int | None  # of the request or the objection
+    request: str
+    why: tuple[str, ...]  # the reasons that account for most time
 
 
 class Attention(Struct, frozen=True, kw_only=True):
@@ -32,6 +47,7 @@ class Attention(Struct, frozen=True, kw_only=True):
     segments: tuple[Segment, ...]
     switches: int
     away_s: float = 0.0  # outside the whole
+    requests: dict[int, str] = {}  # what the owner asked for, by line
 
     def seconds(self, status: Status) -> float:
         return sum(segment.seconds for segment in self.segments if segment.status == status)
@@ -45,13 +61,46 @@ class Attention(Struct, frozen=True, kw_only=True):
         longest = sorted(totals.values(), key=lambda total: -total.seconds)
         return [total for total in longest if total.seconds]
 
+    def by_request(self, status: Status) -> list[Stretch]:
+        """Longest first. Off-task work goes by the objection to it."""
+        groups: dict[int | None, list[Segment]] = {}
+        for segment in self.segments:
+            if segment.status == status:
+                groups.setdefault(segment.line, []).append(segment)
+        return sorted(map(self._joined, groups.values()), key=lambda total: -total.seconds)
+
+    @property
+    def stretches(self) -> list[Stretch]:
+        """Unbroken, and in order."""
+        runs = groupby(self.segments, key=lambda segment: (segment.status, segment.line))
+        return [self._joined(list(run)) for _, run in runs]
+
+    def _joined(self, segments: list[Segment]) -> Stretch:
+        reasons: Counter[str] = Counter()
+        for each in segments:
+            reasons[each.why or each.bucket] += round(each.seconds * 1000)
+        first = segments[0]
+        is_work = first.status in ("on task", "unclassified")
+        return Stretch(
+            status=first.status,
+            seconds=sum(each.seconds for each in segments),
+            first_line=first.ends,
+            last_line=segments[-1].ends,
+            line=first.line,
+            request=self.requests.get(first.line or 0, "") if is_work else "",
+            why=tuple(reason for reason, _ in reasons.most_common(2)),
+        )
+
     @property
     def split(self) -> str:
         """Minutes are rounded down, once, after adding up."""
         on, off, rest = (
             int(self.seconds(s) // 60) for s in ("on task", "off task", "unclassified")
         )
-        return f"On-task {on}m / Off-task {off}m / Unclassified {rest}m"
+        split = f"On-task {on}m / Off-task {off}m / Unclassified {rest}m"
+        if self.source == "focus log":
+            return split
+        return f"{split} / Waiting for you {int(self.seconds('waiting') // 60)}m"
 
     @property
     def block(self) -> str:
@@ -63,15 +112,19 @@ class Attention(Struct, frozen=True, kw_only=True):
             f"Context switches: {self.switches}",
         ]
         for heading, status in _HEADINGS.items():
-            if buckets := self.buckets(status):
-                lines += [heading, *map(self._listed, buckets[:TOP_BUCKETS])]
+            if listed := self._listed(status):
+                lines += [heading, *listed[:TOP_BUCKETS]]
         return "\n".join(lines)
 
-    def _listed(self, total: Segment) -> str:
+    def _listed(self, status: Status) -> list[str]:
         if self.source == "focus log":
-            return f"- {total.bucket}: {int(total.seconds // 60)}m"
-        # Most calls take seconds, and their status is an inference.
-        return f"- {total.bucket}: {duration(total.seconds)} ({total.why}, line {total.line})"
+            return [f"- {each.bucket}: {int(each.seconds // 60)}m" for each in self.buckets(status)]
+        return [
+            f"- {duration(each.seconds)}, line {each.line}"
+            + (f" “{shorten(each.request, 60)}”" if each.request else "")
+            + f": {each.why[0]}"
+            for each in self.by_request(status)
+        ]
 
 
 def rule_matching(rules: tuple[str, ...], *names: str) -> str | None:

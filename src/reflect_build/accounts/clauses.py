@@ -29,7 +29,7 @@ def typed_sentences(text: str) -> list[str]:
     """Each is an unbroken span of the text."""
     return [
         sentence
-        for line in _typed_lines(text)
+        for line in typed_lines(text)
         for passage in _PAUSE.split(line.rstrip("\\"))
         for sentence in sentences_in(passage)
         if _is_prose(sentence)
@@ -46,7 +46,7 @@ def _looks_pasted(text: str) -> bool:
     return formatted >= 2 or bool(_HANDOVER.search(text[:120]))
 
 
-def _typed_lines(text: str) -> Iterator[str]:
+def typed_lines(text: str) -> Iterator[str]:
     lines = [
         line
         for part in clipped_parts(text)

@@ -46,11 +46,23 @@ Span = tuple[int, int]
 def is_pasted(quote: str, turn: str) -> bool:
     """Whether most of the quote lies in a paste, wherever the turn holds it."""
     pasted = bytearray(len(turn))
-    for start, end in (*_fenced(turn), *_printed(turn), *_handed_over(turn)):
+    for start, end in _pastes(turn):
         pasted[start:end] = b"\1" * (end - start)
     words = r"\s+".join(map(re.escape, one_line(quote).split()))
     places = [pasted[found.start() : found.end()] for found in re.finditer(words, turn)]
     return bool(places) and all(2 * sum(place) > len(place) for place in places)
+
+
+def without_pastes(turn: str) -> str:
+    kept, place = [], 0
+    for start, end in sorted(_pastes(turn)):
+        kept.append(turn[place:start])
+        place = max(place, end)
+    return "\n".join([*kept, turn[place:]])
+
+
+def _pastes(turn: str) -> tuple[Span, ...]:
+    return *_fenced(turn), *_printed(turn), *_handed_over(turn)
 
 
 def _fenced(turn: str) -> Iterator[Span]:

@@ -9,7 +9,9 @@ from msgspec import Struct
 from reflect_build.records.session import Call, Compaction, Event, Notice, Thread, Turn
 
 IDLE_AFTER_S = 300
+_TIME_TO_STOP_S = 30  # for a command that has run out of time
 Wait = Literal["agent", "owner", "stall", "call", "background", "silence"]
+OWNERS: tuple[Wait, ...] = ("owner", "call")  # a long call is most often at a permission prompt
 
 
 class Gap(NamedTuple):
@@ -59,9 +61,8 @@ def time_spent(thread: Thread) -> TimeSpent | None:
         return None
     found = gaps(thread)
     agent = sum(gap.seconds for gap in found if gap.wait == "agent")
-    # A long call is most often waiting at a permission prompt.
-    owner = sum(gap.seconds for gap in found if gap.wait in ("owner", "call"))
-    idle = sum(gap.seconds for gap in found if gap.wait not in ("agent", "owner", "call"))
+    owner = sum(gap.seconds for gap in found if gap.wait in OWNERS)
+    idle = sum(gap.seconds for gap in found if gap.wait not in ("agent", *OWNERS))
     return TimeSpent(agent + owner + idle, agent, owner, idle)
 
 
@@ -80,15 +81,28 @@ def _wait(moment: _Moment, seconds: float, unanswered: int) -> Wait:
         return "stall" if long and unanswered else "owner"
     if isinstance(event, Compaction) and event.trigger == "manual":
         return "owner"  # the command that asked for it is recorded afterwards
+    if isinstance(event, Notice) and event.kind == "brief":
+        return "owner"  # an approved plan
     if isinstance(event, Call) and moment.is_result:
-        if event.action == "ask" or event.outcome == "rejected":
-            return "owner"
-        return "call" if long and event.action != "delegate" else "agent"
+        return _wait_at(event, seconds)
     if not long:
         return "agent"
     if isinstance(event, Notice) and event.kind == "api_error":
         return "agent"  # retries have a row of their own
     return "background" if isinstance(event, Notice) and event.kind == "report" else "silence"
+
+
+def _wait_at(call: Call, seconds: float) -> Wait:
+    if call.action == "ask" or call.outcome == "rejected":
+        return "owner"
+    if seconds < IDLE_AFTER_S or call.action == "delegate":
+        return "agent"
+    is_instant = call.action in ("read", "edit") and "://" not in call.target
+    if is_instant or call.arguments.get("sandbox_permissions") == "require_escalated":
+        return "owner"
+    limit_ms = call.arguments.get("timeout") or call.arguments.get("timeout_ms") or ""
+    was_expected = limit_ms.isdecimal() and seconds <= float(limit_ms) / 1000 + _TIME_TO_STOP_S
+    return "agent" if was_expected else "call"
 
 
 def _still_unanswered(before: int, moment: _Moment) -> int:

@@ -150,6 +150,7 @@ def delivery_json(delivery: Delivery) -> Json:
 
 def _time_spent_json(account: Account) -> Json:
     spent, attention = account.time, account.attention
+    timed = attention if attention and attention.source == "transcript" else None
     return {
         **{
             name: spent and getattr(spent, name)
@@ -163,6 +164,8 @@ def _time_spent_json(account: Account) -> Json:
         "source": attention and attention.source,
         "on_task": attention and attention.buckets("on task"),
         "off_task": attention and attention.buckets("off task"),
+        "waiting_s": timed and timed.seconds("waiting"),
+        "stretches": timed and timed.stretches,
     }
 
 

@@ -127,7 +127,9 @@ def _cited_by(account: Account) -> Iterator[Place]:
     lines = [firing.line for firing in account.guidance]
     lines += [injection.prompt_line or injection.line for injection in main.injections]
     if account.attention and account.attention.source == "transcript":
-        lines += [segment.line for segment in account.attention.segments]
+        for status in ("on task", "off task", "unclassified"):
+            for each in account.attention.by_request(status):
+                lines += [each.line, each.first_line]
     yield from (Place(main.path, line) for line in lines if line)
 
 

@@ -1,13 +1,14 @@
 """A session's timeline: each of the owner's turns, with what came of it."""
 
 import re
-from bisect import bisect_right
-from collections import Counter
-from collections.abc import Iterable, Iterator
+from bisect import bisect_left, bisect_right
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Mapping
 from itertools import groupby
 from typing import Literal, NamedTuple
 
 from reflect_build.accounts.account import Account
+from reflect_build.accounts.attention import Status
 from reflect_build.accounts.waste.rows import Place
 from reflect_build.records.session import Call, Compaction, Reply, Session, Turn
 from reflect_build.site.addresses import file_name
@@ -34,6 +35,7 @@ class Stop(NamedTuple):
     calls: list[Call]
     notes: list[Note]
     answers: str = ""  # the agent's question, for a turn too short to stand alone
+    spent: Mapping[Status, float] = {}  # seconds, until the next turn
 
     @property
     def tools(self) -> list[tuple[str, int]]:
@@ -70,8 +72,15 @@ def timeline_of(account: Account, learned: Iterable[Learned]) -> list[Stop]:
     lines = [turn.line for turn in turns]
     # Each turn's last reply, which the next turn follows.
     replies = {bisect_right(lines, reply.line): reply.text for reply in session.main.only(Reply)}
-    stops = [Stop(None, [], [])]
-    stops += [Stop(t, [], [], _answered(t, replies.get(n, ""))) for n, t in enumerate(turns)]
+    spent: list[dict[Status, float]] = [defaultdict(float) for _ in range(len(turns) + 1)]
+    for segment in account.attention.segments if account.attention else ():
+        if segment.ends:
+            spent[bisect_left(lines, segment.ends)][segment.status] += segment.seconds
+    stops = [Stop(None, [], [], spent=spent[0])]
+    stops += [
+        Stop(turn, [], [], _answered(turn, replies.get(n, "")), spent[n + 1])
+        for n, turn in enumerate(turns)
+    ]
     for call in session.main.only(Call):
         stops[bisect_right(lines, call.line)].calls.append(call)
     main, starts = file_name(session.main.path), _agent_starts(session)

@@ -1,0 +1,1 @@
+"""What the owner asked for, which work follows from it, and which was a detour."""

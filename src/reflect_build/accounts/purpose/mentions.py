@@ -1,0 +1,47 @@
+"""The files, identifiers and telling words in a text, by which two texts can be compared."""
+
+import re
+
+from reflect_build.text.words import STOP_WORDS, stem, words_in
+
+_FILE = re.compile(r"(?<![\w.-])\.?[\w-]+(?:\.[\w-]+)*\.[A-Za-z][a-z]{0,4}(?![\w(-])")
+_HOSTS = (".com", ".org", ".net", ".io", ".dev", ".ai")
+_PATH = re.compile(r"(?<!\S)\S*(?:\w[/\\]\w|\w\.[a-z]{1,5}\b)\S*")
+_IDENTIFIER = re.compile(r"\b(?=\w{8})[A-Za-z][a-z0-9]+(?:[A-Z]+[a-z0-9]+|_[a-z0-9]+)+\b")
+_HUMP = re.compile(r"(?<=[a-z])(?=[A-Z])")
+# Words of any request or any call, which tie nothing to anything.
+_COMMON = STOP_WORDS | frozenset(
+    re.findall(
+        r"\S+",
+        """actually add added again already anything back bash both cat change changed changes check
+        code com const continue current def dev doing done echo each else err error everything
+        existing false file files find first fix fixed func function give going good grep head home
+        http https i'll import issue just know let lib line lines look looks made main make maybe
+        new next nil okay other project read return right run running see sed self something src
+        string sure tail take thanks thing things think tmp true try two update updated use used
+        user users using way well work working works yeah yes you're""",
+    )
+)
+
+
+def files_in(text: str) -> set[str]:
+    """Names, without their folders."""
+    return {name for name in _FILE.findall(text) if not name.endswith(_HOSTS)}
+
+
+def without_paths(text: str) -> str:
+    return _PATH.sub(" ", text)
+
+
+def identifiers_in(text: str) -> set[str]:
+    """Only those of several words, such as `round_total`: short ones are everywhere."""
+    return set(_IDENTIFIER.findall(text))
+
+
+def topics_in(text: str) -> dict[str, str]:
+    """Each telling word, by its stem."""
+    return {
+        stem(word): word
+        for word in dict.fromkeys(words_in(_HUMP.sub(" ", text)))
+        if word not in _COMMON and word.isalpha() and (len(word) > 2 or not word.isascii())
+    }

@@ -1,0 +1,159 @@
+"""What ties each piece of the agent's work to the request that it follows. Some has no tie."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from reflect_build.accounts.calls import relative_to
+from reflect_build.accounts.purpose.mentions import files_in, identifiers_in, topics_in
+from reflect_build.accounts.purpose.requests import Request, Source
+from reflect_build.records.session import Call, Reply
+from reflect_build.text.plain import shorten
+
+COMPARED = 600  # characters of a call or a reply
+MOST_LEADS = 12  # a result that lists more files points to none of them
+_ASIDE = re.compile(
+    r"(?i)\bwhile (?:i['’]m|i am|i was|we['’]re) (?:here|at it|in t?here)|\bunrelated\b"
+    r"|\bas an aside\b|\bi also noticed\b"
+)
+_CHECKS = re.compile(
+    r"(?i)test|lint|fmt\b|\b(?:build|vet|tsc|mypy|ruff|clippy|prettier|format|make|typecheck|jest"
+    r"|rspec|check|git (?:add|commit|push|diff|status)|gh pr)\b"
+)
+# They wait for earlier work or keep the list of it, and have no subject of their own.
+_ATTENDING = re.compile(r"(?i)todo|^task(?!$)|plan|stdin|wait|output|toolsearch|unrecorded")
+
+
+class Tie(NamedTuple):
+    why: str
+    line: int | None  # of the request
+
+
+class _Trail:
+    """What the work tied so far has touched and found."""
+
+    def __init__(self) -> None:
+        self.touched: set[str] = set()
+        self.leads: dict[str, int] = {}
+        self.identifiers: set[str] = set()
+        self.last_edit = ""
+
+    def follow(self, call: Call, target: str) -> None:
+        self.touched |= files_in(target)
+        if call.action == "edit":
+            self.last_edit = _file_of(target)
+            self.identifiers |= identifiers_in(_content(call))
+        elif call.result and call.action != "read":
+            found = files_in(call.result.text)
+            if len(found) <= MOST_LEADS:
+                self.leads |= dict.fromkeys(found, call.result.line)
+
+    def tie(self, call: Call, target: str) -> str | None:
+        files = files_in(target)
+        if name := min(files & self.touched, default=None):
+            return f"continues the work on {name}"
+        if name := min(files & self.leads.keys(), default=None):
+            return f"{name} came up in this work, at line {self.leads[name]}"
+        if call.action == "shell" and self.last_edit and _CHECKS.search(target):
+            return f"checks or commits the change to {self.last_edit}"
+        used = identifiers_in(f"{target} {_content(call)}") & self.identifiers
+        return f"uses {min(used)}, which this work changed" if used else None
+
+
+def ties_in(requests: list[Request], project: str | None, intent: Source) -> dict[str, Tie]:
+    """By the key of each call and reply that has one."""
+    calls = [event for each in requests for event in each.events if isinstance(event, Call)]
+    targets = {call.key: relative_to(call.target, project)[:COMPARED] for call in calls}
+    everywhere = _everywhere(list(targets.values()), project)
+    found: dict[str, Tie] = {}
+    trail = _Trail()
+    for request in requests:
+        trail = trail if request.continues else _Trail()
+        sources = [
+            source._replace(topics={t: w for t, w in source.topics.items() if t not in everywhere})
+            for source in (*request.sources, intent)
+        ]
+        found |= _ties_to(request, sources, trail, targets)
+    return found
+
+
+def _everywhere(targets: list[str], project: str | None) -> set[str]:
+    """The project's name says nothing, nor does a word that a fifth of the calls have."""
+    counts = Counter(topic for target in targets for topic in topics_in(target))
+    common = {topic for topic, count in counts.items() if count > max(20, len(targets) / 5)}
+    return common | topics_in(_file_of(project or "")).keys()
+
+
+def _ties_to(
+    request: Request, sources: list[Source], trail: _Trail, targets: dict[str, str]
+) -> Iterator[tuple[str, Tie]]:
+    """A reply takes the tie of the call that it introduces."""
+    work = [event for event in request.events if isinstance(event, Call | Reply)]
+    under = f"runs under your command {request.command}" if request.command else None
+    said: list[Reply] = []  # since the last call
+    announced: str | None = None
+    last: str | None = None
+    is_aside = has_tie = False
+    for event in work:
+        heard = [source for source in sources if (source.line or 0) <= event.line]
+        if isinstance(event, Reply):
+            said.append(event)
+            is_aside = bool(_ASIDE.search(event.text[:COMPARED]))
+            shared = None if is_aside else _shared(event.text[:COMPARED], heard, extra=1)
+            announced = shared and f"what the agent said it was doing {shared}"
+            continue
+        target = targets[event.key]
+        if event.action == "edit" and files_in(target) & request.barred:
+            last = None
+        elif event.action == "ask":
+            last = "asks you about your request" if request.line else None
+        else:
+            last = (
+                _named(target, heard)
+                or (None if is_aside else under)
+                or _on_the_subject(event, target, heard)
+                or trail.tie(event, target)
+                or announced
+                or (last if _ATTENDING.search(event.tool) else None)
+            )
+        if last:
+            has_tie = True
+            trail.follow(event, target)
+            yield from ((each.key, Tie(last, request.line)) for each in (*said, event))
+        said = []
+    if request.line and (has_tie or announced or len(said) == len(work)):
+        why = "reports on the work for this request" if has_tie else "answers your message"
+        yield from ((reply.key, Tie(why, request.line)) for reply in said)
+
+
+def _named(target: str, sources: list[Source]) -> str | None:
+    files = files_in(target)
+    return next(
+        (f"{s.label} names {min(files & s.files)}" for s in sources if files & s.files), None
+    )
+
+
+def _on_the_subject(call: Call, target: str, sources: list[Source]) -> str | None:
+    """An extension is no topic, and a word in a call's body says less than one in its target."""
+    subject = re.sub(r"\.[a-z]{1,5}\b", "", target)
+    return _shared(subject, sources) or _shared(f"{subject} {_content(call)}", sources, extra=1)
+
+
+def _shared(text: str, sources: list[Source], extra: int = 0) -> str | None:
+    topics = topics_in(text)
+    for source in sources:
+        words = [source.topics[topic] for topic in topics if topic in source.topics]
+        if len(words) >= source.enough + extra:
+            quoted = ", ".join(f"“{shorten(word, 30)}”" for word in words[:3])
+            return f"shares {quoted} with {source.label}"
+    return None
+
+
+def _content(call: Call) -> str:
+    wanted = (text for name, text in call.arguments.items() if name not in ("workdir", "cwd"))
+    return " ".join(text[:COMPARED] for text in wanted)
+
+
+def _file_of(path: str) -> str:
+    return shorten(re.split(r"[/\\]", path)[-1], 60)
