@@ -3,11 +3,11 @@
 import pytest
 
 from reflect_build.accounts.calls import job_of, steps_of
+from reflect_build.accounts.recap.testing import runs_tests
 from reflect_build.outcomes.recurrence.programs import (
     may_show_files,
     procedure_of,
     programs_run,
-    runs_tests,
     scope_of,
 )
 from reflect_build.records.session import Call

@@ -143,7 +143,8 @@ def test_a_fix_that_did_not_hold_is_on_home_and_under_its_issue(project):
 def test_a_session_says_what_is_worth_noticing_or_what_was_searched(project):
     t = project.transcript()
     t.user("Hello")
-    assert "no mistake, surprise" in content_of(built(project, t, "sessions")).text
+    t.bash("ls")
+    assert "No failure in 1 tool call" in content_of(built(project, t, "sessions")).text
     t.edit("till.py")
     page = built(project, t, "sessions")
     signal = content_of(page).find(string="Worth noticing").find_next("li")

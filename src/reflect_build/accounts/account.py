@@ -11,6 +11,7 @@ from reflect_build.accounts.billing import prices_for, prices_stamp
 from reflect_build.accounts.guidance import Firing, firings_in
 from reflect_build.accounts.intent import attention_from_transcript
 from reflect_build.accounts.meter import Bill, bill, bills_by_model
+from reflect_build.accounts.recap.facts import Facts, facts_of
 from reflect_build.accounts.runs import RunAccount, accounts_of_runs_led_by
 from reflect_build.accounts.timeline import TimeSpent, time_spent
 from reflect_build.accounts.waste.rows import WasteRow
@@ -32,6 +33,10 @@ class Account(Struct, frozen=True):
     waste: tuple[WasteRow, ...]
     guidance: tuple[Firing, ...]
     runs: tuple[RunAccount, ...]
+
+    @property
+    def facts(self) -> Facts:
+        return facts_of(self.session)
 
 
 def account_for(

@@ -1,21 +1,12 @@
 """What a session did: its calls, edits and commits."""
 
-import re
 from collections import Counter
 
 from msgspec import Struct
 
 from reflect_build.accounts.calls import relative_to
+from reflect_build.accounts.recap.commits import Commit, commits_of
 from reflect_build.records.session import Call, Reply, Session
-
-_COMMIT = re.compile(r"^\[[^\]\n]*?\b([0-9a-f]{7,40})\] (.+)$", re.MULTILINE)
-
-
-class Commit(Struct, frozen=True):
-    hash: str
-    subject: str
-    path: str
-    line: int
 
 
 class Activity(Struct, frozen=True):
@@ -40,15 +31,9 @@ def activity_of(session: Session) -> Activity:
         for _, call in calls
         if call.action == "edit" and call.outcome == "ok" and call.target
     )
-    commits = [
-        Commit(match[1], match[2], thread.path, call.line)
-        for thread, call in calls
-        if call.result and re.search(r"\bgit\b.*\bcommit\b", call.target)
-        for match in _COMMIT.finditer(call.result.text)
-    ]
     return Activity(
         outcomes=dict(Counter(call.outcome or "unanswered" for _, call in calls)),
         edited=dict(edited.most_common()),
-        commits=tuple(commits),
+        commits=commits_of(session),
         last_reply=next(reversed(session.main.only(Reply)), None),
     )

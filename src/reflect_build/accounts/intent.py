@@ -32,11 +32,11 @@ def attention_from_transcript(
                 latest = _judge(event, blank, session, intent, detours, ties, objections)
             # A compaction, a retry or a report is part of the work that it interrupts.
             judged[event.key] = latest
-    opening, calls = session.opening, session.main.only(Call)
+    opening, calls = session.asked, session.main.only(Call)
     return Attention(
         source="transcript",
         path=session.path,
-        next_action=intent.text or shorten(opening.text if opening else "", 200),
+        next_action=intent.text or shorten(opening.gist if opening else "", 200),
         success_condition="",
         outcome=_ending(session),
         segments=tuple(_timed(gap, judged[gap.event.key]) for gap in gaps(session.main)),

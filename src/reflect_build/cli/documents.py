@@ -29,6 +29,9 @@ def account_json(account: Account, everywhere: list[WasteRow]) -> Json:
             for t in thread.only(Turn)
         ],
         "calls": account.activity.outcomes,
+        "facts": account.facts,
+        "commits": account.activity.commits,
+        "edited": account.activity.edited,
         "time": _time_spent_json(account),
         "reflection": account.attention and account.attention.block,
         "waste": [_waste_json(row) for row in account.waste],

@@ -38,6 +38,7 @@ def show_account(account: Account, output: Output) -> None:
         agent = AGENTS.get(session.harness)
         why = f" (see {agent.retention[0]})" if agent and agent.retention else ""
         output.say(f"The transcript has been deleted{why}; this is its digest.")
+    _show_recap(account, output)
     for line in (spending(account.bill), *account.bill.caveats):
         output.say(line)
     if time:
@@ -77,6 +78,30 @@ def show_account(account: Account, output: Output) -> None:
             output.paragraph(event.lesson.criteria["triggers"], "    Triggers: ")
     for run in account.runs:
         _show_run(run, output)
+
+
+def _show_recap(account: Account, output: Output) -> None:
+    facts, commits = account.facts, account.activity.commits
+
+    def say(label: str, text: str, line: int) -> None:
+        output.say(f"{label}: {shorten(text, 200)} (line {line})")
+
+    output.say()
+    for label, ask in ((facts.asked_as, facts.asked), ("Your last request", facts.asked_last)):
+        if ask:
+            say(label, ask.words, ask.line)
+    for label, said in (
+        ("How it ended", facts.cut_short),
+        ("The agent's last reply", facts.last_reply),
+        *(("Pull request", each) for each in facts.pull_requests),
+        ("Last test run", facts.last_test),
+        *(("Went wrong", each) for each in facts.troubles),
+    ):
+        if said:
+            say(label, said.text, said.line)
+    for commit in commits:
+        say("Commit", f"{commit.hash[:7]} {commit.subject}", commit.line)
+    output.say()
 
 
 def show_causes(rows: Sequence[WasteRow], sessions: int, output: Output) -> None:

@@ -3,9 +3,12 @@
 These types are also the stored digest, so a change to them is a change of format.
 """
 
-from bisect import bisect_right
+import re
+from bisect import bisect_left, bisect_right
 from collections.abc import Iterator
 from datetime import datetime
+from functools import cache
+from itertools import chain
 from operator import attrgetter
 from typing import Literal, TypeVar
 
@@ -14,12 +17,16 @@ from msgspec.structs import replace
 
 from reflect_build.records.problems import Diagnostic
 from reflect_build.records.usage import Request, Spend
+from reflect_build.text.asks import heading_of, is_a_control, names_work, plan_in
 from reflect_build.text.plain import shorten
 
 TurnKind = Literal["prompt", "queued", "rejection", "answer", "command", "shell", "headless"]
 Action = Literal["shell", "read", "edit", "search", "delegate", "ask", "other"]
 Outcome = Literal["ok", "failed", "misuse", "rejected", "denied", "interrupted", "cancelled"]
-NoticeKind = Literal["interruption", "api_error", "hook_error", "report", "brief", "recap"]
+NoticeKind = Literal[
+    "interruption", "api_error", "hook_error", "report", "brief", "recap", "summary"
+]
+AskKind = Literal["prompt", "headless", "command", "plan", "summary", "brief"]
 ThreadKind = Literal["main", "subagent", "housekeeping"]
 IMPORTED = ":imported"  # in the key of an event that was copied from another agent's session
 _EVENTS_DURING_A_CALL = 2_000  # at most
@@ -103,6 +110,45 @@ Event = Turn | Reply | Call | Compaction | Notice
 E = TypeVar("E", bound=Event)
 
 
+class Ask(Struct, frozen=True):
+    """Something that set the agent to work. A `summary` is the agent's, of an earlier context."""
+
+    kind: AskKind
+    text: str
+    line: int
+
+    @property
+    def gist(self) -> str:
+        return heading_of(self.text) if self.kind == "plan" else self.words
+
+    @property
+    def words(self) -> str:
+        """A plan and a summary are in Markdown, whose marks mean nothing on one line."""
+        is_marked_up = self.kind in ("plan", "summary")
+        return (
+            re.sub(r"(?m)^#+ +(.*?):?$|\*\*", _unmarked, self.text) if is_marked_up else self.text
+        )
+
+
+def _unmarked(mark: re.Match[str]) -> str:
+    return f"{mark[1]}:" if mark[1] else ""
+
+
+def _ask_in(event: Event) -> Ask | None:
+    if isinstance(event, Notice) and event.kind == "summary":
+        return Ask("summary", event.text, event.line)
+    if isinstance(event, Notice) and event.kind == "brief":
+        plan = plan_in(event.text)
+        return Ask("brief" if plan is None else "plan", plan or event.text, event.line)
+    if not isinstance(event, Turn) or event.taken_back:
+        return None
+    if event.kind == "command":
+        return None if is_a_control(event.text) else Ask("command", event.text, event.line)
+    if event.kind in ("prompt", "queued", "headless"):
+        return Ask("headless" if event.kind == "headless" else "prompt", event.text, event.line)
+    return None
+
+
 def short_id(session_id: str) -> str:
     """Some agents' ids begin with the time, so sessions of one minute share eight characters."""
     return session_id[: 13 if session_id[13:15] == "-7" or session_id[:4] == "ses_" else 8]
@@ -141,6 +187,20 @@ class Thread(Struct, frozen=True, kw_only=True, omit_defaults=True):
 
     def only(self, kind: type[E]) -> list[E]:
         return [event for event in self.events if isinstance(event, kind)]
+
+    def asks(self) -> Iterator[Ask]:
+        """A command that no response follows ran in the agent's program, and asked nothing."""
+        answered = cache(self._answered_turns)
+        for ask in filter(None, map(_ask_in, self.events)):
+            if ask.text and (ask.kind != "command" or ask.line in answered()):
+                yield ask
+
+    def _answered_turns(self) -> set[int]:
+        """Their lines. The last may yet be."""
+        lines = [turn.line for turn in self.only(Turn) if turn.kind != "queued"]
+        work = chain(self.requests, (e for e in self.events if isinstance(e, Reply | Call)))
+        places = {bisect_left(lines, each.line) - 1 for each in work}
+        return {lines[n] for n in places if n >= 0}.union(lines[-1:])
 
 
 # Opens every prompt that we give a command, which may be an agent that keeps a transcript.
@@ -199,16 +259,29 @@ class Session(Struct, frozen=True, kw_only=True, omit_defaults=True):
         return short_id(self.id)
 
     @property
+    def asked(self) -> Ask | None:
+        """What the session is for: its first request that names some work, or else its first."""
+        telling = (ask for ask in self.main.asks() if names_work(ask.text))
+        return next(telling, None) or next(self.main.asks(), None)
+
+    @property
     def opening(self) -> Turn | None:
-        """The first turn that asks for something, as opposed to `/clear` or `/model opus`."""
-        turns = (event for event in self.main.events if isinstance(event, Turn))
-        asks = (turn for turn in turns if turn.kind != "command" or " " in turn.words)
-        return next(asks, None) or next(iter(self.turns), None)
+        """The turn that holds what was asked, or else the first."""
+        asked, turns = self.asked, self.turns
+        holders = (turn for turn in turns if asked and turn.line == asked.line)
+        return next(holders, None) or next(iter(turns), None)
 
     @property
     def title(self) -> str:
-        opening = self.opening
-        return shorten(self.name or (opening.text if opening else f"Session {self.short_id}"), 80)
+        if names_work(self.name):
+            return shorten(self.name, 80)
+        asked = self.asked
+        if asked and names_work(asked.text):
+            return shorten(asked.gist, 80)
+        first = asked or self.opening
+        words = self.name or (first.text if first else f"Session {self.short_id}")
+        is_telling = first and not self.name and self.branch not in ("", "main", "master", "HEAD")
+        return shorten(f"{words} ({self.branch})" if is_telling else words, 80)
 
     def without_imports(self) -> "Session":
         threads = (

@@ -146,7 +146,7 @@ def outline_session(files: SessionFiles, *, keyed: bool) -> Session:
 def _checked(session: Session) -> Session:
     session = with_spend_shared(session)
     was_prompted = session.turns or any(
-        n.kind in ("brief", "report") for n in session.main.only(Notice)
+        n.kind in ("brief", "report", "summary") for n in session.main.only(Notice)
     )
     if not session.main.requests or (was_prompted and any(session.times())):
         return session

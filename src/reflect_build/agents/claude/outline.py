@@ -22,9 +22,10 @@ from reflect_build.agents.claude.transcript import (
     Transcript,
 )
 from reflect_build.agents.jsonl import numbered_lines
-from reflect_build.agents.threads import Place, ThreadBuilder
+from reflect_build.agents.threads import TOOL_LIMIT, Place, ThreadBuilder
 from reflect_build.records.clock import parse_time
 from reflect_build.records.session import Notice, NoticeKind, Reply, Result
+from reflect_build.text.redact import keep
 
 _NULL = Raw(b"null")
 
@@ -93,7 +94,8 @@ class Outline(Transcript):
         return text
 
     def _notice(self, kind: NoticeKind, text: str, place: Place) -> Notice:
-        return Notice(kind=kind, **place)
+        may_be_a_title = kind in ("brief", "summary") and self._own.kind == "main"
+        return Notice(kind=kind, text=keep(text, TOOL_LIMIT) if may_be_a_title else "", **place)
 
     def _read(self) -> None:
         skim, counter, seen = _SKIM.decode, _COUNTERS.get, self._line_of

@@ -6,8 +6,10 @@ from reflect_build.agents.claude.schema import Block, Record, text_of
 from reflect_build.agents.threads import IMAGE_ONLY
 from reflect_build.agents.wrappers import is_automatic, typed_in
 from reflect_build.records.session import NoticeKind, TurnKind
+from reflect_build.text.asks import request_in_summary
 
 INTERRUPTED = "[Request interrupted by user"
+_CONTINUED = "This session is being continued from a previous conversation"
 
 _HARNESS_TEXT = (
     "<local-command-",
@@ -23,7 +25,7 @@ _HARNESS_TEXT = (
     "Stop hook feedback:",
     "Base directory for this skill",
     "Caveat: The messages below were generated",
-    "This session is being continued from a previous conversation",
+    _CONTINUED,
 )
 _SCRIPTED = ("sdk-cli", "claude-code-github-action")  # apps with a person at them use the SDKs too
 _NOT_THE_OWNERS = (INTERRUPTED, *_HARNESS_TEXT)
@@ -41,7 +43,9 @@ class Noted(NamedTuple):
 
 def classify_user(record: Record) -> Said | Noted | None:
     """What a main-thread user record with no tool result is. None: harness text."""
-    if record.is_compact_summary or record.is_meta:
+    if record.is_compact_summary or text_of(record.blocks).startswith(_CONTINUED):
+        return Noted("summary", request_in_summary(text_of(record.blocks)))
+    if record.is_meta:
         return None
     if record.plan_content:
         return Noted("brief", text_of(record.blocks))

@@ -75,17 +75,6 @@ def procedure_of(command: str) -> str:
     return " → ".join(distinct) if len(distinct) >= 3 and not is_script else ""
 
 
-def runs_tests(call: Call) -> bool:
-    if call.action != "shell":
-        return call.action == "other" and bool(re.search(r"(?i)test|playwright", call.tool))
-    steps = (step for step in steps_of(call.target) if name_of(step[0]) not in _NOT_A_TEST)
-    return any(
-        step[:2] == ["make", "check"] or any(_TESTING.search(name_of(word)) for word in step[:6])
-        for step in steps
-        if not {"install", "add", "ci"} & set(step[1:2])
-    )
-
-
 def job_of(words: Sequence[str]) -> str:
     """`mise run test:ci`, `go test`, and `pytest` for `uv run pytest -q tests/`."""
     plain = list(takewhile(re.compile(r"[a-z][\w:-]*").fullmatch, words[1:3]))

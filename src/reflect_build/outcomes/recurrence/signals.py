@@ -8,15 +8,11 @@ from typing import Literal
 
 from msgspec import Struct
 
+from reflect_build.accounts.recap.testing import untested_edit
 from reflect_build.accounts.waste.owner_loops import reports_a_fault
-from reflect_build.outcomes.recurrence.programs import runs_tests
-from reflect_build.records.session import Call, Reply, Session, Turn
-from reflect_build.text.plain import count_of
+from reflect_build.records.session import Reply, Session, Turn
+from reflect_build.text.plain import count_of, shorten
 
-_CODE = re.compile(
-    r"(?i)\.(?:py|[cm]?[jt]sx?|go|rs|java|kt|scala|swift|[ch](?:pp)?|cc|cs|rb|php|exs?|erl|hs"
-    r"|lua|dart|vue|svelte|sql|sh|zig|ml|clj|r|jl)$"
-)
 _SAYS_DONE = re.compile(r"(?i)\b(?:fixed|done|should (?:now )?work|now works|works now|resolved)\b")
 _TAKEN_ABACK = re.compile(
     r"(?i)\b(?:that['’]?s|that is|this is) (?:unexpected|surprising|odd|strange)\b"
@@ -50,9 +46,9 @@ def _surprise(session: Session) -> Signal | None:
             and not event.taken_back
             and isinstance(earlier, Reply)
             and reports_a_fault(event)
-            and _SAYS_DONE.search(earlier.text)
+            and (done := _SAYS_DONE.search(earlier.text))
         ):
-            why = "you reported a fault just after the agent said that it was done"
+            why = f"the agent said “{done[0]}”, and you answered “{shorten(event.text, 100)}”"
         else:
             continue
         return Signal("surprise", why, session.main.path, event.line)
@@ -60,13 +56,7 @@ def _surprise(session: Session) -> Signal | None:
 
 
 def _untested_edit(session: Session) -> Signal | None:
-    calls = [(call, thread) for thread in session.threads for call in thread.only(Call)]
-    if len(session.threads) > 1 and all(call.at for call, _ in calls):
-        calls.sort(key=lambda pair: pair[0].at.timestamp() if pair[0].at else 0)
-    for call, thread in reversed(calls):
-        if call.outcome in ("ok", "failed") and runs_tests(call):
-            return None
-        if call.action == "edit" and call.outcome == "ok" and _CODE.search(call.target):
-            why = f"{PurePath(call.target).name} was edited, and no test was run afterwards"
-            return Signal("verification_gap", why, thread.path, call.line)
-    return None
+    if not (edit := untested_edit(session)):
+        return None
+    why = f"{PurePath(edit.call.target).name} was edited, and no test was run afterwards"
+    return Signal("verification_gap", why, edit.path, edit.call.line)

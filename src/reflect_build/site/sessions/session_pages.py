@@ -77,7 +77,7 @@ def session_pages(account: Account, summary: Summary, mentions: Mentions) -> Ite
         "growth": growth(account),
         "agent": AGENTS.get(session.harness),
     }
-    path, opening = session_page(summary.id), session.opening
+    path, opening = session_page(summary.id), session.asked
     about = [summary.agent, summary.project, summary.id, opening.text if opening else ""]
     entry = Entry(path, "", summary.title, " · ".join(filter(None, about))[:400], "turns")
     tables = tuple(_tables(summary, account))

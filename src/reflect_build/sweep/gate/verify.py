@@ -229,7 +229,8 @@ def _spoken_in(thread: Thread, session: Session, line: int | None) -> Iterator[_
         elif isinstance(event, Reply):
             speaker, texts = "agent", [event.text]
         elif isinstance(event, Notice):
-            speaker, texts = ("agent" if event.kind in ("brief", "recap") else "tool"), [event.text]
+            is_agents = event.kind in ("brief", "recap", "summary")
+            speaker, texts = ("agent" if is_agents else "tool"), [event.text]
         elif isinstance(event, Call):
             if _OUR_OWN_RUN.search(" ".join((event.target, *event.arguments.values()))):
                 continue

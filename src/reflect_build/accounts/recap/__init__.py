@@ -1,0 +1,1 @@
+"""What the record proves of a session: its commits, its tests, its troubles and its ending."""

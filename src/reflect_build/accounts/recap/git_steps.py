@@ -1,0 +1,79 @@
+"""The git commands in a shell call, with the folder and the message that each was given."""
+
+import posixpath
+import re
+from collections.abc import Iterator
+from itertools import pairwise
+from typing import NamedTuple
+
+from reflect_build.records.session import Call
+from reflect_build.text.commands import name_of
+from reflect_build.text.shell import Invocation, invocations
+
+_MESSAGE_FLAG = re.compile(r"-[a-zA-Z]*m|--message")
+_JOINED_MESSAGE = re.compile(r"(?s)(?:--message=|-[aqs]*m(?=['\"]))(.+)")
+_DOCUMENT = re.compile(r"<<-?[ \t]*['\"]?\w+[^\n]*\n\s*([^\n]+)")
+_QUOTED = re.compile(r"""(?s)\$?(['"])(.*)\1""")
+
+
+class GitStep(NamedTuple):
+    name: str  # the subcommand
+    words: tuple[str, ...]  # that follow it
+    folder: str
+    subject: str  # of a commit's message; empty if the command does not spell it out
+
+    @property
+    def operands(self) -> list[str]:
+        """Without options and redirections."""
+        kept = (b for a, b in pairwise(("", *self.words)) if not a.endswith((">", "<")))
+        return [word for word in kept if not re.match(r"-|\d?[<>]|&", word)]
+
+    def has(self, *flags: str) -> bool:
+        """`-am` has `-a`."""
+        joined = "".join(word for word in self.words if re.fullmatch(r"-[A-Za-z]+", word))
+        return any(flag in self.words or (len(flag) == 2 and flag[1] in joined) for flag in flags)
+
+
+def git_steps(call: Call, project: str) -> Iterator[GitStep]:
+    folder, read_to = _within(project, call.arguments.get("workdir", ".")), 0
+    for each in invocations(call.target):
+        words = each.words
+        if words[0] == "cd" and words[1:]:
+            folder = _within(folder, words[1])
+        if name_of(words[0]) != "git":
+            continue
+        n, own = 1, folder
+        while n + 1 < len(words) and words[n].startswith("-"):
+            own = _within(own, words[n + 1]) if words[n] == "-C" else own
+            n += 2 if words[n] in ("-C", "-c") else 1
+        if words[n:]:
+            start = max(read_to, call.target.find(each.typed, read_to))
+            read_to = start + 1
+            subject = _subject(each, call.target[start:]) if words[n] == "commit" else ""
+            yield GitStep(words[n], words[n + 1 :], own, subject)
+
+
+def _within(folder: str, path: str) -> str:
+    return path if path[:1] in "$~" else posixpath.normpath(posixpath.join(folder, path))
+
+
+def _subject(step: Invocation, onwards: str) -> str:
+    for before, word in pairwise(step.spelt):
+        joined = _JOINED_MESSAGE.fullmatch(word)
+        if joined or _MESSAGE_FLAG.fullmatch(before):
+            return _first_line(joined[1] if joined else word)
+    document = _DOCUMENT.search(onwards) if "<<" in step.typed else None
+    return document[1].strip() if document else ""
+
+
+def _first_line(message: str) -> str:
+    if message.startswith('"$(') and (document := _DOCUMENT.search(message)):
+        return document[1].strip()
+    quoted = _QUOTED.fullmatch(message)
+    line = (quoted[2] if quoted else message).strip().partition("\n")[0]
+    if message.startswith("$'"):
+        return line.partition("\\n")[0]
+    if message.startswith("'"):
+        return line.replace("'\\''", "'")
+    is_expanded = re.search(r"(?<!\\)(?:\$[\w({]|`)", line)
+    return "" if is_expanded else re.sub(r'\\([$`"\\])', r"\1", line).strip()

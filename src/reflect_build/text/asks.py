@@ -1,0 +1,59 @@
+"""Telling words that name a piece of work from those that only move things along."""
+
+import re
+
+# What the agents' own programs do, whatever follows them.
+_CONTROLS = frozenset(
+    """add-dir agents approvals auth bashes btw chat clear color compact compress config context
+    copy cost diff doctor effort exit export fast feedback fork help hooks ide keybindings login
+    logout mcp memory model models new output-style permissions plugin plugins quit release-notes
+    reload-plugins remote-control rename resume rewind sandbox settings skills stats status tasks
+    terminal-setup theme todos tools upgrade usage vim""".split()  # noqa: SIM905
+)
+_FILLER = frozenset(
+    """a again ahead all also and any are branch can carry change changes claude codex commit
+    continue cool could create d do done everything first for from gemini git go going good great
+    hello here hey hi i image is it just keep left let lets ll ls main make me merge morning my next
+    no now off ok okay on open our please pls pr proceed pull push pwd resume retry s session so
+    show staged status sure thank thanks that the them then there these this those to too tools try
+    up us we where work would y yeah yep yes you""".split()  # noqa: SIM905
+)
+_WORD = re.compile(r"[^\W\d_]+")
+_PLAN = re.compile(
+    r"(?is)(?:please )?implement (?:the following|this|the) plan[:.]?(?:\s*\n|\s*$)"
+    r"|A previous agent produced the plan below.*?\n\s*\n"
+)
+_HEADING = re.compile(r"(?m)^#{1,2} +(?!(?:Plan|Context|Summary|Overview|Goal)\s*$)(\S.*)")
+_REQUEST_SECTION = re.compile(
+    r"(?ims)^[\W\d]*Primary Request(?: and Intent)?[*: ]*\s*(.+?)"
+    r"(?=^[\W\d]*Key Technical Concepts|^[#* ]*2\. [^\n]{0,40}:\**$|\Z)"
+)
+_PREAMBLE = re.compile(r"(?s)\AThis session is being continued[^\n]*\s*(?:.*?^Summary:\s*)?", re.M)
+
+
+def is_a_control(command: str) -> bool:
+    """`/model opus` sets something, and `/plan-release 12` asks for something."""
+    return command.partition(" ")[0].removeprefix("/") in _CONTROLS
+
+
+def names_work(text: str) -> bool:
+    """Not "hi", "yes, go ahead" or "commit this". Only English filler is known."""
+    words = _WORD.findall(text[:200].casefold())
+    return any(len(word) > 1 and word not in _FILLER for word in words)
+
+
+def plan_in(brief: str) -> str | None:
+    """The plan, without the stock words that hand it to the agent."""
+    opening = _PLAN.match(brief)
+    return brief[opening.end() :].strip() if opening else None
+
+
+def heading_of(plan: str) -> str:
+    heading = _HEADING.search(plan[:400])
+    return heading[1] if heading else re.sub(r"(?m)^#+ .*\n", "", plan).strip() or plan
+
+
+def request_in_summary(summary: str) -> str:
+    """The part of a compaction's summary that says what was asked."""
+    sections = _REQUEST_SECTION.findall(summary)  # an analysis may come before the summary
+    return (sections[-1] if sections else _PREAMBLE.sub("", summary)).strip()

@@ -1,0 +1,179 @@
+"""What is said of a session without a model."""
+
+import pytest
+
+from reflect_build.accounts.recap.commits import commits_of
+from reflect_build.accounts.recap.facts import facts_of
+from reflect_build.accounts.recap.testing import last_test, untested_edit
+from reflect_build.sessions import shelf
+
+pytestmark = pytest.mark.slow
+
+PLAN = "Implement the following plan:\n\n# Partial refunds\n\nLet a clerk refund one line."
+SUMMARY = (
+    "This session is being continued from a previous conversation.\nAnalysis:\nA long story.\n\n"
+    "Summary:\n1. **Primary Request and Intent:**\n   Move the **invoices** to Parquet.\n\n"
+    "2. **Key Technical Concepts:**\n   - Columns\n"
+)
+
+
+def command(t, name, arguments=""):
+    t.user(f"<command-name>/{name}</command-name><command-args>{arguments}</command-args>")
+
+
+@pytest.mark.parametrize(
+    ("opening", "kind", "title"),
+    [
+        (lambda t: (command(t, "clear"), command(t, "ship", "12")), "command", "/ship 12"),
+        (
+            lambda t: (command(t, "compact", "keep the plan"), command(t, "init")),
+            "command",
+            "/init",
+        ),
+        (lambda t: (command(t, "local"), t.user("Round totals")), "prompt", "Round totals"),
+        (lambda t: t.user(PLAN, planContent="x"), "plan", "Partial refunds"),
+        (lambda t: t.user(SUMMARY), "summary", "Move the invoices to Parquet."),
+        (lambda t: (t.user("<bash-input>git pull</bash-input>"), t.user("修正")), "prompt", "修正"),
+        (lambda t: (t.user("hi"), t.say("Hello."), t.user("Add VAT")), "prompt", "Add VAT"),
+        (lambda t: t.user("commit this", gitBranch="vat"), "prompt", "commit this (vat)"),
+    ],
+)
+def test_the_request_is_what_set_the_work_going(project, monkeypatch, opening, kind, title):
+    t = project.transcript()
+    opening(t)
+    t.edit("cart.py")
+    t.user("ok, commit this")
+    t.say("Done.")
+    project.install(t)
+    with monkeypatch.context() as patch:
+        patch.setattr(shelf, "SKIMMED_FROM_BYTES", 0)
+        assert project.json("sessions")["sessions"][0]["title"] == title
+    session = project.session(t)
+    assert (session.asked.kind, session.title) == (kind, title)
+
+
+def made(subject, hash_, branch="main", flags=""):
+    return f'git commit {flags} -m "{subject}"', f"[{branch} {hash_}] {subject}\n 1 file changed"
+
+
+ONE, TWO = made("One", "1111111"), made("Two", "2222222")
+QUIET = "git commit -q -F - <<'EOF'\nQuiet one\n\nWhy.\nEOF"
+
+
+@pytest.mark.parametrize(
+    ("calls", "expected"),
+    [
+        ([ONE, TWO, made("Three", "3333333", flags="--amend")], "1111111 One, 3333333 Three"),
+        ([ONE, ("git commit -q --amend --no-edit", "")], "One"),
+        ([ONE, ("git commit --amend -m Two", "error: hook declined", True)], "1111111 One"),
+        ([ONE, TWO, ("git reset --soft HEAD~1", "")], "1111111 One"),
+        ([ONE, TWO, ("git reset --hard 1111111a", "")], "1111111 One"),
+        ([ONE, TWO, ("git reset --soft origin/trunk", ""), made("All", "3333333")], "3333333 All"),
+        ([ONE, ("git reset HEAD cart.py", ""), ("git reset --hard", "")], "1111111 One"),
+        ([ONE, ("git -C ../other reset --hard HEAD^", "")], "1111111 One"),
+        ([ONE, ("git branch keep && git reset --hard HEAD~1", "")], "1111111 One"),
+        (
+            [ONE, ("git switch fix", ""), made("Old", "4444444", "fix", "--amend")],
+            "1111111 One, 4444444 Old",
+        ),
+        (
+            [
+                *(ONE, TWO, ("git rebase -i HEAD~2", "Stopped at 1111111...  One")),
+                made("First", "5555555", "detached HEAD", "--amend"),
+                ("git rebase --continue", "Successfully rebased and updated refs/heads/main."),
+                ("git log --oneline", "6666666 Two\n5555555 First\n0000000 Older"),
+            ],
+            "5555555 First, 6666666 Two",
+        ),
+        ([(f"{QUIET}\ngit log --oneline", "7777777 Quiet one\n0000000 Old")], "7777777 Quiet one"),
+        ([("git commit -qam \"$(cat <<'EOF'\nIt's in\n\nWhy.\nEOF\n)\"", "")], "It's in"),
+        ([("git commit -q -m One | tail -1", "husky - pre-commit hook exited with code 1")], ""),
+        ([("git commit -q -m One && git push", "error: failed to push some refs", True)], "One"),
+        ([("git commit -m One", "lint failed", True), ONE], "1111111 One"),
+        ([("git commit -m One", ""), ("git log --oneline -1", "1111111 One")], "1111111 One"),
+        ([("cd /tmp/try && git init && git commit -m One", ONE[1])], ""),
+        ([("cat docs/commit.md", ONE[1])], ""),
+    ],
+)
+def test_commits_are_listed_as_they_ended(project, calls, expected):
+    t = project.transcript()
+    t.user("Round the totals")
+    for line, output, *failed in calls:
+        t.bash(line, output, error=bool(failed))
+    commits = commits_of(project.session(t))
+    assert ", ".join(f"{each.hash} {each.subject}".strip() for each in commits) == expected
+
+
+def after_an_edit(project, line, output="", **options):
+    t = project.transcript()
+    t.user("Round the totals")
+    t.edit("cart.py")
+    t.bash(line, output, **options)
+    return project.session(t)
+
+
+@pytest.mark.parametrize(
+    ("line", "is_a_test", "is_untested"),
+    [
+        ("mise run test:ci", True, False),
+        ("pnpm --filter api test:e2e", True, False),
+        ("./gradlew :app:integrationTest", True, False),
+        ("uv run python -m pytest -q", True, False),
+        ("bash scripts/run-tests.sh", True, False),
+        ("npm run check", False, False),
+        ("./verify", False, False),
+        ("make", False, False),
+        ("python cart.py", False, False),
+        ("gh pr checks 12", False, False),
+        ("npm run build && git status", False, True),
+        ("uv run ruff check tests", False, True),
+        ("cat tests/test_cart.py", False, True),
+    ],
+)
+def test_nobody_is_accused_unless_every_later_call_is_known(project, line, is_a_test, is_untested):
+    session = after_an_edit(project, line)
+    assert (bool(last_test(session)), bool(untested_edit(session))) == (is_a_test, is_untested)
+
+
+def test_a_commit_hook_may_have_tested(project):
+    assert not untested_edit(after_an_edit(project, "git commit -am x", "pytest....Passed"))
+
+
+@pytest.mark.parametrize(
+    ("line", "output", "error", "text"),
+    [
+        ("pytest", "", False, "`pytest`, which passed."),
+        ("pytest", "Exit code 2", True, "`pytest`, which failed."),
+        (
+            "pytest 2>&1 | tail",
+            "1 failed, 3 passed",
+            False,
+            "`pytest`, whose output shows a failure.",
+        ),
+        ("pytest | head -1", "collected 4 items", False, "`pytest`."),
+        ("pytest && ruff check", "Found 1 problem", True, "`pytest`."),
+    ],
+)
+def test_a_verdict_needs_the_tests_own_status_or_words(project, line, output, error, text):
+    assert last_test(after_an_edit(project, line, output, error=error)).text == text
+
+
+def test_a_reply_in_the_middle_of_work_is_no_ending(project):
+    t = project.transcript()
+    t.user("Round the totals")
+    t.say("Now the tests.")
+    for _ in range(2):
+        t.fail("make test", "error: cart.py has no total")
+    t.fail("grep total tax.py", "grep: tax.py: No such file or directory")
+    facts = facts_of(project.session(t))
+    assert facts.cut_short.text == "The record stops after a call of `Bash` failed."
+    assert [each.text for each in facts.troubles] == [
+        "2 calls failed with “error: cart.py has no total”"
+    ]
+    t.say("It has no total.")
+    command(t, "exit")
+    assert facts_of(project.session(t)).cut_short is None
+    t.user("Then add one")
+    facts = facts_of(project.session(t))
+    assert facts.cut_short.text == "No reply to your last message is recorded."
+    assert facts.asked_last.text == "Then add one"
