@@ -223,3 +223,41 @@ def test_waiting_is_told_from_work(t, judged, tool, arguments, takes, awaited):
     t.call(tool, arguments, takes=takes)
     waits = [(each.bucket[:16], each.seconds) for each in judged().buckets("waiting")]
     assert waits == ([(awaited[:16], takes)] if awaited else [])
+
+
+def test_an_issue_that_the_request_names_says_what_is_wanted(t, judged):
+    t.user("Deal with https://example.com/acme/till/issues/63")
+    opened = t.bash("gh issue view 63", "Expired vouchers are accepted")
+    search = t.call("Grep", {"pattern": "expired.*voucher"}, "3: if is_expired_on(day)")
+    deeper = t.call("Grep", {"pattern": "def is_expired_on"})
+    attention = judged()
+    assert [verdict(attention, line)[2] for line in (opened, search, deeper)] == [
+        "your request names #63",
+        "shares “expired”, “vouchers” with #63, which the request points to",
+        f"is_expired_on came up in this work, at line {search}",
+    ]
+
+
+@pytest.mark.parametrize(
+    ("words", "status"),
+    [("But halves must go upwards", ON), ("Halves in invoices must go upwards", UNKNOWN)],
+)
+def test_a_rejoinder_continues_the_work_and_a_new_request_does_not(t, judged, words, status):
+    t.user("Round the totals in cart.py")
+    t.edit("cart.py")
+    t.user(words)
+    line = t.edit("test_cart.py")
+    assert statuses(judged(), line) == [status]
+
+
+@pytest.mark.parametrize(("words", "status"), [("Open a PR", ON), ("Explain refunds", UNKNOWN)])
+def test_git_is_on_task_when_the_request_is_about_it(t, judged, words, status):
+    t.user(words)
+    line = t.bash("git log --oneline")
+    assert statuses(judged(), line) == [status]
+
+
+def test_a_servers_tool_is_tied_by_its_name(t, judged):
+    t.user("Draw the checkout in Figma")
+    lines = t.call("mcp__figma__batch", {}), t.call("mcp__slack__post", {})
+    assert statuses(judged(), *lines) == [ON, UNKNOWN]

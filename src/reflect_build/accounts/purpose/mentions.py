@@ -8,6 +8,7 @@ _FILE = re.compile(r"(?<![\w.-])\.?[\w-]+(?:\.[\w-]+)*\.[A-Za-z][a-z]{0,4}(?![\w
 _HOSTS = (".com", ".org", ".net", ".io", ".dev", ".ai")
 _PATH = re.compile(r"(?<!\S)\S*(?:\w[/\\]\w|\w\.[a-z]{1,5}\b)\S*")
 _IDENTIFIER = re.compile(r"\b(?=\w{8})[A-Za-z][a-z0-9]+(?:[A-Z]+[a-z0-9]+|_[a-z0-9]+)+\b")
+_TICKET = re.compile(r"(?i)(?:\b(?:issues?|pulls?|pr)(?: [a-z]+)?[ /]|#)(\d{1,6})\b")
 _HUMP = re.compile(r"(?<=[a-z])(?=[A-Z])")
 # Words of any request or any call, which tie nothing to anything.
 _COMMON = STOP_WORDS | frozenset(
@@ -27,6 +28,11 @@ _COMMON = STOP_WORDS | frozenset(
 def files_in(text: str) -> set[str]:
     """Names, without their folders."""
     return {name for name in _FILE.findall(text) if not name.endswith(_HOSTS)}
+
+
+def tickets_in(text: str) -> set[str]:
+    """Issues and pull requests, each as `#12`."""
+    return {f"#{number}" for number in _TICKET.findall(text)}
 
 
 def without_paths(text: str) -> str:

@@ -8,7 +8,7 @@ from msgspec import Struct
 
 from reflect_build.accounts.clauses import typed_lines
 from reflect_build.accounts.pastes import without_pastes
-from reflect_build.accounts.purpose.mentions import files_in, topics_in, without_paths
+from reflect_build.accounts.purpose.mentions import files_in, tickets_in, topics_in, without_paths
 from reflect_build.records.session import Call, Event, Notice, Reply, Thread, Turn
 from reflect_build.text.words import STOP_WORDS
 
@@ -19,6 +19,7 @@ _ASSENT = re.compile(
     r"|.{0,80}\byou (?:suggested|proposed|recommended)"
 )
 REFUSAL = re.compile(r"(?i)\W*(?:no|nope|stop|(?:i |please )?(?:don['’]?t|do not))\b")
+_REJOINDER = re.compile(r"(?i)\W*(?:but|or|so|hm+|wait|sorry|actually|still)\b")
 _POINTS_BACK = re.compile(r"(?i)\b(?:it|this|that|these|those|them|both|again|still)\b")
 _FORBIDDEN = re.compile(
     r"(?i)\b(?:don['’]?t|do not|never|leave|without|except|stop|avoid|but not)\b(?! forget)"
@@ -37,7 +38,7 @@ class Source(NamedTuple):
 
     label: str  # completes "shares a word with…"
     line: int | None
-    files: set[str]
+    files: set[str]  # and tickets
     topics: dict[str, str]
     fewest: int = 1
 
@@ -91,7 +92,7 @@ def typed_part(text: str) -> str:
 def stated(text: str, label: str, line: int | None) -> Source:
     """Naming a file in order to forbid it does not ask for it."""
     wanted = _FORBIDDEN.sub(lambda clause: "" if files_in(clause[0]) else clause[0], text)
-    return Source(label, line, files_in(wanted), topics_in(wanted))
+    return Source(label, line, files_in(wanted) | tickets_in(wanted), topics_in(wanted))
 
 
 def _opens_a_request(event: Turn | Notice) -> bool:
@@ -111,7 +112,7 @@ def _opened_by(event: Turn | Notice, before: Request, proposal: Reply | None) ->
         return request
     own = request.sources[0]
     leans = _leans_on_the_last_reply(event.text, own)
-    if leans or any(map(_is_a_stop, before.events[-2:])):
+    if leans or _follows_up(event.text, own, proposal) or any(map(_is_a_stop, before.events[-2:])):
         request.continues = True
         request.barred |= before.barred - own.files
         is_taken_up = leans and not REFUSAL.match(event.text)
@@ -123,6 +124,12 @@ def _leans_on_the_last_reply(text: str, own: Source) -> bool:
     """It agrees, as "yes, go on" does, or says too little to stand alone."""
     most_topics = 3 if _POINTS_BACK.search(text) else 1
     return bool(_ASSENT.match(text)) or (len(own.topics) <= most_topics and not own.files)
+
+
+def _follows_up(text: str, own: Source, reply: Reply | None) -> bool:
+    """It opens as a rejoinder does, or is mostly in the words of the last reply."""
+    echoed = own.topics.keys() & topics_in(reply.text) if reply else set()
+    return bool(_REJOINDER.match(text)) or len(echoed) >= max(2, len(own.topics) / 2)
 
 
 def _is_a_stop(event: Event) -> bool:

@@ -6,9 +6,9 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from reflect_build.accounts.calls import relative_to
-from reflect_build.accounts.purpose.mentions import files_in, identifiers_in, topics_in
-from reflect_build.accounts.purpose.requests import Request, Source
-from reflect_build.records.session import Call, Reply
+from reflect_build.accounts.purpose.mentions import files_in, identifiers_in, tickets_in, topics_in
+from reflect_build.accounts.purpose.requests import Request, Source, typed_part
+from reflect_build.records.session import Call, Reply, Result
 from reflect_build.text.plain import shorten
 
 COMPARED = 600  # characters of a call or a reply
@@ -21,6 +21,9 @@ _CHECKS = re.compile(
     r"(?i)test|lint|fmt\b|\b(?:build|vet|tsc|mypy|ruff|clippy|prettier|format|make|typecheck|jest"
     r"|rspec|check|git (?:add|commit|push|diff|status)|gh pr)\b"
 )
+_GIT = re.compile(r"(?:^|&& |; )(?:git|gh) ")
+_ABOUT_GIT = re.compile(r"(?i)\b(?:commit|push|branch|rebase|merge|amend|squash|PR)(?:e?s)?\b")
+_TEST_AFFIX = re.compile(r"^test_|[_.](?:test|spec)(?=\.)")
 # They wait for earlier work or keep the list of it, and have no subject of their own.
 _ATTENDING = re.compile(r"(?i)todo|^task(?!$)|plan|stdin|wait|output|toolsearch|unrecorded")
 
@@ -37,6 +40,7 @@ class _Trail:
         self.touched: set[str] = set()
         self.leads: dict[str, int] = {}
         self.identifiers: set[str] = set()
+        self.seen: dict[str, int] = {}  # identifiers in results
         self.last_edit = ""
 
     def follow(self, call: Call, target: str) -> None:
@@ -44,19 +48,24 @@ class _Trail:
         if call.action == "edit":
             self.last_edit = _file_of(target)
             self.identifiers |= identifiers_in(_content(call))
-        elif call.result and call.action != "read":
+        elif call.result:
+            self.seen |= dict.fromkeys(identifiers_in(call.result.text), call.result.line)
             found = files_in(call.result.text)
-            if len(found) <= MOST_LEADS:
+            if call.action != "read" and len(found) <= MOST_LEADS:
                 self.leads |= dict.fromkeys(found, call.result.line)
 
     def tie(self, call: Call, target: str) -> str | None:
         files = files_in(target)
         if name := min(files & self.touched, default=None):
             return f"continues the work on {name}"
+        if name := min({_TEST_AFFIX.sub("", f) for f in files} & self.touched, default=None):
+            return f"works on the tests of {name}"
         if name := min(files & self.leads.keys(), default=None):
             return f"{name} came up in this work, at line {self.leads[name]}"
         if call.action == "shell" and self.last_edit and _CHECKS.search(target):
             return f"checks or commits the change to {self.last_edit}"
+        if name := min(identifiers_in(target) & self.seen.keys(), default=None):
+            return f"{name} came up in this work, at line {self.seen[name]}"
         used = identifiers_in(f"{target} {_content(call)}") & self.identifiers
         return f"uses {min(used)}, which this work changed" if used else None
 
@@ -91,6 +100,8 @@ def _ties_to(
     """A reply takes the tie of the call that it introduces."""
     work = [event for event in request.events if isinstance(event, Call | Reply)]
     under = f"runs under your command {request.command}" if request.command else None
+    asked = _ABOUT_GIT.search(typed_part(request.text))
+    about_git = f"runs git, and your request says “{asked[0]}”" if asked else None
     said: list[Reply] = []  # since the last call
     announced: str | None = None
     last: str | None = None
@@ -109,11 +120,15 @@ def _ties_to(
         elif event.action == "ask":
             last = "asks you about your request" if request.line else None
         else:
+            named = _named(target, heard)
+            if named and event.action != "edit" and event.outcome == "ok" and event.result:
+                sources += _pointed_to(event.result, target)
             last = (
-                _named(target, heard)
+                named
                 or (None if is_aside else under)
                 or _on_the_subject(event, target, heard)
                 or trail.tie(event, target)
+                or (about_git if event.action == "shell" and _GIT.search(target) else None)
                 or announced
                 or (last if _ATTENDING.search(event.tool) else None)
             )
@@ -127,8 +142,15 @@ def _ties_to(
         yield from ((reply.key, Tie(why, request.line)) for reply in said)
 
 
+def _pointed_to(result: Result, target: str) -> list[Source]:
+    """An issue or a document that the request names says more of what is wanted. Code does not."""
+    name = min(tickets_in(target) | {f for f in files_in(target) if f.endswith(".md")}, default="")
+    label = f"{name}, which the request points to"
+    return [Source(label, result.line, set(), topics_in(result.text), fewest=2)] if name else []
+
+
 def _named(target: str, sources: list[Source]) -> str | None:
-    files = files_in(target)
+    files = files_in(target) | tickets_in(target)
     return next(
         (f"{s.label} names {min(files & s.files)}" for s in sources if files & s.files), None
     )
@@ -137,6 +159,8 @@ def _named(target: str, sources: list[Source]) -> str | None:
 def _on_the_subject(call: Call, target: str, sources: list[Source]) -> str | None:
     """An extension is no topic, and a word in a call's body says less than one in its target."""
     subject = re.sub(r"\.[a-z]{1,5}\b", "", target)
+    if call.tool.startswith("mcp__"):
+        subject += f" {call.tool}"
     return _shared(subject, sources) or _shared(f"{subject} {_content(call)}", sources, extra=1)
 
 
