@@ -20,7 +20,7 @@ test-agents: .venv/.dev $(if $(AGENTS_PATH),,.agents-under-test)
 
 .agents-under-test:
 	npm install --prefix $@ @anthropic-ai/claude-code @openai/codex @google/gemini-cli opencode-ai \
-		|| { rm -rf $@; false; }
+		@github/copilot || { rm -rf $@; false; }
 
 lint: .venv/.dev
 	$(BIN)/ruff check .

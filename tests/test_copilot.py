@@ -136,6 +136,17 @@ def test_only_a_record_that_may_hold_words_or_usage_is_warned_of(log):
     assert session.unknown == {"session.confetti": 1, "user.dictation": 1}
 
 
+def test_a_compaction_is_metered_once_and_its_request_log_is_passed_over(log):
+    log.user("Hello.")
+    log.add("session.usage_record", usage=usage(100, 0, 0, 5))
+    log.reply()
+    log.add("model.response", response={"content": "A summary of the work so far."})
+    log.add("session.compaction_complete", success=True, compactionTokensUsed=usage(90, 0, 60, 7))
+    log.exit(100, 0, 0, 5)
+    assert total(log.session.requests) == Tokens(130, 0, 60, 12)
+    assert (log.session.unknown, log.session.diagnostics) == ({}, ())
+
+
 def test_a_quote_is_checked_against_its_own_sessions_log(log, project):
     log.user(RULE)
     offered(project)

@@ -1,4 +1,4 @@
-"""What is read from the real Codex's and Gemini CLI's transcripts. See `make test-agents`."""
+"""What is read from the real agent programs' transcripts. See `make test-agents`."""
 
 import json
 
@@ -76,3 +76,25 @@ def test_gemini_resumes_and_compresses_without_adding_turns(owner):
     turns = [(turn["kind"], turn["text"]) for turn in account["turns"]]
     assert turns == [("headless", "One"), ("headless", "Two")]
     assert set(account["calls"]) == {"failed"}
+
+
+COPILOT = (
+    *("env", "COPILOT_OFFLINE=true", "COPILOT_MODEL=claude-sonnet-4-5"),
+    *("COPILOT_PROVIDER_TYPE=anthropic", "COPILOT_PROVIDER_BASE_URL=http://127.0.0.1:8399"),
+    *("COPILOT_PROVIDER_API_KEY=made-up-key", "copilot", "--allow-all-tools"),
+)
+
+
+@pytest.mark.parametrize("agent", ["copilot"])
+def test_copilot_fails_is_denied_delegates_resumes_and_compacts(owner):
+    task = {"agent_type": "explore", "name": "look", "description": "Look", "prompt": "List files"}
+    steps = [{"shell": "false"}, {"shell": "rm AGENTS.md"}, {"tool": "task", "input": task}]
+    responses = 0
+    for words in ("-p", "One"), ("--continue", "-p", "Two"), ("--continue", "-p", "/compact"):
+        owner.run(*COPILOT, "--deny-tool", "shell(rm)", *words, steps=steps)
+        responses += len(owner.rig.requests)
+    (session,) = listed(owner)
+    assert session["tokens"]["output"] == responses * OUTPUT
+    account = owner.ours("show", session["id"])
+    assert [turn["text"] for turn in account["turns"]] == ["One", "Two"]
+    assert set(account["calls"]) == {"ok", "failed", "denied"}

@@ -55,8 +55,8 @@ _NOTICES: dict[str, tuple[NoticeKind, str]] = {
 }
 # Each holds nothing, or what another event holds too.
 _PASSED_OVER = re.compile(
-    r"assistant\.(turn_\w+|reasoning)|(permission|hook|skill|subagent)\..*|session\.(resume|info"
-    r"|warning|model_change|auto_mode_resolved|usage_checkpoint|compaction_\w+|\w+_changed)"
+    r"assistant\.(turn_\w+|reasoning)|(permission|hook|skill|subagent|model)\..*|session\.(resume"
+    r"|info|warning|model_change|auto_mode_resolved|usage_checkpoint|compaction_\w+|\w+_changed)"
 )
 _EXIT = re.compile(r"\s*<[^<>\n]*\bexit code (-?\d+)>\s*\Z")
 _ANSWER = re.compile(r"(?s)User (?:responded|selected): (.+)")
@@ -129,6 +129,8 @@ class Events:
                 self._descriptions[thread.name] = keep(record.text("agentDisplayName"), 200)
             case "session.compaction_complete" if record.get("success"):
                 thread.add(Compaction(trigger=keep(record.text("trigger"), 40), **place))
+                used = msgspec.convert(record.get("compactionTokensUsed") or {}, Usage)
+                self._meter.compaction(thread, used.model, used.tokens, place)
             case "session.usage_record":
                 used = msgspec.convert(record.get("usage"), Usage)
                 self._meter.record(thread, used.model, used.tokens, place)

@@ -21,6 +21,11 @@ class Meter:
         self._recorded[thread.name] = place["key"]
         thread.meter(Request(model=one_line(model), tokens=tokens, **place))
 
+    def compaction(self, thread: ThreadBuilder, model: str, tokens: Tokens, place: Place) -> None:
+        """It gets no usage record. In older versions, the total on exit stands for everything."""
+        if self._has_records and tokens.total:
+            thread.meter(Request(model=one_line(model), tokens=tokens, side=True, **place))
+
     def request_for(self, thread: ThreadBuilder, model: str, reply: Place) -> str:
         if thread.name in self._recorded:
             return self._recorded[thread.name]
