@@ -179,6 +179,20 @@ def test_only_an_unknown_record_with_words_is_a_warning(project):
     assert "'spoken'" in warning["message"]
 
 
+def test_an_unknown_event_is_drift_but_one_that_the_other_layer_repeats_is_not(project):
+    rollout = Rollout(project.root)
+    rollout.user("Go")
+    rollout.add("event_msg", type="user_dictation", message="Use metres.")
+    rollout.add("event_msg", type="window_moved", window=2)
+    rollout.add("event_msg", type="agent_reasoning", text="Metres it is.")
+    rollout.add("event_msg", type="web_search_end", query="How long is a fathom in metres?")
+    rollout.install(project.home)
+    (warning,) = project.json("sessions")["diagnostics"]
+    assert warning["message"].startswith("1 record of unknown type 'user_dictation' ")
+    drift = project.json("doctor")["agents"]["codex"]["not_understood"]
+    assert drift["found"] == {"user_dictation": 1, "window_moved": 1}
+
+
 def test_an_unknown_item_inside_a_known_record_is_drift_too(project):
     rollout = Rollout(project.root)
     rollout.user("Go")

@@ -58,6 +58,11 @@ _PASSED_OVER_ITEMS = re.compile(
     r"|reasoning|\w*compaction\w*|tool_search_\w+|image_generation_call|ghost_snapshot"
     r"|additional_tools|configuration_update|other"
 )
+_PASSED_OVER_EVENTS = re.compile(
+    r"\w+_(?:begin|end|delta|request|response|started|completed?)|agent_reasoning\w*"
+    r"|turn_(?:aborted|diff)|thread_(?:goal_updated|settings_applied)|context_compacted"
+    r"|exited_review_mode|sub_agent_activity|guardian_\w+|view_image_tool_call|warning|plan_update"
+)
 _CALLS = ("function_call", "custom_tool_call", "local_shell_call", "web_search_call")
 _IMPORTED_TURN = "external-import-turn-"
 
@@ -181,11 +186,10 @@ class Rollout:
         elif item.type in tools.ITEMS:
             self._calls.item(item, self._call_place(event.call_id or item.id))
         else:
-            self._announced(item.type, event, text)
-            return None if item is event else _if_unknown(item.type)
+            return self._announced(item.type, event, text)
         return None
 
-    def _announced(self, kind: str, event: Payload, text: str) -> None:
+    def _announced(self, kind: str, event: Payload, text: str) -> str | None:
         if kind == "task_started":
             self._speakers.start_turn(event.turn_attribution)
         elif kind in ("entered_review_mode", "EnteredReviewMode"):
@@ -202,6 +206,9 @@ class Rollout:
             self._notice("api_error", text_of_parts(event.error.get("message")))
         elif kind == "thread_name_updated":
             self.title = shorten(redact(event.thread_name or ""), 200)
+        elif not _PASSED_OVER_EVENTS.fullmatch(kind):
+            return _if_unknown(kind)
+        return None
 
     def _seen_by_model(self, message: Payload, *, is_only_layer: bool) -> None:
         text = text_of_parts(message.content).strip()
