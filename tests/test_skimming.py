@@ -172,3 +172,28 @@ def test_a_transcript_saved_as_utf_16(project, compare):
 @pytest.mark.parametrize("folder", ["samples", "working"])
 def test_real_transcripts(compare, shared_data, folder):
     assert compare("--transcripts", shared_data / folder)["sessions"]
+
+
+def test_a_new_attachment_or_system_record_is_drift_only_with_a_prompt_or_usage(project, compare):
+    t = worked(project.transcript())
+    t.add("attachment", attachment={"type": "tip", "content": "Press tab to take the suggestion."})
+    t.add("system", subtype="weather", content="It is raining in the data centre.")
+    t.add("attachment", attachment={"type": "dictated", "prompt": "Use metres."})
+    t.add("system", subtype="side_request", usage={"output_tokens": 9})
+    project.install(t)
+    (warning,) = compare()["diagnostics"]
+    kinds = "'attachment/dictated', 'system/side_request'"
+    assert warning["message"].startswith(f"2 records of unknown type {kinds} skipped")
+
+
+def test_lines_keep_their_numbers_across_batches(project, compare):
+    t = project.transcript()
+    t.user("Read the logs")
+    for _ in range(3):
+        t.bash("cat log", "x" * 700_000)
+    t.reject("rm log", "keep the log")
+    t.raw({"type": "hologram", "text": "Hello"})
+    project.install(t)
+    listing = compare()
+    assert [each["line"] for each in listing["diagnostics"]] == [len(t.records)]
+    assert listing["sessions"][0]["turn_counts"] == {"prompt": 1, "rejection": 1}

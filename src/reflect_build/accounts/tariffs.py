@@ -31,23 +31,27 @@ class PriceList:
     def __init__(self, overrides: Mapping[str, Rates], listed: Tariffs | None = None) -> None:
         self._overrides = {spelled(model): rates for model, rates in overrides.items()}
         self._listed = listed_tariffs() if listed is None else listed
-        self._by_model: dict[str, tuple[Tariff, ...]] = {}
+        self._by_kind: dict[tuple[str, bool, str], list[Tariff]] = {}
 
     def rates(self, request: Request) -> Rates | None:
         """For this request's model, service tier, date and size. None: there is no such price."""
-        model = request.model
-        if self._overrides:
-            for name in (spelled(request.priced_as), spelled(model), *names_of(model)):
-                if own := self._overrides.get(name):
-                    return own
-        if model not in self._by_model:
-            self._by_model[model] = next(filter(None, map(self._listed.get, names_of(model))), ())
-        size, at, service = request.tokens.prompt, request.at, request.service
-        for tariff in self._by_model[model]:
+        kind = request.model, request.fast, request.tier
+        if (tariffs := self._by_kind.get(kind)) is None:
+            tariffs = self._by_kind[kind] = self._tariffs_for(request)
+        for tariff in tariffs:
             # An undated request takes the newest price.
-            if tariff.service == service and size > tariff.above and not (at and at < tariff.since):
+            is_early = request.at and request.at < tariff.since
+            if not is_early and (tariff.above < 0 or request.tokens.prompt > tariff.above):
                 return tariff.rates
         return None
+
+    def _tariffs_for(self, request: Request) -> list[Tariff]:
+        names = names_of(request.model)
+        for name in (spelled(request.priced_as), spelled(request.model), *names):
+            if own := self._overrides.get(name):
+                return [Tariff(_EPOCH, request.service, -1, own)]
+        listed = next(filter(None, map(self._listed.get, names)), ())
+        return [tariff for tariff in listed if tariff.service == request.service]
 
     def is_recorded(self, request: Request) -> bool:
         """Whether its cost is the agent's own figure, for want of a price."""

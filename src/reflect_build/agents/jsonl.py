@@ -7,6 +7,7 @@ import re
 from collections.abc import Container, Iterator
 from contextlib import suppress
 from functools import partial
+from itertools import chain
 from pathlib import Path
 from typing import IO, Annotated, AnyStr, Generic, TypeVar
 
@@ -20,6 +21,7 @@ T = TypeVar("T")
 Count = Annotated[int, msgspec.Meta(ge=0, le=10**12)]  # of tokens
 LONGEST_LINE = 128_000_000
 _PIECE = 1 << 20
+_PEEK = 1 << 12  # many callers want only the first line
 _TOO_LONG = b"(too long)\n"  # stands in for such a line, and is not JSON
 _SURROGATE = re.compile(r"[\ud800-\udfff]")
 _GAP = re.compile(r"[\s\ufeff]*")  # joining files with `cat` leaves byte-order marks inside
@@ -28,23 +30,29 @@ _LENIENT = json.JSONDecoder(parse_constant=lambda _: None)
 
 def numbered_lines(path: Path | str) -> Iterator[tuple[int, bytes]]:
     """Lines as UTF-8, counted from 1. Only `\\n` ends one: U+2028 is legal inside a string."""
+    return enumerate(chain.from_iterable(batches_of_lines(path, _PEEK)), 1)
+
+
+def batches_of_lines(path: Path | str, size: int = _PIECE) -> Iterator[list[bytes]]:
+    """The same lines, up to about `size` bytes of them at a time."""
     with opened(path) as file:
         encoding = encoding_of(file.read(4))
         file.seek(3 if encoding == "utf-8-sig" else 0)
-        if encoding.startswith("utf-8"):
-            is_plain = type(file) is io.BufferedReader
-            is_small = is_plain and 0 < os.fstat(file.fileno()).st_size <= LONGEST_LINE
-            yield from enumerate(file, 1) if is_small else _bounded(file, b"\n", _TOO_LONG)
-            return
-        with io.TextIOWrapper(file, encoding, "replace", newline="\n") as text:
-            for number, line in _bounded(text, "\n", _TOO_LONG.decode()):
-                yield number, line.encode()
+        length = os.fstat(file.fileno()).st_size if type(file) is io.BufferedReader else 0
+        if not encoding.startswith("utf-8"):
+            with io.TextIOWrapper(file, encoding, "replace", newline="\n") as text:
+                yield from ([line.encode()] for line in _bounded(text, "\n", _TOO_LONG.decode()))
+        elif 0 < length <= LONGEST_LINE:
+            # Splitting in memory is faster than asking the file for each line.
+            while piece := file.read(min(size, length)) + file.readline():
+                yield io.BytesIO(piece).readlines()
+        else:
+            yield from ([line] for line in _bounded(file, b"\n", _TOO_LONG))
 
 
-def _bounded(file: IO[AnyStr], end: AnyStr, too_long: AnyStr) -> Iterator[tuple[int, AnyStr]]:
+def _bounded(file: IO[AnyStr], end: AnyStr, too_long: AnyStr) -> Iterator[AnyStr]:
     """A long line is measured piece by piece, and held only if it is within the limit."""
-    pieces = iter(partial(file.readline, _PIECE), end[:0])
-    for number, line in enumerate(pieces, 1):
+    for line in iter(partial(file.readline, _PIECE), end[:0]):
         if len(line) == _PIECE and not line.endswith(end):
             rest, length, piece = file.tell(), _PIECE, line
             while len(piece) == _PIECE and not piece.endswith(end):
@@ -54,7 +62,7 @@ def _bounded(file: IO[AnyStr], end: AnyStr, too_long: AnyStr) -> Iterator[tuple[
             else:
                 file.seek(rest)
                 line += file.readline(length - _PIECE)
-        yield number, line
+        yield line
 
 
 def whole_document(path: Path) -> str:

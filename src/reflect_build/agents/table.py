@@ -1,5 +1,6 @@
 """One row for each agent. Only the standard library is loaded, so that asking costs little."""
 
+from functools import cache
 from importlib import import_module
 from typing import TYPE_CHECKING, NamedTuple, cast
 
@@ -37,6 +38,9 @@ description: Propose what this session taught for the wiki
 /reflect $ARGUMENTS
 
 BODY"""
+
+
+_imported = cache(import_module)  # a reader is asked for once for each of thousands of files
 
 
 class Skill(NamedTuple):
@@ -81,7 +85,7 @@ class Agent(NamedTuple):
 
     @property
     def reader(self) -> "Reader":
-        return cast("Reader", import_module(self.module))
+        return cast("Reader", _imported(self.module))
 
     @property
     def recipe(self) -> "type[Recipe]":

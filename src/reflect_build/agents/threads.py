@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Container, Iterable, Iterator, Mapping
 from contextlib import suppress
 from datetime import datetime
@@ -68,7 +68,7 @@ class UnknownRecords:
         self._path = path
         self._unseen: dict[int, str] = {}
         self._telling: list[tuple[int, str]] = []
-        self.counts: Counter[str] = Counter()
+        self.counts: dict[str, int] = defaultdict(int)
 
     def note(self, kind: str, line: int, record: object = None) -> None:
         """Without the record, decoded or raw, its line is read again."""
@@ -79,6 +79,8 @@ class UnknownRecords:
             self._telling.append((line, kind))
 
     def diagnostics(self) -> Iterator[Diagnostic]:
+        if not self.counts:
+            return
         telling = set(self._telling)
         with suppress(OSError):
             for line, raw in numbered_lines(self._path) if self._unseen else ():
@@ -91,6 +93,13 @@ class UnknownRecords:
                 " usage may be missing. Run `reflect-build doctor` for what to report."
             )
             yield Diagnostic(str(self._path), min(telling)[0], message)
+
+
+def counted_together(files: Iterable[UnknownRecords]) -> dict[str, int]:
+    counts: dict[str, int] = {}
+    for file in files:
+        counts |= {kind: counts.get(kind, 0) + n for kind, n in file.counts.items()}
+    return counts
 
 
 def _may_hold_words_or_usage(record: object) -> bool:

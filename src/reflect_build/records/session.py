@@ -298,4 +298,4 @@ class Session(Struct, frozen=True, kw_only=True, omit_defaults=True):
                     yield event.at
                 if isinstance(event, Call) and event.result and event.result.at:
                     yield event.result.at
-            yield from (request.at for request in thread.requests if request.at)
+            yield from [request.at for request in thread.requests if request.at]

@@ -190,13 +190,14 @@ def identify(path: str) -> TranscriptFile | None:
     for agent in sorted(AGENTS.values(), key=lambda agent: not _is_named_as(agent, path)):
         file = agent.reader.identify(path)
         if file and (agent.has_header or file.project):
-            return file._replace(repository=plain_address(file.repository))
+            remote = file.repository
+            return file._replace(repository=plain_address(remote)) if remote else file
         guess = guess or file
     return guess
 
 
 def _is_named_as(agent: Agent, path: str) -> bool:
-    return bool(re.fullmatch(agent.file_name, path.rpartition(os.sep)[2]))
+    return bool(agent.file_name and re.fullmatch(agent.file_name, path.rpartition(os.sep)[2]))
 
 
 def _like_a_transcript(path: str) -> bool:

@@ -1,5 +1,6 @@
 """Which sessions are in scope and where each can be had, found without reading any."""
 
+import os
 from collections import Counter
 from fnmatch import fnmatch
 from typing import NamedTuple
@@ -65,8 +66,10 @@ def holdings_of(settings: Settings, cache: Cache, problems: list[Diagnostic]) ->
     with cache.by_file("files", TranscriptFile | None, way) as known:
 
         def whose(path: str) -> TranscriptFile | None:
-            stamps[path] = transcript_stamp(path)
-            file: TranscriptFile | None = known.derive(path, stamps[path], identify)
+            stamps[path] = stamp = transcript_stamp(path)
+            if stamp and not stamp[0] and os.path.isfile(path):  # noqa: PTH113
+                return None  # agents leave many empty files, and every reader would be asked
+            file: TranscriptFile | None = known.derive(path, stamp, identify)
             return file
 
         if settings.transcripts:

@@ -16,30 +16,30 @@ _label = lru_cache(maxsize=100)(one_line)
 def requests_in(message: Message, key: str, line: int, at: datetime | None) -> list[Request]:
     if message.usage is None or message.model == SYNTHETIC:
         return []
-
-    def request(key: str, model: str | None, usage: Usage) -> Request:
-        writes = usage.cache_creation_input_tokens or 0
-        reads = usage.cache_read_input_tokens or 0
-        hour_writes = usage.cache_creation and usage.cache_creation.ephemeral_1h_input_tokens
-        return Request(
-            key=key,
-            line=line,
-            at=at,
-            model=_label(model or "unknown"),
-            tokens=Tokens(usage.input_tokens or 0, writes, reads, usage.output_tokens or 0),
-            hour_writes=min(hour_writes, writes) if hour_writes else 0,
-            finished=message.stop_reason is not None,
-            fast=usage.speed == "fast",
-            tier="" if usage.service_tier == "standard" else _label(usage.service_tier or ""),
-            side=usage is not message.usage,
-        )
-
-    billed = [request(key, message.model, message.usage)]
+    billed = [_request(message, message.usage, key, line, at)]
     # Iterations restate the top level, except an advisor's, which is left out of it.
     for advice in message.usage.iterations or ():
         if advice.type == "advisor_message":
-            billed.append(request(f"{key}:advisor:{len(billed) - 1}", advice.model, advice))
+            billed.append(_request(message, advice, f"{key}:advisor:{len(billed) - 1}", line, at))
     return billed
+
+
+def _request(message: Message, usage: Usage, key: str, line: int, at: datetime | None) -> Request:
+    writes, reads = usage.cache_creation_input_tokens or 0, usage.cache_read_input_tokens or 0
+    hour_writes = usage.cache_creation and usage.cache_creation.ephemeral_1h_input_tokens
+    is_advice = usage is not message.usage
+    return Request(
+        key=key,
+        line=line,
+        at=at,
+        model=_label((usage.model if is_advice else message.model) or "unknown"),
+        tokens=Tokens(usage.input_tokens or 0, writes, reads, usage.output_tokens or 0),
+        hour_writes=min(hour_writes, writes) if hour_writes else 0,
+        finished=message.stop_reason is not None,
+        fast=usage.speed == "fast",
+        tier="" if usage.service_tier in ("standard", None) else _label(usage.service_tier),
+        side=is_advice,
+    )
 
 
 def spent_in(states: Sequence[Record], *, is_copy: bool) -> dict[str, Spend]:

@@ -4,7 +4,7 @@ Nine records in ten are a response or a tool's result. Those are only counted; t
 the full reader. The outline must give the same listing as the whole transcript would.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from datetime import datetime
 
 import msgspec
@@ -12,8 +12,8 @@ from msgspec import Raw, Struct
 from msgspec.structs import replace
 
 from reflect_build.agents.claude.metering import SYNTHETIC, requests_in
-from reflect_build.agents.claude.schema import Block, Embedded, Message, Progress, Record
-from reflect_build.agents.claude.tools import TOOLSET
+from reflect_build.agents.claude.schema import Block, Embedded, Message, Record
+from reflect_build.agents.claude.tools import ASKING, TOOLSET, judge_result, result_text
 from reflect_build.agents.claude.transcript import (
     BOOKKEEPING,
     EVENT_ATTACHMENTS,
@@ -21,7 +21,7 @@ from reflect_build.agents.claude.transcript import (
     RECORDS,
     Transcript,
 )
-from reflect_build.agents.jsonl import numbered_lines
+from reflect_build.agents.jsonl import batches_of_lines
 from reflect_build.agents.threads import TOOL_LIMIT, Place, ThreadBuilder
 from reflect_build.records.clock import parse_time
 from reflect_build.records.session import Notice, NoticeKind, Reply, Result
@@ -40,17 +40,8 @@ class _Message(Message, gc=False):
     content: str | list[_Block | str] | None = None  # type: ignore[assignment]
 
 
-class _Embedded(Embedded, gc=False):
-    message: _Message | None = None
-
-
-class _Progress(Progress, gc=False):
-    message: _Embedded | str | None = None
-
-
 class _Record(Record, gc=False):
     message: _Message | None = None
-    data: _Progress | None = None
 
 
 class _Response(Struct, gc=False):
@@ -59,12 +50,12 @@ class _Response(Struct, gc=False):
     line: int
     timestamp: object
     is_sidechain: bool | None
-    message: Message  # without its content
+    message: Message
     progress: tuple[int, bool]
 
 
 class Outline(Transcript):
-    """Its turns hold unredacted text. It has no replies, and only the calls that went wrong."""
+    """Its turns hold unredacted text. It has no replies, and only the calls that were answered."""
 
     def __init__(self, path: str, session_id: str, *, of_subagent: bool) -> None:
         self._keys: list[str] = []  # of each event that was only counted, and of a call's result
@@ -78,8 +69,8 @@ class Outline(Transcript):
     def span(self) -> list[datetime]:
         """At least the first and last times of the events that were only counted."""
         stamps = [stamp for stamp in self._stamps if isinstance(stamp, str)]
-        ends = {stamp[-1:] for stamp in stamps}
-        is_uniform = ends == {"Z"} and len(set(map(len, stamps))) == 1  # so they sort as text
+        is_utc = "".join(stamps).count("Z") == len(stamps)
+        is_uniform = is_utc and len(set(map(len, stamps))) == 1  # so they sort as text
         times = [parse_time(min(stamps)), parse_time(max(stamps))] if is_uniform else [None]
         return list(filter(None, times if all(times) else map(parse_time, stamps)))
 
@@ -98,13 +89,17 @@ class Outline(Transcript):
         return Notice(kind=kind, text=keep(text, TOOL_LIMIT) if may_be_a_title else "", **place)
 
     def _read(self) -> None:
-        skim, counter, seen = _SKIM.decode, _COUNTERS.get, self._line_of
-        ours = (self._session_id, None)
-        for line, raw in numbered_lines(self.path):
-            try:
-                record = skim(raw)
-            except (ValueError, msgspec.DecodeError, RecursionError):
-                self._take_whole(raw, line)
+        done = 0
+        for batch in batches_of_lines(self.path):
+            self._count(batch, done + 1)
+            done += len(batch)
+        self._meter()
+
+    def _count(self, batch: list[bytes], first: int) -> None:
+        counter, seen, ours = _COUNTERS.get, self._line_of, (self._session_id, None)
+        for line, record in enumerate(_skimmed(batch), first):
+            if record is None:
+                self._take_whole(batch[line - first], line)
                 continue
             count, uuid = counter(record.type), record.uuid
             if count and uuid and uuid not in seen and not record.forked_from:
@@ -116,10 +111,9 @@ class Outline(Transcript):
             elif record.type in BOOKKEEPING or record.type == "last-prompt":
                 continue
             if _needs_its_bulk(record):
-                self._take_whole(raw, line)
+                self._take_whole(batch[line - first], line)
             else:
                 self._take(record, line)
-        self._meter()
 
     def _take_whole(self, raw: bytes, line: int) -> None:
         for record in RECORDS.records_on(raw, self.path, line, self.diagnostics):
@@ -133,12 +127,11 @@ class Outline(Transcript):
         if not key or usage is None or type(blocks) is not list or message.model == SYNTHETIC:
             return False
         progress = usage.output_tokens or 0, message.stop_reason is not None
-        known = self._responses.get(key)
-        if known is None or progress > known.progress:
-            billed = Message(key, message.model, None, message.stop_reason, usage)
-            first = line, record.timestamp, record.is_sidechain
-            known = self._responses.setdefault(key, _Response(*first, billed, progress))
-            known.message, known.progress = billed, progress
+        if (known := self._responses.get(key)) is None:
+            first = _Response(line, record.timestamp, record.is_sidechain, message, progress)
+            self._responses[key] = first
+        elif progress > known.progress:
+            known.message, known.progress = message, progress
         for block in blocks:
             if isinstance(block, str):
                 return False
@@ -149,6 +142,7 @@ class Outline(Transcript):
             elif block.type == "text" and block.text and not block.text.isspace():
                 self._keys.append(record.uuid or "")
                 self._stamps.append(record.timestamp)
+        message.content = None  # it would keep its whole line in memory
         return True
 
     def _count_results(self, record: _Record, line: int) -> bool:
@@ -162,7 +156,8 @@ class Outline(Transcript):
             key = block.tool_use_id
             if not key or (tool := self._tools.get(key)) is None:
                 continue
-            if block.is_error or TOOLSET.action_of(tool) == "ask" or key in self._settled:
+            may_speak = tool in ASKING or (block.is_error and _holds_words(record, block, tool))
+            if may_speak or key in self._settled:
                 # So that the full reader knows what was refused or answered.
                 call = TOOLSET.call(tool, {}, "", {"key": key, "line": line, "at": None})
                 ok = Result(line=line, at=None, outcome="ok", text="")
@@ -176,15 +171,16 @@ class Outline(Transcript):
 
     def _count_progress(self, record: _Record, line: int) -> bool:
         embedded = record.data and record.data.message
-        if isinstance(embedded, _Embedded) and embedded.message and embedded.message.id:
+        if isinstance(embedded, Embedded) and embedded.message and embedded.message.id:
             self.glimpsed.setdefault(embedded.message.id, line)
         return True
 
     def _count_attachment(self, record: _Record, line: int) -> bool:
-        return record.attachment is None or record.attachment.type not in EVENT_ATTACHMENTS
+        is_event = record.attachment and record.attachment.type in EVENT_ATTACHMENTS
+        return not is_event and not record.carries_a_turn_or_usage
 
     def _count_system(self, record: _Record, line: int) -> bool:
-        return record.subtype not in EVENT_SUBTYPES
+        return record.subtype not in EVENT_SUBTYPES and not record.carries_a_turn_or_usage
 
     def _meter(self) -> None:
         own = inline = self._own
@@ -206,6 +202,23 @@ _COUNTERS: dict[str, Callable[[Outline, _Record, int], bool]] = {
     "attachment": Outline._count_attachment,
     "system": Outline._count_system,
 }
+
+
+def _skimmed(lines: list[bytes]) -> Sequence[_Record | None]:
+    """Decoding many before looking at any is faster than taking turns. None for a bad line."""
+    try:
+        return list(map(_SKIM.decode, lines))
+    except (ValueError, msgspec.DecodeError, RecursionError):
+        return [record for line in lines for record in _skimmed([line])] if lines[1:] else [None]
+
+
+def _holds_words(record: _Record, failure: _Block, tool: str) -> bool:
+    """Whether it gives the owner's reason for a refusal. Most are a command's own error."""
+    try:
+        text = result_text(Block(content=msgspec.json.decode(failure.content)))
+    except (ValueError, msgspec.DecodeError, RecursionError):
+        return True
+    return judge_result(record, failure, text, TOOLSET.action_of(tool))[1] is not None
 
 
 def _needs_its_bulk(record: _Record) -> bool:

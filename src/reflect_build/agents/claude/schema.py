@@ -60,6 +60,7 @@ class Attachment(Struct, rename="camel", gc=False):
     hook_event: str | None = None
     content: Any = None
     stderr: str | None = None
+    usage: Any = None
 
 
 class Segment(Struct, rename="camel", gc=False):
@@ -82,8 +83,12 @@ class Fork(Struct, rename="camel", gc=False):
     message_uuid: str | None = None
 
 
+class Glimpse(Struct, gc=False):
+    id: str | None = None
+
+
 class Embedded(Struct, gc=False):
-    message: Message | None = None
+    message: Glimpse | None = None
 
 
 class Progress(Struct, gc=False):
@@ -156,10 +161,25 @@ class Record(Struct, rename="camel", gc=False):
     start_time: float | str | None = None
     model_usage: dict[str, ModelUsage] | None = None
     has_unknown_model_cost: bool | None = None
+    prompt: Any = None
+    usage: Any = None
+
+    @property
+    def carries_a_turn_or_usage(self) -> bool:
+        """Otherwise an attachment or a system record, whatever its kind, is the harness talking."""
+        holder = self.attachment or self
+        is_human = holder.origin is not None and holder.origin.kind == "human"
+        return bool(holder.prompt or holder.usage or is_human or self.message)
 
     @property
     def blocks(self) -> list[Block]:
         return blocks_of(self.message.content if self.message else None)
+
+    @property
+    def results(self) -> list[Block]:
+        if not self.message or not isinstance(self.message.content, list):
+            return []
+        return [b for b in self.message.content if isinstance(b, Block) and b.type == "tool_result"]
 
 
 def blocks_of(content: Content) -> list[Block]:

@@ -2,7 +2,6 @@
 
 import os
 import re
-from collections import Counter
 from collections.abc import Iterator, Sequence
 from itertools import islice
 from pathlib import Path
@@ -14,7 +13,7 @@ from reflect_build.agents.claude.outline import Outline
 from reflect_build.agents.claude.tools import result_text
 from reflect_build.agents.claude.transcript import RECORD_TYPES, RECORDS, Transcript
 from reflect_build.agents.files import SessionFiles, TranscriptFile, files_below, stem_of
-from reflect_build.agents.threads import TURN_LIMIT
+from reflect_build.agents.threads import TURN_LIMIT, counted_together
 from reflect_build.records.problems import Diagnostic
 from reflect_build.records.session import Notice, Session, Thread, Turn
 from reflect_build.text.plain import clipped_parts, count_of, one_line, shorten
@@ -118,14 +117,13 @@ def _session(
         diagnostics=tuple(diagnostics),
         tally=dict(main.tally) if main else {},
         version=shorten(redact(transcripts[0].version), 40),
-        unknown=dict(sum((each.unknown.counts for each in transcripts), Counter[str]())),
+        unknown=counted_together(each.unknown for each in transcripts),
         spent=main.spent if main else {},
     )
 
 
 def tool_output(line: bytes) -> str:
-    blocks = (block for record in RECORDS.decode(line) for block in record.blocks)
-    return "\n".join(result_text(block) for block in blocks if block.type == "tool_result")
+    return "\n".join(result_text(b) for record in RECORDS.decode(line) for b in record.results)
 
 
 def _uncounted(main: Transcript, threads: list[Thread]) -> Iterator[Diagnostic]:

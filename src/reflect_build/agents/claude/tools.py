@@ -10,13 +10,14 @@ from reflect_build.agents.threads import Toolset
 from reflect_build.agents.wrappers import without_wrappers
 from reflect_build.records.session import Action, Outcome, TurnKind
 
+ASKING = ("AskUserQuestion", "ExitPlanMode")
 _TOOLS: dict[Action, tuple[str, ...]] = {
     "shell": ("Bash", "PowerShell"),
     "read": ("Read", "NotebookRead", "WebFetch"),
     "edit": ("Edit", "MultiEdit", "Write", "NotebookEdit"),
     "search": ("Grep", "Glob", "LS", "WebSearch"),
     "delegate": ("Task", "Agent", "SendMessage"),
-    "ask": ("AskUserQuestion", "ExitPlanMode"),
+    "ask": ASKING,
 }
 _TARGETS = (
     *("command", "file_path", "notebook_path", "pattern", "url", "query", "path", "skill"),

@@ -1,7 +1,7 @@
 """Reading one Claude Code file into threads."""
 
 import os
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Callable
 
 from msgspec.structs import replace
@@ -77,7 +77,7 @@ class Transcript:
         self._starts_compacted = False
         self.is_copy = False
         self.diagnostics: list[Diagnostic] = []
-        self.tally: Counter[str] = Counter()
+        self.tally: dict[str, int] = defaultdict(int)
         self.glimpsed: dict[str, int] = {}  # sub-agent responses in progress records, by line
         self._session_id = session_id
         self._own = ThreadBuilder(path, subagent=stem_of(path) if of_subagent else None)
@@ -159,7 +159,7 @@ class Transcript:
 
     def _user(self, record: Record, place: Place) -> None:
         thread = self._thread(record)
-        results = [block for block in record.blocks if block.type == "tool_result"]
+        results = record.results
         for block in results:
             self._result(thread, record, block, place)
         if results:
@@ -276,6 +276,8 @@ class Transcript:
                 thread.add(replace(turn, kind="headless") if self._is_headless else turn)
             elif heard:
                 thread.add(self._notice("report", heard.text, place))
+        elif record.carries_a_turn_or_usage:
+            self.unknown.note(f"attachment/{attachment.type}", place["line"])
 
     def _queue_operation(self, record: Record, place: Place) -> None:
         if self._own.kind != "main":
@@ -312,6 +314,8 @@ class Transcript:
             heard = classify_blocks(blocks_of(record.content))
             if isinstance(heard, Said) and heard.kind == "command":
                 self._submit(record, heard, place)
+        elif record.subtype not in EVENT_SUBTYPES and record.carries_a_turn_or_usage:
+            self.unknown.note(f"system/{record.subtype}", place["line"])
 
     def _compaction(self, metadata: CompactMetadata, place: Place) -> Compaction:
         named = metadata.preserved_messages.uuids if metadata.preserved_messages else []
@@ -353,7 +357,7 @@ class Transcript:
 def _is_message(record: Record) -> bool:
     """Or a compaction, which stands for messages."""
     if record.type == "user":
-        return any(block.type == "tool_result" for block in record.blocks)
+        return bool(record.results)
     return record.type == "assistant" or record.subtype == "compact_boundary"
 
 

@@ -1,7 +1,6 @@
 """Where OpenCode keeps its sessions, and which of them make up one of ours."""
 
 import os
-from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -9,6 +8,7 @@ from reflect_build.agents.files import SessionFiles, TranscriptFile
 from reflect_build.agents.opencode.conversation import Conversation
 from reflect_build.agents.opencode.schema import MESSAGES
 from reflect_build.agents.opencode.store import header_of, members
+from reflect_build.agents.threads import counted_together
 from reflect_build.records.session import Session
 from reflect_build.text.plain import shorten
 from reflect_build.text.redact import redact
@@ -45,7 +45,7 @@ def read_session(files: SessionFiles) -> Session:
         name="" if title.startswith("New session - ") else shorten(redact(title), 200),
         is_copy=read[0].is_fork,
         version=shorten(redact(read[0].header.version), 40),
-        unknown=dict(sum((each.unknown.counts for each in read), Counter[str]())),
+        unknown=counted_together(each.unknown for each in read),
         diagnostics=tuple(d for e in read for d in (*e.problems, *e.unknown.diagnostics())),
     )
 
