@@ -101,9 +101,24 @@ def test_a_plan_counts_once_it_is_approved(t, judged, is_approved):
     assert verdict(judged(), line)[2] == why
 
 
-def test_a_session_can_open_with_an_approved_plan(t, judged):
-    plan = "Add an index in schema.sql"
-    asked = t.user(f"Implement the following plan:\n\n{plan}", planContent=plan)
+def test_a_session_can_open_with_a_summary_of_an_earlier_one(t, judged):
+    summary = "1. Primary Request and Intent:\nThe user wants an index in schema.sql"
+    opening = "This session is being continued from a previous conversation."
+    asked = t.user(f"{opening}\nSummary:\n{summary}", isCompactSummary=True)
+    line = t.edit("schema.sql")
+    assert verdict(judged(), line) == (ON, asked, "the summary of your requests names schema.sql")
+
+
+def test_work_in_another_folder_that_the_owner_named_is_on_task(t, judged):
+    t.user("The backend is in ../../db, see why it is slow")
+    lines = t.bash("ls ../../db/engine"), t.bash("ls ../../web")
+    assert statuses(judged(), *lines) == [ON, UNKNOWN]
+
+
+@pytest.mark.parametrize("is_marked", [True, False])
+def test_a_session_can_open_with_an_approved_plan(t, judged, is_marked):
+    plan = "# Speed\n\n```\nschema.sql\n```"
+    asked = t.user(f"Implement the following plan:\n\n{plan}", planContent=plan * is_marked)
     line = t.edit("schema.sql")
     assert verdict(judged(), line)[:2] == (ON, asked)
 
@@ -157,6 +172,16 @@ def test_the_owner_can_call_work_a_detour(t, judged, words, status):
     assert (verdict(attention, lines[1])[1] == said) == (status == OFF)
 
 
+def test_an_objection_leaves_earlier_work_that_it_does_not_mean(t, judged):
+    t.user("Round the totals")
+    earlier = t.edit("money.py")
+    t.user("<command-name>/tidy</command-name>")
+    t.say("As an aside, I have some ideas.")
+    before, meant = t.edit("tax.py"), t.edit("theme.css")
+    t.user("I only asked for a tidy, not a theme")
+    assert statuses(judged(), earlier, before, meant) == [UNKNOWN, UNKNOWN, OFF]
+
+
 def test_the_owners_word_overrules_a_tie(t, judged):
     t.user("Tighten the permissions")
     line = t.edit("permissions.json")
@@ -173,23 +198,24 @@ def test_a_call_is_off_task_if_refused_but_not_if_only_stopped(t, judged):
 
 
 def test_a_reset_reverts_only_what_was_not_committed(t, judged):
-    t.user("Update cart.py and tax.py")
+    t.user("Round the totals")
     kept = t.edit("cart.py")
     t.bash("git commit -am Cart")
     lost = t.edit("tax.py")
     reverted = t.user("Undo that")
     t.bash("git reset --hard")
     attention = judged()
-    assert statuses(attention, kept) == [ON]
+    assert statuses(attention, kept) == [UNKNOWN]
     assert verdict(attention, lost) == (OFF, reverted, "you had it reverted")
 
 
-def test_an_edit_that_was_put_back_is_off_task(t, judged):
-    t.user("Round the totals")
+@pytest.mark.parametrize(("asked", "status"), [("Round the totals", OFF), ("A new theme", ON)])
+def test_an_edit_that_was_put_back_is_a_detour_unless_it_was_asked_for(t, judged, asked, status):
+    t.user(asked)
     line = t.edit("theme.css", "red", "blue")
-    reverted = t.user("Revert the colour change")
+    t.user("Revert the colour change")
     t.edit("theme.css", "blue", "red")
-    assert verdict(judged(), line)[:2] == (OFF, reverted)
+    assert statuses(judged(), line) == [status]
 
 
 def test_a_recap_can_name_a_detour_but_takes_no_waiting_time(t, judged):

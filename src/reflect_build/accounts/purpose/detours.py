@@ -25,7 +25,8 @@ _UNASKED = re.compile(
 _DOUBTED = re.compile(
     r"(?i)\bwhy (?:did|are|were|would) you (?:\w+ )?(?:touch|chang|edit|rewr|refactor|delet|remov)"
     r"|\bleave (?:\S+ ){1,4}alone|^\W*(?:(?:no|please)\W+)?stop\b|\bout of scope\b"
-    r"|\b(?:that|this)(?:['’]s| is| was| has) (?:unrelated|nothing to do with)"
+    r"|\b(?:that|this)(?:['’]s| is| was| has) (?:unrelated|irrelevant|nothing to do with)"
+    r"|\bi only (?:asked|wanted)\b|\byou were (?:only )?supposed to\b|\bwhy are you \w+ing\b"
 )
 
 
@@ -50,8 +51,11 @@ def disowned(session: Session, requests: list[Request], ties: dict[str, Tie]) ->
             elif isinstance(event, Turn) and event.kind not in ("command", "shell") and asked:
                 found |= _objected_to(event, work, asked, ties, session.project)
                 work = []
-    reverted = _reverted(session)
-    return found | {key: Tie("you had it reverted", line) for key, line in reverted.items()}
+            elif event.line == request.line:
+                work = []
+    # To undo what was asked for is a change of mind, which does not make it a detour.
+    undone = {key: line for key, line in _reverted(session).items() if key not in ties}
+    return found | {key: Tie("you had it reverted", line) for key, line in undone.items()}
 
 
 def _objected_to(
@@ -63,7 +67,8 @@ def _objected_to(
         wanted = {topic for s in asked.sources if s.line != turn.line for topic in s.topics}
         faulted = topics_in(typed).keys() - wanted
         named = [c for c in calls if faulted & topics_in(relative_to(c.target, project)).keys()]
-        loose = [event for event in work if event.key not in ties]
+        since = named[0].line if named else 0
+        loose = [event for event in work if event.key not in ties and event.line >= since]
         said = Tie(f"you said “{shorten(typed, 80)}”", turn.line)
         meant = ([*named, *loose] or work) if is_sure else loose
         yield from ((event.key, said) for event in meant)

@@ -14,13 +14,14 @@ _HUMP = re.compile(r"(?<=[a-z])(?=[A-Z])")
 _COMMON = STOP_WORDS | frozenset(
     re.findall(
         r"\S+",
-        """actually add added again already anything back bash both cat change changed changes check
-        code com const continue current def dev doing done echo each else err error everything
-        existing false file files find first fix fixed func function give going good grep head home
-        http https i'll import issue just know let lib line lines look looks made main make maybe
-        new next nil okay other project read return right run running see sed self something src
-        string sure tail take thanks thing things think tmp true try two update updated use used
-        user users using way well work working works yeah yes you're""",
+        """actually add added again already anything back bash both cat change changed changes
+        check code com const continue current def dev doing done echo each else err error
+        everything existing false file files find first fix fixed func function give going good
+        grep head home http https i'll import issue just know let lib line lines look looks made
+        main make maybe new next nil okay other plan plans project projects read return right
+        run running see sed self something src string sure tail take task tasks thanks thing
+        things think tmp true try two update updated use used user users using way well work
+        working works yeah yes you're""",
     )
 )
 

@@ -10,6 +10,7 @@ from reflect_build.accounts.clauses import typed_lines
 from reflect_build.accounts.pastes import without_pastes
 from reflect_build.accounts.purpose.mentions import files_in, tickets_in, topics_in, without_paths
 from reflect_build.records.session import Call, Event, Notice, Reply, Thread, Turn
+from reflect_build.text.asks import is_a_control, plan_in
 from reflect_build.text.words import STOP_WORDS
 
 SOURCES_CARRIED = 8
@@ -24,12 +25,6 @@ _POINTS_BACK = re.compile(r"(?i)\b(?:it|this|that|these|those|them|both|again|st
 _FORBIDDEN = re.compile(
     r"(?i)\b(?:don['’]?t|do not|never|leave|without|except|stop|avoid|but not)\b(?! forget)"
     r"(?:[^.,;\n]|\.(?=\w)){0,60}"
-)
-# These set the agent's program up, and ask for no work.
-_HOUSEKEEPING = re.compile(
-    r"/(?:clear|compact|compress|model|config|context|cost|usage|status|copy|export|exit|quit|help"
-    r"|log(?:in|out)|theme|plugins?|reload-plugins|mcp|permissions|resume|rename|effort|fast|new)"
-    r"(?:\s|$)"
 )
 
 
@@ -67,6 +62,10 @@ def requests_in(thread: Thread) -> list[Request]:
         if isinstance(event, Turn | Notice) and _opens_a_request(event):
             found.append(_opened_by(event, found[-1], proposal))
             proposal = None
+        elif isinstance(event, Notice) and event.kind == "summary":
+            if found[-1].line is None:
+                found.append(Request(event.line, event.text))
+            found[-1].sources.append(stated(event.text, "the summary of your requests", event.line))
         elif isinstance(event, Turn) and event.kind in ("queued", "answer", "rejection"):
             _hear(found[-1], event)
         elif isinstance(event, Call) and event.outcome == "ok" and "plan" in event.arguments:
@@ -97,14 +96,15 @@ def stated(text: str, label: str, line: int | None) -> Source:
 
 def _opens_a_request(event: Turn | Notice) -> bool:
     if event.kind == "command":
-        return not _HOUSEKEEPING.match(event.text)
+        return not is_a_control(event.text)
     return event.kind in ("prompt", "headless", "brief")
 
 
 def _opened_by(event: Turn | Notice, before: Request, proposal: Reply | None) -> Request:
     request = Request(event.line, event.text)
-    if isinstance(event, Notice):
-        request.sources.append(_plan(event.text, event.line))
+    plan = plan_in(event.text)
+    if plan or isinstance(event, Notice):
+        request.sources.append(_plan(plan or event.text, event.line))
         return request
     _hear(request, event)
     if event.kind == "command":

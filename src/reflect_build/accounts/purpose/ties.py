@@ -23,6 +23,7 @@ _CHECKS = re.compile(
 )
 _GIT = re.compile(r"(?:^|&& |; )(?:git|gh) ")
 _ABOUT_GIT = re.compile(r"(?i)\b(?:commit|push|branch|rebase|merge|amend|squash|PR)(?:e?s)?\b")
+_ELSEWHERE = re.compile(r"(?<!\S)(?:\.\.|/[\w.-]+)(?:/[\w.-]*[\w-]|/\.\.)+")
 _TEST_AFFIX = re.compile(r"^test_|[_.](?:test|spec)(?=\.)")
 # They wait for earlier work or keep the list of it, and have no subject of their own.
 _ATTENDING = re.compile(r"(?i)todo|^task(?!$)|plan|stdin|wait|output|toolsearch|unrecorded")
@@ -100,7 +101,8 @@ def _ties_to(
     """A reply takes the tie of the call that it introduces."""
     work = [event for event in request.events if isinstance(event, Call | Reply)]
     under = f"runs under your command {request.command}" if request.command else None
-    asked = _ABOUT_GIT.search(typed_part(request.text))
+    typed = typed_part(request.text)
+    asked, folders = _ABOUT_GIT.search(typed), _ELSEWHERE.findall(typed)
     about_git = f"runs git, and your request says “{asked[0]}”" if asked else None
     said: list[Reply] = []  # since the last call
     announced: str | None = None
@@ -122,9 +124,11 @@ def _ties_to(
         else:
             named = _named(target, heard)
             if named and event.action != "edit" and event.outcome == "ok" and event.result:
-                sources += _pointed_to(event.result, target)
+                known = {source.label for source in sources}
+                sources += [s for s in _pointed_to(event.result, target) if s.label not in known]
             last = (
                 named
+                or next((f"works in {f}, which you named" for f in folders if f in target), None)
                 or (None if is_aside else under)
                 or _on_the_subject(event, target, heard)
                 or trail.tie(event, target)

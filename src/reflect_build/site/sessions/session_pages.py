@@ -72,6 +72,7 @@ def session_pages(account: Account, summary: Summary, mentions: Mentions) -> Ite
         "summary": summary,
         "mentions": mentions,
         "timeline": stretches_of(stops),
+        "answered": {stop.turn.line: stop.answers for stop in every_stop if stop.turn},
         "earlier_turns": len(every_stop) - len(stops),
         "most_rows": MOST_ROWS,
         "growth": growth(account),
