@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Callable
 
 from msgspec import Struct
+from msgspec.structs import astuple, replace
 
 from reflect_build.accounts.activity import Activity, activity_of
 from reflect_build.accounts.attention import Attention, attention_from_log
@@ -11,6 +12,8 @@ from reflect_build.accounts.billing import prices_for, prices_stamp
 from reflect_build.accounts.guidance import Firing, firings_in
 from reflect_build.accounts.intent import attention_from_transcript
 from reflect_build.accounts.meter import Bill, bill, bills_by_model
+from reflect_build.accounts.purpose.detours import Detour
+from reflect_build.accounts.recap.checking import standing_recap
 from reflect_build.accounts.recap.facts import Facts, facts_of
 from reflect_build.accounts.runs import RunAccount, accounts_of_runs_led_by
 from reflect_build.accounts.timeline import TimeSpent, time_spent
@@ -20,7 +23,9 @@ from reflect_build.cache.stamps import digest_of
 from reflect_build.records.cards import Card
 from reflect_build.records.session import Session
 from reflect_build.sessions.library import Library
+from reflect_build.sessions.recaps import Recap, Recaps
 from reflect_build.settings.resolve import Settings
+from reflect_build.system.unchanged import stamp_of
 
 
 class Account(Struct, frozen=True):
@@ -33,6 +38,7 @@ class Account(Struct, frozen=True):
     waste: tuple[WasteRow, ...]
     guidance: tuple[Firing, ...]
     runs: tuple[RunAccount, ...]
+    recap: Recap | None = None  # a model's, as far as it holds
 
     @property
     def facts(self) -> Facts:
@@ -47,11 +53,13 @@ def account_for(
     runs = accounts_of_runs_led_by(session.id, library.runs)
     # First, as it needs most memory.
     waste = waste or waste_table(session, prices, has_runs=bool(runs))
-    attention = None
+    attention, recap = None, standing_recap(session, recaps := Recaps(settings.history))
+    session = replace(session, diagnostics=(*session.diagnostics, *recaps.problems))
     if focus := library.focus.get(session.id):
         attention = attention_from_log(focus, settings.intent)
     elif time:
-        attention = attention_from_transcript(session, settings.intent)
+        detours = [Detour(*astuple(each)) for each in recap.detours] if recap else []
+        attention = attention_from_transcript(session, settings.intent, detours)
     return Account(
         session=session,
         bill=bill(session.requests, prices),
@@ -62,12 +70,14 @@ def account_for(
         waste=waste,
         guidance=tuple(firings_in(session, library.guidance.get(session.id, ()), library.ways)),
         runs=runs,
+        recap=recap,
     )
 
 
 def account_stamps(library: Library, settings: Settings) -> Callable[[Card], object]:
     """For each session, all that `account_for` reads."""
     common, runs = digest_of(prices_stamp(settings), settings.intent), defaultdict(list)
+    recaps = Recaps(settings.history)
     for run in library.runs:
         for session in run.sessions:
             runs[session].append(run)
@@ -75,7 +85,7 @@ def account_stamps(library: Library, settings: Settings) -> Callable[[Card], obj
     def stamp(card: Card) -> object:
         guidance = library.guidance.get(card.id, ())
         ways = [library.ways.get(event.way) for event in guidance]
-        focus = library.focus.get(card.id)
-        return card.stamp, card.in_main, common, focus, guidance, ways, runs.get(card.id)
+        focus, recap = library.focus.get(card.id), stamp_of(str(recaps.file_of(card)))
+        return card.stamp, card.in_main, common, focus, guidance, ways, runs.get(card.id), recap
 
     return stamp

@@ -30,6 +30,7 @@ def account_json(account: Account, everywhere: list[WasteRow]) -> Json:
         ],
         "calls": account.activity.outcomes,
         "facts": account.facts,
+        "recap": account.recap,
         "commits": account.activity.commits,
         "edited": account.activity.edited,
         "time": _time_spent_json(account),

@@ -23,6 +23,7 @@ MODULES = {
     **dict.fromkeys(("reflect", "reflector"), "reflecting"),
     "sessions": "listing",
     "site": "site",
+    "recap": "recapping",
     "doctor": "diagnosing",
     "hypothesis": "hypotheses",
     "check": "checking",

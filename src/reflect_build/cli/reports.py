@@ -18,6 +18,7 @@ from reflect_build.records.figures import dollars, duration, local_time
 from reflect_build.records.findings import Applied, Candidate
 from reflect_build.records.problems import ReflectError
 from reflect_build.records.session import Session
+from reflect_build.sessions.recaps import Recap
 from reflect_build.settings.resolve import Settings
 from reflect_build.text.plain import count_of, one_line, shorten
 
@@ -80,6 +81,17 @@ def show_account(account: Account, output: Output) -> None:
         _show_run(run, output)
 
 
+def show_model_recap(recap: Recap, output: Output) -> None:
+    output.say(f"{recap.title or 'Recap'} (model-written, by {recap.by})")
+    for sentence in recap.sentences:
+        lines = ", ".join(dict.fromkeys(str(cited.line) for cited in sentence.evidence))
+        output.paragraph(f"{sentence.text} (line {lines})", "  ")
+    for each in recap.detours:
+        output.paragraph(f"Detour, lines {each.first_line}–{each.last_line}: {each.reason}", "  ")
+    if recap.is_outgrown:
+        output.say(f"  It covers only to line {recap.through}. `reflect-build recap` renews it.")
+
+
 def _show_recap(account: Account, output: Output) -> None:
     facts, commits = account.facts, account.activity.commits
 
@@ -87,6 +99,9 @@ def _show_recap(account: Account, output: Output) -> None:
         output.say(f"{label}: {shorten(text, 200)} (line {line})")
 
     output.say()
+    if account.recap:
+        show_model_recap(account.recap, output)
+        output.say()
     for label, ask in ((facts.asked_as, facts.asked), ("Your last request", facts.asked_last)):
         if ask:
             say(label, ask.words, ask.line)

@@ -17,6 +17,7 @@ from reflect_build.llm.headless import HeadlessChat, Terms, installed_agents, te
 from reflect_build.llm.providers import provider_chat
 from reflect_build.records.cards import Sessions
 from reflect_build.records.problems import ReflectError, UsageError
+from reflect_build.sessions.recaps import Recaps
 from reflect_build.settings.consulting import AgentSettings, Reflector
 from reflect_build.settings.files import UserFile, read_settings_file, save_reflector
 from reflect_build.settings.resolve import Settings
@@ -55,15 +56,22 @@ def proposal_for(settings: Settings, sessions: Sessions, tokens: int | None = No
     raise ReflectError(cause, "`--reflector builtin` needs no agent.")
 
 
-def with_consent_asked(settings: Settings, span: Span, consent: Consent) -> Settings:
+def tokens_to_sweep(settings: Settings, span: Span) -> int:
+    size, recaps = settings.model.chunk_tokens, Recaps(settings.history)
+    parts = parts_of(span.sessions, size, reviewed=span.reviewed, recaps=recaps)
+    return sum(part.question.tokens for part in parts)
+
+
+def with_consent_asked(
+    settings: Settings, sessions: Sessions, tokens_to_send: Callable[[], int], consent: Consent
+) -> Settings:
     """Once, and only if there is an agent to run and something to send it."""
     is_open = settings.reflector_from == "default" or _new_provider(settings)
     if not is_open or settings.offline or not installed_agents(settings):
         return settings
-    parts = parts_of(span.sessions, settings.model.chunk_tokens, reviewed=span.reviewed)
-    tokens = min(sum(part.question.tokens for part in parts), settings.model.max_tokens)
+    tokens = min(tokens_to_send(), settings.model.max_tokens)
     try:
-        proposal = proposal_for(settings, span.sessions, tokens)
+        proposal = proposal_for(settings, sessions, tokens)
     except ReflectError:
         return settings  # `reflect-build reflector agent`, which the preview names, says why
     if not tokens or (agrees := consent(proposal)) is None:

@@ -52,7 +52,7 @@ class Answers:
 
 
 def key_of(question: Question) -> str:
-    return _digest(question.instructions, question.material, *question.sessions)
+    return question.key or _digest(question.instructions, question.material, *question.sessions)
 
 
 def sessions_quoted(settings: Settings) -> set[str]:

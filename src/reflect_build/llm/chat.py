@@ -18,6 +18,7 @@ class Question(NamedTuple):
     schema: Mapping[str, object]  # of the JSON that is wanted
     sessions: tuple[str, ...] = ()  # that it quotes, so that forgetting one deletes its answer
     mark: str = ""  # kept with its answer, to say later how far something was read
+    key: str = ""  # of another question, whose answer will do for this one
 
     @property
     def tokens(self) -> int:

@@ -10,6 +10,7 @@ from reflect_build.records.problems import ReflectError
 from reflect_build.records.session import Call, Session
 from reflect_build.sessions.history import History
 from reflect_build.sessions.holdings import Holdings
+from reflect_build.sessions.recaps import SUFFIX as RECAP_SUFFIX
 from reflect_build.settings.resolve import Settings
 from reflect_build.system.set_aside import redact_set_aside
 from reflect_build.system.unchanged import stamp_of
@@ -57,7 +58,7 @@ def redact_history(settings: Settings, holdings: Holdings, cache: Cache) -> None
     with rules_for(settings, is_foreign=True):
         history.redact_again(name for name in holdings.digests if name not in in_scope)
     with cache.by_file("set aside", bool, str(history.folder)) as known, suppress(OSError):
-        for file in history.set_aside():
+        for file in (*history.set_aside(), *history.folder.glob(f"*{RECAP_SUFFIX}")):
             with rules_for(settings, is_foreign=file.stem not in own):
                 known.derive(str(file), stamp_of(file), lambda name: redact_set_aside(Path(name)))
 

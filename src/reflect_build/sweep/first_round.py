@@ -1,6 +1,7 @@
 """Having the sessions read, by a model if there is one, and saying what went unread."""
 
 from collections import Counter
+from functools import partial
 from typing import NamedTuple
 
 from msgspec.structs import replace
@@ -9,10 +10,18 @@ from reflect_build.llm.caller import CallerChat
 from reflect_build.llm.consultant import Consultant
 from reflect_build.records.findings import Draft, Horizon
 from reflect_build.records.problems import ReflectError
+from reflect_build.sessions.recaps import Recaps
 from reflect_build.settings.resolve import Settings
 from reflect_build.sweep.horizon import Span
+from reflect_build.sweep.recaps.asking import recap_from
 from reflect_build.sweep.reflectors.builtin import reflect
-from reflect_build.sweep.reflectors.reflection import Part, from_memory, parts_of, reflect_with
+from reflect_build.sweep.reflectors.reflection import (
+    Part,
+    Rider,
+    from_memory,
+    parts_of,
+    reflect_with,
+)
 from reflect_build.text.plain import count_of
 
 
@@ -47,7 +56,10 @@ def reflected_on(span: Span, panel: Panel, settings: Settings) -> Reflected:
                 drafts, unreviewed, [f"Left unreviewed for your agent: {panel.absence}."]
             )
         return Reflected(drafts, tuple(span.horizon), [])
-    drafts, parts = reflect_with(consultant, _parts(span, consultant, panel.caller))
+    recaps = Recaps(settings.history)
+    keep_recap = partial(_keep_recap, span, consultant, recaps)
+    asked = _parts(span, consultant, panel.caller, recaps)
+    drafts, parts = reflect_with(consultant, asked, keep_recap)
     unread: Counter[str] = Counter()
     for part in parts:
         unread[part.session] += part.turns
@@ -68,7 +80,9 @@ def reflected_on(span: Span, panel: Panel, settings: Settings) -> Reflected:
     return Reflected(drafts, horizon, [f"{left}. Answers so far are kept."])
 
 
-def _parts(span: Span, consultant: Consultant, caller: CallerChat | None) -> list[Part]:
+def _parts(
+    span: Span, consultant: Consultant, caller: CallerChat | None, recaps: Recaps
+) -> list[Part]:
     own, nonce = span.in_context if span.in_context and caller else ("", "")
     remembered = span.sessions.where(lambda card: card.id == own)
     others = span.sessions.where(lambda card: card.id != own)
@@ -76,8 +90,22 @@ def _parts(span: Span, consultant: Consultant, caller: CallerChat | None) -> lis
     answered = {*consultant.answers.marks(), caller.mark if caller else ""}
     return [
         *(from_memory(session, nonce) for session in remembered),
-        *parts_of(others, size, answered, span.reviewed),
+        # With a nonce, a session is still going on, and only a part of it is in view.
+        *parts_of(
+            others, size, answered, span.reviewed, None if caller or span.in_context else recaps
+        ),
     ]
+
+
+def _keep_recap(
+    span: Span, consultant: Consultant, recaps: Recaps, name: str, given: object, rider: Rider
+) -> None:
+    session = span.sessions.open(span.sessions.by_id[name])
+    if recap := recap_from(given, session, rider.through, consultant, rider.earlier):
+        try:
+            recaps.keep(session, recap)
+        except ReflectError as error:  # the findings are still good
+            consultant.note(f"gave a recap that was not kept: {error}")
 
 
 def _as_read(horizon: Horizon, unread: Counter[str], span: Span, consultant: Consultant) -> Horizon:

@@ -13,6 +13,7 @@ from reflect_build.cli.output import Output
 from reflect_build.records.cards import Card
 from reflect_build.records.figures import local_time
 from reflect_build.sessions.library import chosen_sessions, read_library
+from reflect_build.sessions.recaps import Recaps
 from reflect_build.settings.resolve import Settings
 from reflect_build.text.plain import count_of, shorten
 
@@ -29,11 +30,15 @@ def sessions(settings: Settings, output: Output) -> None:
     chosen = chosen_sessions(library, settings)
     bills = bills_of(chosen, library, settings)
     billed, total = list(zip(chosen.cards, bills, strict=True)), total_of(bills)
+    titles = (recaps := Recaps(settings.history)).titles(chosen.cards)
+    output.warn(recaps.problems)
     if output.as_json:
-        output.document["sessions"] = [card_json(*pair) for pair in billed]
+        output.document["sessions"] = [
+            card_json(card, bill) | {"recap_title": titles.get(card.id)} for card, bill in billed
+        ]
         output.document["totals"] = bill_json(total)
     else:
-        _show(billed, total, output)
+        _show(billed, total, titles, output)
     if library.skimmed:
         output.aside(
             f"{count_of(library.skimmed, 'session')} had no digest yet, and were only skimmed."
@@ -41,7 +46,9 @@ def sessions(settings: Settings, output: Output) -> None:
         )
 
 
-def _show(billed: Sequence[tuple[Card, Bill]], total: Bill, output: Output) -> None:
+def _show(
+    billed: Sequence[tuple[Card, Bill]], total: Bill, titles: dict[str, str], output: Output
+) -> None:
     rows = (
         (
             card.short_id,
@@ -49,7 +56,9 @@ def _show(billed: Sequence[tuple[Card, Bill]], total: Bill, output: Output) -> N
             str(card.owner_turns),
             f"{bill.tokens.total:,}",
             bill.cost,
-            shorten(card.title, 50) + (" (transcript deleted)" if card.gone else ""),
+            shorten(titles.get(card.id, card.title), 50)
+            + " *" * (card.id in titles)
+            + (" (transcript deleted)" if card.gone else ""),
         )
         for card, bill in billed
     )
@@ -60,5 +69,7 @@ def _show(billed: Sequence[tuple[Card, Bill]], total: Bill, output: Output) -> N
         output.say(
             "Turns are your prompts, commands, queued messages, rejection reasons and answers."
         )
+    if titles:
+        output.say("A title with * is a model's.")
     for caveat in total.caveats:
         output.say(caveat)

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from msgspec import Struct
 
 from reflect_build.accounts.account import Account
+from reflect_build.accounts.recap.facts import Facts
 from reflect_build.accounts.waste.rows import Place
 from reflect_build.agents.table import AGENTS
 from reflect_build.outcomes.recurrence.signals import Signal
@@ -65,10 +66,12 @@ def mentions_by_session(contents: Contents) -> dict[str, Mentions]:
 
 def session_pages(account: Account, summary: Summary, mentions: Mentions) -> Iterator[SitePage]:
     session = account.session
+    facts = account.facts
     every_stop = timeline_of(account, mentions.learned)
     stops = every_stop[-MOST_ROWS:]
     context = {
         "account": account,
+        "facts": facts,
         "summary": summary,
         "mentions": mentions,
         "timeline": stretches_of(stops),
@@ -79,15 +82,17 @@ def session_pages(account: Account, summary: Summary, mentions: Mentions) -> Ite
         "agent": AGENTS.get(session.harness),
     }
     path, opening = session_page(summary.id), session.asked
-    about = [summary.agent, summary.project, summary.id, opening.text if opening else ""]
+    about = [summary.agent, summary.project, summary.id, summary.own_title]
+    about.append(opening.text if opening else "")
     entry = Entry(path, "", summary.title, " · ".join(filter(None, about))[:400], "turns")
     tables = tuple(_tables(summary, account))
     yield SitePage(path, SESSIONS, summary.title, "session.html", context, tables, (entry,))
     if summary.has_transcript:
-        shown = abridged(session, mentions.cited)
+        quoted = (*mentions.cited, *_cited_by_recap(account, facts))
+        shown = abridged(session, quoted)
         is_abridged = shown is not session
         linked = _linked_from(stops, session.main.path) if is_abridged else ()
-        transcript = Transcript(shown, (*mentions.cited, *_cited_by(account), *linked))
+        transcript = Transcript(shown, (*quoted, *_cited_by(account), *linked))
         yield SitePage(
             transcript_page(summary.id),
             SESSIONS,
@@ -120,6 +125,17 @@ def _tables(summary: Summary, account: Account | None = None) -> Iterator[Table]
         yield guidance_table(f"guidance/{summary.id}", account.guidance)
     if account and account.runs:
         yield runs_table(f"runs/{summary.id}", account.runs)
+
+
+def _cited_by_recap(account: Account, facts: Facts) -> Iterator[Place]:
+    stated = (facts.cut_short, facts.last_test, *facts.pull_requests, *facts.troubles)
+    yield from (Place(each.path, each.line) for each in stated if each)
+    yield from (Place(each.path, each.line) for each in account.activity.commits[:MOST_ROWS])
+    lines = [each.line for each in (facts.asked, facts.asked_last, facts.last_reply) if each]
+    if recap := account.recap:
+        lines += (cited.line for sentence in recap.sentences for cited in sentence.evidence)
+        lines += (detour.first_line for detour in recap.detours)
+    yield from (Place(account.session.main.path, line) for line in lines)
 
 
 def _cited_by(account: Account) -> Iterator[Place]:

@@ -17,6 +17,7 @@ from reflect_build.agents.table import AGENTS
 from reflect_build.records.cards import Sessions
 from reflect_build.records.session import Session, short_id
 from reflect_build.sessions.library import Library
+from reflect_build.sessions.recaps import Recaps
 from reflect_build.sessions.results import derive_each
 from reflect_build.settings.resolve import Settings
 from reflect_build.site.addresses import file_name
@@ -40,6 +41,7 @@ class Summary(Struct, frozen=True, kw_only=True, dict=True):
     has_transcript: bool  # as a page of this site
     is_stray: bool  # only its sub-agents' files were found
     gone: bool
+    own_title: str = ""  # the record's, if `title` is a model's
 
     @property
     def short_id(self) -> str:
@@ -53,7 +55,14 @@ class Summary(Struct, frozen=True, kw_only=True, dict=True):
 
 def summaries_of(sessions: Sessions, library: Library, settings: Settings) -> list[Summary]:
     summarise = partial(_summarise, prices=prices_for(library, settings))
-    return derive_each(library, "summary", Summary, summarise, sessions, prices_stamp(settings))
+    summaries = derive_each(
+        library, "summary", Summary, summarise, sessions, prices_stamp(settings)
+    )
+    titles = Recaps(settings.history).titles(sessions.cards)
+    return [
+        replace(each, title=titles[each.id], own_title=each.title) if each.id in titles else each
+        for each in summaries
+    ]
 
 
 def _summarise(session: Session, prices: PriceList) -> Summary:

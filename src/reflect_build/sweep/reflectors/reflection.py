@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import cache
 from importlib.resources import files
 from typing import NamedTuple
@@ -10,16 +10,21 @@ from typing import NamedTuple
 import msgspec
 from msgspec import Struct
 
+from reflect_build.accounts.recap.checking import last_work, standing_recap
 from reflect_build.delivery.placing.choices import hints_from
+from reflect_build.llm.answers import key_of
 from reflect_build.llm.chat import BYTES_PER_TOKEN, Question, as_material, schema_of
 from reflect_build.llm.consultant import Consultant
 from reflect_build.records.findings import Citation, Draft, Kind
 from reflect_build.records.problems import reason_of
 from reflect_build.records.session import Session, Thread, Turn
+from reflect_build.sessions.recaps import Recap, Recaps
+from reflect_build.sweep.recaps import asking
 from reflect_build.sweep.reflectors.excerpts import Row, chunks_of, rows_of
 from reflect_build.text.plain import shorten
 
 _SHARE_OF_THE_CAPS = 0.9  # the rest is for the second round
+_RECAPS_FROM = 8_000  # tokens in a part; a smaller request has no room for an outline
 _EARLIER_ROWS, _EARLIER_TEXT = 4, 600
 _HINTS = {"triggers": list[str], "always": bool, "paths": list[str], "guard": str}
 _FROM_MEMORY = "Reflect on your own conversation, up to this nonce. Give each line as null."
@@ -49,6 +54,10 @@ class _Findings(Struct):
     candidates: list[_Finding]
 
 
+class _FindingsAndRecap(_Findings):
+    recap: asking.Wanted
+
+
 class Unchecked(Struct):
     """Its items are checked one by one, so that a bad one does not cost a whole paid answer."""
 
@@ -56,11 +65,20 @@ class Unchecked(Struct):
 
 
 class _Reflected(Unchecked):
+    recap: object = None
+
     def __post_init__(self) -> None:
         """If none will do, the session has not been read."""
         checked = list(map(_checked, self.candidates))
         if checked and all(isinstance(each, str) for each in checked):
             raise ValueError(checked[0])
+
+
+class Rider(NamedTuple):
+    """The request for a recap that goes with a session's last part."""
+
+    through: int
+    earlier: Recap | None
 
 
 class Part(NamedTuple):
@@ -70,6 +88,8 @@ class Part(NamedTuple):
     path: str
     turns: int  # of the owner's, in the main thread
     question: Question
+    lines: frozenset[int] = frozenset()  # of the events that it shows
+    rider: Rider | None = None
 
 
 @cache
@@ -82,8 +102,12 @@ def parts_of(
     chunk_tokens: int,
     answered: Iterable[str] = (),
     reviewed: Mapping[str, int] = {},
+    recaps: Recaps | None = None,
 ) -> Iterator[Part]:
-    """`answered` holds the marks of earlier questions, and `reviewed` the lines to start after."""
+    """`answered` holds the marks of earlier questions, and `reviewed` the lines to start after.
+
+    With `recaps`, each session's last part asks for one too.
+    """
     ends: dict[str, set[int]] = defaultdict(set)
     for name, _, line in (mark.rpartition("@") for mark in answered):
         ends[name].update([int(line)] if line.isdecimal() else [])
@@ -93,7 +117,15 @@ def parts_of(
             if any(turn.stands for turn in thread.only(Turn)):
                 name = f"{session.id}+{n}"
                 after = reviewed.get(session.id, 0) if thread.kind == "main" else 0
-                yield from _parts(session.id, thread, name, chunk_tokens, ends[name], after)
+                parts = list(_parts(session.id, thread, name, chunk_tokens, ends[name], after))
+                if parts and recaps and thread.kind == "main" and chunk_tokens >= _RECAPS_FROM:
+                    # A part that a cap left for this run starts where it would have anyway.
+                    uncut = _parts(session.id, thread, name, chunk_tokens, set(), after)
+                    has_grown = ends[name] and parts[-1].lines not in (each.lines for each in uncut)
+                    starts = min(parts[-1].lines)
+                    sent = max((n for n in ends[name] if has_grown and n < starts), default=after)
+                    parts[-1] = _with_rider(parts[-1], session, sent, chunk_tokens, recaps)
+                yield from parts
 
 
 def from_memory(session: Session, nonce: str) -> Part:
@@ -103,10 +135,19 @@ def from_memory(session: Session, nonce: str) -> Part:
     return Part(session.id, session.main.path, len(session.owner_turns), question)
 
 
-def reflect_with(consultant: Consultant, parts: Sequence[Part]) -> tuple[list[Draft], list[Part]]:
+def reflect_with(
+    consultant: Consultant,
+    parts: Sequence[Part],
+    take_recap: Callable[[str, object, Rider], None] = lambda *_: None,
+) -> tuple[list[Draft], list[Part]]:
     """The drafts, and the parts that went unread."""
     questions = [part.question for part in parts]
+    # An answer from an earlier run may be about less of the session than there is now.
+    is_fresh = [part.rider and not consultant.answers.to(part.question) for part in parts]
     answers = consultant.ask("reflect", questions, _Reflected, _SHARE_OF_THE_CAPS)
+    for part, answer, fresh in zip(parts, answers, is_fresh, strict=True):
+        if part.rider and answer and fresh:
+            take_recap(part.session, answer.recap, part.rider)
     drafts = [
         _draft(finding, rank, part.path, consultant)
         for part, answer in zip(parts, answers, strict=True)
@@ -126,8 +167,27 @@ def _parts(
             mark = f"{name}@{chunk[-1].event_line}"
             question = Question(instructions(), material, schema_of(_Findings), (session,), mark)
             turns = sum(row.speaker == "owner" and thread.kind == "main" for row in chunk)
-            yield Part(session, thread.path, turns, question)
+            lines = frozenset(row.event_line for row in chunk)
+            yield Part(session, thread.path, turns, question, lines)
         before += chunk
+
+
+def _with_rider(part: Part, session: Session, after: int, tokens: int, recaps: Recaps) -> Part:
+    """Under the same key, so that the lessons are not paid for again as the session grows."""
+    # What an earlier sweep read is not sent again, so its recap must stand for it.
+    earlier, events = standing_recap(session, recaps) if after else None, session.main.events
+    read_to = last_work(event for event in events if event.line <= after)
+    if read_to > (earlier.through if earlier else 0) or (earlier and not earlier.is_outgrown):
+        return part
+    asked = part.question
+    outline = asking.recap_material(session, tokens, part.lines, earlier)  # a third of a part
+    question = asked._replace(
+        instructions=f"{asked.instructions}\n\n{asking.RIDER}\n\n{asking.instructions()}",
+        material=f"{asked.material}\n{outline}",
+        schema=schema_of(_FindingsAndRecap),
+        key=key_of(asked),
+    )
+    return part._replace(question=question, rider=Rider(last_work(events), earlier))
 
 
 def _earlier(before: Sequence[Row]) -> list[object]:
