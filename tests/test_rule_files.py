@@ -66,6 +66,12 @@ def placed(project, agents, *, is_personal=False, paths=()):
         ({"CLAUDE.md": "x", "opencode.json": "{}"}, BOTH, ["CLAUDE.md", "not codex"], None),
         ({"AGENTS.md": "x" * 32_750}, BOTH, ["AGENTS.md", "not codex"], None),
         (
+            {".gemini/settings.json": '{"$schema": "a/b", "context": {"fileName": "AGENTS.md",}}'},
+            ["gemini"],
+            ["AGENTS.md"],
+            None,
+        ),
+        (
             {".gemini/settings.json": '{"context": {"fileName": ["AGENTS.md"]}} // shared'},
             ["gemini"],
             ["AGENTS.md"],

@@ -1,12 +1,13 @@
 """The files that instruct an agent: its rules and its skills."""
 
-import re
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from functools import cache
 from importlib.resources import files
 from pathlib import Path, PurePosixPath
 
+from reflect_build.agents.providers import at, parsed
+from reflect_build.agents.recipes import UnusableError
 from reflect_build.agents.table import (
     AGENTS,
     Agent,
@@ -34,8 +35,6 @@ from reflect_build.wiki.vault import Wiki
 
 IDEAS = "IDEAS.md"
 _DEPTHS = ("", "*/", "*/*/")  # a monorepo keeps rules beside each package
-_FILE_NAMES = re.compile(r'(?m)^[^/\n]*"fileName"\s*:\s*("[^"]*"|\[[^\]]*\])')
-_INSTRUCTIONS = re.compile(r'(?m)^(?![ \t]*//).*?"instructions"\s*:\s*\[([^\]]*)\]')
 
 
 def rule_names() -> list[str]:
@@ -92,14 +91,14 @@ def _mark_ignored(wiki: Wiki, root: Path, shared: set[str]) -> None:
 
 
 def agents_as_configured(settings: Settings) -> list[Agent]:
-    """Gemini CLI can be told to load other files. Its settings may hold comments."""
+    """Gemini CLI can be told to load other files."""
 
     def configured(agent: Agent) -> Agent:
         name = agent.rule_file_setting
         files = (settings.root / name, settings.homes[agent.name] / Path(name).name) if name else ()
         for file in files:
-            if given := _FILE_NAMES.search(Page(file, name, []).text):
-                return agent._replace(rule_files=tuple(re.findall(r'"([^"]+)"', given[1])))
+            if given := _names_at(file, "context", "fileName"):
+                return agent._replace(rule_files=given)
         return agent
 
     return [configured(agent) for agent in every_agent()]
@@ -126,11 +125,19 @@ def loads_of(
 
 
 def _listed_in(settings: Path) -> Iterator[Path]:
-    """Patterns from its folder, in JSON that may hold comments. An address matches nothing."""
-    given = _INSTRUCTIONS.search(Page(settings, settings.name, []).text)
-    for pattern in re.findall(r'//.*|"([^"]+)"', given[1]) if given else ():
+    """Patterns from its folder. An address matches nothing."""
+    for pattern in _names_at(settings, "instructions"):
         with suppress(OSError, ValueError, IndexError, NotImplementedError):
             yield from () if ".." in pattern else sorted(settings.parent.glob(pattern))
+
+
+def _names_at(settings: Path, *keys: str) -> tuple[str, ...]:
+    """None if the file cannot be parsed, which the agent itself reports."""
+    with suppress(UnusableError):
+        given = at(parsed(Page(settings, settings.name, []).text, settings), *keys)
+        names = given if isinstance(given, list) else [given]
+        return tuple(name for name in names if name and isinstance(name, str))
+    return ()
 
 
 def _present(agent: Agent, folder: Path, exists: Callable[[Path], bool]) -> list[Path]:
