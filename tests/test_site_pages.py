@@ -57,7 +57,8 @@ def test_home_names_the_dearest_change_that_is_not_an_accepted_cost(project):
     built(project, t)
     saving = content_of(project.site / "index.html").select_one(".rb-saving")
     assert saving.span.text.startswith("Use /compact before a long break")
-    assert saving.strong.text == "$0.52"  # 150,000 tokens at $3.75 less $0.30
+    assert saving.strong.text == "$0.16"  # net of a compaction
+    assert "($0.52 less" in saving.text  # 150,000 tokens at $3.75 less $0.30
 
 
 def test_a_tab_is_there_only_with_its_page(project):

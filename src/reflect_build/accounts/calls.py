@@ -3,7 +3,7 @@
 import re
 from pathlib import PurePosixPath
 
-from reflect_build.records.session import Call
+from reflect_build.records.session import Call, Result
 from reflect_build.text.plain import clipped_parts, one_line, shorten
 from reflect_build.text.shell import invocations
 
@@ -12,13 +12,22 @@ _NO_JOB = frozenset(
     | {"sudo", "env", "time", "command", "exec", "nohup", "nice"}
 )
 _FRAME = re.compile(r"</?tool_use_error>|^Exit code -?\d+$", re.MULTILINE)
-_NOISE = re.compile(r"(?i)\bwarn(?:ing)?\b|^[=_─│╭╰-]{3}|\S{120}")
+_NOISE = re.compile(r"(?i)\bwarn(?:ing)?\b|^[=_─│╭╰-]{3}|━{8}|\S{120}|^\d+(?::\s|→|\t)")
+# A program saying what it is or what it is about to run, and a verdict with no subject.
+_BANNER = re.compile(
+    r"^(?!.*(?i:error|fail|fatal|cannot|not |denied|requires))"
+    r"(?:[│┃║|*#].*[│┃║|*#\u276f]$|[>$] |# [\w./-]+$|\[[\w:.-]+\] \$ |On branch |Your branch "
+    r"|\W{0,4}(?:[\w@/.-]+ +){1,3}v?\d+\.\d+\.\d+\b)|^FAIL$|^Traceback \(most"
+)
+_SPINNER = "⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏ "
+_FAILED_TEST = re.compile(r"--- FAIL: ")
 _TELLING = (
     re.compile(r"^(?:[\w.]*(?:Error|Exception)|fatal|error|ERROR|FAILED|E {2,})\b.*\w"),
     re.compile(
         r"(?i)not found|no such|denied|unknown|unrecogni[sz]ed|invalid|cannot|can't|refused"
     ),
     re.compile(r"(?i)\berror\b|\bfail"),
+    re.compile(r"(?i)does not exist|not permitted|are ignored by|nothing (?:added )?to commit"),
 )
 # Failures of the environment or of usage. A failing test or a missing file passes with the task.
 _LASTING = re.compile(
@@ -52,15 +61,39 @@ def job_of(command: str) -> list[str]:
 
 def error_line(output: str) -> str:
     """The most telling line of a failure, as an unbroken span of it."""
-    parts = (piece for part in clipped_parts(output) for piece in _FRAME.split(part))
-    lines = [line.strip() for part in parts for line in part.split("\n") if re.search(r"\w", line)]
-    lines = [
-        line for line in lines if not (_NOISE.search(line) or line.endswith(": (none)"))
-    ] or lines
+    lines = _lines_of(output)
     for pattern in _TELLING:
         if telling := [line for line in lines if pattern.search(line)]:
             return telling[0]
     return lines[0] if lines else one_line(output)
+
+
+def _lines_of(output: str) -> list[str]:
+    parts = (piece for part in clipped_parts(output) for piece in _FRAME.split(part))
+    worded = (line for part in parts for line in part.split("\n") if re.search(r"\w", line))
+    lines = [line.strip().lstrip(_SPINNER) for line in worded]
+    return [line for line in lines if not _says_nothing(line)] or lines
+
+
+def _says_nothing(line: str) -> bool:
+    is_noise = _NOISE.search(line) and not _FAILED_TEST.match(line)
+    return bool(is_noise or _BANNER.match(line) or line.endswith(": (none)"))
+
+
+def quoted_error(result: Result, project: str | None) -> str:
+    """To follow a verb. A line is given as the error only if it reads as one, or stands alone."""
+    lead, line, lines = ": ", error_line(result.text), _lines_of(result.text)
+    if result.outcome == "failed" and lines[1:] and not reads_as_an_error(line):
+        lead, line = "; its output includes: ", lines[-1]  # the first is often a banner
+    return lead + shorten(relative_to(line, project), 110)
+
+
+def found_nothing(call: Call) -> bool:
+    """A search with no match exits with 1, and has answered its question."""
+    text = call.result.text if call.result else ""
+    if call.action != "shell" or text != "Exit code 1":
+        return False
+    return any(step[0] in ("grep", "rg") for step in steps_of(call.target)[-1:])
 
 
 def believable_output(call: Call) -> str:

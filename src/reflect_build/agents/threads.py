@@ -20,6 +20,7 @@ from reflect_build.records.session import (
     Call,
     Event,
     Injection,
+    Load,
     Result,
     Thread,
     ThreadKind,
@@ -132,6 +133,7 @@ class ThreadBuilder:
         self.sequels: tuple[str, ...] = ()
         self.events: dict[str, Event] = {}
         self.injections: list[Injection] = []
+        self.loads: list[Load] = []
         self._requests: dict[str, Request] = {}
 
     def add(self, event: Event) -> None:
@@ -170,6 +172,7 @@ class ThreadBuilder:
             sequels=self.sequels,
             events=tuple(sorted(events, key=attrgetter("line"))),
             injections=tuple(self.injections),
+            loads=tuple(load for load in self.loads if load.line > after_line),
             requests=tuple([r for r in self._requests.values() if r.line > after_line]),
         )
 
@@ -177,8 +180,8 @@ class ThreadBuilder:
 def fuller(first: Request, again: Request) -> Request:
     """Merge two sightings of a response: in the first's place, with the larger output count."""
     if (again.tokens.output, again.finished) <= (first.tokens.output, first.finished):
-        return first
-    return replace(again, line=first.line, at=first.at)
+        return replace(first, miss=again.miss) if again.miss else first
+    return replace(again, line=first.line, at=first.at, miss=again.miss or first.miss)
 
 
 class Toolset:

@@ -196,6 +196,8 @@ def _waste_json(row: WasteRow) -> Json:
         "cause": row.cause,
         "kind": row.kind,
         "usd": usd_json(row.usd),
+        "remedy_usd": usd_json(row.remedy_usd),
+        "saving_usd": usd_json(row.saving_usd),
         "minutes": row.minutes,
         "agent_minutes": row.agent_minutes,
         "lands": row.lands,

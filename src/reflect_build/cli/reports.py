@@ -124,10 +124,16 @@ def show_causes(rows: Sequence[WasteRow], sessions: int, output: Output) -> None
         output.say(f"\nAcross {count_of(sessions, 'session')}", bold=True)
         for total in subtotals(rows)[:5]:
             output.say(f"  {total.cause} ({total.kind}): {_amount(total.usd, total.minutes)}")
-        output.say(
-            "  The one change that would save most, up to"
-            f" {_amount(saving.usd, saving.minutes)}: {saving.fix}"
-        )
+        worth = f"up to {_amount(saving.usd, saving.minutes)}"
+        if saving.remedy_usd:
+            worth = (
+                f"about {dollars(saving.usd)} ({dollars(saving.gross_usd)} less"
+                f" {dollars(saving.remedy_usd)} for the remedy)"
+            )
+        output.say(f"  The one change that would save most, {worth}: {saving.fix}")
+        places = ", ".join(f"{Path(each.path).name}:{each.line}" for each in saving.evidence[:3])
+        largest = ", the largest" * (saving.rows > 3)
+        output.say(f"  From {count_of(saving.rows, saving.cause + ' row')}{largest} at {places}")
 
 
 def _amount(usd: float | None, minutes: float | None) -> str:

@@ -164,6 +164,15 @@ class Injection(Struct, frozen=True, kw_only=True, omit_defaults=True):
     prompt_line: int | None  # where its parent chain leads, if it is whole
 
 
+class Load(Struct, frozen=True, gc=False):
+    """Standing text that the harness put into the context. Only its size is kept."""
+
+    line: int
+    kind: Literal["rules", "skills", "server"]  # a rule file, the list of skills, an MCP server
+    name: str
+    characters: int
+
+
 class Thread(Struct, frozen=True, kw_only=True, omit_defaults=True):
     """One agent's conversation, in file order."""
 
@@ -175,6 +184,7 @@ class Thread(Struct, frozen=True, kw_only=True, omit_defaults=True):
     events: tuple[Event, ...] = ()
     requests: tuple[Request, ...] = ()
     injections: tuple[Injection, ...] = ()
+    loads: tuple[Load, ...] = ()
 
     @property
     def last_line(self) -> int:

@@ -60,6 +60,7 @@ class Request(Struct, frozen=True, kw_only=True, omit_defaults=True, gc=False):
     tier: str = ""  # the service tier, as the agent spells it
     usd: float | None = None  # what the agent recorded that it cost
     branch: str = ""  # if the agent records one with each response. An outline leaves it out
+    miss: str = ""  # why it missed the cache, as the provider says
 
     @property
     def service(self) -> str:

@@ -122,6 +122,7 @@ class _Merger:
             events=tuple(item for item in items if not isinstance(item, Request | Injection)),
             requests=tuple(item for item in items if isinstance(item, Request)),
             injections=tuple(item for item in items if isinstance(item, Injection)),
+            loads=base.loads or other.loads,
         )
 
     def _in_order(self) -> Iterator[_Item]:

@@ -130,6 +130,7 @@ def _figures_only(row: WasteRow) -> WasteRow:
         what=row.cause[0].upper() + row.cause[1:],
         kind=row.kind,
         usd=row.usd,
+        remedy_usd=row.remedy_usd,
         minutes=row.minutes,
         agent_minutes=row.agent_minutes,
         derivation="Its details are not published",

@@ -48,6 +48,11 @@ def clipped_parts(text: str) -> list[str]:
     return _CLIP_MARK.split(text)
 
 
+def unclipped_length(text: str) -> int:
+    marks = _CLIP_MARK.findall(text)
+    return len(text) + sum(int(re.sub(r"\D", "", mark) or 0) - len(mark) for mark in marks)
+
+
 def count_of(number: int, noun: str, plural: str | None = None) -> str:
     return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
 

@@ -58,6 +58,11 @@ class Ledger:
         """An episode's row already accounts for everything on its lines."""
         return line < len(self._in_episode) and bool(self._in_episode[line])
 
+    def is_spoken_for(self, request: Request) -> bool:
+        """An episode has its cost, or the row of one of its calls has."""
+        is_charged = self._calls_left[request.key] < self._calls_made[request.key]
+        return is_charged or self.in_episode(request.line)
+
     def take_part(self, request: Request, usd: float) -> float:
         """Part of a request's cost, or as much of that as no row has yet."""
         left = self._left[request.key] or 0.0
@@ -77,11 +82,11 @@ class Ledger:
         self._left[request.key] = left - share
         self._calls_left[request.key] -= 1
         made = self._calls_made[request.key]
-        rewrite = ", less its cache rewrite" if request.key in self._discounted else ""
+        less = ", less what other rows count" if request.key in self._discounted else ""
         shared = f", ÷ {made} calls" if made > 1 else ""
         tokens += ", at the cost that the agent recorded" * self.prices.is_recorded(request)
         return Charge(
-            share, f"the response that made it: {tokens}{rewrite}{shared} = {dollars(share)}"
+            share, f"the response that made it: {tokens}{less}{shared} = {dollars(share)}"
         )
 
     def take_episode(

@@ -2,11 +2,12 @@
 
 from collections.abc import Iterator
 
-from reflect_build.accounts.calls import error_line, job_of, label
+from reflect_build.accounts.calls import error_line, found_nothing, job_of, label, quoted_error
 from reflect_build.accounts.waste.ledger import Ledger, on_lines
-from reflect_build.accounts.waste.rows import WasteRow, in_minutes
+from reflect_build.accounts.waste.rows import Landing, WasteRow, in_minutes
+from reflect_build.accounts.waste.single_calls import OWN_SLIP
 from reflect_build.records.session import Call, Event, Turn
-from reflect_build.text.plain import one_line, shorten
+from reflect_build.text.plain import one_line
 
 MAX_CALLS_BETWEEN = 8
 
@@ -15,6 +16,8 @@ def retry_loops(ledger: Ledger) -> Iterator[WasteRow]:
     events = [event for event in ledger.thread.events if isinstance(event, Call | Turn)]
     for index, first in enumerate(events):
         if isinstance(first, Call) and first.failed and not ledger.in_episode(first.line):
+            if found_nothing(first):
+                continue
             failures = _repeats(first, (events[i] for i in range(index + 1, len(events))))
             # Calls made side by side in one response are not retries of each other.
             if len({call.request for call in failures}) > 1:
@@ -58,6 +61,16 @@ def _error(call: Call) -> str:
     return error_line(call.result.text) if call.result else ""
 
 
+def _advice(failures: list[Call], changed: bool) -> tuple[Landing, str]:
+    if all(call.outcome == "misuse" for call in failures):
+        return "accepted", OWN_SLIP
+    if not changed:
+        return "to-do", "Write down what works here, so that the first attempt is the right one."
+    if len(failures) > 2 and len(set(map(_error, failures))) == 1:
+        return "to-do", "Have the agent find the cause when an edit leaves the error unchanged."
+    return "accepted", "Editing and trying again is how a fix is found."
+
+
 def _row(ledger: Ledger, failures: list[Call]) -> WasteRow:
     first, last = failures[0], failures[-1]
     span = on_lines(ledger.calls, first.line, last.line)
@@ -65,19 +78,22 @@ def _row(ledger: Ledger, failures: list[Call]) -> WasteRow:
     ending = last.result or last
     charge = ledger.take_episode(first.line, ending.line, (first.at, ending.at))
     waits = ledger.gaps_within(first.line, ending.line)
+    lands, fix = _advice(failures, changed)
+    reworded = any(one_line(call.target) != one_line(first.target) for call in failures)
+    is_one_error = len(set(map(_error, failures))) == 1
+    error = quoted_error(last.result, ledger.session.project) if last.result else ""
     return WasteRow(
         cause="retry loop",
         call=label(first, ledger.session.project),
-        what=f"failed {len(failures)} times,"
-        f" {'with edits' if changed else 'with no edit'} between: {shorten(_error(last), 110)}",
+        what=f"failed {len(failures)} times{' in different wordings' * reworded},"
+        f" {'with edits' if changed else 'with no edit'} between"
+        f"{'' if is_one_error else ' (the last is quoted)'}{error}",
         kind="arguable" if changed else "real",
         usd=charge.usd,
         minutes=in_minutes(sum(gap.seconds for gap in waits)),
         agent_minutes=in_minutes(sum(gap.seconds for gap in waits if gap.wait == "agent")),
         derivation=charge.derivation,
-        lands="to-do",
-        fix="Have every error read before the next attempt."
-        if changed
-        else "Write down what works here, so that the first attempt is the right one.",
+        lands=lands,
+        fix=fix,
         evidence=tuple(ledger.place(call.line) for call in failures),
     )

@@ -1,4 +1,4 @@
-"""Smaller causes: lost sub-agents, repeated reads, API retries, the fixed prefix and idle time."""
+"""Smaller causes: lost sub-agents, repeated reads, API retries and idle time."""
 
 from collections import defaultdict
 from collections.abc import Iterator
@@ -13,8 +13,6 @@ from reflect_build.records.figures import dollars, duration, local_time
 from reflect_build.records.session import Call, Compaction, Notice, Reply
 from reflect_build.text.plain import count_of, shorten
 
-PREFIX_FROM_RESPONSES = 10
-PREFIX_TOKENS = range(5_000, 100_000)  # a larger first prompt is a resumed session's history
 _WAITS: dict[Wait, tuple[str, WasteKind, str]] = {
     "stall": (
         "Stall: dispatched work sat unanswered until you spoke",
@@ -29,7 +27,7 @@ _WAITS: dict[Wait, tuple[str, WasteKind, str]] = {
     "silence": (
         "Nothing was recorded in the middle of the agent's turn",
         "arguable",
-        "Usually a sleeping machine, a rate limit or a dropped connection.",
+        "It could be long thinking, a sleeping machine, a rate limit or a dropped connection.",
     ),
 }
 
@@ -104,13 +102,11 @@ def api_retries(ledger: Ledger) -> Iterator[WasteRow]:
         after = runs[index + 1][1][0] if index + 1 < len(runs) else errors[-1]
         ended = after if isinstance(after, Reply | Call) else errors[-1]
         seconds = seconds_between(errors[0].at, ended.at)
-        said = errors[0].text if isinstance(errors[0], Notice) else ""
+        texts = dict.fromkeys(e.text for e in errors if isinstance(e, Notice) and e.text)
+        said = ": " * bool(texts) + "; ".join(shorten(text, 80) for text in texts)
         yield WasteRow(
             cause="API retry",
-            what=(
-                "The API failed"
-                f" {count_of(len(errors), 'time')}{': ' + shorten(said, 80) if said else ''}"
-            ),
+            what=(f"The API failed {count_of(len(errors), 'time')}{shorten(said, 120)}"),
             kind="structural",
             usd=None,
             minutes=in_minutes(seconds),
@@ -119,50 +115,10 @@ def api_retries(ledger: Ledger) -> Iterator[WasteRow]:
                 f"from the first error on line {errors[0].line} to line"
                 f" {ended.line} = {duration(seconds)}"
             ),
-            fix="The provider's fault, and not billed.",
+            fix="A failed request is not billed.",
             lands="accepted",
             evidence=tuple(ledger.place(error.line) for error in errors),
         )
-
-
-def fixed_prefix(ledger: Ledger) -> Iterator[WasteRow]:
-    """Every request reads the first prompt's system text, tools and rules again."""
-    requests = [request for request in ledger.thread.requests if not request.side]
-    if (
-        ledger.thread.kind != "main"
-        or len(requests) < PREFIX_FROM_RESPONSES
-        or ledger.session.replayed
-    ):
-        return
-    size = min(
-        request.tokens.prompt
-        for request in requests
-        if request.tokens.prompt or request is requests[0]
-    )
-    priced = [
-        (r, rates)
-        for r in requests[1:]
-        if not ledger.in_episode(r.line) and (rates := ledger.prices.rates(r))
-    ]
-    starts_here = any(turn.line <= requests[0].line for turn in ledger.session.turns)
-    if size not in PREFIX_TOKENS or not starts_here or not priced:
-        return
-    usd = sum(
-        ledger.take_part(r, min(size, r.tokens.cache_read) * rates.cache_read / 1e6)
-        for r, rates in priced
-    )
-    yield WasteRow(
-        cause="fixed prefix",
-        what=f"Every request carried about {size:,} tokens of system text, tools and rules",
-        kind="structural",
-        usd=usd,
-        derivation=f"{size:,} tokens (the smallest prompt) × {len(priced):,} later requests × about"
-        f" {dollars(priced[-1][1].cache_read)} per million to read, less"
-        f" other rows' shares = {dollars(usd)}",
-        fix="A cost of the shape. Fewer tools and shorter rules lower it.",
-        lands="accepted",
-        evidence=(ledger.place(requests[0].line),),
-    )
 
 
 def idle_time(ledger: Ledger) -> Iterator[WasteRow]:

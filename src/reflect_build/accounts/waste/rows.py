@@ -22,6 +22,11 @@ Cause = Literal[
     "lost sub-agent",
     "API retry",
     "cache rewrite",
+    "earlier task",
+    "long context",
+    "large output",
+    "rule file",
+    "tool listing",
     "fixed prefix",
     "none",
 ]
@@ -39,6 +44,7 @@ class WasteRow(Struct, frozen=True, kw_only=True):
     what: str
     kind: WasteKind
     usd: float | None  # None: not a cost in money, or an unpriced model
+    remedy_usd: float | None = None  # what the fix would have cost instead. None: not estimated
     minutes: float | None = None  # elapsed
     agent_minutes: float | None = None  # the part of that in which the agent was working
     derivation: str
@@ -49,6 +55,12 @@ class WasteRow(Struct, frozen=True, kw_only=True):
     @property
     def item(self) -> str:
         return f"{self.call} {self.what}".strip()
+
+    @property
+    def saving_usd(self) -> float | None:
+        if self.usd is None or self.lands == "accepted":
+            return None
+        return self.usd - (self.remedy_usd or 0)
 
     @property
     def figure(self) -> str:
@@ -88,21 +100,38 @@ class Saving(Struct, frozen=True):
     fix: str
     cause: Cause
     rows: int
-    usd: float | None
+    usd: float | None  # net of the remedy
     minutes: float | None
+    gross_usd: float | None = None
+    remedy_usd: float | None = None
+    evidence: tuple[Place, ...] = ()  # where each of its rows begins, the largest saving first
+
+    def covers(self, row: WasteRow) -> bool:
+        return row.lands != "accepted" and (row.fix, row.cause) == (self.fix, self.cause)
 
 
 def biggest_saving(rows: Iterable[WasteRow]) -> Saving | None:
-    """The one fix with the most money behind it, or failing that the most time."""
+    """The one fix that saves most money, net of its cost, or failing that the most time."""
     by_fix = defaultdict(list)
     for row in rows:
         if row.lands != "accepted":
             by_fix[row.fix, row.cause].append(row)
-    savings = (
-        Saving(fix, cause, len(group), total_usd(group), _sum(row.minutes for row in group))
-        for (fix, cause), group in by_fix.items()
-    )
+    savings = map(_saving, by_fix.values())
     return max(savings, key=lambda saving: (saving.usd or 0, saving.minutes or 0), default=None)
+
+
+def _saving(rows: list[WasteRow]) -> Saving:
+    rows.sort(key=lambda row: -(row.saving_usd or 0))
+    return Saving(
+        fix=rows[0].fix,
+        cause=rows[0].cause,
+        rows=len(rows),
+        usd=_sum(row.saving_usd for row in rows),
+        minutes=_sum(row.minutes for row in rows),
+        gross_usd=total_usd(rows),
+        remedy_usd=_sum(row.remedy_usd for row in rows),
+        evidence=tuple(place for row in rows for place in row.evidence[:1]),
+    )
 
 
 def total_usd(rows: Iterable[WasteRow]) -> float | None:

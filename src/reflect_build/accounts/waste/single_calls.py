@@ -3,10 +3,10 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from reflect_build.accounts.calls import error_line, label, relative_to
+from reflect_build.accounts.calls import error_line, found_nothing, label, quoted_error
 from reflect_build.accounts.waste.ledger import Ledger
 from reflect_build.accounts.waste.rows import Cause, Landing, WasteKind, WasteRow
-from reflect_build.records.session import Outcome, Result, Turn
+from reflect_build.records.session import Call, Outcome, Result, Turn
 from reflect_build.text.plain import shorten
 
 
@@ -18,21 +18,20 @@ class _Verdict(NamedTuple):
     fix: str
 
 
-_WRITE_IT_DOWN = "Write down the reasons that will hold, so that the agent does not try."
+OWN_SLIP = "Between the agent and its tool, which says what is wrong."
+_WRITE_IT_DOWN = "If your reason will hold, write it down, so that the agent does not try."
 _VERDICTS: dict[Outcome, _Verdict] = {
-    "misuse": _Verdict(
-        "failed call",
-        "was refused by the tool",
-        "real",
-        "to-do",
-        "Add a rule for the misuse that recurs.",
-    ),
+    "misuse": _Verdict("failed call", "was refused by the tool", "real", "accepted", OWN_SLIP),
     "cancelled": _Verdict(
-        "failed call", "was cancelled", "real", "accepted", "A call made beside it failed."
+        "failed call", "was cancelled", "real", "accepted", "The cause lay outside the call."
     ),
     # A failing test or build is often the information that was wanted.
     "failed": _Verdict(
-        "failed call", "failed", "arguable", "accepted", "A single failure is usually a check."
+        "failed call",
+        "failed",
+        "arguable",
+        "accepted",
+        "A failure is often informative.",
     ),
     "rejected": _Verdict("denial", "was rejected by you", "real", "to-do", _WRITE_IT_DOWN),
     "interrupted": _Verdict("denial", "was interrupted by you", "real", "to-do", _WRITE_IT_DOWN),
@@ -44,6 +43,10 @@ _VERDICTS: dict[Outcome, _Verdict] = {
         "Allow it, or say that it is off limits.",
     ),
 }
+_DECLINED = _Verdict(
+    "denial", "was declined by you", "arguable", "accepted", "Declining is one way to answer."
+)
+_BUILT_IN = _Verdict("denial", "was blocked by the harness", "arguable", "accepted", OWN_SLIP)
 _BROKEN_SKILL = _Verdict(
     "failed call", "failed", "real", "known issue", "Register the skill's fault."
 )
@@ -57,9 +60,9 @@ def failed_and_denied_calls(ledger: Ledger) -> Iterator[WasteRow]:
         result = call.result
         if result is None or result.outcome == "ok" or ledger.in_episode(call.line):
             continue
-        is_broken = call.tool == "Skill" and result.outcome == "failed"
-        verdict = _BROKEN_SKILL if is_broken else _VERDICTS[result.outcome]
-        charge = ledger.take_call(call)
+        if found_nothing(call):
+            continue
+        verdict, charge = _verdict(call, result), ledger.take_call(call)
         yield WasteRow(
             cause=verdict.cause,
             call=label(call, ledger.session.project),
@@ -73,9 +76,19 @@ def failed_and_denied_calls(ledger: Ledger) -> Iterator[WasteRow]:
         )
 
 
+def _verdict(call: Call, result: Result) -> _Verdict:
+    if call.tool == "Skill" and result.outcome == "failed":
+        return _BROKEN_SKILL
+    if call.action == "ask" and result.outcome == "rejected":
+        return _DECLINED
+    if result.outcome == "denied" and error_line(result.text).startswith("Blocked: sleep"):
+        return _BUILT_IN
+    return _VERDICTS[result.outcome]
+
+
 def _detail(result: Result, reason: str | None, project: str | None) -> str:
     if reason:
         return f": “{shorten(reason, 110)}”"
-    if result.outcome in ("failed", "misuse", "denied") and result.text:
-        return f": {shorten(relative_to(error_line(result.text), project), 110)}"
+    if result.outcome in ("failed", "misuse", "denied", "cancelled") and result.text:
+        return quoted_error(result, project)
     return ""

@@ -39,6 +39,7 @@ def _request(message: Message, usage: Usage, key: str, line: int, at: datetime |
         fast=usage.speed == "fast",
         tier="" if usage.service_tier in ("standard", None) else _label(usage.service_tier),
         side=is_advice,
+        miss=_label(message.miss)[:40] if message.diagnostics else "",
     )
 
 

@@ -12,7 +12,7 @@ from msgspec import Raw, Struct
 from msgspec.structs import replace
 
 from reflect_build.agents.claude.metering import SYNTHETIC, requests_in
-from reflect_build.agents.claude.schema import Block, Embedded, Message, Record
+from reflect_build.agents.claude.schema import Attachment, Block, Embedded, Message, Record
 from reflect_build.agents.claude.tools import ASKING, TOOLSET, judge_result, result_text
 from reflect_build.agents.claude.transcript import (
     BOOKKEEPING,
@@ -36,11 +36,19 @@ class _Block(Block, gc=False):
     content: Raw = _NULL
 
 
+class _Attachment(Attachment, gc=False):
+    files: Raw = _NULL
+    added_names: Raw = _NULL
+    added_lines: Raw = _NULL
+    added_blocks: Raw = _NULL
+
+
 class _Message(Message, gc=False):
     content: str | list[_Block | str] | None = None  # type: ignore[assignment]
 
 
 class _Record(Record, gc=False):
+    attachment: _Attachment | None = None
     message: _Message | None = None
 
 

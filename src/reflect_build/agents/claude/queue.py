@@ -1,8 +1,8 @@
 """Messages typed while the agent worked, when the queue holds their only trace."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
-from reflect_build.records.session import Turn
+from reflect_build.records.session import Notice, Turn
 from reflect_build.text.plain import one_line
 
 
@@ -19,6 +19,10 @@ class MessageQueue:
     def unrecorded(self) -> list[Turn]:
         """Messages that were absorbed mid-turn and that no other record repeats."""
         return self._absorbed + self._unconfirmed
+
+    @property
+    def holds_a_turn(self) -> bool:
+        return any(self._waiting)
 
     def replay(self, operation: str | None, turn: Turn | None, *, has_content: bool) -> None:
         if operation == "enqueue":
@@ -54,6 +58,34 @@ class MessageQueue:
             stale = [_twin(turn, self._waiting)] if self._dequeued else self._waiting
             self._waiting = [item for item in self._waiting if not item or item not in stale]
         self._dequeued = False
+
+
+class QueuedReports:
+    """Background work's reports. One handed over mid-turn may have no record but the queue's."""
+
+    def __init__(self) -> None:
+        self._waiting: list[str] = []
+        self._removed: list[tuple[str, Notice]] = []
+
+    @property
+    def unrecorded(self) -> list[Notice]:
+        return [notice for _, notice in self._removed]
+
+    def enqueue(self, text: str) -> None:
+        self._waiting.append(text)
+
+    def remove(self, text: str | None, notice_of: Callable[[str], Notice]) -> None:
+        """Without its text, the oldest."""
+        text = text or next(iter(self._waiting), "")
+        if text in self._waiting:
+            self._waiting.remove(text)
+            self._removed.append((text, notice_of(text)))
+
+    def recorded(self, text: str) -> None:
+        if text in self._waiting:
+            self._waiting.remove(text)
+        elif twin := next((each for each in reversed(self._removed) if each[0] == text), None):
+            self._removed.remove(twin)
 
 
 def _twin(turn: Turn | None, others: Sequence[Turn | None]) -> Turn | None:

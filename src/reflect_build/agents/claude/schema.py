@@ -38,12 +38,27 @@ class Block(Struct, gc=False):
 Content = str | list[Block | str] | None
 
 
+class MissReason(Struct, gc=False):
+    type: str | None = None
+
+
+class Diagnostics(Struct, gc=False):
+    cache_miss_reason: MissReason | str | None = None
+
+
 class Message(Struct, gc=False):
     id: str | None = None
     model: str | None = None
     content: Content = None
     stop_reason: str | None = None
     usage: Usage | None = None
+    diagnostics: Diagnostics | list[Any] | str | None = None
+
+    @property
+    def miss(self) -> str:
+        found = self.diagnostics
+        reason = found.cache_miss_reason if isinstance(found, Diagnostics) else None
+        return (reason.type if isinstance(reason, MissReason) else reason) or ""
 
 
 class Origin(Struct, gc=False):
@@ -61,6 +76,11 @@ class Attachment(Struct, rename="camel", gc=False):
     content: Any = None
     stderr: str | None = None
     usage: Any = None
+    path: Any = None
+    files: Any = None
+    added_names: Any = None
+    added_lines: Any = None
+    added_blocks: Any = None
 
 
 class Segment(Struct, rename="camel", gc=False):

@@ -36,6 +36,9 @@ _POLICY = re.compile(
     r"|<tool_use_error>Blocked:|.{0,400}(?:requires? approval|was blocked\. For security)"
     r"|PreToolUse:\S+ .{0,400}(?:hook error|blocked|denied)"
 )
+# The model that vets calls gave no verdict, so nobody forbade this one.
+_UNVETTED = re.compile(r"unavailable|error|timeout")
+_OUTAGE = re.compile(r".{0,80} is temporarily unavailable.{0,80}cannot determine the safety")
 _MISUSE = (
     "<tool_use_error>",
     "File has not been read yet",
@@ -67,6 +70,8 @@ def judge_result(
 ) -> tuple[Outcome, OwnerWords | None]:
     if not block.is_error:
         return "ok", answers_in(record) if action == "ask" else None
+    if _UNVETTED.search(record.tool_denial_kind or "") or _OUTAGE.match(text):
+        return "cancelled", None
     # With nobody there to ask, a setting's refusal is still filed as `user-rejected`.
     decision = record.permission_decision
     is_policy = isinstance(decision, Decision) and decision.source in ("config", "hook")

@@ -7,8 +7,9 @@ from collections.abc import Callable
 from msgspec.structs import replace
 
 from reflect_build.agents.claude import tools
+from reflect_build.agents.claude.loads import loads_in
 from reflect_build.agents.claude.metering import SYNTHETIC, requests_in, spent_in
-from reflect_build.agents.claude.queue import MessageQueue
+from reflect_build.agents.claude.queue import MessageQueue, QueuedReports
 from reflect_build.agents.claude.rewinds import Rewinds
 from reflect_build.agents.claude.schema import (
     Block,
@@ -88,6 +89,7 @@ class Transcript:
         self._titles: dict[str, str] = {}
         self._summaries: list[Record] = []
         self._queue = MessageQueue()
+        self._reports = QueuedReports()
         self._submitted: tuple[str, str | None] = "", None  # the latest prompt's key and uuid
         self._is_headless = False
         self._rewinds = Rewinds(self._line_of)
@@ -96,6 +98,8 @@ class Transcript:
         self.diagnostics += self.unknown.diagnostics()
         for turn in self._queue.unrecorded:
             self._own.add(replace(turn, kind="headless") if self._is_headless else turn)
+        for report in self._reports.unrecorded:
+            self._own.add(report)
         if taken_back := {line for span in self._rewinds.spans for line in span}:
             self._own.take_back(taken_back)
 
@@ -172,6 +176,7 @@ class Transcript:
         if heard is None:
             self.tally["meta"] += 1
         elif isinstance(heard, Noted):
+            self._reports.recorded(heard.text)
             thread.add(self._notice(heard.kind, heard.text, place))
         elif thread.kind != "main":
             thread.add(self._notice("brief", heard.text, place))
@@ -262,6 +267,7 @@ class Transcript:
             thread.injections.append(
                 Injection(line=line, at=at, event=event, text=kept, prompt_line=prompt)
             )
+        thread.loads += loads_in(attachment, place["line"])
         if attachment.type in _HOOK_ERRORS:
             text = f"{attachment.hook_name or 'hook'}: {attachment.stderr or 'failed'}"
             thread.add(self._notice("hook_error", text, place))
@@ -275,6 +281,7 @@ class Transcript:
             if turn and typed:
                 thread.add(replace(turn, kind="headless") if self._is_headless else turn)
             elif heard:
+                self._reports.recorded(heard.text)
                 thread.add(self._notice("report", heard.text, place))
         elif record.carries_a_turn_or_usage:
             self.unknown.note(f"attachment/{attachment.type}", place["line"])
@@ -285,6 +292,13 @@ class Transcript:
         text = text_of(blocks_of(record.content))
         key = f"queue:{record.timestamp}:{fingerprint(text)}"
         turn = self._queued(record.content, {**place, "key": key})
+        heard = classify_blocks(blocks_of(record.content)) if text and not turn else None
+        report = heard.text if isinstance(heard, Noted) and heard.kind == "report" else None
+        if record.operation == "enqueue" and report:
+            self._reports.enqueue(report)
+        elif record.operation == "remove" and (report or not (text or self._queue.holds_a_turn)):
+            own: Place = {**place, "key": f"{key}:{place['line']}"}
+            self._reports.remove(report, lambda said: self._notice("report", said, own))
         self._queue.replay(record.operation, turn, has_content=bool(text))
 
     def _queued(self, content: Content, place: Place) -> Turn | None:
@@ -302,7 +316,7 @@ class Transcript:
             self._starts_compacted |= len(self._line_of) == 1
             thread.add(self._compaction(record.compact_metadata or CompactMetadata(), place))
         elif record.subtype == "api_error":
-            thread.add(self._notice("api_error", next(strings_in(record.error), ""), place))
+            thread.add(self._notice("api_error", _api_error(record.error), place))
         elif record.subtype == "stop_hook_summary" and record.hook_errors:
             text = "\n".join(strings_in(record.hook_errors))
             thread.add(self._notice("hook_error", f"Stop: {text}", place))
@@ -352,6 +366,15 @@ class Transcript:
 
     def _notice(self, kind: NoticeKind, text: str, place: Place) -> Notice:
         return Notice(kind=kind, text=self._keep(text, TOOL_LIMIT), **place)
+
+
+def _api_error(error: object) -> str:
+    """Its status and its message, which may be nested. The response's headers say nothing."""
+    if not isinstance(error, dict):
+        return next(strings_in(error), "")
+    named = (error.get(name) for name in ("formatted", "error", "message", "cause", "code", "type"))
+    said, status = next(filter(None, map(_api_error, named)), ""), error.get("status")
+    return f"{status} {said}".strip() if status and str(status) not in said else said
 
 
 def _is_message(record: Record) -> bool:

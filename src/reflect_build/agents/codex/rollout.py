@@ -31,6 +31,7 @@ from reflect_build.records.problems import Diagnostic
 from reflect_build.records.session import (
     IMPORTED,
     Compaction,
+    Load,
     Notice,
     NoticeKind,
     Reply,
@@ -64,6 +65,7 @@ _PASSED_OVER_EVENTS = re.compile(
     r"|exited_review_mode|sub_agent_activity|guardian_\w+|view_image_tool_call|warning|plan_update"
 )
 _CALLS = ("function_call", "custom_tool_call", "local_shell_call", "web_search_call")
+_SKILLS = re.compile(r"(?s)<skills_instructions>.*</skills_instructions>")
 _IMPORTED_TURN = "external-import-turn-"
 
 
@@ -214,6 +216,11 @@ class Rollout:
         text = text_of_parts(message.content).strip()
         self.tally["meta"] += message.role == "developer" or bool(INJECTED.match(text))
         self._is_inheriting &= message.role != "assistant"
+        if message.role == "user" and text.startswith(("# AGENTS.md", "<user_instructions>")):
+            rules = text.partition("<environment_context>")[0]
+            self._thread.loads.append(Load(self._line, "rules", "AGENTS.md", len(rules)))
+        elif message.role == "developer" and (skills := _SKILLS.search(text)):
+            self._thread.loads.append(Load(self._line, "skills", "", len(skills[0])))
         if message.is_from_a_hook:
             if self._line > self._replayed_until:
                 self._calls.inject(text, self._call_place(None))

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from datetime import date
 from typing import Any, NamedTuple
 
-from reflect_build.accounts.waste.rows import WasteRow, biggest_saving, subtotals
+from reflect_build.accounts.waste.rows import Saving, WasteRow, biggest_saving, subtotals
 from reflect_build.outcomes.recurrence.fixes import FixResult
 from reflect_build.records.clock import parse_time
 from reflect_build.records.findings import Candidate
@@ -41,9 +41,15 @@ class IssueView(NamedTuple):
         return self.fixes[0].verdict if self.fixes else None
 
 
-def home_page(contents: Contents) -> Iterator[SitePage]:
+def _headline(contents: Contents) -> tuple[Saving | None, list[tuple[Summary, WasteRow]]]:
+    """With its rows, the largest saving first."""
     saving = biggest_saving(contents.waste_rows)
-    behind = [pair for pair in contents.waste if saving and pair[1].fix == saving.fix]
+    behind = (pair for pair in contents.waste if saving and saving.covers(pair[1]))
+    return saving, sorted(behind, key=lambda pair: -(pair[1].saving_usd or 0))
+
+
+def home_page(contents: Contents) -> Iterator[SitePage]:
+    saving, behind = _headline(contents)
     issues = [view for view in _issue_views(contents) if view.issue.state == "open"]
     yield tab(HOME, "Home", "home.html", saving=saving, behind=behind, open_issues=issues)
 
@@ -75,8 +81,10 @@ def waste_page(contents: Contents) -> Iterator[SitePage]:
     by_cause: dict[str, list[tuple[Summary, WasteRow]]] = {total.cause: [] for total in totals}
     for summary, row in contents.waste:
         by_cause[row.cause].append((summary, row))
+    saving, behind = _headline(contents)
     tables = (
         waste_table("waste", contents.waste),
+        *([waste_table("saving", behind)] if behind else []),
         Table(
             "waste-by-cause",
             ("cause", "class", "rows", "cost_usd", "minutes"),
@@ -87,9 +95,8 @@ def waste_page(contents: Contents) -> Iterator[SitePage]:
         ),
         *([runs_table("runs", contents.runs.values())] if contents.runs else []),
     )
-    saving = biggest_saving(contents.waste_rows)
     context: dict[str, Any] = {"by_cause": by_cause, "totals": totals, "chart": chart}
-    yield tab(WASTE, "Waste", "waste.html", tables, saving=saving, **context)
+    yield tab(WASTE, "Waste", "waste.html", tables, saving=saving, behind=behind, **context)
 
 
 def issues_page(contents: Contents) -> Iterator[SitePage]:

@@ -58,13 +58,14 @@ def sessions_table(summaries: Iterable[Summary]) -> Table:
 def waste_table(name: str, pairs: Iterable[tuple[Summary, WasteRow]]) -> Table:
     header = (
         *("session", "started", "cause", "class", "item", "cost_usd", "minutes"),
-        *("agent_minutes", "derivation", "fix", "lands", "evidence"),
+        *("agent_minutes", "derivation", "fix", "lands", "evidence", "remedy_usd", "saving_usd"),
     )
     rows = (
         (
             *(s.id, s.started, row.cause, row.kind, row.item, row.usd, row.minutes),
             *(row.agent_minutes, row.derivation, row.fix, row.lands),
             cited((place.path, place.line) for place in row.evidence),
+            *(row.remedy_usd, row.saving_usd),
         )
         for s, row in pairs
     )

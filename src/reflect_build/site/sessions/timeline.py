@@ -19,7 +19,10 @@ MOST_UNFOLDED = 20
 _TERSE = 24  # characters
 _QUESTION = re.compile(r"(?m)(?:^|(?<=[.!?] ))((?:(?![.!?] ).){1,400}\?)(?!\S)")
 # A lone failure is in its turn's count of calls, and the prefix belongs to no one turn.
-_NOT_EPISODES = ("failed call", "denial", "repeated read", "fixed prefix", "none")
+_NOT_EPISODES = (
+    *("failed call", "denial", "repeated read", "large output"),
+    *("rule file", "tool listing", "fixed prefix", "none"),
+)
 
 
 class Note(NamedTuple):
