@@ -1,5 +1,6 @@
 """The site in Chromium. Any console error, or any request to another place, fails a test."""
 
+import csv
 import re
 import shutil
 from contextlib import contextmanager
@@ -183,6 +184,59 @@ def test_sessions_filter_and_sort(project, page):
     page.get_by_role("button", name="Cost").click()
     page.reload()
     expect(titles).to_have_text(["Cheap", "Middling", "Dear", "Unpriced"])
+
+
+def downloaded(page):
+    with page.expect_download() as download:
+        page.get_by_text("Download CSV").click()
+    assert download.value.suggested_filename.endswith(".csv")
+    return list(csv.DictReader(download.value.path().read_text("utf-8-sig").splitlines()))
+
+
+def test_totals_and_the_csv_follow_the_filters_in_the_address(project, anywhere):
+    page, formula = anywhere, f'=1+1, "{HOSTILE}" 潮'
+    for title, model, branches in (
+        (formula, "claude-sonnet-4-5", ["main", "tax&vat"]),
+        ("Plain", "claude-sonnet-4-5", ["main"]),
+        ("Local", "house-model", ["tax&vat-2"]),
+    ):
+        t = Transcript(project.root, title, model=model)
+        for branch in branches:
+            t.defaults = {"gitBranch": branch}
+            t.user(title)
+            t.say("Done.", usage=tokens(output=100_000))
+        project.install(t)
+    project.run("site")
+    page.goto("sessions.html")
+    totals = page.locator(".rb-byline").first
+    expect(totals).to_contain_text("3 sessions, $4.50 (partial) at list price")
+    page.select_option("select[name=branch]", "tax&vat")
+    assert page.url.endswith("sessions.html?branch=tax%26vat")
+    page.reload()
+    expect(totals).to_contain_text("1 of 3 sessions, $3.00 at list price")
+    expect(page.locator("td.rb-branch")).to_have_text(["main +1"])
+    (row,) = downloaded(page)
+    assert (row["title"], row["branch"], row["cost_usd"]) == (f"'{formula}", "main tax&vat", "3.0")
+    page.select_option("select[name=branch]", "tax&vat-2")
+    expect(totals).to_contain_text("1 of 3 sessions, unpriced")
+    page.select_option("select[name=branch]", "")
+    expect(totals).to_contain_text("3 sessions, $4.50 (partial)")
+    assert len(downloaded(page)) == 3
+    page.goto("sessions.html?branch=gone")
+    expect(totals).to_contain_text("0 of 3 sessions, $0.00")
+    page.goto("spending.html")
+    page.get_by_role("link", name="main", exact=True).click()
+    expect(totals).to_contain_text("2 of 3 sessions, $4.50 at list price")
+
+
+def test_the_findings_csv_follows_its_filters(project, page):
+    project.run("--transcripts", REPOSITORY / "examples" / "transcripts")
+    project.run("apply", "1-3, defer the rest")
+    page.goto("findings.html")
+    everything = downloaded(page)
+    page.fill("input[name=text]", everything[1]["claim"][:40])
+    expect(page.locator(".rb-byline").first).to_contain_text(f"1 of {len(everything)} approved")
+    assert downloaded(page) == [everything[1]]
 
 
 def test_a_long_list_shows_a_page_at_a_time_and_filters_all_of_it(project, page):

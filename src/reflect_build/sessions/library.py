@@ -53,10 +53,10 @@ def key_of(card: Card) -> str:
     return digest_name(card.harness, card.id)
 
 
-def read_library(settings: Settings, *, skim: bool = False) -> Library:
+def read_library(settings: Settings, *, skim: bool = False, outlines: bool = True) -> Library:
     """Read the project's sessions, or exactly the named transcripts, keeping a digest of each."""
     problems: list[Diagnostic] = []
-    shelf = Shelf(settings, problems, skim=skim)
+    shelf = Shelf(settings, problems, skim=skim and outlines)
     # A listing in a folder that is no project should leave nothing there.
     folder = None if skim and not looks_like_a_project(settings.root) else settings.cache
     with Cache(folder) as cache:

@@ -9,6 +9,7 @@ from reflect_build.text.redact import redact
 
 HOME, FINDINGS, SESSIONS, WASTE = "index", "findings", "sessions", "waste"
 ISSUES, RULES, WIKI, SWEEP = "known-issues", "rules", "wiki", "sweep"
+SPENDING = "spending"
 OUTCOMES, HYPOTHESES, JOURNAL = "outcomes", "outcomes/hypotheses.html", "outcomes/journal.html"
 
 

@@ -5,6 +5,7 @@ from functools import partial
 
 from reflect_build.accounts.account import account_for, account_stamps
 from reflect_build.accounts.runs import account_for_run
+from reflect_build.accounts.spending.groups import Spending
 from reflect_build.cache.stamps import digest_of
 from reflect_build.outcomes.gathering import gather
 from reflect_build.records.cards import Card
@@ -17,6 +18,7 @@ from reflect_build.site.overviews.last_sweep import last_sweep
 from reflect_build.site.overviews.learned import learned_in, with_unread_sources_traced
 from reflect_build.site.overviews.outcome_pages import outcomes_section
 from reflect_build.site.overviews.rules_page import rules_page
+from reflect_build.site.overviews.spending_page import spending_page
 from reflect_build.site.page import SitePage
 from reflect_build.site.parts import Part
 from reflect_build.site.public import Privacy, public_fixes, public_summary
@@ -37,6 +39,7 @@ OVERVIEWS: tuple[Callable[[Contents], Iterator[SitePage]], ...] = (
     overview_pages.home_page,
     overview_pages.findings_page,
     overview_pages.sessions_page,
+    spending_page,
     overview_pages.waste_page,
     overview_pages.issues_page,
     rules_page,
@@ -69,6 +72,7 @@ class Site:
                 sweep=last_sweep(settings, {each.finding.id for each in learned}),
                 outcomes=gather(settings, library, wiki.wiki),
                 skipped=library.diagnostics,
+                spending=Spending(library, settings),
             )
         self._overviews = [page for section in OVERVIEWS for page in section(self.contents)]
 

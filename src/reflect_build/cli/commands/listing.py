@@ -1,6 +1,7 @@
 """The command that lists sessions."""
 
 from collections.abc import Sequence
+from typing import TYPE_CHECKING
 
 import click
 
@@ -12,20 +13,35 @@ from reflect_build.cli.options import runs_with_settings
 from reflect_build.cli.output import Output
 from reflect_build.records.cards import Card
 from reflect_build.records.figures import local_time
+from reflect_build.records.problems import UsageError
 from reflect_build.sessions.library import chosen_sessions, read_library
 from reflect_build.sessions.recaps import Recaps
 from reflect_build.settings.resolve import Settings
 from reflect_build.text.plain import count_of, shorten
+
+if TYPE_CHECKING:
+    from reflect_build.accounts.spending.groups import By
 
 
 @click.command()
 @options.project
 @options.sources
 @options.choice
+@click.option(
+    "--by",
+    type=click.Choice(["branch", "day", "week", "model", "agent"]),
+    help="Total the cost by this, with the change on the period before.",
+)
+@click.option("--csv", "as_csv", is_flag=True, help="Print the table as CSV.")
 @runs_with_settings
-def sessions(settings: Settings, output: Output) -> None:
+def sessions(
+    settings: Settings, output: Output, by: "By | None" = None, as_csv: bool = False
+) -> None:
     """List sessions with their tokens and cost."""
-    library = read_library(settings, skim=True)
+    if as_csv and output.as_json:
+        raise UsageError("--csv and --json are two formats", "Give only one of them.")
+    # An outline does not know the branches, which a day and a week show too.
+    library = read_library(settings, skim=True, outlines=by in (None, "model", "agent"))
     output.warn(library.diagnostics)
     chosen = chosen_sessions(library, settings)
     bills = bills_of(chosen, library, settings)
@@ -37,7 +53,11 @@ def sessions(settings: Settings, output: Output) -> None:
             card_json(card, bill) | {"recap_title": titles.get(card.id)} for card, bill in billed
         ]
         output.document["totals"] = bill_json(total)
-    else:
+    if by or as_csv:
+        from reflect_build.cli.spending import report
+
+        report(billed, library, settings, output, by=by, as_csv=as_csv)
+    elif not output.as_json:
         _show(billed, total, titles, output)
     if library.skimmed:
         output.aside(

@@ -5,6 +5,7 @@ from datetime import date
 
 from reflect_build.accounts.meter import total_of
 from reflect_build.accounts.runs import RunAccount
+from reflect_build.accounts.spending.groups import Spending
 from reflect_build.accounts.waste.rows import dearest_first
 from reflect_build.cache.stamps import digest_of
 from reflect_build.outcomes.analysis import Outcomes
@@ -33,6 +34,7 @@ class Contents:
         outcomes: Outcomes | None = None,
         fixes: Sequence[FixResult] = (),
         skipped: Sequence[Diagnostic] = (),
+        spending: Spending | None = None,
     ) -> None:
         self.public = public
         self.today: date = clock.now().date()
@@ -57,6 +59,8 @@ class Contents:
             for each in (outcomes.learning.hypotheses if outcomes else ())
         }
         self.skipped = skipped
+        self.spending = spending
+        self.branches = spending.branches if spending else {}
 
     @property
     def stamp(self) -> bytes:
@@ -67,4 +71,5 @@ class Contents:
             (survey.looks, survey.answers, survey.dead_links, survey.problems),
             (self.learned, list(self.runs.values()), self.sweep),
             (self.outcomes, self.fixes, self.skipped, self.public, self.today),
+            self.spending and self.spending.stamp,
         )

@@ -3,6 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 from datetime import date
+from functools import partial
 from typing import Any, NamedTuple
 
 from reflect_build.accounts.waste.rows import Saving, WasteRow, biggest_saving, subtotals
@@ -17,6 +18,7 @@ from reflect_build.site.overviews.tables import (
     Cell,
     Table,
     cited,
+    csv_lines,
     runs_table,
     sessions_table,
     waste_table,
@@ -55,6 +57,15 @@ def home_page(contents: Contents) -> Iterator[SitePage]:
 
 
 def findings_page(contents: Contents) -> Iterator[SitePage]:
+    counts = Counter((each.finding.tier, each.kind) for each in contents.learned)
+    table = partial(_findings_table, contents)
+    context: dict[str, Any] = {"counts": counts, "kinds": KINDS, "tiers": TIERS}
+    yield tab(
+        FINDINGS, "Findings", "findings.html", (table(),), csv=lambda: csv_lines(table()), **context
+    )
+
+
+def _findings_table(contents: Contents) -> Table:
     header = ("finding", "claim", "kind", "tier", "page", "written", "run", "evidence")
     rows = (
         (
@@ -64,16 +75,17 @@ def findings_page(contents: Contents) -> Iterator[SitePage]:
         for each in contents.learned
         for found in (each.finding,)
     )
-    counts = Counter((each.finding.tier, each.kind) for each in contents.learned)
-    tables = (Table("findings", header, rows),)
-    yield tab(
-        FINDINGS, "Findings", "findings.html", tables, counts=counts, kinds=KINDS, tiers=TIERS
-    )
+    return Table("findings", header, rows)
 
 
 def sessions_page(contents: Contents) -> Iterator[SitePage]:
-    tables = (sessions_table(contents.summaries),)
-    yield tab(SESSIONS, "Sessions", "sessions.html", tables)
+    listed = sorted(contents.summaries, key=lambda s: -s.started.timestamp() if s.started else 0)
+    table = partial(sessions_table, listed, contents.branches)
+    branches = sorted({name for names in contents.branches.values() for name in names})
+    context: dict[str, Any] = {"listed": listed, "branches": branches}
+    yield tab(
+        SESSIONS, "Sessions", "sessions.html", (table(),), csv=lambda: csv_lines(table()), **context
+    )
 
 
 def waste_page(contents: Contents) -> Iterator[SitePage]:

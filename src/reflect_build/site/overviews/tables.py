@@ -4,20 +4,29 @@ import csv
 import io
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from datetime import datetime
-from typing import NamedTuple
+from types import SimpleNamespace
+from typing import TYPE_CHECKING, NamedTuple
 
 from msgspec.structs import astuple
 
 from reflect_build.accounts.guidance import Firing
 from reflect_build.accounts.meter import Bill
 from reflect_build.accounts.runs import RunAccount
+from reflect_build.accounts.spending.groups import By, Group
 from reflect_build.accounts.waste.rows import WasteRow
 from reflect_build.site.addresses import file_name
 from reflect_build.site.sessions.summary import Summary
 from reflect_build.text.redact import redacted_label
 
+if TYPE_CHECKING:
+    from _typeshed import SupportsWrite
+
 Cell = str | int | float | datetime | None
 _STARTS_A_FORMULA = tuple("=+-@\uff1d\uff0b\uff0d\uff20")  # and their full-width forms
+BILL_COLUMNS = (
+    *("input_tokens", "cache_write_tokens", "cache_read_tokens", "output_tokens"),
+    *("cost_usd", "recorded_cost_usd", "unpriced_models"),
+)
 
 
 class Table(NamedTuple):
@@ -30,29 +39,60 @@ def as_csv(table: Table) -> bytes:
     """Text is always quoted, so no other separator can split it. The BOM is for Excel."""
     content = io.BytesIO()  # a long table would take four times the memory as text
     text = io.TextIOWrapper(content, "utf-8-sig", "replace", newline="")
-    writer = csv.writer(text, quoting=csv.QUOTE_NONNUMERIC)
-    writer.writerow(table.header)
-    writer.writerows(map(_inert, row) for row in table.rows)
+    _write(table, text)
     text.flush()
     return content.getvalue()
 
 
-def sessions_table(summaries: Iterable[Summary]) -> Table:
+def csv_lines(table: Table) -> list[str]:
+    """The header and each row, for a list to carry: a page on `file://` cannot fetch its CSV."""
+    lines: list[str] = []
+    _write(table, SimpleNamespace(write=lambda line: lines.append(line.removesuffix("\r\n"))))
+    return lines
+
+
+def _write(table: Table, text: "SupportsWrite[str]") -> None:
+    writer = csv.writer(text, quoting=csv.QUOTE_NONNUMERIC)
+    writer.writerow(table.header)
+    writer.writerows(map(_inert, row) for row in table.rows)
+
+
+def sessions_table(
+    summaries: Iterable[Summary], branches: Mapping[str, Sequence[str]] | None = None
+) -> Table:
     header = (
         *("session", "title", "agent", "project", "started", "ended", "owner_turns", "calls"),
         *("failed_calls", "agent_seconds", "input_tokens", "cache_write_tokens"),
         *("cache_read_tokens", "output_tokens", "cost_usd", "waste_usd", "recorded_cost_usd"),
+        "branch",
     )
     rows = (
         (
             *(s.id, s.title, s.agent, s.project, s.started, s.ended, s.turns, s.calls),
             *(s.failed, s.agent_s, s.bill.tokens.input, s.bill.tokens.cache_write),
             *(s.bill.tokens.cache_read, s.bill.tokens.output, s.bill.usd, s.waste_usd),
-            s.bill.recorded_usd,
+            *(s.bill.recorded_usd, " ".join(branches.get(s.id, ())) if branches else None),
         )
         for s in summaries
     )
     return Table("sessions", header, rows)
+
+
+def groups_table(by: By, groups: Iterable[Group]) -> Table:
+    header = (by, "project", "sessions", *BILL_COLUMNS, "period_cost_usd", "previous_cost_usd")
+    rows = (
+        (
+            *(g.name or g.label, g.project and redacted_label(g.project)),
+            *(len(g.sessions), *bill_cells(g.bill)),
+            *(g.change.usd, g.change.previous_usd, g.change.difference, g.mostly_on),
+        )
+        for g in groups
+    )
+    return Table(f"spending-by-{by}", (*header, "change_usd", "mostly_on"), rows)
+
+
+def bill_cells(bill: Bill) -> tuple[Cell, ...]:
+    return (*astuple(bill.tokens), bill.usd, bill.recorded_usd, " ".join(bill.unpriced))
 
 
 def waste_table(name: str, pairs: Iterable[tuple[Summary, WasteRow]]) -> Table:
