@@ -2,9 +2,11 @@
 
 import pytest
 
+from reflect_build.accounts.activity import activity_of
 from reflect_build.accounts.recap.commits import commits_of
 from reflect_build.accounts.recap.facts import facts_of
 from reflect_build.accounts.recap.testing import last_test, untested_edit
+from reflect_build.records.session import Call, Result, Session, Thread
 from reflect_build.sessions import shelf
 
 pytestmark = pytest.mark.slow
@@ -142,16 +144,16 @@ def test_a_commit_hook_may_have_tested(project):
 @pytest.mark.parametrize(
     ("line", "output", "error", "text"),
     [
-        ("pytest", "", False, "`pytest`, which passed."),
-        ("pytest", "Exit code 2", True, "`pytest`, which failed."),
+        ("pytest", "", False, "`pytest`, which passed"),
+        ("pytest", "Exit code 2", True, "`pytest`, which failed"),
         (
             "pytest 2>&1 | tail",
             "1 failed, 3 passed",
             False,
-            "`pytest`, whose output shows a failure.",
+            "`pytest`, whose output shows a failure",
         ),
-        ("pytest | head -1", "collected 4 items", False, "`pytest`."),
-        ("pytest && ruff check", "Found 1 problem", True, "`pytest`."),
+        ("pytest | head -1", "collected 4 items", False, "`pytest`"),
+        ("pytest && ruff check", "Found 1 problem", True, "`pytest`"),
     ],
 )
 def test_a_verdict_needs_the_tests_own_status_or_words(project, line, output, error, text):
@@ -177,3 +179,15 @@ def test_a_reply_in_the_middle_of_work_is_no_ending(project):
     facts = facts_of(project.session(t))
     assert facts.cut_short.text == "No reply to your last message is recorded."
     assert facts.asked_last.text == "Then add one"
+
+
+def test_a_patch_in_one_call_counts_each_of_its_files():
+    patch = "*** Begin Patch\n*** Update File: /shop/a.py\n+x\n*** Add File: /else/b.py\n+y\n"
+    result = Result(line=2, at=None, outcome="ok", text="")
+    fields = {"key": "1", "line": 1, "at": None, "request": "", "result": result}
+    call = Call(
+        tool="patch", action="edit", target="/shop/a.py", arguments={"input": patch}, **fields
+    )
+    thread = Thread(kind="main", name="main", path="s", events=(call,))
+    session = Session(id="s", harness="opencode", path="s", project="/shop", threads=(thread,))
+    assert activity_of(session).edited == {"a.py": 1, "/else/b.py": 1}

@@ -102,7 +102,7 @@ def _show_recap(account: Account, output: Output) -> None:
     if account.recap:
         show_model_recap(account.recap, output)
         output.say()
-    for label, ask in ((facts.asked_as, facts.asked), ("Your last request", facts.asked_last)):
+    for label, ask in ((facts.asked_as, facts.asked), ("Your last prompt", facts.asked_last)):
         if ask:
             say(label, ask.words, ask.line)
     for label, said in (

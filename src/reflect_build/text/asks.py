@@ -12,11 +12,11 @@ _CONTROLS = frozenset(
 )
 _FILLER = frozenset(
     """a again ahead all also and any are branch can carry change changes claude codex commit
-    continue cool could create d do done everything first for from gemini git go going good great
-    hello here hey hi i image is it just keep left let lets ll ls main make me merge morning my next
-    no now off ok okay on open our please pls pr proceed pull push pwd resume retry s session so
-    show staged status sure thank thanks that the them then there these this those to too tools try
-    up us we where work would y yeah yep yes you""".split()  # noqa: SIM905
+    continue cool could create do done everything excellent first for from gemini git go going good
+    great hello here hey hi image is it just keep left let lets ll ls main make me merge morning my
+    next nice no now off ok okay on open our perfect please pls pr proceed pull push pwd resume
+    retry session so show staged status sure thank thanks that the them then there these this those
+    to too tools try up us we where work would yeah yep yes you""".split()  # noqa: SIM905
 )
 _WORD = re.compile(r"[^\W\d_]+")
 _PLAN = re.compile(

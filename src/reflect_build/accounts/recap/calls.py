@@ -1,10 +1,13 @@
 """A session's calls in the order in which they were made, and a statement that cites one."""
 
+import re
 from typing import NamedTuple
 
 from msgspec import Struct
 
 from reflect_build.records.session import Call, Session
+
+_PATCHED = re.compile(r"(?m)^\*\*\* (?:Add|Update|Delete) File: (.+)$")
 
 
 class Fact(Struct, frozen=True):
@@ -28,6 +31,12 @@ def calls_in_order(session: Session) -> list[Made]:
     if len(session.threads) > 1 and all(each.call.at for each in calls):
         calls.sort(key=lambda each: each.call.at.timestamp() if each.call.at else 0)
     return calls
+
+
+def files_of(edit: Call) -> list[str]:
+    """A patch may change more files than the first, which is its target."""
+    patched = (path.strip() for path in _PATCHED.findall(edit.arguments.get("input", "")))
+    return list(filter(None, (edit.target, *patched)))
 
 
 def is_a_poll(call: Call) -> bool:

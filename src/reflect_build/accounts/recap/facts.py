@@ -31,7 +31,7 @@ _STOPPED = {
     "failed": "The record stops after a call of {} failed.",
 }
 _UNFINISHED = "The record stops after a call of {}, with no closing reply."
-_SOURCE_LINE = re.compile(r"(?:\S+:)?\d+[:-]\s")  # as a search prints it
+_SOURCE_LINE = re.compile(r"\d+[:-]\s")  # as a search prints it
 _SUBCOMMAND = re.compile(r"[a-z][\w:-]*")
 _PULL_REQUEST = re.compile(r"(?m)^https://\S+/(?:pull|merge_requests)/\d+$")
 
@@ -53,18 +53,15 @@ class Facts(Struct, frozen=True):
 
 def facts_of(session: Session) -> Facts:
     asked, calls = session.asked, calls_in_order(session)
-    later = [
-        ask
-        for ask in session.main.asks()
-        if asked and ask.line > asked.line and ask.kind in ("prompt", "command", "plan")
-    ]
-    first = next(session.main.asks(), None)
+    asks = list(session.main.asks())
+    first, last = (asks[0], asks[-1]) if asks else (None, None)
+    is_another = last and last != asked and last.kind in ("prompt", "command")
     work = next((e for e in session.main.events if isinstance(e, Reply | Call)), None)
     return Facts(
         asked=asked,
         starts_late=bool(first and work and work.line < first.line),
-        asked_last=later[-1] if later and names_work(later[-1].text) else None,
-        cut_short=_cut_short(session, later[-1].line if later else asked.line if asked else 0),
+        asked_last=last if last and is_another and names_work(last.text) else None,
+        cut_short=_cut_short(session, last.line if last else 0),
         last_reply=next(reversed(session.main.only(Reply)), None),
         pull_requests=tuple(_pull_requests(calls)),
         last_test=last_test(session),
@@ -141,8 +138,8 @@ def _stops(session: Session) -> Iterator[Fact]:
         sure = "It seems that you" if turn.heuristic else "You"
         yield Fact(f"{sure} stopped a call: “{shorten(turn.text, 200)}”", main.path, turn.line)
     if denied := [call for call in main.only(Call) if call.outcome == "denied"]:
-        text = f"{count_of(len(denied), 'call was', 'calls were')} not allowed to run"
-        yield Fact(text, main.path, denied[0].line)
+        calls = count_of(len(denied), "call was", "calls were")
+        yield Fact(f"{calls} blocked by a setting, a hook or a sandbox", main.path, denied[0].line)
     for kind, noun in (("api_error", "provider error"), ("hook_error", "hook error")):
         if notices := [each for each in main.only(Notice) if each.kind == kind]:
             error = error_line(notices[0].text)

@@ -35,7 +35,8 @@ class GitStep(NamedTuple):
 
 
 def git_steps(call: Call, project: str) -> Iterator[GitStep]:
-    folder, read_to = _within(project, call.arguments.get("workdir", ".")), 0
+    given = call.arguments.get("workdir") or call.arguments.get("dir_path") or "."
+    folder, read_to = _within(project, given), 0
     for each in invocations(call.target):
         words = each.words
         if words[0] == "cd" and words[1:]:

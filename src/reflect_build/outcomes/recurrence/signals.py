@@ -11,7 +11,7 @@ from msgspec import Struct
 from reflect_build.accounts.recap.testing import untested_edit
 from reflect_build.accounts.waste.owner_loops import reports_a_fault
 from reflect_build.records.session import Reply, Session, Turn
-from reflect_build.text.plain import count_of, shorten
+from reflect_build.text.plain import clip, count_of, shorten
 
 _SAYS_DONE = re.compile(r"(?i)\b(?:fixed|done|should (?:now )?work|now works|works now|resolved)\b")
 _TAKEN_ABACK = re.compile(
@@ -46,7 +46,7 @@ def _surprise(session: Session) -> Signal | None:
             and not event.taken_back
             and isinstance(earlier, Reply)
             and reports_a_fault(event)
-            and (done := _SAYS_DONE.search(earlier.text))
+            and (done := _SAYS_DONE.search(clip(earlier.text, 600)))
         ):
             why = f"the agent said “{done[0]}”, and you answered “{shorten(event.text, 100)}”"
         else:

@@ -58,7 +58,9 @@ def recap_material(
     events = [event for event in session.main.events if max(event.line, last_work([event])) > after]
     so_far = earlier and {"title": earlier.title, "sentences": earlier.sentences}
     records = [{"recap_so_far": msgspec.to_builtins(so_far)}] if so_far else []
-    return as_material(*records, {"outline": outline_of(events, most_bytes, shown)})
+    return as_material(
+        *records, *({"outline": row} for row in outline_of(events, most_bytes, shown))
+    )
 
 
 def question_for(session: Session, tokens: int) -> Question:

@@ -9,7 +9,7 @@ from reflect_build.records.session import Call, Event, Notice, Reply, Turn
 from reflect_build.text.plain import clip
 
 _ENDING = 6  # events
-_ROW_BYTES = 45  # beyond its text
+_ROW_BYTES = 60  # beyond its text
 _LANDINGS = ("git commit", "git push", "git reset", "git rebase", "git revert", "pr create")
 _NOTICES = {"interruption": "owner", "brief": "brief", "summary": "summary of earlier context"}
 
