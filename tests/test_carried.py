@@ -78,6 +78,14 @@ def test_a_new_task_pays_for_the_old_one(project, t, request_, file, is_new):
     assert found == [(about(20 * 100_000 * READ), about(50_000 * WRITE), line)] * is_new
 
 
+def test_a_file_that_a_command_names_without_its_folder_is_still_in_use(project, t):
+    t.edit("src/cart.py", usage=tokens(read=20_000, write=100_000))
+    t.user("Write an importer for supplier catalogues")
+    t.bash("cd src && python cart.py", usage=tokens(read=120_000))
+    go_on(t, 120_000, 19)
+    assert rows(project, t, "earlier task") == []
+
+
 def test_no_token_is_in_two_rows(project, t):
     t.bash("cat build.log", "lines", usage=tokens(read=20_000))
     t.edit("cart.py", usage=tokens(read=20_000, write=150_000))

@@ -11,7 +11,9 @@ from reflect_build.records.session import Call, Thread, Turn
 from reflect_build.text.words import terms_in
 
 BREAK_S = 1_800
-_FILE = re.compile(r"(?:[\w.-]{1,80}[/\\])?[\w-]{1,80}(?:\.[\w-]{1,20})?\.[a-z]{1,5}\b(?![/(])")
+_FILE = re.compile(
+    r"(?<![\w-])(?:[\w.-]{1,80}[/\\])?[\w-]{1,80}(?:\.[\w-]{1,20})?\.[a-z]{1,5}\b(?![/(])"
+)
 _ANNOUNCED = re.compile(
     r"(?i)^\W*(?:(?:ok(?:ay)?|now|next|and|for|on ?to|a|an)\W+){0,4}"
     r"(?:(?:new|different|separate|unrelated) (?:task|topic|subject|question|job)\s*[:.,;—–-]"
@@ -44,16 +46,14 @@ class _Exchange(NamedTuple):
 def files_in(call: Call) -> set[str]:
     """Each by its folder and name, so that an absolute path meets a relative one."""
     words = [call.target[-200:]] if call.action in ("read", "edit") else call.target[:500].split()
-    return {name.removeprefix("./") for word in words for name in _FILE.findall(word)}
+    names = _FILE.findall(" ".join(word for word in words if "." in word))
+    return {name.replace("\\", "/").removeprefix("./") for name in names}
 
 
 def new_tasks(thread: Thread, first: int, last: int) -> Iterator[NewTask]:
     """On these lines. A task that is picked up again later was not over, so it ends nothing."""
     exchanges = _exchanges(thread, first, last)
-    files = [
-        {name for call in each.calls for name in files_in(call) if not _COMMON.search(name)}
-        for each in exchanges
-    ]
+    files = [_source_files(each.calls) for each in exchanges]
     last_used = {name: n for n, names in enumerate(files) for name in names}
     needed_until = accumulate((max(map(last_used.__getitem__, f), default=0) for f in files), max)
     last_file = max(last_used.values(), default=0)
@@ -72,6 +72,12 @@ def new_tasks(thread: Thread, first: int, last: int) -> Iterator[NewTask]:
             is_over = now.pause >= BREAK_S or any("git commit" in c.target for c in before.calls)
             if len(terms) >= 3 and (is_over or len(terms & said) <= len(terms) / 5):
                 yield NewTask(now.turn, "the work moved to other source files")
+
+
+def _source_files(calls: list[Call]) -> set[str]:
+    """By name alone, since a command may give no folder."""
+    paths = set().union(*map(files_in, calls))
+    return {path.rpartition("/")[2] for path in paths if not _COMMON.search(path)}
 
 
 def _stands_alone(request: str) -> bool:
