@@ -89,6 +89,8 @@ def test_the_harnesss_noise_is_only_seen_unless_the_owner_spoke_of_it(project, t
         ("other", "", "failed", "approval policy is UnlessTrusted; reject command", True),
         ("shell", "rm a", "denied", "Tool execution denied by policy", True),
         ("shell", "npm i", "denied", "PreToolUse:Bash hook error: use pnpm", False),
+        ("shell", "npm i", "denied", "Command blocked by PreToolUse hook: use pnpm", False),
+        ("shell", "npm i", "denied", "Tool execution blocked: use pnpm", False),
         ("shell", "make", "failed", "make: *** No rule to make target", False),
         ("read", "https://tides.example", "failed", "Request failed with status code 403", False),
         ("read", "a.py", "ok", "File has not been read yet", False),
