@@ -189,6 +189,13 @@ def test_the_owners_word_overrules_a_tie(t, judged):
     assert statuses(judged(), line) == [OFF]
 
 
+def test_an_objection_that_names_nothing_spares_the_reading_before_the_change(t, judged):
+    t.user("Round the totals in cart.py")
+    read, edit = t.call("Read", {"file_path": "cart.py"}), t.edit("cart.py")
+    t.user("That's not what I asked")
+    assert statuses(judged(), read, edit) == [ON, OFF]
+
+
 def test_a_call_is_off_task_if_refused_but_not_if_only_stopped(t, judged):
     t.user("Round the totals")
     refused = t.reject("git push origin", "not yet") - 1
@@ -239,6 +246,10 @@ def test_a_recap_can_name_a_detour_but_takes_no_waiting_time(t, judged):
         ("Edit", {"file_path": "cart.py"}, 90, None),
         ("WebFetch", {"url": "https://example.com/"}, 400, "at calls so slow"),
         ("Bash", {"command": "make"}, 90, None),
+        ("Bash", {"command": "cd ../till && git status | head"}, 90, "at calls so slow"),
+        ("Bash", {"command": "git status"}, 20, None),
+        ("Bash", {"command": "git status && git push"}, 90, None),
+        ("Bash", {"command": "sleep 80; cat log"}, 90, None),
         ("Bash", {"command": "make", "timeout": 600_000}, 400, None),
         ("Bash", {"command": "make", "timeout": 600_000}, 4000, "at calls so slow"),
         ("Bash", {"command": "ls"}, 400, "at calls so slow"),

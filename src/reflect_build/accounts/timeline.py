@@ -7,9 +7,16 @@ from typing import Literal, NamedTuple
 from msgspec import Struct
 
 from reflect_build.records.session import Call, Compaction, Event, Notice, Thread, Turn
+from reflect_build.text.shell import invocations
 
 IDLE_AFTER_S = 300
 _TIME_TO_STOP_S = 30  # for a command that has run out of time
+_HELD_AFTER_S = 30  # for a call that returns at once
+_QUICK_PROGRAMS = frozenset(
+    {"cd", "echo", "ls", "pwd", "cat", "head", "tail", "wc", "sed", "grep", "rg", "nl", "sort"}
+    | {"mkdir", "mv", "chmod", "touch", "which", "true"}
+)
+_QUICK_GIT = frozenset({"status", "diff", "log", "show", "branch", "checkout", "add", "rev-parse"})
 Wait = Literal["agent", "owner", "stall", "call", "background", "silence"]
 OWNERS: tuple[Wait, ...] = ("owner", "call")  # a long call is most often at a permission prompt
 
@@ -46,13 +53,21 @@ def gaps(thread: Thread) -> list[Gap]:
     found: list[Gap] = []
     latest: datetime | None = None
     unanswered = 0
+    running: dict[str, Call] = {}
     for moment in sorted(_moments(thread), key=lambda moment: moment.line):
         if latest and moment.at > latest:
             seconds = (moment.at - latest).total_seconds()
             wait = _wait(moment, seconds, unanswered)
+            is_overdue = wait == "agent" and moment.is_result and seconds >= _HELD_AFTER_S
+            if is_overdue and running and all(map(_returns_at_once, running.values())):
+                wait = "call"
             found.append(Gap(wait, seconds, latest, moment.at, moment.line, moment.event))
         latest = max(latest or moment.at, moment.at)
         unanswered = _still_unanswered(unanswered, moment)
+        if moment.is_result:
+            running.pop(moment.event.key, None)
+        elif isinstance(moment.event, Call) and moment.event.result and moment.event.result.at:
+            running[moment.event.key] = moment.event
     return found
 
 
@@ -103,6 +118,20 @@ def _wait_at(call: Call, seconds: float) -> Wait:
     limit_ms = call.arguments.get("timeout") or call.arguments.get("timeout_ms") or ""
     was_expected = limit_ms.isdecimal() and seconds <= float(limit_ms) / 1000 + _TIME_TO_STOP_S
     return "agent" if was_expected else "call"
+
+
+def _returns_at_once(call: Call) -> bool:
+    """Once it is allowed to run. Codex hands back a slow command after `yield_time_ms`."""
+    if call.action != "shell" or call.outcome == "interrupted":
+        return False
+    if call.tool == "exec_command":
+        yields_ms = call.arguments.get("yield_time_ms", "0")
+        return yields_ms.isdecimal() and int(yields_ms) < _HELD_AFTER_S * 1000
+    steps = [step.words for step in invocations(call.target)]
+    return bool(steps) and all(
+        words[0] in _QUICK_PROGRAMS or (words[0] == "git" and not _QUICK_GIT.isdisjoint(words[1:2]))
+        for words in steps
+    )
 
 
 def _still_unanswered(before: int, moment: _Moment) -> int:

@@ -70,13 +70,19 @@ def _objected_to(
         since = named[0].line if named else 0
         loose = [event for event in work if event.key not in ties and event.line >= since]
         said = Tie(f"you said “{shorten(typed, 80)}”", turn.line)
-        meant = ([*named, *loose] or work) if is_sure else loose
+        # An objection that names nothing is to what was changed, if anything was.
+        meant = ([*named, *loose] or _from_the_first_edit(work)) if is_sure else loose
         yield from ((event.key, said) for event in meant)
     # People also stop a call to add a detail or to ask a question.
     if turn.kind == "rejection" or REFUSAL.match(typed):
         for call in calls[-1:]:
             if call.result and call.outcome in ("rejected", "interrupted"):
                 yield call.key, Tie(f"you {call.outcome} it", call.result.line)
+
+
+def _from_the_first_edit(work: list[Call | Reply]) -> list[Call | Reply]:
+    edits = (n for n, each in enumerate(work) if isinstance(each, Call) and each.action == "edit")
+    return work[next(edits, 0) :]
 
 
 def _reverted(session: Session) -> dict[str, int]:
