@@ -7,6 +7,8 @@ import pytest
 
 from reflect_build.agents.files import group_into_sessions
 from reflect_build.agents.gemini import sessions
+from reflect_build.agents.gemini.schema import ToolCall
+from reflect_build.agents.gemini.tools import judge
 from reflect_build.records.session import Compaction
 
 NOW = "2025-12-01T12:00:00Z"
@@ -245,3 +247,17 @@ def test_a_request_that_failed_or_was_cancelled_is_not_taken_back(project, typed
     log = [{"sessionId": "0a1b2c3d", "message": text} for text in (RULE, typed)]
     (folder / "logs.json").write_text(json.dumps(log))
     assert turns_of(project, "kind", "taken_back") == [("prompt", taken_back)]
+
+
+@pytest.mark.parametrize(
+    ("tool", "error", "outcome"),
+    [
+        ("mcp_tides_forecast", "The gauge at Dover is offline", "failed"),
+        ("web_fetch", "Request failed with status code 503", "failed"),
+        ("mcp_tides_forecast", "params must have required property 'port'", "misuse"),
+        ("tides", 'Tool "tides" not found. Did you mean "glob"?', "misuse"),
+        ("replace", "Failed to edit, 0 occurrences found", "misuse"),
+    ],
+)
+def test_a_servers_own_error_is_no_misuse(tool, error, outcome):
+    assert judge(ToolCall(name=tool, status="error"), error) == (outcome, error)

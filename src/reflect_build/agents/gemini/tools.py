@@ -23,6 +23,7 @@ _FOOTNOTE = re.compile(
     r"(Exit Code|Signal|Background PIDs|Process Group PGID): (.*)|Error: \(none\)"
 )
 _DENIED = re.compile(r"Tool execution blocked|Agent execution stopped by hook|denied by policy")
+_MALFORMED = re.compile(r'^Tool "[^"]+" not found|params(?:/\S+)? must |Invalid parameters')
 
 
 def output_of(call: ToolCall) -> str:
@@ -51,5 +52,6 @@ def judge(call: ToolCall, text: str) -> tuple[Outcome | None, str]:
     if status not in ("", "0", "(none)"):
         return "failed", text or f"Exit code {status}"
     if call.status == "error":
-        return "misuse", text
+        is_remote = TOOLSET.action_of(call.name) in ("other", "delegate") or "web_" in call.name
+        return "failed" if is_remote and not _MALFORMED.search(text, 0, 200) else "misuse", text
     return "ok" if call.status == "success" else None, text
