@@ -165,6 +165,21 @@ def strings_in(value: object) -> Iterator[str]:
             waiting += reversed(item.values() if isinstance(item, dict) else item)
 
 
+def images_in(content: object) -> int:
+    """How many of a list of parts or attachments are pictures."""
+    return sum(map(_is_an_image, content)) if isinstance(content, list) else 0
+
+
+def _is_an_image(part: object) -> bool:
+    if not isinstance(part, dict):
+        return False
+    data = part.get("inlineData") or part.get("fileData")
+    given = data if isinstance(data, dict) else part
+    kinds = (str(given.get(name)) for name in ("type", "mime", "mimeType"))
+    is_named = str(given.get("path")).lower().endswith((".png", ".jpg", ".jpeg", ".gif", ".webp"))
+    return is_named or any("image" in kind.lower() for kind in kinds)
+
+
 def text_of_parts(content: object) -> str:
     """Content that is a string, or a list of parts of which some have `text`."""
     if isinstance(content, list):

@@ -14,6 +14,7 @@ import msgspec
 from msgspec.structs import replace
 
 from reflect_build.agents.jsonl import numbered_lines
+from reflect_build.records.edits import PATCH_OPENING, FileChange, changes_in
 from reflect_build.records.problems import Diagnostic
 from reflect_build.records.session import (
     Action,
@@ -21,18 +22,22 @@ from reflect_build.records.session import (
     Event,
     Injection,
     Load,
+    Notice,
+    NoticeKind,
     Result,
     Thread,
     ThreadKind,
     Turn,
 )
 from reflect_build.records.usage import Request
-from reflect_build.text.plain import count_of, shorten
+from reflect_build.text.asks import plan_in
+from reflect_build.text.plain import clipped_parts, count_of, shorten
 from reflect_build.text.ration import is_spent
 from reflect_build.text.redact import (
     HIDDEN_VALUE,
     clip_redacted,
     is_secret_name,
+    keep,
     redact,
     redact_field,
     redacted_label,
@@ -42,10 +47,12 @@ from reflect_build.text.redact import (
 TURN_LIMIT = 20_000
 REPLY_LIMIT = 6_000
 TOOL_LIMIT = 2_000
+BODY_LIMIT = 16_000  # of a report, a plan, a set of questions or a to-do list
 
 
 MOST_DEPTH = 100  # of a tool's argument or a log's field
 IMAGE_ONLY = "[image]"
+_READ_BY_THE_OWNER = ("questions", "todos", "plan")
 UNRECORDED_CALL = "unrecorded call"  # the tool of a result that has no call
 _WORDS = re.compile(
     r"(?i)(?:message|content|text|prompt|body|input|output|result|summary|answer|command)s?$"
@@ -145,8 +152,9 @@ class ThreadBuilder:
 
     def settle(self, call: Call, result: Result) -> None:
         is_routine = result.outcome == "ok" and call.action != "delegate"
-        arguments = {} if is_routine and is_spent(TOOL_LIMIT) else call.arguments
-        self.events[call.key] = replace(call, result=result, arguments=arguments)
+        if is_routine and is_spent(TOOL_LIMIT):
+            call = replace(call, arguments={}, body="", changes=())
+        self.events[call.key] = replace(call, result=result)
 
     def meter(self, request: Request) -> None:
         known = self._requests.get(request.key)
@@ -201,14 +209,41 @@ class Toolset:
         arguments = {redacted_label(name): _argument(name, value) for name, value in given.items()}
         target = next((name for name in self._targets if name in arguments), "")
         tool = shorten(redacted_label(tool or "unnamed tool"), 80)
+        action = self.action_of(tool)
+        cut = [name for name, text in arguments.items() if name in given and _was_cut(text)]
+        body = next((given[name] for name in cut if name in _READ_BY_THE_OWNER), None)
+        is_edit = action == "edit" or any(PATCH_OPENING in arguments[name] for name in cut)
         return Call(
             tool=tool,
-            action=self.action_of(tool),
+            action=action,
+            body=_argument("", body, BODY_LIMIT) if body else "",
+            changes=_uncut_changes(given) if cut and is_edit else (),
             target=arguments.pop(target, ""),
             arguments=arguments,
             request=request,
             **place,
         )
+
+
+def notice_of(kind: NoticeKind, text: str, place: Place, whole: str = "") -> Notice:
+    """`whole` is the message that `text` sums up."""
+    kept = keep(text, TOOL_LIMIT)
+    if not whole and _was_cut(kept) and (kind == "report" or plan_in(text)):
+        whole = text
+    return Notice(kind=kind, text=kept, body=keep(whole, BODY_LIMIT) if whole else "", **place)
+
+
+def _was_cut(kept: str) -> bool:
+    return " characters left out " in kept and len(clipped_parts(kept)) > 1
+
+
+def _uncut_changes(given: Mapping[str, object]) -> tuple[FileChange, ...]:
+    """A file that is written whole needs only its count: its argument shows as much."""
+    if isinstance(given.get("content"), str):
+        return tuple(replace(change, text="") for change in changes_in(given)[0])
+    # Redacting comes first, since a sign before each line could hide a secret from it.
+    changes, _ = changes_in({name: redact_json(value, name) for name, value in given.items()})
+    return tuple(replace(each, text=clip_redacted(each.text, TOOL_LIMIT)) for each in changes)
 
 
 def as_an_edit(given: Mapping[str, object], usual: Mapping[str, str]) -> dict[str, object]:
@@ -232,8 +267,8 @@ def redact_json(value: object, name: str = "", depth: int = 0) -> object:
     return value
 
 
-def _argument(name: str, value: object) -> str:
+def _argument(name: str, value: object, limit: int = TOOL_LIMIT) -> str:
     if is_secret_name(name):
         return HIDDEN_VALUE
     text = value if isinstance(value, str) else json.dumps(redact_json(value), ensure_ascii=False)
-    return clip_redacted(text, TOOL_LIMIT)
+    return clip_redacted(text, limit)

@@ -15,6 +15,7 @@ from typing import Literal, TypeVar
 from msgspec import Struct
 from msgspec.structs import replace
 
+from reflect_build.records.edits import FileChange
 from reflect_build.records.problems import Diagnostic
 from reflect_build.records.usage import Request, Spend
 from reflect_build.text.asks import heading_of, is_a_control, names_work, plan_in
@@ -46,6 +47,7 @@ class Turn(_Event, frozen=True, kw_only=True, tag="Turn"):
     question: str = ""  # what an answer replies to
     heuristic: bool = False  # the transcript does not mark these words as the owner's
     taken_back: bool = False  # the owner rewound to before it
+    images: int = 0
 
     @property
     def stands(self) -> bool:
@@ -70,6 +72,7 @@ class Result(Struct, frozen=True, kw_only=True, omit_defaults=True, gc=False):
     outcome: Outcome
     text: str
     dispatched: bool = False  # the work goes on in the background and reports later
+    images: int = 0
 
 
 class Call(_Event, frozen=True, kw_only=True, tag="Call"):
@@ -81,6 +84,8 @@ class Call(_Event, frozen=True, kw_only=True, tag="Call"):
     arguments: dict[str, str]  # the rest of the input
     request: str  # key of the request that made the call
     result: Result | None = None
+    body: str = ""  # its plan, questions or to-do list at greater length, if that argument was cut
+    changes: tuple[FileChange, ...] = ()  # taken from the whole edit, if that was cut
 
     @property
     def outcome(self) -> Outcome | None:
@@ -104,6 +109,7 @@ class Notice(_Event, frozen=True, kw_only=True, tag="Notice"):
 
     kind: NoticeKind
     text: str = ""
+    body: str = ""  # a report or a plan as it was sent, if `text` is only its summary or was cut
 
 
 Event = Turn | Reply | Call | Compaction | Notice

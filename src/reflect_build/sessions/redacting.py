@@ -11,7 +11,7 @@ from reflect_build.text.redact import redact, redact_field
 T = TypeVar("T")
 # The fields of stored records that hold words. A pattern must not spoil an id or a path.
 _TEXTS = frozenset(
-    {"text", "question", "target", "description", "branch", "message"}  # of a session
+    {"text", "question", "target", "description", "branch", "message", "body"}  # of a session
     | {"claim", "title", "rationale", "applies", "gist", "reason", "objection", "reworded_from"}
     | {"quote", "setting", "signature", "prevents", "settled_by", "table", "cause", "surface"}
     | {"opening", "caveat", "notes", "tier_reason", "control", "proposed_as"}

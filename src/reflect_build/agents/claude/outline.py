@@ -92,7 +92,7 @@ class Outline(Transcript):
     def _keep(text: str, limit: int) -> str:
         return text
 
-    def _notice(self, kind: NoticeKind, text: str, place: Place) -> Notice:
+    def _notice(self, kind: NoticeKind, text: str, place: Place, whole: str = "") -> Notice:
         may_be_a_title = kind in ("brief", "summary") and self._own.kind == "main"
         return Notice(kind=kind, text=keep(text, TOOL_LIMIT) if may_be_a_title else "", **place)
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 
+from reflect_build.agents.claude.speakers import Noted
 from reflect_build.records.session import Notice, Turn
 from reflect_build.text.plain import one_line
 
@@ -64,28 +65,31 @@ class QueuedReports:
     """Background work's reports. One handed over mid-turn may have no record but the queue's."""
 
     def __init__(self) -> None:
-        self._waiting: list[str] = []
+        self._waiting: list[Noted] = []
         self._removed: list[tuple[str, Notice]] = []
 
     @property
     def unrecorded(self) -> list[Notice]:
         return [notice for _, notice in self._removed]
 
-    def enqueue(self, text: str) -> None:
-        self._waiting.append(text)
+    def enqueue(self, report: Noted) -> None:
+        self._waiting.append(report)
 
-    def remove(self, text: str | None, notice_of: Callable[[str], Notice]) -> None:
+    def remove(self, report: Noted | None, notice_of: Callable[[Noted], Notice]) -> None:
         """Without its text, the oldest."""
-        text = text or next(iter(self._waiting), "")
-        if text in self._waiting:
-            self._waiting.remove(text)
-            self._removed.append((text, notice_of(text)))
+        report = report or next(iter(self._waiting), None)
+        if report and (taken := self._take(report.text)):
+            self._removed.append((taken.text, notice_of(taken)))
 
     def recorded(self, text: str) -> None:
-        if text in self._waiting:
-            self._waiting.remove(text)
-        elif twin := next((each for each in reversed(self._removed) if each[0] == text), None):
+        twins = (each for each in reversed(self._removed) if each[0] == text)
+        if not self._take(text) and (twin := next(twins, None)):
             self._removed.remove(twin)
+
+    def _take(self, text: str) -> Noted | None:
+        if report := next((each for each in self._waiting if each.text == text), None):
+            self._waiting.remove(report)
+        return report
 
 
 def _twin(turn: Turn | None, others: Sequence[Turn | None]) -> Turn | None:

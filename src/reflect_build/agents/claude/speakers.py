@@ -34,11 +34,13 @@ _NOT_THE_OWNERS = (INTERRUPTED, *_HARNESS_TEXT)
 class Said(NamedTuple):
     kind: TurnKind
     text: str
+    images: int = 0
 
 
 class Noted(NamedTuple):
     kind: NoticeKind
     text: str
+    whole: str = ""  # the message that `text` sums up
 
 
 def classify_user(record: Record) -> Said | Noted | None:
@@ -60,7 +62,7 @@ def classify_user(record: Record) -> Said | Noted | None:
         or (record.origin and record.origin.kind != "human")
     ):
         return Noted("report", heard.text)
-    return Said("headless", heard.text) if record.entrypoint in _SCRIPTED else heard
+    return heard._replace(kind="headless") if record.entrypoint in _SCRIPTED else heard
 
 
 def classify_blocks(blocks: list[Block]) -> Said | Noted | None:
@@ -74,20 +76,24 @@ def classify_blocks(blocks: list[Block]) -> Said | Noted | None:
     if texts and is_automatic(texts[0]):  # what follows an envelope belongs to it
         own = []
     text = "\n".join(own or filter(None, texts))
+    images = [block.type for block in blocks].count("image")
     if not text:
-        return Said("prompt", IMAGE_ONLY) if any(b.type == "image" for b in blocks) else None
+        return Said("prompt", IMAGE_ONLY, images) if images else None
     if text.startswith(INTERRUPTED):
         return Noted("interruption", "")
     if text.startswith(_HARNESS_TEXT):
         return None
     if is_automatic(text):
-        return Noted("report", _tag(text, "summary") or text)
+        summary = _tag(text, "summary")
+        says_more = summary and ("<result>" in text or "<event>" in text)
+        return Noted("report", summary or text, text if says_more else "")
     if text.startswith(("<command-name>", "<command-message>", "<command-args>")):
         name = _tag(text, "command-name").lstrip("/")
-        return Said("command", f"/{name} {_tag(text, 'command-args')}".strip()) if name else None
+        typed = f"/{name} {_tag(text, 'command-args')}".strip()
+        return Said("command", typed, images) if name else None
     if text.startswith("<bash-input>"):
         return Said("shell", _tag(text, "bash-input"))
-    return Said("prompt", text)
+    return Said("prompt", text, images)
 
 
 def _tag(text: str, name: str) -> str:

@@ -22,7 +22,7 @@ from reflect_build.agents.claude.schema import (
 )
 from reflect_build.agents.claude.speakers import Noted, Said, classify_blocks, classify_user
 from reflect_build.agents.files import stem_of
-from reflect_build.agents.jsonl import JsonLines, strings_in, text_of_parts
+from reflect_build.agents.jsonl import JsonLines, images_in, strings_in, text_of_parts
 from reflect_build.agents.threads import (
     IMAGE_ONLY,
     REPLY_LIMIT,
@@ -32,6 +32,7 @@ from reflect_build.agents.threads import (
     Place,
     ThreadBuilder,
     UnknownRecords,
+    notice_of,
 )
 from reflect_build.records.clock import parse_time
 from reflect_build.records.problems import Diagnostic
@@ -45,6 +46,7 @@ from reflect_build.records.session import (
     Result,
     Thread,
     Turn,
+    TurnKind,
 )
 from reflect_build.records.usage import Spend
 from reflect_build.text.plain import fingerprint, shorten
@@ -177,7 +179,7 @@ class Transcript:
             self.tally["meta"] += 1
         elif isinstance(heard, Noted):
             self._reports.recorded(heard.text)
-            thread.add(self._notice(heard.kind, heard.text, place))
+            thread.add(self._notice(heard.kind, heard.text, place, heard.whole))
         elif thread.kind != "main":
             thread.add(self._notice("brief", heard.text, place))
         else:
@@ -188,16 +190,19 @@ class Transcript:
 
     def _submit(self, record: Record, said: Said, place: Place) -> None:
         """One submission can span records chained at one instant: an image, then its text."""
-        turn = Turn(kind=said.kind, text=self._keep(said.text, TURN_LIMIT), **place)
+        text = self._keep(said.text, TURN_LIMIT)
+        turn = Turn(kind=said.kind, text=text, images=said.images, **place)
         key, uuid = self._submitted
         first = self._own.events.get(key)
         chained = first and uuid and (uuid, first.at) == (record.parent_uuid, turn.at)
         if chained and isinstance(first, Turn) and first.kind == turn.kind == "prompt":
             del self._own.events[first.key]
+            images = first.images + turn.images
             if turn.text == IMAGE_ONLY:
                 turn = first
             elif first.text != IMAGE_ONLY:
                 turn = replace(first, text=f"{first.text}\n{turn.text}")
+            turn = replace(turn, images=images)
         self._own.add(turn)
         self._queue.recorded(turn)
         self._submitted = turn.key, record.uuid
@@ -221,6 +226,7 @@ class Transcript:
             outcome=outcome,
             text=self._keep(text, TOOL_LIMIT),
             dispatched=outcome == "ok" and tools.is_dispatch(record, call.tool),
+            images=images_in(block.content),
         )
         thread.settle(call, call.result or result)  # a replay must not move the first result
         # The owner answers a sub-agent's permission prompts too.
@@ -282,7 +288,8 @@ class Transcript:
                 thread.add(replace(turn, kind="headless") if self._is_headless else turn)
             elif heard:
                 self._reports.recorded(heard.text)
-                thread.add(self._notice("report", heard.text, place))
+                whole = heard.whole if isinstance(heard, Noted) else ""
+                thread.add(self._notice("report", heard.text, place, whole))
         elif record.carries_a_turn_or_usage:
             self.unknown.note(f"attachment/{attachment.type}", place["line"])
 
@@ -293,12 +300,12 @@ class Transcript:
         key = f"queue:{record.timestamp}:{fingerprint(text)}"
         turn = self._queued(record.content, {**place, "key": key})
         heard = classify_blocks(blocks_of(record.content)) if text and not turn else None
-        report = heard.text if isinstance(heard, Noted) and heard.kind == "report" else None
+        report = heard if isinstance(heard, Noted) and heard.kind == "report" else None
         if record.operation == "enqueue" and report:
             self._reports.enqueue(report)
         elif record.operation == "remove" and (report or not (text or self._queue.holds_a_turn)):
             own: Place = {**place, "key": f"{key}:{place['line']}"}
-            self._reports.remove(report, lambda said: self._notice("report", said, own))
+            self._reports.remove(report, lambda r: self._notice(r.kind, r.text, own, r.whole))
         self._queue.replay(record.operation, turn, has_content=bool(text))
 
     def _queued(self, content: Content, place: Place) -> Turn | None:
@@ -308,7 +315,8 @@ class Transcript:
         name = heard.text.partition(" ")[0]
         is_command = name.startswith("/") and "/" not in name[1:]
         text = self._keep(heard.text, TURN_LIMIT)
-        return Turn(kind="command" if is_command else "queued", text=text, **place)
+        kind: TurnKind = "command" if is_command else "queued"
+        return Turn(kind=kind, text=text, images=heard.images, **place)
 
     def _system(self, record: Record, place: Place) -> None:
         thread = self._thread(record)
@@ -364,8 +372,8 @@ class Transcript:
         if record.rewound:
             self._rewinds.back_to(record.leaf_uuid, place["line"])
 
-    def _notice(self, kind: NoticeKind, text: str, place: Place) -> Notice:
-        return Notice(kind=kind, text=self._keep(text, TOOL_LIMIT), **place)
+    def _notice(self, kind: NoticeKind, text: str, place: Place, whole: str = "") -> Notice:
+        return notice_of(kind, text, place, whole)
 
 
 def _api_error(error: object) -> str:

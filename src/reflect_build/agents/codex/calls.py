@@ -7,6 +7,7 @@ from msgspec.structs import replace
 from reflect_build.agents.codex import tools
 from reflect_build.agents.codex.schema import Item, Payload
 from reflect_build.agents.codex.scripts import Step, ending_of, result_of
+from reflect_build.agents.jsonl import images_in
 from reflect_build.agents.threads import TOOL_LIMIT, Place, ThreadBuilder
 from reflect_build.records.session import Call, Injection, Notice, Outcome, Result, Turn
 from reflect_build.text.redact import keep
@@ -62,7 +63,7 @@ class Calls:
             start: Place = {"key": call.key, "line": call.line, "at": call.at}
             self._step(Step(tools.PATCH, given, outcome, text), start, place)
         else:
-            self._settle(call, outcome, text, place)
+            self._settle(call, outcome, text, place, images_in(output))
         if call.tool == tools.SCRIPT and given:
             self._end_script(call, given, output, place)
         return call
@@ -82,7 +83,8 @@ class Calls:
         elif item.server:
             given = item.arguments if isinstance(item.arguments, dict) else {}
             call = self._add(f"mcp__{item.server}__{item.tool}", given, place)
-            self._settle(call, outcome, text, place)
+            answer = item.result.get("content") if isinstance(item.result, dict) else None
+            self._settle(call, outcome, text, place, images_in(answer))
             return
         else:
             return
@@ -129,8 +131,8 @@ class Calls:
         self._unbilled.append(call.key)
         return call
 
-    def _settle(self, call: Call, outcome: Outcome, text: str, end: Place) -> None:
+    def _settle(self, call: Call, outcome: Outcome, text: str, end: Place, images: int = 0) -> None:
         kept = keep(text, TOOL_LIMIT)
         self._thread.settle(
-            call, Result(line=end["line"], at=end["at"], outcome=outcome, text=kept)
+            call, Result(line=end["line"], at=end["at"], outcome=outcome, text=kept, images=images)
         )

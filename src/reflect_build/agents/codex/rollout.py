@@ -15,15 +15,15 @@ from reflect_build.agents.codex.forks import RECORDS, last_replayed_line
 from reflect_build.agents.codex.schema import Payload, Record, Usage
 from reflect_build.agents.codex.speakers import INJECTED, Speakers
 from reflect_build.agents.files import with_lines_before
-from reflect_build.agents.jsonl import text_of_parts
+from reflect_build.agents.jsonl import images_in, text_of_parts
 from reflect_build.agents.threads import (
     IMAGE_ONLY,
     REPLY_LIMIT,
-    TOOL_LIMIT,
     TURN_LIMIT,
     Place,
     ThreadBuilder,
     UnknownRecords,
+    notice_of,
 )
 from reflect_build.agents.wrappers import is_automatic, typed_in
 from reflect_build.records.clock import parse_time
@@ -179,7 +179,9 @@ class Rollout:
             self._meter(event)
         elif item.type in ("user_message", "UserMessage"):
             has_more = event.images or event.local_images or (item is not event and item.content)
-            self._said(text or (IMAGE_ONLY if has_more else ""), event.type)
+            listed = (each for each in (event.images, event.local_images) if isinstance(each, list))
+            images = sum(map(len, listed)) + images_in(item.content)
+            self._said(text or (IMAGE_ONLY if has_more else ""), event.type, images)
         elif item.type in ("agent_message", "AgentMessage"):
             self._answered()
             is_marker = text == "<EXTERNAL SESSION IMPORTED>"
@@ -231,11 +233,11 @@ class Rollout:
         elif message.role == "user" and text.startswith("<subagent_notification>"):
             self._notice("report", text)
         elif is_only_layer and message.role == "user":
-            self._said(text, "message")
+            self._said(text, "message", images_in(message.content))
         elif is_only_layer and message.role == "assistant" and text:
             self._thread.add(Reply(text=keep(text, REPLY_LIMIT), **self._place(text)))
 
-    def _said(self, text: str, form: str) -> None:
+    def _said(self, text: str, form: str, images: int) -> None:
         text = typed_in(text)
         if not text or INJECTED.match(text) or self._is_echo(text, form):
             return
@@ -243,13 +245,14 @@ class Rollout:
         if kind := self._speakers.notice_in(text):
             self._notice(kind, text)
         else:
-            self._turn(*self._speakers.turn_in(text))
+            self._turn(*self._speakers.turn_in(text), images)
 
-    def _turn(self, kind: TurnKind, text: str) -> None:
-        self._thread.add(Turn(kind=kind, text=keep(text, TURN_LIMIT), **self._place(text)))
+    def _turn(self, kind: TurnKind, text: str, images: int = 0) -> None:
+        kept = keep(text, TURN_LIMIT)
+        self._thread.add(Turn(kind=kind, text=kept, images=images, **self._place(text)))
 
     def _notice(self, kind: NoticeKind, text: str) -> None:
-        self._thread.add(Notice(kind=kind, text=keep(text, TOOL_LIMIT), **self._place(text)))
+        self._thread.add(notice_of(kind, text, self._place(text)))
 
     def _is_echo(self, text: str, form: str) -> bool:
         """Some versions write a message in both of its forms, one after the other."""

@@ -7,6 +7,7 @@ from msgspec.structs import replace
 
 from reflect_build.agents.copilot.metering import Meter
 from reflect_build.agents.copilot.schema import RECORDS, ModelMetrics, Record, Usage
+from reflect_build.agents.jsonl import images_in
 from reflect_build.agents.threads import (
     IMAGE_ONLY,
     REPLY_LIMIT,
@@ -18,6 +19,7 @@ from reflect_build.agents.threads import (
     Toolset,
     UnknownRecords,
     as_an_edit,
+    notice_of,
 )
 from reflect_build.agents.wrappers import is_automatic, typed_in
 from reflect_build.records.clock import parse_time
@@ -140,7 +142,7 @@ class Events:
                     self._meter.total(self._main, model, metrics.usage.tokens, place)
             case name if name in _NOTICES:
                 kind, field = _NOTICES[name]
-                thread.add(Notice(kind=kind, text=keep(record.text(field), TOOL_LIMIT), **place))
+                thread.add(notice_of(kind, record.text(field), place))
             case name if not _PASSED_OVER.fullmatch(name):
                 self.unknown.note(name, place["line"], record.data or {})
 
@@ -157,15 +159,19 @@ class Events:
         is_generated = record.text("source") not in ("", "user") or is_automatic(text)
         if thread is not self._main or is_generated or record.get("isAutopilotContinuation"):
             notice: NoticeKind = "report" if thread is self._main else "brief"
-            thread.add(Notice(kind=notice, text=keep(text, TOOL_LIMIT), **place))
+            thread.add(notice_of(notice, text, place))
             return
         kind: TurnKind = "queued" if record.text("delivery") == "steering" else "prompt"
-        self._said("headless" if self._is_headless else kind, text, place)
+        images = images_in(record.get("attachments"))
+        self._said("headless" if self._is_headless else kind, text, place, images=images)
         self._unanswered = place["key"] if kind == "prompt" else ""
 
-    def _said(self, kind: TurnKind, text: str, place: Place, question: str = "") -> None:
+    def _said(
+        self, kind: TurnKind, text: str, place: Place, question: str = "", images: int = 0
+    ) -> None:
         if text.strip():
-            self._main.add(Turn(kind=kind, text=keep(text, TURN_LIMIT), question=question, **place))
+            kept = keep(text, TURN_LIMIT)
+            self._main.add(Turn(kind=kind, text=kept, question=question, images=images, **place))
 
     def _call(self, record: Record, thread: ThreadBuilder, place: Place) -> None:
         given = record.get("arguments")
@@ -183,7 +189,11 @@ class Events:
         text = record.text("result", "content") or record.text("error", "message")
         outcome = self._refusals.pop(name, None) or _outcome(record, call, text)
         kept = keep(text[:-200] + _EXIT.sub("", text[-200:]), TOOL_LIMIT)
-        thread.settle(call, Result(line=place["line"], at=place["at"], outcome=outcome, text=kept))
+        images = max(
+            images_in(record.get("result", n)) for n in ("binaryResultsForLlm", "contents")
+        )
+        line, at = place["line"], place["at"]
+        thread.settle(call, Result(line=line, at=at, outcome=outcome, text=kept, images=images))
         if call.tool == "ask_user" and (answer := _ANSWER.match(text)):
             self._said("answer", answer[1], place, call.target)
 

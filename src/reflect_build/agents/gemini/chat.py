@@ -18,9 +18,9 @@ from msgspec.structs import replace
 
 from reflect_build.agents.files import is_document, records_in, with_lines_before
 from reflect_build.agents.gemini.schema import RECORDS, Record, ToolCall
-from reflect_build.agents.gemini.tools import TOOLSET, judge, output_of
+from reflect_build.agents.gemini.tools import TOOLSET, images_of, judge, output_of
 from reflect_build.agents.gemini.typing_log import log_beside
-from reflect_build.agents.jsonl import text_of_parts, whole_document
+from reflect_build.agents.jsonl import images_in, text_of_parts, whole_document
 from reflect_build.agents.threads import (
     REPLY_LIMIT,
     TOOL_LIMIT,
@@ -28,6 +28,7 @@ from reflect_build.agents.threads import (
     Place,
     ThreadBuilder,
     UnknownRecords,
+    notice_of,
 )
 from reflect_build.agents.wrappers import is_automatic, typed_in
 from reflect_build.records.clock import parse_time
@@ -77,6 +78,7 @@ class Chat:
         self._first_lines: dict[str | None, int] = {}  # of each message
         self._rewinds: set[str] = set()
         self._sent: dict[str | None, str] = {}  # each prompt, as the model saw it
+        self._images: dict[str, int] = {}  # by the prompt's key
         self._held: list[_Said] = []
         self._compaction: Compaction | None = None  # since the model last answered
         self._is_answered = True
@@ -142,6 +144,7 @@ class Chat:
         self._first_lines.setdefault(message.id, place["line"])
         if message.type == "user" and text and is_new and not is_repeat:
             self._sent[message.id] = text_of_parts(message.content)
+            self._images[key] = images_in(message.content)
             self._held.append(_Said(message.id, text, self._sent[message.id], place))
             self._is_answered = False
         elif text == _AFTER_A_SUMMARY and not message.model and self._held and is_new:
@@ -178,7 +181,7 @@ class Chat:
         elif _INJECTED.match(text) or not (words := typed_in(text := _APPENDED.split(text)[0])):
             return
         elif self.builder.kind != "main" or is_automatic(words):
-            self.builder.add(Notice(kind="brief", text=keep(words, TOOL_LIMIT), **place))
+            self.builder.add(notice_of("brief", words, place))
         elif _FROM_A_HOOK.match(shown) or (self._log and not self._log.holds(text)):
             self._turn("headless", words, place)  # only -p puts a hook's text first
         else:
@@ -186,7 +189,8 @@ class Chat:
             self._turn("command" if is_command else "prompt", words, place)
 
     def _turn(self, kind: TurnKind, text: str, place: Place) -> None:
-        self.builder.add(Turn(kind=kind, text=keep(text, TURN_LIMIT), **place))
+        images = self._images[place["key"]]
+        self.builder.add(Turn(kind=kind, text=keep(text, TURN_LIMIT), images=images, **place))
 
     def _inject(self, escaped: str, event: str, place: Place) -> None:
         text, line = (
@@ -211,8 +215,9 @@ class Chat:
         if outcome:
             line = max(call.line, self._line_of(whole, place["line"]))
             at = parse_time(recorded.timestamp)
+            kept, images = keep(text, TOOL_LIMIT), images_of(recorded)
             self.builder.settle(
-                call, Result(line=line, at=at, outcome=outcome, text=keep(text, TOOL_LIMIT))
+                call, Result(line=line, at=at, outcome=outcome, text=kept, images=images)
             )
             for escaped in _FROM_A_HOOK.findall(whole):
                 self._inject(escaped, "PostToolUse", {"key": key, "line": line, "at": at})

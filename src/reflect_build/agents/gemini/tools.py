@@ -3,7 +3,7 @@
 import re
 
 from reflect_build.agents.gemini.schema import ToolCall
-from reflect_build.agents.jsonl import strings_in
+from reflect_build.agents.jsonl import images_in, strings_in
 from reflect_build.agents.threads import Toolset
 from reflect_build.records.session import Action, Outcome
 
@@ -32,6 +32,14 @@ def output_of(call: ToolCall) -> str:
     return "\n".join(
         text for r in responses if isinstance(r, dict) for text in strings_in(r.get("response"))
     )
+
+
+def images_of(call: ToolCall) -> int:
+    """They stand beside the response or, for newer models, inside it."""
+    parts = call.result if isinstance(call.result, list) else [call.result]
+    responses = (part.get("functionResponse") for part in parts if isinstance(part, dict))
+    inside = (images_in(each.get("parts")) for each in responses if isinstance(each, dict))
+    return images_in(parts) + sum(inside)
 
 
 def judge(call: ToolCall, text: str) -> tuple[Outcome | None, str]:

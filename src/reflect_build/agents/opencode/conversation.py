@@ -8,7 +8,7 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from reflect_build.agents.jsonl import strings_in
+from reflect_build.agents.jsonl import images_in, strings_in
 from reflect_build.agents.opencode.schema import MESSAGES, Header, Info, Message, Part, State
 from reflect_build.agents.opencode.store import header_of, lines, unreadable
 from reflect_build.agents.opencode.templates import template_openings
@@ -22,6 +22,7 @@ from reflect_build.agents.threads import (
     Toolset,
     UnknownRecords,
     as_an_edit,
+    notice_of,
 )
 from reflect_build.agents.wrappers import is_automatic, typed_in
 from reflect_build.records.clock import parse_time
@@ -133,18 +134,19 @@ class Conversation:
                 kind, text = "command", f"/{part.command}"
             elif part.synthetic:
                 self._injected(part.text, "UserPromptSubmit", place)
-        if text or any(part.mime.startswith("image/") for part in parts):
-            self._said(kind, text or IMAGE_ONLY, place)
+        images = sum(part.mime.startswith("image/") for part in parts)
+        if text or images:
+            self._said(kind, text or IMAGE_ONLY, place, images=images)
 
-    def _said(self, kind: TurnKind, text: str, place: Place, question: str = "") -> None:
+    def _said(
+        self, kind: TurnKind, text: str, place: Place, question: str = "", images: int = 0
+    ) -> None:
         is_brief = self._builder.kind != "main" or text.startswith(self._templates)
         if is_brief and kind not in ("rejection", "answer"):
-            self._builder.add(Notice(kind="brief", text=keep(text, TOOL_LIMIT), **place))
+            self._builder.add(notice_of("brief", text, place))
         else:
-            question = keep(question, TOOL_LIMIT)
-            self._builder.add(
-                Turn(kind=kind, text=keep(text, TURN_LIMIT), question=question, **place)
-            )
+            text, question = keep(text, TURN_LIMIT), keep(question, TOOL_LIMIT)
+            self._builder.add(Turn(kind=kind, text=text, question=question, images=images, **place))
 
     def _injected(self, text: str, event: str, place: Place) -> None:
         """Nothing marks a plugin's text, so only our own is known."""
@@ -193,8 +195,9 @@ class Conversation:
         text, at = state.error or state.output, parse_time(state.time.end)
         ended: Place = {"key": f"{call.key}:said", "line": call.line, "at": at}
         outcome = _outcome(tool, state)
+        kept, images = keep(text, TOOL_LIMIT), images_in(state.attachments)
         self._builder.settle(
-            call, Result(line=call.line, at=at, outcome=outcome, text=keep(text, TOOL_LIMIT))
+            call, Result(line=call.line, at=at, outcome=outcome, text=kept, images=images)
         )
         self._injected(state.output, "PostToolUse", ended)
         if feedback := _FEEDBACK.match(state.error):

@@ -63,6 +63,7 @@ class State(Struct):
     input: Any = None
     output: str = ""
     error: str = ""
+    attachments: Any = None
     metadata: dict[str, Any] | None = None
     time: Times = field(default_factory=Times)
 
