@@ -36,3 +36,4 @@ extra_css:
   - assets/session.css
   - assets/wiki.css
   - assets/outcomes.css
+  - assets/search.css

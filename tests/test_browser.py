@@ -1,7 +1,6 @@
 """The site in Chromium. Any console error, or any request to another place, fails a test."""
 
 import csv
-import re
 import shutil
 from contextlib import contextmanager
 from datetime import UTC, datetime, timedelta
@@ -65,30 +64,6 @@ def anywhere(request, browser, project):
         root = server if request.param == "sub-path" else f"{project.root.as_uri()}/"
         with visiting(browser, f"{root}reflect-site/") as page:
             yield page
-
-
-def search(page, words):
-    page.get_by_role("textbox", name="Search").fill(words)
-    return page.locator(".md-search-result__link")
-
-
-def test_search_finds_pages_and_turns(project, anywhere):
-    page, t = anywhere, project.transcript()
-    t.user(f"{HOSTILE} hostile")
-    t.say("Noted.")
-    t.user("Why is the barnacle count wrong?")
-    project.install(t)
-    project.page("deep/er/Tides.md", "## Neaps\nThe quadrature gives small tides.")
-    project.page("中文.md", "这是潮汐预报的说明")
-    project.page("潮水.md", "只有一个字相同")
-    project.run("site")
-    page.goto("wiki/deep/er/Tides.html")
-    expect(search(page, "潮汐")).to_have_text([re.compile("潮汐预报")])
-    expect(search(page, "hostile").first).to_contain_text(HOSTILE)
-    search(page, "barnacle").filter(has_text="count wrong").click()
-    expect(page.locator(".rb-target")).to_contain_text("Why is the barnacle")
-    search(page, "quadrat").filter(has_text="Neaps").click()
-    page.wait_for_url("**/reflect-site/wiki/deep/er/Tides.html#neaps")
 
 
 def test_each_kind_of_page_loads_cleanly_and_fits_a_phone(browser, project):

@@ -7,8 +7,8 @@ import signal
 
 import pytest
 
+from reflect_build.cache.results import Cache
 from reflect_build.site.output import SiteFolder
-from reflect_build.site.search_index import SearchIndex
 from reflect_build.system import parallel
 from tests.faults import needs_fork
 from tests.sites import files_of
@@ -61,10 +61,14 @@ def test_a_killed_worker_is_reported(project, old_site, monkeypatch):
 
 
 def test_ctrl_c_between_results_stops_the_workers(project, old_site, monkeypatch):
-    def interrupt(*_):
-        raise KeyboardInterrupt
+    put = Cache.put
 
-    monkeypatch.setattr(SearchIndex, "add", interrupt)
+    def interrupt(cache, kind, *rest):
+        if kind == "site:text":
+            raise KeyboardInterrupt
+        return put(cache, kind, *rest)
+
+    monkeypatch.setattr(Cache, "put", interrupt)
     assert "interrupted" in failure(project, old_site, status=130)
 
 

@@ -12,7 +12,7 @@ from pathlib import Path
 import pytest
 
 from reflect_build.cli.output import LONG_JOB
-from reflect_build.site import output, search_index
+from reflect_build.site import output
 from reflect_build.site.parts import Layout
 from reflect_build.site.theme import templates
 from reflect_build.system import parallel
@@ -295,17 +295,6 @@ def test_an_upgrade_compiles_the_templates_again(tmp_path, monkeypatch):
     before = compiled.get_source_checksum("{{ title }}")
     monkeypatch.setattr(templates, "code_stamp", lambda: b"newer")
     assert compiled.get_source_checksum("{{ title }}") != before
-
-
-def test_a_page_gets_its_full_text_searched_when_room_is_made(project, monkeypatch):
-    monkeypatch.setitem(search_index.BUDGETS, "wiki", 1_000)
-    first, _ = (project.page(f"{name}.md", f"{'filler ' * 100}last{name}") for name in "ab")
-    index = project.site / "search/search_index.json"
-    project.run("site")
-    assert "lastb" not in index.read_text()
-    first.unlink()
-    project.run("site")
-    assert "lastb" in str(json.loads(index.read_text())["docs"])
 
 
 def test_workers_build_what_one_process_does(built, monkeypatch):

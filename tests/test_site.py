@@ -13,9 +13,9 @@ from urllib.parse import urlsplit
 import pytest
 from bs4 import BeautifulSoup
 
-from reflect_build.site.search_index import SearchIndex
+from reflect_build.site.search.index import Segment
 from tests.conftest import REPOSITORY
-from tests.sites import broken_links, content_of, files_of, follow
+from tests.sites import broken_links, content_of, files_holding, files_of, follow
 
 pytestmark = pytest.mark.slow
 
@@ -127,7 +127,8 @@ def test_quoted_text_stays_text_everywhere(project):
         assert not any("alert" in script.text for script in page.select("script"))
     assert content_of(project.site / f"sessions/{t.id}.html").h1.text == HOSTILE
     assert "{{ 7*7 }}.jsonl" in content_of(project.site / f"transcripts/{other.id}.html").text
-    assert b"<script" not in (project.site / "search/search_index.json").read_bytes()
+    assert files_holding(project.site / "search", "<") == []
+    assert files_holding(project.site / "search", r"\u003cscript")
 
 
 def test_a_link_cannot_pull_in_a_file_from_outside(project):
@@ -164,7 +165,7 @@ def test_a_failed_build_leaves_the_old_site(project, monkeypatch):
     t = project.transcript()
     t.user("A new session")
     project.install(t)
-    monkeypatch.setattr(SearchIndex, "files", lambda index: 1 / 0)
+    monkeypatch.setattr(Segment, "files", lambda *_: 1 / 0)
     with pytest.raises(ZeroDivisionError):
         project.run("site")
     assert files_of(project.site) == before

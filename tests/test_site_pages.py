@@ -8,7 +8,6 @@ import msgspec
 import pytest
 
 from reflect_build import api
-from reflect_build.site import search_index
 from reflect_build.site.overviews.charts import MOST_BARS, spending
 from reflect_build.site.pages import Site
 from reflect_build.site.sessions.diffs import diff_of
@@ -377,20 +376,6 @@ def test_unknown_cost_is_empty_and_never_zero(project):
     project.run("site")
     (row,) = rows_of(project.site, "sessions")
     assert (row["agent"], row["cost_usd"], row["waste_usd"]) == ("Codex", "", "")
-
-
-def test_past_its_budget_search_keeps_titles_and_openings(project, monkeypatch):
-    monkeypatch.setitem(search_index.BUDGETS, "wiki", 1_000)
-    for name in "ab":
-        project.page(
-            f"{name}.md", f"Opening{name} {'filler ' * 100}\n\n## Later\nEnding{name}{' x' * 100}"
-        )
-    project.run("site")
-    index = json.loads((project.site / "search/search_index.json").read_text())
-    found = {doc["location"]: doc["text"] for doc in index["docs"] if "wiki/" in doc["location"]}
-    assert list(found) == ["wiki/a.html", "wiki/a.html#later", "wiki/b.html"]
-    assert found["wiki/b.html"].startswith("<p>Openingb")
-    assert len(found["wiki/b.html"]) < 200 < len(found["wiki/a.html"])
 
 
 def test_what_pages_know_of_a_session_can_be_stored(project):

@@ -48,7 +48,7 @@ def test_planted_secrets_are_in_no_file(project, flags):
     project.run("sweep", "--candidates", "-", "--transcripts", path, stdin=json.dumps(offers))
     project.run("site", "--transcripts", path, *flags)
     assert files_holding(project.site, BODY[:12], BODY[:12].lower()) == []
-    assert ("search/search_index.json", "[redacted") in files_holding(project.site, "[redacted")
+    assert files_holding(project.site / "search/text", "[redacted")
     assert broken_links(project.site) == []
 
 

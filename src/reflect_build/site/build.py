@@ -3,8 +3,9 @@
 import functools
 import os
 import tempfile
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import closing
+from itertools import chain
 from pathlib import Path
 
 from msgspec import Struct
@@ -26,12 +27,14 @@ from reflect_build.site.output import (
 from reflect_build.site.pages import Site
 from reflect_build.site.parts import File, Layout, Part, Piece
 from reflect_build.site.public import Privacy
-from reflect_build.site.search_index import Searchable, SearchIndex
+from reflect_build.site.search.index import Label, Text, list_of, segments_of, text_of
 from reflect_build.site.theme.appearance import Appearance
 from reflect_build.site.theme.shells import Shell, Shells
 from reflect_build.site.theme.templates import Templates
 from reflect_build.system.parallel import worked_through
 from reflect_build.wiki.writing.writer import recover
+
+_TEXTS = "site:text"
 
 
 def build(settings: Settings, library: Library, *, public: bool = False) -> Built:
@@ -90,7 +93,7 @@ def _frame(appearance: Appearance, site: Site) -> tuple[dict[Shell, str], list[F
 class _Made(Struct, frozen=True, array_like=True, gc=False):
     stamp: bytes | None
     files: list[Placed]
-    searchable: list[Searchable]
+    label: Label | None  # of its text in the search index
 
 
 def _assemble(
@@ -106,27 +109,54 @@ def _assemble(
         and all(map(folder.holds, was.files))
     }
 
-    def make(job: tuple[Part, Iterable[Piece]]) -> tuple[_Made, list[Diagnostic]]:
+    def make(job: tuple[Part, Iterable[Piece]]) -> tuple[_Made, Text | None, list[Diagnostic]]:
         laid = layout.lay_out(job[1])
         files = [folder.stage(*file) for file in laid.files]
-        return _Made(None if laid.problems else job[0].stamp, files, laid.searchable), laid.problems
-
-    def in_full(part: Part) -> list[Searchable]:
-        return layout.lay_out(part.make()).searchable
+        text = text_of(laid.documents) if laid.documents else None
+        stamp = None if laid.problems else job[0].stamp
+        return _Made(stamp, files, text.label if text else None), text, laid.problems
 
     stale = [(part, part.make()) for part in parts if part.key not in made]
-    index, problems, files = SearchIndex(), [], []
+    indexed: dict[Label, Part] = {}
+    texts, problems, files = {}, [], []
     # Closing ends the workers, which after a fault would still be writing into the folder.
     with closing(worked_through("Building pages", make, stale)) as fresh:
         for part in parts:
             if not (each := made.get(part.key)):
-                each, its_problems = next(fresh)
+                each, text, its_problems = next(fresh)
                 problems += its_problems
-            indexed = index.add(each.searchable, functools.partial(in_full, part))
+                if text:
+                    texts[text.label] = cache.put(_TEXTS, part.key, text.label, text.packed)
             if each.stamp:
-                made[part.key] = _Made(each.stamp, each.files, indexed)
+                made[part.key] = each
+            if each.label:
+                indexed[each.label] = part
             files += each.files
-    files += [folder.stage(*file) for file in index.files()]
+
+    def packed(label: Label) -> bytes:
+        part = indexed[label]
+        known = texts.pop(label, None) or cache.get(_TEXTS, part.key, label, bytes)
+        return known or text_of(layout.lay_out(part.make()).documents).packed
+
+    files += _search_index(indexed, packed, folder, cache)
     if made != earlier:
         cache.put("site:parts", str(folder.path), looks, made)
+    if not earlier or earlier.keys() - made.keys():
+        cache.keep_only(_TEXTS, [part.key for part in parts])
     return files, problems
+
+
+def _search_index(
+    labels: Iterable[Label], packed: Callable[[Label], bytes], folder: SiteFolder, cache: Cache
+) -> list[Placed]:
+    """Make only the segments that the folder does not hold."""
+    earlier = cache.get("site:search", str(folder.path), (), dict[str, list[Placed]]) or {}
+    segments, placed = segments_of(labels), {}
+    for segment in segments:
+        files = earlier.get(segment.name)
+        if not files or not all(map(folder.holds, files)):
+            files = [folder.stage(*file) for file in segment.files(packed)]
+        placed[segment.name] = files
+    if placed != earlier:
+        cache.put("site:search", str(folder.path), (), placed)
+    return [*chain(*placed.values()), folder.stage(*list_of(segments))]

@@ -20,7 +20,7 @@ MANIFEST = ".reflect-site.json"
 PUBLIC = ".reflect-public"
 STAGING = ".reflect-staging"
 LOCK_WAIT_S = 120
-_COPIES = ("tables", "wiki", "attachments")
+_COPIES = ("tables", "wiki", "attachments", "search")
 
 
 def is_our_site(out: Path) -> bool:

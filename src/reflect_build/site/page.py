@@ -1,12 +1,12 @@
 """A page of the site before it is laid out."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Iterable, Mapping
 from types import MappingProxyType
 from typing import NamedTuple
 
 from reflect_build.site.addresses import section_page
 from reflect_build.site.overviews.tables import Table
-from reflect_build.site.search_index import Entry
+from reflect_build.site.search.documents import Document
 
 
 class SitePage(NamedTuple):
@@ -16,7 +16,8 @@ class SitePage(NamedTuple):
     template: str
     context: Mapping[str, object] = MappingProxyType({})
     tables: tuple[Table, ...] = ()  # to download
-    entries: tuple[Entry, ...] | None = None  # for search. None: the page's own text
+    # What search finds of it, given its body. None: all of its text. Nothing: its title.
+    searched: Callable[[str], Iterable[Document]] | None = None
 
     @property
     def is_tab(self) -> bool:
@@ -37,5 +38,5 @@ def tab(
     **context: object,
 ) -> SitePage:
     """The page that a tab opens. Most only repeat other pages, so are found by title alone."""
-    entries = None if is_searched else ()
-    return SitePage(section_page(section), section, title, template, context, tables, entries)
+    searched = None if is_searched else lambda _: ()
+    return SitePage(section_page(section), section, title, template, context, tables, searched)

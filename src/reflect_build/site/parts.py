@@ -8,7 +8,7 @@ from reflect_build.site.addresses import table_file
 from reflect_build.site.linker import Linker
 from reflect_build.site.overviews.tables import as_csv
 from reflect_build.site.page import SitePage
-from reflect_build.site.search_index import Entry, Searchable, entries_of, searchable
+from reflect_build.site.search.documents import Document, passages_of, tidy
 from reflect_build.site.theme.shells import Shells
 from reflect_build.site.theme.templates import Templates
 from reflect_build.site.wiki.wiki_links import LinkedWiki
@@ -32,7 +32,7 @@ class Part(NamedTuple):
 
 class LaidOut(NamedTuple):
     files: list[File]
-    searchable: list[Searchable]
+    documents: list[Document]
     problems: list[Diagnostic]
 
 
@@ -52,7 +52,7 @@ class Layout(NamedTuple):
                 body = self._body(piece)
                 laid.files.append(File(piece.path, self.shells.stamp(piece, body)))
                 laid.files.extend(File(table_file(t.name), as_csv(t)) for t in piece.tables)
-                laid.searchable.extend(searchable(_entries(piece, body)))
+                laid.documents.extend(_documents(piece, body))
         return laid
 
     def _body(self, page: SitePage) -> str:
@@ -60,8 +60,8 @@ class Layout(NamedTuple):
         return self.templates.render(page.template, title=page.title, link=link, **page.context)
 
 
-def _entries(page: SitePage, body: str) -> tuple[Entry, ...]:
+def _documents(page: SitePage, body: str) -> list[Document]:
     """Every page can be found by its title."""
-    if page.entries is None:
-        return entries_of(page.path, page.title, body, "overviews")
-    return page.entries or (Entry(page.path, "", page.title, "", "overviews"),)
+    if page.searched is None:
+        return [Document(page.path, "other", tidy(page.title), list(passages_of(body)))]
+    return list(page.searched(body)) or [Document(page.path, "other", tidy(page.title), [])]

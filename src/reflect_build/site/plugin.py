@@ -1,5 +1,6 @@
 """The MkDocs plugin, for `mkdocs build`, `serve` and `gh-deploy`. Public unless told otherwise."""
 
+import shutil
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -17,7 +18,7 @@ from reflect_build.settings.resolve import load_settings
 from reflect_build.site.pages import Site
 from reflect_build.site.parts import Layout
 from reflect_build.site.public import Privacy
-from reflect_build.site.search_index import SearchIndex
+from reflect_build.site.search.index import list_of, segments_of, text_of
 from reflect_build.site.theme.appearance import Appearance
 from reflect_build.site.theme.frame import Frame
 from reflect_build.site.theme.shells import Shells
@@ -69,6 +70,8 @@ class ReflectPlugin(Frame):  # type: ignore[no-untyped-call]
         layout = Layout(Templates(self._appearance.page_templates), shells, linked)
         if not self.config.public:
             private_folder(built)
+        # Another plugin's index holds only the shells, and `--dirty` would keep our last one.
+        shutil.rmtree(built / "search", ignore_errors=True)
         with _as_plugin_errors():
             for name, content in self._files(layout):
                 (built / name).parent.mkdir(parents=True, exist_ok=True)
@@ -91,13 +94,17 @@ class ReflectPlugin(Frame):  # type: ignore[no-untyped-call]
             raise
 
     def _files(self, layout: Layout) -> Iterator[tuple[str, bytes]]:
-        index = SearchIndex()
+        texts = []
         for part in self._site.parts():
             laid = layout.lay_out(part.make())
             self._problems += laid.problems
-            index.add(laid.searchable)
+            texts += [text_of(laid.documents)] if laid.documents else []
             yield from laid.files
-        yield from index.files()
+        packed = dict(texts)
+        segments = segments_of(packed)
+        for segment in segments:
+            yield from segment.files(packed.__getitem__)
+        yield list_of(segments)
 
     def on_serve(
         self, server: LiveReloadServer, /, *, config: MkDocsConfig, builder: Callable[..., object]

@@ -5,7 +5,6 @@ It shares no pattern with the scrubbing, so that one fault cannot blind both.
 
 import base64
 import html
-import json
 import os
 import re
 from collections.abc import Iterable, Iterator
@@ -13,6 +12,7 @@ from functools import lru_cache
 from pathlib import Path
 
 from reflect_build.records.problems import ReflectError
+from reflect_build.site.search.index import BLOCKS, documents_in
 from reflect_build.text.homes import decoded
 
 _MOST_NAMED = 5
@@ -70,11 +70,11 @@ class Scanner:
     def _in_file(self, name: str, content: bytes) -> str | None:
         if not name.startswith("assets/") and self._user.search(name.partition("/")[2]):
             return "a user name in its own name"
-        if name.startswith("search/search_index.js"):
-            documents = json.loads(content[content.index(b"{") :])["docs"]
-            return self._in_markup("\n".join(f"{d['title']}\n{d['text']}" for d in documents))
+        if name.startswith(BLOCKS):  # the rest of the index is single words from these
+            return self._in_text("\n".join(_texts_in_block(content)))
         if name.endswith(_TEXT_FILES):
-            return self._in_markup(content.decode(errors="replace"), is_csv=name.endswith(".csv"))
+            text = content.decode(errors="replace")
+            return self._in_text(text if name.endswith(".csv") else "\n".join(_texts_of(text)))
         if self._own_folder and self._own_folder in content:
             return "the path of your home folder"
         # A picture's notes may be in UTF-16.
@@ -83,8 +83,8 @@ class Scanner:
         )
         return found and f"a home path, “{found[0].decode()}”"
 
-    def _in_markup(self, markup: str, *, is_csv: bool = False) -> str | None:
-        text = " ".join((markup if is_csv else "\n".join(_texts_of(markup))).split())
+    def _in_text(self, text: str) -> str | None:
+        text = " ".join(text.split())
         if _SESSION_TEXT.search(lower := text.lower()) or any(
             _letters(named).startswith(self._titles) for named in _NAMED_SESSION.findall(lower)
         ):
@@ -112,6 +112,12 @@ def _texts_of(markup: str) -> Iterator[str]:
         values = ("".join(value) for value in _ATTRIBUTE.findall(tag))
         yield from map(html.unescape, [tag] if tag.startswith("<!--") else values)
     yield html.unescape(_TAG.sub("\n", _INLINE_TAG.sub("", markup)))
+
+
+def _texts_in_block(content: bytes) -> Iterator[str]:
+    for document in documents_in(content):
+        yield document.title
+        yield from (f"{passage.heading}\n{passage.text}" for passage in document.passages)
 
 
 def _letters(text: str) -> str:

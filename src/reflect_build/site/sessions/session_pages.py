@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
+from functools import partial
 
 from msgspec import Struct
 
@@ -10,10 +11,8 @@ from reflect_build.accounts.recap.facts import Facts
 from reflect_build.accounts.waste.rows import Place
 from reflect_build.agents.table import AGENTS
 from reflect_build.outcomes.recurrence.signals import Signal
-from reflect_build.records.figures import local_time
 from reflect_build.records.findings import Candidate
-from reflect_build.records.session import Reply, Session, Turn
-from reflect_build.site.addresses import SESSIONS, session_page, transcript_page, turn_anchor
+from reflect_build.site.addresses import SESSIONS, session_page, transcript_page
 from reflect_build.site.overviews.charts import growth
 from reflect_build.site.overviews.contents import Contents
 from reflect_build.site.overviews.learned import Learned
@@ -25,14 +24,11 @@ from reflect_build.site.overviews.tables import (
     waste_table,
 )
 from reflect_build.site.page import SitePage
-from reflect_build.site.search_index import Entry, Pool
 from reflect_build.site.sessions.abridging import MOST_ROWS, abridged
+from reflect_build.site.sessions.searched import recap_documents, transcript_documents
 from reflect_build.site.sessions.summary import Summary
 from reflect_build.site.sessions.timeline import Stop, stretches_of, timeline_of
 from reflect_build.site.sessions.transcript import Transcript
-from reflect_build.site.theme.markup import unmarked
-
-SEARCHED = 1_500  # characters of each turn or reply
 
 
 class Mentions(Struct):
@@ -81,12 +77,9 @@ def session_pages(account: Account, summary: Summary, mentions: Mentions) -> Ite
         "growth": growth(account),
         "agent": AGENTS.get(session.harness),
     }
-    path, opening = session_page(summary.id), session.asked
-    about = [summary.agent, summary.project, summary.id, summary.own_title]
-    about.append(opening.text if opening else "")
-    entry = Entry(path, "", summary.title, " · ".join(filter(None, about))[:400], "turns")
+    path, searched = session_page(summary.id), partial(recap_documents, summary)
     tables = tuple(_tables(summary, account))
-    yield SitePage(path, SESSIONS, summary.title, "session.html", context, tables, (entry,))
+    yield SitePage(path, SESSIONS, summary.title, "session.html", context, tables, searched)
     if summary.has_transcript:
         quoted = (*mentions.cited, *_cited_by_recap(account, facts))
         shown = abridged(session, quoted)
@@ -104,16 +97,15 @@ def session_pages(account: Account, summary: Summary, mentions: Mentions) -> Ite
                 "transcript": transcript,
                 "is_abridged": is_abridged,
             },
-            entries=tuple(_transcript_entries(shown, summary.title)),
+            searched=lambda _: transcript_documents(session, shown, summary),
         )
 
 
 def public_session_page(summary: Summary, mentions: Mentions) -> SitePage:
     """It has no account to show, so it cannot show a transcript's words."""
-    path = session_page(summary.id)
-    entry = Entry(path, "", summary.title, f"{summary.agent} · {summary.id}", "turns")
+    path, searched = session_page(summary.id), partial(recap_documents, summary)
     context, tables = {"summary": summary, "mentions": mentions}, tuple(_tables(summary))
-    return SitePage(path, SESSIONS, summary.title, "session_public.html", context, tables, (entry,))
+    return SitePage(path, SESSIONS, summary.title, "session_public.html", context, tables, searched)
 
 
 def _tables(summary: Summary, account: Account | None = None) -> Iterator[Table]:
@@ -155,19 +147,3 @@ def _linked_from(stops: list[Stop], path: str) -> Iterator[Place]:
         yield from (note.place for note in stop.notes)
         if stop.turn:
             yield Place(path, stop.turn.line)
-
-
-def _transcript_entries(session: Session, title: str) -> Iterator[Entry]:
-    """The conversation's prose. Tool calls would crowd it out."""
-    path, main = transcript_page(session.id), session.main
-    yield Entry(path, "", f"Transcript: {title}", "", "turns")
-    taken = set()
-    for event in (*main.only(Turn), *main.only(Reply)):
-        anchor = turn_anchor(session.id, main.path, event.line)
-        if isinstance(event, Turn | Reply) and anchor not in taken:
-            taken.add(anchor)
-            pool: Pool = "turns" if isinstance(event, Turn) else "replies"
-            speaker = "You" if pool == "turns" else "Reply"
-            heading = f"{speaker}, {local_time(event.at, '%H:%M')}"
-            text = event.text if pool == "turns" else unmarked(event.text[: 2 * SEARCHED])
-            yield Entry(path, anchor, heading, text[:SEARCHED], pool)

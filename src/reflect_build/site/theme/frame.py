@@ -2,7 +2,6 @@
 
 import contextlib
 import io
-import json
 import logging
 import re
 import shutil
@@ -30,9 +29,11 @@ from reflect_build.site.theme.shells import BODY, SHELL_FOLDER, TITLE, Shell
 from reflect_build.system.bundled import bundled
 
 SCRIPTS = ("assets/reflect.js", "assets/listing.js", "assets/wiki.js")
-_WORKER, _SHIM = "assets/search-worker.js", "assets/search.js"
-# Source maps and search stemmers are most of the theme's size.
-_UNUSED = re.compile(r"sitemap\.xml|.*\.map|assets/javascripts/lunr/.*")
+_SEARCH = [f"assets/search{part}.js" for part in ("-match", "-index", "-mark", "")]
+# Without these, Material draws its search box but leaves it to our scripts.
+_MATERIALS_SEARCH = re.compile(r' (?:data-md-component|name)="search"')
+# Source maps and Material's own search are most of the theme's size.
+_UNUSED = re.compile(r"sitemap\.xml|.*\.map|assets/javascripts/(?:lunr|workers)/.*")
 
 
 class PluginConfig(Config):  # type: ignore[no-untyped-call]
@@ -59,8 +60,8 @@ class Frame(BasePlugin[PluginConfig]):  # type: ignore[no-untyped-call]
         config.repo_url = config.edit_uri = None  # Material would ask the host for its stars
         config.nav = [{title: f"{section}.md"} for section, title in tabs.items()]
         config.extra_css = list(appearance.styles)
-        config.extra_javascript = [*SCRIPTS, *config.extra_javascript]
-        config.extra["polyfills"] = [_WORKER, _SHIM]
+        config.extra_javascript = [*SCRIPTS, *_SEARCH, *config.extra_javascript]
+        config.extra["polyfills"] = []  # the offline plugin names one on a CDN
         # Material shows its search box if a plugin has this name. We write the index.
         search_box: Any = SimpleNamespace(config=SimpleNamespace(enabled=True))
         config.plugins.setdefault("material/search", search_box)
@@ -74,9 +75,6 @@ class Frame(BasePlugin[PluginConfig]):  # type: ignore[no-untyped-call]
             if (file.src_dir != config.docs_dir or file.src_uri in scripts)
             and not _UNUSED.fullmatch(file.src_uri)
         }
-        worker = next(file for name, file in kept.items() if "/workers/search." in name)
-        source = f"var searchWorkerSource = {json.dumps(worker.content_string)};\n"
-        kept[_WORKER] = File.generated(config, _WORKER, content=source)
         for name, path in self._appearance.assets.items():
             kept[name] = File.generated(config, name, abs_src_path=str(path))
         has_tabs = "navigation.tabs" in self._appearance.theme["features"]
@@ -101,6 +99,9 @@ class Frame(BasePlugin[PluginConfig]):  # type: ignore[no-untyped-call]
         for tab in nav.pages:
             tab.active = tab.file.name == page.file.name
         return context
+
+    def on_post_page(self, output: str, /, *, page: Page, config: MkDocsConfig) -> str:
+        return _MATERIALS_SEARCH.sub("", output)
 
     def take_shells(self, built: Path) -> dict[Shell, str]:
         """Remove the shells from what MkDocs built."""

@@ -6,6 +6,7 @@ from bisect import bisect_left, bisect_right
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator
 from functools import partial
+from itertools import chain
 from pathlib import Path
 from typing import NamedTuple
 
@@ -17,10 +18,11 @@ from reflect_build.site.addresses import WIKI, wiki_file
 from reflect_build.site.overviews.contents import Contents
 from reflect_build.site.page import SitePage, tab
 from reflect_build.site.parts import File, Part
-from reflect_build.site.search_index import entries_of
+from reflect_build.site.search.documents import Document, passages_of, tidy
 from reflect_build.site.wiki.attachments import published
 from reflect_build.site.wiki.wiki_links import LinkedWiki
 from reflect_build.site.wiki.wiki_render import FINDINGS_SLOT
+from reflect_build.text.redact import redact
 from reflect_build.wiki.entries.provenance import Written
 from reflect_build.wiki.page import Summary, page_stamp
 from reflect_build.wiki.syntax.anchors import Section
@@ -142,10 +144,19 @@ def _card(finding: Written, contents: Contents) -> object:
 
 def _wiki_page(name: str, findings: list[Written], contents: Contents) -> Iterator[SitePage]:
     page, path = wiki_page(contents.linked, name, findings), wiki_file(name)
-    body = " ".join((*map(escape, page.summary.aliases), *(part.html for part in page.parts)))
-    entries = entries_of(path, page.summary.title, body, "wiki")
-    context = {"page": page, "site": contents}
-    yield SitePage(path, WIKI, page.summary.title, "wiki_page.html", context, (), entries)
+    context, searched = {"page": page, "site": contents}, partial(_documents, path, page)
+    yield SitePage(path, WIKI, page.summary.title, "wiki_page.html", context, (), searched)
+
+
+def _documents(path: str, page: WikiPage, _body: str) -> Iterator[Document]:
+    """The page's own words, without those that every page has around them."""
+    text = [page.heading]
+    for part in page.parts:
+        quotes = (source.quote for finding in part.findings for source in finding.sources)
+        text += [part.html, *(escape(redact(quote)) for quote in quotes if quote)]
+    about = [*chain(*page.properties), *page.summary.aliases, redact(page.summary.name)]
+    passages = [*passages_of(" ".join(text)), *passages_of(Markup(" ").join(about))]
+    yield Document(path, "wiki", tidy(page.summary.title), passages)
 
 
 def _copy(name: str, source: Path, scrubbed: Callable[[str], str]) -> Iterator[File | Diagnostic]:

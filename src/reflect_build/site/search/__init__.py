@@ -1,0 +1,1 @@
+"""The site's search index. `site_templates/assets/search*.js` read it."""

@@ -1,0 +1,83 @@
+"""For each word, where it is and how much it matters there. `search-index.js` reads this.
+
+A query's words must all be in one unit: a turn, a reply, or else a whole document.
+"""
+
+import re
+import unicodedata
+from array import array
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator
+from functools import lru_cache, partial
+from operator import sub
+
+import msgspec
+
+from reflect_build.site.search.documents import Document
+
+# Scripts without spaces, in which each character is a word. As in search-match.js.
+_UNSPACED = (
+    r"\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3005-\u3007\u3040-\u30ff\u3400-\u9fff"
+    r"\uac00-\ud7af\uf900-\ufaff\uff66-\uff9f\U00020000-\U0003ffff"
+)
+_WORD = re.compile(rf"[^\W_{_UNSPACED}]+|[^\W_]")
+_ASCII_BREAKS = {code: " " for code in range(128) if not chr(code).isalnum()}
+_ACCENTS = re.compile(r"[\u0300-\u036f]")
+_USUAL_WORDS = 200  # fixed, so that no page's weights depend on another's
+_K1, _B = 1.2, 0.6  # of BM25
+# A posting is a unit's number, then two bits for its title or headings and three for its text.
+_IN_HEADING, _IN_TITLE, _IN_SHORT_TITLE, _PER_UNIT = 8, 16, 24, 32
+_SHORT_TITLE = 3  # words
+
+
+def is_split(document: Document) -> bool:
+    """Whether each of its passages is a unit."""
+    return document.kind in ("turn", "reply")
+
+
+def shards_of(documents: Iterable[Document], count: int) -> list[str]:
+    """A line for each word, with the differences of its postings.
+
+    A word's first letter chooses its shard, so all that start with a prefix are side by side.
+    """
+    postings: dict[str, array[int]] = defaultdict(partial(array, "I"))
+    for number, weights in enumerate(unit for each in documents for unit in _units(each)):
+        first = number * _PER_UNIT
+        for word, weight in weights.items():
+            postings[word].append(first + weight)
+    shards: list[list[str]] = [[] for _ in range(count)]
+    for word, values in sorted(postings.items()):
+        steps = msgspec.json.encode([values[0], *map(sub, values[1:], values)])
+        shards[ord(word[0]) % count].append(f"\n{word}\t{steps.decode()}")
+    return ["".join(lines) + "\n" for lines in shards]
+
+
+def _units(document: Document) -> Iterator[dict[str, int]]:
+    if is_split(document):
+        yield from (_weights(passage.text) for passage in document.passages)
+        return
+    weights = _weights(" ".join(f"{each.heading} {each.text}" for each in document.passages))
+    title = _words(document.title)
+    raised = dict.fromkeys(_words(" ".join(p.heading for p in document.passages)), _IN_HEADING)
+    raised |= dict.fromkeys(title, _IN_TITLE if len(title) > _SHORT_TITLE else _IN_SHORT_TITLE)
+    yield weights | {word: weights.get(word, 0) + by for word, by in raised.items()}
+
+
+def _weights(text: str) -> dict[str, int]:
+    words = _words(text)
+    counts, half = Counter(words), _K1 * (1 - _B + _B * len(words) / _USUAL_WORDS)
+    levels = {count: int(_IN_HEADING * count / (count + half)) for count in set(counts.values())}
+    return {word: levels[count] for word, count in counts.items()}
+
+
+def _words(text: str) -> list[str]:
+    if text.isascii():
+        return text.lower().translate(_ASCII_BREAKS).split()
+    return list(map(_folded, _WORD.findall(text)))
+
+
+@lru_cache(maxsize=1 << 15)
+def _folded(word: str) -> str:
+    """Without case, accents or width, as `folded` in search-match.js."""
+    plain = _ACCENTS.sub("", unicodedata.normalize("NFKD", word))
+    return unicodedata.normalize("NFC", plain).lower().replace("ς", "\N{GREEK SMALL LETTER SIGMA}")
