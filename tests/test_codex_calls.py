@@ -5,6 +5,7 @@ import json
 import pytest
 
 from reflect_build.agents.codex import sessions
+from reflect_build.agents.codex.scripts import result_of
 from reflect_build.agents.files import group_into_sessions
 from reflect_build.outcomes.recurrence.marks import marks_of
 from reflect_build.records.session import Call
@@ -168,3 +169,8 @@ def test_a_script_that_was_read_while_running_is_not_kept_beside_its_steps(proje
     archived.parent.mkdir()
     rollout.install(project.home).rename(archived)
     assert project.json("show", rollout.id)["calls"] == {"failed": 1}
+
+
+@pytest.mark.parametrize("cause", ["Codex(Sandbox(Denied { a: 1 }))", "SandboxDenied { a: 1 }"])
+def test_either_wording_of_the_sandboxs_refusal_is_a_denial(cause):
+    assert result_of(f"exec_command failed for `make`: {cause}")[0] == "denied"

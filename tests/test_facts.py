@@ -6,8 +6,10 @@ from reflect_build.accounts.activity import activity_of
 from reflect_build.accounts.recap.commits import commits_of
 from reflect_build.accounts.recap.facts import facts_of
 from reflect_build.accounts.recap.testing import last_test, untested_edit
-from reflect_build.records.session import Call, Result, Session, Thread
+from reflect_build.accounts.waste.owner_loops import reports_a_fault
+from reflect_build.records.session import Call, Result, Session, Thread, Turn
 from reflect_build.sessions import shelf
+from tests.transcripts import tokens
 
 pytestmark = pytest.mark.slow
 
@@ -191,3 +193,65 @@ def test_a_patch_in_one_call_counts_each_of_its_files():
     thread = Thread(kind="main", name="main", path="s", events=(call,))
     session = Session(id="s", harness="opencode", path="s", project="/shop", threads=(thread,))
     assert activity_of(session).edited == {"a.py": 1, "/else/b.py": 1}
+
+
+@pytest.mark.parametrize(
+    ("error", "is_rerun", "troubles"),
+    [
+        ("AssertionError: 1.005 is not 1.01", True, 0),
+        ("AssertionError: 1.005 is not 1.01", False, 1),
+        ("bash: pytest: command not found", True, 1),
+    ],
+)
+def test_a_test_that_failed_once_and_ran_again_is_no_trouble(project, error, is_rerun, troubles):
+    t = project.transcript()
+    t.user("Round the totals, test first")
+    t.fail("pytest", error)
+    if is_rerun:
+        t.bash("pytest", "1 passed")
+    assert len(facts_of(project.session(t)).troubles) == troubles
+
+
+def page_of(project, t):
+    project.install(t)
+    project.run("site")
+    (page,) = (p for p in project.root.rglob("*.html") if 'id="reflection"' in p.read_text())
+    return " ".join(page.read_text().split())
+
+
+def test_the_page_names_the_branches_worked_on_and_the_edits_that_it_cannot_see(project):
+    t = project.transcript()
+    t.user("Round the totals", gitBranch="left-at-once")
+    t.call("Task", {"description": "Round the tax"}, "Done.")
+    t.edit("cart.py")
+    for record in t.records[1:]:
+        record["gitBranch"] = "rounding"
+    page = page_of(project, t)
+    assert "· branch rounding ·" in page
+    assert "anything that they edited is left out" in page
+
+
+def test_history_that_was_copied_without_its_times_is_said_to_be_untimed(project):
+    t = project.transcript()
+    t.user("Round the totals")
+    for usage in tokens(write=90_000), tokens(read=90_000), tokens(write=95_000):
+        t.say("Rounding.", usage=usage)
+    for record in t.records:
+        record["timestamp"] = t.records[-1]["timestamp"]
+    t.user("Go on")
+    t.say("Done.", usage=tokens(read=95_000))
+    page = page_of(project, t)
+    assert "of agent time, since it was resumed" in page
+    assert "this copy of earlier history does not time" in page
+
+
+@pytest.mark.parametrize(
+    ("words", "is_a_fault"),
+    [
+        ("It is still not loading", True),
+        ("I am still not sure how we deploy it", False),
+        ("I still don't understand the flag", False),
+    ],
+)
+def test_a_doubt_is_no_report_of_a_fault(words, is_a_fault):
+    assert reports_a_fault(Turn(key="", line=1, at=None, kind="prompt", text=words)) is is_a_fault

@@ -16,6 +16,7 @@ from reflect_build.accounts.purpose.detours import Detour
 from reflect_build.accounts.recap.checking import standing_recap
 from reflect_build.accounts.recap.facts import Facts, facts_of
 from reflect_build.accounts.runs import RunAccount, accounts_of_runs_led_by
+from reflect_build.accounts.spending.shares import spent_in
 from reflect_build.accounts.timeline import TimeSpent, time_spent
 from reflect_build.accounts.waste.rows import WasteRow
 from reflect_build.accounts.waste.table import waste_table
@@ -39,6 +40,7 @@ class Account(Struct, frozen=True):
     guidance: tuple[Firing, ...]
     runs: tuple[RunAccount, ...]
     recap: Recap | None = None  # a model's, as far as it holds
+    branches: tuple[str, ...] = ()  # that it worked on, the dearest first
 
     @property
     def facts(self) -> Facts:
@@ -71,6 +73,7 @@ def account_for(
         guidance=tuple(firings_in(session, library.guidance.get(session.id, ()), library.ways)),
         runs=runs,
         recap=recap,
+        branches=spent_in(session, prices).branches,
     )
 
 

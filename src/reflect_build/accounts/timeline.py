@@ -1,7 +1,8 @@
 """Where a session's elapsed time went, from the gaps between its records."""
 
 from collections.abc import Iterator
-from datetime import datetime
+from datetime import datetime, timedelta
+from itertools import takewhile
 from typing import Literal, NamedTuple
 
 from msgspec import Struct
@@ -11,6 +12,7 @@ from reflect_build.text.shell import invocations
 
 IDLE_AFTER_S = 300
 _TIME_TO_STOP_S = 30  # for a command that has run out of time
+_AT_ONCE, _FEWEST_COPIED = timedelta(milliseconds=20), 3  # no model answers so fast
 _HELD_AFTER_S = 30  # for a call that returns at once
 _QUICK_PROGRAMS = frozenset(
     {"cd", "echo", "ls", "pwd", "cat", "head", "tail", "wc", "sed", "grep", "rg", "nl", "sort"}
@@ -39,6 +41,7 @@ class TimeSpent(Struct, frozen=True):
     agent_s: float
     owner_s: float
     idle_s: float
+    untimed_to: int = 0  # the last line of history that was copied in without its times
 
 
 class _Moment(NamedTuple):
@@ -78,7 +81,16 @@ def time_spent(thread: Thread) -> TimeSpent | None:
     agent = sum(gap.seconds for gap in found if gap.wait == "agent")
     owner = sum(gap.seconds for gap in found if gap.wait in OWNERS)
     idle = sum(gap.seconds for gap in found if gap.wait not in ("agent", *OWNERS))
-    return TimeSpent(agent + owner + idle, agent, owner, idle)
+    return TimeSpent(agent + owner + idle, agent, owner, idle, copied_until(thread))
+
+
+def copied_until(thread: Thread) -> int:
+    """Older Claude Code stamped a resumed session's earlier responses with the time of resuming."""
+    first = thread.requests[0].at if thread.requests else None
+    at_once = list(
+        takewhile(lambda r: first and r.at and abs(r.at - first) < _AT_ONCE, thread.requests)
+    )
+    return at_once[-1].line if len(at_once) >= _FEWEST_COPIED else 0
 
 
 def _moments(thread: Thread) -> Iterator[_Moment]:

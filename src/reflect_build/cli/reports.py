@@ -47,6 +47,8 @@ def show_account(account: Account, output: Output) -> None:
             f"{duration(time.elapsed_s)} in all: {duration(time.agent_s)} the agent's,"
             f" {duration(time.owner_s)} waiting for you, {duration(time.idle_s)} idle."
         )
+    if time and time.untimed_to:
+        output.say(f"That leaves out lines 1 to {time.untimed_to}, a copy that lost its times.")
     output.say(f"{count_of(activity.calls, 'tool call')}, {activity.failed} failed.")
     if account.attention:
         output.say(f"\nOn and off task, from the {account.attention.source}", bold=True)

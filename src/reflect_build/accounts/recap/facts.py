@@ -7,9 +7,15 @@ from itertools import takewhile
 
 from msgspec import Struct
 
-from reflect_build.accounts.calls import LOOKING, error_line, reads_as_an_error, steps_of
+from reflect_build.accounts.calls import (
+    LOOKING,
+    error_line,
+    lasting_error,
+    reads_as_an_error,
+    steps_of,
+)
 from reflect_build.accounts.recap.calls import Fact, Made, calls_in_order, is_a_poll
-from reflect_build.accounts.recap.testing import last_test
+from reflect_build.accounts.recap.testing import last_test, runs_tests
 from reflect_build.records.session import Ask, Call, Event, Notice, Reply, Session, Turn
 from reflect_build.text.asks import names_work
 from reflect_build.text.plain import count_of, shorten
@@ -45,6 +51,7 @@ class Facts(Struct, frozen=True):
     pull_requests: tuple[Fact, ...]
     last_test: Fact | None
     troubles: tuple[Fact, ...]
+    lacks_subagents: bool  # it delegated work, and no sub-agent's transcript was found
 
     @property
     def asked_as(self) -> str:
@@ -66,6 +73,8 @@ def facts_of(session: Session) -> Facts:
         pull_requests=tuple(_pull_requests(calls)),
         last_test=last_test(session),
         troubles=(*_errors(calls), *_stops(session)),
+        lacks_subagents=all(thread.kind != "subagent" for thread in session.threads)
+        and any(made.call.action == "delegate" and made.call.outcome == "ok" for made in calls),
     )
 
 
@@ -108,7 +117,13 @@ def _errors(calls: list[Made]) -> Iterator[Fact]:
         error = error_line(made.output)
         if " " in error and reads_as_an_error(error) and not _SOURCE_LINE.match(error):
             same[error].append(made)
-    latest_first = reversed(same.items())
+    # A test that failed once and was run again is how work is checked, and is often meant to fail.
+    rerun = {*[made.call.key for made in calls if runs_tests(made.call)][:-1]}
+    latest_first = [
+        (error, failures)
+        for error, failures in reversed(same.items())
+        if failures[1:] or failures[0].call.key not in rerun or lasting_error(failures[0].call)
+    ]
     for error, failures in sorted(latest_first, key=lambda each: -len(each[1]))[:MOST_ERRORS]:
         first = failures[0]
         subject = count_of(len(failures), "call") if failures[1:] else _called(first.call)

@@ -9,7 +9,7 @@ from operator import attrgetter
 from typing import NamedTuple, TypeVar
 
 from reflect_build.accounts.tariffs import PriceList
-from reflect_build.accounts.timeline import Gap, gaps
+from reflect_build.accounts.timeline import Gap, copied_until, gaps
 from reflect_build.accounts.waste.rows import Place
 from reflect_build.records.figures import dollars
 from reflect_build.records.session import Call, Compaction, Session, Thread
@@ -38,6 +38,7 @@ class Ledger:
         self.prices = prices
         self.calls = thread.only(Call)
         self.gaps = gaps(thread)
+        self.untimed_to = copied_until(thread)
         self.delegates: list[Ledger] = []  # the main thread's sub-agents
         self.compactions = thread.only(Compaction)
         self._in_episode = bytearray()  # by line

@@ -16,7 +16,8 @@ _FAULT = (
 )
 _COMPLAINT = re.compile(rf"(?i)\b{_FAULT}|\b(?:getting|got|see|seeing) (?:\w+ ){{0,2}}errors?\b")
 _AGAIN = re.compile(
-    rf"(?i)\bstill (?:\w+ ){{0,2}}(?:{_FAULT}|no\b|not\b|get|see|the same"
+    r"(?i)\bstill (?!(?:\w+ ){0,2}(?:not|don['’]?t) (?:\w+ )?(?:sure|clear|understand|know))"
+    rf"(?:\w+ ){{0,2}}(?:{_FAULT}|no\b|not\b|get|see|the same"
     r"|crash|wrong|nothing|error|does ?n|can)"
     r"|\bsame (?:error|problem|issue)\b|\bno (?:luck|change|difference)\b"
     r"|^(?:nope|same (?:thing|result))\b|^(?:(?:hm+|ok|no)\W+)?(?:it(?:['’]?s| is)? )?still\b"

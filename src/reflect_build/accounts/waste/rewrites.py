@@ -136,6 +136,9 @@ def _cause(
     if request.miss not in _UNEXPLAINED:
         why = _RECORDED.get(request.miss, f"the provider recorded “{request.miss}”")
         return _Cause(why + loaded, "All that follows a change in the prompt is cached afresh.")
+    if before.line <= context.ledger.untimed_to:
+        why = "perhaps after a pause, which this copy of earlier history does not time"
+        return _Cause(why, "The original session may show the cause.")
     gap = seconds_between(before.at, request.at) or 0
     if gap <= lifetime:
         if request.miss == "previous_message_not_found":

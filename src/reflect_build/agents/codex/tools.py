@@ -35,7 +35,7 @@ _OPENINGS: tuple[tuple[Outcome, re.Pattern[str]], ...] = (
     ("cancelled", re.compile(r"(?s)(?!Exit code|Chunk ID|Wall time).{0,400}" + _UNVETTED)),
     ("rejected", re.compile(r".{0,400}rejected by user")),
     ("interrupted", re.compile(r"(?:Wall time.*\n)?aborted(?: by user|$)")),
-    ("denied", re.compile(r"\w+ failed.{0,2000}Sandbox\(Denied|failed in sandbox")),
+    ("denied", re.compile(r"\w+ failed.{0,2000}Sandbox\(?Denied|failed in sandbox")),
     ("misuse", re.compile(r"apply_patch verification failed|write_stdin failed|failed to parse")),
     ("misuse", re.compile(r"unsupported (?:custom tool )?call: ")),
     ("failed", re.compile(r"Script failed|[\w ]{1,30} failed(?::| for )")),

@@ -8,7 +8,7 @@ from reflect_build.records.session import Call, Event, Notice
 # In these refusals the project's own hook speaks, or the program that the sandbox stopped.
 _NOT_THE_HARNESS = re.compile(
     r"PreToolUse:|(?:blocked|stopped) by (?:\w+ )?hook|Tool execution blocked"
-    r"|Sandbox\(Denied|failed in sandbox"
+    r"|Sandbox\(?Denied|failed in sandbox"
 )
 # The few that no format marks as anything but a failure.
 _UNMARKED = re.compile(r"approval policy is |.{0,200}exceeds maximum allowed tokens")

@@ -42,6 +42,7 @@ class Summary(Struct, frozen=True, kw_only=True, dict=True):
     is_stray: bool  # only its sub-agents' files were found
     gone: bool
     own_title: str = ""  # the record's, if `title` is a model's
+    is_resumed: bool = False  # and its earlier part has no times
 
     @property
     def short_id(self) -> str:
@@ -85,6 +86,7 @@ def _summarise(session: Session, prices: PriceList) -> Summary:
         has_transcript=not session.logged,
         is_stray=not (session.main.events or session.logged),
         gone=session.gone,
+        is_resumed=bool(time and time.untimed_to),
     )
 
 
