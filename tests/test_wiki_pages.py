@@ -1,5 +1,6 @@
 """Wiki pages as HTML: Obsidian's syntax, and where its links lead."""
 
+import re
 import unicodedata
 from xml.etree import ElementTree
 
@@ -266,6 +267,7 @@ SYNTAX = [
     *("\n", "\n\n", "> ", "- ", "  ", "[!a]", "[!b]- ", "# h", "^x", " ^x", "[^1]", "[^1]: ", "^["),
     *("![[a]]", "![[#^x]]", "![[#h]]", "[[#^x]]", "[", "](a.md)", "]", "==", "**", "```", "%%"),
     *("| a |\n| - |\n| ", "#t", "<b>", "<!--", "[ ] ", "---", "w"),
+    *("$", "$$", "1. ", "</b>", "<div>", "</div>", "<a href=a.md>", "</a>", "<i id=x>", "[[#x]]"),
 ]
 
 
@@ -278,7 +280,8 @@ def test_any_mixture_of_syntax_makes_whole_html_whose_anchors_exist(project):
         wiki = linked(project)
         rendered = wiki.rendered["a.md"]
         excerpt = wiki.excerpt(text, "a.md", "index.html", inline=True)
-        page = ElementTree.fromstring(f"<div>{rendered.html}{excerpt}</div>")
+        html = re.sub(r"<(br|hr|img|input)\b([^<>]*?)/?>", r"<\1\2/>", f"{rendered.html}{excerpt}")
+        page = ElementTree.fromstring(f"<div>{html}</div>")
         anchors = {element.get("id") for element in page.iter()}
         assert {target.anchor for _, target in rendered.links} <= {"", *anchors}
 

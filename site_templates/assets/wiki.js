@@ -1,6 +1,6 @@
 // The filter on the list of wiki pages. A tag or a folder can arrive as ?tag= or ?folder=.
 (() => {
-  const input = document.getElementById("wiki-filter");
+  const input = document.querySelector("input#wiki-filter");
   if (!input) return;
   const plain = (text) => text.normalize("NFKC").toLowerCase();
   const fileOf = (item) => decodeURIComponent(item.firstChild.getAttribute("href").slice(5, -5));

@@ -73,6 +73,7 @@ class UserFile(ProjectFile, frozen=True):
     agent: AgentSettings = AgentSettings()
     homes: dict[str, list[str]] = {}  # more folders to search, by agent
     moved: dict[str, str] = {}  # from a folder as sessions name it to where it is
+    mermaid: str | None = None  # "material", or the path of a local copy
 
 
 F = TypeVar("F", bound=ProjectFile)

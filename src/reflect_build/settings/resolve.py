@@ -64,6 +64,7 @@ class Settings(Struct, frozen=True, kw_only=True):
     intent: Intent
     run_store: Path
     moved: dict[str, Path] = {}
+    mermaid: Path | Literal["material"] | None = None
     redact: tuple[str, ...] = ()
     redact_everywhere: tuple[str, ...] = ()  # those that are not only this project's
 
@@ -182,6 +183,7 @@ def load_settings(
         homes={a.name: _homes(a, a.home_variable, a.home_default)[0] for a in every_agent()},
         searched={agent.name: _searched(agent, own) for agent in every_agent()},
         moved={os.path.expanduser(old): real_path(new) for old, new in own.moved.items()},  # noqa: PTH111
+        mermaid=_mermaid(own.mermaid, own_file),
         ways_state=_from_environment("XDG_STATE_HOME", "~/.local/state") / "agent-ways",
         intent=Intent(
             one_line(intent or ""),
@@ -234,6 +236,18 @@ def _inside(root: Path, relative: StrPath, next_step: str) -> Path:
     if ".git" in (part.lower() for part in path.relative_to(root).parts):
         raise ReflectError("is inside git's own folder", "Choose another place.", path)
     return path
+
+
+def _mermaid(given: str | None, own_file: Path) -> Path | Literal["material"] | None:
+    """A relative path starts at the settings file. From the project, a clone could supply it."""
+    if not given:
+        return None
+    if given.strip().lower() == "material":
+        return "material"
+    if "://" in given or not given.isprintable() or not given.lower().endswith(".js"):
+        advice = 'Give the path of your mermaid.min.js, with forward slashes, or "material".'
+        raise ReflectError(f"`mermaid` cannot be {given!r}", advice, own_file)
+    return real_path(given if given.startswith("~") else own_file.parent / given)
 
 
 def _agent(name: str | None, model: str | None, own: AgentSettings) -> AgentSettings:

@@ -18,6 +18,7 @@ class SitePage(NamedTuple):
     tables: tuple[Table, ...] = ()  # to download
     # What search finds of it, given its body. None: all of its text. Nothing: its title.
     searched: Callable[[str], Iterable[Document]] | None = None
+    remote_script: str = ""  # the one address elsewhere that it may load
 
     @property
     def is_tab(self) -> bool:

@@ -31,6 +31,7 @@ from reflect_build.site.sessions.session_pages import (
 from reflect_build.site.sessions.summary import Summary, summaries_of
 from reflect_build.site.theme.shells import Shell, shell_of
 from reflect_build.site.wiki import wiki_section
+from reflect_build.site.wiki.diagrams import diagrams_for
 from reflect_build.site.wiki.wiki_links import LinkedWiki
 from reflect_build.wiki.vault import Wiki
 
@@ -94,7 +95,7 @@ class Site:
         stamp = digest_of(self.contents.stamp, [part.stamp for part in sessions])
         return [
             *(Part(page.path, stamp, partial(iter, [page])) for page in overviews),
-            *wiki_section.wiki_parts(self.contents, self._scrubbed),
+            *wiki_section.wiki_parts(self.contents, self._scrubbed, diagrams_for(self._settings)),
             *sessions,
         ]
 

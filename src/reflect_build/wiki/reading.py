@@ -10,14 +10,19 @@ from markdown_it.token import Token
 from reflect_build.text.redact import redact_in_place
 from reflect_build.wiki.page import Page
 from reflect_build.wiki.syntax.anchors import Anchors, mark_anchors
+from reflect_build.wiki.syntax.escape import unescaped
+from reflect_build.wiki.syntax.formulas import as_written
 from reflect_build.wiki.syntax.markdown import MOST_NESTING, TOO_DENSE, with_our_line_ends
 from reflect_build.wiki.syntax.obsidian import page_parser, without_comments
+from reflect_build.wiki.syntax.raw_html import read_html
 from reflect_build.wiki.syntax.references import Reference, in_tokens
 from reflect_build.wiki.vault import Wiki
 
 _PAGES_HELD = 4
-_MARKED_UP = re.compile(r"[*\\&]|__")
-_WORDS = ("text", "code_inline", "softbreak", "hardbreak")
+_MARKED_UP = re.compile(r"[*\\&<]|__")
+_WORDS = ("text", "code_inline", "softbreak", "hardbreak", "html_break", "formula")
+_QUOTED = "quoted"
+_CITING = re.compile(r"Evidence: (?:“|\w+ `)")  # in the register
 _LONGEST_NAME = 100  # of a secret
 KindOf = Callable[[Reference], str]  # of a link's target
 _ENTRIES = ("list_item_open", "tr_open")
@@ -45,7 +50,7 @@ class Reader:
         if wiki.withheld_folders and page.name in (wiki.index, wiki.log):
             is_log = page.name == wiki.log
             text = _without_entries(text, page.name, self._kind_of, by_section=is_log)
-        tokens = page_parser().parse(redact_in_place(text))
+        tokens = _parsed(redact_in_place(text))
         redact_as_read(tokens, redact_in_place)
         if wiki.withheld_folders:
             _veil_headings(tokens, page.name, self._kind_of)
@@ -58,6 +63,27 @@ class Reader:
         return tokens
 
 
+def _parsed(text: str) -> list[Token]:
+    tokens = page_parser().parse(text)
+    keep_quotes_as_text(tokens)
+    read_html(token for token in tokens if _QUOTED not in token.meta)
+    return tokens
+
+
+def keep_quotes_as_text(tokens: Sequence[Token]) -> None:
+    """A finding's evidence is a session's words, so it holds neither maths nor HTML."""
+    level = None
+    for token in tokens:
+        if level is not None and token.level < level:
+            level = None
+        if token.type == "inline" and token.content.startswith("**Evidence**: "):
+            level = token.level - 1  # of its paragraph, and of the quote that follows
+        if level is not None or _CITING.search(token.content):
+            token.meta[_QUOTED] = True
+            for part in (part for part in token.children or () if part.type == "formula"):
+                part.type, part.content = "text", as_written(part)
+
+
 def redact_as_read(tokens: Sequence[Token], redact: Callable[[str], str]) -> None:
     """Redacting the source misses `**Password**: …` and `API\\_KEY=…`, which only read as such."""
     for inline in (t for t in tokens if t.children and _MARKED_UP.search(t.content)):
@@ -66,11 +92,17 @@ def redact_as_read(tokens: Sequence[Token], redact: Callable[[str], str]) -> Non
         before = ""
         for part in parts if redact(text) != text else ():
             clean = redact(before + _written(part))
+            if part.type == "formula" and clean == before + _written(part):
+                before = clean[-_LONGEST_NAME:]
+                continue
+            part.type = "text" if part.type == "formula" else part.type
             part.content = clean[len(before) :] if clean.startswith(before) else "[redacted value]"
             before = (before + part.content)[-_LONGEST_NAME:]
 
 
 def _written(part: Token) -> str:
+    if part.type == "formula":
+        return unescaped(as_written(part))
     return "\n" if part.type.endswith("break") else part.content
 
 
@@ -95,7 +127,7 @@ def _without_entries(text: str, name: str, kind_of: KindOf, *, by_section: bool)
 
     An entry whose page is gone goes too, since nothing says that the page was not private.
     """
-    lines, tokens = text.split("\n"), page_parser().parse(text)
+    lines, tokens = text.split("\n"), _parsed(text)
     starts = [t.map[0] for t in tokens if t.map and t.type == "heading_open" and t.tag != "h1"]
     ends = dict(zip(starts, [*starts[1:], len(lines)], strict=False))
     section: list[int] | None = None

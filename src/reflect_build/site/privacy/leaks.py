@@ -31,7 +31,10 @@ _SESSION_TEXT = re.compile(
 _NAMED_SESSION = re.compile(r"""\b(?:session:? ?[“"'‘]|in the session )(?=(.{12,200}))""")
 _IN_BYTES = re.compile(rb"(?<![\w./-])(?:file://|[A-Z]:)?[/\\]+(?:home|Users)[/\\]+\w[\w. -]+[/\\]")
 _TEXT_FILES = (".html", ".svg", ".csv", ".xml", ".txt", ".md")
-_INLINE_TAG = re.compile(r"</?(?:a|span|code|em|strong|mark|del|[biusq]|su[bp]|kbd|wbr)\b[^<>]*>")
+_INLINE_TAG = re.compile(
+    r"</?(?:a|span|code|em|strong|mark|del|[biusq]|su[bp]|kbd|wbr"
+    r"|abbr|bdi|big|cite|dfn|font|ins|samp|small|strike|time|tt|var)\b[^<>]*>"
+)
 _TAG = re.compile(r"<[^<>]*>")
 # A link within the site is judged by the name of the file that it leads to.
 _ATTRIBUTE = re.compile(r"""\s(?!(?:href|src)="(?![a-z]+:|/))[\w:-]+=(?:"([^"]*)"|'([^']*)')""")

@@ -15,7 +15,8 @@ from reflect_build.wiki.syntax.markdown import (
     split_front_matter,
     with_our_line_ends,
 )
-from reflect_build.wiki.syntax.obsidian import HTML_COMMENT, blocks_of, without_comments
+from reflect_build.wiki.syntax.obsidian import blocks_of, without_comments
+from reflect_build.wiki.syntax.raw_html import HTML_COMMENT
 from reflect_build.wiki.vault import Wiki
 
 _START = r"(?:(?<![\w./~-])|(?<=://file))"  # as in an editor's own kind of link

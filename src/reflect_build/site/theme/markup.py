@@ -1,4 +1,4 @@
-"""Markdown to HTML. Raw HTML is shown as text, and nothing is fetched from elsewhere."""
+"""Markdown to HTML. Only a wiki page's own HTML is rendered, and nothing is fetched."""
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
@@ -12,16 +12,20 @@ from markupsafe import Markup, escape
 from reflect_build.site.theme.highlight import highlighted
 from reflect_build.site.wiki import link_markup
 from reflect_build.site.wiki.link_markup import WITHHELD, Lead
+from reflect_build.site.wiki.maths import typeset
+from reflect_build.site.wiki.sanitising import authors_tag, sanitised
 from reflect_build.text.redact import redact
 from reflect_build.wiki.links import Target
-from reflect_build.wiki.reading import redact_as_read
+from reflect_build.wiki.reading import keep_quotes_as_text, redact_as_read
 from reflect_build.wiki.syntax.markdown import new_parser
-from reflect_build.wiki.syntax.obsidian import HTML_COMMENT, new_page_parser, without_comments
+from reflect_build.wiki.syntax.obsidian import new_page_parser, without_comments
+from reflect_build.wiki.syntax.raw_html import HTML_COMMENT
 from reflect_build.wiki.syntax.references import address_of, with_lines
 
+DIAGRAM = Markup('<pre class="highlight rb-diagram">')
 _EXTERNAL = re.compile(r"(?i)(?:https?://|mailto:)")
 _WRAPPED_WIDTHS = range(55, 125)
-_WITHOUT_ATTRIBUTES = ("fence", "code_block", "html_block", "heading_open")
+_WITHOUT_ATTRIBUTES = ("fence", "code_block", "html_block", "inline", "heading_open")
 
 
 class Links(Protocol):
@@ -41,6 +45,7 @@ def render_fragment(text: str, links: Links | None = None, *, inline: bool = Fal
     parser = _fragment_parser(is_wiki=links is not None)
     text = without_comments(text)[0] if links else text
     tokens = parser.parseInline(text) if inline else parser.parse(text)
+    keep_quotes_as_text(tokens)
     for token in tokens:
         if token.type in ("heading_open", "heading_close"):
             token.tag = "h6"  # so that they do not read as the page's own
@@ -64,11 +69,13 @@ def render_tokens(tokens: Iterable[Token], links: Links | None) -> Markup:
             token = Token("inline", "", 0, children=parts)
             if holds_a_page := any(part.block for part in parts):  # which a <p> cannot
                 settled[-1] = settled[-1].copy(tag="div")
+        elif links and token.type == "fence" and token.info.lower().split()[:1] == ["mermaid"]:
+            token = markup_token(Markup("{}<code>{}</code></pre>\n").format(DIAGRAM, token.content))
         elif holds_a_page and token.type == "paragraph_close":
             token, holds_a_page = token.copy(tag="div"), False
         settled.append(token)
     parser = _renderer()
-    return Markup(parser.renderer.render(settled, parser.options, {}))
+    return sanitised(parser.renderer.render(settled, parser.options, {}))
 
 
 def unmarked(markdown: str) -> str:
@@ -106,6 +113,7 @@ def _settled(inline: Token, links: Links | None, *, may_embed: bool) -> Iterator
             yield Token("hardbreak", "br", 0)
         else:
             yield token
+    yield from map(markup_token, closers)  # HTML may leave a link open
 
 
 def _is_wrapped(paragraph: str) -> bool:
@@ -142,6 +150,19 @@ def _markup(_renderer: Any, tokens: Sequence[Token], index: int, *_: Any) -> str
     return tokens[index].content
 
 
+def _formula(_renderer: Any, tokens: Sequence[Token], index: int, *_: Any) -> str:
+    return str(typeset(tokens[index].content, is_display=tokens[index].markup == "$$"))
+
+
+def _html_tag(_renderer: Any, tokens: Sequence[Token], index: int, *_: Any) -> str:
+    return authors_tag(tokens[index].meta["source"])
+
+
+def _html_anchor(_renderer: Any, tokens: Sequence[Token], index: int, *_: Any) -> str:
+    anchor = tokens[index].meta.get("anchor")
+    return f'<span id="{escape(anchor)}"></span>' if anchor else ""
+
+
 def _html_as_text(_renderer: Any, tokens: Sequence[Token], index: int, *_: Any) -> str:
     token = tokens[index]
     text = HTML_COMMENT.sub("", token.content)
@@ -164,6 +185,10 @@ def _renderer() -> MarkdownIt:
     parser = new_page_parser()
     parser.options["highlight"] = highlighted
     parser.add_render_rule("markup", _markup)
+    parser.add_render_rule("formula", _formula)
+    parser.add_render_rule("html_break", lambda *_: "\n")
+    parser.add_render_rule("html_tag", _html_tag)
+    parser.add_render_rule("html_anchor", _html_anchor)
     parser.add_render_rule("html_block", _html_as_text)
     parser.add_render_rule("html_inline", _html_as_text)
     return parser

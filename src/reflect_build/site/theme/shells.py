@@ -14,12 +14,13 @@ from reflect_build.site.page import SitePage
 
 TITLE, BODY = "REFLECT-BUILD-TITLE", "<h1>REFLECT-BUILD-BODY</h1>"
 SHELL_FOLDER = "_shells"
-_SLOTS = re.compile(f"({TITLE}|{BODY})")
+_REMOTE = "REFLECT-BUILD-REMOTE"
+_SLOTS = re.compile(f"({TITLE}|{BODY}|{_REMOTE})")
 _HEAD = re.compile(r'<meta charset="utf-8">')
 # Whatever a stylesheet or an override asks for, the browser fetches nothing from elsewhere.
 _POLICY = (
     '<meta http-equiv="Content-Security-Policy" content="default-src \'self\' file: data: blob:'
-    " 'unsafe-inline'; object-src 'none'; base-uri 'none'; form-action 'none'\">"
+    f" 'unsafe-inline'{_REMOTE}; object-src 'none'; base-uri 'none'; form-action 'none'\">"
     '<meta name="referrer" content="no-referrer">'
 )
 
@@ -47,5 +48,6 @@ class Shells:
 
     def stamp(self, page: SitePage, body: str) -> bytes:
         fills = {TITLE: str(escape(page.title)), BODY: body}  # Material would not escape a title
+        fills[_REMOTE] = page.remote_script and f" {page.remote_script}"
         parts = (fills.get(part, part) for part in self._parts[shell_of(page)])
         return "".join(parts).encode(errors="replace")

@@ -38,13 +38,14 @@ def embed(lead: Lead, label: str, *, in_link: bool) -> Markup:
     name = lead.target.name if lead.address and lead.target.kind != "page" else ""
     size = _SIZE.search(label)
     text = (label[: size.start()].strip() if size else label) or name.rpartition("/")[2]
+    pairs = zip(("width", "height"), size.groups() if size else (), strict=False)
+    sizes = Markup("").join(Markup(' {}="{}"').format(*pair) for pair in pairs if pair[1])
     if IMAGE.search(name):
-        pairs = zip(("width", "height"), size.groups() if size else (), strict=False)
-        sizes = Markup("").join(Markup(' {}="{}"').format(*pair) for pair in pairs if pair[1])
         return Markup('<img src="{}" alt="{}"{} loading="lazy">').format(lead.address, text, sizes)
     if AUDIO.search(name) or VIDEO.search(name):
-        player = '<{0} src="{1}" title="{2}" controls preload="none"></{0}>'
-        return Markup(player).format("audio" if AUDIO.search(name) else "video", lead.address, text)
+        player = '<{0} src="{1}" title="{2}"{3} controls preload="none"></{0}>'
+        kind = "audio" if AUDIO.search(name) else "video"
+        return Markup(player).format(kind, lead.address, text, sizes)
     if in_link and lead.target.kind != "withheld":
         return escape(text or "image")
     is_unshown = lead.target.kind == "other" and lead.target.name

@@ -1,5 +1,6 @@
 """Following a wiki page's links and embeds while it is rendered, and noting what they reached."""
 
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from urllib.parse import quote
@@ -14,11 +15,12 @@ from reflect_build.site.wiki.attachments import attachment_file
 from reflect_build.site.wiki.link_markup import Lead
 from reflect_build.wiki.links import Resolver, Target
 from reflect_build.wiki.page import MOST_PAGE_BYTES
-from reflect_build.wiki.syntax.anchors import part_at
+from reflect_build.wiki.syntax.anchors import IN_HTML, part_at
 from reflect_build.wiki.syntax.references import Reference, of_token
 
 MOST_EMBEDS = 200  # in one page, counting those within embeds
 MOST_EMBED_DEPTH = 6
+_PDF_PAGE = re.compile(r"page=[0-9]+")
 _EMBED = Markup('<div class="rb-embed"><a class="rb-embed-source" href="{}">{}</a>\n{}</div>')
 
 
@@ -57,14 +59,16 @@ class PageLinks:
         if target.kind == "page":
             return Lead(target, href(self.address, wiki_file(target.name), target.anchor))
         if target.kind in ("media", "asset"):
-            return Lead(target, href(self.address, attachment_file(target)))
+            sheet = f"#{reference.place}" if _PDF_PAGE.fullmatch(reference.place) else ""
+            return Lead(target, href(self.address, attachment_file(target)) + sheet)
         return Lead(target)
 
     def embedded(self, lead: Lead) -> Markup | None:
         target, notes = lead.target, self.notes
         is_itself = wiki_file(target.name) == self.address and not target.anchor
         is_circular = is_itself or target in self.within
-        if self.is_excerpt or target.kind != "page" or target.fault or is_circular:
+        is_whole = target.kind == "page" and not target.anchor.startswith(IN_HTML)
+        if self.is_excerpt or not is_whole or target.fault or is_circular:
             return None
         page = self.resolver.wiki.pages[target.name]
         notes.embedded.append(target.name)
@@ -93,7 +97,8 @@ def _as_guest(tokens: Sequence[Token], home: str) -> Iterator[Token]:
         yield token.copy(
             attrs={name: value for name, value in token.attrs.items() if name != "id"},
             meta={name: value for name, value in token.meta.items() if name != "anchor"},
-            children=token.children and [_footnote_at(home, child) for child in token.children],
+            children=token.children
+            and [_footnote_at(home, part) for part in token.children if part.type != "html_anchor"],
         )
     yield from (Token("bullet_list_close", "ul", -1),) if is_item else ()
 

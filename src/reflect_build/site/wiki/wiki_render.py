@@ -24,7 +24,7 @@ from reflect_build.wiki.syntax.markdown import WIKILINK, read_wikilink
 from reflect_build.wiki.syntax.references import Reference, of_wikilink
 
 # What a finding's card says depends on the sessions, so the page leaves a slot for it. A page's
-# own text cannot forge one, since every < in it is escaped.
+# own text cannot forge one, since its comments are dropped.
 FINDINGS_SLOT = re.compile(r"<!--findings (\d+) (\d+)-->")
 _PROVENANCE = (
     "**Written**: ",
@@ -61,7 +61,7 @@ def render_wiki_page(resolver: Resolver, name: str) -> Rendered:
         summary=summary_of(page),
         html=str(html),
         properties=properties,
-        sections=tuple(s for s in resolver.reader.anchors(page).sections if s.level == 2),
+        sections=tuple(s for s in resolver.reader.anchors(page).sections if s.level <= 3),
         tags=tuple(dict.fromkeys(notes.tags)),
         links=tuple(notes.links.items()),
         dead_links=tuple(dict.fromkeys(notes.dead_links)),

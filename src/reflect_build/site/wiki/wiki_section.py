@@ -17,9 +17,11 @@ from reflect_build.records.problems import Diagnostic, reason_of
 from reflect_build.site.addresses import WIKI, wiki_file
 from reflect_build.site.overviews.contents import Contents
 from reflect_build.site.page import SitePage, tab
-from reflect_build.site.parts import File, Part
+from reflect_build.site.parts import File, Part, Piece
 from reflect_build.site.search.documents import Document, passages_of, tidy
 from reflect_build.site.wiki.attachments import published
+from reflect_build.site.wiki.diagrams import COPY, REMOTE, Diagrams
+from reflect_build.site.wiki.folder_tree import TREE, tree_file
 from reflect_build.site.wiki.wiki_links import LinkedWiki
 from reflect_build.site.wiki.wiki_render import FINDINGS_SLOT
 from reflect_build.text.redact import redact
@@ -30,6 +32,7 @@ from reflect_build.wiki.syntax.anchors import Section
 TITLE = "Wiki"
 RECENT = 8
 TAGS_SHOWN = 30
+MOST_SECTIONS = 60
 _TITLE = re.compile(r"(?s)<h1\b.*?</h1>\n?")
 
 
@@ -65,7 +68,7 @@ def wiki_page(linked: LinkedWiki, name: str, findings: list[Written]) -> WikiPag
         summary=rendered.summary,
         heading=Markup(own[0]) if own else Markup("<h1>{}</h1>").format(rendered.summary.title),
         properties=[(key, Markup(html)) for key, html in rendered.properties],
-        sections=rendered.sections,
+        sections=_contents(rendered.sections[rendered.html.startswith("<h1 id=") :]),
         parts=list(_parts(rendered.html[own.end() if own else 0 :], findings)),
         backlinks=sorted(linked.backlinks.get(name, ()), key=_by_title),
         problems=rendered.problems,
@@ -92,6 +95,14 @@ def wiki_listing(linked: LinkedWiki) -> WikiListing:
     )
 
 
+def _contents(sections: tuple[Section, ...]) -> tuple[Section, ...]:
+    """With levels from 0. A long list keeps only its upper levels."""
+    levels = sorted({section.level for section in sections})
+    while len(levels) > 1 and sum(s.level in levels for s in sections) > MOST_SECTIONS:
+        levels.pop()
+    return tuple(s._replace(level=levels.index(s.level)) for s in sections if s.level in levels)
+
+
 def _parts(html: str, findings: list[Written]) -> Iterator[Passage]:
     lines, done = [finding.line for finding in findings], 0
     for slot in FINDINGS_SLOT.finditer(html):
@@ -105,7 +116,9 @@ def _by_title(summary: Summary) -> tuple[str, str]:
     return summary.title.casefold(), summary.name
 
 
-def wiki_parts(contents: Contents, scrubbed: Callable[[str], str]) -> Iterator[Part]:
+def wiki_parts(
+    contents: Contents, scrubbed: Callable[[str], str], diagrams: Diagrams
+) -> Iterator[Part]:
     linked, survey = contents.linked, contents.linked.survey
     by_page = defaultdict(list)
     for finding in sorted(contents.findings, key=lambda finding: finding.line):
@@ -113,15 +126,20 @@ def wiki_parts(contents: Contents, scrubbed: Callable[[str], str]) -> Iterator[P
 
     def page(name: str) -> Iterator[SitePage]:
         _ = linked.backlinks  # once, and not in each worker
-        return _wiki_page(name, by_page.get(name, []), contents)
+        return _wiki_page(name, by_page.get(name, []), contents, diagrams)
 
-    def listing() -> list[SitePage]:
+    def listing() -> list[Piece]:
         page = tab(WIKI, TITLE, "wiki.html", listing=wiki_listing(linked))
-        return [page.knowing(contents)]
+        return [
+            page.knowing(contents),
+            tree_file(each.summary for each in linked.rendered.values()),
+        ]
 
     for name, look in survey.looks.items():
         cards = [_card(finding, contents) for finding in by_page.get(name, ())]
-        yield Part(f"wiki/{name}", digest_of(look, cards) if cards else look, partial(page, name))
+        stamp = digest_of(look, cards, diagrams.script) if cards or diagrams.script else look
+        yield Part(f"wiki/{name}", stamp, partial(page, name))
+    yield from diagrams.parts()
     listed = (survey.looks, survey.dead_links, linked.problems, linked.wiki.layout)
     yield Part(WIKI, digest_of(listed), listing)
     for name, source in linked.attachments.items():
@@ -142,10 +160,21 @@ def _card(finding: Written, contents: Contents) -> object:
     ]
 
 
-def _wiki_page(name: str, findings: list[Written], contents: Contents) -> Iterator[SitePage]:
+def _wiki_page(
+    name: str, findings: list[Written], contents: Contents, diagrams: Diagrams
+) -> Iterator[SitePage]:
     page, path = wiki_page(contents.linked, name, findings), wiki_file(name)
-    context, searched = {"page": page, "site": contents}, partial(_documents, path, page)
-    yield SitePage(path, WIKI, page.summary.title, "wiki_page.html", context, (), searched)
+    drawn = [part._replace(html=diagrams.drawn(part.html)) for part in page.parts]
+    script = diagrams.script if drawn != page.parts else ""
+    context = {
+        "page": page._replace(parts=drawn),
+        "site": contents,
+        "tree": (TREE, path.removeprefix("wiki/")),
+        "mermaid": script if script == COPY else "",
+    }
+    remote = script if script == REMOTE else ""
+    searched = partial(_documents, path, page)
+    yield SitePage(path, WIKI, page.summary.title, "wiki_page.html", context, (), searched, remote)
 
 
 def _documents(path: str, page: WikiPage, _body: str) -> Iterator[Document]:

@@ -12,7 +12,7 @@ from msgspec import Struct
 from reflect_build.wiki.project_files import name_key
 from reflect_build.wiki.syntax.markdown import plain_text
 
-_HTML_ANCHOR = re.compile(r"""<\w+ (?:[^<>]{0,200} )?(?:id|name)=["']([^"'<>]{1,200})["']""")
+IN_HTML = "html:"  # before an id that a page gave itself, so that it is never one of the site's
 
 
 class Section(NamedTuple):
@@ -26,7 +26,7 @@ class Anchors(Struct, frozen=True, dict=True):
 
     sections: tuple[Section, ...] = ()
     blocks: tuple[str, ...] = ()  # each with its ^
-    in_html: tuple[str, ...] = ()  # they exist for other readers, but we show HTML as text
+    in_html: tuple[str, ...] = ()  # as written, without IN_HTML
 
     def find(self, written: str) -> str | None:
         """The anchor for what follows `#` in a link. Empty: the top. None: there is none."""
@@ -35,7 +35,9 @@ class Anchors(Struct, frozen=True, dict=True):
             return found
         if "#" in written:
             return self._nested([_letters(part) for part in written.split("#") if part.strip()])
-        return "" if written in (*self.in_html, "top") else None
+        if written in self.in_html:
+            return IN_HTML + written
+        return "" if written == "top" else None
 
     def _nested(self, path: list[str]) -> str | None:
         for above, anchor in self._by_last_step.get(path[-1], ()) if path else ():
@@ -106,10 +108,11 @@ def part_at(tokens: Sequence[Token], anchor: str) -> Sequence[Token]:
 
 
 def _html_anchors(tokens: Sequence[Token]) -> Iterator[str]:
-    for token in tokens:
-        for each in token.children or (token,):
-            if each.type in ("html_inline", "html_block"):
-                yield from _HTML_ANCHOR.findall(each.content)
+    first: dict[str, Token] = {}
+    for part in (part for token in tokens for part in token.children or ()):
+        if part.type == "html_anchor" and first.setdefault(part.meta["name"], part) is part:
+            part.meta["anchor"] = IN_HTML + part.meta["name"]
+            yield part.meta["name"]
 
 
 def _slug(text: str) -> str:

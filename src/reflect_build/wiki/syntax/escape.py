@@ -15,6 +15,7 @@ _CODE_SPAN = re.compile(
 _MARKDOWN = (
     r"[\\*\[\]]|<(?=\S)|(?<![^\W_])_|_(?![^\W_])|&(?=#?\w+;)|~(?=~)|=(?==)|%(?=%)"
     r"|(?<!\S)#(?![\w])|(?<!\S)#(?=[^\W\d])|\$(?=[^\s\d])|(?<![^\s\]])\^(?=[A-Za-z0-9-]+$)"
+    r"|(?<=\S)\$(?!\d)"  # it would close a formula that a price opened
 )
 # To an agent, @path is an import, and @{path}, !{command} and {{args}} are filled in.
 _IMPORT = r"(?<![^\W_])@(?=\S)|(?<=[@!{])\{"

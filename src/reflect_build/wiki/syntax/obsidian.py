@@ -1,4 +1,4 @@
-"""A page as Obsidian reads it, with footnotes, callouts, highlights, tags and comments."""
+"""A page as Obsidian reads it, with footnotes, callouts, highlights, tags, maths and comments."""
 
 import re
 from functools import cache
@@ -11,10 +11,11 @@ from markdown_it.token import Token
 from mdit_py_plugins.footnote import footnote_plugin
 from mdit_py_plugins.gfm_autolink import gfm_autolink_plugin
 
+from reflect_build.wiki.syntax import leniency
 from reflect_build.wiki.syntax.blocks import find_block_ids, find_callouts
+from reflect_build.wiki.syntax.formulas import formula, formula_lines
 from reflect_build.wiki.syntax.markdown import new_parser
 
-HTML_COMMENT = re.compile(r"(?s)<!--.*?(?:-->|\Z)")
 _TAG = re.compile(r"(?<!\S)#(?!\d+(?![\w/-]))(\w[\w/-]{0,200})")
 _COMMENT_OR_NOT = re.compile(r"%%|\\.|(?<!`)(`{1,20}+)(?!`)[^\n]{1,1000}?(?<!`)\1(?!`)")
 _EQUALS = ord("=")
@@ -23,10 +24,17 @@ _EQUALS = ord("=")
 def new_page_parser() -> MarkdownIt:
     parser = new_parser().use(footnote_plugin)
     parser.options["tasklists"] = True
+    parser.core.ruler.before("block", "hide_pipes", leniency.hide_inner_pipes)
+    parser.core.ruler.after("block", "restore_pipes", leniency.restore_inner_pipes)
+    parser.block.ruler.before("table", "two_spaces", leniency.nest_by_two_spaces)
+    parser.block.ruler.before("lheading", "formula", formula_lines, {"alt": ["paragraph"]})
+    parser.inline.ruler.before("escape", "formula", formula)
+    parser.core.ruler.before("inline", "other_tasks", leniency.find_other_tasks)
     parser.core.ruler.before("inline", "block_ids", find_block_ids)
     parser.core.ruler.before("inline", "callouts", find_callouts)
     parser.core.ruler.after("footnote_tail", "footnote_lines", _place_inline_footnotes)
     parser.inline.ruler.before("emphasis", "highlight", _highlight_mark)
+    parser.inline.ruler.before("emphasis", "cjk_bold", leniency.bold_without_spaces)
     parser.inline.ruler2.before("emphasis", "highlight", _pair_highlights)
     parser.inline.ruler.push("tag", _tag)
     # Only addresses that name their protocol: looking for `www.` stops the parser at every w.

@@ -42,9 +42,9 @@ def with_lines(inline: Token) -> Iterator[tuple[Token, int]]:
     line = inline.map[0] + 1 if inline.map else 1
     for child in inline.children or ():
         yield child, line
-        if child.type in ("softbreak", "hardbreak"):
+        if child.type in ("softbreak", "hardbreak", "html_break"):
             line += 1
-        elif child.type == "html_inline":
+        elif child.type in ("html_inline", "formula"):
             line += child.content.count("\n")
 
 
