@@ -275,6 +275,7 @@ def test_any_mixture_of_syntax_makes_whole_html_whose_anchors_exist(project):
     @SEEDED
     @given(st.lists(st.sampled_from(SYNTAX), max_size=14).map("".join))
     @example("^x")
+    @example("[^1]: > [^1]: ")
     def check(text):
         project.page("a.md", text)
         wiki = linked(project)

@@ -4,11 +4,13 @@ import re
 from functools import cache
 
 from markdown_it import MarkdownIt
+from markdown_it.rules_block import StateBlock
 from markdown_it.rules_core import StateCore
 from markdown_it.rules_inline import StateInline
 from markdown_it.rules_inline.state_inline import Delimiter
 from markdown_it.token import Token
 from mdit_py_plugins.footnote import footnote_plugin
+from mdit_py_plugins.footnote.index import footnote_def
 from mdit_py_plugins.gfm_autolink import gfm_autolink_plugin
 
 from reflect_build.wiki.syntax import leniency
@@ -24,6 +26,7 @@ _EQUALS = ord("=")
 def new_page_parser() -> MarkdownIt:
     parser = new_parser().use(footnote_plugin)
     parser.options["tasklists"] = True
+    parser.block.ruler.at("footnote_def", _outer_footnote, {"alt": ["paragraph", "reference"]})
     parser.core.ruler.before("block", "hide_pipes", leniency.hide_inner_pipes)
     parser.core.ruler.after("block", "restore_pipes", leniency.restore_inner_pipes)
     parser.block.ruler.before("table", "two_spaces", leniency.nest_by_two_spaces)
@@ -82,6 +85,16 @@ def blocks_of(text: str) -> list[Token]:
 def _lines_of_code(text: str) -> set[int]:
     spans = (t.map for t in blocks_of(text) if t.map and t.type in ("fence", "code_block"))
     return {line for first, end in spans for line in range(first, end)}
+
+
+def _outer_footnote(state: StateBlock, first: int, end: int, silent: bool) -> bool:
+    """A footnote defined within another would leave its closing tags behind in the page."""
+    if state.env.get("in_footnote") and not silent:
+        return False
+    was, state.env["in_footnote"] = state.env.get("in_footnote"), True
+    is_found = footnote_def(state, first, end, silent)
+    state.env["in_footnote"] = was
+    return is_found
 
 
 def _place_inline_footnotes(state: StateCore) -> None:
