@@ -227,7 +227,7 @@ def test_an_edit_is_a_diff(project):
     [
         ("Write", {"content": "a\nb"}, (2, 0)),
         ("MultiEdit", {"edits": [{"old_string": "--a", "new_string": "++b\nc"}] * 2}, (4, 2)),
-        ("MultiEdit", {"edits": [{"old_string": "a" * 3_000, "new_string": "b"}]}, None),
+        ("MultiEdit", {"edits": [{"old_string": "a" * 3_000, "new_string": "b"}]}, (1, 1)),
         (
             "Edit",
             {"input": "*** Begin Patch\n*** Update File: a\n@@\n-a\n+b\n*** End Patch"},

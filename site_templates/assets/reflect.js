@@ -60,7 +60,7 @@
   document.querySelector("[data-unfolds]")?.append(
     button("Unfold all", (toggle) => {
       const open = toggle.textContent === "Unfold all";
-      document.querySelectorAll("article details").forEach((fold) => (fold.open = open));
+      document.querySelectorAll("article details:not(nav *)").forEach((fold) => (fold.open = open));
       toggle.textContent = open ? "Fold all" : "Unfold all";
     }),
   );

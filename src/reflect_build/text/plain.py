@@ -53,6 +53,11 @@ def unclipped_length(text: str) -> int:
     return len(text) + sum(int(re.sub(r"\D", "", mark) or 0) - len(mark) for mark in marks)
 
 
+def with_clip_marks(text: str) -> list[str]:
+    """Those pieces, with the mark between each two."""
+    return re.split(f"({_CLIP_MARK.pattern})", text)
+
+
 def count_of(number: int, noun: str, plural: str | None = None) -> str:
     return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
 

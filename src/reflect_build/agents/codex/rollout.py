@@ -17,6 +17,7 @@ from reflect_build.agents.codex.speakers import INJECTED, Speakers
 from reflect_build.agents.files import with_lines_before
 from reflect_build.agents.jsonl import images_in, text_of_parts
 from reflect_build.agents.threads import (
+    BODY_LIMIT,
     IMAGE_ONLY,
     REPLY_LIMIT,
     TURN_LIMIT,
@@ -54,7 +55,7 @@ _NOT_THE_CONVERSATION = (
 )
 # Each is told by the other layer too, or holds nothing that we use.
 _PASSED_OVER_ITEMS = re.compile(
-    r"Plan|Reasoning|HookPrompt|FunctionCallOutput|(?:Dynamic|CollabAgent)ToolCall|Sleep|WebSearch"
+    r"Reasoning|HookPrompt|FunctionCallOutput|(?:Dynamic|CollabAgent)ToolCall|Sleep|WebSearch"
     r"|SubAgentActivity|Image(?:View|Generation)|Extension|\w+ReviewMode|ContextCompaction"
     r"|reasoning|\w*compaction\w*|tool_search_\w+|image_generation_call|ghost_snapshot"
     r"|additional_tools|configuration_update|other"
@@ -187,6 +188,9 @@ class Rollout:
             is_marker = text == "<EXTERNAL SESSION IMPORTED>"
             if text.strip() and not is_marker and not self._is_echo(text, event.type):
                 self._thread.add(Reply(text=keep(text, REPLY_LIMIT), **self._place(text)))
+        elif item.type == "Plan":  # Codex takes it out of the reply that proposed it
+            if plan := keep(text_of_parts(item.text), BODY_LIMIT):
+                self._thread.add(Reply(text=plan, **self._place(plan)))
         elif item.type in tools.ITEMS:
             self._calls.item(item, self._call_place(event.call_id or item.id))
         else:

@@ -29,6 +29,7 @@ class Item(Struct):
     type: str = ""
     id: Any = None
     content: Any = None
+    text: Any = None
     source: Any = None
     status: Any = None
     command: Any = None

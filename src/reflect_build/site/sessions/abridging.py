@@ -6,7 +6,7 @@ from itertools import chain, groupby
 from msgspec.structs import replace
 
 from reflect_build.accounts.waste.rows import Place
-from reflect_build.records.session import Call, Event, Notice, Session, Turn
+from reflect_build.records.session import Call, Event, Notice, Session, Thread, Turn
 from reflect_build.site.addresses import file_name
 from reflect_build.text.plain import count_of
 
@@ -35,8 +35,16 @@ def abridged(session: Session, quoted: Iterable[Place]) -> Session:
         shown.add(id(event))
         if len(shown) == MOST_EVENTS:
             break
-    threads = (replace(t, events=tuple(_with_gaps(t.events, shown))) for t in session.threads)
-    return replace(session, threads=tuple(threads))
+    return replace(session, threads=tuple(_cut(thread, shown) for thread in session.threads))
+
+
+def _cut(thread: Thread, shown: set[int]) -> Thread:
+    """What a hook added goes with the event before it."""
+    before = (
+        (each, thread.up_to(each.line)[-1:] or thread.events[:1]) for each in thread.injections
+    )
+    injections = tuple(each for each, events in before if events and id(events[0]) in shown)
+    return replace(thread, events=tuple(_with_gaps(thread.events, shown)), injections=injections)
 
 
 def _on_lines(session: Session, places: Iterable[Place]) -> Iterator[Event]:

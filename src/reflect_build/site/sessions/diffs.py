@@ -1,15 +1,21 @@
-"""A call that edits a file, as the lines that it removes and adds."""
+"""A call that edits files, as the lines that it removes and adds."""
 
-import difflib
-import json
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
+from html import escape
 from typing import Literal, NamedTuple
 
+from markupsafe import Markup
+from msgspec.structs import replace
+
+from reflect_build.records.edits import PATCH_OPENING, FileChange, changes_in, changes_in_patch
 from reflect_build.records.session import Call
+from reflect_build.text.plain import clipped_parts, with_clip_marks
 
 Change = Literal["added", "removed", "same", "break"]
 _CHANGES: dict[str, Change] = {"+": "added", "-": "removed", " ": "same", "": "same"}
-_PATCH_FRAME = ("*** Begin Patch", "*** End Patch")
+_TAGS = {"added": "ins", "removed": "del", "same": "span", "break": "i"}
+_QUOTED_QUOTE = "'\"'\"'"  # in a command that was recorded as a list of words
+_CUT = "[… too long to keep whole …]"
 
 
 class Diff(NamedTuple):
@@ -17,43 +23,67 @@ class Diff(NamedTuple):
     arguments: tuple[str, ...]  # those of the call that it shows
     added: int
     removed: int
+    files: int = 1
+    is_counted: bool = True  # an earlier release cut it without counting
+
+    @property
+    def html(self) -> Markup:
+        """A template takes several times as long over so many lines."""
+        tagged = ((_TAGS[change], escape(text, quote=False)) for change, text in self.lines)
+        return Markup("".join(f"<{tag}>{text}\n</{tag}>" for tag, text in tagged))
 
 
 def diff_of(call: Call) -> Diff | None:
-    given = call.arguments
-    if call.action != "edit":
+    if call.action == "shell" and PATCH_OPENING in call.target and "apply_patch" in call.target:
+        texts, names = [call.target], tuple[str, ...]()
+        changes = list(changes_in_patch(call.target.replace(_QUOTED_QUOTE, "'")))
+    elif call.action == "edit":
+        changes, names = changes_in(call.arguments)
+        names = names or ("edits",) * bool(call.changes)
+        texts = [call.arguments.get(name, "") for name in names]
+    else:
         return None
-    if "old_string" in given and "new_string" in given:
-        return _diff(list(_replacement(given)), "old_string", "new_string")
-    if "edits" in given and (edits := _edits(given["edits"])):
-        return _diff([line for edit in edits for line in ("@@", *_replacement(edit))][1:], "edits")
-    if "content" in given:
-        return _diff([f"+{line}" for line in given["content"].splitlines()], "content")
-    if given.get("input", "").startswith(_PATCH_FRAME):
-        patch = given["input"].splitlines()
-        return _diff([line for line in patch if line not in _PATCH_FRAME], "input")
-    return None
+    is_cut = any(len(clipped_parts(text)) > 1 for text in texts)
+    if is_cut and "content" in names:
+        changes = [_written(call.arguments["content"], call.changes or changes)]
+    elif call.changes:
+        changes = list(call.changes)
+    elif is_cut and "old_string" in names:
+        changes = _either_side_of_the_cut(call.arguments)
+    if not changes:
+        return None
+    added, removed = sum(each.added for each in changes), sum(each.removed for each in changes)
+    is_counted = bool(call.changes) or not is_cut
+    lines = list(_lines(changes, is_counted=is_counted))
+    return Diff(lines, names, added, removed, len(changes), is_counted)
 
 
-def _replacement(edit: Mapping[str, str]) -> Iterator[str]:
-    old, new = edit["old_string"].splitlines(), edit["new_string"].splitlines()
-    # Its line numbers would count from the excerpt, not from the file.
-    for line in list(difflib.unified_diff(old, new, lineterm=""))[3:]:
-        yield "@@" if line.startswith("@@") else line
+def _written(content: str, counted: Sequence[FileChange]) -> FileChange:
+    parts = with_clip_marks(content)
+    parts[::2] = ("+" + part.removesuffix("\n").replace("\n", "\n+") for part in parts[::2])
+    return replace(counted[0], text="".join(parts))
 
 
-def _edits(text: str) -> list[dict[str, str]]:
-    """None can be read if the list was long enough to be clipped."""
-    try:
-        return [
-            {side: str(edit[side]) for side in ("old_string", "new_string")}
-            for edit in json.loads(text)
-        ]
-    except (ValueError, KeyError, TypeError, RecursionError):
-        return []
+def _either_side_of_the_cut(given: Mapping[str, str]) -> list[FileChange]:
+    """Without the lines that the cut went through, which would look changed."""
+
+    def whole_lines(text: str) -> str:
+        head, *tails = clipped_parts(text)
+        kept = (head.rpartition("\n")[0], _CUT, tails[-1].partition("\n")[2]) if tails else (head,)
+        return "\n".join(kept)
+
+    return changes_in({side: whole_lines(given[side]) for side in ("old_string", "new_string")})[0]
 
 
-def _diff(texts: list[str], *arguments: str) -> Diff:
-    lines = [(_CHANGES.get(text[:1], "break"), text) for text in texts]
-    changes = [change for change, _ in lines]
-    return Diff(lines, arguments, changes.count("added"), changes.count("removed"))
+def _lines(changes: Sequence[FileChange], *, is_counted: bool) -> Iterator[tuple[Change, str]]:
+    for change in changes:
+        if change.description:
+            counts = f"  +{change.added} −{change.removed}" if is_counted and changes[1:] else ""
+            yield "break", change.description + counts
+        for n, part in enumerate(with_clip_marks(change.text) if change.text else ()):
+            lines = part.strip("\n").split("\n")
+            if n and n % 2 == 0 and lines[0][:1] != "+":  # it begins in the middle of a line
+                yield "same", f"…{lines.pop(0)}"
+            for line in lines:
+                is_mark = line[1:] == _CUT
+                yield ("break", _CUT) if is_mark else (_CHANGES.get(line[:1], "break"), line)

@@ -28,7 +28,13 @@ from reflect_build.site.theme.sandbox import Sandbox, blaming, overriding
 from reflect_build.site.theme.shells import BODY, SHELL_FOLDER, TITLE, Shell
 from reflect_build.system.bundled import bundled
 
-SCRIPTS = ("assets/reflect.js", "assets/listing.js", "assets/wiki.js", "assets/wiki-tree.js")
+SCRIPTS = (
+    "assets/reflect.js",
+    "assets/listing.js",
+    "assets/wiki.js",
+    "assets/transcript.js",
+    "assets/wiki-tree.js",
+)
 _SEARCH = [f"assets/search{part}.js" for part in ("-match", "-index", "-mark", "")]
 # Without these, Material draws its search box but leaves it to our scripts.
 _MATERIALS_SEARCH = re.compile(r' (?:data-md-component|name)="search"')

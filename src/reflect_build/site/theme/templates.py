@@ -17,6 +17,7 @@ from reflect_build.cache.stamps import code_stamp
 from reflect_build.records.figures import dollars, duration, in_english, local_time
 from reflect_build.records.session import short_id
 from reflect_build.site.addresses import file_name, run_anchor
+from reflect_build.site.sessions.forms.prose import prose
 from reflect_build.site.theme.markup import render_fragment
 from reflect_build.system.bundled import bundled
 from reflect_build.text.plain import count_of, shorten
@@ -57,6 +58,7 @@ _FILTERS = {
     "local_time": local_time,
     "markdown": render_fragment,
     "number": "{:,}".format,
+    "prose": prose,
     "redact": redact,
     "relative_to": relative_to,
     "run_anchor": run_anchor,
