@@ -19,6 +19,7 @@ from reflect_build.text.encoding import encoding_of, text_of
 
 T = TypeVar("T")
 Count = Annotated[int, msgspec.Meta(ge=0, le=10**12)]  # of tokens
+IMAGE_SUFFIXES = (".png", ".jpg", ".jpeg", ".gif", ".webp")
 LONGEST_LINE = 128_000_000
 _PIECE = 1 << 20
 _PEEK = 1 << 12  # many callers want only the first line
@@ -176,7 +177,7 @@ def _is_an_image(part: object) -> bool:
     data = part.get("inlineData") or part.get("fileData")
     given = data if isinstance(data, dict) else part
     kinds = (str(given.get(name)) for name in ("type", "mime", "mimeType"))
-    is_named = str(given.get("path")).lower().endswith((".png", ".jpg", ".jpeg", ".gif", ".webp"))
+    is_named = str(given.get("path")).lower().endswith(IMAGE_SUFFIXES)
     return is_named or any("image" in kind.lower() for kind in kinds)
 
 

@@ -39,6 +39,8 @@ def changes_in(given: Mapping[str, object]) -> tuple[list[FileChange], tuple[str
 
 
 def changes_in_patch(patch: str) -> Iterator[FileChange]:
+    if patch.startswith("apply_patch '"):  # a shell's word, with its quotes escaped
+        patch = patch.replace("'\"'\"'", "'")
     parts = _FILE.split(patch.partition(PATCH_OPENING)[2].partition("\n*** End Patch")[0])
     for verb, file, moved_to, body in zip(*(parts[n::4] for n in (1, 2, 3, 4)), strict=True):
         lines = [line for line in _lines(body) if line != "*** End of File"]

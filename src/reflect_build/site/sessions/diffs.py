@@ -14,7 +14,6 @@ from reflect_build.text.plain import clipped_parts, with_clip_marks
 Change = Literal["added", "removed", "same", "break"]
 _CHANGES: dict[str, Change] = {"+": "added", "-": "removed", " ": "same", "": "same"}
 _TAGS = {"added": "ins", "removed": "del", "same": "span", "break": "i"}
-_QUOTED_QUOTE = "'\"'\"'"  # in a command that was recorded as a list of words
 _CUT = "[… too long to keep whole …]"
 
 
@@ -36,7 +35,7 @@ class Diff(NamedTuple):
 def diff_of(call: Call) -> Diff | None:
     if call.action == "shell" and PATCH_OPENING in call.target and "apply_patch" in call.target:
         texts, names = [call.target], tuple[str, ...]()
-        changes = list(changes_in_patch(call.target.replace(_QUOTED_QUOTE, "'")))
+        changes = list(changes_in_patch(call.target))
     elif call.action == "edit":
         changes, names = changes_in(call.arguments)
         names = names or ("edits",) * bool(call.changes)

@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from reflect_build.accounts.calls import label
 from reflect_build.accounts.waste.rows import Place
+from reflect_build.agents.jsonl import IMAGE_SUFFIXES
 from reflect_build.agents.threads import IMAGE_ONLY
 from reflect_build.records.session import Call, Event, Notice, Reply, Session, Thread, Turn
 from reflect_build.site.addresses import file_name, turn_anchor
@@ -196,7 +197,9 @@ def _words_and_images(event: Event) -> tuple[str, int]:
     if isinstance(event, Turn):
         return ("", event.images or 1) if event.text == IMAGE_ONLY else (event.text, event.images)
     if isinstance(event, Call) and event.result:
-        return "", event.result.images
+        # Earlier releases counted none, but such a file was read as one.
+        is_picture = event.action == "read" and event.target.lower().endswith(IMAGE_SUFFIXES)
+        return "", event.result.images or int(is_picture and event.outcome == "ok")
     return bare_reply(event.text) if isinstance(event, Reply) else "", 0
 
 

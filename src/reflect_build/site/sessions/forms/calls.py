@@ -65,6 +65,7 @@ def call_form(call: Call, said: Sequence[Turn], todos: TodoList) -> CallForm:
         title = f"Patch: {diff.lines[0][1].partition('  +')[0]}"
         target = "" if _ONLY_PATCHES.fullmatch(bare := _PATCH.sub("…", target)) else bare
     given = [(name, _argument(text)) for name, text in call.arguments.items() if name not in shown]
+    given = [(name, text) for name, text in given if text]
     is_answered = bool(questions) and all(question.answer for question in questions)
     is_said = is_answered or (steps and call.outcome == "ok")
     bare, fields = Opened("", []) if is_said else _result_of(call, plan)

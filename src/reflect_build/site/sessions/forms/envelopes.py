@@ -22,7 +22,7 @@ _RESUMING = re.compile(
 # A name of several words is a program's. HTML, which a tool may have fetched, has few.
 _ELEMENT = re.compile(
     r"\s*<([a-z]+(?:[-_][a-z]+)+|task|result|output|error|status|summary|note|usage|event|stdout"
-    r"|stderr|channel|heartbeat|automation|tick|instructions|worktree)((?:\s[^<>]*)?)>"
+    r"|stderr|channel|heartbeat|automation|tick|instructions|worktree|timestamp)((?:\s[^<>]*)?)>"
 )
 _ATTRIBUTE = re.compile(r'([\w-]+)="([^"]*)"')
 _PREAMBLE = re.compile(
@@ -30,7 +30,9 @@ _PREAMBLE = re.compile(
     r".*?\n(?=<[a-z])"
 )
 _SAYS = re.compile(r"result|output|error|event|std(?:out|err)|message|content|instructions|plan")
-_FOR_THE_MODEL = re.compile(r"(?:task|tool.use).id|output.file|note|usage|color|retrieval_status")
+_FOR_THE_MODEL = re.compile(
+    r"(?:task|tool.use).id|output.file|note|usage|color|retrieval_status|timestamp"
+)
 _FOR_THE_MODEL_AFTER = re.compile(r"(?m)^(?:Read the output file to|Full transcript available) .*")
 _IN_A_REPLY = re.compile(
     r"(?ms)^</?proposed_plan>$|^<oai-mem-citation>.*?(?:</oai-mem-citation>|\Z)"

@@ -13,7 +13,11 @@ _TOKEN = re.compile(
     rf"(?m)[\s,]*+(?:(?P<key>{_STRING})\s*:|(?P<open>[\[{{])|(?P<close>[\]}}])"
     rf'|(?P<value>{_STRING}|-?\d[\d.eE+-]*|true|false|null|"?\[redacted [^\]\n]*\]"?|\w{{1,4}}\Z))'
 )
-_OPENING = re.compile(r'(?:\[\s*){0,3}\{\s*"[^"\\\n]*"\s*:|\["')
+_OPENING = re.compile(
+    r'(?m)^(?:(?:\[\s*){0,3}\{\s*"[^"\\\n]*"\s*:|\[\s*"|(?P<resumed> +"[\w$@.-]+": ))'
+)
+_LINE_END = re.compile(r"[\s,]*\Z|,?(?=\n)")
+_MARK = re.compile(r"\n\[[^\n\"{]*[^\W\d][^\n\"{]*\]$", re.MULTILINE)
 # Any program on the way may have cut a line, so one can begin in the middle of a value.
 _ENTRY = re.compile(r'\[{0,3}\{ ?"[^"\\\n]*" ?:|(?<=[,\s])"[\w$@.-]+":')
 _KEY = re.compile(r'"[^"\\\n]{1,60}": ?["\[{\dtfn-]')
@@ -22,21 +26,32 @@ _DEEPEST = 12
 
 
 def outlined(text: str, *, is_printed: bool = False) -> str:
-    """What a command `is_printed` or a file holds is left alone, except for lines that are walls."""
+    """What a command `is_printed` or a file holds is left alone, except for its walls."""
     shown = _outlined(text, is_printed)
     # An escape may have hidden a secret, or a control character.
     return redact(printable(shown)) if shown != text and "\\" in text else shown
 
 
 def _outlined(text: str, is_printed: bool) -> str:
-    head = ""
-    if not is_printed and _OPENING.match(text):
-        outline, end = _scan(text.partition("\n[")[0], 0)
-        if text[end : end + 1] in ("", "\n"):
-            head, text = outline, text[end:]
-    if '":' not in text:
-        return head + text
-    return head + _WALL.sub(lambda line: _without_walls(line[0], is_printed), text)
+    if not is_printed and ("```" not in text or _OPENING.match(text)):
+        text = "".join(_without_documents(text))
+    return (
+        _WALL.sub(lambda line: _without_walls(line[0], is_printed), text) if '":' in text else text
+    )
+
+
+def _without_documents(text: str) -> Iterator[str]:
+    """JSON that has its lines to itself, up to the next mark of a cut or the next document."""
+    done = position = 0
+    while found := _OPENING.search(text, position):
+        cut = _MARK.search(text, found.end())
+        kept = text[: cut.start()] if cut else text
+        outline, end = _scan(kept, found.start(), is_resumed=bool(found["resumed"]))
+        position = max(end, found.end())
+        if end >= found.end() and (ending := _LINE_END.match(kept, end)):
+            yield from (text[done : found.start()], outline)
+            done = ending.end()
+    yield text[done:]
 
 
 def _without_walls(line: str, is_printed: bool) -> str:
@@ -48,7 +63,7 @@ def _without_walls(line: str, is_printed: bool) -> str:
         outline, end = _scan(line, found.start(), is_resumed=found[0][0] == '"')
         pieces += [line[done : found.start()].strip("`"), outline]
         done = max(end, found.end())
-    rest = line[done:].strip("`, ")
+    rest = line[done:].lstrip("]}").strip("`, ")
     # Source code that holds some JSON has more of itself after it.
     if is_printed and first.start() and (rest.strip(".…") or line.endswith("`")):
         return line

@@ -57,4 +57,4 @@ def steps_of(call: Call) -> tuple[list[Step], str]:
 
 
 def _state(status: str) -> str:
-    return _STATES.get(status, status.replace("_", " "))
+    return _STATES.get(status, status.replace("_", " ")[:20])
