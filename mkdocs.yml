@@ -32,6 +32,7 @@ theme:
 
 extra_css:
   - assets/reflect.css
+  - assets/cards.css
   - assets/tables.css
   - assets/session.css
   - assets/wiki.css

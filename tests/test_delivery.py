@@ -66,7 +66,7 @@ def test_the_recommended_way_is_shown_written_and_undone(project, offer, way):
     assert (10 < item["delivery"]["tokens"] < 25) == (way != "wiki")
     assert f"Deliver {way}: " in said(project.run("why", "1"))
     project.run("site", "--offline")
-    assert f"Delivery by {way}: " in (project.site / "index.html").read_text("utf-8")
+    assert f'data-term="{way}"' in (project.site / "index.html").read_text("utf-8")
     before = {
         path: held for path, held in files(project).items() if project.site not in path.parents
     }

@@ -159,13 +159,15 @@ def test_a_rule_counts_where_the_sessions_agent_loaded_it(project, name, opening
     assert ("not loaded by Claude Code" in fix["delivery"]) == (name == "GEMINI.md")
 
 
-@pytest.mark.parametrize(("name", "is_listed"), [("CLAUDE.md", False), ("GEMINI.md", True)])
-def test_the_home_page_drops_a_pattern_only_once_its_fix_has_held(project, name, is_listed):
+@pytest.mark.parametrize("name", ["CLAUDE.md", "GEMINI.md"])
+def test_an_error_not_seen_since_its_fix_did_not_come_back_whoever_got_the_fix(project, name):
     (project.root / name).write_text(RULE)
     history(project)
     project.run("site")
     home = (project.root / "reflect-site/index.html").read_text().partition('id="returned"')[2]
-    assert ("command not found" in home.partition("watched")[0]) == is_listed
+    assert "Nothing." in home
+    assert "command not found" not in home
+    assert "command not found" in (project.site / "outcomes.html").read_text()
 
 
 def test_the_one_event_that_made_a_rule_is_no_rate(project):

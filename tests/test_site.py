@@ -39,7 +39,7 @@ def test_every_link_works_from_the_file_system(example):
 def test_the_home_page_follows_an_approval_and_its_undo(example):
     def cards(section):
         heading = content_of(example.site / "index.html").find(id=section)
-        return len(heading.find_next_sibling().find_all("li")) if heading else 0
+        return sum(len(each.select("li")) for each in heading.find_next_siblings(("ol", "ul")))
 
     waiting = cards("waiting")
     assert (waiting > 1, cards("learned")) == (True, 0)

@@ -39,7 +39,7 @@ def test_home_gives_each_proposal_its_command_and_its_turn(project):
     home = project.site / "index.html"
     cards = content_of(home).find(id="waiting").find_next("ol").select("li")
     assert [card.select_one(".rb-command").text for card in cards] == [
-        f"reflect-build apply {each['id']}" for each in found
+        f"reflect-build apply {each['id']} --root {project.root}" for each in found
     ]
     for card in cards:
         assert card.select_one(".rb-claim").text in follow(home, card.a["href"]).text
@@ -83,7 +83,7 @@ def test_the_sweep_keeps_its_discards_and_controls(project):
     text = words(content_of(project.site / "sweep.html"))
     assert "Discarded (2)" in text
     assert all(row["reason"] in text for row in rows.values())
-    assert f"Control: {rows['Prices']['control']}" in text
+    assert f"the search works: {rows['Prices']['control']}" in text
     assert "must not find" in text
 
 

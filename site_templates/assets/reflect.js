@@ -42,20 +42,44 @@
   addEventListener("load", reveal);
 
   for (const command of document.querySelectorAll(".rb-command")) {
-    const code = command.querySelector("code");
-    command.append(
-      button("Copy", async (copy) => {
-        try {
-          await navigator.clipboard.writeText(code.textContent);
-          copy.textContent = "Copied";
-        } catch {
-          getSelection().selectAllChildren(code);
-          copy.textContent = "Selected";
-        }
-        setTimeout(() => (copy.textContent = "Copy"), 1500);
-      }),
-    );
+    command.append(Object.assign(element("button", "rb-button", "Copy"), { type: "button" }));
   }
+
+  // On the document, as cards.js makes commands later.
+  document.addEventListener("click", async ({ target }) => {
+    if (!target.matches(".rb-command > button")) return;
+    const code = target.previousElementSibling;
+    try {
+      await navigator.clipboard.writeText(code.textContent);
+      target.textContent = "Copied";
+    } catch {
+      getSelection().selectAllChildren(code);
+      target.textContent = "Selected";
+    }
+    setTimeout(() => (target.textContent = "Copy"), 1500);
+  });
+
+  // A term in a link or a fold's summary already does something, and is left to the page's key.
+  for (const term of document.querySelectorAll("[data-term]:not(a *, summary *)")) {
+    Object.assign(term, { tabIndex: 0, role: "button" });
+  }
+
+  function explain({ target }) {
+    document.querySelector(".rb-meaning")?.remove();
+    if (!target.matches("[data-term][role]")) return;
+    const meaning = document.querySelector(`[data-means="${CSS.escape(target.dataset.term)}"] dd`);
+    const tip = Object.assign(element("div", "rb-meaning", meaning.textContent), { role: "status" });
+    document.body.append(tip);
+    const { left, bottom } = target.getBoundingClientRect();
+    tip.style.left = `${scrollX + Math.min(left, document.documentElement.clientWidth - tip.offsetWidth - 16)}px`;
+    tip.style.top = `${scrollY + bottom + 6}px`;
+  }
+
+  document.addEventListener("click", explain);
+  document.addEventListener("keydown", (event) => {
+    if (event.key === "Enter") explain(event);
+    if (event.key === "Escape") document.querySelector(".rb-meaning")?.remove();
+  });
 
   document.querySelector("[data-unfolds]")?.append(
     button("Unfold all", (toggle) => {

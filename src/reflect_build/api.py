@@ -63,5 +63,6 @@ def build_site(settings: Settings, library: Library | None = None) -> Path:
 
 
 def _refresh(settings: Settings) -> None:
-    if isinstance(result := building.refresh(settings), Diagnostic):
-        _log.warning("%s", result)
+    for result in building.refresh(settings):
+        if isinstance(result, Diagnostic):
+            _log.warning("%s", result)

@@ -23,10 +23,11 @@ def build_site(
 
 
 def refresh_site(settings: Settings, output: Output) -> None:
-    if isinstance(result := building.refresh(settings), Diagnostic):
-        output.warn([result], always=True)
-    elif result:
-        _show(result, output)
+    for result in building.refresh(settings):
+        if isinstance(result, Diagnostic):
+            output.warn([result], always=True)
+        else:
+            _show(result, output)
 
 
 def _show(built: building.Built, output: Output) -> None:

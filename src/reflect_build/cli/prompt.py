@@ -10,11 +10,11 @@ from reflect_build.cli.preview import show_item, show_the_rest
 from reflect_build.cli.reports import show_why
 from reflect_build.delivery.placing.choices import Choice
 from reflect_build.jobs.amending import amend, choose, save_amended
-from reflect_build.jobs.explaining import exchange_around
 from reflect_build.jobs.writing import diff_of
 from reflect_build.records.findings import Plan
 from reflect_build.records.problems import ReflectError, UsageError
 from reflect_build.settings.resolve import Settings
+from reflect_build.sweep.review.explaining import exchange_around
 from reflect_build.sweep.review.selection import Answer, candidate_of, number_of, parse_answer
 from reflect_build.wiki.entries.lessons import WAYS
 

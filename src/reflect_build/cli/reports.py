@@ -12,7 +12,6 @@ from reflect_build.cli.listings import spending
 from reflect_build.cli.loop.ways import show_if_unconnected, show_way
 from reflect_build.cli.output import Output
 from reflect_build.cli.preview import facts, how_close, whence
-from reflect_build.jobs.explaining import Said
 from reflect_build.jobs.writing import review_command
 from reflect_build.records.figures import dollars, duration, local_time
 from reflect_build.records.findings import Applied, Candidate
@@ -20,7 +19,8 @@ from reflect_build.records.problems import ReflectError
 from reflect_build.records.session import Session
 from reflect_build.sessions.recaps import Recap
 from reflect_build.settings.resolve import Settings
-from reflect_build.text.plain import count_of, one_line, shorten
+from reflect_build.sweep.review.explaining import Said
+from reflect_build.text.plain import count_of, shorten
 
 _RULINGS = {
     "struck": "Struck, and will not return",
@@ -213,7 +213,7 @@ def show_why(candidate: Candidate, exchange: Sequence[Said], output: Output) -> 
         output.paragraph(f"{whence(evidence)}: “{evidence.quote}”")
         for said in exchange:
             mark = ">" if said.line == evidence.line else " "
-            text = _around(said.text, evidence.quote if mark == ">" else "")
+            text = said.near(evidence)
             output.paragraph(text, f" {mark} {said.speaker + ':':<7}", bold=mark == ">")
     for evidence in candidate.evidence[1:]:
         output.paragraph(f"Also {whence(evidence)}: “{shorten(evidence.quote, 140)}”")
@@ -233,14 +233,6 @@ def show_why(candidate: Candidate, exchange: Sequence[Said], output: Output) -> 
     for label, text in rows:
         if text:
             output.paragraph(text, f"{label:<12}")
-
-
-def _around(text: str, quote: str) -> str:
-    """A long message is cut to the part that holds the quote."""
-    text, quote = one_line(text), one_line(quote).strip("… ")
-    start = text.find(" ", max(0, text.find(quote) - 160)) if text.find(quote) > 160 else 0
-    start = min(max(start, 0), max(text.find(quote), 0))
-    return "…" * bool(start) + shorten(text[start:], len(quote) + (320 if quote else 200))
 
 
 def nearby(path: Path, settings: Settings) -> str:

@@ -4,6 +4,7 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
+from reflect_build.jobs.last_built import as_last_built, note_built
 from reflect_build.jobs.redacting import redact_state
 from reflect_build.records.problems import Diagnostic, ReflectError
 from reflect_build.sessions.library import Library, read_library
@@ -16,6 +17,13 @@ __all__ = ["Built", "build", "check_output_folder", "refresh", "whole_project"]
 
 
 def build(settings: Settings, library: Library, *, public: bool = False) -> Built:
+    built = _build(settings, library, public=public)
+    if not public:
+        note_built(settings)
+    return built
+
+
+def _build(settings: Settings, library: Library, *, public: bool) -> Built:
     from reflect_build.site import build as site  # slow to import, and a write may need no site
 
     redact_state(settings)
@@ -27,23 +35,29 @@ def whole_project(settings: Settings) -> Settings:
     return replace(settings, sessions=(), since=None)
 
 
-def refresh(settings: Settings) -> Built | Diagnostic | None:
-    """From what the sweep read, or is named. None: there is no site. A failure is no error."""
+def refresh(settings: Settings) -> list[Built | Diagnostic]:
+    """The sweep's site, and the one last built if that is another. A failure is no error."""
+    sites = {each.out: each for each in (as_last_built(settings), _as_swept(settings)) if each}
+    return [_refreshed(each) for out, each in sites.items() if is_our_site(out)]
+
+
+def _as_swept(settings: Settings) -> Settings:
+    """From what the sweep read, or is named."""
     try:
         scope = load_plan(settings).scope
     except ReflectError:
         scope = scope_of(settings)
-    out = next((folder for folder in (Path(scope.out), settings.out) if is_our_site(folder)), None)
-    if out is None:
-        return None
-    settings = replace(
+    return replace(
         whole_project(settings),
         transcripts=settings.transcripts or tuple(map(Path, scope.transcripts)),
         events=settings.events or tuple(map(Path, scope.events)),
         all_projects=settings.all_projects or scope.all_projects,
-        out=out,
+        out=Path(scope.out) if is_our_site(Path(scope.out)) else settings.out,
     )
+
+
+def _refreshed(settings: Settings) -> Built | Diagnostic:
     try:
-        return build(settings, read_library(settings), public=is_public_site(out))
+        return _build(settings, read_library(settings), public=is_public_site(settings.out))
     except ReflectError as error:
         return Diagnostic(error.path, None, f"the site was not refreshed: {error.message}")

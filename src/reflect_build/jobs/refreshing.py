@@ -25,8 +25,9 @@ def refresh_after_a_session(root: str, wiki: str) -> None:
         queue.release()
         settings = settings_of(root, wiki)
         read_library(settings)
-        if isinstance(built := refresh(settings), Diagnostic):
-            note(f"after a session, {built}")
+        for built in refresh(settings):
+            if isinstance(built, Diagnostic):
+                note(f"after a session, {built}")
 
 
 if __name__ == "__main__":

@@ -22,7 +22,7 @@ class Outcomes(Struct, frozen=True, kw_only=True):
     fixes: tuple[FixResult, ...]  # what came back first
     rules: Review = Review()
     patterns: tuple[Pattern, ...]  # the dearest first, and the noise last
-    cured: frozenset[str] = frozenset()  # patterns, by id, that ended with a fix that held
+    watched: frozenset[str] = frozenset()  # patterns, by id, that a fix's verdict accounts for
     notable: dict[str, Notable]  # by session; a routine one is not here
     sessions: int
     errors: int  # that were searched for patterns
@@ -46,10 +46,10 @@ class Outcomes(Struct, frozen=True, kw_only=True):
         return f"Harness noise: {count_of(len(noise), 'kind')}, {times}, {loss}"
 
 
-def cured_among(
+def watched_among(
     patterns: Sequence[Pattern], fixes: Sequence[FixResult], sessions: Sequence[Marks]
 ) -> frozenset[str]:
-    finders = [finder(result.fix.signature) for result in fixes if result.verdict == "held"]
+    finders = [finder(result.fix.signature) for result in fixes]
     by_id = {marks.session: marks for marks in sessions}
     return frozenset(
         pattern.id

@@ -51,7 +51,7 @@ def fixes_in(
             what = (
                 f"{prevention.by} no longer has that rule" if page else f"{prevention.by} is gone"
             )
-            message = f"signature skipped: {what}. Attach it again with `reflect-build prevents`."
+            message = f"signature skipped: {what}. See `reflect-build prevents --help`."
             problems.append(Diagnostic(str(pages[prevention.page].file), prevention.line, message))
             continue
         issue = next(

@@ -25,6 +25,7 @@ class FollowUp(Struct, frozen=True):
     subject: str  # there is one follow-up for each
     action: str
     why: str
+    command: str = ""  # that `action` ends with, if any
 
     @property
     def id(self) -> str:
@@ -82,7 +83,7 @@ def _from_fixes(fixes: Sequence[FixResult]) -> Iterator[FollowUp]:
             if result.deliver_with:
                 action = f"Deliver {title}: {result.deliver_with}"
                 counts += f", and it was {result.delivery}"
-            yield FollowUp("unblock", subject, action, counts)
+            yield FollowUp("unblock", subject, action, counts, result.deliver_with or "")
         elif result.is_quiet and fix.is_open:
             yield FollowUp("idea", subject, f"Close {title}, if it was fixed", counts)
 

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from reflect_build.accounts.billing import prices_for, prices_stamp
 from reflect_build.agents.threads import redact_json
-from reflect_build.outcomes.analysis import Outcomes, cured_among
+from reflect_build.outcomes.analysis import Outcomes, watched_among
 from reflect_build.outcomes.fixes import fixes_in
 from reflect_build.outcomes.follow_ups import follow_ups
 from reflect_build.outcomes.hindsight import hindsight_on
@@ -60,7 +60,7 @@ def gather(settings: Settings, library: Library, wiki: Wiki) -> Outcomes:
             settings, library, wiki, pages, ours, [each.fix for each in fixes], problems
         ),
         patterns=patterns,
-        cured=cured_among(found, fixes, sessions),
+        watched=watched_among(found, fixes, sessions),
         notable=notable_among(sessions, found),
         sessions=len(sessions),
         errors=sum(len(marks.errors) for marks in sessions),

@@ -249,6 +249,11 @@ class Candidate(Struct, frozen=True, kw_only=True):
     discard: str = ""  # the class of `reason`, for counting discards
 
     @property
+    def is_rewordable(self) -> bool:
+        """A change of way has no claim of its own."""
+        return self.origin != MOVE
+
+    @property
     def rests_on_a_paste(self) -> bool:
         said = [evidence for evidence in self.evidence if evidence.speaker == "owner"]
         return bool(said) and all(evidence.is_pasted for evidence in said)

@@ -33,6 +33,7 @@ class ReflectError(Exception):
 
     def __init__(self, cause: str, next_step: str, path: Path | str | None = None) -> None:
         self.path = None if path is None else str(path)
+        self.cause = cause
         self.message = f"{cause.rstrip('.')}. {next_step}"
         super().__init__(f"{self.path}: {self.message}" if self.path else self.message)
 

@@ -55,12 +55,13 @@ def build(settings: Settings, library: Library, *, public: bool = False) -> Buil
     frame = functools.cache(lambda: _frame(appearance, site))  # only if the theme has changed
     stamp, theme = (looks, sorted(site.shells)), Part("theme", looks, lambda: frame()[1])
     shells = derive(cache, "site:shells", "", stamp, dict[Shell, str], lambda: frame()[0])
-    layout = Layout(Templates(appearance.page_templates), Shells(shells), linked)
+    layout = Layout(Templates(appearance.page_templates), Shells(shells), linked, site.commands)
+    common = digest_of(looks, site.commands)
     with (
         open_site_folder(settings.out, settings.state / "site-lock", public=public) as folder,
         Cache(cache) as results,
     ):
-        files, problems = _assemble([theme, *parts], layout, folder, results, looks)
+        files, problems = _assemble([theme, *parts], layout, folder, results, common)
         try:
             if privacy:
                 privacy.scanner.check(map(folder.read, files), settings.out)

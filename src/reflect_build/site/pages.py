@@ -12,6 +12,7 @@ from reflect_build.records.cards import Card
 from reflect_build.sessions.library import Library, chosen_sessions
 from reflect_build.settings.resolve import Settings
 from reflect_build.site.addresses import SESSIONS, SWEEP, WIKI
+from reflect_build.site.commands import Commands, commands_for
 from reflect_build.site.overviews import overview_pages
 from reflect_build.site.overviews.contents import Contents
 from reflect_build.site.overviews.last_sweep import last_sweep
@@ -70,11 +71,14 @@ class Site:
                 summaries,
                 public=False,
                 runs=[account_for_run(run) for run in library.runs],
-                sweep=last_sweep(settings, {each.finding.id for each in learned}),
+                sweep=last_sweep(
+                    settings, library, wiki.wiki, {each.finding.id for each in learned}
+                ),
                 outcomes=gather(settings, library, wiki.wiki),
                 skipped=library.diagnostics,
                 spending=Spending(library, settings),
             )
+        self.commands = Commands() if privacy else commands_for(settings, self._sessions.cards)
         self._overviews = [page for section in OVERVIEWS for page in section(self.contents)]
 
     @property

@@ -4,7 +4,9 @@ from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
 from reflect_build.records.problems import Diagnostic
-from reflect_build.site.addresses import table_file
+from reflect_build.site.addresses import WIKI, table_file
+from reflect_build.site.commands import Commands
+from reflect_build.site.glossary import terms_on
 from reflect_build.site.linker import Linker
 from reflect_build.site.overviews.tables import as_csv
 from reflect_build.site.page import SitePage
@@ -40,6 +42,7 @@ class Layout(NamedTuple):
     templates: Templates
     shells: Shells
     linked: LinkedWiki
+    commands: Commands
 
     def lay_out(self, pieces: Iterable[Piece]) -> LaidOut:
         laid = LaidOut([], [], [])
@@ -50,14 +53,24 @@ class Layout(NamedTuple):
                 laid.files.append(piece)
             else:
                 body = self._body(piece)
-                laid.files.append(File(piece.path, self.shells.stamp(piece, body)))
+                laid.files.append(
+                    File(piece.path, self.shells.stamp(piece, self._keyed(piece, body)))
+                )
                 laid.files.extend(File(table_file(t.name), as_csv(t)) for t in piece.tables)
                 laid.documents.extend(_documents(piece, body))
         return laid
 
+    def _keyed(self, page: SitePage, body: str) -> str:
+        """With the meanings of its terms, which are unfolded on the overviews."""
+        if not (terms := terms_on(body)):
+            return body
+        is_open = "site" in page.context and page.section != WIKI
+        return body + self.templates.render("key.html", terms=terms, is_open=is_open)
+
     def _body(self, page: SitePage) -> str:
         link = Linker(page.path, self.linked if "site" in page.context else None)
-        return self.templates.render(page.template, title=page.title, link=link, **page.context)
+        shared = {"title": page.title, "link": link, "commands": self.commands}
+        return self.templates.render(page.template, **shared, **page.context)
 
 
 def _documents(page: SitePage, body: str) -> list[Document]:

@@ -67,7 +67,7 @@ class ReflectPlugin(Frame):  # type: ignore[no-untyped-call]
     def on_post_build(self, *, config: MkDocsConfig) -> None:
         built, site = Path(config.site_dir), self._site
         shells, linked = Shells(self.take_shells(built)), site.contents.linked
-        layout = Layout(Templates(self._appearance.page_templates), shells, linked)
+        layout = Layout(Templates(self._appearance.page_templates), shells, linked, site.commands)
         if not self.config.public:
             private_folder(built)
         # Another plugin's index holds only the shells, and `--dirty` would keep our last one.

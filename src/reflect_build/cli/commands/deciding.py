@@ -9,8 +9,8 @@ from reflect_build.cli.output import Output
 from reflect_build.cli.preview import show_item
 from reflect_build.cli.reports import show_why
 from reflect_build.jobs.amending import amend, save_amended
-from reflect_build.jobs.explaining import exchange_around
 from reflect_build.settings.resolve import Settings
+from reflect_build.sweep.review.explaining import exchange_around
 from reflect_build.sweep.review.plans import load_plan
 from reflect_build.sweep.review.selection import candidate_of
 

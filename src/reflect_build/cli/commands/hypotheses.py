@@ -34,6 +34,7 @@ def hypothesis() -> None:
 @click.option("--due", metavar="DATE", help="When it should be settled.")
 @click.option("--source", metavar="NAME", multiple=True, help="A page or source. Repeatable.")
 @options.project
+@options.sources
 @runs_with_settings
 @options.after_recovery
 def add(
@@ -79,6 +80,7 @@ def add(
 @click.argument("which")
 @click.argument("probability")
 @options.project
+@options.sources
 @runs_with_settings
 @options.after_recovery
 def rate(settings: Settings, output: Output, which: str, probability: str) -> None:
@@ -97,6 +99,7 @@ def rate(settings: Settings, output: Output, which: str, probability: str) -> No
 @click.option("--cause", type=click.Choice(get_args(Cause)), help="Why it was wrong.")
 @click.option("--costly", is_flag=True, help="It was expensive to be wrong about.")
 @options.project
+@options.sources
 @runs_with_settings
 @options.after_recovery
 def settle(

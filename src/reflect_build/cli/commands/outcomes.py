@@ -59,6 +59,7 @@ def outcomes(
     output.document |= outcome_documents.outcomes_json(found)
     if queue:
         _queue(settings, found, queue, output)
+        building.refresh_site(settings, output)
     elif hypothesis is None:
         outcome_reports.show_outcomes(found, output, in_full=in_full)
     elif matches := find_hypothesis(found.learning.hypotheses, hypothesis):

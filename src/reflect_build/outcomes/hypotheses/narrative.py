@@ -15,6 +15,7 @@ class Line(NamedTuple):
     text: str
     page: str = ""  # of the wiki, if the text is from one
     line: int = 0
+    term: str = ""  # that a reader may need explained
 
 
 class Part(NamedTuple):
@@ -60,7 +61,8 @@ def _antecedent(reflection: Reflection) -> Iterator[Line]:
     if not wiki.then:
         why = f"Nothing close, at commit {wiki.commit}." if wiki.commit else ""
         yield Line("The wiki said", why or "Unknown: git has no wiki from before it was formed.")
-    yield from (Line(f"In force: {advice.id}", advice.text) for advice in reflection.advice[:5])
+    for advice in reflection.advice[:5]:
+        yield Line(f"In force: {advice.id}", advice.text, term="in force")
 
 
 def _behaviour(hypothesis: Hypothesis) -> Iterator[Line]:
@@ -80,37 +82,42 @@ def _consequence(hypothesis: Hypothesis, reflection: Reflection | None) -> Itera
 
 def _lessons(reflection: Reflection) -> Iterator[Line]:
     encoding, context = reflection.encoding, reflection.hypothesis.context
-    yield Line("Calibration", reflection.calibration_note)
+    yield Line("Calibration", reflection.calibration_note, term="calibration")
     if lesson := reflection.lesson:
         is_record = lesson.kind == "record"
         yield Line(
             "No lesson" if is_record else lesson.kind.capitalize(),
             f"{lesson.why.capitalize()}." if is_record else lesson.text,
+            term="" if is_record else lesson.kind,
         )
     if (routing := reflection.routing) and routing.slot:
         verb = {"promote": "Becomes", "pending": "May become", "guardrail": "Does not become"}
-        yield Line("Convention", f"{verb[routing.route]} a {routing.slot} step: {routing.why}.")
+        fate = f"{verb[routing.route]} a {routing.slot} step: {routing.why}."
+        yield Line("Convention", fate, term="convention")
     if violation := reflection.violation:
         how = " (heuristic)" if violation.is_inferred else ""
-        yield Line("Cause", f"{violation.cause}{how}, seen {count_of(violation.nth, 'time')}")
+        cause = f"{violation.cause}{how}, seen {count_of(violation.nth, 'time')}"
+        yield Line("Cause", cause, term=violation.cause)
     if reflection.gaps is not None:
-        yield Line("Not consulted", ", ".join(reflection.gaps) or "Nothing that bore on it.")
+        gaps = ", ".join(reflection.gaps) or "Nothing that bore on it."
+        yield Line("Not consulted", gaps, term="not consulted")
     if context and context.usefulness != "pending":
-        yield Line("Its context was", context.usefulness)
+        yield Line("Its context was", context.usefulness, term="its context was")
     for stale in reflection.stale:
-        yield Line(
-            "Stale", f"It {stale.why}: “{stale.said.text}”", stale.said.page, stale.said.line
-        )
-    yield Line("Encoding score", f"{encoding.score:.2f}, {encoding.band}: {encoding.derivation}")
+        said = stale.said
+        yield Line("Stale", f"It {stale.why}: “{said.text}”", said.page, said.line, term="stale")
+    score = f"{encoding.score:.2f}, {encoding.band}: {encoding.derivation}"
+    yield Line("Encoding score", score, term="encoding score")
     if reflection.depth == "light":
         yield Line("Depth", "Light, as its horizon was one session.")
 
 
 def _simulated(simulation: Simulation) -> Iterator[Line]:
     for each in simulation.counterfactuals:
-        yield Line("Instead", each.instead)
+        yield Line("Instead", each.instead, term="instead")
         yield Line("Predicted (simulated)", f"{each.predicted} {each.lesson}".strip())
     for other in simulation.alternatives:
         test = f" Test: {other.test}" if other.test else ""
-        yield Line(f"Alternative (simulated, {other.plausibility:.0%})", other.explanation + test)
+        label = f"Alternative (simulated, {other.plausibility:.0%})"
+        yield Line(label, other.explanation + test, term="alternative")
     yield Line("From", simulation.by)

@@ -14,6 +14,7 @@ from reflect_build.site.addresses import FINDINGS, HOME, ISSUES, SESSIONS, SWEEP
 from reflect_build.site.overviews.charts import spending
 from reflect_build.site.overviews.contents import Contents
 from reflect_build.site.overviews.learned import KINDS, TIERS
+from reflect_build.site.overviews.returned import returned_in
 from reflect_build.site.overviews.tables import (
     Cell,
     Table,
@@ -53,7 +54,8 @@ def _headline(contents: Contents) -> tuple[Saving | None, list[tuple[Summary, Wa
 def home_page(contents: Contents) -> Iterator[SitePage]:
     saving, behind = _headline(contents)
     issues = [view for view in _issue_views(contents) if view.issue.state == "open"]
-    yield tab(HOME, "Home", "home.html", saving=saving, behind=behind, open_issues=issues)
+    context: dict[str, Any] = {"open_issues": issues, "returned": returned_in(contents)}
+    yield tab(HOME, "Home", "home.html", saving=saving, behind=behind, **context)
 
 
 def findings_page(contents: Contents) -> Iterator[SitePage]:

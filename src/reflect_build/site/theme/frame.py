@@ -30,6 +30,7 @@ from reflect_build.system.bundled import bundled
 
 SCRIPTS = (
     "assets/reflect.js",
+    "assets/cards.js",
     "assets/listing.js",
     "assets/wiki.js",
     "assets/transcript.js",

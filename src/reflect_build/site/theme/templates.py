@@ -17,12 +17,14 @@ from reflect_build.cache.stamps import code_stamp
 from reflect_build.records.figures import dollars, duration, in_english, local_time
 from reflect_build.records.session import short_id
 from reflect_build.site.addresses import file_name, run_anchor
+from reflect_build.site.glossary import glossary
 from reflect_build.site.sessions.forms.prose import prose
 from reflect_build.site.theme.markup import render_fragment
 from reflect_build.system.bundled import bundled
 from reflect_build.text.plain import count_of, shorten
 from reflect_build.text.redact import redact
 
+_DIFFED_FILE = re.compile(r"(?m)^--- .*\n\+\+\+ b/(.*)\n@@.*\n")
 _CODE_SPAN = re.compile(r"`([^`\n]+)`")
 
 
@@ -45,10 +47,24 @@ def code_spans(text: str) -> Markup:
     )
 
 
+def diff_lines(diff: str) -> list[tuple[str, str]]:
+    """A unified diff as each line's kind and text, with one line to name each file."""
+    kinds = {"+": "added", "-": "removed", "@": "break"}
+    _, *named = _DIFFED_FILE.split(diff)
+    lines = []
+    for name, hunks in zip(named[::2], named[1::2], strict=True):
+        lines.append(("file", name))
+        lines += (
+            (kinds.get(t[:1], "same"), "…" if t[:1] == "@" else t) for t in hunks.splitlines()
+        )
+    return lines
+
+
 _FILTERS = {
     "biggest_saving": biggest_saving,
     "code_spans": code_spans,
     "count_of": count_of,
+    "diff_lines": diff_lines,
     "dollars": dollars,
     "duration": duration,
     "file_name": lambda path: redact(file_name(str(path))),
@@ -121,4 +137,5 @@ def _environment(kind: type[Environment], loader: BaseLoader) -> Environment:
         auto_reload=False,
     )
     jinja.filters |= _FILTERS
+    jinja.globals["glossary"] = glossary()
     return jinja

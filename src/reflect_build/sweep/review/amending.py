@@ -6,7 +6,7 @@ from msgspec.structs import replace
 
 from reflect_build.llm.embedder import Embedder
 from reflect_build.records.clock import Stamp
-from reflect_build.records.findings import MOVE, Candidate, Plan
+from reflect_build.records.findings import Candidate, Plan
 from reflect_build.records.problems import Diagnostic, ReflectError
 from reflect_build.settings.resolve import Settings
 from reflect_build.sweep.gate.assess import Assessor, discarded
@@ -25,7 +25,7 @@ def amended(
 ) -> Plan:
     """An item in the owner's wording, or with no `claim` as a page of its own, assessed again."""
     old = plan.numbered[n]
-    if old.origin == MOVE:
+    if not old.is_rewordable:
         advice = "Approve or strike it. `reflect-build deliver --words` changes a lesson's words."
         raise ReflectError(f"item {n} only changes how a lesson is delivered", advice)
     if claim is None:

@@ -2,6 +2,7 @@
 
 import difflib
 from collections.abc import Iterable, Mapping
+from functools import cache
 
 from reflect_build.delivery.placing.deliverer import Deliverer
 from reflect_build.records import clock
@@ -139,6 +140,26 @@ def diff_of(settings: Settings, plan: Plan, answer: Answer) -> str:
     return as_diff(_edits(fresh, settings, plan, wiki, stamp)[1], settings)
 
 
+class Rehearsal:
+    """Approving one item, with nothing written. Dated as the plan is, so that it never varies."""
+
+    def __init__(self, settings: Settings, plan: Plan, wiki: Wiki) -> None:
+        self._settings, self._plan, self._wiki = settings, plan, wiki
+        self._stamp = Stamp(plan.made_at, plan.run, Decisions(settings).author)
+        self._hash_of = cache(lambda page: _hash_now(page, settings))
+
+    def check(self, item: Candidate) -> None:
+        """Raises what `apply` would, if its page has changed."""
+        page = _route(item).destination
+        if self._hash_of(page) != self._plan.previewed.get(page):
+            with open_writer(self._settings) as writer:
+                _check_preview(page, self._settings, self._plan, writer)
+
+    def diff(self, item: Candidate) -> str:
+        _, changes = _edits([item], self._settings, self._plan, self._wiki, self._stamp)
+        return as_diff(changes, self._settings)
+
+
 def as_diff(changes: Iterable[Change], settings: Settings) -> str:
     lines: list[str] = []
     for path, before, after in changes:
@@ -186,10 +207,14 @@ def _check_wiki(settings: Settings, plan: Plan) -> None:
         raise ReflectError(cause, "Pass that as --wiki, or sweep again.", settings.wiki)
 
 
+def _hash_now(page: str, settings: Settings) -> str | None:
+    return content_hash(read_if_present(real_path(settings.wiki / page)))
+
+
 def _check_preview(page: str, settings: Settings, plan: Plan, writer: Writer) -> None:
     """Our own additions since the preview, such as a note, leave it good."""
     path = real_path(settings.wiki / page)
-    now, known = content_hash(read_if_present(path)), {plan.previewed.get(page)}
+    now, known = _hash_now(page, settings), {plan.previewed.get(page)}
     for run, write in () if now in known else writer.writes_to(path):
         has_grown = len(write.after or b"") > len(write.before or b"")
         if run == plan.run or (has_grown and content_hash(write.before) in known):

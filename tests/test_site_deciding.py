@@ -1,0 +1,129 @@
+"""What a card shows, what the home page answers, and that the site's words are explained."""
+
+from datetime import UTC, datetime, timedelta
+from typing import get_args
+
+import pytest
+from click.testing import CliRunner
+
+from reflect_build.cli import main
+from reflect_build.records import findings, hypotheses, lessons, session
+from reflect_build.site.glossary import glossary
+from tests.sites import content_of, files_holding, follow
+
+pytestmark = pytest.mark.slow
+
+RULE = "Refunds need a second signature"
+
+
+def home_of(project):
+    project.run("site")
+    return content_of(project.site / "index.html")
+
+
+def test_a_card_shows_the_exchange_the_way_and_what_approving_writes(project, monkeypatch):
+    monkeypatch.setenv("SOURCE_DATE_EPOCH", str(int(datetime.now(UTC).timestamp())))
+    t = project.transcript()
+    t.user("Refund order 7.")
+    t.say("I refunded it <b>at once</b>.")
+    line = t.user(f"{'Well, look here. ' * 40}{RULE}, always.")
+    t.say("I will ask first.")
+    offer = {"claim": f"{RULE}.", "evidence": [{"line": line, "quote": RULE}], "always": True}
+    (found,) = project.sweep(t, offer)
+    before = project.snapshot()
+    card = home_of(project).find(id=f"card-{found['id']}")
+    assert project.snapshot() == before
+    said = [(p.b.text, p.span.text) for p in card.select(".rb-exchange p")]
+    assert [who for who, _ in said] == ["You", "Agent", "You", "Agent"]
+    assert said[1][1] == "I refunded it <b>at once</b>."
+    assert said[2][1].startswith("…")
+    assert card.mark.text == RULE
+    assert (
+        "CLAUDE.local.md, which the agent reads in every session"
+        in card.select_one(".rb-reach").text
+    )
+    project.run("apply", found["id"])
+    for name in card.select(".rb-diff b"):
+        shown = []
+        for each in name.find_next_siblings():
+            if each.name == "b":
+                break
+            shown.append(each.text[1:])
+        assert (project.root / name.text.strip()).read_text() == "".join(shown)
+    assert "CLAUDE.local.md\n" in [name.text for name in card.select(".rb-diff b")]
+
+
+def test_a_cards_exchange_stops_short_of_another_cards_words(project):
+    claims = (f"{RULE}.", "Invoices are numbered per shop.", "Labels are printed at 203 dpi.")
+    project.offer(*claims)
+    for card in home_of(project).select("[data-claim]"):
+        assert [c for c in claims if c in card.select_one(".rb-exchange").text] == [
+            card["data-claim"]
+        ]
+
+
+def test_a_secret_beside_the_change_is_not_in_its_diff(project):
+    secret = "ghp_" + "a1B2c3D4e5" * 4
+    project.page("log.md", f"# Log\n\nThe token is {secret}\n")
+    project.offer(f"{RULE}.")
+    assert "The token is [redacted" in home_of(project).select_one(".rb-diff").text
+    assert files_holding(project.site, secret) == []
+
+
+def test_a_session_leads_to_its_card(project):
+    project.offer(f"{RULE}.")
+    project.run("site")
+    (page,) = project.site.glob("sessions/*.html")
+    link = content_of(page).select_one("a[href*='#card-']")
+    assert follow(page, link["href"])["data-claim"] == f"{RULE}."
+
+
+def test_home_answers_four_questions_in_order(project):
+    project.offer(f"{RULE}.")
+    home = home_of(project)
+    order = ["waiting", "saving", "returned", "learned"]
+    assert [heading["id"] for heading in home.select("h2")][:4] == order
+    assert [figure["href"][1:] for figure in home.select(".rb-figure")] == order
+
+
+@pytest.mark.parametrize(
+    ("since", "listed"), [((), 0), ((False,), 0), ((False,) * 7, 0), ((False, True), 1)]
+)
+def test_a_fixed_error_is_listed_once_and_only_if_it_came_back(project, since, listed):
+    now = datetime.now(UTC)
+    for n, fails in enumerate((True, True, True, *since)):
+        t = project.transcript(f"s{n}", start=now - timedelta(days=20 if n < 3 else 2))
+        t.user(f"Prepare release {n}.")
+        t.fail("make migrate", "Error: role shop cannot log in") if fails else t.bash(
+            "make migrate"
+        )
+        if n < 2:
+            t.fail("labelgen", "Error: printer queue is paused")
+        project.install(t)
+    fixed = now - timedelta(days=10)
+    prevents = f"  - **Prevents**: `error: role shop cannot log in`, since {fixed:%Y-%m-%d}\n"
+    (project.root / "CLAUDE.md").write_text(f"- Connect as the migrator.\n{prevents}")
+    project.commit("--date", fixed.isoformat())
+    items = [li.text for li in home_of(project).find(id="returned").find_next("ul").select("li")]
+    assert ["the migrator" in item for item in items] == [True] * listed + [False]
+    assert "printer queue is paused" in items[-1]
+
+
+def test_each_badge_and_term_of_the_demo_is_explained_on_its_page(tmp_path):
+    CliRunner().invoke(main, ["demo", "--yes", "--root", str(tmp_path / "demo")])
+    unexplained, explained = set(), set()
+    for page in (tmp_path / "demo/reflect-site").rglob("*.html"):
+        body = content_of(page)
+        key = {each["data-means"] for each in body.select(".rb-key [data-means]")}
+        for each in body.select(".rb-badge, .rb-term"):
+            (explained if each.get("data-term") in key else unexplained).add(each.text)
+    assert not {text for text in unexplained if not text[0].isdigit()}  # such as "2 failed"
+    assert explained >= {"unlucky", "Brier", "confidence: high", "recurred", "real"}
+
+
+def test_the_glossary_has_every_value_that_a_badge_can_take():
+    kinds = (findings.Kind, findings.Severity, findings.Ruling, findings.Verdict, lessons.Way)
+    kinds += (hypotheses.Outcome, hypotheses.Cause, session.TurnKind, session.Outcome)
+    values = {value for kind in kinds for value in get_args(kind)}
+    values |= {f"confidence: {tier}" for tier in get_args(findings.Tier)}
+    assert values - glossary().keys() == {"new", "prompt", "ok", "rejected"}  # never shown so
