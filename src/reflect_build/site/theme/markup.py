@@ -22,7 +22,9 @@ from reflect_build.wiki.syntax.obsidian import new_page_parser, without_comments
 from reflect_build.wiki.syntax.raw_html import HTML_COMMENT
 from reflect_build.wiki.syntax.references import address_of, with_lines
 
-DIAGRAM = Markup('<pre class="highlight rb-diagram">')
+DIAGRAM = Markup(
+    '<pre class="highlight rb-diagram" title="To draw this, set mermaid in your own settings">'
+)
 _EXTERNAL = re.compile(r"(?i)(?:https?://|mailto:)")
 _WRAPPED_WIDTHS = range(55, 125)
 _WITHOUT_ATTRIBUTES = ("fence", "code_block", "html_block", "inline", "heading_open")
