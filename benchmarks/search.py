@@ -4,6 +4,7 @@ Sentences are read from the pages, not from the index, and typed without quotes 
 """
 
 import argparse
+import os
 import random
 import re
 import secrets
@@ -15,7 +16,7 @@ from typing import NamedTuple
 from urllib.parse import unquote, urlsplit
 
 from bs4 import BeautifulSoup
-from playwright.sync_api import Page, sync_playwright
+from playwright.sync_api import Browser, Page, sync_playwright
 
 from benchmarks import transcripts
 from benchmarks.corpora import Corpora
@@ -51,6 +52,12 @@ class Sample(NamedTuple):
     sentence: str
 
 
+class Answer(NamedTuple):
+    wall: float  # milliseconds
+    cpu: float  # of all Chromium's processes
+    top: list[Path]
+
+
 def main() -> None:
     parser = argparse.ArgumentParser("python -m benchmarks.search", description=__doc__)
     add = parser.add_argument
@@ -82,25 +89,33 @@ def _report(scene: Scene, counts: dict[str, int], choose: random.Random) -> None
     site = (scene.root / "reflect-site").resolve()
     samples = [s for folder, n in counts.items() for s in _samples(site, folder, n, choose)]
     with sync_playwright() as playwright:
-        page = playwright.chromium.launch(executable_path=shutil.which("chromium")).new_page()
-        answers = [_search(page, site, sample.sentence) for sample in samples]
-        hard = {query: _search(page, site, query)[0] for query in HARD}
+        browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
+        page = browser.new_page()
+        answers = [_search(browser, page, site, sample.sentence) for sample in samples]
+        hard = {query: _search(browser, page, site, query) for query in HARD}
     very = copy = showing = 0
-    for (right, sentence), (_, top) in zip(samples, answers, strict=True):
-        is_copy = any(_original(each, site) == _original(right, site) for each in top)
+    for (right, sentence), (_, _, top) in zip(samples, answers, strict=True):
+        is_copy = right in top or any(
+            _original(each, site) == _original(right, site) for each in top
+        )
         is_shown = is_copy or any(_letters(sentence) in _letters(_page(p).text) for p in top)
         very, copy, showing = very + (right in top), copy + is_copy, showing + is_shown
         if not is_copy:
             print(f"  {'elsewhere' if is_shown else 'missed'}: {right.name}: {sentence[:80]}")
     sizes = ", ".join(f"{len(list((site / name).rglob('*.html'))):,} in {name}/" for name in PROSE)
-    times = sorted(ms for ms, _ in answers)
     print(
         f"Pages: {sizes}. Sentences: {counts}.\n"
         f"In the top three: the very page {very}, it or a copy {copy},"
-        f" any page that shows the sentence {showing}.\n"
-        f"First results: median {statistics.median(times):.0f} ms, slowest {times[-1]:.0f} ms;",
-        ", ".join(f"{query} {ms:.0f}" for query, ms in hard.items()),
+        f" any page that shows the sentence {showing}."
     )
+    for clock in ("wall", "cpu"):
+        times = [getattr(answer, clock) for answer in answers]
+        print(
+            f"First results, {clock} ms: median {statistics.median(times):.0f},"
+            f" slowest {max(times):.0f};",
+            ", ".join(f"{query} {getattr(each, clock):.0f}" for query, each in hard.items()),
+        )
+    print(f"Load average {os.getloadavg()[0]:.1f}.")
 
 
 def _samples(site: Path, folder: str, count: int, choose: random.Random) -> Iterator[Sample]:
@@ -114,10 +129,17 @@ def _samples(site: Path, folder: str, count: int, choose: random.Random) -> Iter
             yield Sample(page, re.sub('["“”]', "", choose.choice(sentences)))
 
 
-def _search(page: Page, site: Path, text: str) -> tuple[float, list[Path]]:
+def _search(browser: Browser, page: Page, site: Path, text: str) -> Answer:
     page.goto((site / "index.html").as_uri())
+    before = _cpu_seconds(browser)
     ms, links = page.evaluate(_TIMED, text)
-    return ms, [Path(unquote(urlsplit(link).path)) for link in links[:3]]
+    cpu = sum(now - before.get(process, 0) for process, now in _cpu_seconds(browser).items())
+    return Answer(ms, cpu * 1000, [Path(unquote(urlsplit(link).path)) for link in links[:3]])
+
+
+def _cpu_seconds(browser: Browser) -> dict[int, float]:
+    processes = browser.new_browser_cdp_session().send("SystemInfo.getProcessInfo")
+    return {process["id"]: process["cpuTime"] for process in processes["processInfo"]}
 
 
 def _original(page: Path, site: Path) -> object:

@@ -105,6 +105,7 @@ def test_what_a_query_means(project, page):
 
 def test_ranking_paging_and_loading_on_demand(project, page, monkeypatch):
     monkeypatch.setattr(index, "BLOCK", 500)
+    monkeypatch.setattr(index, "SHARD", 500)
     monkeypatch.setattr(index, "SMALLEST_SEGMENT", 2_000)
     for number in range(60):
         project.page(f"{number}.md", "Tide tide tide, spring spring. Water high high, water.")
@@ -117,7 +118,7 @@ def test_ranking_paging_and_loading_on_demand(project, page, monkeypatch):
     assert loaded == []
     assert titles(page, "twice") == ["Spring tide"]
     assert len([name for name in loaded if "/text/" in name]) == 1
-    assert len(loaded) < len(list((project.site / "search").rglob("*.js"))) / 4
+    assert len(loaded) < len(list((project.site / "search").rglob("*.js"))) / 3
     assert titles(page, "spring tide")[0] == "Spring tide"
     assert titles(page, "high water spring")[0] == "Sentence"
     assert titles(page, '"water spring"') == ["Sentence"]
@@ -185,6 +186,19 @@ def test_on_a_phone(kelp, browser):
         results(page).tap()
         expect(page.locator("article mark").first).to_be_in_viewport()
         assert "/sessions/" in page.url
+
+
+def test_a_match_in_a_formula_or_raw_html_is_shown(project, page):
+    text = r"$\text{amplitude} = a^2$ <details><summary>More</summary>ebb<var>flow</var></details>"
+    project.page("Waves.md", "Filler.\n\n" * 80 + text)
+    project.run("site")
+    page.goto("index.html")
+    search(page, "ebbflow").click()
+    expect(page.locator("article mark")).to_have_text(["ebb", "flow"])
+    expect(page.locator("article mark").first).to_be_in_viewport()
+    page.goto("index.html")
+    search(page, "amplitude").click()
+    expect(page.locator("math")).to_be_in_viewport()
 
 
 def test_a_turn_that_a_huge_page_leaves_out_is_found(project, page, monkeypatch):

@@ -6,7 +6,7 @@
   const IN_TITLE = [0, 3, 8, 14]; // nowhere, in a heading, in the title, in a short title
   const AS_PREFIX = 0.5;
   const PRIOR = { wiki: 1, turn: 0.9, recap: 0.8, other: 0.7, reply: 0.6 };
-  const BATCH = 40;
+  const BATCH = 20;
   const MOST_READ_FOR_ORDER = 240; // documents, in the hope of one with the words side by side
   const loaded = new Map();
 
@@ -29,9 +29,11 @@
     return loaded.get(name);
   }
 
+  const shardOf = ({ word }, [name, shards]) => load(`${name}-${word.codePointAt(0) % shards}`);
+
   // For each unit of a segment that has the word, how much it matters there.
-  async function weightsOf({ word, isPrefix }, [name, shards]) {
-    const shard = await load(`${name}-${word.codePointAt(0) % shards}`);
+  async function weightsOf({ word, isPrefix }, segment) {
+    const [, shard] = await shardOf({ word }, segment);
     const start = `\n${word}${isPrefix ? "" : "\t"}`;
     const weights = new Map();
     for (let at = shard.indexOf(start); at >= 0 && shard.startsWith(start, at); ) {
@@ -59,7 +61,8 @@
       const holders = weights.reduce((sum, own) => sum + own[at].size, 0);
       return Math.log(1 + (total - holders + 0.5) / (holders + 0.5));
     });
-    const each = segments.map(([name, , units], number) => {
+    const each = segments.map(async (segment, number) => {
+      const [[blocks], [, , units]] = [await shardOf(words[0], segment), segment];
       const [scores, counts] = [new Float64Array(units), new Uint32Array(units)];
       weights[number].forEach((own, at) =>
         own.forEach((weight, unit) => {
@@ -68,16 +71,16 @@
         }),
       );
       const kept = scores.map((score, unit) => (counts[unit] >= query.needs(words.length) ? score : 0));
-      return kept.some(Boolean) ? documentsOf(name, kept) : [];
+      return kept.some(Boolean) ? documentsOf(blocks, kept) : [];
     });
     // Of equals, the newer session is first.
     return (await Promise.all(each)).flat().reverse().sort((a, b) => b.score - a.score);
   }
 
-  async function documentsOf(segment, scores) {
+  function documentsOf(blocks, scores) {
     const found = [];
     let first = 0;
-    for (const [block, documents] of await load(segment)) {
+    for (const [block, documents] of blocks) {
       documents.forEach(([kind, count], number) => {
         const units = scores.subarray(first, (first += count));
         const score = PRIOR[kind] * units.reduce((a, b) => Math.max(a, b), 0);
@@ -119,7 +122,7 @@
     let [given, looked, hasWhole] = [0, 0, false];
     return {
       async more(count) {
-        const isEnough = () => ready.length >= count && (hasWhole || looked >= MOST_READ_FOR_ORDER);
+        const isEnough = () => (looked < MOST_READ_FOR_ORDER ? hasWhole && ready.length >= count : ready.length >= (given ? count : 1));
         while (waiting.length && isWanted() && !isEnough()) {
           const results = await Promise.all(waiting.splice(0, BATCH).map((each) => read(each, query)));
           ready.push(...results.filter(Boolean));

@@ -1,7 +1,7 @@
 // A result's address holds its query. Mark that in the page, unfold what hides it, and go there.
 (() => {
   const { queryOf, matchIn } = reflectSearch;
-  const INLINE = /^(a|abbr|b|code|del|em|i|ins|kbd|mark|q|s|span|strong|u|wbr)$/; // as in documents.py
+  const INLINE = /^(a|abbr|b|bdi|big|cite|code|del|dfn|em|font|i|ins|kbd|mark|q|s|samp|span|strong|tt|u|var|wbr)$/; // as in documents.py
   const UNSEARCHED = "svg, form, nav, button, [data-unsearched], .rb-where, .rb-rest > summary";
   const MOST_MARKS = 500;
 
@@ -45,17 +45,27 @@
     }
   }
 
+  function matchFrom(target, scope, query) {
+    const { text, nodes } = textOf(scope);
+    const isFromTarget = ({ node }) => target.compareDocumentPosition(node) & Node.DOCUMENT_POSITION_FOLLOWING;
+    const from = (target && nodes.find(isFromTarget)?.start) ?? 0;
+    const match = matchIn(text.slice(from), query);
+    const isThere = match.found.size >= (scope.matches("article") ? 1 : query.needs(query.terms));
+    return isThere ? { ...match, nodes, from } : null;
+  }
+
   function showMatch() {
     const [typed, article] = [new URLSearchParams(location.search).get("mark"), document.querySelector("article")];
     if (!typed || !article) return;
     for (const mark of article.querySelectorAll("mark.rb-match")) mark.replaceWith(...mark.childNodes);
     const target = addressed();
-    const { text, nodes } = textOf(target?.closest(".rb-event") ?? article);
-    const isFromTarget = ({ node }) => target.compareDocumentPosition(node) & Node.DOCUMENT_POSITION_FOLLOWING;
-    const from = (target && nodes.find(isFromTarget)?.start) ?? 0;
-    const tried = [queryOf(typed), queryOf(typed, true)].map((query) => matchIn(text.slice(from), query));
-    const { spans, best } = tried.find((match) => match.best) ?? {};
-    if (!best) return;
+    // The narrowest reading that matches. Several turns can share one line, and so one anchor.
+    let found;
+    for (const scope of [target?.closest(".rb-event"), article].filter(Boolean)) {
+      for (const query of [queryOf(typed), queryOf(typed, true)]) found ??= matchFrom(target, scope, query);
+    }
+    if (!found) return;
+    const { spans, best, nodes, from } = found;
     const chosen = spans.findIndex(([, end]) => end > best[0]);
     let first;
     for (const span of spans.slice(Math.max(0, chosen - MOST_MARKS), chosen + MOST_MARKS).reverse()) {

@@ -15,7 +15,9 @@ _HEADING = re.compile(r'(?s)<h[2-6] (?:[^>]* )?id="([^"]+)"[^>]*>(.*?)</h[2-6]>'
 _UNSEARCHED = re.compile(r"(?s)<(svg|form|nav|\w+(?= data-unsearched))\b.*?</\1>")
 _PICTURE = re.compile(rf'<img\b[^>]*? alt="([^"]*)"{_ATTRIBUTES}>')
 # As INLINE in search-mark.js. Any other tag ends a word.
-_INLINE = "a|abbr|b|code|del|em|i|ins|kbd|mark|q|s|span|strong|u|wbr"
+_INLINE = (
+    "a|abbr|b|bdi|big|cite|code|del|dfn|em|font|i|ins|kbd|mark|q|s|samp|span|strong|tt|u|var|wbr"
+)
 _INLINE_TAG = re.compile(rf"</?(?:{_INLINE})\b{_ATTRIBUTES}>")
 _TAG = re.compile(rf"<{_ATTRIBUTES}>")
 

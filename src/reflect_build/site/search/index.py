@@ -1,11 +1,11 @@
 """The index as segments, each made from its own pages alone, so that a change remakes few.
 
     search/index.js       each segment's name, and how many shards and units it has
-    search/NAME-N.js      a shard of its words
-    search/NAME.js        which document each of its units is in, and which block holds that
+    search/NAME-N.js      a shard of its words, with the document and block of each unit
     search/text/NAME.js   a block of documents, for phrases and context
 
 Names are digests of content. They are scripts because a page from file:// cannot fetch.
+Opening one costs a browser as much as reading some hundred kilobytes, so they are few.
 """
 
 import zlib
@@ -23,10 +23,11 @@ from reflect_build.site.search.postings import is_split, shards_of
 
 BLOCKS = "search/text/"
 # In bytes of text.
-BLOCK = 64_000
+BLOCK = 128_000
+SHARD = 256_000
 SMALLEST_SEGMENT = 1 << 17
 LARGEST_SEGMENT = 1 << 22
-_SEGMENTS = 12  # on a shelf, roughly. A query opens a shard of each
+_SEGMENTS = 6  # on a shelf, roughly. A query opens a shard of each
 _MOST_SHARDS = 8
 _HASH_BITS = 24
 _START, _END = b"document.currentScript.holds=", b"\n"
@@ -66,7 +67,7 @@ class Segment(NamedTuple):
 
     @property
     def shards(self) -> int:
-        return min(_MOST_SHARDS, 1 + _size(self.labels) // BLOCK)
+        return min(_MOST_SHARDS, 1 + _size(self.labels) // SHARD)
 
     def files(self, packed: Callable[[Label], bytes]) -> Iterator[tuple[str, bytes]]:
         documents, blocks = [], []
@@ -76,9 +77,8 @@ class Segment(NamedTuple):
             yield f"{BLOCKS}{_name(labels)}.js", _script(block)
             documents += block
             blocks.append((_name(labels), [(each.kind, _units(each)) for each in block]))
-        yield f"search/{self.name}.js", _script(blocks)
         for number, shard in enumerate(shards_of(documents, self.shards)):
-            yield f"search/{self.name}-{number}.js", _script(shard)
+            yield f"search/{self.name}-{number}.js", _script((blocks, shard))
 
 
 def segments_of(labels: Iterable[Label]) -> list[Segment]:

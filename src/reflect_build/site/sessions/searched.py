@@ -7,6 +7,7 @@ from reflect_build.records.session import Event, Notice, Reply, Session
 from reflect_build.site.addresses import session_page, transcript_page, turn_anchor
 from reflect_build.site.search.documents import Document, Kind, Passage, passages_of, tidy
 from reflect_build.site.sessions.summary import Summary
+from reflect_build.site.sessions.transcript import words_and_images
 from reflect_build.site.theme.markup import unmarked
 
 _RECAP = "reflection"  # the anchor of that section of a session's page
@@ -26,8 +27,8 @@ def transcript_documents(session: Session, shown: Session, summary: Summary) -> 
     main = shown.main
     recaps = (notice for notice in main.only(Notice) if notice.kind in ("recap", "summary"))
     texts: dict[Kind, list[tuple[Event, str]]] = {
-        "turn": [(turn, f"{turn.question} {turn.text}") for turn in session.turns],
-        "reply": [(reply, unmarked(reply.text)) for reply in main.only(Reply)],
+        "turn": [(turn, f"{turn.question} {words_and_images(turn)[0]}") for turn in session.turns],
+        "reply": [(reply, unmarked(words_and_images(reply)[0])) for reply in main.only(Reply)],
         "recap": [(notice, notice.text) for notice in recaps],
     }
     for kind, events in texts.items():

@@ -150,7 +150,7 @@ class Transcript:
         at, day = event.at and event.at.astimezone(), None
         if at and at.date() != self._day:
             day = self._day = at.date()
-        text, images = _words_and_images(event)
+        text, images = words_and_images(event)
         return Item(
             event=event,
             type=str(event.__struct_config__.tag).lower(),
@@ -193,7 +193,7 @@ class Transcript:
         return anchor
 
 
-def _words_and_images(event: Event) -> tuple[str, int]:
+def words_and_images(event: Event) -> tuple[str, int]:
     if isinstance(event, Turn):
         return ("", event.images or 1) if event.text == IMAGE_ONLY else (event.text, event.images)
     if isinstance(event, Call) and event.result:
