@@ -255,3 +255,30 @@ def test_history_that_was_copied_without_its_times_is_said_to_be_untimed(project
 )
 def test_a_doubt_is_no_report_of_a_fault(words, is_a_fault):
     assert reports_a_fault(Turn(key="", line=1, at=None, kind="prompt", text=words)) is is_a_fault
+
+
+def test_errors_that_differ_only_in_their_timing_are_one(project):
+    t = project.transcript()
+    t.user("Round the totals")
+    for seconds in "0.07", "0.11", "0.07":
+        t.fail("go test ./...", f"--- FAIL: TestRounding ({seconds}s)")
+    (trouble,) = facts_of(project.session(t)).troubles
+    assert trouble.text == "3 calls failed with “--- FAIL: TestRounding”"
+
+
+def test_the_last_test_keeps_the_variables_that_it_was_run_with(project):
+    session = after_an_edit(project, "cd api && TZ=UTC CI=1 pytest -q", "4 passed")
+    assert last_test(session).text == "`TZ=UTC CI=1 pytest -q`, which passed"
+
+
+def test_advice_needs_a_reason_or_an_error_that_stayed(project):
+    t = project.transcript()
+    t.user("Round the totals")
+    for error in "error: not formatted", "error: wrong type":
+        t.fail("make check", error)
+    t.reject("git push", "")
+    t.reject("npm i", "use pnpm")
+    project.install(t)
+    rows = project.json("show", t.id)["waste"]
+    lands = {row["item"].partition(": ")[2][:3]: row["lands"] for row in rows if row["usd"]}
+    assert lands == {"mak": "accepted", "git": "accepted", "npm": "to-do"}

@@ -189,6 +189,7 @@ def test_the_sample_corpus_has_one_pattern_for_each_familiar_error(project, shar
         (lambda t: (t.edit("basket.py"), t.bash("cat tests/test_a.py")), ["verification_gap"]),
         (lambda t: t.fail("make", "make: no rule to make target"), ["mistake"]),
         (lambda t: (t.say("That is fixed."), t.user("It still fails on save.")), ["surprise"]),
+        (lambda t: (t.say("Done."), t.user("The docs branch is failing in CI.")), []),
     ],
 )
 def test_only_a_signal_makes_a_session_notable(project, act, signals):

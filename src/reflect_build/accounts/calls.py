@@ -19,6 +19,7 @@ _BANNER = re.compile(
     r"(?:[│┃║|*#].*[│┃║|*#\u276f]$|[>$] |# [\w./-]+$|\[[\w:.-]+\] \$ |On branch |Your branch "
     r"|\W{0,4}(?:[\w@/.-]+ +){1,3}v?\d+\.\d+\.\d+\b)|^FAIL$|^Traceback \(most"
 )
+_TIMING = re.compile(r" ?(?:\(|\bin )\d+(?:\.\d+)? ?m?s\b\)?")
 _SPINNER = "⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏ "
 _FAILED_TEST = re.compile(r"--- FAIL: ")
 _TELLING = (
@@ -66,6 +67,11 @@ def error_line(output: str) -> str:
         if telling := [line for line in lines if pattern.search(line)]:
             return telling[0]
     return lines[0] if lines else one_line(output)
+
+
+def untimed(error: str) -> str:
+    """For telling whether two errors are the same one."""
+    return _TIMING.sub("", error)
 
 
 def _lines_of(output: str) -> list[str]:

@@ -13,6 +13,7 @@ from reflect_build.accounts.calls import (
     lasting_error,
     reads_as_an_error,
     steps_of,
+    untimed,
 )
 from reflect_build.accounts.recap.calls import Fact, Made, calls_in_order, is_a_poll
 from reflect_build.accounts.recap.testing import last_test, runs_tests
@@ -116,7 +117,7 @@ def _errors(calls: list[Made]) -> Iterator[Fact]:
             continue
         error = error_line(made.output)
         if " " in error and reads_as_an_error(error) and not _SOURCE_LINE.match(error):
-            same[error].append(made)
+            same[untimed(error)].append(made)
     # A test that failed once and was run again is how work is checked, and is often meant to fail.
     rerun = {*[made.call.key for made in calls if runs_tests(made.call)][:-1]}
     latest_first = [

@@ -56,6 +56,8 @@ def last_test(session: Session) -> Fact | None:
         steps = steps_of(call.target) if call.action == "shell" else ()
         if call.outcome in ("ok", "failed") and (tests := list(filter(_is_a_test, steps))):
             words = " ".join(takewhile(lambda word: not re.match(r"\d?[<>]", word), tests[-1]))
+            settings = re.search(rf"(?:\b\w+=\S+ +)+(?={re.escape(words)})", call.target)
+            words = (settings[0] if settings else "") + words
             text = f"`{shorten(words, 100)}`{_verdict(made, len(tests))}"
             return Fact(text + "; code was edited after it" * is_outdated, made.path, call.line)
     return None

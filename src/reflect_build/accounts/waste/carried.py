@@ -125,7 +125,7 @@ def _output_row(
     derivation, remedy, fix = carried.derivation, None, "A cost of how the work was shaped."
     can_delegate = ledger.thread.kind == "main" and all(map(_could_be_delegated, calls))
     if any(read & files_in(edit) for edit in edits):
-        fix = "The agent went on to edit a file that it had read here."
+        fix = "The agent went on to edit a file that these calls name."
     elif can_delegate and (rates := context.rates(later[0])):
         report = REPORT_TOKENS * carried.responses
         remedy = cost_of(rates, read=report, output=REPORT_TOKENS, written=context.prefix)

@@ -2,7 +2,14 @@
 
 from collections.abc import Iterator
 
-from reflect_build.accounts.calls import error_line, found_nothing, job_of, label, quoted_error
+from reflect_build.accounts.calls import (
+    error_line,
+    found_nothing,
+    job_of,
+    label,
+    quoted_error,
+    untimed,
+)
 from reflect_build.accounts.waste.ledger import Ledger, on_lines
 from reflect_build.accounts.waste.rows import Landing, WasteRow, in_minutes
 from reflect_build.accounts.waste.single_calls import OWN_SLIP
@@ -58,15 +65,18 @@ def _same_error(one: Call, other: Call) -> bool:
 
 
 def _error(call: Call) -> str:
-    return error_line(call.result.text) if call.result else ""
+    return untimed(error_line(call.result.text)) if call.result else ""
 
 
 def _advice(failures: list[Call], changed: bool) -> tuple[Landing, str]:
     if all(call.outcome == "misuse" for call in failures):
         return "accepted", OWN_SLIP
+    is_one_error = len(set(map(_error, failures))) == 1
+    if not changed and not is_one_error:
+        return "accepted", "The error changed, so the tries were getting somewhere."
     if not changed:
-        return "to-do", "Write down what works here, so that the first attempt is the right one."
-    if len(failures) > 2 and len(set(map(_error, failures))) == 1:
+        return "to-do", "Find the cause of this error and write it down, so that it is not retried."
+    if len(failures) > 2 and is_one_error:
         return "to-do", "Have the agent find the cause when an edit leaves the error unchanged."
     return "accepted", "Editing and trying again is how a fix is found."
 
@@ -88,7 +98,7 @@ def _row(ledger: Ledger, failures: list[Call]) -> WasteRow:
         what=f"failed {len(failures)} times{' in different wordings' * reworded},"
         f" {'with edits' if changed else 'with no edit'} between"
         f"{'' if is_one_error else ' (the last is quoted)'}{error}",
-        kind="arguable" if changed else "real",
+        kind="real" if is_one_error and not changed else "arguable",
         usd=charge.usd,
         minutes=in_minutes(sum(gap.seconds for gap in waits)),
         agent_minutes=in_minutes(sum(gap.seconds for gap in waits if gap.wait == "agent")),

@@ -50,6 +50,10 @@ def reports_a_fault(turn: Turn) -> bool:
     return bool(_COMPLAINT.search(opening := turn.text[:300]) or _AGAIN.search(opening))
 
 
+def says_it_persists(turn: Turn) -> bool:
+    return bool(_AGAIN.search(turn.text[:300]))
+
+
 def _is_one_fault(later: list[str]) -> bool:
     """Different faults in a row are only a list, unless the owner says or shows otherwise."""
     return any(map(_AGAIN.search, later)) or (

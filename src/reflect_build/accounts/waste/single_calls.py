@@ -46,6 +46,7 @@ _VERDICTS: dict[Outcome, _Verdict] = {
 _DECLINED = _Verdict(
     "denial", "was declined by you", "arguable", "accepted", "Declining is one way to answer."
 )
+_UNEXPLAINED = "You gave no reason with it, so there is nothing to write down."
 _BUILT_IN = _Verdict("denial", "was blocked by the harness", "arguable", "accepted", OWN_SLIP)
 _BROKEN_SKILL = _Verdict(
     "failed call", "failed", "real", "known issue", "Register the skill's fault."
@@ -63,6 +64,8 @@ def failed_and_denied_calls(ledger: Ledger) -> Iterator[WasteRow]:
         if found_nothing(call):
             continue
         verdict, charge = _verdict(call, result), ledger.take_call(call)
+        if verdict.fix == _WRITE_IT_DOWN and result.line not in reasons:
+            verdict = verdict._replace(lands="accepted", fix=_UNEXPLAINED)
         yield WasteRow(
             cause=verdict.cause,
             call=label(call, ledger.session.project),

@@ -9,7 +9,7 @@ from typing import Literal
 from msgspec import Struct
 
 from reflect_build.accounts.recap.testing import untested_edit
-from reflect_build.accounts.waste.owner_loops import reports_a_fault
+from reflect_build.accounts.waste.owner_loops import says_it_persists
 from reflect_build.records.session import Reply, Session, Turn
 from reflect_build.text.plain import clip, count_of, shorten
 
@@ -45,7 +45,7 @@ def _surprise(session: Session) -> Signal | None:
             isinstance(event, Turn)
             and not event.taken_back
             and isinstance(earlier, Reply)
-            and reports_a_fault(event)
+            and says_it_persists(event)
             and (done := _SAYS_DONE.search(clip(earlier.text, 600)))
         ):
             why = f"the agent said “{done[0]}”, and you answered “{shorten(event.text, 100)}”"
