@@ -191,6 +191,17 @@ def test_what_is_newly_kept_is_redacted_and_not_published(project):
     assert files_holding(project.root / "public", "quokka") == []
 
 
+def test_a_teammates_message_is_whole_even_if_it_holds_a_summary(project):
+    t = project.transcript()
+    t.user("Go")
+    words = "Tax is wrong.\n<details><summary>Log</summary></details>"
+    t.user(f'<teammate-message teammate_id="bo">\n{words}\n</teammate-message>')
+    project.install(t)
+    (report,) = texts(transcript(project), ".rb-notice")
+    assert "Report: Tax is wrong." in report
+    assert "(teammate id: bo)" in report
+
+
 def test_the_date_is_given_when_the_owners_day_changes(project, monkeypatch):
     t = project.transcript(start=datetime(2026, 9, 12, 14, 59, 40, tzinfo=UTC))
     t.user("Go")

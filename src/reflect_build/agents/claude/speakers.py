@@ -85,8 +85,8 @@ def classify_blocks(blocks: list[Block]) -> Said | Noted | None:
         return None
     if is_automatic(text):
         summary = _tag(text, "summary")
-        says_more = summary and ("<result>" in text or "<event>" in text)
-        return Noted("report", summary or text, text if says_more else "")
+        is_bare = "<task-notification>" in text and "<result>" not in text and "<event>" not in text
+        return Noted("report", summary or text, text if summary and not is_bare else "")
     if text.startswith(("<command-name>", "<command-message>", "<command-args>")):
         name = _tag(text, "command-name").lstrip("/")
         typed = f"/{name} {_tag(text, 'command-args')}".strip()

@@ -64,6 +64,8 @@ def call_form(call: Call, said: Sequence[Turn], todos: TodoList) -> CallForm:
     elif diff and call.action == "shell":
         title = f"Patch: {diff.lines[0][1].partition('  +')[0]}"
         target = "" if _ONLY_PATCHES.fullmatch(bare := _PATCH.sub("…", target)) else bare
+    elif diff and diff.lines and diff.lines[0][1].endswith(f" {target}"):
+        target = ""  # a patch names its own file
     given = [(name, _argument(text)) for name, text in call.arguments.items() if name not in shown]
     given = [(name, text) for name, text in given if text]
     is_answered = bool(questions) and all(question.answer for question in questions)

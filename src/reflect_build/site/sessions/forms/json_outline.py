@@ -5,7 +5,6 @@ import re
 from collections.abc import Iterator
 from contextlib import suppress
 
-from reflect_build.text.plain import printable
 from reflect_build.text.redact import redact
 
 _STRING = r'"(?:[^"\\\n]++|\\.)*+(?:"|\\?$)'  # or as much of it as was kept
@@ -29,7 +28,7 @@ def outlined(text: str, *, is_printed: bool = False) -> str:
     """What a command `is_printed` or a file holds is left alone, except for its walls."""
     shown = _outlined(text, is_printed)
     # An escape may have hidden a secret, or a control character.
-    return redact(printable(shown)) if shown != text and "\\" in text else shown
+    return redact(shown) if shown != text and "\\" in text else shown
 
 
 def _outlined(text: str, is_printed: bool) -> str:

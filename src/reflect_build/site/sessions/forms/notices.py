@@ -38,8 +38,7 @@ def notice_form(notice: Notice) -> NoticeForm:
     if notice.kind == "brief":
         return _short_or_folded(text)._replace(fields=fields)
     summary = next((value for name, value in fields if name == "summary"), "")
-    summary = summary or (notice.text if notice.body and "<summary>" in whole[:1000] else "")
-    fields = [field for field in fields if field[0] != "summary"]
+    fields = [field for field in fields if field != ("summary", summary)]
     said = _status_in(text) or text
     laid_out = outlined(said) if said.startswith(("{", "[{")) else said
     form = NoticeForm(summary, laid_out) if summary else _short_or_folded(laid_out)

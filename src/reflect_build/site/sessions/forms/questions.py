@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 from reflect_build.agents.jsonl import strings_in
 from reflect_build.records.session import Call, Turn
 from reflect_build.site.sessions.forms.stored import objects_in, words_of
+from reflect_build.text.redact import redact
 
 _END_OF_AN_ANSWER = r'"(?=, "[^\n]*?"="|\. You can now| user notes:| selected preview:|\.?\s*\Z)'
 
@@ -64,7 +65,7 @@ def _answer(result: str, question: dict[str, Any], n: int) -> str:
     match _loaded(result):
         case {"answers": dict(answers)}:
             given = answers.get(str(question.get("id"))) or answers.get(str(n))
-            return words_of({"answer": ", ".join(strings_in(given))}, "answer")
+            return redact(", ".join(strings_in(given)))  # an escape may have hidden a secret
     _, found, rest = result.partition(f'"{question["question"]}"="')
     return re.split(_END_OF_AN_ANSWER, rest, maxsplit=1)[0] if found else ""
 
