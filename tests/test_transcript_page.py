@@ -150,7 +150,7 @@ def test_opencode(project):
     database.sql.close()
     assert_reads_as_a_conversation(page)
     assert_shows_the_lesson(page)
-    assert texts(page, "summary")[-1] == "apply_patch: a.py and 2 more files +1401 −1"
+    assert texts(page, ".rb-call > summary")[-1] == "apply_patch: a.py and 2 more files +1401 −1"
     assert "Moved b.py to c.py +1 −1" in texts(page, ".rb-diff i")
 
 
@@ -183,9 +183,10 @@ def test_what_is_newly_kept_is_redacted_and_not_published(project):
     t.user("Go")
     t.call("ExitPlanMode", {"plan": words})
     t.edit("a.py", words.replace("quokka", "wombat"), words)
+    t.call("Edit", {"input": f"*** Begin Patch\n*** Add File: {key}\n{words}".replace(LONG, "")})
     t.user(f"<task-notification><summary>A</summary><result>{words}</result></task-notification>")
     project.install(t)
-    assert transcript(project).text.count("quokka [redacted") == 3
+    assert transcript(project).text.count("quokka [redacted") == 4
     assert files_holding(project.site, key) == []
     project.run("site", "--public", "--out", project.root / "public")
     assert files_holding(project.root / "public", "quokka") == []

@@ -14,7 +14,7 @@ import msgspec
 from msgspec.structs import replace
 
 from reflect_build.agents.jsonl import numbered_lines
-from reflect_build.records.edits import PATCH_OPENING, FileChange, changes_in
+from reflect_build.records.edits import PATCH_OPENING, UNSIGNED, FileChange, changes_in
 from reflect_build.records.problems import Diagnostic
 from reflect_build.records.session import (
     Action,
@@ -241,9 +241,14 @@ def _uncut_changes(given: Mapping[str, object]) -> tuple[FileChange, ...]:
     """A file that is written whole needs only its count: its argument shows as much."""
     if isinstance(given.get("content"), str):
         return tuple(replace(change, text="") for change in changes_in(given)[0])
-    # Redacting comes first, since a sign before each line could hide a secret from it.
-    changes, _ = changes_in({name: redact_json(value, name) for name, value in given.items()})
-    return tuple(replace(each, text=clip_redacted(each.text, TOOL_LIMIT)) for each in changes)
+    # Redacting comes first, since adding a sign to each line could hide a secret from it.
+    clean = {name: redact_json(given[name], name) for name in UNSIGNED if name in given}
+    return tuple(
+        replace(
+            each, text=clip_redacted(each.text, TOOL_LIMIT), description=redact(each.description)
+        )
+        for each in changes_in({**given, **clean})[0]
+    )
 
 
 def as_an_edit(given: Mapping[str, object], usual: Mapping[str, str]) -> dict[str, object]:

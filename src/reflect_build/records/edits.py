@@ -12,6 +12,8 @@ PATCH_OPENING = "*** Begin Patch"
 _FILE = re.compile(r"(?m)^\*\*\* (Add|Update|Delete) File: (.+)\n?(?:\*\*\* Move to: (.+)\n?)?")
 _VERBS = {"Add": "Added", "Update": "Changed", "Delete": "Deleted"}
 _SIDES = (("old_string", "new_string"), ("oldString", "newString"))
+# The arguments whose lines, unlike a patch's, gain their signs here.
+UNSIGNED = (*_SIDES[0], *_SIDES[1], "edits", "content", "new_source")
 _CONTEXT = 3
 _MOST_PAIRS = 4_000_000  # of lines to compare, which takes quadratic time
 
