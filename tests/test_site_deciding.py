@@ -70,6 +70,15 @@ def test_a_secret_beside_the_change_is_not_in_its_diff(project):
     assert files_holding(project.site, secret) == []
 
 
+def test_a_cards_diff_follows_the_pages_that_it_would_change(project):
+    project.offer(f"{RULE}.")
+    for last_line in ("First words.", "Other words."):
+        project.page("log.md", f"# Log\n\n{last_line}\n")
+        assert last_line in home_of(project).select_one(".rb-diff").text
+    project.page(".gitattributes", "*.png binary\n")
+    assert "*.png binary" in home_of(project).select_one(".rb-diff").text
+
+
 def test_a_session_leads_to_its_card(project):
     project.offer(f"{RULE}.")
     project.run("site")

@@ -5,6 +5,7 @@ from collections.abc import Container
 from msgspec import Struct
 from msgspec.structs import replace
 
+from reflect_build.agents.wiring import WIRING
 from reflect_build.cache.results import derive
 from reflect_build.delivery.trust import is_trusted
 from reflect_build.records.findings import Candidate, Evidence, Plan
@@ -37,6 +38,11 @@ class LastSweep(Struct, frozen=True):
         """Proposals that are unanswered or deferred. Those that it advises approving come first."""
         proposed = sorted(self.plan.with_status("proposed"), key=lambda c: c.advice != "approve")
         return [c for c in proposed if self.answers.get(c.id, "deferred") == "deferred"]
+
+    @property
+    def connectable(self) -> list[str]:
+        """The agents whose sessions it read, of those that can take our hooks."""
+        return [name for name in self.plan.agents if name in WIRING]
 
     @property
     def blocked(self) -> list[str]:

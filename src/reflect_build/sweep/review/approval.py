@@ -4,6 +4,7 @@ import difflib
 from collections.abc import Iterable, Mapping
 from functools import cache
 
+from reflect_build.cache.results import derive
 from reflect_build.delivery.placing.deliverer import Deliverer
 from reflect_build.records import clock
 from reflect_build.records.clock import Stamp
@@ -21,8 +22,10 @@ from reflect_build.sweep.review.selection import Answer
 from reflect_build.sweep.review.ways import delivered
 from reflect_build.system.disk import real_path
 from reflect_build.text.encoding import text_of
+from reflect_build.text.redact import redact_in_place
 from reflect_build.wiki.entries.provenance import written_findings
 from reflect_build.wiki.vault import Wiki
+from reflect_build.wiki.writing.attributes import patterns_for
 from reflect_build.wiki.writing.edits import Edits
 from reflect_build.wiki.writing.writer import Change, Writer, open_writer, read_if_present
 
@@ -156,8 +159,20 @@ class Rehearsal:
                 _check_preview(page, self._settings, self._plan, writer)
 
     def diff(self, item: Candidate) -> str:
-        _, changes = _edits([item], self._settings, self._plan, self._wiki, self._stamp)
-        return as_diff(changes, self._settings)
+        """Redacted. Kept while the pages that it can touch are the same, as an index is slow."""
+        settings, wiki, delivery = self._settings, self._wiki, item.delivery
+
+        def make() -> str:
+            _, changes = _edits([item], settings, self._plan, wiki, self._stamp)
+            return redact_in_place(as_diff(changes, settings))
+
+        if item.move or delivery.doc or delivery.way in ("rule", "personal"):
+            return make()  # which file gets its line depends on much outside the wiki
+        layout = wiki.layout
+        pages = map(wiki.spelling, (_route(item).destination, layout.index, layout.log))
+        files = (*pages, wiki.spelling(layout.register), *map(str, patterns_for(wiki)))
+        inputs = (item, self._stamp, wiki.place, list(wiki.files), [*map(self._hash_of, files)])
+        return derive(wiki.cache, "sweep:diff", item.id, inputs, str, make)
 
 
 def as_diff(changes: Iterable[Change], settings: Settings) -> str:

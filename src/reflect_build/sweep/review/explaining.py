@@ -14,7 +14,6 @@ from reflect_build.sessions.library import read_library
 from reflect_build.settings.resolve import Settings
 from reflect_build.sweep.review.approval import Rehearsal
 from reflect_build.text.plain import one_line, shorten
-from reflect_build.text.redact import redact_in_place
 from reflect_build.wiki.vault import Wiki
 
 BEFORE, AFTER = 2, 2
@@ -50,7 +49,7 @@ def effects_of(
     def effect(item: Candidate) -> Effect:
         try:
             rehearsal.check(item)
-            return Effect(redact_in_place(rehearsal.diff(item)) if item.id in diffed else "")
+            return Effect(rehearsal.diff(item) if item.id in diffed else "")
         except ReflectError as error:
             name = f"{Path(error.path).name} " if error.path else ""
             return Effect(obstacle=name + error.cause)

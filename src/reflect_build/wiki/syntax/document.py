@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Collection
+from functools import lru_cache
 
 from reflect_build.text.encoding import encoding_of
 from reflect_build.wiki.syntax.markdown import (
@@ -19,6 +20,8 @@ _MARKED = {
     "\ufeff".encode(codec): codec
     for codec in ("utf-8", "utf-16-le", "utf-16-be", "utf-32-le", "utf-32-be")
 }
+# One entry asks after the index's headings dozens of times, and a long index is slow to parse.
+_RECENT_TEXTS = 16
 
 
 class Document:
@@ -40,7 +43,7 @@ class Document:
     @property
     def headings(self) -> list[Heading]:
         """Not those in a comment, where an addition would be hidden."""
-        return list(headings(parse(self._uncommented()[0])))
+        return list(_headings_in(self.text))
 
     def section(self, title: str) -> Heading | None:
         wanted = title.casefold()
@@ -67,7 +70,7 @@ class Document:
         if before and not before.endswith("\n"):
             before += self._newline
         after = "".join(lines[after_line:])
-        if not after.replace("-", "").strip() and (closer := self._unclosed()):
+        if not after.replace("-", "").strip() and (closer := _unclosed(self.text)):
             text = f"{closer}\n{text}"
         self.text = before + f"{text}\n".replace("\n", self._newline) + after
 
@@ -83,7 +86,7 @@ class Document:
     def append_item(self, item: str) -> None:
         """Add to the list that the page ends with, or start one."""
         last = len(self._lines())
-        if self.line(last).startswith("- ") and not self._unclosed():
+        if self.line(last).startswith("- ") and not _unclosed(self.text):
             self.insert_lines(last, item)
         else:
             self.append_block(item)
@@ -137,19 +140,27 @@ class Document:
         """Those with text, by number."""
         return {n: line.rstrip() for n, line in enumerate(self._lines(), 1) if line.strip()}
 
-    def _unclosed(self) -> str:
-        """What ends a code fence or comment that was left open, and would swallow an addition."""
-        text, open_comment = self._uncommented()
-        last = parse(f"\n{text}\n\nend")[-1]
-        closers = ["%%"] if open_comment else []
-        if last.type == "fence":
-            closers.append(last.markup)
-        elif last.type == "html_block" and (opened := _ENDLESS_HTML.match(last.content)):
-            closers.append(f"</{opened[1]}>" if opened[1] else "-->")
-        return "\n".join(closers)
-
-    def _uncommented(self) -> tuple[str, int | None]:
-        return without_comments(with_our_line_ends(split_front_matter(self.text)[1]))
-
     def _lines(self) -> list[str]:
         return re.findall(r"[^\n]*\n|[^\n]+", self.text)
+
+
+@lru_cache(_RECENT_TEXTS)
+def _headings_in(page: str) -> tuple[Heading, ...]:
+    return tuple(headings(parse(_uncommented(page)[0])))
+
+
+@lru_cache(_RECENT_TEXTS)
+def _unclosed(page: str) -> str:
+    """What ends a code fence or comment that was left open, and would swallow an addition."""
+    text, open_comment = _uncommented(page)
+    last = parse(f"\n{text}\n\nend")[-1]
+    closers = ["%%"] if open_comment else []
+    if last.type == "fence":
+        closers.append(last.markup)
+    elif last.type == "html_block" and (opened := _ENDLESS_HTML.match(last.content)):
+        closers.append(f"</{opened[1]}>" if opened[1] else "-->")
+    return "\n".join(closers)
+
+
+def _uncommented(page: str) -> tuple[str, int | None]:
+    return without_comments(with_our_line_ends(split_front_matter(page)[1]))
