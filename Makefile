@@ -40,9 +40,9 @@ screenshot: .venv/.dev
 	root=$$(mktemp -d)/tidewatch && \
 	$(BIN)/reflect-build demo --yes --root $$root && \
 	$(BIN)/reflect-build undo --root $$root && \
-	$(BIN)/reflect-build apply "2 and 3, defer the rest" --root $$root && \
+	$(BIN)/reflect-build apply "2 and 4, defer the rest" --root $$root && \
 	chromium --headless $$([ $$(id -u) = 0 ] && echo --no-sandbox) --disable-background-networking \
-		--hide-scrollbars --window-size=1240,1130 --screenshot=docs/site.png $$root/reflect-site/index.html
+		--hide-scrollbars --window-size=1240,1290 --screenshot=docs/site.png $$root/reflect-site/index.html
 
 # After upgrading genai-prices, or changing how its table is read.
 prices: .venv/.installed

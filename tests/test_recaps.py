@@ -8,6 +8,7 @@ import pytest
 from reflect_build.sweep.recaps.outline import outline_of
 from reflect_build.sweep.reflectors.reflection import instructions
 from tests.stand_ins import StandIn
+from tests.test_site_commands import commands_on, paste
 
 pytestmark = pytest.mark.slow
 
@@ -113,7 +114,8 @@ def test_a_session_that_goes_on_loses_its_ending_until_it_is_renewed(project, t,
     assert len(claude.calls) == asked
     shown = page(project, t)
     assert (ASKED in shown, ENDED in shown, "only to line 6" in shown) == (True, False, True)
-    project.run("recap", *AGENT)
+    (renewing,) = (line for line in commands_on(project.site) if " recap " in line)
+    paste(renewing)
     assert "git checkout cart.py" in claude.calls[-1].prompt
     assert said(project, t) == [ASKED, ENDED]
     assert "No session needs" in project.run("recap", *AGENT).stdout
