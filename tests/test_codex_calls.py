@@ -174,3 +174,23 @@ def test_a_script_that_was_read_while_running_is_not_kept_beside_its_steps(proje
 @pytest.mark.parametrize("cause", ["Codex(Sandbox(Denied { a: 1 }))", "SandboxDenied { a: 1 }"])
 def test_either_wording_of_the_sandboxs_refusal_is_a_denial(cause):
     assert result_of(f"exec_command failed for `make`: {cause}")[0] == "denied"
+
+
+RISKY = "This action was rejected due to unacceptable risk."
+STOPPED = 'exec_command failed: CreateProcess { message: "Rejected(\\"'
+
+
+@pytest.mark.parametrize(
+    ("output", "outcome"),
+    [
+        (f"{STOPPED}{RISKY}\\nReason: It uploads a key.", "denied"),
+        (f"Script failed\nWall time 1 seconds\nOutput:\n{STOPPED}{RISKY}", "denied"),
+        (f"{RISKY}\nReason: It uploads a key.", "denied"),
+        (f"{STOPPED}{RISKY}\\nReason: Automatic approval review failed: busy", "cancelled"),
+        (f"{RISKY}\nReason: Automatic approval review failed: busy", "cancelled"),
+        ("The automatic permission approval review did not finish in time.", "cancelled"),
+        ("Notes: automatic approval review failed twice yesterday", "ok"),
+    ],
+)
+def test_the_reviewing_models_verdict_is_a_denial_and_its_outage_is_not(output, outcome):
+    assert result_of(output)[0] == outcome

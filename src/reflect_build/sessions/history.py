@@ -34,7 +34,7 @@ from reflect_build.system.unchanged import FileStamp, stamp_of
 from reflect_build.text.redact import rules_stamp
 
 FORMAT = 2  # 1 is the same with the whole session on one line, and most are still written so
-READER = 11  # raise it when a reader changes, so that transcripts are read again
+READER = 12  # raise it when a reader changes, so that transcripts are read again
 _READ_AGAIN = 0
 _UNWRAPS_FROM = 5
 _STREAMED_FROM_BYTES = 1_000_000

@@ -37,8 +37,12 @@ _POLICY = re.compile(
     r"|PreToolUse:\S+ .{0,400}(?:hook error|blocked|denied)"
 )
 # The model that vets calls gave no verdict, so nobody forbade this one.
-_UNVETTED = re.compile(r"unavailable|error|timeout")
-_OUTAGE = re.compile(r".{0,80} is temporarily unavailable.{0,80}cannot determine the safety")
+_UNVETTED = re.compile(r"unavailable|error|timeout|cancelled")
+_OUTAGE = re.compile(
+    r".{0,80} is temporarily unavailable.{0,80}cannot determine the safety"
+    r"|Auto mode could not evaluate"
+    r"|Permission .{0,200}Reason: (?:Stage \d )?[Cc]lassifier (?:error|unavailable)"
+)
 _MISUSE = (
     "<tool_use_error>",
     "File has not been read yet",
@@ -72,6 +76,8 @@ def judge_result(
         return "ok", answers_in(record) if action == "ask" else None
     if _UNVETTED.search(record.tool_denial_kind or "") or _OUTAGE.match(text):
         return "cancelled", None
+    if record.tool_denial_kind == "interrupted" and not text.startswith(_REFUSED):
+        return "interrupted", None
     # With nobody there to ask, a setting's refusal is still filed as `user-rejected`.
     decision = record.permission_decision
     is_policy = isinstance(decision, Decision) and decision.source in ("config", "hook")

@@ -29,10 +29,14 @@ _PATCHED_FILE = re.compile(r"^\*\*\* (?:Add|Update|Delete) File: (.+)$", re.MULT
 _MOVED = re.compile(r".*\n\*\*\* Move to: (.+)")
 _EXIT_STATUS = re.compile(r"^(?:Process exited with code|Exit code:) (-?\d+)", re.MULTILINE)
 _HEADER = re.compile(r"(?s)(?:Command|Chunk ID|Exit code|Wall time|Script \w+).*?^Output:\n?", re.M)
+# The reviewing model's words stand alone, or inside the error of the call that it stopped.
+_REVIEWED = r"(?s)(?:(?:Script failed|[\w ]{1,30} failed(?::| for )).{0,2000}?|The )?"
+_RISKY = "This action was rejected due to unacceptable risk"
 _UNVETTED = r"(?i:automatic (?:permission )?approval review) (?:failed|timed out|did not finish)"
 _OPENINGS: tuple[tuple[Outcome, re.Pattern[str]], ...] = (
     ("denied", re.compile(BLOCKED)),
-    ("cancelled", re.compile(r"(?s)(?!Exit code|Chunk ID|Wall time).{0,400}" + _UNVETTED)),
+    ("cancelled", re.compile(rf"{_REVIEWED}(?:{_RISKY}\W+Reason: )?{_UNVETTED}")),
+    ("denied", re.compile(_REVIEWED + _RISKY)),
     ("rejected", re.compile(r".{0,400}rejected by user")),
     ("interrupted", re.compile(r"(?:Wall time.*\n)?aborted(?: by user|$)")),
     ("denied", re.compile(r"\w+ failed.{0,2000}Sandbox\(?Denied|failed in sandbox")),
