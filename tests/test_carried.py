@@ -2,7 +2,8 @@
 
 import pytest
 
-from reflect_build.accounts.calls import error_line
+from reflect_build.accounts.calls import error_line, quoted_error
+from reflect_build.records.session import Result
 from tests.rollouts import Rollout
 from tests.sites import content_of, rows_of
 from tests.transcripts import tokens
@@ -64,6 +65,12 @@ def test_a_context_that_is_long_only_briefly_is_not_worth_compacting(project, t)
         ("Unrelated: why is this slow?", "cart.py", True),
         ("Write an importer for supplier catalogues", "cart.py", False),
         ("Write tests for that, with several coupons", "test_totals.py", False),
+        ("Thanks, that's done. Write an importer for suppliers", "importer.py", True),
+        ("Great, that works. Next task: imports", "importer.py", True),
+        ("Add an importer that reads catalogues, and make it fast", "importer.py", True),
+        ("Cover negative amounts and expired coupons", "tests/test_cart.py", False),
+        ("Update the user docs accordingly", "guide.md", False),
+        ("$ make serve\nsegmentation fault, core dumped", "server.py", False),
     ],
 )
 def test_a_new_task_pays_for_the_old_one(project, t, request_, file, is_new):
@@ -84,6 +91,25 @@ def test_a_file_that_a_command_names_without_its_folder_is_still_in_use(project,
     t.bash("cd src && python cart.py", usage=tokens(read=120_000))
     go_on(t, 120_000, 19)
     assert rows(project, t, "earlier task") == []
+
+
+@pytest.mark.parametrize("script", ["python manage.py check", "cd ci && ./check.sh"])
+def test_a_script_that_both_tasks_run_does_not_join_them(project, t, script):
+    t.edit("cart.py", usage=tokens(read=20_000, write=100_000))
+    t.bash(script, usage=tokens(read=120_000))
+    line = t.user("Write an importer for supplier catalogues")
+    t.edit("importer.py", usage=tokens(read=120_000))
+    t.bash(script, usage=tokens(read=120_000))
+    go_on(t, 120_000, 19)
+    assert [row["evidence"][0]["line"] for row in rows(project, t, "earlier task")] == [line]
+
+
+def test_a_long_context_with_no_price_is_counted_in_tokens(project, t):
+    t.model = "acme-1"
+    go_on(t, 190_000, 10)
+    (row,) = rows(project, t, "long context")
+    assert row["usd"] is None
+    assert "400,000 tokens on acme-1, which is unpriced" in row["derivation"]
 
 
 def test_no_token_is_in_two_rows(project, t):
@@ -187,6 +213,30 @@ def test_only_the_owners_own_switch_of_model_is_theirs_to_change(project, t, by)
     assert [(row["lands"], by in row["item"]) for row in found] == expected
 
 
+def test_a_switch_after_both_the_owners_choice_and_a_command_is_blamed_on_neither(project, t):
+    t.user("<command-name>/model</command-name>")
+    t.user("<command-name>/changelog</command-name>")
+    t.model = HAIKU
+    t.say("Written", usage=tokens(write=21_000))
+    (row,) = rows(project, t, "cache rewrite")
+    assert (row["lands"], "does not say who" in row["fix"]) == ("accepted", True)
+
+
+@pytest.mark.parametrize(
+    ("kind", "text", "outcome"),
+    [
+        ("interrupted", "Stopped", "interrupted"),
+        ("cancelled", "Stopped", "cancelled"),
+        (None, "Auto mode could not evaluate this action", "cancelled"),
+        ("automode-blocked", "Permission was denied. Reason: Classifier unavailable", "cancelled"),
+        ("automode-blocked", "Permission was denied. Reason: it drops a table", "denied"),
+    ],
+)
+def test_only_a_verdict_is_a_denial_by_policy(project, t, kind, text, outcome):
+    t.call("Bash", {"command": "make"}, text, error=True, toolDenialKind=kind)
+    assert shown(project, t)["calls"] == {outcome: 1}
+
+
 def test_the_headline_leads_to_exactly_its_rows(project, t):
     size = 20_000
     for reason in (None, "tools_changed", None):
@@ -246,10 +296,26 @@ def test_a_report_in_the_queue_answers_one_dispatch(project, t, is_repeated):
         "yarn run v1.22.19\n$ tsc -b",
         " RUN  v3.2.4 /work/shop",
         "On branch main",
+        "╔═════╗\n║ checker v2.0 (fail-fast) ║\n╚═════╝",
+        "npm notice New major version of npm available!",
+        "check for error markers....Passed",
+        "╭─ Error ───╮",
     ],
 )
 def test_a_banner_is_not_the_error(banner):
     assert error_line(f"{banner}\nThe disk is full") == "The disk is full"
+
+
+@pytest.mark.parametrize(
+    ("output", "quoted"),
+    [
+        ("╭────╮\n│ hooks v2.4.1 │\n╰────╯", ""),
+        ("Usage: x\n╭─ Error ─╮\n│ Missing option '-n'. │\n╰───╯", ": │ Missing option '-n'. │"),
+        ("plugins: fail-slow\ncollected 0 items", "; its output includes: collected 0 items"),
+    ],
+)
+def test_only_a_line_that_gives_the_error_is_quoted_as_it(output, quoted):
+    assert quoted_error(Result(line=1, at=None, outcome="failed", text=output), None) == quoted
 
 
 def test_a_cache_that_bills_misses_as_input_has_one_row_for_those_with_no_cause(project):

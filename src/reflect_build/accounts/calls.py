@@ -12,10 +12,14 @@ _NO_JOB = frozenset(
     | {"sudo", "env", "time", "command", "exec", "nohup", "nice"}
 )
 _FRAME = re.compile(r"</?tool_use_error>|^Exit code -?\d+$", re.MULTILINE)
-_NOISE = re.compile(r"(?i)\bwarn(?:ing)?\b|^[=_─│╭╰-]{3}|━{8}|\S{120}|^\d+(?::\s|→|\t)")
+_NOISE = re.compile(
+    r"(?i)\bwarn(?:ing)?\b|^[=_─│╭╰-]{3}|^[╭┌╔]|━{8}|\S{120}|^\d+(?::\s|→|\t)"
+    r"|^npm notice|\.{3}(?:\(.*\))?(?:Passed|Skipped)$"
+)
+_FAILURE = r"(?<!-)(?:\berror\b|\bfail\w*\b)(?!-)"  # and no part of a name, as in --fail-fast
 # A program saying what it is or what it is about to run, and a verdict with no subject.
 _BANNER = re.compile(
-    r"^(?!.*(?i:error|fail|fatal|cannot|not |denied|requires))"
+    r"^(?!.*(?i:(?:error|fail)(?!-)|fatal|cannot|not |no such|invalid|missing|denied|requires))"
     r"(?:[│┃║|*#].*[│┃║|*#\u276f]$|[>$] |# [\w./-]+$|\[[\w:.-]+\] \$ |On branch |Your branch "
     r"|\W{0,4}(?:[\w@/.-]+ +){1,3}v?\d+\.\d+\.\d+\b)|^FAIL$|^Traceback \(most"
 )
@@ -27,8 +31,9 @@ _TELLING = (
     re.compile(
         r"(?i)not found|no such|denied|unknown|unrecogni[sz]ed|invalid|cannot|can't|refused"
     ),
-    re.compile(r"(?i)\berror\b|\bfail"),
+    re.compile(f"(?i){_FAILURE}"),
     re.compile(r"(?i)does not exist|not permitted|are ignored by|nothing (?:added )?to commit"),
+    re.compile(r"(?i)\bmissing (?:argument|option|required)"),
 )
 # Failures of the environment or of usage. A failing test or a missing file passes with the task.
 _LASTING = re.compile(
@@ -91,7 +96,7 @@ def quoted_error(result: Result, project: str | None) -> str:
     lead, line, lines = ": ", error_line(result.text), _lines_of(result.text)
     if result.outcome == "failed" and lines[1:] and not reads_as_an_error(line):
         lead, line = "; its output includes: ", lines[-1]  # the first is often a banner
-    return lead + shorten(relative_to(line, project), 110)
+    return "" if _BANNER.match(line) else lead + shorten(relative_to(line, project), 110)
 
 
 def found_nothing(call: Call) -> bool:

@@ -66,26 +66,34 @@ def long_contexts(context: Context) -> Iterator[WasteRow]:
     room = LONG_TOKENS - context.prefix - REBUILT_TOKENS
     for stretch in context.stretches:
         long = [request for request in stretch if request.tokens.prompt > LONG_TOKENS]
-        if not long or not (rates := context.rates(long[0])):
+        if not long:
             continue
         first, peak = long[0].tokens.prompt, max(request.tokens.prompt for request in long)
-        times = 1 + (peak - first) // room
-        each = cost_of(rates, read=first, output=SUMMARY_TOKENS, written=REBUILT_TOKENS)
-        remedy = Remedy(times * each.usd, "each " * (times > 1) + each.derivation)
-        if context.price(long, LONG_TOKENS).usd <= remedy.usd:
-            continue
-        carried = context.take(long, LONG_TOKENS)
         is_main = ledger.thread.kind == "main"
-        name = count_of(times, "compaction" if is_main else "hand-over")
+        usd = remedy_usd = None
+        if rates := next(filter(None, map(context.rates, long)), None):
+            times = 1 + (peak - first) // room
+            each = cost_of(rates, read=first, output=SUMMARY_TOKENS, written=REBUILT_TOKENS)
+            remedy = Remedy(times * each.usd, "each " * (times > 1) + each.derivation)
+            if context.price(long, LONG_TOKENS).usd <= remedy.usd:
+                continue
+            carried = context.take(long, LONG_TOKENS)
+            name = count_of(times, "compaction" if is_main else "hand-over")
+            usd, remedy_usd = carried.usd, remedy.usd
+            derivation = net_of(usd, carried.derivation, remedy, name)
+        elif len(long) >= CARRIED_FROM_RESPONSES:
+            beyond = sum(request.tokens.prompt - LONG_TOKENS for request in long)
+            derivation = f"{beyond:,} tokens on {long[0].model}, which is unpriced"
+        else:
+            continue
         yield WasteRow(
             cause="long context",
             what=f"{'The' if is_main else 'A sub-agent’s'} context was over {LONG_TOKENS:,} tokens"
             f" for {count_of(len(long), 'response')}, and reached {peak:,}",
             kind="arguable",
-            usd=carried.usd,
-            remedy_usd=remedy.usd,
-            derivation=f"beyond the first {LONG_TOKENS:,} of each prompt, "
-            + net_of(carried.usd, carried.derivation, remedy, name),
+            usd=usd,
+            remedy_usd=remedy_usd,
+            derivation=f"beyond the first {LONG_TOKENS:,} of each prompt, {derivation}",
             fix=f"Compact the conversation whenever it passes {LONG_TOKENS:,} tokens."
             if is_main
             else "Split a sub-agent's long job between several.",

@@ -94,13 +94,12 @@ def _as_one(strays: list[tuple[int, WasteRow]]) -> WasteRow:
 
 
 def _borrower(between: list[Event]) -> str:
-    """The command or skill that ran just before a change of model, if the owner made none."""
-    if any(map(_picks_a_model, between)):
-        return ""
+    """The command or skill that ran just before a change of model."""
     for event in reversed(between):
         if isinstance(event, Turn):
-            return shorten(event.text.partition(" ")[0], 40) if event.kind == "command" else ""
-        if isinstance(event, Call) and event.tool.lower() == "skill":
+            is_command = event.kind == "command" and not _picks_a_model(event)
+            return shorten(event.text.partition(" ")[0], 40) if is_command else ""
+        if isinstance(event, Call) and event.tool.lower() in ("skill", "slashcommand"):
             return f"the skill {shorten(event.target, 40)}"
     return ""
 
@@ -114,7 +113,8 @@ def _model_change(
 ) -> _Cause:
     model, prices = context.requests[n].model, context.ledger.prices
     why = f"the model changed to {model}"
-    if any(map(_picks_a_model, between)):
+    is_picked = any(map(_picks_a_model, between))
+    if is_picked and not borrower:
         earlier = context.requests[:n]
         extra = sum(
             (prices.cost(replace(r, model=model)) or 0) - (prices.cost(r) or 0) for r in earlier
@@ -122,7 +122,7 @@ def _model_change(
         remedy = Remedy(max(0, extra), f"{count_of(n, 'earlier response')} at its prices")
         fix = "Choose the model at the start, or switch after /clear."
         return _Cause(why, fix, remedy, "starting on that model")
-    if borrower or lent_to:
+    if (borrower or lent_to) and not is_picked:
         why += f" after {lent_to}" if lent_to else f" for {borrower}"
         return _Cause(why, "A command or skill can name its own model, which has its own cache.")
     return _Cause(why, "Each model has its own cache. The record does not say who switched.")

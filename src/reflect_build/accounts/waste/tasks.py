@@ -14,9 +14,18 @@ BREAK_S = 1_800
 _FILE = re.compile(
     r"(?<![\w-])(?:[\w.-]{1,80}[/\\])?[\w-]{1,80}(?:\.[\w-]{1,20})?\.[a-z]{1,5}\b(?![/(])"
 )
+# Running a script brings its output into the context, and none of its text.
+_RUN = re.compile(r"(?:^|[&;|\n] *)(?:(?:[\w ]* )?(?:python3?|node|ruby|php|bash|sh) +|\./)\S+")
+_TEST_AFFIX = re.compile(r"^test_|[._](?:test|spec)(?=\.)")
+# A sentence that closes the last task, as "Thanks, that works." does.
+_SIGN_OFF = re.compile(
+    r"(?i)^(?:(?:ok(?:ay)?|thanks|thank you|great|good|nice|perfect|done|all|with|now|is|looks"
+    r"|works|worked|fixed|merged|(?:that|this|it)(?:['’]s)?)\b[ ,]*){1,8}[.!]\s+"
+)
 _ANNOUNCED = re.compile(
-    r"(?i)^\W*(?:(?:ok(?:ay)?|now|next|and|for|on ?to|a|an)\W+){0,4}"
-    r"(?:(?:new|different|separate|unrelated) (?:task|topic|subject|question|job)\s*[:.,;—–-]"
+    r"(?i)^\W*(?:(?:ok(?:ay)?|now|next|and|for|on|on ?to|a|an|completely)\W+){0,4}"
+    r"(?:(?:new|next|different|separate|unrelated|switching|changing)"
+    r" (?:task|topic|subject|question|job|note)s?\s*[:.,;—–-]"
     r"|unrelated\s*[:,]|something (?:\w+ )?(?:different|unrelated))"
 )
 # Any task may touch these, and a host's name is no file.
@@ -25,8 +34,11 @@ _COMMON = re.compile(
     r"|\.(?:mod|sum|lock|com|org|net|io|dev|ai)$"
 )
 _PRONOUN = re.compile(r"(?i)\b(?:its?|this|that|these|those|them|yes|yeah|yep|no)\b")
+_OWN_PRONOUN = re.compile(r"(?i)\band \w+ it\b|\ban? (?:[\w-]+ ){1,3}that\b")  # of its own subject
+# Pasted output and the chores that finish a change belong to the work before them.
 _REFERS_BACK = re.compile(
-    r"(?i)\b(?:also|too|again|same|still|above|earlier|instead|continue|go on|go ahead|proceed"
+    r"(?im)^[\u276f$] |\b(?:tests?|lint\w*|docs|document(?:ation)?|changelog|accordingly)\b"
+    r"|\b(?:also|too|again|same|still|above|earlier|instead|continue|go on|go ahead|proceed"
     r"|remaining|the rest|the plan|step|phase|option|commit|push|pr|ci|review\w*|findings?"
     r"|changes|you (?:just|said|did|made|wrote|found|suggested)|we (?:just|did|discussed))\b"
 )
@@ -43,9 +55,10 @@ class _Exchange(NamedTuple):
     calls: list[Call]
 
 
-def files_in(call: Call) -> set[str]:
+def files_in(call: Call, *, run: bool = True) -> set[str]:
     """Each by its folder and name, so that an absolute path meets a relative one."""
-    words = [call.target[-200:]] if call.action in ("read", "edit") else call.target[:500].split()
+    command = call.target[:500] if run else _RUN.sub("", call.target[:500])
+    words = [call.target[-200:]] if call.action in ("read", "edit") else command.split()
     names = _FILE.findall(" ".join(word for word in words if "." in word))
     return {name.replace("\\", "/").removeprefix("./") for name in names}
 
@@ -55,7 +68,8 @@ def new_tasks(thread: Thread, first: int, last: int) -> Iterator[NewTask]:
     exchanges = _exchanges(thread, first, last)
     files = [_source_files(each.calls) for each in exchanges]
     last_used = {name: n for n, names in enumerate(files) for name in names}
-    needed_until = accumulate((max(map(last_used.__getitem__, f), default=0) for f in files), max)
+    held = (_source_files(each.calls, run=False) for each in exchanges)
+    needed_until = accumulate((max((last_used.get(f, 0) for f in h), default=0) for h in held), max)
     last_file = max(last_used.values(), default=0)
     said: set[str] = set()
     has_edited = False
@@ -64,26 +78,26 @@ def new_tasks(thread: Thread, first: int, last: int) -> Iterator[NewTask]:
     ):
         has_edited |= any(call.action == "edit" for call in before.calls)
         said.update(terms_in(before.turn.text[:300]))
-        words = now.turn.words[:300]
+        words = _SIGN_OFF.sub("", now.turn.words[:300])
         if _ANNOUNCED.match(words):
             yield NewTask(now.turn, "you said so")
         elif has_edited and needed < n <= last_file and _stands_alone(words):
             terms = set(terms_in(words))
             is_over = now.pause >= BREAK_S or any("git commit" in c.target for c in before.calls)
-            if len(terms) >= 3 and (is_over or len(terms & said) <= len(terms) / 5):
+            if len(terms) >= 3 and len(terms & said) <= len(terms) / (2 if is_over else 5):
                 yield NewTask(now.turn, "the work moved to other source files")
 
 
-def _source_files(calls: list[Call]) -> set[str]:
-    """By name alone, since a command may give no folder."""
-    paths = set().union(*map(files_in, calls))
-    return {path.rpartition("/")[2] for path in paths if not _COMMON.search(path)}
+def _source_files(calls: list[Call], *, run: bool = True) -> set[str]:
+    """By name alone, since a command may give no folder. A file's tests go by its name."""
+    paths = {path for call in calls for path in files_in(call, run=run) if not _COMMON.search(path)}
+    return {_TEST_AFFIX.sub("", path.rpartition("/")[2]) for path in paths}
 
 
 def _stands_alone(request: str) -> bool:
     """A pronoun after a file's name may stand for that."""
     named = _FILE.search(request)
-    opening = request[: named.start()] if named else request
+    opening = _OWN_PRONOUN.sub("", request[: named.start()] if named else request)
     return not _PRONOUN.search(opening) and not _REFERS_BACK.search(request)
 
 
