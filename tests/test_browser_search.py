@@ -7,6 +7,8 @@ from playwright.sync_api import expect
 
 from reflect_build.site.search import index
 from reflect_build.site.sessions import abridging
+from tests import test_recaps
+from tests.stand_ins import StandIn
 from tests.test_browser import HOSTILE, anywhere, browser, page, visiting  # noqa: F401
 
 pytestmark = pytest.mark.slow
@@ -186,6 +188,24 @@ def test_on_a_phone(kelp, browser):
         results(page).tap()
         expect(page.locator("article mark").first).to_be_in_viewport()
         assert "/sessions/" in page.url
+
+
+def test_the_models_recap_and_the_records_are_found(project, page, tmp_path):
+    t = project.transcript()
+    t.user("Round the totals in the basket")
+    t.edit("cart.py")
+    t.bash("make logo", "drew the logo")
+    t.say("Totals now round to **cents**.")
+    project.install(t)
+    StandIn(tmp_path, "claude", test_recaps.answer())
+    project.run("sweep", *test_recaps.AGENT)
+    project.run("site")
+    page.goto("index.html")
+    for words in (f'"{test_recaps.TITLE}"', "cart.py", t.id[:8]):
+        assert titles(page, words)[0] == test_recaps.TITLE
+    assert titles(page, '"quotes were checked"') == []
+    search(page, test_recaps.ENDED).click()
+    expect(page.locator(".rb-recap mark")).to_have_text(test_recaps.ENDED.rstrip("."))
 
 
 def test_a_match_in_a_formula_or_raw_html_is_shown(project, page):
