@@ -4,6 +4,7 @@ import json
 
 import pytest
 
+from reflect_build.accounts.activity import activity_of
 from reflect_build.agents.codex import sessions
 from reflect_build.agents.codex.scripts import result_of
 from reflect_build.agents.files import group_into_sessions
@@ -127,6 +128,13 @@ def test_a_patch_outside_a_script_counts_each_file_once(project, rollout, output
         rollout.add("event_msg", type="item_completed", item=CHANGE | {"id": "p"})
     rollout.add("response_item", type="custom_tool_call_output", call_id="p", output=output)
     assert calls_of(project, rollout) == calls
+    assert activity_of(session_of(project, rollout)).calls == 1
+
+
+def test_a_patch_in_a_script_is_one_call_that_edits_each_file(project, rollout):
+    rollout.script(PATCHING + running("make"), CHANGE, ran("make"))
+    activity = activity_of(session_of(project, rollout))
+    assert (activity.calls, sorted(activity.edited)) == (2, sorted(FILES))
 
 
 def test_guards_are_tried_on_every_file_of_a_patch(project, rollout):

@@ -39,6 +39,7 @@ def command(t, name, arguments=""):
         (lambda t: t.user(SUMMARY), "summary", "Move the invoices to Parquet."),
         (lambda t: (t.user("<bash-input>git pull</bash-input>"), t.user("修正")), "prompt", "修正"),
         (lambda t: (t.user("hi"), t.say("Hello."), t.user("Add VAT")), "prompt", "Add VAT"),
+        (lambda t: (t.user("stage and ship it"), t.user("Add VAT")), "prompt", "Add VAT"),
         (lambda t: t.user("commit this", gitBranch="vat"), "prompt", "commit this (vat)"),
     ],
 )
@@ -97,6 +98,37 @@ QUIET = "git commit -q -F - <<'EOF'\nQuiet one\n\nWhy.\nEOF"
         ([("git commit -m One", ""), ("git log --oneline -1", "1111111 One")], "1111111 One"),
         ([("cd /tmp/try && git init && git commit -m One", ONE[1])], ""),
         ([("cat docs/commit.md", ONE[1])], ""),
+        ([ONE, TWO, ("git reset -q --soft HEAD^ && git commit -qmAll", "")], "1111111 One, All"),
+        ([ONE, ("git reset --hard HEAD^", ""), ("git reset --hard 1111111", "")], "1111111 One"),
+        ([ONE, ("git reset --hard HEAD^", ""), ("git reset ORIG_HEAD", "")], "1111111 One"),
+        ([("git commit -qm One && git status", "nothing to commit, working tree clean")], "One"),
+        ([("git commit -qm One; git status", "nothing to commit\nnothing to commit")], ""),
+        ([("git commit -qm One; git status -s", "nothing to commit")], ""),
+        (
+            [
+                (
+                    "git commit -qm 'Log a hook that failed' && git log",
+                    "1111111 Log a hook that failed",
+                )
+            ],
+            "1111111 Log a hook that failed",
+        ),
+        (
+            [("git commit -m One", "[main 1111111] SHOP-4 One\n 1 file changed")],
+            "1111111 SHOP-4 One",
+        ),
+        ([("cat > m.txt <<'EOF'\nOne\nEOF\ngit commit -q -F m.txt", "")], "One"),
+        ([("cat <<'EOF' | git commit -q -F -\nOne\nEOF", "")], "One"),
+        ([('git commit -qm "$M" && git log --oneline', "1111111 One\n0000000 Old")], "1111111 One"),
+        ([("git commit -q -F m.txt", "")], "(a commit whose message is not in its command)"),
+        ([("git commit -q -m @'\nOne\n\nWhy.\n'@", "")], "One"),
+        ([("git commit -qm 'It'\"'\"'s in'", "")], "It's in"),
+        ([("(cd /tmp/try && make) && git commit -m One", ONE[1])], "1111111 One"),
+        ([("git commit -m One && git -C /tmp/try status", ONE[1])], "1111111 One"),
+        (
+            [made("One", "1111111", "fix"), ("git checkout -q main && git reset --hard @^", "")],
+            "1111111 One",
+        ),
     ],
 )
 def test_commits_are_listed_as_they_ended(project, calls, expected):
@@ -124,6 +156,17 @@ def after_an_edit(project, line, output="", **options):
         ("./gradlew :app:integrationTest", True, False),
         ("uv run python -m pytest -q", True, False),
         ("bash scripts/run-tests.sh", True, False),
+        ("turbo run build test", True, False),
+        ("just lint test", True, False),
+        ("pixi run test", True, False),
+        ("lein test", True, False),
+        ("docker compose run --rm web pytest", True, False),
+        ("just lint verify", False, False),
+        ("git rebase -x 'make test' main", False, False),
+        ("npm uninstall jest", False, False),
+        ("pnpm --filter test-utils build", False, False),
+        ("python scripts/make_test_data.py", False, False),
+        ("tox -e docs", False, False),
         ("npm run check", False, False),
         ("./verify", False, False),
         ("make", False, False),
@@ -154,6 +197,15 @@ def test_a_commit_hook_may_have_tested(project):
             False,
             "`pytest`, whose output shows a failure",
         ),
+        ("npm test", "✓ reports 2 errors", False, "`npm test`, which passed"),
+        ("pytest && mypy", "4 passed\nFound 2 errors in 1 file", True, "`pytest`"),
+        (
+            "go test | tail",
+            "ok  a 1s\npanic: nil",
+            False,
+            "`go test`, whose output shows a failure",
+        ),
+        ("pytest &", "", False, "`pytest`"),
         ("pytest | head -1", "collected 4 items", False, "`pytest`"),
         ("pytest && ruff check", "Found 1 problem", True, "`pytest`"),
     ],
@@ -181,6 +233,15 @@ def test_a_reply_in_the_middle_of_work_is_no_ending(project):
     facts = facts_of(project.session(t))
     assert facts.cut_short.text == "No reply to your last message is recorded."
     assert facts.asked_last.text == "Then add one"
+
+
+def test_a_search_with_no_match_has_not_failed(project):
+    t = project.transcript()
+    t.user("Round the totals")
+    t.bash("rg round_total", "Exit code 1", error=True)
+    t.fail("make", "error: no rule")
+    page = page_of(project, t)
+    assert ("1 of 2" in page, "1 failed" in page, "2 failed" in page) == (True, True, False)
 
 
 def test_a_patch_in_one_call_counts_each_of_its_files():

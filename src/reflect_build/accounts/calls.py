@@ -107,6 +107,12 @@ def found_nothing(call: Call) -> bool:
     return any(step[0] in ("grep", "rg") for step in steps_of(call.target)[-1:])
 
 
+def continues_a_patch(call: Call) -> bool:
+    """Codex's reader makes a call of each file, and numbers those after the first."""
+    is_silent = call.tool == "apply_patch" and call.result and not call.result.text
+    return bool(is_silent) and call.key.rpartition(":")[2].isdecimal()
+
+
 def believable_output(call: Call) -> str:
     """A pipe hides the exit status, so short output is believed even from a call that passed."""
     text = call.result.text if call.result else ""

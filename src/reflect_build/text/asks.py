@@ -12,11 +12,12 @@ _CONTROLS = frozenset(
 )
 _FILLER = frozenset(
     """a again ahead all also and any are branch can carry change changes claude codex commit
-    continue cool could create do done everything excellent first for from gemini git go going good
-    great hello here hey hi image is it just keep left let lets ll ls main make me merge morning my
-    next nice no now off ok okay on open our perfect please pls pr proceed pull push pwd resume
-    retry session so show staged status sure thank thanks that the them then there these this those
-    to too tools try up us we where work would yeah yep yes you""".split()  # noqa: SIM905
+    continue cool could create current do done everything excellent first for from gemini git
+    github go going good great hello here hey hi image is it just keep left let lets lgtm ll ls
+    main make me merge message morning my new next nice no now off ok okay on open origin our
+    perfect please pls pr proceed pull push pwd remaining repo resume retry session ship show so
+    stage staged status sure thank thanks that the them then there these this those to too tools
+    try uncommitted unstaged up us we where with work would yeah yep yes you""".split()  # noqa: SIM905
 )
 _WORD = re.compile(r"[^\W\d_]+")
 _PLAN = re.compile(

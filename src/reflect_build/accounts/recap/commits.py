@@ -12,10 +12,10 @@ from reflect_build.records.session import Session
 
 _PRINTED = re.compile(r"(?m)^\[([^\]\n]+?)(?: \(root-commit\))? ([0-9a-f]{7,40})\] (.+)$")
 _LOGGED = re.compile(r"(?m)^[*| ]*([0-9a-f]{7,40}) (?:\((?:HEAD|origin/|tag: )[^)\n]*\) )?(.+)$")
+_NOTHING_STAGED = re.compile(r"nothing (?:added )?to commit|no changes added to commit")
 _REFUSED = re.compile(
-    r"(?im)nothing (?:added )?to commit|no changes added to commit|^(?:fatal|error):|\[FAILED\]"
-    r"|Aborting commit|paths are ignored|(?:hook|commit|husky)\b.*\b(?:failed|exited)|\.Failed$"
-    r"|^Command running in background"
+    r"(?im)^(?:fatal|error):|\[FAILED\]|Aborting commit|paths are ignored|\.Failed$"
+    r"|(?:hook|commit|husky)\b.*\b(?:failed|exited)|^Command running in background"
 )
 _CHANGED = re.compile(r"(?m)^ ?\d+ files? changed|^ ?(?:create|delete) mode \d")
 _PUSH_FAILED = re.compile(r"failed to push|has no upstream branch|Could not read from remote")
@@ -24,6 +24,7 @@ _BACK = re.compile(r"(?:HEAD|@)((?:~\d*|\^)+)")
 _HASH = re.compile(r"[0-9a-f]{7,40}")
 _SCRATCH = re.compile(r"(?i)(?:/private)?/(?:tmp|var/folders)/|\$\{?\w*(?:tmp|temp)")
 _DETACHED = "detached HEAD"
+_UNSPELT = "(a commit whose message is not in its command)"
 
 
 class Commit(Struct, frozen=True):
@@ -53,9 +54,9 @@ def commits_of(session: Session) -> tuple[Commit, ...]:
         if made.call.outcome in ("ok", "failed", "interrupted"):
             replay.take(made)
     return tuple(
-        Commit(each.hash, each.subject, each.made.path, each.made.call.line)
+        Commit(each.hash, each.subject or _UNSPELT, each.made.path, each.made.call.line)
         for each in replay.entries
-        if each.is_proven and each.subject
+        if each.is_proven
     )
 
 
@@ -67,6 +68,7 @@ class _Replay:
         self._seen: set[str] = set()  # short hashes, of which none can be a later commit's
         self._stopped_at = ""  # the commit that a rebase is editing
         self._unproven: _Entry | None = None
+        self._lost: list[_Entry] = []  # to the last reset
 
     def take(self, made: Made) -> None:
         call, output = made.call, made.output
@@ -74,9 +76,10 @@ class _Replay:
             self._collect(output)
         elif call.action == "shell" and ("git" in call.target or "commit" in call.target):
             steps = list(git_steps(call, self._project))
-            if not any(self._is_scratch(step) for step in steps):
-                self._run(steps, made)
-                self._read_log(output)
+            ours = [step for step in steps if not self._is_scratch(step)]
+            if ours == steps or (ours and all(s in ours for s in steps if s.name == "commit")):
+                self._run(ours, made)
+                self._read_log(made)
 
     def _is_scratch(self, step: GitStep) -> bool:
         return bool(_SCRATCH.match(step.folder)) and not step.folder.startswith(self._project)
@@ -107,6 +110,8 @@ class _Replay:
 
     def _commit(self, step: GitStep, made: Made, printed: list[re.Match[str]]) -> None:
         match = next((m for m in printed if m[3].startswith(step.subject)), None)
+        if len(printed) == made.call.target.count("git commit") == 1:  # a hook may reword it
+            match = printed[0]
         subject = match[3] if match else step.subject
         branch = match[1] if match else self._branches.get(step.folder, "")
         amended = self._amended(step.folder, branch, subject) if step.has("--amend") else None
@@ -169,7 +174,11 @@ class _Replay:
     def _reset(self, step: GitStep) -> None:
         if len(step.operands) != 1 or step.has("--", "-p"):
             return
-        target, ours = step.operands[0], self._on_branch(step.folder)
+        target = step.operands[0]
+        if target == "ORIG_HEAD" or target[:7] in {each.hash[:7] for each in self._lost}:
+            self.entries += self._lost
+            self._lost = []
+        ours = self._on_branch(step.folder)
         kept = [n for n, each in enumerate(ours) if each.hash and each.hash[:7] == target[:7]]
         if back := _BACK.fullmatch(target):
             count = sum(int(n or 1) for n in re.findall(r"[~^](\d*)", back[1]))
@@ -183,18 +192,21 @@ class _Replay:
             lost = [e for e in ours if not (e.is_pushed and (is_upstream or step.has("--hard")))]
         else:
             return
-        self.entries = [each for each in self.entries if each.is_shared or each not in lost]
+        self._lost = [each for each in lost if not each.is_shared]
+        self.entries = [each for each in self.entries if each not in self._lost]
 
     def _move(self, step: GitStep, output: str) -> None:
         ours, names = self._on_branch(step.folder), step.operands
         is_new = step.has("-b", "-B", "-c", "-C")
+        is_known = {*names} <= {"main", "master", *(each.branch for each in self.entries)}
+        is_a_branch = is_new or step.name == "switch" or (is_known and not step.has("--"))
         if step.name == "push":
             for each in ours:
                 each.is_pushed = True
         elif step.name == "branch":
             for each in ours if len(names) == len(step.words) == 1 else ():
                 each.is_shared = True
-        elif names and (is_new or step.name == "switch" or f"branch '{names[0]}'" in output):
+        elif names and (is_a_branch or f"branch '{names[0]}'" in output):
             for each in ours if is_new and len(names) == 1 else ():
                 each.branch = names[0]  # the work moves to the new branch
             self._branches[step.folder] = names[0]
@@ -205,13 +217,16 @@ class _Replay:
             if entry := next((e for e in waiting if match[3].startswith(e.subject)), None):
                 self._prove(entry, match)
 
-    def _read_log(self, output: str) -> None:
+    def _read_log(self, made: Made) -> None:
         """A later listing gives a quiet commit its hash, and proves one that was in doubt."""
-        logged = _LOGGED.findall(output)
+        logged = _LOGGED.findall(made.output)
+        for last in self.entries[-1:] if logged and logged[0][0][:7] not in self._seen else ():
+            if last.made is made and last.is_proven and not last.subject:
+                last.subject = logged[0][1].strip()
         for hash_, subject in logged:
             same = [each for each in self.entries if each.subject == subject.strip()]
             entry = next((each for each in reversed(same) if not each.hash), None)
-            is_refused = entry and not entry.is_proven and _REFUSED.search(entry.made.output)
+            is_refused = entry and not entry.is_proven and _was_refused(entry.made)
             if entry and hash_[:7] not in self._seen and not is_refused:
                 entry.hash = hash_
                 self._prove(entry)
@@ -228,11 +243,18 @@ class _Replay:
         return next(same, None)
 
 
+def _was_refused(made: Made) -> bool:
+    """`git status` also finds nothing to commit, and a logged subject may say anything."""
+    output, steps = _LOGGED.sub("", made.output), git_steps(made.call, ".")
+    statuses = sum(s.name == "status" and not s.has("-s", "--short", "--porcelain") for s in steps)
+    return bool(_REFUSED.search(output)) or len(_NOTHING_STAGED.findall(output)) > statuses
+
+
 def _went_through(step: GitStep, made: Made) -> bool:
     """For a commit that printed no line of its own."""
     command, output = made.call.target, made.output
     if _PUSH_FAILED.search(output) and re.search(r"&&\s*git push", command):
         return True
     is_hushed = step.has("-q", "--quiet") or any("/dev/null" in word for word in step.words)
-    is_clean = made.call.outcome == "ok" and not _REFUSED.search(output)
+    is_clean = made.call.outcome == "ok" and not _was_refused(made)
     return is_clean and (is_hushed or bool(_CHANGED.search(output)))

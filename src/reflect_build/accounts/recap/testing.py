@@ -23,6 +23,15 @@ _TASK_RUNNER = re.compile(
     r"make|just|task|mise|rake|p?npm|yarn|bun|deno|go|cargo|mix|dotnet|swift|zig|gradlew?|mvnw?|sbt"
     r"|bazel|turbo|nx|poe|hatch|pdm|composer|flutter|dart|playwright|cabal|stack|rails|meson"
 )
+# They name a test tool without running it, or a task that only prepares or checks the tests.
+_ONLY_NAMES_TESTS = re.compile(
+    r"^(?:p?npm|yarn|bun) (?:i|uninstall|remove|rm|ls|list|view|info|why|update|up)\b"
+    r"|^(?:tox|nox) -[es] (?:lint|docs|format|mypy|typing)$|^cargo run --bin \S+$"
+    r"|^go test -c\b| --co\b"
+    r"|[ /](?:lint|typecheck|generate|gen|add|make)[:_-](?:tests?|specs?)(?![a-z])"
+    r"| (?:--filter|-F|workspace) \S+ (?:run )?(?:build|lint|typecheck|dev)$"
+)
+_CONTAINER = re.compile(r"(?:docker|podman)(?:[- ]compose)? (?:run|exec) |nix (?:develop|shell) ")
 _RUNS_A_SCRIPT = ("bash", "sh", "zsh", "python", "node", "ruby", "php")
 _NEVER_TESTS = LOOKING | frozenset(
     """git gh sed awk jq nl diff wc sort cut tr uniq pwd tree stat file du date tee mkdir rmdir rm
@@ -32,10 +41,17 @@ _NEVER_TESTS = LOOKING | frozenset(
 _OTHER_TASK = re.compile(
     r"(?:build|lint|fmt|format|typecheck|vet|clippy|install|add|compile)(?::(?!.*test)[\w:-]+)?"
 )
+_TAKES_SEVERAL_TASKS = ("make", "just", "task", "mise", "rake", "turbo", "sbt")
+_HAS_A_TEST_TASK = re.compile(
+    r"invoke|inv|mage|lein|xcodebuild|ninja|dune|gleam|forge|dbt|moon|earthly|pants|buck2|lake|ng"
+)
+_PLAIN_TEST_TASK = re.compile(r"(?:run|[:+])?test(?::[\w:-]+)?")
 _BOOKKEEPING = re.compile(r"(?i)todo|plan|^Task(?:Create|Update|List|Get)$|^ToolSearch$")
 _SPEAKS_OF_TESTS = re.compile(r"(?i)\b(?:py|vi)?tests?\b|\bjest\b|\bspecs?\b|\d+ passed")
 _SHOWS_FAILURE = re.compile(
-    r"(?m)^(?:--- )?FAIL(?:ED)?\b|\b[1-9]\d* (?:failed|failing|failures?|errors?)\b"
+    r"(?m)^(?:--- )?FAIL(?:ED)?\b|^panic: "
+    # Not in the name of a test that passed, nor in a linter's total.
+    r"|^(?![ \t]*[✓✔√]).*?\b(?<!Found )[1-9]\d* (?:failed|failing|failures?|errors?)\b"
 )
 _SHOWS_SUCCESS = re.compile(
     r"(?m)^ok\s+\S+\s+(?:\(cached\)|[\d.]+s)|\b[1-9]\d* passed\b|\b0 failures\b|^OK$|^PASS$"
@@ -54,7 +70,7 @@ def last_test(session: Session) -> Fact | None:
         call = made.call
         is_outdated |= _edits_code(call)
         steps = steps_of(call.target) if call.action == "shell" else ()
-        if call.outcome in ("ok", "failed") and (tests := list(filter(_is_a_test, steps))):
+        if call.outcome in ("ok", "failed") and (tests := list(filter(_is_a_test_run, steps))):
             words = " ".join(takewhile(lambda word: not re.match(r"\d?[<>]", word), tests[-1]))
             settings = re.search(rf"(?:\b\w+=\S+ +)+(?={re.escape(words)})", call.target)
             words = (settings[0] if settings else "") + words
@@ -107,11 +123,27 @@ def _is_no_test(step: Sequence[str]) -> bool:
     program = (programs_of(step) or [""])[-1]
     if program == "gh":
         return not {"checks", "run", "workflow"} & set(step)
-    if _TASK_RUNNER.fullmatch(name_of(step[0])):
+    if _TASK_RUNNER.fullmatch(runner := name_of(step[0])):
         tasks = _tasks_in(step)
-        is_other = bool(tasks and _OTHER_TASK.fullmatch(tasks[0])) and not _is_a_test(step)
-        return is_other and name_of(step[0]) not in ("gradle", "gradlew", "mvn", "mvnw")
-    return program in _NEVER_TESTS and not {"-exec", "bisect", "--exec"} & set(step)
+        if runner in _TAKES_SEVERAL_TASKS:
+            return bool(tasks) and all(map(_OTHER_TASK.fullmatch, tasks))
+        is_other = bool(tasks and _OTHER_TASK.fullmatch(tasks[0])) and "--test" not in step
+        return is_other and runner not in ("gradle", "gradlew", "mvn", "mvnw")
+    runs_another = {"-exec", "bisect", "--exec"} & set(step) or {"rebase", "-x"} <= set(step)
+    return program in _NEVER_TESTS and not runs_another and not _is_a_test_run(step)
+
+
+def _is_a_test_run(step: Sequence[str]) -> bool:
+    """For saying so on a page, where `runs_tests` is only a hint."""
+    command, program = " ".join(step), name_of(step[0])
+    if _CONTAINER.match(command):
+        return any(_is_a_test_run(step[n:]) for n in range(3, len(step)) if step[n].isalpha())
+    if program in _NEVER_TESTS or _ONLY_NAMES_TESTS.search(command) or "--help" in step:
+        return False
+    tasks = _tasks_in(step)[: None if program in _TAKES_SEVERAL_TASKS else 1]
+    has_tasks = program in _TAKES_SEVERAL_TASKS or _HAS_A_TEST_TASK.fullmatch(program)
+    is_named = (has_tasks or "run" in step[1:2]) and any(map(_PLAIN_TEST_TASK.fullmatch, tasks))
+    return bool(is_named) or _is_a_test(step)
 
 
 def _is_a_test(step: Sequence[str]) -> bool:
@@ -150,7 +182,8 @@ def _verdict(made: Made, tests: int) -> str:
         return ", whose output shows a failure" if tests == 1 else ""
     if call.outcome == "failed":
         return ", which failed" if len(steps) == 1 else ""
-    may_be_running = call.tool == "exec_command" or "background" in output[:200]
+    is_detached = "background" in output[:200] or call.target.rstrip().endswith("&")
+    may_be_running = call.tool == "exec_command" or is_detached
     if len(steps) == 1 and not may_be_running:
         return ", which passed"
     is_shown = tests == 1 and len(clipped_parts(output)) == 1 and _SHOWS_SUCCESS.search(output)

@@ -4,11 +4,12 @@ import re
 from bisect import bisect_left, bisect_right
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping
-from itertools import groupby
+from itertools import filterfalse, groupby
 from typing import Literal, NamedTuple
 
 from reflect_build.accounts.account import Account
 from reflect_build.accounts.attention import Status
+from reflect_build.accounts.calls import continues_a_patch, found_nothing
 from reflect_build.accounts.waste.rows import Place
 from reflect_build.records.session import Call, Compaction, Reply, Session, Turn
 from reflect_build.site.addresses import file_name
@@ -46,7 +47,7 @@ class Stop(NamedTuple):
 
     @property
     def failed(self) -> int:
-        return sum(call.failed for call in self.calls)
+        return sum(call.failed and not found_nothing(call) for call in self.calls)
 
 
 class Stretch(NamedTuple):
@@ -84,7 +85,7 @@ def timeline_of(account: Account, learned: Iterable[Learned]) -> list[Stop]:
         Stop(turn, [], [], _answered(turn, replies.get(n, "")), spent[n + 1])
         for n, turn in enumerate(turns)
     ]
-    for call in session.main.only(Call):
+    for call in filterfalse(continues_a_patch, session.main.only(Call)):
         stops[bisect_right(lines, call.line)].calls.append(call)
     main, starts = file_name(session.main.path), _agent_starts(session)
 
