@@ -100,6 +100,13 @@ def test_a_reflector_need_give_no_recap(project, t, tmp_path, given):
     assert said(project, t) is None
 
 
+def test_an_answer_of_which_nothing_holds_is_asked_for_again(project, t, tmp_path):
+    StandIn(tmp_path, "claude", '{"recap": {"title": "Totals", "sentences": []}}', answer())
+    assert "Run again" in project.run("recap", *AGENT).stdout
+    project.run("recap", *AGENT)
+    assert said(project, t) == [ASKED, ENDED]
+
+
 def test_a_session_that_goes_on_loses_its_ending_until_it_is_renewed(project, t, tmp_path):
     claude = StandIn(tmp_path, "claude", answer())
     project.run("sweep", *AGENT)

@@ -113,6 +113,8 @@ def recap(
             ):
                 store.keep(session, made)
                 recaps[name] = made
+            else:
+                consultant.answers.drop(questions[name])
     left, problems = [n for n in questions if n not in recaps], store.problems + consultant.problems
     return Recapped(recaps, left, problems, consultant.cap, consultant.spending)
 

@@ -47,6 +47,10 @@ class Answers:
         self._folder.mkdir(exist_ok=True)
         replace_file(self._file(question), msgspec.json.encode(kept), durable=True)
 
+    def drop(self, question: Question) -> None:
+        """It was of no use, so the question can be asked again."""
+        self._file(question).unlink(missing_ok=True)
+
     def _file(self, question: Question) -> Path:
         return self._folder / f"{self._answerer}.{question.mark}.{key_of(question)}.json"
 

@@ -33,7 +33,7 @@ def recap(settings: Settings, output: Output) -> None:
         output.say(f"\n{library.sessions.by_id[name].short_id}", bold=True)
         show_model_recap(each, output)
     if done.left:
-        why = f", past {done.cap}. Run again for more" if done.cap else ""
+        why = f", past {done.cap}. Run again for more" if done.cap else ". Run again to ask anew"
         output.say(f"\nLeft without a current recap: {count_of(len(done.left), 'session')}{why}.")
     elif not done.recaps:
         output.say("No session needs a recap.")
