@@ -3,10 +3,10 @@
 import pytest
 
 from reflect_build.accounts.intent import attention_from_transcript
-from reflect_build.accounts.purpose.detours import Detour
 from reflect_build.agents.files import group_into_sessions
 from reflect_build.records.logs import Intent
 from reflect_build.sessions.discovery import identify, read_session
+from reflect_build.sessions.recaps import Aside
 from tests.transcripts import REJECTED, Transcript
 
 ON, OFF, UNKNOWN = "on task", "off task", "unclassified"
@@ -61,6 +61,39 @@ def test_work_with_no_tie_stays_unclassified_however_it_ends(t, judged):
     t.user("Speed up the checkout query")
     lines = t.edit("theme.css"), t.bash("npm test"), t.say("Done.")
     assert statuses(judged(), *lines) == [UNKNOWN] * 3
+
+
+@pytest.mark.parametrize(
+    ("words", "status"),
+    [
+        ("Stop the crash in io.py", ON),
+        ("Totals don't add up in io.py", ON),
+        ("I don't understand why io.py rounds down", ON),
+        ("请修改io.py里的舍入", ON),
+        ("Round down, without changing io.py", UNKNOWN),
+        ("Round down, and avoid io.py", UNKNOWN),
+    ],
+)
+def test_a_file_is_barred_only_by_words_against_changing_it(t, judged, words, status):
+    t.user(words)
+    line = t.edit("io.py")
+    assert statuses(judged(), line) == [status]
+
+
+@pytest.mark.parametrize(
+    "words",
+    [
+        "Stop the server and run the tests",
+        "Why are you using floats?",
+        "Who asked for this in the ticket?",
+        "I didn't ask earlier, but can you add VAT?",
+    ],
+)
+def test_a_question_or_a_next_step_disowns_nothing(t, judged, words):
+    t.user("Speed up the checkout query")
+    line = t.edit("theme.css")
+    t.user(words)
+    assert statuses(judged(), line) == [UNKNOWN]
 
 
 def test_the_projects_name_ties_nothing(t, judged):
@@ -231,7 +264,7 @@ def test_a_recap_can_name_a_detour_but_takes_no_waiting_time(t, judged):
     t.wait(900)
     t.user("Go on")
     last, after = t.edit("cart.py"), t.edit("cart.py")
-    attention = judged(Detour(first, last, "renamed variables"))
+    attention = judged(Aside(first, last, "renamed variables"))
     assert statuses(attention, before, last, after) == [ON, OFF, ON]
     assert verdict(attention, last)[1:] == (first, "the model's recap says: renamed variables")
     assert (attention.seconds(OFF), attention.seconds("waiting")) == (8, 902)

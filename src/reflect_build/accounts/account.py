@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Callable
 
 from msgspec import Struct
-from msgspec.structs import astuple, replace
+from msgspec.structs import replace
 
 from reflect_build.accounts.activity import Activity, activity_of
 from reflect_build.accounts.attention import Attention, attention_from_log
@@ -12,7 +12,6 @@ from reflect_build.accounts.billing import prices_for, prices_stamp
 from reflect_build.accounts.guidance import Firing, firings_in
 from reflect_build.accounts.intent import attention_from_transcript
 from reflect_build.accounts.meter import Bill, bill, bills_by_model
-from reflect_build.accounts.purpose.detours import Detour
 from reflect_build.accounts.recap.checking import standing_recap
 from reflect_build.accounts.recap.facts import Facts, facts_of
 from reflect_build.accounts.runs import RunAccount, accounts_of_runs_led_by
@@ -60,7 +59,7 @@ def account_for(
     if focus := library.focus.get(session.id):
         attention = attention_from_log(focus, settings.intent)
     elif time:
-        detours = [Detour(*astuple(each)) for each in recap.detours] if recap else []
+        detours = recap.detours if recap else ()
         attention = attention_from_transcript(session, settings.intent, detours)
     return Account(
         session=session,

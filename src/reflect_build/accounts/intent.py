@@ -7,17 +7,18 @@ from msgspec.structs import replace
 
 from reflect_build.accounts.attention import Attention, Segment, rule_matching
 from reflect_build.accounts.calls import relative_to
-from reflect_build.accounts.purpose.detours import Detour, disowned
+from reflect_build.accounts.purpose.detours import disowned
 from reflect_build.accounts.purpose.requests import requests_in, stated
 from reflect_build.accounts.purpose.ties import Tie, ties_in
 from reflect_build.accounts.timeline import OWNERS, Gap, gaps
 from reflect_build.records.logs import Intent
 from reflect_build.records.session import Call, Notice, Reply, Session, Turn
+from reflect_build.sessions.recaps import Aside
 from reflect_build.text.plain import one_line, shorten
 
 
 def attention_from_transcript(
-    session: Session, intent: Intent, detours: Sequence[Detour] = ()
+    session: Session, intent: Intent, detours: Sequence[Aside] = ()
 ) -> Attention:
     """The time up to a call and until its result belongs to that call. `detours` are a recap's."""
     requests = requests_in(session.main)
@@ -56,7 +57,7 @@ def _judge(
     blank: Segment,
     session: Session,
     intent: Intent,
-    detours: Sequence[Detour],
+    detours: Sequence[Aside],
     ties: dict[str, Tie],
     objections: dict[str, Tie],
 ) -> Segment:
@@ -70,9 +71,10 @@ def _judge(
         return Segment(blank.bucket, 0, "off task", f"matches your rule {rule}", event.line)
     if rule := rule_matching(intent.allow, *names):
         return Segment(blank.bucket, 0, "on task", f"allowed by {rule}", blank.line or event.line)
-    for first, last, reason in detours:
-        if first <= event.line <= last:
-            return Segment(blank.bucket, 0, "off task", f"the model's recap says: {reason}", first)
+    for each in detours:
+        if each.first_line <= event.line <= each.last_line:
+            why = f"the model's recap says: {each.reason}"
+            return Segment(blank.bucket, 0, "off task", why, each.first_line)
     if tie := ties.get(event.key):
         return Segment(blank.bucket, 0, "on task", tie.why, tie.line or event.line)
     return blank

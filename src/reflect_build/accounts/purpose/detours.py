@@ -1,9 +1,9 @@
 """Work that the owner called a detour: in words, by rejecting it, or by having it undone."""
 
 import re
+from collections import defaultdict
 from collections.abc import Iterator
 from pathlib import PurePosixPath
-from typing import NamedTuple
 
 from reflect_build.accounts.calls import relative_to, steps_of
 from reflect_build.accounts.purpose.mentions import topics_in
@@ -15,7 +15,8 @@ from reflect_build.text.plain import shorten
 _ASKS_TO_REVERT = re.compile(r"(?i)\b(?:revert|undo|roll (?:\w+ )?back|put (?:\w+ ){1,3}back)\b")
 _RESTORING = (["git", "checkout"], ["git", "restore"])
 _UNASKED = re.compile(
-    r"(?i)\b(?:i (?:didn['’]?t|did not|never) (?:ask|tell you|want you)|(?:nobody|no one|who) asked"
+    r"(?i)\b(?:i (?:didn['’]?t|did not|never) (?:ask(?! earlier| before)|tell you|want you)"
+    r"|(?:nobody|no one) asked|who asked you"
     r"|(?:not|isn['’]?t|wasn['’]?t) (?:what i (?:asked|meant|wanted)|(?:part of )?the task)"
     r"|(?:that|this|it|you)(?:['’](?:s|re|ve)| is| was| are| were| went| have)(?: \w+){0,2}"
     r" (?:off[- ](?:topic|task|track)|a (?:detour|tangent)|side-?tracked)"
@@ -24,18 +25,11 @@ _UNASKED = re.compile(
 # These are as often a question or a new instruction, so they count only for work with no tie.
 _DOUBTED = re.compile(
     r"(?i)\bwhy (?:did|are|were|would) you (?:\w+ )?(?:touch|chang|edit|rewr|refactor|delet|remov)"
-    r"|\bleave (?:\S+ ){1,4}alone|^\W*(?:(?:no|please)\W+)?stop\b|\bout of scope\b"
+    r"|\bleave (?:\S+ ){1,4}alone|^\W*(?:(?:no|please)\W+)?stop\b(?! (?:the|all|an?)\b)"
+    r"|\bout of scope\b|\bwhy are you (?!using)\w+ing\b"
     r"|\b(?:that|this)(?:['’]s| is| was| has) (?:unrelated|irrelevant|nothing to do with)"
-    r"|\bi only (?:asked|wanted)\b|\byou were (?:only )?supposed to\b|\bwhy are you \w+ing\b"
+    r"|\bi only (?:asked|wanted)\b|\byou were (?:only )?supposed to\b"
 )
-
-
-class Detour(NamedTuple):
-    """Lines of the main transcript that a recap calls a detour, both ends included."""
-
-    first_line: int
-    last_line: int
-    reason: str
 
 
 def disowned(session: Session, requests: list[Request], ties: dict[str, Tie]) -> dict[str, Tie]:
@@ -88,7 +82,7 @@ def _from_the_first_edit(work: list[Call | Reply]) -> list[Call | Reply]:
 def _reverted(session: Session) -> dict[str, int]:
     """Edits that the agent undid after the owner asked it to, each with that request's line."""
     found: dict[str, int] = {}
-    edits: list[Call] = []
+    edits: dict[str, list[Call]] = defaultdict(list)  # by the file's name
     request: Turn | None = None
     committed = 0
     for event in session.main.events:
@@ -96,14 +90,10 @@ def _reverted(session: Session) -> dict[str, int]:
             request = event if _ASKS_TO_REVERT.search(event.text[:300]) else None
         elif isinstance(event, Call) and event.outcome == "ok":
             if request:
-                found |= {
-                    edit.key: request.line
-                    for edit in edits
-                    if edit.line < request.line
-                    and (_undoes(event, edit) or (edit.line > committed and _discards_all(event)))
-                }
+                undone = _undone_by(event, edits, committed)
+                found |= {edit.key: request.line for edit in undone if edit.line < request.line}
             if event.action == "edit":
-                edits.append(event)
+                edits[PurePosixPath(event.target).name].append(event)
             elif any(step[:2] == ["git", "commit"] for step in _steps(event)):
                 committed = event.line
     return found
@@ -122,13 +112,14 @@ def _discards_all(call: Call) -> bool:
     )
 
 
-def _undoes(call: Call, edit: Call) -> bool:
-    if call.action == "shell":
-        restores = (step for step in _steps(call) if step[:2] in _RESTORING or step[0] == "rm")
-        name = PurePosixPath(edit.target).name
-        return any(name in (PurePosixPath(word).name for word in step) for step in restores)
-    old, new = (edit.arguments.get(name) for name in ("old_string", "new_string"))
-    undone = call.arguments.get("new_string"), call.arguments.get("old_string")
-    return (
-        call.action == "edit" and call.target == edit.target and bool(old) and undone == (old, new)
-    )
+def _undone_by(call: Call, edits: dict[str, list[Call]], committed: int) -> Iterator[Call]:
+    if _discards_all(call):
+        yield from (edit for each in edits.values() for edit in each if edit.line > committed)
+    for step in _steps(call):
+        for word in step if step[:2] in _RESTORING or step[0] == "rm" else ():
+            yield from edits.get(PurePosixPath(word).name, ())
+    if call.action == "edit" and (restored := call.arguments.get("new_string")):
+        for edit in edits.get(PurePosixPath(call.target).name, ()):
+            old, new = (edit.arguments.get(name) for name in ("old_string", "new_string"))
+            if (edit.target, old, new) == (call.target, restored, call.arguments.get("old_string")):
+                yield edit

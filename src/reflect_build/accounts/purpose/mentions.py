@@ -5,6 +5,8 @@ import re
 from reflect_build.text.words import STOP_WORDS, stem, words_in
 
 _FILE = re.compile(r"(?<![\w.-])\.?[\w-]+(?:\.[\w-]+)*\.[A-Za-z][a-z]{0,4}(?![\w(-])")
+# Chinese, Japanese and Korean put no space around a name.
+_SCRIPT_CHANGE = re.compile(r"(?<=[\u3040-\ud7af])(?=[A-Za-z])|(?<=[a-z])(?=[\u3040-\ud7af])")
 _HOSTS = (".com", ".org", ".net", ".io", ".dev", ".ai")
 _PATH = re.compile(r"(?<!\S)\S*(?:\w[/\\]\w|\w\.[a-z]{1,5}\b)\S*")
 _IDENTIFIER = re.compile(r"\b(?=\w{8})[A-Za-z][a-z0-9]+(?:[A-Z]+[a-z0-9]+|_[a-z0-9]+)+\b")
@@ -28,7 +30,8 @@ _COMMON = STOP_WORDS | frozenset(
 
 def files_in(text: str) -> set[str]:
     """Names, without their folders."""
-    return {name for name in _FILE.findall(text) if not name.endswith(_HOSTS)}
+    spaced = text if text.isascii() else _SCRIPT_CHANGE.sub(" ", text)
+    return {name for name in _FILE.findall(spaced) if not name.endswith(_HOSTS)}
 
 
 def tickets_in(text: str) -> set[str]:

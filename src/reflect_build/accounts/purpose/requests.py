@@ -23,7 +23,9 @@ REFUSAL = re.compile(r"(?i)\W*(?:no|nope|stop|(?:i |please )?(?:don['’]?t|do n
 _REJOINDER = re.compile(r"(?i)\W*(?:but|or|so|hm+|wait|sorry|actually|still)\b")
 _POINTS_BACK = re.compile(r"(?i)\b(?:it|this|that|these|those|them|both|again|still)\b")
 _FORBIDDEN = re.compile(
-    r"(?i)\b(?:don['’]?t|do not|never|leave|without|except|stop|avoid|but not)\b(?! forget)"
+    r"(?i)\b(?:(?:don['’]?t|do not|never|without|stop|avoid) (?:\w+ ){0,2}?"
+    r"(?:touch|chang|edit|modif|alter|rewrit|refactor|updat|delet|remov|mess|writ|add(?! up))"
+    r"|avoid(?= \S+\.\w)|(?:leave|except|but not)\b)"
     r"(?:[^.,;\n]|\.(?=\w)){0,60}"
 )
 
