@@ -134,6 +134,8 @@ def test_an_error_costs_the_calls_until_it_is_got_past_and_each_only_once(projec
         ("rm *.{n}", "zsh: no matches found: *.invalid.tmp", True),
         ("./up.sh", "./up.sh: line 3: syntax error near unexpected token `fi'", False),
         ("jq . a", "bash: jq: command not found", False),
+        ("git commit -m {n}", "On branch main\nnothing to commit, working tree clean", True),
+        ("rg '({n}'", "rg: regex parse error:\nerror: unclosed group", True),
     ],
 )
 def test_a_slip_is_noise_and_a_fault_of_the_project_is_not(project, command, error, is_noise):

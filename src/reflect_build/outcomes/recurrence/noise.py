@@ -18,8 +18,9 @@ _MISQUOTED = re.compile(
 )
 _WRONG_LOOK = re.compile(
     r"(?i)(?:cat|head|tail|sed|grep|wc|nl|ls): .*(?:is|not) a directory"
-    r"|(?:ls|stat|rm): .*no such file"
+    r"|(?:ls|stat|rm): .*no such file|nothing to commit"
 )
+_BAD_PATTERN = re.compile(r"(?m)^(?:rg: regex parse error|grep: (?:Unmatched|Trailing backslash))")
 
 
 def is_noise(event: Event | None) -> bool:
@@ -40,11 +41,12 @@ def is_noise(event: Event | None) -> bool:
 
 
 def is_a_slip(call: Call, error: str) -> bool:
-    """A web page that would not load, a misquoted command, or a look at what is not a file."""
+    """A web page that would not load, a misquoted command, or a look at what is not there."""
     if call.action != "shell":
         return call.action in ("read", "search") and call.outcome == "failed"
     # A script's own fault is printed after its name, and not after the shell's.
     shell = SHELL_PREFIX.match(error)
     if shell and ".sh:" not in shell[0] and _MISQUOTED.search(error):
         return True
-    return bool(_WRONG_LOOK.match(error))
+    output = call.result.text[:200] if call.result else ""
+    return bool(_WRONG_LOOK.match(error) or _BAD_PATTERN.search(output))
