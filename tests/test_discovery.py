@@ -150,6 +150,17 @@ def test_a_digest_from_a_newer_version_is_left_alone(project):
     assert digest.read_bytes() == newer
 
 
+@pytest.mark.parametrize(("is_continued", "version"), [(False, 1), (True, 3)])
+def test_a_digest_that_earlier_releases_cannot_read_says_so(project, is_continued, version):
+    t = project.transcript()
+    t.user("Summary:\n1. Primary Request and Intent: round totals", isCompactSummary=is_continued)
+    t.say("Done")
+    project.install(t)
+    project.run("show", t.id)
+    (digest,) = digests(project)
+    assert gzip.decompress(digest.read_bytes()).startswith(b'{"format":%d,' % version)
+
+
 @pytest.mark.parametrize("session_id", ["../../escape", "a/b"])
 def test_a_session_id_cannot_choose_a_path(project, session_id):
     t = project.transcript()

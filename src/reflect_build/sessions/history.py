@@ -23,7 +23,7 @@ from reflect_build.agents.files import SessionFiles, titled
 from reflect_build.agents.stores import transcript_stamp
 from reflect_build.agents.table import AGENTS
 from reflect_build.records.problems import Diagnostic, reason_of
-from reflect_build.records.session import Session, Thread
+from reflect_build.records.session import Notice, Session, Thread
 from reflect_build.sessions.digest_lines import is_split, lines_of, session_on
 from reflect_build.sessions.discovery import read_session
 from reflect_build.sessions.merging import merged, unwrapped
@@ -33,7 +33,9 @@ from reflect_build.system.set_aside import redact_set_aside
 from reflect_build.system.unchanged import FileStamp, stamp_of
 from reflect_build.text.redact import rules_stamp
 
-FORMAT = 2  # 1 is the same with the whole session on one line, and most are still written so
+# A digest has the lowest that holds it: 1 has the whole session on one line, 2 splits it, and 3 has
+# a summary's notice, which earlier releases would set aside as damage.
+FORMAT = 3
 READER = 12  # raise it when a reader changes, so that transcripts are read again
 _READ_AGAIN = 0
 _UNWRAPS_FROM = 5
@@ -258,7 +260,8 @@ class History:
     def _save(self, path: Path, header: Header, session: Session, *, durable: bool = False) -> None:
         if not self._saves or not any(t.events or t.requests for t in session.threads):
             return
-        version = FORMAT if is_split(session) else 1
+        has_summary = any(n.kind == "summary" for t in session.threads for n in t.only(Notice))
+        version = 3 if has_summary else 2 if is_split(session) else 1
         header = replace(
             header, format=version, checksum=header.right_checksum, redaction=rules_stamp()
         )
