@@ -118,7 +118,7 @@ def test_ranking_paging_and_loading_on_demand(project, page, monkeypatch):
     page.on("request", lambda request: "/search/" in request.url and loaded.append(request.url))
     page.goto("index.html")
     assert loaded == []
-    assert titles(page, "twice") == ["Spring tide"]
+    expect(search(page, "twice").locator("p")).to_have_text(["Twice a month."])
     assert len([name for name in loaded if "/text/" in name]) == 1
     assert len(loaded) < len(list((project.site / "search").rglob("*.js"))) / 3
     assert titles(page, "spring tide")[0] == "Spring tide"

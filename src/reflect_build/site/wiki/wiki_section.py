@@ -179,7 +179,7 @@ def _wiki_page(
 
 def _documents(path: str, page: WikiPage, _body: str) -> Iterator[Document]:
     """The page's own words, without those that every page has around them."""
-    text = [page.heading]
+    text = [page.heading] if page.heading.striptags() != page.summary.title else []
     for part in page.parts:
         quotes = (source.quote for finding in part.findings for source in finding.sources)
         text += [part.html, *(escape(redact(quote)) for quote in quotes if quote)]
