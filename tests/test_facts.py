@@ -205,6 +205,7 @@ def test_a_commit_hook_may_have_tested(project):
             False,
             "`go test`, whose output shows a failure",
         ),
+        ("pytest", "collected 9 items\n<command is still running>", False, "`pytest`"),
         ("pytest &", "", False, "`pytest`"),
         ("pytest | head -1", "collected 4 items", False, "`pytest`"),
         ("pytest && ruff check", "Found 1 problem", True, "`pytest`"),
@@ -235,10 +236,11 @@ def test_a_reply_in_the_middle_of_work_is_no_ending(project):
     assert facts.asked_last.text == "Then add one"
 
 
-def test_a_search_with_no_match_has_not_failed(project):
+@pytest.mark.parametrize("output", ["Exit code 1", "", "(no output)"])
+def test_a_search_with_no_match_has_not_failed(project, output):
     t = project.transcript()
     t.user("Round the totals")
-    t.bash("rg round_total", "Exit code 1", error=True)
+    t.bash("rg round_total", output, error=True)
     t.fail("make", "error: no rule")
     page = page_of(project, t)
     assert ("1 of 2" in page, "1 failed" in page, "2 failed" in page) == (True, True, False)

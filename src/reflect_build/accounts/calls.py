@@ -102,7 +102,8 @@ def quoted_error(result: Result, project: str | None) -> str:
 def found_nothing(call: Call) -> bool:
     """A search with no match exits with 1, and has answered its question."""
     text = call.result.text if call.result else ""
-    if call.action != "shell" or text != "Exit code 1":
+    is_silent = text in ("Exit code 1", "", "(no output)")  # as each agent puts it
+    if not (call.action == "shell" and call.outcome == "failed" and is_silent):
         return False
     return any(step[0] in ("grep", "rg") for step in steps_of(call.target)[-1:])
 

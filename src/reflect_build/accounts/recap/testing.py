@@ -183,7 +183,7 @@ def _verdict(made: Made, tests: int) -> str:
     if call.outcome == "failed":
         return ", which failed" if len(steps) == 1 else ""
     is_detached = "background" in output[:200] or call.target.rstrip().endswith("&")
-    may_be_running = call.tool == "exec_command" or is_detached
+    may_be_running = call.tool == "exec_command" or is_detached or "still running" in output[-400:]
     if len(steps) == 1 and not may_be_running:
         return ", which passed"
     is_shown = tests == 1 and len(clipped_parts(output)) == 1 and _SHOWS_SUCCESS.search(output)
