@@ -109,7 +109,7 @@ def test_evidence_opens_unfolded_and_highlighted(project, page):
     agent.write(project.install(t).with_suffix("") / "subagents", "agent-a.jsonl")
     project.run("site")
     page.goto(f"transcripts/{t.id}.html")
-    expect(page.get_by_text("Bash: count tills")).to_be_hidden()
+    expect(page.locator("summary", has_text="Bash: count tills")).to_be_hidden()
     page.goto("waste.html")
     page.locator("tr", has_text="count tills").get_by_text("sub-agent line").click()
     target = page.locator(".rb-target")
