@@ -92,6 +92,19 @@ def test_what_the_record_does_not_bear_out_is_dropped(project, t, tmp_path):
     ]
 
 
+@pytest.mark.parametrize(
+    ("command", "is_kept"),
+    [("gh pr view 12", True), ("open https://example.com/pull/12", True), ("head -12 log", False)],
+)
+def test_an_issues_number_must_be_one_in_the_record(project, t, tmp_path, command, is_kept):
+    t.bash(command)
+    project.install(t)
+    StandIn(tmp_path, "claude", answer(sentence("done", "It looked at #12.", 4, "make logo")))
+    project.run("recap", *AGENT)
+    sentences = project.json("show", t.id)["recap"]["sentences"]
+    assert ("It looked at #12." in [each["text"] for each in sentences]) is is_kept
+
+
 @pytest.mark.parametrize("given", [{}, {"recap": None}, {"recap": "Fine"}, {"recap": {"title": 3}}])
 def test_a_reflector_need_give_no_recap(project, t, tmp_path, given):
     StandIn(tmp_path, "claude", json.dumps({"candidates": []} | given))

@@ -42,4 +42,4 @@ def files_of(edit: Call) -> list[str]:
 def is_a_poll(call: Call) -> bool:
     """It only collects the output of a command that was still running when its own call ended."""
     is_silent = call.tool == "write_stdin" and not call.arguments.get("chars")
-    return is_silent or call.tool in ("BashOutput", "TaskOutput", "read_bash")
+    return is_silent or call.tool in ("BashOutput", "TaskOutput", "read_bash", "read_powershell")

@@ -14,6 +14,7 @@ from reflect_build.text.plain import one_line
 SHORTEST_QUOTE = 8  # unless it is all that the line says
 # What a reader would take for copied: code, a commit's hash, and the number of an issue.
 _LITERAL = re.compile(r"`([^`]+)`|\b((?=[a-f]*\d)(?=\d*[a-f])[0-9a-f]{7,40})\b|#(\d+)\b")
+_AS_AN_ISSUE = r"(?:[#!]|\b(?:prs?|mr|pulls?|issues?|(?:merge_)?requests?)\W{0,2}(?:\w+ )?)%s\b"
 
 
 def last_work(events: Iterable[Event]) -> int:
@@ -66,10 +67,13 @@ class _Record:
         return replace(sentence, evidence=tuple(filter(None, found)))
 
     def has_literals_of(self, text: str) -> bool:
-        literals = (_plain("".join(groups)) for groups in _LITERAL.findall(text))
+        patterns = (
+            re.compile(_AS_AN_ISSUE % number if number else re.escape(_plain(code or commit)))
+            for code, commit, number in _LITERAL.findall(text)
+        )
         return all(
-            any(literal in each for texts in self._lines.values() for each in texts)
-            for literal in literals
+            any(pattern.search(each) for texts in self._lines.values() for each in texts)
+            for pattern in patterns
         )
 
     def _placed(self, cited: Cited) -> Cited | None:

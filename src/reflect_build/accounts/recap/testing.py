@@ -31,6 +31,9 @@ _ONLY_NAMES_TESTS = re.compile(
     r"|[ /](?:lint|typecheck|generate|gen|add|make)[:_-](?:tests?|specs?)(?![a-z])"
     r"| (?:--filter|-F|workspace) \S+ (?:run )?(?:build|lint|typecheck|dev)$"
 )
+_TESTS_BY_ANOTHER_NAME = re.compile(
+    r"^(?!.*-DskipTests)\S*mvnw? .*\bverify\b|\bcypress run\b|^cmake .*--target test\b"
+)
 _CONTAINER = re.compile(r"(?:docker|podman)(?:[- ]compose)? (?:run|exec) |nix (?:develop|shell) ")
 _RUNS_A_SCRIPT = ("bash", "sh", "zsh", "python", "node", "ruby", "php")
 _NEVER_TESTS = LOOKING | frozenset(
@@ -61,7 +64,7 @@ _SHOWS_SUCCESS = re.compile(
 def runs_tests(call: Call) -> bool:
     if call.action != "shell":
         return call.action == "other" and bool(re.search(r"(?i)test|playwright", call.tool))
-    return any(map(_is_a_test, steps_of(call.target)))
+    return any(map(_is_a_test_run, steps_of(call.target)))
 
 
 def last_test(session: Session) -> Fact | None:
@@ -134,7 +137,6 @@ def _is_no_test(step: Sequence[str]) -> bool:
 
 
 def _is_a_test_run(step: Sequence[str]) -> bool:
-    """For saying so on a page, where `runs_tests` is only a hint."""
     command, program = " ".join(step), name_of(step[0])
     if _CONTAINER.match(command):
         return any(_is_a_test_run(step[n:]) for n in range(3, len(step)) if step[n].isalpha())
@@ -143,10 +145,10 @@ def _is_a_test_run(step: Sequence[str]) -> bool:
     tasks = _tasks_in(step)[: None if program in _TAKES_SEVERAL_TASKS else 1]
     has_tasks = program in _TAKES_SEVERAL_TASKS or _HAS_A_TEST_TASK.fullmatch(program)
     is_named = (has_tasks or "run" in step[1:2]) and any(map(_PLAIN_TEST_TASK.fullmatch, tasks))
-    return bool(is_named) or _is_a_test(step)
+    return bool(is_named or _TESTS_BY_ANOTHER_NAME.search(command)) or _names_a_test(step)
 
 
-def _is_a_test(step: Sequence[str]) -> bool:
+def _names_a_test(step: Sequence[str]) -> bool:
     programs = programs_of(step)
     if not programs or programs[0] in _NEVER_TESTS or {"install", "add"} & set(step[1:3]):
         return False
@@ -163,7 +165,7 @@ def _is_a_test(step: Sequence[str]) -> bool:
         )
     inner = next((n for n, word in enumerate(step) if n and name_of(word) in programs[1:]), 0)
     if inner:
-        return _is_a_test(step[inner:])
+        return _names_a_test(step[inner:])
     operands = [word for word in step[1:3] if not word.startswith("-")]
     named = operands if programs[0] in _RUNS_A_SCRIPT else step[:1]
     return "--test" in step[1:2] or any(_TEST_TASK.search(name_of(word)) for word in named)
