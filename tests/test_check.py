@@ -209,3 +209,26 @@ def test_the_real_vaults_have_only_dead_links(project, shared_data):
     named = {message.split("“")[1].split("”")[0] for *_, message in faults(project, "--wiki", wiki)}
     assert "Ridley Scott" in named
     assert not named & {name for path in wiki.rglob("*.*") for name in (path.stem, path.name)}
+
+
+def test_a_repeated_check_reads_only_what_changed_and_finds_the_same(project, finding, monkeypatch):
+    project.page("a.md", "---\ntitle: a: b\n---\n[[b#Here]] [[b#Later]] [[c]]")
+    b = project.page("b.md", "# Here")
+    project.page("open.md", "%% never closed")
+    first = faults(project)
+    assert [path for path, *_ in first] == ["a.md", "a.md", "a.md", "open.md"]
+    project.run("check", str(b))
+    read, read_bytes = [], type(b).read_bytes
+    monkeypatch.setattr(type(b), "read_bytes", lambda at: read.append(at.name) or read_bytes(at))
+    assert faults(project) == first
+    assert {"a.md", "b.md", "open.md"} & set(read) == {"open.md"}
+
+    rewrite(b, "Here", "Later on")
+    project.page("c.md", "# New")
+    again = faults(project)
+    assert [message for *_, message in again if "b.md" in message] == [
+        "b.md has no heading “Here”",
+        "b.md has no heading “Later”",
+    ]
+    shutil.rmtree(project.root / ".reflect/cache")
+    assert faults(project) == again

@@ -80,7 +80,7 @@ def _pages(subject: Subject) -> Iterator[tuple[Page, TwinsIn | None]]:
     """Every file that we write to, once it has been read."""
     wiki, root = subject.wiki, subject.settings.root
     # Not by `lessons_in`, which would report what is for another check.
-    senders = (page for page in subject.pages.values() if "copied to" in page.text)
+    senders = subject.pages_where(_sends_a_lesson)  # which reads any page that has a conflict
     lessons = (entry.lesson for page in senders for entry in entries_in(page.text, page.name))
     docs = {root / lesson.doc for lesson in lessons if lesson.doc}
     files = [root / IDEAS, subject.settings.decisions]
@@ -93,5 +93,11 @@ def _pages(subject: Subject) -> Iterator[tuple[Page, TwinsIn | None]]:
         wiki.log: twins.in_log,
         wiki.spelling(wiki.layout.register): twins.in_register,
     }
-    for page in (*subject.pages.values(), *named):
+    for page in subject.pages.values():
+        yield page, catalogues[page.name] if page.name in catalogues and page.text else None
+    for page in named:
         yield page, catalogues.get(page.name) if page.text else None
+
+
+def _sends_a_lesson(page: Page) -> bool:
+    return "copied to" in page.text

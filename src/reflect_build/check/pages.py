@@ -14,28 +14,41 @@ from reflect_build.wiki.entries.lessons import entries_in
 from reflect_build.wiki.entries.register import Issue, has_both_sections, read_issues
 from reflect_build.wiki.page import Page
 from reflect_build.wiki.rules import with_rule_files
+from reflect_build.wiki.syntax.anchors import Anchors
 from reflect_build.wiki.syntax.markdown import headings, parse
+from reflect_build.wiki.syntax.references import Reference
 
 _ENTRY = "Write it as `### [YYYY-MM-DD] surface — title (severity)`."
+_Faults = list[tuple[int, str]]  # each with its line
+_Linking = tuple[list[tuple[Reference, int]], Anchors]
 
 
 def front_matter_faults(subject: Subject) -> Iterator[Diagnostic]:
     subject.counts["front_matter"] = 0
-    for page in subject.pages.values():
-        has_fields = bool(page.front_matter)
-        faults = [p for p in page.problems if p.kind == "front matter"]
+    for page, (has_fields, faults) in subject.of_each(_front_matter_of, tuple[bool, _Faults]):
         subject.counts["front_matter"] += has_fields or bool(faults)
-        yield from faults
+        yield from (fault(page, *each) for each in faults)
+
+
+def _front_matter_of(page: Page) -> tuple[bool, _Faults]:
+    has_fields = bool(page.front_matter)
+    return has_fields, [(p.line or 1, p.message) for p in page.problems if p.kind == "front matter"]
 
 
 def link_faults(subject: Subject) -> Iterator[Diagnostic]:
     """With them, whatever hides part of a page, and so its links."""
     resolver = subject.resolver
     subject.counts["links"] = 0
-    for name, page in subject.pages.items():
-        for reference, line in resolver.references(page):
-            if resolver.must_have_live_links(name):
-                subject.counts["links"] += 1
+
+    def linking_of(page: Page) -> _Linking:
+        return list(resolver.references(page)), resolver.reader.anchors(page)
+
+    pages = subject.of_each(linking_of, _Linking)
+    resolver.reader.known_anchors |= {page.name: anchors for page, (_, anchors) in pages}
+    for page, (references, _) in pages:
+        if resolver.must_have_live_links(page.name):
+            subject.counts["links"] += len(references)
+            for reference, line in references:
                 if message := resolver.target_of(reference).fault:
                     yield fault(page, line, message)
         yield from (p for p in page.problems if p.kind not in ("front matter", "conflict"))
@@ -79,16 +92,16 @@ def outcome_faults(subject: Subject) -> Iterator[Diagnostic]:
 
 
 def delivery_faults(subject: Subject) -> Iterator[Diagnostic]:
-    for page in subject.pages.values():
-        yield from _lesson_faults(page)
+    for page, faults in subject.of_each(_lesson_faults, _Faults):
+        yield from (fault(page, *each) for each in faults)
 
 
-def _lesson_faults(page: Page) -> Iterator[Diagnostic]:
-    unread: list[tuple[int, str]] = []
+def _lesson_faults(page: Page) -> _Faults:
+    unread: _Faults = []
     for lesson, lines, *_ in entries_in(page.text, page.name, lambda *each: unread.append(each)):
         for guard in lesson.guards:
             try:
                 guard_from(guard)
             except ValueError as error:
                 unread.append((lines[-1], f"guard skipped: {error}."))
-    yield from (fault(page, *each) for each in unread)
+    return unread

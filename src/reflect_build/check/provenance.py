@@ -31,7 +31,7 @@ class _Cited(NamedTuple):
 def provenance_faults(subject: Subject) -> Iterator[Diagnostic]:
     subject.counts.update(findings=0, evidence_checked=0, evidence_without_source=0)
     cited: list[_Cited] = []
-    for page in (page for page in subject.pages.values() if "finding `" in page.text):
+    for page in subject.with_findings:
         lines = _without_code(page)
         findings = [finding for finding in findings_on(page) if lines[finding.line - 1]]
         subject.counts["findings"] += len(findings)

@@ -14,7 +14,7 @@ _ADVICE = "Remove it from the page, and replace the secret: git's history may ho
 
 def secret_faults(subject: Subject) -> Iterator[Diagnostic]:
     """Only in what we wrote. The rest of a page is the owner's business."""
-    for page in (page for page in subject.pages.values() if "finding `" in page.text):
+    for page in subject.with_findings:
         lines = page.text.split("\n")
         for finding in findings_on(page):
             texts = {unescaped(finding.claim), *(source.quote for source in finding.sources)}

@@ -2,9 +2,10 @@
 
 import os
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import cached_property
 from pathlib import Path
+from typing import TypeVar
 
 from reflect_build.records.problems import Diagnostic, ReflectError
 from reflect_build.settings.resolve import Settings
@@ -13,6 +14,8 @@ from reflect_build.wiki.outside import name_from
 from reflect_build.wiki.page import Page
 from reflect_build.wiki.project_files import name_key
 from reflect_build.wiki.vault import Wiki
+
+T = TypeVar("T")
 
 
 class Subject:
@@ -35,9 +38,23 @@ class Subject:
         pages = self.wiki.pages | self._catalogues_outside()
         return {name: page for name, page in pages.items() if self._is_named(name)}
 
+    @cached_property
+    def with_findings(self) -> list[Page]:
+        return self.pages_where(_names_a_finding)
+
+    def pages_where(self, holds: Callable[[Page], bool]) -> list[Page]:
+        return list(self.wiki.pages_where(holds, self.pages).values())
+
+    def of_each(self, ask: Callable[[Page], T], shape: type[T]) -> list[tuple[Page, T]]:
+        """Afterwards, each page has its `problems`, but for those of its front matter."""
+        answers = self.wiki.of_each(ask, shape, self.pages)
+        return [(self.pages[name], answer) for name, answer in answers.items()]
+
     @property
     def not_pages(self) -> list[Path]:
         """The named files that hold no page of the wiki."""
+        if not self._named:
+            return []
         names = [name_key(name) for name in self.pages]
         folders = {key for name in names for key in _with_parents(name)}
         return [file for key, file in self._named.items() if key not in folders]
@@ -66,6 +83,10 @@ class Subject:
 
 def fault(page: Page, line: int, message: str) -> Diagnostic:
     return Diagnostic(str(page.file), line, message)
+
+
+def _names_a_finding(page: Page) -> bool:
+    return "finding `" in page.text
 
 
 def _with_parents(name: str) -> list[str]:

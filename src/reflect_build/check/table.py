@@ -15,6 +15,7 @@ from reflect_build.check.secrets import secret_faults
 from reflect_build.check.subject import Subject
 from reflect_build.records.problems import Diagnostic
 from reflect_build.text.redact import redact
+from reflect_build.wiki.page import Page
 
 CHECKS: dict[str, Callable[[Subject], Iterator[Diagnostic]]] = {
     "merges": merge_faults,
@@ -32,10 +33,12 @@ def faults_in(subject: Subject, skip: Collection[str] = ()) -> list[Diagnostic]:
     """In order of file and line. A file that could not be read is a fault whatever is skipped."""
     subject.counts["pages"] = len(subject.pages)
     found = [*subject.skipped]
-    found += (
-        problem for page in subject.pages.values() if not page.text for problem in page.problems
-    )
+    found += (problem for page in subject.pages_where(_is_empty) for problem in page.problems)
     for name, check in CHECKS.items():
         found += () if name in skip else check(subject)
     placed = {Diagnostic(f.path, f.line or 1, redact(f.message)) for f in found}
     return sorted(placed, key=lambda fault: (fault.path, fault.line, fault.message))
+
+
+def _is_empty(page: Page) -> bool:
+    return not page.text

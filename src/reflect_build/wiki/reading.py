@@ -34,13 +34,13 @@ class Reader:
     def __init__(self, wiki: Wiki, kind_of: KindOf) -> None:
         self._wiki = wiki
         self._kind_of = kind_of
-        self._anchors: dict[str, Anchors] = {}
+        self.known_anchors: dict[str, Anchors] = {}
         self.tokens = lru_cache(_PAGES_HELD)(self._parse)
 
     def anchors(self, page: Page) -> Anchors:
-        if page.name not in self._anchors:
+        if page.name not in self.known_anchors:
             self.tokens(page)
-        return self._anchors[page.name]
+        return self.known_anchors[page.name]
 
     def _parse(self, page: Page) -> Sequence[Token]:
         text, unclosed = without_comments(with_our_line_ends(page.body))
@@ -59,7 +59,7 @@ class Reader:
             page.report(line, f"{cause}, and what follows is not shown. Flatten them.")
         for line in [t.map[0] + 1 for t in tokens if t.map and TOO_DENSE in t.meta][:1]:
             page.report(line, "too many brackets to read, so this is not shown. Fence it as code.")
-        self._anchors[page.name] = mark_anchors(tokens)
+        self.known_anchors[page.name] = mark_anchors(tokens)
         return tokens
 
 

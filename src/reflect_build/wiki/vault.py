@@ -177,6 +177,8 @@ class Wiki:
                 # A page that read badly is read again, so that its warning is given while it holds.
                 if page.problems and any(each.kind != "front matter" for each in page.problems):
                     answers.current.pop(name, None)
+            for name in (answers.earlier.keys() & self.pages.keys()) - asked.keys():
+                answers.current[name] = answers.earlier[name]
         return found
 
     def pages_where(
