@@ -5,6 +5,7 @@ It runs whichever `reflect_build` Python finds, in an invented place. Never rema
 
 import json
 import os
+import shlex
 import shutil
 import subprocess
 import sys
@@ -30,6 +31,7 @@ OFFERS = json.dumps(
     ]
 )
 GONE_TURN = "Round each invoice line before adding up."
+RECAPPED = "You asked for invoice lines to be rounded."
 COUNTERFACTUAL = "Timing each stage first"
 _DISPOSABLE = {"cache", ".cache", "reflect-site", "lock", "site-lock"}
 _START = datetime(2026, 9, 20, 9, tzinfo=UTC)
@@ -57,9 +59,14 @@ def use_the_product():
     GONE.fail("pytest", "bash: pytest: command not found")
     GONE.reject("npm install", "use pnpm")
     GONE.edit("invoice.py")
+    GONE.user("Summary:\n1. Primary Request and Intent:\n   Round lines.", isCompactSummary=True)
     _, gone = (t.write(Path(PLACE, ".claude/projects/shop")) for t in (KEPT, GONE))
     Path(PLACE, "shop/wiki").mkdir(parents=True)
     run("site")
+    sentence = {"about": "asked", "text": RECAPPED, "evidence": [{"line": 1, "quote": GONE_TURN}]}
+    answer = json.dumps({"recap": {"title": "Rounding invoices", "sentences": [sentence]}})
+    reflector = shlex.join([sys.executable, "-c", f"open(0).read(); print({answer!r})"])
+    run("recap", GONE.id, "--reflector", "command", "--command", reflector)
     gone.unlink()
     added = run("hypothesis", "add", "The cache will halve the build.", "--probability", "0.9")
     run("hypothesis", "settle", "cache", "corrected", "--costly")

@@ -9,7 +9,7 @@ from tests import freeze
 from tests.freeze import APPROVED, DEFECT, DOT, FROZEN, GONE, KEPT, PLACE, STRUCK, WAITING
 from tests.sites import broken_links
 
-RELEASES = ["first-release", "second-release"]
+RELEASES = ["first-release", "second-release", "third-release"]
 
 
 @pytest.fixture(params=RELEASES)
@@ -74,3 +74,9 @@ def test_hypotheses_simulations_and_fixes_are_read(thawed):
     assert freeze.COUNTERFACTUAL in json.dumps(hypothesis)
     assert (outcomes["calibration"]["settled"], outcomes["diagnostics"]) == (1, [])
     assert "log.md" in [fix["page"] for fix in outcomes["fixes"]]
+
+
+@pytest.mark.parametrize("thawed", RELEASES[2:], indirect=True)
+def test_a_models_recap_is_read(thawed):
+    (sentence,) = thawed.json("show", GONE.id, "--all-projects")["recap"]["sentences"]
+    assert sentence["text"] == freeze.RECAPPED
