@@ -1,6 +1,9 @@
 """Reading a tool call at a glance: which program it ran, and the line that says why it failed."""
 
 import re
+from collections.abc import Iterator
+from functools import lru_cache
+from itertools import chain, filterfalse
 from pathlib import PurePosixPath
 
 from reflect_build.records.session import Call, Result
@@ -65,13 +68,15 @@ def job_of(command: str) -> list[str]:
     return [PurePosixPath(program).name, *(word for word in rest[:1] if word.isalpha())]
 
 
+@lru_cache(maxsize=32)  # each failure is asked about several times
 def error_line(output: str) -> str:
     """The most telling line of a failure, as an unbroken span of it."""
-    lines = _lines_of(output)
-    for pattern in _TELLING:
-        if telling := [line for line in lines if pattern.search(line)]:
-            return telling[0]
-    return lines[0] if lines else one_line(output)
+    lines = _worded_lines(output)
+    telling = (line for pattern in _TELLING for line in lines if pattern.search(line))
+    ranked: Iterator[str] = chain(telling, lines)
+    if not all(map(_says_nothing, lines)):
+        ranked = filterfalse(_says_nothing, ranked)
+    return next(ranked) if lines else one_line(output)
 
 
 def untimed(error: str) -> str:
@@ -80,10 +85,14 @@ def untimed(error: str) -> str:
 
 
 def _lines_of(output: str) -> list[str]:
+    lines = _worded_lines(output)
+    return [line for line in lines if not _says_nothing(line)] or lines
+
+
+def _worded_lines(output: str) -> list[str]:
     parts = (piece for part in clipped_parts(output) for piece in _FRAME.split(part))
     worded = (line for part in parts for line in part.split("\n") if re.search(r"\w", line))
-    lines = [line.strip().lstrip(_SPINNER) for line in worded]
-    return [line for line in lines if not _says_nothing(line)] or lines
+    return [line.strip().lstrip(_SPINNER) for line in worded]
 
 
 def _says_nothing(line: str) -> bool:
@@ -144,5 +153,6 @@ def label(call: Call, project: str | None, limit: int = 70) -> str:
 def relative_to(text: str, project: str | None) -> str:
     if not project or len(project) < 2:
         return text
-    text = re.sub(rf"^cd {re.escape(project)}\s*(?:&&|;|\n)\s*", "", text)
+    if text.startswith("cd "):
+        text = re.sub(rf"^cd {re.escape(project)}\s*(?:&&|;|\n)\s*", "", text)
     return text.replace(f"{project}/", "").replace(f"{project}\\", "")

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from functools import lru_cache
 from itertools import groupby
 
 from reflect_build.text.plain import one_line
@@ -61,6 +62,7 @@ def without_pastes(turn: str) -> str:
     return "\n".join([*kept, turn[place:]])
 
 
+@lru_cache(maxsize=32)  # each turn is asked about several times
 def _pastes(turn: str) -> tuple[Span, ...]:
     return *_fenced(turn), *_printed(turn), *_handed_over(turn)
 

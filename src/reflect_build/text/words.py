@@ -6,8 +6,11 @@ import unicodedata
 from collections.abc import Iterable
 from functools import lru_cache
 
+from Stemmer import Stemmer
+
 CJK = r"\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af"
 _WORD = re.compile(rf"[{CJK}]+|[^\W_{CJK}]+(?:'[a-z]+)?")
+_ASCII_WORD = re.compile(r"[a-z0-9]+(?:'[a-z]+)?")
 _IS_CJK = re.compile(rf"[{CJK}]")
 _SENTENCE_END = re.compile(
     r"(?<!\be\.g\.)(?<!\bi\.e\.)(?<!\bvs\.)(?<!\.\.)(?<=[.!?])\s+|(?<=[。！？])"
@@ -27,6 +30,8 @@ STOP_WORDS = frozenset(
 
 def words_in(text: str) -> list[str]:
     """Lower-case words. Chinese, Japanese and Korean runs become overlapping pairs."""
+    if text.isascii():
+        return _ASCII_WORD.findall(text.lower())
     words = []
     for word in _WORD.findall(unicodedata.normalize("NFKC", text).casefold().replace("’", "'")):
         if _IS_CJK.match(word) and len(word) > 2:
@@ -38,9 +43,7 @@ def words_in(text: str) -> list[str]:
 
 @lru_cache(maxsize=1 << 16)
 def stem(word: str) -> str:
-    from snowballstemmer import stemmer
-
-    return str(stemmer("english").stemWord(word))
+    return str(Stemmer("english", 0).stemWord(word))  # one cannot be shared between threads
 
 
 def terms_in(text: str) -> list[str]:

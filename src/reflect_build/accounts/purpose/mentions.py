@@ -31,7 +31,8 @@ _COMMON = STOP_WORDS | frozenset(
 def files_in(text: str) -> set[str]:
     """Names, without their folders."""
     spaced = text if text.isascii() else _SCRIPT_CHANGE.sub(" ", text)
-    return {name for name in _FILE.findall(spaced) if not name.endswith(_HOSTS)}
+    dotted = " ".join([word for word in spaced.split() if "." in word])
+    return {name for name in _FILE.findall(dotted) if not name.endswith(_HOSTS)}
 
 
 def tickets_in(text: str) -> set[str]:

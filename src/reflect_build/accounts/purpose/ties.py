@@ -13,6 +13,7 @@ from reflect_build.text.plain import shorten
 
 COMPARED = 600  # characters of a call or a reply
 MOST_LEADS = 12  # a result that lists more files points to none of them
+COMMON_ABOVE = 20  # calls
 _ASIDE = re.compile(
     r"(?i)\bwhile (?:i['’]m|i am|i was|we['’]re) (?:here|at it|in t?here)|\bunrelated\b"
     r"|\bas an aside\b|\bi also noticed\b"
@@ -43,17 +44,24 @@ class _Trail:
         self.identifiers: set[str] = set()
         self.seen: dict[str, int] = {}  # identifiers in results
         self.last_edit = ""
+        self._unread: list[Call] = []  # most trails are never asked what these held
 
     def follow(self, call: Call, target: str) -> None:
         self.touched |= files_in(target)
+        self._unread.append(call)
         if call.action == "edit":
             self.last_edit = _file_of(target)
-            self.identifiers |= identifiers_in(_content(call))
-        elif call.result:
-            self.seen |= dict.fromkeys(identifiers_in(call.result.text), call.result.line)
-            found = files_in(call.result.text)
-            if call.action != "read" and len(found) <= MOST_LEADS:
-                self.leads |= dict.fromkeys(found, call.result.line)
+
+    def _catch_up(self) -> None:
+        for call in self._unread:
+            if call.action == "edit":
+                self.identifiers |= identifiers_in(_content(call))
+            elif call.result:
+                text, line = call.result.text, call.result.line
+                self.seen |= dict.fromkeys(identifiers_in(text), line)
+                if call.action != "read" and len(found := files_in(text)) <= MOST_LEADS:
+                    self.leads |= dict.fromkeys(found, line)
+        self._unread.clear()
 
     def tie(self, call: Call, target: str) -> str | None:
         files = files_in(target)
@@ -61,6 +69,7 @@ class _Trail:
             return f"continues the work on {name}"
         if name := min({_TEST_AFFIX.sub("", f) for f in files} & self.touched, default=None):
             return f"works on the tests of {name}"
+        self._catch_up()
         if name := min(files & self.leads.keys(), default=None):
             return f"{name} came up in this work, at line {self.leads[name]}"
         if call.action == "shell" and self.last_edit and _CHECKS.search(target):
@@ -90,8 +99,10 @@ def ties_in(requests: list[Request], project: str | None, intent: Source) -> dic
 
 def _everywhere(targets: list[str], project: str | None) -> set[str]:
     """The project's name says nothing, nor does a word that a fifth of the calls have."""
-    counts = Counter(topic for target in targets for topic in topics_in(target))
-    common = {topic for topic, count in counts.items() if count > max(20, len(targets) / 5)}
+    counted = targets if len(targets) > COMMON_ABOVE else ()
+    counts = Counter(topic for target in counted for topic in topics_in(target))
+    most = max(COMMON_ABOVE, len(targets) / 5)
+    common = {topic for topic, count in counts.items() if count > most}
     return common | topics_in(_file_of(project or "")).keys()
 
 
