@@ -176,6 +176,12 @@ def test_by_keyboard_alone(kelp, page):
     page.wait_for_url("**/wiki/Kelp.html*")
 
 
+def test_a_turn_outranks_the_recap_that_repeats_it(kelp, page):
+    page.goto("index.html")
+    labels = search(page, "Start the survey").locator("small")
+    expect(labels).to_have_text([re.compile("Your turn"), re.compile("Recap")])
+
+
 def test_on_a_phone(kelp, browser):
     phone = {"viewport": {"width": 360, "height": 700}, "has_touch": True}
     with visiting(browser, f"{kelp.site.as_uri()}/", **phone) as page:

@@ -5,7 +5,7 @@
   const PER_UNIT = 32;
   const IN_TITLE = [0, 3, 8, 14]; // nowhere, in a heading, in the title, in a short title
   const AS_PREFIX = 0.5;
-  const PRIOR = { wiki: 1, turn: 0.9, recap: 0.8, other: 0.7, reply: 0.6 };
+  const PRIOR = { wiki: 1, turn: 0.9, other: 0.7, recap: 0.62, reply: 0.6 };
   const BATCH = 20;
   const MOST_READ_FOR_ORDER = 240; // documents, in the hope of one with the words side by side
   const loaded = new Map();
@@ -108,7 +108,7 @@
     if (new Set(matches.flatMap(({ found }) => [...found])).size < needed) return null;
     const share = Math.max(...matches.map(({ run }) => run)) / query.words.length;
     const isWhole = share === 1;
-    const isTitle = inTitle.run === query.words.length && inTitle.run === inTitle.length && inTitle.isExact;
+    const isTitle = kind !== "recap" && inTitle.run === query.words.length && inTitle.run === inTitle.length && inTitle.isExact;
     const together = Math.max(...matches.map(({ found }) => found.size)) / query.terms;
     const rank = score * (1 + together + share + 3 * isWhole) * (isTitle ? 1.5 : 1);
     return { path, kind, title, time, inTitle, places, isWhole, rank, opening: passages[0]?.[2] ?? "" };

@@ -59,7 +59,9 @@ def _units(document: Document) -> Iterator[dict[str, int]]:
     weights = _weights(" ".join(f"{each.heading} {each.text}" for each in document.passages))
     title = _words(document.title)
     raised = dict.fromkeys(_words(" ".join(p.heading for p in document.passages)), _IN_HEADING)
-    raised |= dict.fromkeys(title, _IN_TITLE if len(title) > _SHORT_TITLE else _IN_SHORT_TITLE)
+    level = _IN_TITLE if len(title) > _SHORT_TITLE else _IN_SHORT_TITLE
+    # A session's title mostly repeats its first turn, and should not outrank that.
+    raised |= dict.fromkeys(title, _IN_HEADING if document.kind == "recap" else level)
     yield weights | {word: weights.get(word, 0) + by for word, by in raised.items()}
 
 
