@@ -1,5 +1,7 @@
 """What a card shows, what the home page answers, and that the site's words are explained."""
 
+import json
+import re
 from datetime import UTC, datetime, timedelta
 from typing import get_args
 
@@ -9,6 +11,8 @@ from click.testing import CliRunner
 from reflect_build.cli import main
 from reflect_build.records import findings, hypotheses, lessons, session
 from reflect_build.site.glossary import glossary
+from tests import test_opencode as opencode
+from tests.conftest import REPOSITORY
 from tests.sites import content_of, files_holding, follow
 
 pytestmark = pytest.mark.slow
@@ -51,6 +55,46 @@ def test_a_card_shows_the_exchange_the_way_and_what_approving_writes(project, mo
             shown.append(each.text[1:])
         assert (project.root / name.text.strip()).read_text() == "".join(shown)
     assert "CLAUDE.local.md\n" in [name.text for name in card.select(".rb-diff b")]
+
+
+def exchange_on(card):
+    return [f"{p.b.text}: {p.span.text}" for p in card.select(".rb-exchange p")]
+
+
+def test_a_card_finds_its_quote_among_calls_that_share_a_line(project):
+    database = opencode.Database(project)
+    database.user("Refund order 7.")
+    outputs = ("Found.", f"Refused. {RULE}.", "Undone.", "Sent.")
+    database.agent(
+        *(opencode.tool("bash", {"command": f"step {n}"}, out) for n, out in enumerate(outputs))
+    )
+    offer = [{"kind": "knowledge", "claim": f"{RULE}.", "evidence": [{"quote": RULE}]}]
+    project.run("sweep", "--since", "2020-01-01", "--candidates", json.dumps(offer))
+    card = home_of(project).select_one("[data-claim]")
+    database.sql.close()
+    assert exchange_on(card) == [
+        *("Tool: Found.", "Agent: bash: step 1", f"Tool: Refused. {RULE}."),
+        *("Agent: bash: step 2", "Tool: Undone."),
+    ]
+    assert [p.mark.text for p in card.select(".rb-quoted")] == [RULE]
+
+
+def test_a_cards_exchange_has_no_markup_and_always_its_quote(project):
+    t = project.transcript()
+    t.user("Refund order 7.")
+    t.bash("refund 7", "<tool_use_error>Not signed.</tool_use_error>", error=True)
+    t.user(f"{RULE}.")
+    t.call("mcp__till__list", {}, '{"open": [7]}')
+    t.call("Write", {"file_path": "a.md", "content": (written := "Labels print at 203 dpi.")})
+    offers = ({"claim": words, "evidence": [{"quote": words}]} for words in (f"{RULE}.", written))
+    first, second = project.sweep(t, *offers)
+    home = home_of(project)
+    assert exchange_on(home.find(id=f"card-{first['id']}")) == [
+        *("Agent: Bash: refund 7", "Tool: Not signed.", f"You: {RULE}."),
+        *("Agent: mcp__till__list", "Tool: open: - 7"),
+    ]
+    exchange = project.json("why", second["id"])["exchange"]
+    assert [said["text"] for said in exchange if said["is_quoted"]] == [written]
 
 
 def test_a_cards_exchange_stops_short_of_another_cards_words(project):
@@ -136,3 +180,10 @@ def test_the_glossary_has_every_value_that_a_badge_can_take():
     values = {value for kind in kinds for value in get_args(kind)}
     values |= {f"confidence: {tier}" for tier in get_args(findings.Tier)}
     assert values - glossary().keys() == {"new", "prompt", "ok", "rejected"}  # never shown so
+
+
+def test_the_glossary_has_every_badge_that_a_template_names():
+    templates = "".join(file.read_text() for file in REPOSITORY.glob("site_templates/**/*.html"))
+    named = set(re.findall(r'\b(?:badge|term)\("([^"%]+)"[,)]', templates))
+    assert len(named) > 20
+    assert {name.lower() for name in named} - glossary().keys() == set()

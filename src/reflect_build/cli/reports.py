@@ -212,7 +212,7 @@ def show_why(candidate: Candidate, exchange: Sequence[Said], output: Output) -> 
         output.say()
         output.paragraph(f"{whence(evidence)}: “{evidence.quote}”")
         for said in exchange:
-            mark = ">" if said.line == evidence.line else " "
+            mark = ">" if said.is_quoted else " "
             text = said.near(evidence)
             output.paragraph(text, f" {mark} {said.speaker + ':':<7}", bold=mark == ">")
     for evidence in candidate.evidence[1:]:

@@ -164,6 +164,11 @@ class Evidence(Struct, frozen=True, kw_only=True):
     is_pasted: bool = False  # it is in the owner's turn, but someone else wrote it
     is_noise: bool = False  # the harness wrote it, about its own tools
 
+    @property
+    def words(self) -> str:
+        """The quote as it can be found in a line of text, without the marks of a cut."""
+        return " ".join(self.quote.split()).strip("… ")
+
 
 class Hit(Struct, frozen=True, kw_only=True):
     page: str  # relative to the wiki

@@ -12,6 +12,8 @@ from reflect_build.records.findings import Candidate, Evidence, Plan
 from reflect_build.records.problems import ReflectError
 from reflect_build.sessions.library import Library
 from reflect_build.settings.resolve import Settings
+from reflect_build.site.sessions.forms.envelopes import bare_output, bare_reply, opened
+from reflect_build.site.sessions.forms.json_outline import outlined
 from reflect_build.sweep.review.decisions import Decisions
 from reflect_build.sweep.review.explaining import (
     Effect,
@@ -21,6 +23,7 @@ from reflect_build.sweep.review.explaining import (
     exchange_in,
 )
 from reflect_build.sweep.review.plans import load_plan
+from reflect_build.text.plain import one_line
 from reflect_build.wiki.vault import Wiki
 
 MOST_EXPLAINED = 30  # each takes a session's reading and a rehearsal of its write
@@ -99,7 +102,17 @@ def _exchange(candidate: Candidate, library: Library, settings: Settings) -> lis
             if card
             else exchange_around(settings, candidate)
         )
-        return [replace(said, text=said.near(evidence, 160)) for said in whole]
+        return [replace(said, text=_readable(said, evidence).near(evidence, 160)) for said in whole]
 
     cache, inputs = library.cache if card else None, (evidence, card and card.stamp)
     return derive(cache, "site:exchange", candidate.id, inputs, list[Said], read)
+
+
+def _readable(said: Said, evidence: Evidence) -> Said:
+    """As the transcript shows it, unless the quote needs its markup."""
+    if said.speaker == "owner":
+        return said
+    is_output = said.speaker == "tool"
+    text = outlined(opened(bare_output(said.text)).text) if is_output else bare_reply(said.text)
+    loses_quote = said.is_quoted and evidence.words not in one_line(text)
+    return said if loses_quote or not text else replace(said, text=text)

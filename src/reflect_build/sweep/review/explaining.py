@@ -1,6 +1,8 @@
 """What helps to decide on an item: the exchange around its quote, and what it would write."""
 
+from bisect import bisect_left, bisect_right
 from collections.abc import Container, Iterable, Iterator
+from operator import attrgetter
 from pathlib import Path
 
 from msgspec import Struct
@@ -17,18 +19,20 @@ from reflect_build.text.plain import one_line, shorten
 from reflect_build.wiki.vault import Wiki
 
 BEFORE, AFTER = 2, 2
+_LINE = attrgetter("line")
 
 
 class Said(Struct, frozen=True):
     line: int
     speaker: Speaker
     text: str
+    is_quoted: bool = False
 
     def near(self, evidence: Evidence, room: int = 200) -> str:
         """A long message is cut, to the part that holds the quote if it is the one quoted."""
-        if self.line != evidence.line:
+        if not self.is_quoted:
             return shorten(self.text, room)
-        text, quote = one_line(self.text), one_line(evidence.quote).strip("… ")
+        text, quote = one_line(self.text), evidence.words
         at, side = max(text.find(quote), 0), room * 4 // 5
         start = min(max(text.find(" ", at - side), 0), at) if at > side else 0
         return "…" * bool(start) + shorten(text[start:], len(quote) + 2 * side)
@@ -67,24 +71,34 @@ def exchange_around(settings: Settings, candidate: Candidate) -> list[Said]:
 
 def exchange_in(session: Session, evidence: Evidence) -> list[Said]:
     threads = (t for t in session.threads if t.path == evidence.path)
-    # The owner's reason for a rejection shares its line with the result that quotes it.
-    said = {each.line: each for t in threads for event in t.events for each in _said_in(event)}
-    if said:  # a hook's output, for one, is no event of the conversation
-        said.setdefault(evidence.line, Said(evidence.line, evidence.speaker, evidence.quote))
-    before = sorted(line for line in said if line < evidence.line)[-BEFORE:]
-    after = sorted(line for line in said if line >= evidence.line)[: AFTER + 1]
-    return [said[line] for line in (*before, *after)]
+    events = [event for thread in threads for event in thread.events]
+    if not events:
+        return []
+    # The owner's answer, or reason for a rejection, is repeated by the result on its line.
+    answered = {e.line for e in events if isinstance(e, Turn) and e.kind in ("answer", "rejection")}
+    said = sorted((each for e in events for each in _said_in(e, answered)), key=_LINE)
+    # Gemini CLI and OpenCode put several calls on one line, and a hook's output is no event.
+    on_line = range(*(find(said, evidence.line, key=_LINE) for find in (bisect_left, bisect_right)))
+    holding = [n for n in on_line if evidence.words in one_line(said[n].text)]
+    if holding:
+        at = max(holding, key=lambda n: said[n].speaker == evidence.speaker)
+        said[at] = replace(said[at], is_quoted=True)
+    else:
+        at = on_line.stop
+        said.insert(at, Said(evidence.line, evidence.speaker, evidence.quote, is_quoted=True))
+    return said[max(at - BEFORE, 0) : at + AFTER + 1]
 
 
-def _said_in(event: Event) -> Iterator[Said]:
+def _said_in(event: Event, answered: Container[int]) -> Iterator[Said]:
     if isinstance(event, Turn):
         asked = f"(asked “{event.question}”) " if event.question else ""
         yield Said(event.line, "owner", "(taken back) " * event.taken_back + asked + event.text)
     elif isinstance(event, Reply):
         yield Said(event.line, "agent", event.text)
     elif isinstance(event, Call):
-        yield Said(event.line, "agent", f"{event.tool}: {event.target}")
-        if result := event.result:
+        yield Said(event.line, "agent", f"{event.tool}: {event.target}".removesuffix(": "))
+        to_the_owner = event.action == "ask" or event.outcome == "rejected"
+        if (result := event.result) and not (to_the_owner and result.line in answered):
             yield Said(result.line, "tool", result.text or f"({result.outcome})")
 
 
