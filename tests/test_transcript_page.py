@@ -161,7 +161,11 @@ def test_copilot_cli(project):
     log.call("ask_user", {"question": "Round?", "choices": ["Up", "Down"]}, "User selected: Down")
     log.call("update_todo", {"todos": "- [x] Add tax\n- [ ] Add tips"})
     log.add("system.notification", content="<system_notification>\nEnded.\n</system_notification>")
-    assert_reads_as_a_conversation(transcript(project))
+    log.call("exit_plan_mode", {"summary": "# Tips\n- Round up"})
+    page = transcript(project)
+    assert_reads_as_a_conversation(page)
+    assert "Plan: Tips" in texts(page, "summary")
+    assert texts(page, ".rb-card .rb-reply li") == ["Round up"]
 
 
 def test_a_cut_diff_keeps_its_counts_and_shows_a_change_from_its_middle(project):
@@ -224,7 +228,7 @@ def test_the_reader_steps_through_turns_and_failures(browser, project, width):  
     t = project.transcript()
     for n in range(4):
         t.user(f"Request {n} {HOSTILE}")
-        t.say("Working.\n\n" * 30)
+        t.say("Working.\n\n" * 30 + "Tax: done\nTips: to do  \nEnd")
         for step in range(5):
             t.bash(f"make {n}{step}", json.dumps({HOSTILE: HOSTILE}), error=step == 2 and n > 0)
     asked = [{"question": HOSTILE, "options": [{"label": HOSTILE, "description": HOSTILE}]}]
@@ -237,6 +241,9 @@ def test_the_reader_steps_through_turns_and_failures(browser, project, width):  
     size = {"width": width, "height": 700}
     with visiting(browser, f"{project.site.as_uri()}/", viewport=size) as page:
         page.goto(f"transcripts/{t.id}.html")
+
+        last_lines = page.locator(".rb-reply p", has_text="Tax: done").first
+        assert last_lines.inner_text() == "Tax: done\nTips: to do\nEnd"
 
         def lands_on(words):
             expect(page.locator(".rb-target")).to_contain_text(words)

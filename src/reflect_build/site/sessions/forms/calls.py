@@ -15,6 +15,7 @@ from reflect_build.text.asks import heading_of
 from reflect_build.text.plain import clipped_parts
 
 _PLUMBING = ("yield_time_ms", "max_output_tokens", "activeForm")
+_PLANS = ("plan", "planContent", "summary")  # Copilot CLI passes only the last
 _PRINTS = ("shell", "read", "edit")
 _RUNS_A_COMMAND = ("write_stdin", "read_bash", "write_bash", "exec", "unrecorded call")
 _SEARCHES_THE_WEB = re.compile("(?i)web")
@@ -60,7 +61,7 @@ def call_form(call: Call, said: Sequence[Turn], todos: TodoList) -> CallForm:
         shown.update(_if_whole(call, listed))
     elif plan:
         title = f"Plan: {heading_of(plan)}"
-        shown |= {"plan", "planContent", "planFilePath"}
+        shown |= {*_PLANS, "planFilePath"}
     elif diff and call.action == "shell":
         title = f"Patch: {diff.lines[0][1].partition('  +')[0]}"
         target = "" if _ONLY_PATCHES.fullmatch(bare := _PATCH.sub("…", target)) else bare
@@ -97,8 +98,8 @@ def _if_whole(call: Call, name: str) -> list[str]:
 def _plan_of(call: Call) -> str:
     if call.action != "ask":
         return ""
-    given = call.arguments
-    return (call.body or given["plan"]) if "plan" in given else given.get("planContent", "")
+    plan = next(filter(None, map(call.arguments.get, _PLANS)), "")
+    return plan and (call.body or plan)
 
 
 def _prints(call: Call) -> bool:
