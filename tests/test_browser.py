@@ -204,6 +204,20 @@ def test_totals_and_the_csv_follow_the_filters_in_the_address(project, anywhere)
     expect(totals).to_contain_text("2 of 3 sessions, $4.50 at list price")
 
 
+def test_an_only_branch_filters_and_an_unknown_cost_is_explained(project, page):
+    for title, branch in (("On one", "tax"), ("On none", "")):
+        t = Transcript(project.root, title, model="house-model")
+        t.defaults = {"gitBranch": branch}
+        t.user(title)
+        t.say("Done.")
+        project.install(t)
+    project.run("site")
+    page.goto("sessions.html?branch=tax")
+    expect(page.locator("tbody a")).to_have_text(["On one"])
+    page.locator("tbody").get_by_role("button", name="unpriced").click()
+    expect(page.locator(".rb-meaning")).to_contain_text("no list price")
+
+
 def test_the_findings_csv_follows_its_filters(project, page):
     project.run("--transcripts", REPOSITORY / "examples" / "transcripts")
     project.run("apply", "1-3, defer the rest")

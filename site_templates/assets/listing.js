@@ -20,7 +20,7 @@
     const has = (mark) => rows.some((row) => row.values.marks.includes(mark));
     if (rows.length && !known.length) return has("partial") ? "unpriced" : "unmetered";
     const usd = known.reduce((total, row) => total + Number(row.values[field]), 0);
-    const marks = [has("partial") && "partial", field === "cost" && has("recorded") && "some recorded"].filter(Boolean);
+    const marks = [has("partial") && "partial", field === "cost" && has("recorded") && "part recorded"].filter(Boolean);
     const text = usd > 0 && usd < 0.005 ? "<$0.01" : `$${number(usd, 2)}`;
     return marks.length ? `${text} (${marks.join(", ")})` : text;
   }
