@@ -69,6 +69,26 @@ def test_new_words_are_copied_exactly_and_approve_nothing(project, page):
     assert not project.wiki.exists()
 
 
+def test_new_words_that_are_not_approved_are_in_the_one_command_too(project, page):
+    card(page, CLAIMS[0]).get_by_label("Reword").tap()
+    card(page, CLAIMS[0]).get_by_label("Your wording").fill(AWKWARD)
+    card(page, CLAIMS[1]).get_by_label("Reject").tap()
+    expect(tray := page.locator(".rb-ticked")).to_contain_text("1 to reject, 1 to reword")
+    for line in copied(page, tray).split(" && "):
+        paste(line)
+    page.reload()
+    claims = page.locator("[data-claim]").evaluate_all("all => all.map(c => c.dataset.claim)")
+    assert sorted(claims) == sorted((AWKWARD, *CLAIMS[2:]))
+
+
+def test_a_tap_shows_where_a_command_will_run(project, page):
+    options = card(page, CLAIMS[0]).locator(".rb-answer code > span").first
+    expect(options).to_have_css("font-size", "0px")
+    options.locator("..").tap()
+    expect(options).not_to_have_css("font-size", "0px")
+    expect(options).to_contain_text(f"--root {project.root}")
+
+
 def test_a_tap_explains_a_badge_within_the_screen(page):
     card(page, CLAIMS[0]).get_by_role("button", name="confidence: high").tap()
     expect(page.locator(".rb-meaning")).to_contain_text("Strong evidence")

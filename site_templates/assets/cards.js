@@ -20,18 +20,26 @@
     return ["reflect-build apply", ...ids(approved), ...(rejected.length ? ["strike", ...ids(rejected)] : []), ...reworded].join(" ");
   }
 
+  const rewording = (answer) => `reflect-build reword ${answer.dataset.candidate} ${quoted(newWords(answer) || claimOf(answer))}`;
+
   function setAction(input, action) {
     if (input) input.parentElement.nextElementSibling.querySelector("code").firstChild.data = action;
   }
 
   function showTicked() {
     const [approved, rejected] = ["approve", "strike"].map((value) => answers.filter((answer) => box(answer, value)?.checked));
-    tray.hidden = !approved.length && !rejected.length;
+    const decided = [...approved, ...rejected];
+    const reworded = answers.filter((answer) => newWords(answer) && !decided.includes(answer));
+    const actions = [...reworded.map(rewording), ...(decided.length ? [applying(approved, rejected)] : [])];
+    tray.hidden = !actions.length;
     const code = Object.assign(document.createElement("code"), { tabIndex: 0 });
-    code.append(applying(approved, rejected), Object.assign(document.createElement("span"), { textContent: tray.dataset.options }));
+    for (const [n, action] of actions.entries()) {
+      code.append(n ? ` && ${action}` : action, Object.assign(document.createElement("span"), { textContent: tray.dataset.options }));
+    }
     const command = Object.assign(document.createElement("span"), { className: "rb-command" });
     command.append(code, Object.assign(document.createElement("button"), { type: "button", className: "rb-button", textContent: "Copy" }));
-    tray.replaceChildren(`${approved.length} to approve, ${rejected.length} to reject`, command);
+    const counts = Object.entries({ approve: approved, reject: rejected, reword: reworded }).filter(([, list]) => list.length);
+    tray.replaceChildren(counts.map(([verb, list]) => `${list.length} to ${verb}`).join(", "), command);
   }
 
   for (const answer of answers) {
@@ -43,7 +51,7 @@
       editor.hidden = !box(answer, "reword")?.checked;
       if (target === box(answer, "reword")) editor.focus();
       setAction(box(answer, "approve"), applying([answer], []));
-      setAction(box(answer, "reword"), `reflect-build reword ${answer.dataset.candidate} ${quoted(newWords(answer) || claimOf(answer))}`);
+      setAction(box(answer, "reword"), rewording(answer));
       showTicked();
     });
   }
