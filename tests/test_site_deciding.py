@@ -2,6 +2,7 @@
 
 import json
 import re
+import shutil
 from datetime import UTC, datetime, timedelta
 from typing import get_args
 
@@ -95,6 +96,17 @@ def test_a_cards_exchange_has_no_markup_and_always_its_quote(project):
     ]
     exchange = project.json("why", second["id"])["exchange"]
     assert [said["text"] for said in exchange if said["is_quoted"]] == [written]
+
+
+def test_a_card_keeps_its_exchange_when_the_transcript_has_moved(project):
+    t = project.transcript()
+    t.user(f"{RULE}.")
+    t.say("I will ask first.")
+    project.sweep(t, {"claim": f"{RULE}.", "evidence": [{"quote": RULE}]})
+    (kept := project.home / "kept").mkdir()
+    shutil.move(project.install(t), kept)
+    project.run("site", "--transcripts", kept)
+    assert exchange_on(content_of(project.site / "index.html"))[-1] == "Agent: I will ask first."
 
 
 def test_a_cards_exchange_stops_short_of_another_cards_words(project):

@@ -70,7 +70,8 @@ def exchange_around(settings: Settings, candidate: Candidate) -> list[Said]:
 
 
 def exchange_in(session: Session, evidence: Evidence) -> list[Said]:
-    threads = (t for t in session.threads if t.path == evidence.path)
+    name = Path(evidence.path).name  # the transcript may have been moved since
+    threads = (thread for thread in session.threads if Path(thread.path).name == name)
     events = [event for thread in threads for event in thread.events]
     if not events:
         return []
