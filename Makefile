@@ -42,7 +42,7 @@ screenshot: .venv/.dev
 	$(BIN)/reflect-build undo --root $$root && \
 	$(BIN)/reflect-build apply "2 and 4, defer the rest" --root $$root && \
 	chromium --headless $$([ $$(id -u) = 0 ] && echo --no-sandbox) --disable-background-networking \
-		--hide-scrollbars --window-size=1240,1290 --screenshot=docs/site.png $$root/reflect-site/index.html
+		--hide-scrollbars --window-size=1240,1280 --screenshot=docs/site.png $$root/reflect-site/index.html
 
 # After upgrading genai-prices, or changing how its table is read.
 prices: .venv/.installed
