@@ -32,8 +32,10 @@ def _run_a_command() -> None:
     output = steady_streams()
     try:
         from reflect_build.cli import main
+        from reflect_build.cli.options import COMPLETE_VARIABLE
 
-        main()
+        # Under any other name, such as reflect-build.exe, a Tab would run the main job.
+        main(complete_var=COMPLETE_VARIABLE)
     except KeyboardInterrupt:
         raise SystemExit(130) from None
     except SystemExit as leaving:

@@ -43,4 +43,4 @@ def _show(built: building.Built, output: Output) -> None:
     if is_long:
         contents += f", {len(built.diagnostics):,} warnings listed under Wiki"
     name = "Public site" if built.is_public else "Site"
-    output.say(f"\n{name} ({contents}): {built.home.as_uri()}", bold=True)
+    output.tell(f"\n{name} ({contents}): {built.home.as_uri()}", bold=True)

@@ -1,57 +1,60 @@
 """The main job, and the other commands, each imported only when it is run."""
 
 import importlib
-from typing import Any
+import textwrap
+from typing import TYPE_CHECKING, Any
 
 import click
 from click.core import ParameterSource
 
 from reflect_build.cli import options
+from reflect_build.cli.commands import COMMANDS, SECTIONS
 from reflect_build.cli.options import runs_with_settings
 from reflect_build.cli.output import Output
 from reflect_build.settings.resolve import Settings
 
-# Each command, and the module in `commands` that holds it.
-MODULES = {
-    **dict.fromkeys(("sweep", "nonce", "inputs"), "sweeping"),
-    **dict.fromkeys(("apply", "undo", "queue", "handoff"), "writing"),
-    **dict.fromkeys(("why", "reword"), "deciding"),
-    **dict.fromkeys(("add", "retract"), "noting"),
-    **dict.fromkeys(("show", "forget"), "reading"),
-    **dict.fromkeys(("outcomes", "prevents"), "outcomes"),
-    **dict.fromkeys(("init", "demo"), "setting_up"),
-    **dict.fromkeys(("reflect", "reflector"), "reflecting"),
-    "sessions": "listing",
-    "site": "site",
-    "recap": "recapping",
-    "doctor": "diagnosing",
-    "hypothesis": "hypotheses",
-    "check": "checking",
-    "search": "searching",
-}
-# Likewise in `loop`.
-LOOP_MODULES = {
-    "deliver": "delivering",
-    "rules": "ruling",
-    **dict.fromkeys(("hook", "allow"), "hooking"),
-    "connect": "connecting",
-}
-_PATHS = {name: f"commands.{module}" for name, module in MODULES.items()}
-_PATHS |= {name: f"loop.{module}" for name, module in LOOP_MODULES.items()}
+if TYPE_CHECKING:
+    from click.shell_completion import CompletionItem
+
+_DAILY_OPTIONS = {"root", "since", "yes", "commit", "offline", "verbose", "version", "help"}
 
 
 class LazyGroup(click.Group):
-    """Importing every command takes half a second."""
+    """Importing every command takes half a second, so help and completion use the catalogue."""
 
     def list_commands(self, ctx: click.Context) -> list[str]:
-        return sorted(_PATHS)
+        return sorted(COMMANDS)
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         # An unknown name loads them all, so that click can suggest the nearest.
-        for name in [cmd_name] if cmd_name in _PATHS else _PATHS:
-            module = importlib.import_module(f"{__package__}.{_PATHS[name]}")
+        for name in [cmd_name] if cmd_name in COMMANDS else COMMANDS:
+            module = importlib.import_module(f"{__package__}.{COMMANDS[name].module}")
             self.add_command(getattr(module, name))
         return self.commands.get(cmd_name)
+
+    def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        width = max(map(len, COMMANDS))
+        for heading, commands in SECTIONS.items():
+            with formatter.section(heading):
+                formatter.write_dl([(n.ljust(width), c.summary) for n, c in commands.items()])
+        daily = [each for each in self.get_params(ctx) if _is_daily(each)]
+        with formatter.section("Options, with no command"):
+            formatter.write_dl([row for each in daily if (row := each.get_help_record(ctx))])
+        rest = " ".join(each.opts[0] for each in self.params if each not in daily)
+        with formatter.section("More, which `sweep --help` and `site --help` explain"):
+            for line in textwrap.wrap(rest, formatter.width - 2, break_on_hyphens=False):
+                formatter.write_text(line)
+
+    def shell_complete(self, ctx: click.Context, incomplete: str) -> list["CompletionItem"]:
+        from click.shell_completion import CompletionItem
+
+        names = [name for name in COMMANDS if name.startswith(incomplete)]
+        commands = [CompletionItem(name, help=COMMANDS[name].summary) for name in names]
+        return commands + click.Command.shell_complete(self, ctx, incomplete)
+
+
+def _is_daily(option: click.Parameter) -> bool:
+    return option.opts[-1].removeprefix("--") in _DAILY_OPTIONS
 
 
 @click.group(
@@ -66,7 +69,7 @@ class LazyGroup(click.Group):
 @options.consulting
 @options.intent
 @click.option(
-    "--yes", is_flag=True, help="Write without asking, outside user/, rules and the register."
+    "--yes", is_flag=True, help="Write without asking, except to user/, rules and known issues."
 )
 @options.commit
 @click.version_option(package_name="reflect-build")
@@ -74,7 +77,8 @@ class LazyGroup(click.Group):
 def main(context: click.Context, /, **given: Any) -> None:
     """Propose what your coding-agent sessions taught, write what you approve, build the site.
 
-    With no command, does all of that for this project.
+    After a session, run it in your project with no command: it does all three. To try it on an
+    invented project first, run `reflect-build demo`.
     """
     command = context.invoked_subcommand
     if command is None and given["yes"] and given["cross"]:

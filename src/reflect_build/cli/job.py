@@ -73,7 +73,7 @@ def sweep_and_write(
             output.say(f"\nThe demo answers “{stand_in}” for you.")
             answer = parse_answer(stand_in, plan)
         if answer is None:
-            output.say(HOW_TO_APPLY)
+            output.tell(HOW_TO_APPLY)
         else:
             carry_out(settings, plan, answer, output, commit=commit)
     return library, plan
@@ -125,7 +125,9 @@ def _approve_unasked(settings: Settings, plan: Plan, output: Output, *, commit: 
     _report(writing.apply_unasked(settings, plan, commit=commit), settings, output)
     for candidate in plan.with_status("proposed"):
         if why := why_it_waits(candidate, settings):
-            output.say(f"{candidate.n} waits for you, as {why}: reflect-build apply {candidate.id}")
+            output.tell(
+                f"{candidate.n} waits for you, as {why}: reflect-build apply {candidate.id}"
+            )
 
 
 def _report(applied: Applied, settings: Settings, output: Output) -> None:

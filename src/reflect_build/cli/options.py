@@ -17,8 +17,13 @@ from reflect_build.system.memory import OUT_OF_MEMORY, is_out_of_memory
 from reflect_build.system.parallel import reporting_progress
 
 INTERRUPTED = 130  # as a shell reports Ctrl-C
+COMPLETE_VARIABLE = "_REFLECT_BUILD_COMPLETE"
 F = TypeVar("F", bound=Callable[..., Any])
 _SETTINGS = tuple(inspect.signature(load_settings).parameters)
+
+# For `shell_complete`. A `click.Path` type would also check the path, with a poorer message.
+FOLDERS = click.Path(file_okay=False).shell_complete
+FILES = click.Path().shell_complete
 
 
 def _group(*options: Callable[[Any], Any]) -> Callable[[F], F]:
@@ -36,18 +41,34 @@ general = _group(
     click.option("--verbose", is_flag=True, help="Show every detail, and repeat old warnings."),
 )
 root = _group(
-    click.option("--root", metavar="DIR", help="The project. Default: found from here upwards.")
+    click.option(
+        "--root",
+        metavar="DIR",
+        shell_complete=FOLDERS,
+        help="The project. Default: found from here upwards.",
+    )
 )
 project = _group(
     root,
-    click.option("--wiki", metavar="DIR", help="The wiki. Default: wiki/ under the root."),
-    click.option("--out", metavar="DIR", help="The site. Default: reflect-site/ under the root."),
+    click.option(
+        "--wiki",
+        metavar="DIR",
+        shell_complete=FOLDERS,
+        help="The wiki. Default: wiki/ under the root.",
+    ),
+    click.option(
+        "--out",
+        metavar="DIR",
+        shell_complete=FOLDERS,
+        help="The site. Default: reflect-site/ under the root.",
+    ),
     general,
 )
 events = _group(
     click.option(
         "--events",
         metavar="PATH",
+        shell_complete=FILES,
         multiple=True,
         help="Read exactly these event logs. Repeatable.",
     )
@@ -56,6 +77,7 @@ sources = _group(
     click.option(
         "--transcripts",
         metavar="PATH",
+        shell_complete=FILES,
         multiple=True,
         help="Read exactly this file or folder instead of finding sessions. Repeatable.",
     ),
@@ -80,9 +102,19 @@ depth = _group(
 )
 sweeping = _group(
     depth,
-    click.option("--candidates", metavar="FILE", help="More candidates, as JSON; - is stdin."),
+    click.option(
+        "--candidates",
+        metavar="FILE",
+        shell_complete=FILES,
+        help="More candidates, as JSON; - is stdin.",
+    ),
     click.option("--nonce", metavar="X", help="Sweep the session in which a tool printed X."),
-    click.option("--cross", metavar="ID_OR_PATH", help="Reflect on another agent's session."),
+    click.option(
+        "--cross",
+        metavar="ID_OR_PATH",
+        shell_complete=FILES,
+        help="Reflect on another agent's session.",
+    ),
     click.option("--usage", is_flag=True, help="Propose each session's waste table as a page."),
 )
 intent = _group(

@@ -25,27 +25,27 @@ _COLOURS = {"held": "green", "recurred": "red", "too-early": None}
 def show_outcomes(outcomes: Outcomes, output: Output, *, in_full: bool) -> None:
     def section(title: str, entries: Sequence[str]) -> None:
         if entries:
-            output.say(f"\n{title}", bold=True)
+            output.tell(f"\n{title}", bold=True)
         for entry in entries if in_full else entries[:FIRST_FEW]:
-            output.say("  " + entry.replace("\n", "\n    "))
+            output.tell("  " + entry.replace("\n", "\n    "))
         if not in_full and len(entries) > FIRST_FEW:
-            output.say(f"  … and {len(entries) - FIRST_FEW:,} more; --all lists them.")
+            output.tell(f"  … and {len(entries) - FIRST_FEW:,} more; --all lists them.")
 
     learning = outcomes.learning
-    output.say(_coverage(outcomes), bold=True)
-    output.say("\nDid the fixes hold?", bold=True)
+    output.tell(_coverage(outcomes), bold=True)
+    output.tell("\nDid the fixes hold?", bold=True)
     for result in outcomes.fixes:
         if in_full or result.verdict == "recurred" or result in outcomes.fixes[: 2 * FIRST_FEW]:
             show_fix(result, output)
         elif result is outcomes.fixes[-1]:
-            output.say("  … --all lists the rest, none of which recurred.")
+            output.tell("  … --all lists the rest, none of which recurred.")
     if not outcomes.fixes:
-        output.say("  Nothing has a signature yet. `reflect-build prevents PAGE` suggests one.")
+        output.tell("  Nothing has a signature yet. `reflect-build prevents PAGE` suggests one.")
     section("Patterns", list(map(_pattern, outcomes.own_patterns)))
     if outcomes.noise:
         if not outcomes.own_patterns:
-            output.say("\nPatterns", bold=True)
-        output.say(f"  {outcomes.noise}. --json lists each.")
+            output.tell("\nPatterns", bold=True)
+        output.tell(f"  {outcomes.noise}. --json lists each.")
     listed = [each for each in reversed(learning.hypotheses) if each.horizon != "micro"]
     section(
         "Hypotheses (`reflect-build outcomes ID` prints a reflection)",
@@ -64,43 +64,43 @@ def show_outcomes(outcomes: Outcomes, output: Output, *, in_full: bool) -> None:
 def show_fix(result: FixResult, output: Output) -> None:
     fix = result.fix
     state = ", still open" if fix.is_open else ""
-    output.say(
+    output.tell(
         f"  {result.verdict}: {shorten(fix.claim, 100)} ({fix.page}:{fix.line}{state})",
         colour=_COLOURS[result.verdict],
     )
-    output.say(f"    {fix.signature}")
-    output.say(
+    output.tell(f"    {fix.signature}")
+    output.tell(
         f"    Hit in {result.before} before {local_time(fix.since, '%Y-%m-%d')} and"
         f" {result.after} since, counting {result.exposure}."
     )
     remedy = f" To deliver it: {result.deliver_with}" if result.deliver_with else ""
-    output.say(f"    Delivery: {result.how_it_arrived}.{remedy}")
-    output.say(f"    Rule: {result.rule}.")
+    output.tell(f"    Delivery: {result.how_it_arrived}.{remedy}")
+    output.tell(f"    Rule: {result.rule}.")
     for turn in result.turns[:3]:
-        output.say(f"    {short_id(turn.session)} line {turn.line}: “{shorten(turn.quote, 90)}”")
+        output.tell(f"    {short_id(turn.session)} line {turn.line}: “{shorten(turn.quote, 90)}”")
 
 
 def show_suggestions(
     place: str, target: Target, results: Sequence[FixResult], output: Output
 ) -> None:
     title = target.rule or target.page.title
-    output.say(f"“{title}”, dated {local_time(target.since)} by {target.dated_by}.", bold=True)
+    output.tell(f"“{title}”, dated {local_time(target.since)} by {target.dated_by}.", bold=True)
     for n, result in enumerate(results, 1):
-        output.say(f"  {n}. {result.fix.signature}")
-        output.say(f"     hit in {result.before} sessions before, and {result.after} since")
+        output.tell(f"  {n}. {result.fix.signature}")
+        output.tell(f"     hit in {result.before} sessions before, and {result.after} since")
     example = "1" if results else '"error: WORDS"'
-    output.say(f'Nothing was written. To attach one: reflect-build prevents "{place}" {example}')
+    output.tell(f'Nothing was written. To attach one: reflect-build prevents "{place}" {example}')
 
 
 def show_hypothesis(hypothesis: Hypothesis, reflection: Reflection | None, output: Output) -> None:
-    output.say(f"{hypothesis.title} ({hypothesis.id})", bold=True)
-    output.say(headline(hypothesis, reflection))
+    output.tell(f"{hypothesis.title} ({hypothesis.id})", bold=True)
+    output.tell(headline(hypothesis, reflection))
     for part in narrative(hypothesis, reflection):
-        output.say(f"\n{part.heading}", bold=True)
+        output.tell(f"\n{part.heading}", bold=True)
         for line in part.lines:
             place = f" ({line.page}:{line.line})" if line.page else ""
-            output.say(f"  {line.label}: {line.text}{place}")
-    output.say()
+            output.tell(f"  {line.label}: {line.text}{place}")
+    output.tell()
 
 
 def _coverage(outcomes: Outcomes) -> str:

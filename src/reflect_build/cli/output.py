@@ -2,8 +2,10 @@
 
 import io
 import json
+import re
 import shutil
 import sys
+import textwrap
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from functools import cached_property
@@ -23,6 +25,7 @@ if TYPE_CHECKING:
 JSON_FORMAT = 1
 WARNINGS_PER_FILE = 5
 LONG_JOB = 100
+SHORTEST_TEXT = 10
 
 
 class Output:
@@ -58,6 +61,10 @@ class Output:
         if not self.as_json:
             click.secho(printable(text), bold=bold or None, fg=colour)
 
+    def tell(self, text: str = "", *, bold: bool = False, colour: str | None = None) -> None:
+        """A sentence that a terminal shows with its paths and commands whole, to be copied."""
+        self.say(_folded(text, self.width) if self.is_terminal else text, bold=bold, colour=colour)
+
     def wrapped(self, text: str, first: str = "", rest: str | None = None) -> list[str]:
         """Lines that fit the screen, each after its indent. A pipe is taken to be 80 wide."""
         from rich.text import Text
@@ -74,7 +81,7 @@ class Output:
         self.say("\n".join(self.wrapped(text, first)), bold=bold)
 
     def aside(self, text: str) -> None:
-        click.echo(printable(text), err=True)
+        click.echo(_folded(text, self.width) if sys.stderr.isatty() else printable(text), err=True)
 
     def progress(self, label: str, done: int, total: int) -> None:
         """A line that counts up in a terminal. Elsewhere, a long job says that it has begun."""
@@ -86,7 +93,7 @@ class Output:
             self.aside(f"{label}: {total:,} to do.")
 
     def table(self, header: Sequence[str], rows: Iterable[Sequence[str]], numeric: range) -> None:
-        """Aligned columns. The last is free text and is not padded."""
+        """Aligned columns. The last may be free text, which a terminal cuts short."""
         lines = [header, *rows]
         widths = [max(len(line[n]) for line in lines) for n in range(len(header))]
         for index, line in enumerate(lines):
@@ -94,7 +101,10 @@ class Output:
                 cell.rjust(width) if n in numeric else cell.ljust(width)
                 for n, (cell, width) in enumerate(zip(line, widths, strict=True))
             )
-            self.say("  ".join(cells).rstrip(), bold=index == 0)
+            row = "  ".join(cells).rstrip()
+            if self.is_terminal and len(header) - 1 not in numeric:
+                row = cut(row, max(self.width, sum(widths[:-1]) + 2 * len(widths) + SHORTEST_TEXT))
+            self.say(row, bold=index == 0)
 
     def warn(
         self, diagnostics: Iterable[Diagnostic], *, quietly: bool = False, always: bool = False
@@ -128,6 +138,23 @@ class Output:
         if self.as_json:
             document = {"format": JSON_FORMAT, **self.document, "diagnostics": [*self._diagnostics]}
             click.echo(_as_json(document))
+
+
+def _folded(text: str, width: int) -> str:
+    # No-break spaces would be copied with the command, so NUL stands in for them while wrapping.
+    whole = re.sub("`[^`\n]*`", lambda code: code[0].replace(" ", "\0"), printable(text))
+    wrapper = textwrap.TextWrapper(width, break_long_words=False, break_on_hyphens=False)
+    lines = []
+    for line in whole.split("\n"):
+        wrapper.subsequent_indent = " " * (len(line) - len(line.lstrip()))
+        lines.append(wrapper.fill(line))
+    return "\n".join(lines).replace("\0", " ")
+
+
+def cut(text: str, width: int) -> str:
+    from rich.cells import cell_len, set_cell_size
+
+    return text if cell_len(text) <= width else set_cell_size(text, width - 1).rstrip() + "…"
 
 
 def from_here(path: Path | str) -> str:

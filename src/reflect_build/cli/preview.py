@@ -5,9 +5,9 @@ from collections.abc import Iterator, Sequence
 from itertools import chain
 from typing import NamedTuple
 
-from rich.cells import cell_len, set_cell_size
+from rich.cells import cell_len
 
-from reflect_build.cli.output import Output
+from reflect_build.cli.output import Output, cut
 from reflect_build.records.findings import Candidate, Dedup, Delivery, Evidence, Horizon, Plan
 from reflect_build.records.session import short_id
 from reflect_build.text.plain import count_of, shorten
@@ -66,7 +66,8 @@ def _laid_out(plan: Plan, output: Output) -> list[_Line]:
     top = [_Line(line) for line in output.wrapped(horizon)]
     foot = [_Line(line) for note in notes for line in output.wrapped(note)]
     items = [_item(candidate, output) for candidate in proposed]
-    items = items or [[_Line("Nothing to propose in the visible span.")]]
+    if not items and plan.horizon:
+        items = [[_Line("Nothing to propose in the visible span.")]]
     spaced = [*top, *(line for item in items for line in (_Line(), *item)), _Line(), *foot]
     if len(spaced) <= ROWS or output.verbose or not 0 < len(proposed) <= MOST_ON_A_SCREEN:
         return spaced
@@ -123,17 +124,13 @@ def _item(candidate: Candidate, output: Output, *, is_brief: bool = False) -> li
     place, after = route.destination if route else "", "".join(f" · {mark}" for mark in marks)
     if not output.verbose:
         room = output.width - cell_len(f"{indent}{advice} → {after}")
-        place = _cut(place, max(room, _SHORTEST_DESTINATION))
+        place = cut(place, max(room, _SHORTEST_DESTINATION))
     summary = f"{advice} → {place}{after}" if place else f"{advice}{after}"
     colour = _ADVICE_COLOURS[candidate.advice or "defer"]
     lines += (_Line(line, colour=colour) for line in output.wrapped(summary, indent))
     details = [] if is_brief else [caveat.full for caveat in caveats]
     details += _details(candidate) if output.verbose else ()
     return lines + [_Line(line) for text in details for line in output.wrapped(text, indent)]
-
-
-def _cut(text: str, width: int) -> str:
-    return text if cell_len(text) <= width else set_cell_size(text, width - 1).rstrip() + "…"
 
 
 def _marks(candidate: Candidate) -> Iterator[str]:
@@ -163,7 +160,7 @@ def _caveats(candidate: Candidate) -> Iterator[_Caveat]:
         how = how_close(dedup)
         is_there = route and route.destination == hit.page
         where = f"line {hit.line}" if is_there else f"{hit.page}:{hit.line}"
-        near = where if is_there else f"{_cut(hit.page.rpartition('/')[2], 20)}:{hit.line}"
+        near = where if is_there else f"{cut(hit.page.rpartition('/')[2], 20)}:{hit.line}"
         says = "" if hit.text in candidate.claim else f", “{shorten(hit.text, 110)}”"
         brief = "came back" if dedup.verdict == "recurred" else f"{how} {near}"
         yield _Caveat(brief, f"{how} {where}{says}")

@@ -202,7 +202,7 @@ def _show_standing(applied: Applied, settings: Settings, output: Output) -> None
         output.failure = ReflectError(applied.commit_failure, advice, settings.root)
     pages = [file for file in applied.files if not file.is_relative_to(settings.state.parent)]
     if command := review_command(pages):
-        output.say(f"Review it with `{command}`")
+        output.tell(f"Review it with `{command}`")
     output.say("`reflect-build undo` reverses it.")
 
 

@@ -85,11 +85,11 @@ def _show(
     if billed:
         output.table(("Session", "Started", "Turns", "Tokens", "Cost", "Title"), rows, range(2, 5))
         output.say()
-        output.say(f"{count_of(len(billed), 'session')}: {spending(total)}", bold=True)
-        output.say(
+        output.tell(f"{count_of(len(billed), 'session')}: {spending(total)}", bold=True)
+        output.tell(
             "Turns are your prompts, commands, queued messages, rejection reasons and answers."
         )
     if titles:
-        output.say("A title with * is a model's.")
+        output.tell("A title with * is a model's.")
     for caveat in total.caveats:
-        output.say(caveat)
+        output.tell(caveat)

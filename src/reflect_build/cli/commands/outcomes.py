@@ -31,7 +31,12 @@ from reflect_build.wiki.writing.writer import recover
 @click.option("--all", "in_full", is_flag=True, help="List everything, not the first few of each.")
 @click.option("--queue", metavar="ID", multiple=True, help="Add this follow-up to IDEAS.md.")
 @click.option("--simulate", "ask", is_flag=True, help="Ask your model for counterfactuals.")
-@click.option("--simulations", metavar="FILE", help="Take them from JSON instead; - is stdin.")
+@click.option(
+    "--simulations",
+    metavar="FILE",
+    shell_complete=options.FILES,
+    help="Take them from JSON instead; - is stdin.",
+)
 @options.project
 @options.sources
 @options.choice
@@ -105,7 +110,7 @@ def _queue(settings: Settings, found: Outcomes, ids: tuple[str, ...], output: Ou
 
 
 @click.command()
-@click.argument("place", metavar="PAGE[:LINE]")
+@click.argument("place", metavar="PAGE[:LINE]", shell_complete=options.FILES)
 @click.argument("signature", required=False)
 @click.option("--since", "written", metavar="WHEN", help="When the fix began. Default: from git.")
 @options.project

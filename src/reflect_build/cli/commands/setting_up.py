@@ -1,6 +1,7 @@
 """Commands for getting started."""
 
 import click
+from click.shell_completion import shell_complete
 
 from reflect_build.agents.table import AGENTS
 from reflect_build.cli import job, options, reports
@@ -27,16 +28,26 @@ def init(settings: Settings, output: Output) -> None:
     for path in written:
         output.say(f"Wrote {reports.nearby(path, settings)}")
     for path in kept:
-        output.say(f"Kept your own {reports.nearby(path, settings)}; delete it to get ours.")
+        output.tell(f"Kept your own {reports.nearby(path, settings)}; delete it to get ours.")
     ways = (f"{a.our_skill.command} in {a.label}" for a in AGENTS.values() if a.our_skill)
-    output.say(f"After a session, type {', '.join(ways)}, or run reflect-build.")
+    output.tell(f"After a session, type {', '.join(ways)}, or run reflect-build.")
     if not is_trusted(settings.root):
         offer_to_connect(settings, output, "`reflect-build connect` brings lessons to your agent.")
 
 
 @click.command()
-@click.option("--root", metavar="DIR", help="A new folder for it. Default: a temporary one.")
-@click.option("--out", metavar="DIR", help="The site. Default: reflect-site/ in that folder.")
+@click.option(
+    "--root",
+    metavar="DIR",
+    shell_complete=options.FOLDERS,
+    help="A new folder for it. Default: a temporary one.",
+)
+@click.option(
+    "--out",
+    metavar="DIR",
+    shell_complete=options.FOLDERS,
+    help="The site. Default: reflect-site/ in that folder.",
+)
 @click.option("--yes", is_flag=True, help="Take the recommendation instead of asking.")
 @options.general
 def demo(
@@ -58,3 +69,18 @@ def demo(
             build_site(settings, library, output)
 
     with_reporting(output, run)
+
+
+@click.command()
+@click.argument("shell", type=click.Choice(["bash", "zsh", "fish"]))
+@click.pass_context
+def completion(context: click.Context, shell: str) -> None:
+    """Print the script that gives your shell tab completion. Load it from its start-up file:
+
+    \b
+    bash 4.4+, ~/.bashrc:         eval "$(reflect-build completion bash)"
+    zsh, ~/.zshrc after compinit: eval "$(reflect-build completion zsh)"
+    fish, config.fish:            reflect-build completion fish | source
+    """
+    main = context.find_root().command
+    shell_complete(main, {}, "reflect-build", options.COMPLETE_VARIABLE, f"{shell}_source")

@@ -29,7 +29,7 @@ def sweep(settings: Settings, output: Output, **sweeping: Any) -> None:
         settings, output, job.request_of(**sweeping), may_ask=sweeping["candidates"] != "-"
     )
     if plan.numbered:
-        output.say(job.HOW_TO_APPLY)
+        output.tell(job.HOW_TO_APPLY)
 
 
 @click.command()
@@ -45,7 +45,14 @@ def nonce(as_json: bool, **_: Any) -> None:
 @click.command()
 @click.option("--run", metavar="ID", help="The run. Default: the only one that was read.")
 @click.option("--session", metavar="ID", help="The session. Default: the run's latest head.")
-@click.option("--out", "folder", metavar="DIR", required=True, help="A new folder for the files.")
+@click.option(
+    "--out",
+    "folder",
+    metavar="DIR",
+    shell_complete=options.FOLDERS,
+    required=True,
+    help="A new folder for the files.",
+)
 @options.root
 @options.general
 @options.sources

@@ -129,9 +129,9 @@ def _show_changes(connector: "Connector", output: Output, *, dry_run: bool = Fal
     output.document["kept"] = list(map(str, left))
     for path, action, kind in changes:
         done = f"Would {action}" if dry_run else f"{action.capitalize()}d"
-        output.say(f"{done} {from_here(path)} ({_HOLDS[kind]})")
+        output.tell(f"{done} {from_here(path)} ({_HOLDS[kind]})")
     for path in left:
-        output.say(f"Kept {from_here(path)}: it is edited, or tracked and --share was not given.")
+        output.tell(f"Kept {from_here(path)}: it is edited, or tracked and --share was not given.")
     shown = "is personal, but a `!` line in a .gitignore makes git show it. Do not commit it"
     output.warn((Diagnostic(str(path), None, shown) for path in connector.exposed), always=True)
     if not changes:

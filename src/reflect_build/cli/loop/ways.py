@@ -5,6 +5,7 @@ from typing import Any, cast, get_args
 
 import click
 
+from reflect_build.cli import options
 from reflect_build.cli.loop.connecting import offer_to_connect
 from reflect_build.cli.output import Output
 from reflect_build.delivery.placing.choices import Choice, hints_from
@@ -28,7 +29,9 @@ def details(command: Callable[..., Any]) -> Callable[..., Any]:
         ("--trigger", "triggers", "CUE", "When to recall it, as in 'file: web/**'."),
     ):
         command = click.option(flag, name, metavar=metavar, multiple=True, help=text)(command)
-    return click.option("--to", metavar="DOC", help="Copy it to this doc as well.")(command)
+    return click.option(
+        "--to", metavar="DOC", shell_complete=options.FILES, help="Copy it to this doc as well."
+    )(command)
 
 
 def choice_of(
