@@ -1,14 +1,13 @@
 """Who may approve, and how: a selection, the prompt, --yes and --commit."""
 
 import json
-import os
 import re
-import subprocess
 import sys
 
 import pytest
 
 from reflect_build import api
+from tests.terminals import in_terminal
 
 pytestmark = pytest.mark.slow
 
@@ -179,34 +178,13 @@ def test_commit_takes_just_our_files(project):
 
 
 def at_the_prompt(project, *typed):
-    pty = pytest.importorskip("pty", reason="this system has no pseudo-terminals")
     t = project.transcript()
     offers = [{"kind": "context", "claim": c, "evidence": [{"line": t.user(c)}]} for c in CLAIMS]
     project.install(t)
     (project.home / "offers.json").write_text(json.dumps(offers))
-    ours, theirs = pty.openpty()
     command = [sys.executable, "-m", "reflect_build", "--offline", "--reflector", "none"]
     command += ["--candidates", project.home / "offers.json"]
-    with subprocess.Popen(
-        command, cwd=project.root, stdin=theirs, stdout=theirs, stderr=theirs
-    ) as run:
-        os.close(theirs)
-        screen, waiting, answered = b"", list(typed), 0
-        while chunk := read_terminal(ours):
-            screen += chunk
-            if len(re.findall(rb"Approve which\? |Wording: ", screen)) > answered:
-                os.write(ours, (waiting.pop(0) if waiting else "q").encode() + b"\n")
-                answered += 1
-    os.close(ours)
-    assert run.returncode == 0, screen.decode()
-    return screen.decode()
-
-
-def read_terminal(descriptor):
-    try:
-        return os.read(descriptor, 65_536)
-    except OSError:  # Linux's way of saying that the other end has closed
-        return b""
+    return in_terminal(command, project.root, r"Approve which\? |Wording: ", typed)
 
 
 def test_the_prompt_shows_a_diff_takes_new_wording_and_survives_a_typo(project):

@@ -78,5 +78,5 @@ def test_links_between_pages_lead_somewhere():
         ):
             headings = re.findall(r"(?m)^#+ (.+)", (source.parent / target).read_text("utf-8"))
             assert not anchor or anchor in (
-                heading.lower().replace(" ", "-") for heading in headings
+                re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings
             )
