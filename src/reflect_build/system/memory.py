@@ -3,6 +3,9 @@
 import errno
 import sys
 
+if sys.platform != "win32":
+    import resource  # now, as there may be no room to load it once it is needed
+
 # Threads and native libraries reserve far more than they use, and some abort if they cannot.
 _ROOMY_BYTES = 1_000_000_000
 OUT_OF_MEMORY = "ran out of memory", "Raise the limit (`ulimit -v`) or free some, and run again."
@@ -11,8 +14,6 @@ OUT_OF_MEMORY = "ran out of memory", "Raise the limit (`ulimit -v`) or free some
 def is_memory_tight() -> bool:
     if sys.platform == "win32":
         return False
-    import resource
-
     caps = (resource.getrlimit(kind)[0] for kind in (resource.RLIMIT_AS, resource.RLIMIT_DATA))
     return any(0 <= cap < _ROOMY_BYTES for cap in caps)
 
