@@ -7,7 +7,6 @@ import re
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterator
 from datetime import datetime
-from functools import cache
 from itertools import chain
 from operator import attrgetter
 from typing import Literal, TypeVar
@@ -206,9 +205,11 @@ class Thread(Struct, frozen=True, kw_only=True, omit_defaults=True):
 
     def asks(self) -> Iterator[Ask]:
         """A command that no response follows ran in the agent's program, and asked nothing."""
-        answered = cache(self._answered_turns)
+        answered: set[int] = set()
         for ask in filter(None, map(_ask_in, self.events)):
-            if ask.text and (ask.kind != "command" or ask.line in answered()):
+            if ask.kind == "command":
+                answered = answered or self._answered_turns()
+            if ask.text and (ask.kind != "command" or ask.line in answered):
                 yield ask
 
     def _answered_turns(self) -> set[int]:

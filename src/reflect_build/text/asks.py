@@ -39,8 +39,8 @@ def is_a_control(command: str) -> bool:
 
 def names_work(text: str) -> bool:
     """Not "hi", "yes, go ahead" or "commit this". Only English filler is known."""
-    words = _WORD.findall(text[:200].casefold())
-    return any(len(word) > 1 and word not in _FILLER for word in words)
+    words = _WORD.finditer(text[:200].casefold())
+    return any(len(word[0]) > 1 and word[0] not in _FILLER for word in words)
 
 
 def plan_in(brief: str) -> str | None:

@@ -45,13 +45,14 @@ class Noted(NamedTuple):
 
 def classify_user(record: Record) -> Said | Noted | None:
     """What a main-thread user record with no tool result is. None: harness text."""
-    if record.is_compact_summary or text_of(record.blocks).startswith(_CONTINUED):
-        return Noted("summary", request_in_summary(text_of(record.blocks)))
+    text = text_of(blocks := record.blocks)
+    if record.is_compact_summary or text.startswith(_CONTINUED):
+        return Noted("summary", request_in_summary(text))
     if record.is_meta:
         return None
     if record.plan_content:
-        return Noted("brief", text_of(record.blocks))
-    heard = classify_blocks(record.blocks)
+        return Noted("brief", text)
+    heard = classify_blocks(blocks)
     if not isinstance(heard, Said):
         return heard
     # A non-human origin excludes; a human one proves nothing, so the text was tested first.
