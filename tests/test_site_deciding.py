@@ -135,6 +135,13 @@ def test_a_cards_diff_follows_the_pages_that_it_would_change(project):
     assert "*.png binary" in home_of(project).select_one(".rb-diff").text
 
 
+def test_a_cards_diff_opens_with_the_lesson(project):
+    project.offer({"claim": "The till rounds totals twice.", "kind": "defect"})
+    files = [name.text.strip() for name in home_of(project).select(".rb-diff b")]
+    assert files[0] == "wiki/developments/known-issues.md"
+    assert "wiki/index.md" in files
+
+
 def test_a_session_leads_to_its_card(project):
     project.offer(f"{RULE}.")
     project.run("site")

@@ -164,7 +164,9 @@ class Rehearsal:
 
         def make() -> str:
             _, changes = _edits([item], settings, self._plan, wiki, self._stamp)
-            return redact_in_place(as_diff(changes, settings))
+            page = settings.wiki / _route(item).destination
+            lesson_first = sorted(changes, key=lambda change: change.path != page)
+            return redact_in_place(as_diff(lesson_first, settings))
 
         if item.move or delivery.doc or delivery.way in ("rule", "personal"):
             return make()  # which file gets its line depends on much outside the wiki
