@@ -94,6 +94,19 @@ def test_a_first_run_previews_before_it_builds_and_fits_the_terminal(project, in
     assert re.search(r"`git add -N -- .* && git diff`", screen)
 
 
+def test_with_nothing_proposed_the_question_says_what_an_answer_does(project, installed):
+    t = project.transcript()
+    t.user("Always use pnpm, not npm, because the lock file is pnpm's.")
+    t.user("Never run migrations against the shared database.")
+    project.install(t)
+    project.run("sweep")
+    project.run("apply", "1")  # passes over the other
+    command = ["reflect-build", "--offline", "--session", t.id]
+    screen = in_terminal(command, project.root, QUESTION, ["ok"])
+    assert "Nothing to propose" in screen
+    assert "`ok` marks the sessions as reviewed" in screen
+
+
 def test_help_leads_with_daily_use_and_leaves_nothing_out():
     shown = CliRunner().invoke(main, ["--help"], terminal_width=78).output
     assert re.findall(r"(?m)^\w.*:$", shown)[0] == "Every day:"

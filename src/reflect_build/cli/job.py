@@ -68,6 +68,8 @@ def sweep_and_write(
         _approve_unasked(settings, plan, output, commit=commit)
     elif plan.numbered:
         if output.can_ask and may_ask:
+            if not plan.with_status("proposed"):
+                output.tell("`seen` lists the rest, and `ok` marks the sessions as reviewed.")
             plan, answer = ask(settings, plan, output)
         elif stand_in:
             output.say(f"\nThe demo answers “{stand_in}” for you.")

@@ -57,7 +57,7 @@ def ask(settings: Settings, plan: Plan, output: Output) -> tuple[Plan, Answer | 
             else:
                 return plan, parse_answer(answer, plan)
         except ReflectError as error:
-            output.say(str(error), colour="red")
+            output.tell(str(error), colour="red")
         except UnicodeDecodeError:
             output.say("That is not text in this terminal's encoding. Type it again.", colour="red")
         except EOFError:

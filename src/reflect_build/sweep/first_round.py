@@ -22,6 +22,7 @@ from reflect_build.sweep.reflectors.reflection import (
     parts_of,
     reflect_with,
 )
+from reflect_build.system.parallel import report_progress
 from reflect_build.text.plain import count_of
 
 
@@ -49,7 +50,10 @@ def reflected_on(span: Span, panel: Panel, settings: Settings) -> Reflected:
     consultant = panel.reflector
     if consultant is None:
         sessions = span.sessions if settings.reflector != "none" else ()
-        drafts = [draft for session in sessions for draft in reflect(session)]
+        drafts: list[Draft] = []
+        for done, session in enumerate(sessions, 1):
+            drafts += reflect(session)
+            report_progress("Sweeping sessions", done, len(sessions))
         if panel.absence and span.horizon:
             unreviewed = tuple(replace(each, last_line=0) for each in span.horizon)
             return Reflected(
