@@ -75,7 +75,7 @@ def _advice(failures: list[Call], changed: bool) -> tuple[Landing, str]:
     if not changed and not is_one_error:
         return "accepted", "The error changed, so the tries were getting somewhere."
     if not changed:
-        return "to-do", "Find the cause of this error and write it down, so that it is not retried."
+        return "to-do", "When an error repeats, find its cause and write it down for the agent."
     if len(failures) > 2 and is_one_error:
         return "to-do", "Have the agent find the cause when an edit leaves the error unchanged."
     return "accepted", "Editing and trying again is how a fix is found."
