@@ -80,6 +80,8 @@ def account_stamps(library: Library, settings: Settings) -> Callable[[Card], obj
     """For each session, all that `account_for` reads."""
     common, runs = digest_of(prices_stamp(settings), settings.intent), defaultdict(list)
     recaps = Recaps(settings.history)
+    held = recaps.held_for(library.sessions.cards)
+    recapped = {card.stamp: stamp_of(recaps.file_of(card)) for card in held}
     for run in library.runs:
         for session in run.sessions:
             runs[session].append(run)
@@ -87,7 +89,7 @@ def account_stamps(library: Library, settings: Settings) -> Callable[[Card], obj
     def stamp(card: Card) -> object:
         guidance = library.guidance.get(card.id, ())
         ways = [library.ways.get(event.way) for event in guidance]
-        focus, recap = library.focus.get(card.id), stamp_of(str(recaps.file_of(card)))
+        focus, recap = library.focus.get(card.id), recapped.get(card.stamp)
         return card.stamp, card.in_main, common, focus, guidance, ways, runs.get(card.id), recap
 
     return stamp

@@ -65,13 +65,15 @@ class Recaps:
         recap = self._read(self.file_of(session))
         return recap and redacted_again(recap)
 
-    def titles(self, cards: Iterable[Card]) -> dict[str, str]:
-        """By session, for those that have one."""
+    def held_for(self, cards: Iterable[Card]) -> list[Card]:
         names: set[str] = set()
         with contextlib.suppress(OSError):
             names = {name for name in os.listdir(self._folder) if name.endswith(SUFFIX)}  # noqa: PTH208
-        held = (card for card in cards if digest_name(card.harness, card.id) + SUFFIX in names)
-        recaps = ((card.id, self._read(self.file_of(card))) for card in held)
+        return [card for card in cards if digest_name(card.harness, card.id) + SUFFIX in names]
+
+    def titles(self, cards: Iterable[Card]) -> dict[str, str]:
+        """By session, for those that have one."""
+        recaps = ((card.id, self._read(self.file_of(card))) for card in self.held_for(cards))
         return {name: redact(recap.title) for name, recap in recaps if recap and recap.title}
 
     def keep(self, session: Session, recap: Recap) -> None:

@@ -1,8 +1,10 @@
 """Spend by branch, day, week, model or agent, each against the period before."""
 
+import math
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from datetime import date, datetime, time, timedelta
+from functools import lru_cache
 from typing import Literal, NamedTuple
 
 from msgspec import Struct
@@ -160,7 +162,7 @@ class Spending:
     ) -> Group:
         first = date.fromisoformat(group.name or "")
         branches = _split(parts, "branch")
-        dearest = max(branches, key=lambda key: (_bill(branches[key]).usd or 0, key.name or ""))
+        dearest = max(branches, key=lambda key: (_usd(branches[key]) or 0, key.name or ""))
         group = replace(group, mostly_on=self._label(dearest, "branch") if dearest.name else "")
         if self.period.is_chosen and _midnight(first) < self.period.start:
             return replace(group, label=f"{group.label} (part)")
@@ -172,11 +174,11 @@ class Spending:
         )
 
     def _change(self, parts: list[_Part], previous: list[_Part], start: datetime) -> Change:
-        now, then = _bill(parts), _bill(previous)
         # Before the first record, nothing is known: the agent may have deleted its transcripts.
         nothing = 0.0 if self._first < start else None
-        is_partial = bool(now.unpriced or then.unpriced)
-        return Change(now.usd if parts else 0.0, then.usd if previous else nothing, is_partial)
+        is_partial = any(part.share.bill.unpriced for part in (*parts, *previous))
+        then = _usd(previous) if previous else nothing
+        return Change(_usd(parts) if parts else 0.0, then, is_partial)
 
     def _label(self, key: _Key, by: By) -> str:
         name = key.name or _UNNAMED.get(by, "")
@@ -222,9 +224,20 @@ def _key(part: _Part, by: By) -> _Key:
     if by == "branch":  # two projects' `main` are two branches
         return _Key(share.branch, card.in_main) if share.branch else _Key(None)
     if by in _DAYS_IN:
-        day = share.day and share.day - timedelta(days=share.day.weekday() * (by == "week"))
-        return _Key(day.isoformat() if day else None)
+        return _dated_key(share.day, by)
     return _Key(share.model if by == "model" else card.harness)
+
+
+@lru_cache(maxsize=1 << 12)
+def _dated_key(day: date | None, by: By) -> _Key:
+    first = day and day - timedelta(days=day.weekday() * (by == "week"))
+    return _Key(first.isoformat() if first else None)
+
+
+def _usd(parts: Sequence[_Part]) -> float | None:
+    """As `_bill(parts).usd`, without adding up the rest."""
+    priced = [usd for part in parts if (usd := part.share.bill.usd) is not None]
+    return math.fsum(priced) if priced else None
 
 
 def _bill(parts: Sequence[_Part]) -> Bill:

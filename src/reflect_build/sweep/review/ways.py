@@ -37,7 +37,7 @@ def agents_in(library: Library) -> tuple[str, ...]:
 
 def with_ways(settings: Settings, plan: Plan, library: Library | None = None) -> Plan:
     """History is read only if a guard has yet to be replayed."""
-    rules, wiki = RuleFiles(settings, plan.agents), Wiki.of(settings)
+    rules, wiki = RuleFiles(settings, plan.agents), cache(partial(Wiki.of, settings))
     marks = cache(partial(history_of, settings, plan.scope, library))
 
     def with_way(candidate: Candidate) -> Candidate:
@@ -45,7 +45,7 @@ def with_ways(settings: Settings, plan: Plan, library: Library | None = None) ->
             return candidate
         delivery = candidate.delivery
         if not delivery.is_chosen:
-            way, why = _recommended(candidate, candidate.route, wiki)
+            way, why = _recommended(candidate, candidate.route, wiki())
             guards = delivery.guards or guards_among([candidate.prevents] * (way == "guard"))
             delivery = replace(delivery, way=way, why=why, guards=guards)
         delivery = _settled(replace(candidate, delivery=delivery), rules, settings)
