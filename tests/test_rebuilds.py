@@ -216,6 +216,7 @@ def tear_a_line(project):
 OVERVIEW_CHANGES = {
     "the saved plan": lambda p: p.sweep(p.transcript("offers")),
     "a decision": lambda p: p.run("apply", "defer 1"),
+    "an approval": lambda p: p.run("apply", "all"),
     "a run record": lambda p: record_a_run(p, "run-b"),
     "a store": lambda p: write(p, "world/pipeline.jsonl", json.dumps(record(0, 0.6, "CORRECTED"))),
     "git history": lambda p: p.commit("--date", "2026-08-20T12:00:00Z"),
@@ -244,6 +245,19 @@ def test_a_second_build_that_day_renders_no_template(surveyed, monkeypatch):
     assert rendered == []
     clean_build(surveyed)
     assert {"home.html", "sweep.html", "outcomes/hypothesis.html"} <= set(rendered)
+
+
+def test_a_write_leaves_the_tabs_about_sessions_alone(surveyed, monkeypatch):
+    rendered, render = set(), templates.Templates.render
+
+    def noted(me, name, **context):
+        rendered.add(name)
+        return render(me, name, **context)
+
+    monkeypatch.setattr(templates.Templates, "render", noted)
+    surveyed.run("apply", "all")
+    assert {"home.html", "findings.html", "wiki_page.html"} <= rendered
+    assert not {"sessions.html", "spending.html", "waste.html"} & rendered
 
 
 def test_a_new_session_or_page_leaves_the_others_alone(built, laid_out):

@@ -24,7 +24,7 @@ from reflect_build.site.output import (
     is_public_site,
     open_site_folder,
 )
-from reflect_build.site.pages import Site
+from reflect_build.site.pages import OF_SESSIONS, Site
 from reflect_build.site.parts import File, Layout, Part, Piece
 from reflect_build.site.public import Privacy
 from reflect_build.site.search.index import Label, Text, list_of, segments_of, text_of
@@ -47,8 +47,9 @@ def build(settings: Settings, library: Library, *, public: bool = False) -> Buil
     privacy = Privacy(settings, library, appearance) if public else None
     site = Site(settings, library, privacy)
     linked, parts = site.contents.linked, site.parts()
-    if appearance.page_templates:  # an override of a wiki page may show anything in `site`
-        parts = [p._replace(stamp=None) if p.key.startswith("wiki") else p for p in parts]
+    if appearance.page_templates:  # an override may show anything in `site`
+        narrow = ("wiki", *OF_SESSIONS)
+        parts = [p._replace(stamp=None) if p.key.startswith(narrow) else p for p in parts]
     looks = digest_of(appearance.stamp, list(site.tabs.items()), zone_stamp())
     # A public site reuses nothing, so that no fault in a cache can publish a private page.
     cache = None if public else library.cache
@@ -113,7 +114,7 @@ def _assemble(
     def make(job: tuple[Part, Iterable[Piece]]) -> tuple[_Made, Text | None, list[Diagnostic]]:
         laid = layout.lay_out(job[1])
         files = [folder.stage(*file) for file in laid.files]
-        text = text_of(laid.documents) if laid.documents else None
+        text = text_of(laid.documents, job[0].shelf) if laid.documents else None
         stamp = None if laid.problems else job[0].stamp
         return _Made(stamp, files, text.label if text else None), text, laid.problems
 

@@ -11,7 +11,7 @@ from reflect_build.outcomes.gathering import gather
 from reflect_build.records.cards import Card
 from reflect_build.sessions.library import Library, chosen_sessions
 from reflect_build.settings.resolve import Settings
-from reflect_build.site.addresses import SESSIONS, SWEEP, WIKI
+from reflect_build.site.addresses import SESSIONS, SPENDING, SWEEP, WASTE, WIKI, section_page
 from reflect_build.site.commands import Commands, commands_for
 from reflect_build.site.overviews import overview_pages
 from reflect_build.site.overviews.contents import Contents
@@ -48,6 +48,8 @@ OVERVIEWS: tuple[Callable[[Contents], Iterator[SitePage]], ...] = (
     outcomes_section,
     overview_pages.sweep_page,
 )
+# The slowest to lay out. They show nothing of the wiki or the sweep.
+OF_SESSIONS = tuple(map(section_page, (SESSIONS, SPENDING, WASTE)))
 
 
 class Site:
@@ -95,21 +97,26 @@ class Site:
 
     def parts(self) -> list[Part]:
         overviews = (page.knowing(self.contents) for page in self._overviews)
-        sessions = list(self._session_parts())  # their stamps cover the summaries
-        stamp = digest_of(self.contents.stamp, [part.stamp for part in sessions])
+        stamp_of = account_stamps(self._library, self._settings)
+        accounts = list(map(stamp_of, self._sessions.cards))
+        spent = digest_of(accounts, self.contents.spending_stamp)  # the accounts cover summaries
+        whole = digest_of(spent, self.contents.stamp)
         return [
-            *(Part(page.path, stamp, partial(iter, [page])) for page in overviews),
+            *(
+                Part(page.path, spent if page.path in OF_SESSIONS else whole, partial(iter, [page]))
+                for page in overviews
+            ),
             *wiki_section.wiki_parts(self.contents, self._scrubbed, diagrams_for(self._settings)),
-            *sessions,
+            *self._session_parts(accounts),
         ]
 
-    def _session_parts(self) -> Iterator[Part]:
+    def _session_parts(self, stamps: list[object]) -> Iterator[Part]:
         by_session, none = mentions_by_session(self.contents), Mentions()
-        stamp_of = account_stamps(self._library, self._settings)
-        for card, summary in zip(self._sessions.cards, self.contents.summaries, strict=True):
+        cards, summaries = self._sessions.cards, self.contents.summaries
+        for card, summary, stamp in zip(cards, summaries, stamps, strict=True):
             mentions = by_session.get(summary.id, none)
             make = partial(self._session_pages, card, summary, mentions)
-            yield Part(f"{SESSIONS}/{card.id}", digest_of(stamp_of(card), mentions), make)
+            yield Part(f"{SESSIONS}/{card.id}", digest_of(stamp, mentions), make)
 
     def _session_pages(
         self, card: Card, summary: Summary, mentions: Mentions

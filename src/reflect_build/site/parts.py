@@ -30,6 +30,7 @@ class Part(NamedTuple):
     key: str
     stamp: bytes | None  # of all that it is made from. None: it is made every time
     make: Callable[[], Iterable[Piece]]
+    shelf: str = ""  # of the search index, if not the usual one for its kind
 
 
 class LaidOut(NamedTuple):

@@ -63,13 +63,17 @@ class Contents:
         self.branches = spending.branches if spending else {}
 
     @property
+    def spending_stamp(self) -> bytes:
+        """Of what the pages in `OF_SESSIONS` show, but the summaries, which are slow to digest."""
+        spending = self.spending and self.spending.stamp
+        return digest_of(list(self.runs.values()), self.public, self.today, spending)
+
+    @property
     def stamp(self) -> bytes:
-        """Of the day, and all that it was given but the summaries, which are slow to digest."""
+        """Of the rest that it was given."""
         wiki, survey = self.wiki, self.linked.survey
         return digest_of(
             (wiki.stamp, wiki.layout, wiki.skipped, self.issues),
             (survey.looks, survey.answers, survey.dead_links, survey.problems),
-            (self.learned, list(self.runs.values()), self.sweep),
-            (self.outcomes, self.fixes, self.skipped, self.public, self.today),
-            self.spending and self.spending.stamp,
+            (self.learned, self.sweep, self.outcomes, self.fixes, self.skipped),
         )

@@ -49,10 +49,11 @@ class Text(NamedTuple):
     packed: bytes  # a cold build holds all the site's at once
 
 
-def text_of(documents: Sequence[Document]) -> Text:
+def text_of(documents: Sequence[Document], shelf: str = "") -> Text:
     first, encoded = documents[0], msgspec.json.encode(documents)
     chance = int.from_bytes(digest_of(first.path)[: _HASH_BITS // 8])
-    shelf, place = _SHELVES.get(first.kind, "sessions"), max(first.time, 0) << _HASH_BITS | chance
+    shelf = shelf or _SHELVES.get(first.kind, "sessions")
+    place = max(first.time, 0) << _HASH_BITS | chance
     label = Label(shelf, place, digest_of(encoded), len(encoded), sum(map(_units, documents)))
     return Text(label, zlib.compress(encoded, 1))
 

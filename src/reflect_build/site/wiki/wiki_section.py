@@ -137,8 +137,11 @@ def wiki_parts(
 
     for name, look in survey.looks.items():
         cards = [_card(finding, contents) for finding in by_page.get(name, ())]
-        stamp = digest_of(look, cards, diagrams.script) if cards or diagrams.script else look
-        yield Part(f"wiki/{name}", stamp, partial(page, name))
+        # Every write changes these, and would otherwise have their large segments made again.
+        shelf = "catalogues" if linked.resolver.is_catalogue(name) else ""
+        more = cards, diagrams.script, shelf
+        stamp = digest_of(look, more) if any(more) else look
+        yield Part(f"wiki/{name}", stamp, partial(page, name), shelf)
     yield from diagrams.parts()
     listed = (survey.looks, survey.dead_links, linked.problems, linked.wiki.layout)
     yield Part(WIKI, digest_of(listed), listing)
