@@ -12,6 +12,7 @@ from pathlib import Path
 import pytest
 
 from reflect_build.cli.output import LONG_JOB
+from reflect_build.outcomes import gathering
 from reflect_build.site import output
 from reflect_build.site.parts import Layout
 from reflect_build.site.theme import templates
@@ -216,7 +217,6 @@ def tear_a_line(project):
 OVERVIEW_CHANGES = {
     "the saved plan": lambda p: p.sweep(p.transcript("offers")),
     "a decision": lambda p: p.run("apply", "defer 1"),
-    "an approval": lambda p: p.run("apply", "all"),
     "a run record": lambda p: record_a_run(p, "run-b"),
     "a store": lambda p: write(p, "world/pipeline.jsonl", json.dumps(record(0, 0.6, "CORRECTED"))),
     "git history": lambda p: p.commit("--date", "2026-08-20T12:00:00Z"),
@@ -247,7 +247,7 @@ def test_a_second_build_that_day_renders_no_template(surveyed, monkeypatch):
     assert {"home.html", "sweep.html", "outcomes/hypothesis.html"} <= set(rendered)
 
 
-def test_a_write_leaves_the_tabs_about_sessions_alone(surveyed, monkeypatch):
+def test_a_new_page_leaves_the_tabs_about_sessions_alone(surveyed, monkeypatch):
     rendered, render = set(), templates.Templates.render
 
     def noted(me, name, **context):
@@ -255,9 +255,22 @@ def test_a_write_leaves_the_tabs_about_sessions_alone(surveyed, monkeypatch):
         return render(me, name, **context)
 
     monkeypatch.setattr(templates.Templates, "render", noted)
-    surveyed.run("apply", "all")
+    surveyed.page("new.md", "Words.")
+    surveyed.run("site")
     assert {"home.html", "findings.html", "wiki_page.html"} <= rendered
     assert not {"sessions.html", "spending.html", "waste.html"} & rendered
+
+
+@pytest.mark.parametrize(("flags", "times"), [((), 1), (("--yes",), 2)])
+def test_the_main_job_gathers_again_only_after_an_answer(surveyed, monkeypatch, flags, times):
+    surveyed.page("guarded.md", "# Builds\n\nUse just.\n\n- **Deliver**: recall\n")
+    calls, gathered = [], gathering._gathered
+    monkeypatch.setattr(gathering, "_gathered", lambda *a: calls.append(a) or gathered(*a))
+    offer = {"kind": "context", "claim": (said := "Refunds need two signatures.")}
+    offers = json.dumps([offer | {"evidence": [{"quote": said}]}])
+    assert surveyed.json("--candidates", offers, *flags)["candidates"][0]["n"] == 1
+    assert len(calls) == times
+    assert "not delivered" in (surveyed.site / "wiki/guarded.html").read_text()
 
 
 def test_a_new_session_or_page_leaves_the_others_alone(built, laid_out):

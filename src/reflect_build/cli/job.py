@@ -16,6 +16,7 @@ from reflect_build.cli.reports import show_applied
 from reflect_build.jobs import writing
 from reflect_build.jobs.building import check_output_folder, whole_project
 from reflect_build.jobs.sweeping import SweepRequest, sweep
+from reflect_build.outcomes.gathering import gathering_once
 from reflect_build.records.findings import Applied, Plan
 from reflect_build.records.problems import ReflectError, reason_of
 from reflect_build.sessions.library import Library, read_library
@@ -47,8 +48,12 @@ def run_main_job(
     commit: bool = False,
     may_ask: bool = True,
 ) -> None:
-    library, plan = sweep_and_write(settings, output, request, commit=commit, may_ask=may_ask)
-    build_site(whole_project(settings), read_library(settings) if plan.cross else library, output)
+    with gathering_once() as gather_afresh:
+        library, plan = sweep_and_write(settings, output, request, commit=commit, may_ask=may_ask)
+        if plan.cross or (plan.numbered and (settings.yes or output.can_ask)):
+            gather_afresh()
+        library = read_library(settings) if plan.cross else library
+        build_site(whole_project(settings), library, output)
 
 
 def sweep_and_write(

@@ -3,12 +3,14 @@
 import contextlib
 import re
 from collections.abc import Callable, Iterator
+from contextvars import ContextVar
 
 from msgspec import convert, to_builtins
 from msgspec.structs import replace
 
 from reflect_build.accounts.billing import prices_for, prices_stamp
 from reflect_build.agents.threads import redact_json
+from reflect_build.cache.stamps import digest_of
 from reflect_build.outcomes.analysis import Outcomes, watched_among
 from reflect_build.outcomes.fixes import fixes_in
 from reflect_build.outcomes.follow_ups import follow_ups
@@ -36,15 +38,38 @@ from reflect_build.settings.resolve import Settings
 from reflect_build.system.identity import git_author
 from reflect_build.text.encoding import text_of
 from reflect_build.wiki.entries.hypotheses import hypotheses_in
+from reflect_build.wiki.entries.lessons import lessons_in
 from reflect_build.wiki.entries.provenance import written_findings
 from reflect_build.wiki.page import Page
 from reflect_build.wiki.rules import IDEAS, with_rule_files
 from reflect_build.wiki.vault import Wiki
 
 _VERDICTS = ("recurred", "held", "too-early")
+_kept: ContextVar[dict[bytes, Outcomes]] = ContextVar("kept")
+
+
+@contextlib.contextmanager
+def gathering_once() -> Iterator[Callable[[], None]]:
+    """For one run's sweep and site. Call what it gives if any file may have changed meanwhile."""
+    token = _kept.set({})
+    try:
+        yield _kept.get().clear
+    finally:
+        _kept.reset(token)
 
 
 def gather(settings: Settings, library: Library, wiki: Wiki) -> Outcomes:
+    if (kept := _kept.get(None)) is None:
+        return _gathered(settings, library, wiki)
+    key = digest_of(repr(settings), wiki.stamp, [card.stamp for card in library.sessions.cards])
+    if key in kept:
+        lessons_in(wiki)  # which, as in gathering, tells each page of its lessons' faults
+    else:
+        kept[key] = _gathered(settings, library, wiki)
+    return kept[key]
+
+
+def _gathered(settings: Settings, library: Library, wiki: Wiki) -> Outcomes:
     problems: list[Diagnostic] = []
     sessions, pages = session_marks(library, settings), with_rule_files(wiki, settings)
     fixes = judged_fixes(settings, library, sessions, wiki, pages, problems)
