@@ -8,6 +8,7 @@ from reflect_build.text.encoding import encoding_of
 from reflect_build.wiki.syntax.markdown import (
     Heading,
     headings,
+    outline,
     parse,
     split_front_matter,
     with_our_line_ends,
@@ -146,14 +147,14 @@ class Document:
 
 @lru_cache(_RECENT_TEXTS)
 def _headings_in(page: str) -> tuple[Heading, ...]:
-    return tuple(headings(parse(_uncommented(page)[0])))
+    return tuple(headings(outline(_uncommented(page)[0])))
 
 
 @lru_cache(_RECENT_TEXTS)
 def _unclosed(page: str) -> str:
     """What ends a code fence or comment that was left open, and would swallow an addition."""
     text, open_comment = _uncommented(page)
-    last = parse(f"\n{text}\n\nend")[-1]
+    last = outline(f"\n{text}\n\nend")[-1]
     closers = ["%%"] if open_comment else []
     if last.type == "fence":
         closers.append(last.markup)

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 from functools import cache
+from itertools import pairwise
 from typing import NamedTuple
 
 from markdown_it import MarkdownIt
@@ -59,6 +60,23 @@ def split_front_matter(text: str) -> tuple[str | None, str]:
 
 def parse(text: str) -> list[Token]:
     return _parser().parse(with_our_line_ends(split_front_matter(text)[1]))
+
+
+def outline(text: str) -> list[Token]:
+    """As `parse`, but only headings have `children`, which on a long index is far quicker."""
+    return _outliner().parse(with_our_line_ends(split_front_matter(text)[1]))
+
+
+@cache
+def _outliner() -> MarkdownIt:
+    def read_headings(state: StateCore) -> None:
+        for opening, inline in pairwise(state.tokens):
+            if opening.type == "heading_open":
+                inline.children = state.md.inline.parse(inline.content, state.md, state.env, [])
+
+    parser = new_parser()
+    parser.core.ruler.at("inline", read_headings)
+    return parser
 
 
 def with_our_line_ends(text: str) -> str:
