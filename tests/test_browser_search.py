@@ -67,6 +67,7 @@ def test_what_a_query_means(project, page):
         "jumble": "Not that it is to be or to do.",
         "locks": "Locking `uv.lock` in a café, İzmir, ΟΔΟΣ, \uff21\uff30\uff29™ and cre\u0300me.",
         "forecast": "这是潮汐预报的说明 with API文档",
+        "places": "Łódź, Øresund, Đà Nẵng, Diyarbak\u0131r, Hauptstraße, Sacré-Cœur and Aero",
         "reversed": "报预汐潮",
         "scripts": "데이터베이스를 データベース ภาษาไทยง่าย हिन्दी 𠮷野家 Приливы",
         "long": "filler " * 40_000 + "\n\n###### Deepest\nlastword",
@@ -84,6 +85,7 @@ def test_what_a_query_means(project, page):
         "locks": ["lock cafe", "lo* izmir", "uv.lock", "οδος", '"crème"', "CAF"],
         "forecast": ["潮汐", "汐预报", "api文档", "潮汐 说明"],
         "scripts": ["데이터", "ベース", "ไทย", "हिन्दी", "𠮷野", "прилив"],
+        "places": ["lodz oresund", '"da nang"', "DIYARBAKIR", "hauptstrasse", "coeur", "Ærø"],
         "long": ["lastword", "deepest filler"],
         "properties": ["nickname", "harbourmaster"],
         "": [

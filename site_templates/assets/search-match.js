@@ -3,11 +3,12 @@ window.reflectSearch = (() => {
   const UNSPACED = String.raw`\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3005-\u3007\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af\uf900-\ufaff\uff66-\uff9f\u{20000}-\u{3ffff}`;
   const WORD = new RegExp(String.raw`(?:[a-zA-Z0-9]|(?![\0-\x7f${UNSPACED}])[\p{L}\p{N}])+|[\p{L}\p{N}]`, "gu");
   const TERM = /["“]([^"“”]*)(["”]\*?)?|[^\s"“”]+/g;
+  const PLAIN = { æ: "ae", đ: "d", ı: "i", ł: "l", ø: "o", œ: "oe", ß: "ss", ς: "σ" };
   const PREFIX_FROM = 4; // letters, so that "lock" finds "locking" but "the" does not find "then"
 
   function folded(word) {
     if (!/[^ -~]/.test(word)) return word.toLowerCase();
-    return word.normalize("NFKD").replace(/[\u0300-\u036f]/g, "").normalize("NFC").toLowerCase().replaceAll("ς", "σ");
+    return word.normalize("NFKD").replace(/[\u0300-\u036f]/g, "").normalize("NFC").toLowerCase().replace(/[^ -~]/g, (letter) => PLAIN[letter] ?? letter);
   }
 
   // A term is words that must be side by side: a quotation, `file-name.py`, or a run of Chinese.

@@ -23,6 +23,10 @@ _UNSPACED = (
 _WORD = re.compile(rf"[^\W_{_UNSPACED}]+|[^\W_]")
 _ASCII_BREAKS = {code: " " for code in range(128) if not chr(code).isalnum()}
 _ACCENTS = re.compile(r"[\u0300-\u036f]")
+# Unicode does not take these apart.
+_PLAIN = str.maketrans(
+    {"æ": "ae", "đ": "d", "\u0131": "i", "ł": "l", "ø": "o", "œ": "oe", "ß": "ss", "ς": "\u03c3"}
+)
 _USUAL_WORDS = 200  # fixed, so that no page's weights depend on another's
 _K1, _B = 1.2, 0.6  # of BM25
 # A posting is a unit's number, then two bits for its title or headings and three for its text.
@@ -82,4 +86,4 @@ def _words(text: str) -> list[str]:
 def _folded(word: str) -> str:
     """Without case, accents or width, as `folded` in search-match.js."""
     plain = _ACCENTS.sub("", unicodedata.normalize("NFKD", word))
-    return unicodedata.normalize("NFC", plain).lower().replace("ς", "\N{GREEK SMALL LETTER SIGMA}")
+    return unicodedata.normalize("NFC", plain).lower().translate(_PLAIN)
