@@ -40,6 +40,7 @@ def own_settings(project, text):
         (r"$$\begin{split}a&=b\end{split}\tag{7}$$", [("a=b(7)", True)]),
         (r"$$\begin{align}a&=b\end{align}$$", [("a=b", True)]),
         (r"$$\text{a_b$x$}+5%+c$$", [("a_bx+5%+c", True)]),
+        (r"$\Large a$ $\color{#ff8800}{b}$", [("a", False), ("b", False)]),
     ],
 )
 def test_formulas_are_typeset_wherever_they_stand(project, written, expected):
@@ -189,9 +190,11 @@ def test_a_sessions_words_stay_text(project):
     [
         ("1. a\n  - b\n  - c\n2. d", "ol > li > ul > li", ["b", "c"]),
         ("1. a\n  1. b\n    1. c\n2. d", "ol ol ol li", ["c"]),
+        (r"$a\!b$", "mspace[style^='margin-left:-']", [""]),
         ("Text\n- a\n\t- b\n\t\t- c", "ul ul ul li", ["c"]),
         ("- [-] a\n- [?] b\n- [ ] c\n- [1] d", "li:has([checked])", ["a", "b"]),
         ("| a | b |\n|-|-|\n| [[#|x]] | y |", "td", ["x", "y"]),
+        ("| a | b |\n|-|-|\n| `ls | wc` | counts |", "td", ["ls | wc", "counts"]),
         ("| a | b |\n|-|-|\n|$a|b$|", "td", ["$a", "b$"]),
         ("```\n|-|\n|[[a|b]]|\n```", "code", ["|-|\n|[[a|b]]|"]),
         ("**注意：**文字和**“引用”**的", "strong", ["注意：", "“引用”"]),

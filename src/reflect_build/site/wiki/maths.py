@@ -27,6 +27,8 @@ _ENVIRONMENTS = {
 }
 _ENVIRONMENT = re.compile(r"(\\(?:begin|end)\{)(\w+)\*?\}")
 _TEXT = re.compile(r"(\\text(?:bf|it|rm|sf|tt)?\{)([^{}]*)\}")
+_SIZE = re.compile(r"(?<!\\)\\(?:tiny|small|(?:script|footnote|normal)size|(?i:large|huge))\b")
+_HEX_COLOUR = re.compile(r"\\color\{#(\w{6})\}")
 _ELEMENTS = {
     *("math", "menclose", "mfrac", "mi", "mmultiscripts", "mn", "mo", "mover", "mpadded"),
     *("mphantom", "mprescripts", "mroot", "mrow", "mspace", "msqrt", "mstyle", "msub", "msubsup"),
@@ -42,6 +44,7 @@ _STYLES = {
     *("color", "font-family", "font-style", "font-weight", "justify-items", "text-align", "width"),
     *(f"{box}-{side}" for box in ("border", "padding") for side in ("top", "bottom")),
     *(f"{box}-{side}" for box in ("border", "padding") for side in ("left", "right")),
+    "margin-left",  # a negative space
 }
 _UNREAD = Markup('<code class="rb-formula-source" title="Not typeset: {1}">{2}{0}{2}</code>')
 
@@ -64,6 +67,7 @@ def typeset(source: str, *, is_display: bool) -> Markup:
 def _in_its_dialect(source: str, *, is_display: bool) -> str:
     source = _ENVIRONMENT.sub(_known_environment, _TEXT.sub(_plain_text, source))
     source = re.sub(r"(?<=\d)%", r"\\%", source)  # as a comment, it would hide the rest
+    source = _HEX_COLOUR.sub(r"\\color[HTML]{\1}", _SIZE.sub("", source))
     has_rows = "\\\\" in source and "\\begin" not in source and "\\substack" not in source
     has_loose_tag = "\\tag" in source and not re.search(r"\\begin\{\w+\*", source)
     if has_loose_tag or (has_rows and is_display):

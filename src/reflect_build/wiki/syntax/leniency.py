@@ -13,6 +13,7 @@ _ITEM = re.compile(r"(?:[-*+]|\d{1,9}[.)])[ \t]")
 _OTHER_TASK = re.compile(r"\[[^\s\d\[\]\\]\][ \t]+")
 _RULE = re.compile(r"[\s>]*\|?\s*:?-+:?\s*(?:\|\s*:?-+:?\s*)*\|?\s*")
 _PIPE = re.compile(r"(?<!\\)\|")
+_CODE = re.compile(r"`[^`]+`")
 _CJK = re.compile(r"[\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af]")
 _KEPT_PIPE = "\0"  # the parser has already replaced any that was written
 
@@ -53,7 +54,7 @@ def bold_without_spaces(state: StateInline, silent: bool) -> bool:
 
 
 def hide_inner_pipes(state: StateCore) -> None:
-    """A row with too many cells would lose the last ones to its `[[page|label]]` or `$|x|$`."""
+    """A row with too many cells would lose the last ones to a pipe in a link, code or formula."""
     if "|" not in state.src:
         return
     lines, cells = state.src.split("\n"), 0
@@ -77,7 +78,7 @@ def restore_inner_pipes(state: StateCore) -> None:
 
 
 def _fitted(row: str, cells: int) -> str:
-    for span in (WIKILINK, INLINE_FORMULA):
+    for span in (WIKILINK, _CODE, INLINE_FORMULA):
         if _cells_in(row) > cells:
             row = span.sub(lambda found: _PIPE.sub(_KEPT_PIPE, found[0]), row)
     return row
