@@ -37,7 +37,7 @@ def test_results_open_at_the_match(project, anywhere):
     page, t = anywhere, project.transcript()
     t.user(f"{HOSTILE} hostile")
     t.say("Noted.")
-    t.user("A long turn.\n" + "More of it.\n" * 400 + "Why is the barnacle count wrong?")
+    t.user("Why is the barnacle count wrong?\n".join(["More of it.\n" * 1_500] * 2))
     t.user("Thanks")
     project.install(t)
     text = "A quadrat.\n\n## Neaps\n" + "Filler.\n\n" * 80

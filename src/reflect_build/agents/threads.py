@@ -44,7 +44,7 @@ from reflect_build.text.redact import (
 )
 
 # How many characters of each kind of text a record keeps.
-TURN_LIMIT = 20_000
+TURN_LIMIT = 100_000
 REPLY_LIMIT = 6_000
 TOOL_LIMIT = 2_000
 BODY_LIMIT = 16_000  # of a report, a plan, a set of questions or a to-do list

@@ -36,7 +36,7 @@ from reflect_build.text.redact import rules_stamp
 # A digest has the lowest that holds it: 1 has the whole session on one line, 2 splits it, and 3 has
 # a summary's notice, which earlier releases would set aside as damage.
 FORMAT = 3
-READER = 12  # raise it when a reader changes, so that transcripts are read again
+READER = 13  # raise it when a reader changes, so that transcripts are read again
 _READ_AGAIN = 0
 _UNWRAPS_FROM = 5
 _STREAMED_FROM_BYTES = 1_000_000
