@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from pathlib import Path
+from typing import NamedTuple
 
 from reflect_build.check.subject import Subject, fault
 from reflect_build.delivery.placing.choices import guard_from
@@ -20,7 +21,11 @@ from reflect_build.wiki.syntax.references import Reference
 
 _ENTRY = "Write it as `### [YYYY-MM-DD] surface — title (severity)`."
 _Faults = list[tuple[int, str]]  # each with its line
-_Linking = tuple[list[tuple[Reference, int]], Anchors]
+
+
+class _Linking(NamedTuple):
+    references: list[tuple[Reference, int]]  # each with its line
+    anchors: Anchors
 
 
 def front_matter_faults(subject: Subject) -> Iterator[Diagnostic]:
@@ -41,7 +46,7 @@ def link_faults(subject: Subject) -> Iterator[Diagnostic]:
     subject.counts["links"] = 0
 
     def linking_of(page: Page) -> _Linking:
-        return list(resolver.references(page)), resolver.reader.anchors(page)
+        return _Linking(list(resolver.references(page)), resolver.reader.anchors(page))
 
     pages = subject.of_each(linking_of, _Linking)
     resolver.reader.known_anchors |= {page.name: anchors for page, (_, anchors) in pages}
