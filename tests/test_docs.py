@@ -1,6 +1,7 @@
 """The manual names everything that a user can type, and its examples work."""
 
 import re
+from collections import Counter
 
 import pytest
 
@@ -80,3 +81,9 @@ def test_links_between_pages_lead_somewhere():
             assert not anchor or anchor in (
                 re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings
             )
+
+
+def test_no_folder_of_the_source_holds_more_than_fifteen_modules():
+    modules = (REPOSITORY / "src").rglob("*.py")
+    sizes = Counter(module.parent for module in modules if module.name != "__init__.py")
+    assert [folder for folder, size in sizes.items() if size > 15] == []

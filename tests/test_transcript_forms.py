@@ -6,7 +6,6 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from reflect_build.records.edits import changes_in
 from reflect_build.records.session import Call, Notice, Result
 from reflect_build.site.sessions.diffs import diff_of
 from reflect_build.site.sessions.forms.calls import call_form
@@ -15,6 +14,7 @@ from reflect_build.site.sessions.forms.notices import notice_form
 from reflect_build.site.sessions.forms.prose import prose
 from reflect_build.site.sessions.forms.todos import TodoList
 from reflect_build.site.theme.markup import render_fragment
+from reflect_build.text.edits import changes_in
 from reflect_build.text.plain import clip
 
 pytestmark = pytest.mark.slow

@@ -14,7 +14,6 @@ import msgspec
 from msgspec.structs import replace
 
 from reflect_build.agents.jsonl import numbered_lines
-from reflect_build.records.edits import PATCH_OPENING, UNSIGNED, FileChange, changes_in
 from reflect_build.records.problems import Diagnostic
 from reflect_build.records.session import (
     Action,
@@ -31,6 +30,7 @@ from reflect_build.records.session import (
 )
 from reflect_build.records.usage import Request
 from reflect_build.text.asks import plan_in
+from reflect_build.text.edits import PATCH_OPENING, UNSIGNED, FileChange, changes_in
 from reflect_build.text.plain import clipped_parts, count_of, shorten
 from reflect_build.text.ration import is_spent
 from reflect_build.text.redact import (

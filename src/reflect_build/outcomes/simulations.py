@@ -8,7 +8,7 @@ from msgspec import Struct
 from reflect_build.records.hypotheses import Simulation
 from reflect_build.records.problems import ReflectError
 from reflect_build.records.stored import DamagedError, decode_stored
-from reflect_build.sessions.redacting import redacted_again
+from reflect_build.sessions.redaction.stored import redacted_again
 from reflect_build.settings.resolve import Settings
 from reflect_build.system.disk import replace_file
 from reflect_build.wiki.writing.writer import open_writer, read_if_present

@@ -14,10 +14,10 @@ from typing import Literal, TypeVar
 from msgspec import Struct
 from msgspec.structs import replace
 
-from reflect_build.records.edits import FileChange
 from reflect_build.records.problems import Diagnostic
 from reflect_build.records.usage import Request, Spend
 from reflect_build.text.asks import heading_of, is_a_control, names_work, plan_in
+from reflect_build.text.edits import FileChange
 from reflect_build.text.plain import shorten
 
 TurnKind = Literal["prompt", "queued", "rejection", "answer", "command", "shell", "headless"]

@@ -27,7 +27,7 @@ from reflect_build.records.session import Notice, Session, Thread
 from reflect_build.sessions.digest_lines import is_split, lines_of, session_on
 from reflect_build.sessions.discovery import read_session
 from reflect_build.sessions.merging import merged, unwrapped
-from reflect_build.sessions.redacting import redacted_again
+from reflect_build.sessions.redaction.stored import redacted_again
 from reflect_build.system.disk import private_folder, replace_file
 from reflect_build.system.set_aside import redact_set_aside
 from reflect_build.system.unchanged import FileStamp, stamp_of

@@ -21,9 +21,9 @@ from reflect_build.sessions.history import digest_name
 from reflect_build.sessions.holdings import holdings_of, is_excluded
 from reflect_build.sessions.logs.events import discovered_logs, named_logs
 from reflect_build.sessions.logs.guidance import firing_logs, read_way
-from reflect_build.sessions.patterns import redact_history, refuse_greedy_patterns
 from reflect_build.sessions.project import Project, in_main_checkout
 from reflect_build.sessions.readers import note_reader
+from reflect_build.sessions.redaction.patterns import redact_history, refuse_greedy_patterns
 from reflect_build.sessions.shelf import Shelf
 from reflect_build.settings.resolve import Settings, looks_like_a_project
 

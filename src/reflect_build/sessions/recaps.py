@@ -14,7 +14,7 @@ from reflect_build.records.problems import Diagnostic, ReflectError, reason_of
 from reflect_build.records.session import Session
 from reflect_build.records.stored import DamagedError, NewerFormatError, decode_stored
 from reflect_build.sessions.history import digest_name
-from reflect_build.sessions.redacting import redacted_again
+from reflect_build.sessions.redaction.stored import redacted_again
 from reflect_build.system.disk import private_folder, replace_file
 from reflect_build.text.redact import redact
 

@@ -18,8 +18,8 @@ from reflect_build.records.session import OWN_PROMPT, Session
 from reflect_build.sessions.discovery import outline_session, unreadable
 from reflect_build.sessions.history import History
 from reflect_build.sessions.holdings import Holding
-from reflect_build.sessions.patterns import rules_for
-from reflect_build.sessions.redacting import redacted_again
+from reflect_build.sessions.redaction.patterns import rules_for
+from reflect_build.sessions.redaction.stored import redacted_again
 from reflect_build.sessions.replay import without_replays
 from reflect_build.settings.resolve import Settings
 from reflect_build.system.parallel import worked_apart, worked_through

@@ -2,8 +2,9 @@
 
 import click
 
-from reflect_build.cli import building, job, options, outcome_documents, outcome_reports
+from reflect_build.cli import building, job, options
 from reflect_build.cli.options import runs_with_settings
+from reflect_build.cli.outcomes import documents, reports
 from reflect_build.cli.output import Output
 from reflect_build.jobs.consulting import reflector_for
 from reflect_build.outcomes.analysis import Outcomes
@@ -61,16 +62,16 @@ def outcomes(
     if (ask or simulations) and _simulate(settings, library.sessions, found, simulations, output):
         found = gather(settings, library, Wiki.of(settings))
     output.warn(found.diagnostics)
-    output.document |= outcome_documents.outcomes_json(found)
+    output.document |= documents.outcomes_json(found)
     if queue:
         _queue(settings, found, queue, output)
         building.refresh_site(settings, output)
     elif hypothesis is None:
-        outcome_reports.show_outcomes(found, output, in_full=in_full)
+        reports.show_outcomes(found, output, in_full=in_full)
     elif matches := find_hypothesis(found.learning.hypotheses, hypothesis):
-        output.document["hypotheses"] = outcome_documents.hypotheses_json(matches, found.learning)
+        output.document["hypotheses"] = documents.hypotheses_json(matches, found.learning)
         for each in matches:
-            outcome_reports.show_hypothesis(each, found.learning.reflections.get(each.id), output)
+            reports.show_hypothesis(each, found.learning.reflections.get(each.id), output)
     else:
         advice = "`reflect-build outcomes --all` lists them."
         raise ReflectError(f"no hypothesis matches {hypothesis!r}", advice)
@@ -144,15 +145,15 @@ def prevents(
     offered = suggestions(target, sessions)
     if signature is None:
         results = [judge(target.as_fix(each)) for each in offered]
-        output.document["suggestions"] = list(map(outcome_documents.fix_json, results))
-        outcome_reports.show_suggestions(place, target, results, output)
+        output.document["suggestions"] = list(map(documents.fix_json, results))
+        reports.show_suggestions(place, target, results, output)
         return
     chosen = _signature(signature, offered)
     attach(settings, (target, chosen))
     result = judge(target.as_fix(chosen))
-    output.document["fix"] = outcome_documents.fix_json(result)
+    output.document["fix"] = documents.fix_json(result)
     output.say(f"Noted in {settings.layout.log}; `reflect-build undo` reverses it.")
-    outcome_reports.show_fix(result, output)
+    reports.show_fix(result, output)
     building.refresh_site(settings, output)
 
 

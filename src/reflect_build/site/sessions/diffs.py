@@ -7,8 +7,8 @@ from typing import Literal, NamedTuple
 from markupsafe import Markup
 from msgspec.structs import replace
 
-from reflect_build.records.edits import PATCH_OPENING, FileChange, changes_in, changes_in_patch
 from reflect_build.records.session import Call
+from reflect_build.text.edits import PATCH_OPENING, FileChange, changes_in, changes_in_patch
 from reflect_build.text.plain import clipped_parts, with_clip_marks
 
 Change = Literal["added", "removed", "same", "break"]

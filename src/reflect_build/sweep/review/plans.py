@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from reflect_build.records.findings import Candidate, Plan
 from reflect_build.records.problems import ReflectError, reason_of
 from reflect_build.records.stored import DamagedError, NewerFormatError, decode_stored
-from reflect_build.sessions.redacting import redacted_again
+from reflect_build.sessions.redaction.stored import redacted_again
 from reflect_build.settings.resolve import Settings
 from reflect_build.sweep.gate.route import route
 from reflect_build.sweep.review.ways import with_ways

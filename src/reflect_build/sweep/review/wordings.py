@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from reflect_build.records.findings import Candidate, Plan
 from reflect_build.records.problems import ReflectError
 from reflect_build.records.stored import DamagedError, decode_stored
-from reflect_build.sessions.redacting import redacted_again
+from reflect_build.sessions.redaction.stored import redacted_again
 from reflect_build.settings.resolve import Settings
 from reflect_build.system.disk import private_folder, replace_file
 from reflect_build.system.set_aside import redact_set_aside

@@ -1,0 +1,1 @@
+"""Fixes, patterns and hypotheses, as JSON and as text."""

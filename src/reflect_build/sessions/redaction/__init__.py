@@ -1,0 +1,1 @@
+"""Redacting history again, when our rules or the owner's patterns change."""
