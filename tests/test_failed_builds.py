@@ -26,6 +26,7 @@ def old_site(project, monkeypatch):
             project.run("site")
     monkeypatch.setattr(parallel, "FEWEST_ITEMS", 1)
     monkeypatch.setattr(parallel, "_CHUNK", 1)
+    monkeypatch.setattr(parallel, "_forks", lambda: True)  # so that they inherit each fault
     monkeypatch.setattr(parallel, "_workers", lambda: 1 if parallel._job else 2)
     return files_of(project.site)
 

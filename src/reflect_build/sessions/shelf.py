@@ -52,6 +52,10 @@ class Shelf:
         self._held: OrderedDict[bytes, Session] = OrderedDict()
         self._weight = 0
 
+    def __getstate__(self) -> dict[str, object]:
+        """A spawned worker opens the sessions that it needs, and is sent none."""
+        return vars(self) | {"_held": OrderedDict(), "_weight": 0}
+
     def cards(self, holdings: Sequence[Holding], cache: Cache) -> list[Card]:
         """Each with only its own part of any history that it shares."""
         is_named = bool(self._settings.transcripts)

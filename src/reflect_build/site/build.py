@@ -118,7 +118,8 @@ def _assemble(
         stamp = None if laid.problems else job[0].stamp
         return _Made(stamp, files, text.label if text else None), text, laid.problems
 
-    stale = [(part, part.make()) for part in parts if part.key not in made]
+    # Without `make`, which may hold all of MkDocs and would be sent to each spawned worker.
+    stale = [(part._replace(make=tuple), part.make()) for part in parts if part.key not in made]
     indexed: dict[Label, Part] = {}
     texts, problems, files = {}, [], []
     # Closing ends the workers, which after a fault would still be writing into the folder.

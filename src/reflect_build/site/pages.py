@@ -21,7 +21,7 @@ from reflect_build.site.overviews.outcome_pages import outcomes_section
 from reflect_build.site.overviews.rules_page import rules_page
 from reflect_build.site.overviews.spending_page import spending_page
 from reflect_build.site.page import SitePage
-from reflect_build.site.parts import Part
+from reflect_build.site.parts import Later, Part
 from reflect_build.site.public import Privacy, public_fixes, public_summary
 from reflect_build.site.sessions.session_pages import (
     Mentions,
@@ -81,7 +81,11 @@ class Site:
                 spending=Spending(library, settings),
             )
         self.commands = Commands() if privacy else commands_for(settings, self._sessions.cards)
-        self._overviews = [page for section in OVERVIEWS for page in section(self.contents)]
+        self._overviews = [
+            page._replace(tables=tuple(table.for_a_worker() for table in page.tables))
+            for section in OVERVIEWS
+            for page in section(self.contents)
+        ]
 
     @property
     def tabs(self) -> dict[str, str]:
@@ -115,7 +119,7 @@ class Site:
         cards, summaries = self._sessions.cards, self.contents.summaries
         for card, summary, stamp in zip(cards, summaries, stamps, strict=True):
             mentions = by_session.get(summary.id, none)
-            make = partial(self._session_pages, card, summary, mentions)
+            make = partial(Later, self._session_pages, card, summary, mentions)
             yield Part(f"{SESSIONS}/{card.id}", digest_of(stamp, mentions), make)
 
     def _session_pages(

@@ -1,6 +1,6 @@
 """The site in parts, each of which is laid out as a whole or reused as a whole."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from typing import NamedTuple
 
 from reflect_build.records.problems import Diagnostic
@@ -31,6 +31,16 @@ class Part(NamedTuple):
     stamp: bytes | None  # of all that it is made from. None: it is made every time
     make: Callable[[], Iterable[Piece]]
     shelf: str = ""  # of the search index, if not the usual one for its kind
+
+
+class Later:
+    """Pieces that are made where they are laid out. Unlike a generator, it can be pickled."""
+
+    def __init__(self, make: Callable[..., Iterator[Piece]], *arguments: object) -> None:
+        self._make, self._arguments = make, arguments
+
+    def __iter__(self) -> Iterator[Piece]:
+        return self._make(*self._arguments)
 
 
 class LaidOut(NamedTuple):

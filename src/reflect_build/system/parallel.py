@@ -6,13 +6,20 @@ import os
 import signal
 import sys
 import threading
+import time
+from collections import deque
 from collections.abc import Callable, Generator, Iterator, Sequence
 from contextvars import ContextVar
+from functools import partial
+from itertools import chain, islice
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from reflect_build.records.problems import ReflectError
 from reflect_build.system.memory import is_memory_tight
+
+if TYPE_CHECKING:
+    from concurrent.futures import Future
 
 T = TypeVar("T")
 R = TypeVar("R")
@@ -21,11 +28,14 @@ FEWEST_ITEMS = 40
 MOST_WORKERS = 8
 MEMORY_BYTES = 400_000_000  # for us and our workers together
 _WORKER_BYTES = 45_000_000
+_PYTHON_BYTES = 35_000_000  # a spawned worker shares nothing: it has its own Python and modules,
+_UNPACKED = 5  # and its own copy of the job, which is up to this many times the size of the pickle
+_WORTH_S = 2.0  # of work left, below which spawning is no gain
 _CHUNK = 8
 _SHIFT = 1_000
 
 _progress: ContextVar[Progress | None] = ContextVar("progress", default=None)
-_job: tuple[Callable[[Any], Any], Sequence[Any]] | None = None  # workers inherit it by forking
+_job: tuple[Callable[[Any], Any], Sequence[Any]] | None = None  # forked workers inherit it
 
 
 @contextlib.contextmanager
@@ -45,7 +55,10 @@ def report_progress(label: str, done: int, total: int) -> None:
 def worked_through(
     label: str, work: Callable[[T], R], items: Sequence[T]
 ) -> Generator[R, None, None]:
-    """Results in order. `work` may run in another process, so it must return all that it makes."""
+    """Results in order. `work` may run in another process, so it must return all that it makes.
+
+    It and the items may be pickled: closures can be, but not generators or open files.
+    """
     is_long = len(items) >= FEWEST_ITEMS
     results = _in_shifts(work, items) if is_long else (work(item) for item in items)
     report = _progress.get() if is_long else None
@@ -58,76 +71,137 @@ def worked_through(
 
 def _in_shifts(work: Callable[[T], R], items: Sequence[T]) -> Generator[R, None, None]:
     """A worker only grows, so fresh ones take over, as many as there is room for by then."""
-    for start in range(0, len(items), _SHIFT):
+    done = 0 if _forks() else (yield from _until_worth_spawning(work, items))
+    for start in range(done, len(items), _SHIFT):
         shift, workers = items[start : start + _SHIFT], _workers()
-        yield from _forked(work, shift, workers) if workers > 1 else map(work, shift)
+        yield from _spread(work, shift, workers) if workers > 1 else map(work, shift)
+
+
+def _until_worth_spawning(work: Callable[[T], R], items: Sequence[T]) -> Generator[R, None, int]:
+    """Work here until the pace shows that the rest would repay starting Python again."""
+    spent = 0.0
+    for done, item in enumerate(items):
+        if spent >= _WORTH_S / 8 and spent * (len(items) - done) >= _WORTH_S * done:
+            return done
+        began = time.perf_counter()
+        result = work(item)
+        spent += time.perf_counter() - began
+        yield result
+    return len(items)
 
 
 def worked_apart(work: Callable[[T], R], item: T) -> R:
     """In a process of its own if possible, since only that gives back all the memory it took."""
-    (result,) = _forked(work, [item], 1) if _may_fork() else [work(item)]
+    (result,) = _spread(work, [item], 1) if _may_start() else [work(item)]
     return result
 
 
-def _may_fork() -> bool:
-    """Forking is safe only on Linux, with one thread. Spawning would rerun the caller's script."""
-    is_safe = sys.platform == "linux" and threading.active_count() == 1 and _job is None
-    return is_safe and not is_memory_tight()  # a pool hangs if its own threads cannot start
+def _forks() -> bool:
+    """Forking costs far less than spawning, but is safe only on Linux."""
+    return sys.platform == "linux"
+
+
+def _may_start() -> bool:
+    if _forks():
+        is_safe = threading.active_count() == 1
+    else:  # a frozen program's executable is not Python, but the program itself
+        is_safe = os.name == "posix" and bool(sys.executable) and not hasattr(sys, "frozen")
+    # A pool hangs if its own threads cannot start.
+    return is_safe and _job is None and not is_memory_tight()
 
 
 def _workers() -> int:
-    """As many as the cores and memory allow. Each soon has its own copy of a third of our pages."""
-    if not _may_fork():
+    """As many as the cores and memory allow. A fork soon has its own copy of a third of us."""
+    if not _may_start():
         return 1
-    ours = _resident_bytes()
-    affordable = (MEMORY_BYTES - ours) // (_WORKER_BYTES + ours // 3)
-    return max(1, min(MOST_WORKERS, len(os.sched_getaffinity(0)), affordable))
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    affordable = _room_for(_resident_bytes() // 3 if _forks() else _PYTHON_BYTES)
+    return max(1, min(MOST_WORKERS, cores or 1, affordable))
+
+
+def _room_for(starting_bytes: int) -> int:
+    return (MEMORY_BYTES - _resident_bytes()) // (_WORKER_BYTES + starting_bytes)
 
 
 def _resident_bytes() -> int:
     try:
         return int(Path("/proc/self/statm").read_bytes().split()[1]) * os.sysconf("SC_PAGE_SIZE")
     except OSError:
-        return 0
+        import resource
+
+        peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss  # which errs on the safe side
+        return peak if sys.platform == "darwin" else peak * 1024
+
+
+def _spread(work: Callable[[T], R], items: Sequence[T], workers: int) -> Generator[R, None, None]:
+    from concurrent.futures import BrokenExecutor
+
+    global _job
+    _job = work, items
+    try:
+        yield from (_forked if _forks() else _spawned)(work, items, workers)
+    except BrokenExecutor as error:
+        raise ReflectError(
+            "a worker process was killed", "Check free memory, and run again."
+        ) from error
+    finally:
+        _job = None
+
+
+def _spawned(work: Callable[[T], R], items: Sequence[T], workers: int) -> Generator[R, None, None]:
+    from reflect_build.system.spawning import packed, spawned
+
+    job = packed(partial(_without_workers, work), items)
+    room = _room_for(_PYTHON_BYTES + _UNPACKED * len(job)) if job else 0
+    if not job or (workers > 1 and room < 2):
+        yield from map(work, items)
+        return
+    workers = max(1, min(workers, room))
+    with spawned(job, workers) as submit:
+        yield from _in_order(map(submit, _chunks(items)), workers) if submit else map(work, items)
+
+
+def _without_workers(work: Callable[[T], R], item: T) -> R:
+    """In a spawned worker, which must start none of its own."""
+    global _job
+    _job = work, [item]
+    return work(item)
 
 
 def _forked(work: Callable[[T], R], items: Sequence[T], workers: int) -> Generator[R, None, None]:
     import multiprocessing
-    from collections import deque
-    from concurrent.futures import Future, ProcessPoolExecutor
-    from concurrent.futures.process import BrokenProcessPool
+    from concurrent.futures import ProcessPoolExecutor
 
-    global _job
     try:
         pool = ProcessPoolExecutor(workers, multiprocessing.get_context("fork"), _start_worker)
     except (OSError, NotImplementedError):  # a sandbox may have no semaphores
         yield from map(work, items)
         return
-    _job = work, items
-    waiting: deque[Future[list[R]]] = deque()
     others = set(multiprocessing.active_children())
+    asked = (pool.submit(_work_on, chunk) for chunk in _chunks(items))
     try:
         try:
-            waiting.append(pool.submit(_work_on, 0))  # which starts every worker
+            first = next(asked)  # which starts every worker
         except OSError:  # no memory, or a limit on processes
             for worker in set(multiprocessing.active_children()) - others:
                 worker.kill()
                 worker.join()
             yield from map(work, items)
             return
-        for start in range(_CHUNK, len(items), _CHUNK):
-            waiting.append(pool.submit(_work_on, start))
-            if len(waiting) > 4 * workers:  # so that results never pile up unread
-                yield from waiting.popleft().result()
-        while waiting:
-            yield from waiting.popleft().result()
-    except BrokenProcessPool as error:
-        raise ReflectError(
-            "a worker process was killed", "Check free memory, and run again."
-        ) from error
+        yield from _in_order(chain([first], asked), workers)
     finally:
         pool.shutdown(cancel_futures=True)
-        _job = None
+
+
+def _chunks(items: Sequence[T]) -> Iterator[slice]:
+    return (slice(start, start + _CHUNK) for start in range(0, len(items), _CHUNK))
+
+
+def _in_order(asked: "Iterator[Future[list[R]]]", workers: int) -> Iterator[R]:
+    waiting = deque(islice(asked, 4 * workers))  # no more, so that results never pile up unread
+    while waiting:
+        waiting.extend(islice(asked, 1))
+        yield from waiting.popleft().result()
 
 
 def _start_worker() -> None:
@@ -143,5 +217,5 @@ def _start_worker() -> None:
     threading.Thread(target=leave_with_the_parent, daemon=True).start()
 
 
-def _work_on(start: int) -> list[Any]:
-    return [_job[0](item) for item in _job[1][start : start + _CHUNK]] if _job else []
+def _work_on(chunk: slice) -> list[Any]:
+    return [_job[0](item) for item in _job[1][chunk]] if _job else []

@@ -17,7 +17,7 @@ _MARKER = re.compile(r"\[redacted ([a-z ]{1,20})\]")
 _ONE_WORD = re.compile(r"[\w-]{16,200}")
 _MOST_PASSES = 8
 
-_own_patterns: tuple[str, ...] = ()  # workers inherit them by forking
+_own_patterns: tuple[str, ...] = ()
 
 
 def use_patterns(patterns: tuple[str, ...]) -> None:
@@ -25,6 +25,10 @@ def use_patterns(patterns: tuple[str, ...]) -> None:
     global _own_patterns
     _own_patterns = patterns
     redacted_label.cache_clear()
+
+
+def patterns_in_use() -> tuple[str, ...]:
+    return _own_patterns
 
 
 def rules_stamp() -> int:

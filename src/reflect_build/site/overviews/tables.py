@@ -34,6 +34,23 @@ class Table(NamedTuple):
     header: Sequence[str]
     rows: Iterable[Sequence[Cell]]
 
+    def for_a_worker(self) -> "Table":
+        return self._replace(rows=_Rows(self.rows))
+
+
+class _Rows:
+    """They stay in their generator, to save memory, unless they have to be pickled."""
+
+    def __init__(self, rows: Iterable[Sequence[Cell]]) -> None:
+        self._rows = rows
+
+    def __iter__(self) -> Iterator[Sequence[Cell]]:
+        return iter(self._rows)
+
+    def __reduce__(self) -> tuple[object, ...]:
+        self._rows = list(self._rows)  # kept, in case the workers then cannot start
+        return list, (self._rows,)
+
 
 def as_csv(table: Table) -> bytes:
     """Text is always quoted, so no other separator can split it. The BOM is for Excel."""

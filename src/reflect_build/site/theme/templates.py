@@ -90,6 +90,7 @@ class Templates:
     """With any override, every template runs in the sandbox, since one can call another."""
 
     def __init__(self, overrides: Mapping[str, Path]) -> None:
+        self._overrides = overrides
         self._jinja = _packaged()
         self._blaming: Callable[[], AbstractContextManager[None]] = nullcontext
         if overrides and (loader := self._jinja.loader):
@@ -97,6 +98,10 @@ class Templates:
 
             self._jinja = _environment(sandbox.Sandbox, sandbox.overriding(overrides, loader))
             self._blaming = partial(sandbox.blaming, overrides)
+
+    def __reduce__(self) -> tuple[object, ...]:
+        """A spawned worker makes its own environment, as compiled templates cannot be pickled."""
+        return Templates, (self._overrides,)
 
     def render(self, template: str, /, **context: object) -> str:
         with self._blaming():

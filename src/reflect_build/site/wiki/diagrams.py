@@ -9,7 +9,7 @@ from markupsafe import Markup
 from reflect_build.cache.stamps import digest_of
 from reflect_build.records.problems import Diagnostic, reason_of
 from reflect_build.settings.resolve import Settings
-from reflect_build.site.parts import File, Part
+from reflect_build.site.parts import File, Later, Part
 from reflect_build.site.theme.markup import DIAGRAM
 from reflect_build.system.unchanged import stamp_of
 
@@ -31,7 +31,7 @@ class Diagrams(NamedTuple):
     def parts(self) -> Iterator[Part]:
         if self.source:
             stamp = None if self.problem else digest_of(self.source, stamp_of(self.source))
-            yield Part(COPY, stamp, self._copy)
+            yield Part(COPY, stamp, lambda: Later(self._copy))
 
     def _copy(self) -> Iterator[File | Diagnostic]:
         if self.problem:

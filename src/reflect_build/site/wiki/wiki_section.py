@@ -17,7 +17,7 @@ from reflect_build.records.problems import Diagnostic, reason_of
 from reflect_build.site.addresses import WIKI, wiki_file
 from reflect_build.site.overviews.contents import Contents
 from reflect_build.site.page import SitePage, tab
-from reflect_build.site.parts import File, Part, Piece
+from reflect_build.site.parts import File, Later, Part, Piece
 from reflect_build.site.search.documents import Document, passages_of, tidy
 from reflect_build.site.wiki.attachments import published
 from reflect_build.site.wiki.diagrams import COPY, REMOTE, Diagrams
@@ -124,9 +124,9 @@ def wiki_parts(
     for finding in sorted(contents.findings, key=lambda finding: finding.line):
         by_page[finding.page].append(finding)
 
-    def page(name: str) -> Iterator[SitePage]:
+    def page(name: str) -> Later:
         _ = linked.backlinks  # once, and not in each worker
-        return _wiki_page(name, by_page.get(name, []), contents, diagrams)
+        return Later(_wiki_page, name, by_page.get(name, []), contents, diagrams)
 
     def listing() -> list[Piece]:
         page = tab(WIKI, TITLE, "wiki.html", listing=wiki_listing(linked))
@@ -146,7 +146,7 @@ def wiki_parts(
     listed = (survey.looks, survey.dead_links, linked.problems, linked.wiki.layout)
     yield Part(WIKI, digest_of(listed), listing)
     for name, source in linked.attachments.items():
-        copy = partial(_copy, name, source, scrubbed)
+        copy = partial(Later, _copy, name, source, scrubbed)
         yield Part(name, digest_of(source, page_stamp(source)), copy)
 
 
