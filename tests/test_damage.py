@@ -114,7 +114,8 @@ def test_a_build_that_fails_leaves_pages_whole_and_the_next_mends_it(project, t)
         project.run("site")
     new = files_in(project.site)
     pages = [name for name in (*old, *new) if name.endswith(".html")]
-    for operation, which in (("write", 0), ("write", -1), ("unlink", 0), ("replace", -2)):
+    # The very last write only notes how the site was built, and may fail unremarked.
+    for operation, which in (("write", 0), ("write", -2), ("unlink", 0), ("replace", -3)):
         doomed = [n for n, call in enumerate(clean.calls) if call == operation][which]
         restore()
         with Faults(doomed, full, lasting=True).active() as faults:

@@ -22,6 +22,7 @@ Count = Annotated[int, msgspec.Meta(ge=0, le=10**12)]  # of tokens
 IMAGE_SUFFIXES = (".png", ".jpg", ".jpeg", ".gif", ".webp")
 LONGEST_LINE = 128_000_000
 _PIECE = 1 << 20
+_BATCH = 200_000  # more would be handed back to the system, and asked for again, each time
 _PEEK = 1 << 12  # many callers want only the first line
 _TOO_LONG = b"(too long)\n"  # stands in for such a line, and is not JSON
 _SURROGATE = re.compile(r"[\ud800-\udfff]")
@@ -34,7 +35,7 @@ def numbered_lines(path: Path | str) -> Iterator[tuple[int, bytes]]:
     return enumerate(chain.from_iterable(batches_of_lines(path, _PEEK)), 1)
 
 
-def batches_of_lines(path: Path | str, size: int = _PIECE) -> Iterator[list[bytes]]:
+def batches_of_lines(path: Path | str, size: int = _BATCH) -> Iterator[list[bytes]]:
     """The same lines, up to about `size` bytes of them at a time."""
     with opened(path) as file:
         encoding = encoding_of(file.read(4))
@@ -44,9 +45,7 @@ def batches_of_lines(path: Path | str, size: int = _PIECE) -> Iterator[list[byte
             with io.TextIOWrapper(file, encoding, "replace", newline="\n") as text:
                 yield from ([line.encode()] for line in _bounded(text, "\n", _TOO_LONG.decode()))
         elif 0 < length <= LONGEST_LINE:
-            # Splitting in memory is faster than asking the file for each line.
-            while piece := file.read(min(size, length)) + file.readline():
-                yield io.BytesIO(piece).readlines()
+            yield from iter(partial(file.readlines, size), [])
         else:
             yield from ([line] for line in _bounded(file, b"\n", _TOO_LONG))
 

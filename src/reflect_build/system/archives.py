@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import IO, cast
 
-_BUFFER = 1 << 14
+_BUFFER = 1 << 16
 
 
 def opened(path: Path | str) -> contextlib.AbstractContextManager[IO[bytes]]:
