@@ -348,3 +348,11 @@ def test_advice_needs_a_reason_or_an_error_that_stayed(project):
     rows = project.json("show", t.id)["waste"]
     lands = {row["item"].partition(": ")[2][:3]: row["lands"] for row in rows if row["usd"]}
     assert lands == {"mak": "accepted", "git": "accepted", "npm": "to-do"}
+
+
+def test_the_question_after_a_long_paste_is_shown_as_what_was_asked(project):
+    t = project.transcript()
+    t.user("The totals differ by a cent.\n" * 30 + "Can you explain this?")
+    t.say("It is the rounding.")
+    asked = page_of(project, t).partition("You asked")[2].partition("</dd>")[0]
+    assert "… Can you explain this?" in asked
