@@ -98,7 +98,7 @@ class ReflectPlugin(Frame):  # type: ignore[no-untyped-call]
         for part in self._site.parts():
             laid = layout.lay_out(part.make())
             self._problems += laid.problems
-            texts += [text_of(laid.documents)] if laid.documents else []
+            texts += [text_of(laid.documents, part.shelf)] if laid.documents else []
             yield from laid.files
         packed = dict(texts)
         segments = segments_of(packed)
