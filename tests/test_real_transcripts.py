@@ -57,7 +57,8 @@ def test_each_step_of_a_codex_script_has_its_own_outcome(owner):
     owner.run("codex", "exec", "resume", "--last", "Go on.")
     (session,) = listed(owner)
     account = owner.ours("show", session["id"])
-    assert account["calls"] == {"failed": 1, "ok": 2}
+    assert account["calls"] == {"failed": 1, "ok": 1}
+    assert set(account["edited"]) == {"a.txt", "b.txt"}
     assert [turn["kind"] for turn in account["turns"]] == ["headless", "headless"]
 
 
