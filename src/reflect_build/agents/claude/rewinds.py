@@ -6,7 +6,8 @@ the last chain proves nothing. A rewind is a second prompt in the place of an ea
 
 from collections.abc import Mapping
 
-from reflect_build.agents.claude.schema import Record
+from reflect_build.agents.claude.schema import Record, text_of
+from reflect_build.agents.claude.speakers import Said
 
 
 class Rewinds:
@@ -17,14 +18,16 @@ class Rewinds:
         self._parents: set[str | None] = set()
         self.spans: list[range] = []
 
-    def link(self, record: Record, *, is_message: bool) -> None:
+    def link(self, record: Record) -> None:
         self._parents.add(record.parent_uuid)
-        if is_message:
+        if _is_message(record):
             self._carry_on(self._place_of(record))
         else:
             self._asides[record.uuid] = self._place_of(record)
 
-    def prompt(self, record: Record, line: int) -> None:
+    def prompt(self, record: Record, said: Said, line: int) -> None:
+        if not (record.uuid and _asks_the_model(record, said)):
+            return
         self._asides.pop(record.uuid, None)
         place = self._place_of(record)
         self._carry_on(place)
@@ -51,3 +54,15 @@ class Rewinds:
         position = record.turn_position
         is_first = not isinstance(position, dict) or position == earlier.turn_position
         return is_first and earlier.uuid in self._parents
+
+
+def _is_message(record: Record) -> bool:
+    """Or a compaction, which stands for messages."""
+    if record.type == "user":
+        return bool(record.results)
+    return record.type == "assistant" or record.subtype == "compact_boundary"
+
+
+def _asks_the_model(record: Record, said: Said) -> bool:
+    """A command that runs locally, such as `/exit`, opens with its name and not its message."""
+    return said.kind != "shell" and not text_of(record.blocks).startswith("<command-name>")

@@ -4,7 +4,7 @@ from typing import Any
 
 from msgspec import Struct, field
 
-from reflect_build.agents.jsonl import Count
+from reflect_build.agents.jsonl import Count, strings_in
 
 
 class CacheSplit(Struct, gc=False):
@@ -210,3 +210,12 @@ def blocks_of(content: Content) -> list[Block]:
 
 def text_of(blocks: list[Block]) -> str:
     return "\n".join([block.text for block in blocks if block.type == "text" and block.text])
+
+
+def text_of_error(error: object) -> str:
+    """Its status and its message, which may be nested. The response's headers say nothing."""
+    if not isinstance(error, dict):
+        return next(strings_in(error), "")
+    named = (error.get(name) for name in ("formatted", "error", "message", "cause", "code", "type"))
+    said, status = next(filter(None, map(text_of_error, named)), ""), error.get("status")
+    return f"{status} {said}".strip() if status and str(status) not in said else said

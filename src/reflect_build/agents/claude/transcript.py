@@ -19,6 +19,7 @@ from reflect_build.agents.claude.schema import (
     Record,
     blocks_of,
     text_of,
+    text_of_error,
 )
 from reflect_build.agents.claude.speakers import Noted, Said, classify_blocks, classify_user
 from reflect_build.agents.files import stem_of
@@ -133,7 +134,7 @@ class Transcript:
             # A branch writes records twice, and the second copy adds nothing but usage.
             repeated = record.uuid and self._line_of.setdefault(record.uuid, line) != line
             if record.uuid and not repeated:
-                self._rewinds.link(record, is_message=_is_message(record))
+                self._rewinds.link(record)
             if not repeated or record.type == "assistant":
                 handle(self, record, self._place(record, line))
         elif record.type not in BOOKKEEPING:
@@ -184,8 +185,7 @@ class Transcript:
             thread.add(self._notice("brief", heard.text, place))
         else:
             self._is_headless = heard.kind == "headless"
-            if record.uuid and _asks_the_model(record, heard):
-                self._rewinds.prompt(record, place["line"])
+            self._rewinds.prompt(record, heard, place["line"])
             self._submit(record, heard, place)
 
     def _submit(self, record: Record, said: Said, place: Place) -> None:
@@ -324,7 +324,7 @@ class Transcript:
             self._starts_compacted |= len(self._line_of) == 1
             thread.add(self._compaction(record.compact_metadata or CompactMetadata(), place))
         elif record.subtype == "api_error":
-            thread.add(self._notice("api_error", _api_error(record.error), place))
+            thread.add(self._notice("api_error", text_of_error(record.error), place))
         elif record.subtype == "stop_hook_summary" and record.hook_errors:
             text = "\n".join(strings_in(record.hook_errors))
             thread.add(self._notice("hook_error", f"Stop: {text}", place))
@@ -374,27 +374,6 @@ class Transcript:
 
     def _notice(self, kind: NoticeKind, text: str, place: Place, whole: str = "") -> Notice:
         return notice_of(kind, text, place, whole)
-
-
-def _api_error(error: object) -> str:
-    """Its status and its message, which may be nested. The response's headers say nothing."""
-    if not isinstance(error, dict):
-        return next(strings_in(error), "")
-    named = (error.get(name) for name in ("formatted", "error", "message", "cause", "code", "type"))
-    said, status = next(filter(None, map(_api_error, named)), ""), error.get("status")
-    return f"{status} {said}".strip() if status and str(status) not in said else said
-
-
-def _is_message(record: Record) -> bool:
-    """Or a compaction, which stands for messages."""
-    if record.type == "user":
-        return bool(record.results)
-    return record.type == "assistant" or record.subtype == "compact_boundary"
-
-
-def _asks_the_model(record: Record, said: Said) -> bool:
-    """A command that runs locally, such as `/exit`, opens with its name and not its message."""
-    return said.kind != "shell" and not text_of(record.blocks).startswith("<command-name>")
 
 
 _HANDLERS: dict[str, Callable[[Transcript, Record, Place], None]] = {
