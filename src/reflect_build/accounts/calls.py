@@ -48,6 +48,7 @@ _LASTING = re.compile(
 )
 SHELL_PREFIX = re.compile(r"^(?:\S*sh|\(eval\)):(?: line)? ?(?:\d+:)? ?")
 LOOKING = frozenset({"which", "type", "ls", "cat", "find", "grep", "rg", "head", "tail", "test"})
+TEST_AFFIX = re.compile(r"^test_|[_.](?:test|spec)(?=\.)")  # in the name of a file's tests
 SHORT_OUTPUT = 400
 
 

@@ -30,7 +30,7 @@ from reflect_build.records.session import (
 )
 from reflect_build.records.usage import Request
 from reflect_build.text.asks import plan_in
-from reflect_build.text.edits import PATCH_OPENING, UNSIGNED, FileChange, changes_in
+from reflect_build.text.edits import PATCH_OPENING, PATCHED_FILE, UNSIGNED, FileChange, changes_in
 from reflect_build.text.plain import clipped_parts, count_of, shorten
 from reflect_build.text.ration import is_spent
 from reflect_build.text.redact import (
@@ -254,9 +254,7 @@ def _uncut_changes(given: Mapping[str, object]) -> tuple[FileChange, ...]:
 def as_an_edit(given: Mapping[str, object], usual: Mapping[str, str]) -> dict[str, object]:
     """Under the `usual` names, by which a diff is shown, and with a patch's first `file`."""
     arguments = {usual.get(name, name): value for name, value in given.items()}
-    patched = re.search(
-        r"(?m)^\*\*\* (?:Add|Update|Delete) File: (.+)$", str(arguments.get("input"))
-    )
+    patched = PATCHED_FILE.search(str(arguments.get("input")))
     return arguments | ({"file": patched[1]} if patched else {})
 
 

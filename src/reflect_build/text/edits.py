@@ -9,6 +9,7 @@ from itertools import takewhile
 from msgspec import Struct
 
 PATCH_OPENING = "*** Begin Patch"
+PATCHED_FILE = re.compile(r"(?m)^\*\*\* (?:Add|Update|Delete) File: (.+)$")
 _FILE = re.compile(r"(?m)^\*\*\* (Add|Update|Delete) File: (.+)\n?(?:\*\*\* Move to: (.+)\n?)?")
 _VERBS = {"Add": "Added", "Update": "Changed", "Delete": "Deleted"}
 _SIDES = (("old_string", "new_string"), ("oldString", "newString"))

@@ -132,7 +132,7 @@ def _listed_in(settings: Path) -> Iterator[Path]:
 
 
 def _names_at(settings: Path, *keys: str) -> tuple[str, ...]:
-    """None if the file cannot be parsed, which the agent itself reports."""
+    """Empty if the file cannot be parsed, which the agent itself reports."""
     with suppress(UnusableError):
         given = at(parsed(Page(settings, settings.name, []).text, settings), *keys)
         names = given if isinstance(given, list) else [given]

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from reflect_build.accounts.calls import relative_to
+from reflect_build.accounts.calls import TEST_AFFIX, relative_to
 from reflect_build.accounts.purpose.mentions import files_in, identifiers_in, tickets_in, topics_in
 from reflect_build.accounts.purpose.requests import Request, Source, typed_part
 from reflect_build.records.session import Call, Reply, Result
@@ -25,7 +25,6 @@ _CHECKS = re.compile(
 _GIT = re.compile(r"(?:^|&& |; )(?:git|gh) ")
 _ABOUT_GIT = re.compile(r"(?i)\b(?:commit|push|branch|rebase|merge|amend|squash|PR)(?:e?s)?\b")
 _ELSEWHERE = re.compile(r"(?<!\S)(?:\.\.|/[\w.-]+)(?:/[\w.-]*[\w-]|/\.\.)+")
-_TEST_AFFIX = re.compile(r"^test_|[_.](?:test|spec)(?=\.)")
 # They wait for earlier work or keep the list of it, and have no subject of their own.
 _ATTENDING = re.compile(r"(?i)todo|^task(?!$)|plan|stdin|wait|output|toolsearch|unrecorded")
 
@@ -67,7 +66,7 @@ class _Trail:
         files = files_in(target)
         if name := min(files & self.touched, default=None):
             return f"continues the work on {name}"
-        if name := min({_TEST_AFFIX.sub("", f) for f in files} & self.touched, default=None):
+        if name := min({TEST_AFFIX.sub("", f) for f in files} & self.touched, default=None):
             return f"works on the tests of {name}"
         self._catch_up()
         if name := min(files & self.leads.keys(), default=None):

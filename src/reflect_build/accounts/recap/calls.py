@@ -1,13 +1,11 @@
 """A session's calls in the order in which they were made, and a statement that cites one."""
 
-import re
 from typing import NamedTuple
 
 from msgspec import Struct
 
 from reflect_build.records.session import Call, Session
-
-_PATCHED = re.compile(r"(?m)^\*\*\* (?:Add|Update|Delete) File: (.+)$")
+from reflect_build.text.edits import PATCHED_FILE
 
 
 class Fact(Struct, frozen=True):
@@ -35,7 +33,7 @@ def calls_in_order(session: Session) -> list[Made]:
 
 def files_of(edit: Call) -> list[str]:
     """A patch may change more files than the first, which is its target."""
-    patched = (path.strip() for path in _PATCHED.findall(edit.arguments.get("input", "")))
+    patched = (path.strip() for path in PATCHED_FILE.findall(edit.arguments.get("input", "")))
     return list(filter(None, (edit.target, *patched)))
 
 

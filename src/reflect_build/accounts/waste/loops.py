@@ -68,10 +68,9 @@ def _error(call: Call) -> str:
     return untimed(error_line(call.result.text)) if call.result else ""
 
 
-def _advice(failures: list[Call], changed: bool) -> tuple[Landing, str]:
+def _advice(failures: list[Call], *, changed: bool, is_one_error: bool) -> tuple[Landing, str]:
     if all(call.outcome == "misuse" for call in failures):
         return "accepted", OWN_SLIP
-    is_one_error = len(set(map(_error, failures))) == 1
     if not changed and not is_one_error:
         return "accepted", "The error changed, so the tries were getting somewhere."
     if not changed:
@@ -88,9 +87,9 @@ def _row(ledger: Ledger, failures: list[Call]) -> WasteRow:
     ending = last.result or last
     charge = ledger.take_episode(first.line, ending.line, (first.at, ending.at))
     waits = ledger.gaps_within(first.line, ending.line)
-    lands, fix = _advice(failures, changed)
     reworded = any(one_line(call.target) != one_line(first.target) for call in failures)
     is_one_error = len(set(map(_error, failures))) == 1
+    lands, fix = _advice(failures, changed=changed, is_one_error=is_one_error)
     error = quoted_error(last.result, ledger.session.project) if last.result else ""
     return WasteRow(
         cause="retry loop",

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from itertools import accumulate
 from typing import NamedTuple
 
+from reflect_build.accounts.calls import TEST_AFFIX
 from reflect_build.accounts.waste.ledger import on_lines
 from reflect_build.records.clock import seconds_between
 from reflect_build.records.session import Call, Thread, Turn
@@ -16,7 +17,6 @@ _FILE = re.compile(
 )
 # Running a script brings its output into the context, and none of its text.
 _RUN = re.compile(r"(?:^|[&;|\n] *)(?:(?:[\w ]* )?(?:python3?|node|ruby|php|bash|sh) +|\./)\S+")
-_TEST_AFFIX = re.compile(r"^test_|[._](?:test|spec)(?=\.)")
 # A sentence that closes the last task, as "Thanks, that works." does.
 _SIGN_OFF = re.compile(
     r"(?i)^(?:(?:ok(?:ay)?|thanks|thank you|great|good|nice|perfect|done|all|with|now|is|looks"
@@ -91,7 +91,7 @@ def new_tasks(thread: Thread, first: int, last: int) -> Iterator[NewTask]:
 def _source_files(calls: list[Call], *, run: bool = True) -> set[str]:
     """By name alone, since a command may give no folder. A file's tests go by its name."""
     paths = {path for call in calls for path in files_in(call, run=run) if not _COMMON.search(path)}
-    return {_TEST_AFFIX.sub("", path.rpartition("/")[2]) for path in paths}
+    return {TEST_AFFIX.sub("", path.rpartition("/")[2]) for path in paths}
 
 
 def _stands_alone(request: str) -> bool:

@@ -10,6 +10,7 @@ from reflect_build.agents.codex.schema import Item, Payload
 from reflect_build.agents.jsonl import strings_in, text_of_parts
 from reflect_build.agents.threads import Toolset
 from reflect_build.records.session import Action, Outcome
+from reflect_build.text.edits import PATCHED_FILE
 
 SCRIPT, COMMAND, PATCH = "exec", "exec_command", "apply_patch"
 ITEMS = ("CommandExecution", "FileChange", "McpToolCall", "exec_command_end", "patch_apply_end")
@@ -25,7 +26,6 @@ _TOOLS: dict[Action, tuple[str, ...]] = {
 _TARGETS = ("cmd", "command", "file", "path", "query", "url", "title", "message")
 TOOLSET = Toolset(_TOOLS, _TARGETS)
 
-_PATCHED_FILE = re.compile(r"^\*\*\* (?:Add|Update|Delete) File: (.+)$", re.MULTILINE)
 _MOVED = re.compile(r".*\n\*\*\* Move to: (.+)")
 _EXIT_STATUS = re.compile(r"^(?:Process exited with code|Exit code:) (-?\d+)", re.MULTILINE)
 _HEADER = re.compile(r"(?s)(?:Command|Chunk ID|Exit code|Wall time|Script \w+).*?^Output:\n?", re.M)
@@ -54,7 +54,7 @@ def arguments_of(payload: Payload) -> dict[str, object]:
     arguments: dict[str, object] = dict(given) if isinstance(given, dict) else {"input": given}
     if isinstance(words := arguments.get("command"), list):
         arguments["command"] = command_of(words)
-    if payload.name != SCRIPT and (patched := _PATCHED_FILE.search(str(arguments.get("input")))):
+    if payload.name != SCRIPT and (patched := PATCHED_FILE.search(str(arguments.get("input")))):
         arguments["file"] = patched[1]
     return arguments
 
@@ -69,7 +69,7 @@ def command_of(words: object) -> str:
 def patched_files(patch: str) -> dict[str, str]:
     """Each file's own part of the patch. One that is moved counts under both its names."""
     files = {}
-    parts = _PATCHED_FILE.finditer(patch)
+    parts = PATCHED_FILE.finditer(patch)
     for part, following in pairwise(chain(parts, [None])):
         if part:
             own = patch[part.start() : following.start() if following else None]
