@@ -45,6 +45,7 @@ def form_of(*args, **fields):
         ),
         ("shell", "<persisted-output>\nToo large.\n</persisted-output>", "Too large."),
         ("shell", "main\nShell cwd was reset to /work/shop", "main"),
+        ("shell", "Shell cwd was reset to /work/shop", ""),
         ("shell", "Up.\n<bash_metadata>\nTimed out\n</bash_metadata>", "Up.\nTimed out"),
         ("shell", "<shellId: 2 is still running>", "(shellId: 2 is still running)"),
         ("read", "<path>a</path>\n<type>file</type>\n<content>\n1: <p>\n</content>", "1: <p>"),

@@ -12,7 +12,7 @@ _AROUND_OUTPUT = (
 )
 _OUTPUT_TAG = re.compile(rf"(?m)^<({_AROUND_OUTPUT})>")
 _OUTPUT_STATUS = re.compile(r"(?m)^<((?:exited with|command with|shellId:) [^<>\n]*)>$")
-_FOLDER_RESET = re.compile(r"\nShell cwd was reset to .*\Z")
+_FOLDER_RESET = re.compile(r"(?:\A|\n)Shell cwd was reset to .*\Z")
 _LISTED_FILE = re.compile(r"<path>.*</path>\n<type>\w+</type>\n|<file>\n(?=\d{5}\| )")
 _LISTING_TAG = re.compile(r"(?m)^</?(?:content|entries|file)>$\n?|^<content>(?=\d+: )")
 _DIAGNOSTICS = re.compile(r"(?m)^</?(?:\w+_)?diagnostics(?: [^<>\n]*)?>$\n?")
