@@ -7,6 +7,7 @@ from itertools import chain, filterfalse
 from pathlib import PurePosixPath
 
 from reflect_build.records.session import Call, Result
+from reflect_build.text.patterns.lazy import regex
 from reflect_build.text.plain import clipped_parts, one_line, shorten
 from reflect_build.text.shell import invocations
 
@@ -14,41 +15,39 @@ _NO_JOB = frozenset(
     {"cd", "echo", "export", "source", ".", "set", "sleep", "printf", "true"}
     | {"sudo", "env", "time", "command", "exec", "nohup", "nice"}
 )
-_FRAME = re.compile(r"</?tool_use_error>|^Exit code -?\d+$", re.MULTILINE)
-_NOISE = re.compile(
+_FRAME = regex(r"</?tool_use_error>|^Exit code -?\d+$", re.MULTILINE)
+_NOISE = regex(
     r"(?i)\bwarn(?:ing)?\b|^[=_─│╭╰-]{3}|^[╭┌╔]|━{8}|\S{120}|^\d+(?::\s|→|\t)"
     r"|^npm notice|\.{3}(?:\(.*\))?(?:Passed|Skipped)$"
 )
 _FAILURE = r"(?<!-)(?:\berror\b|\bfail\w*\b)(?!-)"  # and no part of a name, as in --fail-fast
 # A program saying what it is or what it is about to run, and a verdict with no subject.
-_BANNER = re.compile(
+_BANNER = regex(
     r"^(?!.*(?i:(?:error|fail)(?!-)|fatal|cannot|not |no such|invalid|missing|denied|requires))"
     r"(?:[│┃║|*#].*[│┃║|*#\u276f]$|[>$] |# [\w./-]+$|\[[\w:.-]+\] \$ |On branch |Your branch "
     r"|\W{0,4}(?:[\w@/.-]+ +){1,3}v?\d+\.\d+\.\d+\b)|^FAIL$|^Traceback \(most"
 )
-_TIMING = re.compile(r" ?(?:\(|\bin )\d+(?:\.\d+)? ?m?s\b\)?")
+_TIMING = regex(r" ?(?:\(|\bin )\d+(?:\.\d+)? ?m?s\b\)?")
 _SPINNER = "⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏ "
-_FAILED_TEST = re.compile(r"--- FAIL: ")
+_FAILED_TEST = regex(r"--- FAIL: ")
 _TELLING = (
-    re.compile(r"^(?:[\w.]*(?:Error|Exception)|fatal|error|ERROR|FAILED|E {2,})\b.*\w"),
-    re.compile(
-        r"(?i)not found|no such|denied|unknown|unrecogni[sz]ed|invalid|cannot|can't|refused"
-    ),
-    re.compile(f"(?i){_FAILURE}"),
-    re.compile(r"(?i)does not exist|not permitted|are ignored by|nothing (?:added )?to commit"),
-    re.compile(r"(?i)\bmissing (?:argument|option|required)"),
+    regex(r"^(?:[\w.]*(?:Error|Exception)|fatal|error|ERROR|FAILED|E {2,})\b.*\w"),
+    regex(r"(?i)not found|no such|denied|unknown|unrecogni[sz]ed|invalid|cannot|can't|refused"),
+    regex(f"(?i){_FAILURE}"),
+    regex(r"(?i)does not exist|not permitted|are ignored by|nothing (?:added )?to commit"),
+    regex(r"(?i)\bmissing (?:argument|option|required)"),
 )
 # Failures of the environment or of usage. A failing test or a missing file passes with the task.
-_LASTING = re.compile(
+_LASTING = regex(
     r"(?i)command not found|: not found$|is not recognized as|no module named|missing script"
     r"|externally.managed|(?:unknown|unrecogni[sz]ed|invalid|illegal|unexpected|no such)"
     r" (?:option|flag|arguments?:|(?:sub)?command|shorthand flag)|flag provided but not defined"
     r"|permission denied \(|no rule to make target|env(?:ironment)? var.*(?:missing|required)"
     r"|must be (?:set|run)|is not set|requires (?:node|python|go)|unsupported engine"
 )
-SHELL_PREFIX = re.compile(r"^(?:\S*sh|\(eval\)):(?: line)? ?(?:\d+:)? ?")
+SHELL_PREFIX = regex(r"^(?:\S*sh|\(eval\)):(?: line)? ?(?:\d+:)? ?")
 LOOKING = frozenset({"which", "type", "ls", "cat", "find", "grep", "rg", "head", "tail", "test"})
-TEST_AFFIX = re.compile(r"^test_|[_.](?:test|spec)(?=\.)")  # in the name of a file's tests
+TEST_AFFIX = regex(r"^test_|[_.](?:test|spec)(?=\.)")  # in the name of a file's tests
 SHORT_OUTPUT = 400
 
 

@@ -1,8 +1,8 @@
 """Cutting a turn into the sentences that the owner typed, leaving out what was pasted."""
 
-import re
 from collections.abc import Iterator
 
+from reflect_build.text.patterns.lazy import regex
 from reflect_build.text.plain import clipped_parts
 from reflect_build.text.words import sentences_in, words_in
 
@@ -10,19 +10,19 @@ LONGEST_SENTENCE = 400
 LONG_TURN = 600
 LONGEST_TYPED_TURN = 2_500
 
-_FENCED = re.compile(r"(?s)```.*?(?:```|\Z)")
-_PASTED_LINE = re.compile(
+_FENCED = regex(r"(?s)```.*?(?:```|\Z)")
+_PASTED_LINE = regex(
     r"^(?:\s{3,}|\t|#{1,6} |[>|$%\u276f⏺⎿│+{}<]|@@|\[(?!Image)\w+[\]: ]|\d{2,4}[-:/]\d\d|diff --git"
     r"|\w*(?:Error|Exception|WARN|INFO)\b|(?:error|warning|fatal):|at \S+ \("
     r"|\s*(?:[-*]|\d+\.)? ?\*\*|\W*(?:\d+\. )?\(?(?:High|Medium|Low|Critical|P\d)(?:[:)\]]| Sev))"
     r"|[{};]\s*$|[─━═]{3}|\w\.\w{1,4}:\d+|\w=\S{1,80} \w+="
 )
-_HANDOVER = re.compile(
+_HANDOVER = regex(
     r"(?i)\b(?:this|these|following|feedback|reviews?|findings?|comments?|said|says|output|got)"
     r"\b[^:\n]{0,30}:\s"
 )
 # Some people end a sentence with two dots or two spaces.
-_PAUSE = re.compile(r"(?<=[a-z]{2})\.{2,3} ?(?=[a-zA-Z]+ \w)|(?<=\w) {2,}(?=\w)")
+_PAUSE = regex(r"(?<=[a-z]{2})\.{2,3} ?(?=[a-zA-Z]+ \w)|(?<=\w) {2,}(?=\w)")
 
 
 def typed_sentences(text: str) -> list[str]:

@@ -5,39 +5,40 @@ from collections.abc import Iterator
 from functools import lru_cache
 from itertools import groupby
 
+from reflect_build.text.patterns.lazy import regex
 from reflect_build.text.plain import one_line
 
 LONGEST_CLOSING_REMARK = 300
 SHORTEST_INLINE_PASTE = 160
 
-_FENCE = re.compile(
+_FENCE = regex(
     r"(?sm)```.*?(?:```|\Z)|^~~~.*?(?:^~~~|\Z)|<pasted_content.*?(?:</pasted_content|\Z)"
     r"|(?:^[ \t]*>[^\n]*\n?)+"
 )
-_PRINTED = re.compile(
+_PRINTED = regex(
     r"^\s*(?:[$\u276f⏺⎿│] |@@ |diff --git|\[?(?:\d{4}[-/]\d\d[-/]\d\d[T ])?\d\d:\d\d:\d\d"
     r"|\[?(?:ERROR|WARN(?:ING)?|INFO|DEBUG|FATAL|FAIL(?:ED)?)\b|npm (?:ERR!|WARN|error|warn)"
     r"|[\w.]*(?:Error|Exception):|(?:error|warning|fatal|hint|remote)(?:\[\w+\])?: |Traceback \("
     r'|at \S+ \(|File ".+", line \d|\S+\.\w{1,4}:\d+:)|[─━═]{3}|\blevel=\w+ \w+='
 )
-_REVIEW_MARK = re.compile(
+_REVIEW_MARK = regex(
     r"(?m)^\W*(?:\d+\.\W*)?(?:(?:High|Medium|Low|P[0-3])(?:\**[:)\]]| Severity)|Finding \d"
     r"|(?:Code|PR|Pull [Rr]equest) [Rr]eview(?:\W*$| for | [–—-] )|Potential issue\W*$)"
     r"|^#+ (?:\w+ )?(?:[Ff]indings|[Rr]eview\W*$)"
 )
-_ITEM = re.compile(r"(?m)^[ \t]*(?:#+ |\*\*|\d+\. )")
-_PLACE = re.compile(r"\w\.[a-z]{1,4}:\d")
+_ITEM = regex(r"(?m)^[ \t]*(?:#+ |\*\*|\d+\. )")
+_PLACE = regex(r"\w\.[a-z]{1,4}:\d")
 _OTHERS_WORDS = r"(?:review(?:s|ers?)?|findings?|feedback|comments?|report)"
-_HANDOVER = re.compile(
+_HANDOVER = regex(
     rf"(?im)(?:\b(?:here(?:'?s| is| are)|this is|following|got|more|another|pr|bot|pasted|pasting)"
     rf"\b[^:.\n]{{0,30}}\b{_OTHERS_WORDS}|\b{_OTHERS_WORDS} (?:from|by|i got|this|below|came)"
     r"|\b(?:reviewers?|(?<!you )(?:said|says|wrote))|^\W*(?:review|findings))\b[^:\n]{0,40}:(?=\s)"
 )
-_OWN_VIEW = re.compile(
+_OWN_VIEW = regex(
     r"(?i)\b(?:my|our)(?: \w+)? (?:review|finding|feedback|comment)|\bfrom me\b"
     r"|\b(?:i|we)(?: \w+)? (?:said|wrote)"
 )
-_OWN_VOICE = re.compile(
+_OWN_VOICE = regex(
     r"[a-z]+ |(?i:anyway|also|and|so|ok|but|can you|could you|please|from now on|going forward)\b"
 )
 

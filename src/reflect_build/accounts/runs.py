@@ -1,7 +1,6 @@
 """A run record's billed lines and waste fields. Every figure is read from a field."""
 
 import math
-import re
 from collections.abc import Iterable, Iterator
 from itertools import pairwise
 from typing import Literal, NamedTuple
@@ -11,9 +10,10 @@ from msgspec import Struct
 from reflect_build.accounts.waste.rows import WasteKind
 from reflect_build.records.figures import dollars
 from reflect_build.records.runs import Run, RunEvent
+from reflect_build.text.patterns.lazy import regex
 from reflect_build.text.plain import shorten
 
-_SESSION_DOLLARS = re.compile(r"(?:^|[:·])\s*session \$(\d[\d,]*(?:\.\d+)?)")
+_SESSION_DOLLARS = regex(r"(?:^|[:·])\s*session \$(\d[\d,]*(?:\.\d+)?)")
 
 
 class _Field(NamedTuple):

@@ -20,6 +20,7 @@ from reflect_build.records import clock
 from reflect_build.records.fixes import Fix
 from reflect_build.records.lessons import Lesson
 from reflect_build.records.problems import Diagnostic
+from reflect_build.text.patterns.lazy import regex
 from reflect_build.text.plain import shorten
 from reflect_build.text.redact import redact
 from reflect_build.wiki.entries.lessons import lessons_in
@@ -32,7 +33,7 @@ from reflect_build.wiki.syntax.markdown import prose_of
 from reflect_build.wiki.vault import Wiki
 from reflect_build.wiki.writing.compose import CAME_BACK
 
-_NOTE = re.compile(r"\*\((?=\d{4}-\d\d-\d\d)")
+_NOTE = regex(r"\*\((?=\d{4}-\d\d-\d\d)")
 
 
 def fixes_in(

@@ -9,12 +9,13 @@ from reflect_build.outcomes.recurrence.marks import Marks
 from reflect_build.outcomes.recurrence.programs import is_a_check, job_of
 from reflect_build.records.fixes import Signature
 from reflect_build.text.commands import name_of
+from reflect_build.text.patterns.lazy import regex
 from reflect_build.text.polarity import NEGATION
 from reflect_build.text.shell import invocations
 from reflect_build.text.words import sentences_in
 
 MOST_ALTERNATIVES = 4
-_CODE = re.compile(r"`([^`]+)`")
+_CODE = regex(r"`([^`]+)`")
 _NEVER = r"(?i)\b(?:never|not|don['’]?t|avoid|instead of)\b"
 _SPANS = r"(`[^`]+`(?:(?:,|,? n?or) `[^`]+`)*)"
 # Whatever else follows may narrow a ban, as "on main" or "to edit files" does.
@@ -24,31 +25,31 @@ _AND_NO_MORE = (
     r"|(?:to|for) (?:\w+ )?(?:install|package|dependenc)\w*(?: \w+)?))*"
     r"(?=\s*(?:$|[.;:!()—–]|,(?! (?:n?or )?`)|-+ |(?:because|as|since|so|and)\b))"
 )
-_FORBIDDEN = re.compile(
+_FORBIDDEN = regex(
     rf"{_NEVER}((?: (?:ever|run|running|use|using|call|pass|bare|plain))*) {_SPANS}{_AND_NO_MORE}"
 )
-_BANNED_THERE = re.compile(rf"{_NEVER}[^`.;]*`[^`]+`( (?:on|to|in|against) [^`.;,]+)")
-_NOT_WITHOUT = re.compile(rf"{_NEVER}(?: run)? (`?(?:git )?(?:commit|push)`?) without")
-_UNTOUCHABLE = re.compile(
+_BANNED_THERE = regex(rf"{_NEVER}[^`.;]*`[^`]+`( (?:on|to|in|against) [^`.;,]+)")
+_NOT_WITHOUT = regex(rf"{_NEVER}(?: run)? (`?(?:git )?(?:commit|push)`?) without")
+_UNTOUCHABLE = regex(
     rf"{_NEVER}(?: ever| manually)? (?:hand-)?(?:edit|modify|change|touch)(?:ing)?"
     rf"(?: (?:the|any|anything|files?|in|inside|under|generated))* {_SPANS}{_AND_NO_MORE}"
 )
 # Shell builtins and agents' tools that are also words of a programming language.
-_KEYWORD = re.compile(r"export|type|time|eval|exec|printf?|set|let|import|return|exit|read|write")
-_CONDITION = re.compile(r"(?i)\b(?:unless|except|if|when(?:ever)?|while|until|during)\b")
-_OFFERED = re.compile(
+_KEYWORD = regex(r"export|type|time|eval|exec|printf?|set|let|import|return|exit|read|write")
+_CONDITION = regex(r"(?i)\b(?:unless|except|if|when(?:ever)?|while|until|during)\b")
+_OFFERED = regex(
     r"(?i)(?<!not )(?<!never )(?<!n['’]t )\b(?:use|using|prefer|run|with|via) (?=`?([\w-]+))"
 )
-_ONLY_THERE = re.compile(r"(?i)\W*(?:on|in|inside|for) (?!this\b|every|each|all|any)[^,:]*[,:]")
-_REASON = re.compile(r"(?i)(?:, as|, so|\bbecause|\bsince) .*")
-_CLAUSE_END = re.compile(r";(?! `)|,? (?:and|but) (?=ask|confirm|wait|tell|check with|get )")
-_REMINDER = re.compile(r"(?i)\b(?:never|do not|don['’]?t) forget to")
+_ONLY_THERE = regex(r"(?i)\W*(?:on|in|inside|for) (?!this\b|every|each|all|any)[^,:]*[,:]")
+_REASON = regex(r"(?i)(?:, as|, so|\bbecause|\bsince) .*")
+_CLAUSE_END = regex(r";(?! `)|,? (?:and|but) (?=ask|confirm|wait|tell|check with|get )")
+_REMINDER = regex(r"(?i)\b(?:never|do not|don['’]?t) forget to")
 _BEFORE = r"(?i)\b(?:pre-{0}\W*(?:check\w*|steps)|(?:before|prior to){1} `?(?:git )?{0})"
 _FILLERS = r"(?: (?:each|every|any|you|a|making|opening|creating))*"
 _MOMENTS = {
-    "git commit": re.compile(_BEFORE.format("commit", _FILLERS)),
-    "git push": re.compile(_BEFORE.format("push", _FILLERS)),
-    "gh pr create": re.compile(_BEFORE.format(r"(?:PRs?\b|pull request)", _FILLERS)),
+    "git commit": regex(_BEFORE.format("commit", _FILLERS)),
+    "git push": regex(_BEFORE.format("push", _FILLERS)),
+    "gh pr create": regex(_BEFORE.format(r"(?:PRs?\b|pull request)", _FILLERS)),
 }
 _KINDS = ("test", "lint", "fmt|format")
 # "Run the tests" and "lint before", but neither "the latest" nor "the test plan".
@@ -56,7 +57,7 @@ _IN_PROSE = (
     r"(?i)\b(?:{})(?:s|t?ers?|t?ing)?(?: (?:suites?|checks?|(?:the|your) code))?"
     r"(?=$|[^\w -]| (?:and|before|prior|first|locally|pass|must|should|are|to)\b)"
 )
-_IS_RUN = re.compile(r"(?i)\b(?:run\w*|pass\w*|green)\b|(?:^\W*|[,:] |always )(?:test|lint|format)")
+_IS_RUN = regex(r"(?i)\b(?:run\w*|pass\w*|green)\b|(?:^\W*|[,:] |always )(?:test|lint|format)")
 
 
 def stated_signatures(

@@ -2,6 +2,8 @@
 
 import re
 
+from reflect_build.text.patterns.lazy import regex
+
 # What the agents' own programs do, whatever follows them.
 _CONTROLS = frozenset(
     """add-dir agents approvals auth bashes btw chat clear color compact compress config context
@@ -19,17 +21,17 @@ _FILLER = frozenset(
     stage staged status sure thank thanks that the them then there these this those to too tools
     try uncommitted unstaged up us we where with work would yeah yep yes you""".split()  # noqa: SIM905
 )
-_WORD = re.compile(r"[^\W\d_]+")
-_PLAN = re.compile(
+_WORD = regex(r"[^\W\d_]+")
+_PLAN = regex(
     r"(?is)(?:please )?implement (?:the following|this|the) plan[:.]?(?:\s*\n|\s*$)"
     r"|A previous agent produced the plan below.*?\n\s*\n"
 )
-_HEADING = re.compile(r"(?m)^#{1,2} +(?!(?:Plan|Context|Summary|Overview|Goal)\s*$)(\S.*)")
-_REQUEST_SECTION = re.compile(
+_HEADING = regex(r"(?m)^#{1,2} +(?!(?:Plan|Context|Summary|Overview|Goal)\s*$)(\S.*)")
+_REQUEST_SECTION = regex(
     r"(?ims)^[\W\d]*Primary Request(?: and Intent)?[*: ]*\s*(.+?)"
     r"(?=^[\W\d]*Key Technical Concepts|^[#* ]*2\. [^\n]{0,40}:\**$|\Z)"
 )
-_PREAMBLE = re.compile(r"(?s)\AThis session is being continued[^\n]*\s*(?:.*?^Summary:\s*)?", re.M)
+_PREAMBLE = regex(r"(?s)\AThis session is being continued[^\n]*\s*(?:.*?^Summary:\s*)?", re.M)
 
 
 def is_a_control(command: str) -> bool:

@@ -2,13 +2,14 @@
 
 import re
 
+from reflect_build.text.patterns.lazy import regex
 from reflect_build.text.plain import one_line, shorten
 from reflect_build.text.words import STOP_WORDS, sentences_in, terms_in
 
 TITLE_WORDS = 11
 TITLE_LENGTH = 80
 
-_LEAD_IN = re.compile(
+_LEAD_IN = regex(
     r"(?i)^(?:[-*•>]\s+|\(?(?:\d{1,2}|[a-d])[.):]\s+|\[Image #\d+\]\s*"
     r"|(?:no|nope|nah|yes|right|well|wait(?: a \w+)?|stop|sure|great|good|cool|nice|perfect|thanks"
     r"|sorry|look|again|note|important|then|now|plus|in addition|to be clear|for context|heads up"
@@ -25,34 +26,34 @@ _LEAD_IN = re.compile(
     r"|(?:what|how) about (?=\w+ing )|what are (?:your )?thoughts on "
     r"|my (?:thinking|view|take) is (?:that )?|the way i see it,? |can we agree that )"
 )
-_REACTION = re.compile(
+_REACTION = regex(
     r"(?i)^[^,.;]{0,40}\b(?:fine|good|great|ok(?:ay)?|nice|agree|makes sense|works)"
     r"(?:, | - | )(?:but|however|though),? "
     r"|^(?:that|this|it)(?:'?s| is| feels| seems| sounds) [^,.;]{3,30}, (?=(?:we|i|the|our) )"
     r"|^(?:that|this|it) wo(?:uld)?n'?t work(?:,| because| since) "
 )
-_REQUEST = re.compile(
+_REQUEST = regex(
     r"(?i)^(?:(?:can|could|would|will) you|(?:can|could) we)"
     r" (?:please |also |just |maybe |try to )*+(?!not |mind )"
 )
-_TRAILING_QUESTION = re.compile(
+_TRAILING_QUESTION = regex(
     r"(?i)(?:,|\s[–—-])\s(?:(?:so|but|and|or) )?"
     r"(?:why|what|how|can you|could you|can we|is there|is it|do you|does that|wdyt)\b[^.]*\?$"
 )
-_TAG = re.compile(
+_TAG = regex(
     r"(?i)(?:, (?:right|correct|no|ok(?:ay)?|or|i think|i guess|sorry|though)"
     r"|,? (?:please|thanks|btw|basically))[.!?]*$|\s[:;]-?[()D]$"
 )
-_MISSING_APOSTROPHE = re.compile(r"\b((?i:do|does|did|is|are|should|would|could|ca|wo))nt\b")
-_LOWER_CASE_I = re.compile(
+_MISSING_APOSTROPHE = regex(r"\b((?i:do|does|did|is|are|should|would|could|ca|wo))nt\b")
+_LOWER_CASE_I = regex(
     r"(?<![\w`-])i(?='(?:d|m|ve|ll)\b| (?:am|do|don't|can|could|want|think|like|have|prefer|ask)\b)"
 )
-_QUESTION_OPENING = re.compile(
+_QUESTION_OPENING = regex(
     r"(?i)(?:(?:would|is|are|does|did|should|isn't|wouldn't|shouldn't)"
     r" (?:it|this|that|there|we|you)"
     r"|(?:what|how|why|where) (?:is|are|do|does|did|would|should|can|about|if))\b"
 )
-_LEANING = re.compile(
+_LEANING = regex(
     r"(?i)^(?:it|its|they|he|she|that|thats|these|those|both|same|here|otherwise|which|because|or"
     r"|for example|(?:if|since|when|but|make sure) (?:it|its|they|that|this|both)"
     r"|this(?! (?:project|repo|app|code|team|machine|service|tool|library|package|is an? )))\b"
@@ -61,13 +62,13 @@ _LEANING = re.compile(
     r"|^the (?:issue|problem|error|bug) is (?:for|in|on|with|still)\b"
     r"|^(?:それ|これ|そっち|那个|这样|그거)|もう一つの|另一个"
 )
-_BARE_OBJECT = re.compile(
+_BARE_OBJECT = regex(
     r"(?i)^(?:\S+ ){0,4}"
     r"(?:do|did|fix|use|try|like|change|keep|want|remove|add|make|implement|run|touch|test|put)"
     r" (?:that|this|it|them|those|these|both)"
     r"(?:[.,!?]|$| (?:instead|one|way|as|for|in|to|with|by)\b)"
 )
-_EMPTY_SUBJECT = re.compile(
+_EMPTY_SUBJECT = regex(
     r"(?i)^it(?:'?s| is| would be|'d be) (?:\w+ ){0,2}?"
     r"(?:better|best|nicer|cleaner|safer|easier|important|fine|ok|valid|acceptable|quicker)"
     r" (?:(?:not )?to|that|if)\b"
@@ -77,7 +78,7 @@ _FILLER_TERMS = frozenset(
 )
 _SELF_EXPLAINING_TERMS = 9
 
-_TITLE_LEAD_IN = re.compile(
+_TITLE_LEAD_IN = regex(
     r"(?i)^(?:(?:i|we)(?:'d| would)? (?:\w+ly )?(?:want|like|love|need)(?: us| you)? to(?! not)"
     r"|(?:i|we) (?:want|need)(?= an? )|(?:we|you) (?:should|must|have to)(?! not| be| have)|let'?s"
     r"|make sure to|remember to|i(?:'d| would)? suggest(?: that)?(?: we)?|i get that"
@@ -87,26 +88,26 @@ _TITLE_LEAD_IN = re.compile(
     r"|(?:it(?:'?s| is| would be) )?(?:way |much )?(?:better|nicer|best) to"
     r"|it(?:'?s| is)(?= better not)|from my understanding|maybe|perhaps|probably) "
 )
-_CLAUSE_END = re.compile(
+_CLAUSE_END = regex(
     r"[;:]\s(?!true|false|\d)|\s[–—-]\s|\s\(|,\s(?!not\b)|[；，]"
     r"|\s(?=(?:because|since|so|otherwise|which|but)\s)"
 )
-_SUBORDINATE = re.compile(
+_SUBORDINATE = regex(
     r"(?i)(?:if|when|whenever|for|in|on|as|after|before|once|until|given|since|because|although"
     r"|otherwise|which|so that)\b"
 )
-_MAKES_THE_POINT = re.compile(
+_MAKES_THE_POINT = regex(
     r"(?i)\b(?:should(?:n't)?|must|always|never|prefer|(?:don't|do not) want|better|nicer)\b|^don't"
 )
-_POINTS_BACK = re.compile(r"(?i)(?:it|they|that|this|these|those)\b")
+_POINTS_BACK = regex(r"(?i)(?:it|they|that|this|these|those)\b")
 # What follows "is caused" or "depends" is the point of the sentence.
-_UNFINISHED = re.compile(r"(?i)\b(?:(?:is|are|was|were|be|been)(?: \w+ed| due)?|depends?|relies)$")
+_UNFINISHED = regex(r"(?i)\b(?:(?:is|are|was|were|be|been)(?: \w+ed| due)?|depends?|relies)$")
 # Where a long title may be cut, best first.
 _PHRASE_STARTS = (
-    re.compile(r"(?i)(?:when|if|that|because|rather|instead|than|until|unless|before|after) "),
-    re.compile(r"(?i)(?:in|on|at|by|for|from|with|without|via|as) (?!(?:me|us|it|them)\b)"),
-    re.compile(r"(?i)(?:and|or) "),
-    re.compile(r"(?i)(?:to|of) "),
+    regex(r"(?i)(?:when|if|that|because|rather|instead|than|until|unless|before|after) "),
+    regex(r"(?i)(?:in|on|at|by|for|from|with|without|via|as) (?!(?:me|us|it|them)\b)"),
+    regex(r"(?i)(?:and|or) "),
+    regex(r"(?i)(?:to|of) "),
 )
 
 

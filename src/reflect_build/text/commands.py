@@ -4,11 +4,13 @@ import re
 from collections.abc import Iterator, Sequence
 from itertools import pairwise
 
-_NAME = re.compile(r"[a-z][\w.+-]*")
+from reflect_build.text.patterns.lazy import regex
+
+_NAME = regex(r"[a-z][\w.+-]*")
 _RUNNERS = frozenset({"npx", "uvx", "bunx", "pnpx", "timeout", "xargs"})
 _RUNNING = frozenset({"run", "exec", "-m", "dlx"})
 _WITH_A_VALUE = frozenset({"--with", "--python", "--project", "--directory", "--group", "--extra"})
-_SHORT_FLAGS = re.compile(r"-[A-Za-z]{1,3}")
+_SHORT_FLAGS = regex(r"-[A-Za-z]{1,3}")
 # By program, or with its subcommand. To kubectl or helm, `-f` names a file.
 _SAME_FLAGS = {
     "git": [{"-f", "--force"}],

@@ -6,6 +6,7 @@ Similarity cannot tell: a contradiction is usually closer to a claim than its pa
 import re
 from typing import Literal
 
+from reflect_build.text.patterns.lazy import regex
 from reflect_build.text.polarity import (
     ANTONYMS,
     NEGATION,
@@ -16,7 +17,7 @@ from reflect_build.text.polarity import (
 from reflect_build.text.words import overlap_of, sentences_in, stem, words_in
 
 NOT = "not"
-_NUMBER_WORDS = re.compile(
+_NUMBER_WORDS = regex(
     r"(?i)\b(?:two|three|four|five|six|seven|eight|nine|ten|twelve|\w+teen|(?:twen|thir"
     r"|for|fif|six|seven|eigh|nine)ty|hundred|thousand)\b"
 )

@@ -2,15 +2,16 @@
 
 import difflib
 import json
-import re
 from collections.abc import Iterator, Mapping
 from itertools import takewhile
 
 from msgspec import Struct
 
+from reflect_build.text.patterns.lazy import regex
+
 PATCH_OPENING = "*** Begin Patch"
-PATCHED_FILE = re.compile(r"(?m)^\*\*\* (?:Add|Update|Delete) File: (.+)$")
-_FILE = re.compile(r"(?m)^\*\*\* (Add|Update|Delete) File: (.+)\n?(?:\*\*\* Move to: (.+)\n?)?")
+PATCHED_FILE = regex(r"(?m)^\*\*\* (?:Add|Update|Delete) File: (.+)$")
+_FILE = regex(r"(?m)^\*\*\* (Add|Update|Delete) File: (.+)\n?(?:\*\*\* Move to: (.+)\n?)?")
 _VERBS = {"Add": "Added", "Update": "Changed", "Delete": "Deleted"}
 _SIDES = (("old_string", "new_string"), ("oldString", "newString"))
 # The arguments whose lines, unlike a patch's, gain their signs here.

@@ -1,10 +1,11 @@
 """Telling how a file was saved. Windows tools write UTF-16, and put a mark before UTF-8."""
 
 import json
-import re
+
+from reflect_build.text.patterns.lazy import regex
 
 # NUL padding, which a crash leaves, would pass for big-endian text.
-_PADDING = re.compile(rb"\0(?![^\0]\0|\0\xfe)")
+_PADDING = regex(rb"\0(?![^\0]\0|\0\xfe)")
 
 
 def encoding_of(content: bytes) -> str:

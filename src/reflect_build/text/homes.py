@@ -5,13 +5,15 @@ import re
 from collections.abc import Callable
 from urllib.parse import unquote
 
+from reflect_build.text.patterns.lazy import regex
+
 LOCAL_PATH, ADDRESS = "(local path)", "(address)"
-WORD = re.compile(r"(?:&#?\w+;|\\ |[^\s`'\"<>|()\[\]“”‘’,;])+")
+WORD = regex(r"(?:&#?\w+;|\\ |[^\s`'\"<>|()\[\]“”‘’,;])+")
 _LONGEST_WORD = 4_000  # anything longer is data, such as a picture
-_MARKS = re.compile(r"[/\\@~%&]|-(?:home|[Uu]sers)-")
-_CODED = re.compile(r"\\+(?:u00|x)([2-7][0-9a-fA-F])")
-_EDGES = re.compile(r"(?s)([*_]*).*?([*_.:!?\\]*)")
-_HOME = re.compile(
+_MARKS = regex(r"[/\\@~%&]|-(?:home|[Uu]sers)-")
+_CODED = regex(r"\\+(?:u00|x)([2-7][0-9a-fA-F])")
+_EDGES = regex(r"(?s)([*_]*).*?([*_.:!?\\]*)")
+_HOME = regex(
     r"(?:(?<![\w./~-])(?:-[A-Za-z]+|[/.]*\.\./\.\.|/?[A-Za-z]:|/(?:mnt/|cygdrive/)?[a-z]"
     r"|/(?:var|usr|export|nfs)|(?:(?!https?:)[\w-]+:|(?<!:))//[^/]*|//localhost[:\d]*)?|/@fs)"
     r"/+(?:home|Users)/+(?P<name>\w[\w.-]*)"
@@ -25,16 +27,16 @@ _HOME = re.compile(
     r"|(?<![\w-])--(?:home|Users)-(?P<fenced>\w+)[\w.-]*--"
     r"|(?<![\w.-])(?!git@)(?P<login>\w[\w.-]*)@[\w-]+:[~/]"
 )
-_SPACED_NAME = re.compile(
+_SPACED_NAME = regex(
     r"((?:\bUsers|\bDocuments and Settings)[\\/]+\w[\w.'-]*)(?:\\? [A-Z][\w.'-]*)+(?=[\\/])"
 )
 # Alone, these might be a package's version or an estimate, so the command must show what they are.
-_LOGIN = re.compile(
+_LOGIN = regex(
     r"(\b(?:ssh|sftp|mosh|ssh-copy-id)(?: +-\w+(?: +[^\s@-][^\s@]*)?){0,8} +)"
     r"(?!git\\?@)\w[\w.-]*\\?@\w[\w-]*(?:\.[\w-]+)*"
 )
-_TILDE = re.compile(r"(\b(?:cd|pushd|ls)(?: +-\w+){0,8} +)\\?~[a-z_][\w-]*+(?!/|\.\w)")
-_EMAIL = re.compile(
+_TILDE = regex(r"(\b(?:cd|pushd|ls)(?: +-\w+){0,8} +)\\?~[a-z_][\w-]*+(?!/|\.\w)")
+_EMAIL = regex(
     r"(?<![\w.+%-])(?!git@)[^\W_][\w.+%-]{0,63}@(?:[^\W_][\w-]*\.)+"
     r"(?!(?:png|jpe?g|gif|webp|svg|service|js|ts|json|md)\b)[^\W\d_]{2,}\b"
 )

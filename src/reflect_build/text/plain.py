@@ -4,11 +4,13 @@ import hashlib
 import re
 import unicodedata
 
+from reflect_build.text.patterns.lazy import regex
+
 _ESCAPE_SEQUENCE = r"\x1b\[[0-?]*[ -/]*[@-~]|\x1b\][^\x07\x1b\n]*(?:\x07|\x1b\\)"
 _CONTROL = r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]"
-_UNPRINTABLE = re.compile(f"{_ESCAPE_SEQUENCE}|{_CONTROL}")
-_SURROGATE = re.compile(r"[\ud800-\udfff]")
-_CLIP_MARK = re.compile(r"\n\[(?:…|\.{3}) [\d,]+ characters left out (?:…|\.{3})\]\n")
+_UNPRINTABLE = regex(f"{_ESCAPE_SEQUENCE}|{_CONTROL}")
+_SURROGATE = regex(r"[\ud800-\udfff]")
+_CLIP_MARK = regex(r"\n\[(?:…|\.{3}) [\d,]+ characters left out (?:…|\.{3})\]\n")
 
 
 def printable(text: str) -> str:

@@ -2,9 +2,10 @@
 
 import re
 
+from reflect_build.text.patterns.lazy import regex
 from reflect_build.text.words import STOP_WORDS, stem, words_in
 
-NEGATION = re.compile(
+NEGATION = regex(
     r"(?i)\b(?:instead of|rather than|no longer|never|not|no|cannot|avoid|without|dont|\w+n['’]t)\b"
 )
 ANTONYMS = [
@@ -18,14 +19,14 @@ ANTONYMS = [
         single/multiple increase/decrease redundant/necessary redundant/required""",
     )
 ]
-_RULED_OUT = re.compile(
+_RULED_OUT = regex(
     r"(?i)\b(?:is|are|stays?) (?:(?:not|never) (?:used|allowed|permitted)|forbidden"
     r"|banned|prohibited|off.limits|(?:kept )?out of)"
     r"|\bmust stay out of"
 )
-_TURNED_OFF = re.compile(r"(?i)\b(?:turn|switch) off\b|\bstop(?= \w+ing)")
-_SETTING = re.compile(r"\b(?:in|for|on) (?:the )?(?!the |a |an )(\w+) (\w+)")
-_CLAUSE_BREAK = re.compile(
+_TURNED_OFF = regex(r"(?i)\b(?:turn|switch) off\b|\bstop(?= \w+ing)")
+_SETTING = regex(r"\b(?:in|for|on) (?:the )?(?!the |a |an )(\w+) (\w+)")
+_CLAUSE_BREAK = regex(
     r"(?i)[,;:()]\s|[.!?](?:\s|$)|\s[–—-]\s|\b(?:and|but|so|because"
     r"|since|while|whereas|when|which|if)\b"
 )

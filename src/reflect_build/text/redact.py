@@ -1,10 +1,10 @@
 """Removing secrets from text before it is stored, shown or sent."""
 
-import re
 import zlib
 from functools import cache, lru_cache
 from pathlib import Path
 
+from reflect_build.text.patterns.lazy import regex
 from reflect_build.text.plain import clip, one_line, printable
 from reflect_build.text.ration import limit_for
 from reflect_build.text.secrets import own
@@ -13,8 +13,8 @@ from reflect_build.text.secrets.reading import Found
 from reflect_build.text.secrets.search import secrets_in
 
 HIDDEN_VALUE = "[redacted value]"
-_MARKER = re.compile(r"\[redacted ([a-z ]{1,20})\]")
-_ONE_WORD = re.compile(r"[\w-]{16,200}")
+_MARKER = regex(r"\[redacted ([a-z ]{1,20})\]")
+_ONE_WORD = regex(r"[\w-]{16,200}")
 _MOST_PASSES = 8
 
 _own_patterns: tuple[str, ...] = ()

@@ -6,17 +6,19 @@ from functools import lru_cache
 from itertools import pairwise
 from typing import NamedTuple
 
+from reflect_build.text.patterns.lazy import regex
+
 MOST_NESTING = 20
-_CODE = re.compile(
+_CODE = regex(
     r"""(?sx) (?P<gap>[^\S\n]+ | \\\r?\n | (?<![^\s;&|(])\#[^\n]*)
     | \$?\(\((?:[^()]|\([^()]*\))*\)\) | (?<==)\([^()]*\)  # arithmetic, and an array
     | (?P<open>["`] | [$<>]\() | (?P<stop>\|[|&]? | &(?!>) | [;()\n])
     | <<< | <<-?(?=[ \t]*(?P<here>'[^'\n]+' | "[^"\n]+" | [^\s;&|()<>]+))
     | \$'(?:[^'\\]|\\.)*'? | '[^']*'? | \\. | [<>][&|] | [^\s;&|()<>`\\'"$]+ | ."""
 )
-_STRING = re.compile(r'(?s)(?P<open>`|\$\((?!\())|\\.|[^"$`\\]+|.')
-_QUOTING = re.compile(r"""(?s)\$?'([^']*)'?|"((?:[^"\\]|\\.)*)"?|\\(\W)|^\\""")
-_SYNTAX = re.compile(r"(?s)\w+=.*|if|then|elif|else|fi|while|until|do|done|[!{}]")
+_STRING = regex(r'(?s)(?P<open>`|\$\((?!\())|\\.|[^"$`\\]+|.')
+_QUOTING = regex(r"""(?s)\$?'([^']*)'?|"((?:[^"\\]|\\.)*)"?|\\(\W)|^\\""")
+_SYNTAX = regex(r"(?s)\w+=.*|if|then|elif|else|fi|while|until|do|done|[!{}]")
 _WRAPPERS = {"sudo", "env", "time", "timeout", "nohup", "exec", "xargs", "nice", "command"}
 _SHELLS = {"sh", "bash", "zsh"}
 

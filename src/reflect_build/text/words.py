@@ -8,13 +8,13 @@ from functools import lru_cache
 
 from Stemmer import Stemmer
 
+from reflect_build.text.patterns.lazy import regex
+
 CJK = r"\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af"
-_WORD = re.compile(rf"[{CJK}]+|[^\W_{CJK}]+(?:'[a-z]+)?")
-_ASCII_WORD = re.compile(r"[a-z0-9]+(?:'[a-z]+)?")
-_IS_CJK = re.compile(rf"[{CJK}]")
-_SENTENCE_END = re.compile(
-    r"(?<!\be\.g\.)(?<!\bi\.e\.)(?<!\bvs\.)(?<!\.\.)(?<=[.!?])\s+|(?<=[。！？])"
-)
+_WORD = regex(rf"[{CJK}]+|[^\W_{CJK}]+(?:'[a-z]+)?")
+_ASCII_WORD = regex(r"[a-z0-9]+(?:'[a-z]+)?")
+_IS_CJK = regex(rf"[{CJK}]")
+_SENTENCE_END = regex(r"(?<!\be\.g\.)(?<!\bi\.e\.)(?<!\bvs\.)(?<!\.\.)(?<=[.!?])\s+|(?<=[。！？])")
 STOP_WORDS = frozenset(
     re.findall(
         r"\S+",

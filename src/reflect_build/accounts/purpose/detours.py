@@ -1,6 +1,5 @@
 """Work that the owner called a detour: in words, by rejecting it, or by having it undone."""
 
-import re
 from collections import defaultdict
 from collections.abc import Iterator
 from pathlib import PurePosixPath
@@ -10,11 +9,12 @@ from reflect_build.accounts.purpose.mentions import topics_in
 from reflect_build.accounts.purpose.requests import REFUSAL, Request, typed_part
 from reflect_build.accounts.purpose.ties import Tie
 from reflect_build.records.session import Call, Reply, Session, Turn
+from reflect_build.text.patterns.lazy import regex
 from reflect_build.text.plain import shorten
 
-_ASKS_TO_REVERT = re.compile(r"(?i)\b(?:revert|undo|roll (?:\w+ )?back|put (?:\w+ ){1,3}back)\b")
+_ASKS_TO_REVERT = regex(r"(?i)\b(?:revert|undo|roll (?:\w+ )?back|put (?:\w+ ){1,3}back)\b")
 _RESTORING = (["git", "checkout"], ["git", "restore"])
-_UNASKED = re.compile(
+_UNASKED = regex(
     r"(?i)\b(?:i (?:didn['’]?t|did not|never) (?:ask(?! earlier| before)|tell you|want you)"
     r"|(?:nobody|no one) asked|who asked you"
     r"|(?:not|isn['’]?t|wasn['’]?t) (?:what i (?:asked|meant|wanted)|(?:part of )?the task)"
@@ -23,7 +23,7 @@ _UNASKED = re.compile(
     r"|stay (?:on (?:task|topic|track)|focused)|did you [^?\n]{1,60}\? i meant)\b"
 )
 # These are as often a question or a new instruction, so they count only for work with no tie.
-_DOUBTED = re.compile(
+_DOUBTED = regex(
     r"(?i)\bwhy (?:did|are|were|would) you (?:\w+ )?(?:touch|chang|edit|rewr|refactor|delet|remov)"
     r"|\bleave (?:\S+ ){1,4}alone|^\W*(?:(?:no|please)\W+)?stop\b(?! (?:the|all|an?)\b)"
     r"|\bout of scope\b|\bwhy are you (?!using)\w+ing\b"

@@ -2,16 +2,17 @@
 
 import re
 
+from reflect_build.text.patterns.lazy import regex
 from reflect_build.text.words import STOP_WORDS, stem, words_in
 
-_FILE = re.compile(r"(?<![\w.-])\.?[\w-]+(?:\.[\w-]+)*\.[A-Za-z][a-z]{0,4}(?![\w(-])")
+_FILE = regex(r"(?<![\w.-])\.?[\w-]+(?:\.[\w-]+)*\.[A-Za-z][a-z]{0,4}(?![\w(-])")
 # Chinese, Japanese and Korean put no space around a name.
-_SCRIPT_CHANGE = re.compile(r"(?<=[\u3040-\ud7af])(?=[A-Za-z])|(?<=[a-z])(?=[\u3040-\ud7af])")
+_SCRIPT_CHANGE = regex(r"(?<=[\u3040-\ud7af])(?=[A-Za-z])|(?<=[a-z])(?=[\u3040-\ud7af])")
 _HOSTS = (".com", ".org", ".net", ".io", ".dev", ".ai")
-_PATH = re.compile(r"(?<!\S)\S*(?:\w[/\\]\w|\w\.[a-z]{1,5}\b)\S*")
-_IDENTIFIER = re.compile(r"\b(?=\w{8})[A-Za-z][a-z0-9]+(?:[A-Z]+[a-z0-9]+|_[a-z0-9]+)+\b")
-_TICKET = re.compile(r"(?i)(?:\b(?:issues?|pulls?|pr)(?: [a-z]+)?[ /]|#)(\d{1,6})\b")
-_HUMP = re.compile(r"(?<=[a-z])(?=[A-Z])")
+_PATH = regex(r"(?<!\S)\S*(?:\w[/\\]\w|\w\.[a-z]{1,5}\b)\S*")
+_IDENTIFIER = regex(r"\b(?=\w{8})[A-Za-z][a-z0-9]+(?:[A-Z]+[a-z0-9]+|_[a-z0-9]+)+\b")
+_TICKET = regex(r"(?i)(?:\b(?:issues?|pulls?|pr)(?: [a-z]+)?[ /]|#)(\d{1,6})\b")
+_HUMP = regex(r"(?<=[a-z])(?=[A-Z])")
 # Words of any request or any call, which tie nothing to anything.
 _COMMON = STOP_WORDS | frozenset(
     re.findall(

@@ -1,6 +1,5 @@
 """A session cut at each thing that the owner asked for, with the words that asked for it."""
 
-import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -11,18 +10,19 @@ from reflect_build.accounts.pastes import without_pastes
 from reflect_build.accounts.purpose.mentions import files_in, tickets_in, topics_in, without_paths
 from reflect_build.records.session import Call, Event, Notice, Reply, Thread, Turn
 from reflect_build.text.asks import is_a_control, plan_in
+from reflect_build.text.patterns.lazy import regex
 from reflect_build.text.words import STOP_WORDS
 
 SOURCES_CARRIED = 8
-_ASSENT = re.compile(
+_ASSENT = regex(
     r"(?i)\W*(?:yes|yeah|yep|yup|ok(?:ay)?|sure|agreed|go (?:on|ahead|for it|with)|continue|proceed"
     r"|carry on|keep going|(?:let['’]?s |please )?do (?:it|that|this|both|option|\d)|sounds good)\b"
     r"|.{0,80}\byou (?:suggested|proposed|recommended)"
 )
-REFUSAL = re.compile(r"(?i)\W*(?:no|nope|stop|(?:i |please )?(?:don['’]?t|do not))\b")
-_REJOINDER = re.compile(r"(?i)\W*(?:but|or|so|hm+|wait|sorry|actually|still)\b")
-_POINTS_BACK = re.compile(r"(?i)\b(?:it|this|that|these|those|them|both|again|still)\b")
-_FORBIDDEN = re.compile(
+REFUSAL = regex(r"(?i)\W*(?:no|nope|stop|(?:i |please )?(?:don['’]?t|do not))\b")
+_REJOINDER = regex(r"(?i)\W*(?:but|or|so|hm+|wait|sorry|actually|still)\b")
+_POINTS_BACK = regex(r"(?i)\b(?:it|this|that|these|those|them|both|again|still)\b")
+_FORBIDDEN = regex(
     r"(?i)\b(?:(?:don['’]?t|do not|never|without|stop|avoid) (?:\w+ ){0,2}?"
     r"(?:touch|chang|edit|modif|alter|rewrit|refactor|updat|delet|remov|mess|writ|add(?! up))"
     r"|avoid(?= \S+\.\w)|(?:leave|except|but not)\b)"

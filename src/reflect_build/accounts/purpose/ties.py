@@ -9,24 +9,25 @@ from reflect_build.accounts.calls import TEST_AFFIX, relative_to
 from reflect_build.accounts.purpose.mentions import files_in, identifiers_in, tickets_in, topics_in
 from reflect_build.accounts.purpose.requests import Request, Source, typed_part
 from reflect_build.records.session import Call, Reply, Result
+from reflect_build.text.patterns.lazy import regex
 from reflect_build.text.plain import shorten
 
 COMPARED = 600  # characters of a call or a reply
 MOST_LEADS = 12  # a result that lists more files points to none of them
 COMMON_ABOVE = 20  # calls
-_ASIDE = re.compile(
+_ASIDE = regex(
     r"(?i)\bwhile (?:i['’]m|i am|i was|we['’]re) (?:here|at it|in t?here)|\bunrelated\b"
     r"|\bas an aside\b|\bi also noticed\b"
 )
-_CHECKS = re.compile(
+_CHECKS = regex(
     r"(?i)test|lint|fmt\b|\b(?:build|vet|tsc|mypy|ruff|clippy|prettier|format|make|typecheck|jest"
     r"|rspec|check|git (?:add|commit|push|diff|status)|gh pr)\b"
 )
-_GIT = re.compile(r"(?:^|&& |; )(?:git|gh) ")
-_ABOUT_GIT = re.compile(r"(?i)\b(?:commit|push|branch|rebase|merge|amend|squash|PR)(?:e?s)?\b")
-_ELSEWHERE = re.compile(r"(?<!\S)(?:\.\.|/[\w.-]+)(?:/[\w.-]*[\w-]|/\.\.)+")
+_GIT = regex(r"(?:^|&& |; )(?:git|gh) ")
+_ABOUT_GIT = regex(r"(?i)\b(?:commit|push|branch|rebase|merge|amend|squash|PR)(?:e?s)?\b")
+_ELSEWHERE = regex(r"(?<!\S)(?:\.\.|/[\w.-]+)(?:/[\w.-]*[\w-]|/\.\.)+")
 # They wait for earlier work or keep the list of it, and have no subject of their own.
-_ATTENDING = re.compile(r"(?i)todo|^task(?!$)|plan|stdin|wait|output|toolsearch|unrecorded")
+_ATTENDING = regex(r"(?i)todo|^task(?!$)|plan|stdin|wait|output|toolsearch|unrecorded")
 
 
 class Tie(NamedTuple):

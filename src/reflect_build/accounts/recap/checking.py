@@ -9,11 +9,12 @@ from msgspec.structs import replace
 from reflect_build.records.session import Call, Compaction, Event, Notice, Reply, Session, Turn
 from reflect_build.sessions.recaps import Aside, Cited, Recap, Recaps, Sentence
 from reflect_build.text.asks import is_a_control
+from reflect_build.text.patterns.lazy import regex
 from reflect_build.text.plain import one_line
 
 SHORTEST_QUOTE = 8  # unless it is all that the line says
 # What a reader would take for copied: code, a commit's hash, and the number of an issue.
-_LITERAL = re.compile(r"`([^`]+)`|\b((?=[a-f]*\d)(?=\d*[a-f])[0-9a-f]{7,40})\b|#(\d+)\b")
+_LITERAL = regex(r"`([^`]+)`|\b((?=[a-f]*\d)(?=\d*[a-f])[0-9a-f]{7,40})\b|#(\d+)\b")
 _AS_AN_ISSUE = r"(?:[#!]|\b(?:prs?|mr|pulls?|issues?|(?:merge_)?requests?)\W{0,2}(?:\w+ )?)%s\b"
 
 

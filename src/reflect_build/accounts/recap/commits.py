@@ -9,20 +9,21 @@ from reflect_build.accounts.calls import LOOKING, steps_of
 from reflect_build.accounts.recap.calls import Made, calls_in_order, is_a_poll
 from reflect_build.accounts.recap.git_steps import GitStep, git_steps
 from reflect_build.records.session import Session
+from reflect_build.text.patterns.lazy import regex
 
-_PRINTED = re.compile(r"(?m)^\[([^\]\n]+?)(?: \(root-commit\))? ([0-9a-f]{7,40})\] (.+)$")
-_LOGGED = re.compile(r"(?m)^[*| ]*([0-9a-f]{7,40}) (?:\((?:HEAD|origin/|tag: )[^)\n]*\) )?(.+)$")
-_NOTHING_STAGED = re.compile(r"nothing (?:added )?to commit|no changes added to commit")
-_REFUSED = re.compile(
+_PRINTED = regex(r"(?m)^\[([^\]\n]+?)(?: \(root-commit\))? ([0-9a-f]{7,40})\] (.+)$")
+_LOGGED = regex(r"(?m)^[*| ]*([0-9a-f]{7,40}) (?:\((?:HEAD|origin/|tag: )[^)\n]*\) )?(.+)$")
+_NOTHING_STAGED = regex(r"nothing (?:added )?to commit|no changes added to commit")
+_REFUSED = regex(
     r"(?im)^(?:fatal|error):|\[FAILED\]|Aborting commit|paths are ignored|\.Failed$"
     r"|(?:hook|commit|husky)\b.*\b(?:failed|exited)|^Command running in background"
 )
-_CHANGED = re.compile(r"(?m)^ ?\d+ files? changed|^ ?(?:create|delete) mode \d")
-_PUSH_FAILED = re.compile(r"failed to push|has no upstream branch|Could not read from remote")
-_STOPPED_AT = re.compile(r"(?:Stopped at|\bedit) ([0-9a-f]{7,40})")
-_BACK = re.compile(r"(?:HEAD|@)((?:~\d*|\^)+)")
-_HASH = re.compile(r"[0-9a-f]{7,40}")
-_SCRATCH = re.compile(r"(?i)(?:/private)?/(?:tmp|var/folders)/|\$\{?\w*(?:tmp|temp)")
+_CHANGED = regex(r"(?m)^ ?\d+ files? changed|^ ?(?:create|delete) mode \d")
+_PUSH_FAILED = regex(r"failed to push|has no upstream branch|Could not read from remote")
+_STOPPED_AT = regex(r"(?:Stopped at|\bedit) ([0-9a-f]{7,40})")
+_BACK = regex(r"(?:HEAD|@)((?:~\d*|\^)+)")
+_HASH = regex(r"[0-9a-f]{7,40}")
+_SCRATCH = regex(r"(?i)(?:/private)?/(?:tmp|var/folders)/|\$\{?\w*(?:tmp|temp)")
 _DETACHED = "detached HEAD"
 _UNSPELT = "(a commit whose message is not in its command)"
 

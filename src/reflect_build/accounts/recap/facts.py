@@ -19,6 +19,7 @@ from reflect_build.accounts.recap.calls import Fact, Made, calls_in_order, is_a_
 from reflect_build.accounts.recap.testing import last_test, runs_tests
 from reflect_build.records.session import Ask, Call, Event, Notice, Reply, Session, Turn
 from reflect_build.text.asks import names_work
+from reflect_build.text.patterns.lazy import regex
 from reflect_build.text.plain import count_of, shorten
 
 MOST_ERRORS = 3
@@ -38,9 +39,9 @@ _STOPPED = {
     "failed": "The record stops after a call of {} failed.",
 }
 _UNFINISHED = "The record stops after a call of {}, with no closing reply."
-_SOURCE_LINE = re.compile(r"\d+[:-]\s")  # as a search prints it
-_SUBCOMMAND = re.compile(r"[a-z][\w:-]*")
-_PULL_REQUEST = re.compile(r"(?m)^https://\S+/(?:pull|merge_requests)/\d+$")
+_SOURCE_LINE = regex(r"\d+[:-]\s")  # as a search prints it
+_SUBCOMMAND = regex(r"[a-z][\w:-]*")
+_PULL_REQUEST = regex(r"(?m)^https://\S+/(?:pull|merge_requests)/\d+$")
 
 
 class Facts(Struct, frozen=True):

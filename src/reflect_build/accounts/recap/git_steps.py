@@ -8,12 +8,13 @@ from typing import NamedTuple
 
 from reflect_build.records.session import Call
 from reflect_build.text.commands import name_of
+from reflect_build.text.patterns.lazy import regex
 from reflect_build.text.shell import Invocation, invocations
 
-_MESSAGE_FLAG = re.compile(r"-[a-zA-Z]*m|--message")
-_JOINED_MESSAGE = re.compile(r"(?s)(?:--message=|-[aqs]*m)(.+)")
-_DOCUMENT = re.compile(r"<<-?[ \t]*['\"]?\w+[^\n]*\n\s*([^\n]+)")
-_QUOTED = re.compile(r"""(?s)[$@]?(['"])(.*)\1@?""")  # PowerShell has @'…'@
+_MESSAGE_FLAG = regex(r"-[a-zA-Z]*m|--message")
+_JOINED_MESSAGE = regex(r"(?s)(?:--message=|-[aqs]*m)(.+)")
+_DOCUMENT = regex(r"<<-?[ \t]*['\"]?\w+[^\n]*\n\s*([^\n]+)")
+_QUOTED = regex(r"""(?s)[$@]?(['"])(.*)\1@?""")  # PowerShell has @'…'@
 
 
 class GitStep(NamedTuple):

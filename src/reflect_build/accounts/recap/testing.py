@@ -8,55 +8,56 @@ from reflect_build.accounts.calls import LOOKING, steps_of
 from reflect_build.accounts.recap.calls import Fact, Made, calls_in_order, is_a_poll
 from reflect_build.records.session import Call, Session
 from reflect_build.text.commands import name_of, programs_of
+from reflect_build.text.patterns.lazy import regex
 from reflect_build.text.plain import clipped_parts, shorten
 from reflect_build.text.shell import invocations
 
-_CODE = re.compile(
+_CODE = regex(
     r"(?i)\.(?:py|[cm]?[jt]sx?|go|rs|java|kt|scala|swift|[ch](?:pp)?|cc|cs|rb|php|exs?|erl|hs"
     r"|lua|dart|vue|svelte|sql|sh|zig|ml|clj|r|jl)$"
 )
-_TEST_PROGRAM = re.compile(
+_TEST_PROGRAM = regex(
     r"(?:py|vi|c|unit|nex)test|jest|rspec|tox|nox|mocha|phpunit|pest|bats|ava|gotestsum|behave"
 )
-_TEST_TASK = re.compile(r"(?i)(?:^|[^a-z])(?:tests?|specs?|e2e)(?:$|[^a-z])|[a-z](?-i:Test)")
-_TASK_RUNNER = re.compile(
+_TEST_TASK = regex(r"(?i)(?:^|[^a-z])(?:tests?|specs?|e2e)(?:$|[^a-z])|[a-z](?-i:Test)")
+_TASK_RUNNER = regex(
     r"make|just|task|mise|rake|p?npm|yarn|bun|deno|go|cargo|mix|dotnet|swift|zig|gradlew?|mvnw?|sbt"
     r"|bazel|turbo|nx|poe|hatch|pdm|composer|flutter|dart|playwright|cabal|stack|rails|meson"
 )
 # They name a test tool without running it, or a task that only prepares or checks the tests.
-_ONLY_NAMES_TESTS = re.compile(
+_ONLY_NAMES_TESTS = regex(
     r"^(?:p?npm|yarn|bun) (?:i|uninstall|remove|rm|ls|list|view|info|why|update|up)\b"
     r"|^(?:tox|nox) -[es] (?:lint|docs|format|mypy|typing)$|^cargo run --bin \S+$"
     r"|^go test -c\b| --co\b"
     r"|[ /](?:lint|typecheck|generate|gen|add|make)[:_-](?:tests?|specs?)(?![a-z])"
     r"| (?:--filter|-F|workspace) \S+ (?:run )?(?:build|lint|typecheck|dev)$"
 )
-_TESTS_BY_ANOTHER_NAME = re.compile(
+_TESTS_BY_ANOTHER_NAME = regex(
     r"^(?!.*-DskipTests)\S*mvnw? .*\bverify\b|\bcypress run\b|^cmake .*--target test\b"
 )
-_CONTAINER = re.compile(r"(?:docker|podman)(?:[- ]compose)? (?:run|exec) |nix (?:develop|shell) ")
+_CONTAINER = regex(r"(?:docker|podman)(?:[- ]compose)? (?:run|exec) |nix (?:develop|shell) ")
 _RUNS_A_SCRIPT = ("bash", "sh", "zsh", "python", "node", "ruby", "php")
 _NEVER_TESTS = LOOKING | frozenset(
     """git gh sed awk jq nl diff wc sort cut tr uniq pwd tree stat file du date tee mkdir rmdir rm
     cp mv ln touch chmod pip ruff mypy pyright ty black isort flake8 pylint eslint prettier biome
     tsc gofmt goimports golangci-lint rustfmt shellcheck""".split()  # noqa: SIM905
 )
-_OTHER_TASK = re.compile(
+_OTHER_TASK = regex(
     r"(?:build|lint|fmt|format|typecheck|vet|clippy|install|add|compile)(?::(?!.*test)[\w:-]+)?"
 )
 _TAKES_SEVERAL_TASKS = ("make", "just", "task", "mise", "rake", "turbo", "sbt")
-_HAS_A_TEST_TASK = re.compile(
+_HAS_A_TEST_TASK = regex(
     r"invoke|inv|mage|lein|xcodebuild|ninja|dune|gleam|forge|dbt|moon|earthly|pants|buck2|lake|ng"
 )
-_PLAIN_TEST_TASK = re.compile(r"(?:run|[:+])?test(?::[\w:-]+)?")
-_BOOKKEEPING = re.compile(r"(?i)todo|plan|^Task(?:Create|Update|List|Get)$|^ToolSearch$")
-_SPEAKS_OF_TESTS = re.compile(r"(?i)\b(?:py|vi)?tests?\b|\bjest\b|\bspecs?\b|\d+ passed")
-_SHOWS_FAILURE = re.compile(
+_PLAIN_TEST_TASK = regex(r"(?:run|[:+])?test(?::[\w:-]+)?")
+_BOOKKEEPING = regex(r"(?i)todo|plan|^Task(?:Create|Update|List|Get)$|^ToolSearch$")
+_SPEAKS_OF_TESTS = regex(r"(?i)\b(?:py|vi)?tests?\b|\bjest\b|\bspecs?\b|\d+ passed")
+_SHOWS_FAILURE = regex(
     r"(?m)^(?:--- )?FAIL(?:ED)?\b|^panic: "
     # Not in the name of a test that passed, nor in a linter's total.
     r"|^(?![ \t]*[✓✔√]).*?\b(?<!Found )[1-9]\d* (?:failed|failing|failures?|errors?)\b"
 )
-_SHOWS_SUCCESS = re.compile(
+_SHOWS_SUCCESS = regex(
     r"(?m)^ok\s+\S+\s+(?:\(cached\)|[\d.]+s)|\b[1-9]\d* passed\b|\b0 failures\b|^OK$|^PASS$"
 )
 

@@ -1,6 +1,5 @@
 """A session's bill, split wherever the day, the branch or the model changes."""
 
-import re
 from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
@@ -12,9 +11,10 @@ from msgspec import Struct
 from reflect_build.accounts.meter import Bill, bill
 from reflect_build.accounts.tariffs import PriceList
 from reflect_build.records.session import Call, Session
+from reflect_build.text.patterns.lazy import regex
 from reflect_build.text.shell import invocations
 
-_SWITCHED = re.compile(
+_SWITCHED = regex(
     r"(?m)^(?:Switched to (?:a new |and reset )?branch|Already on) '(\S+)'\s*$|^HEAD is now at "
 )
 _DETACHED = "HEAD"

@@ -1,12 +1,12 @@
 """The owner reporting, turn after turn, that it still does not work."""
 
-import re
 from collections.abc import Iterator
 
 from reflect_build.accounts.waste.ledger import Ledger
 from reflect_build.accounts.waste.rows import WasteRow, in_minutes
 from reflect_build.records.figures import duration
 from reflect_build.records.session import Turn
+from reflect_build.text.patterns.lazy import regex
 from reflect_build.text.plain import shorten
 
 LONGEST_BREAK_S = 1_800
@@ -14,8 +14,8 @@ _FAULT = (
     r"(?:(?:does|did|is|was)(?: not|n['’]?t) (?:\w+ )?(?:work|help|fix|load|start"
     r"|build)|not working|broken|fail(?:s|ing|ed))"
 )
-_COMPLAINT = re.compile(rf"(?i)\b{_FAULT}|\b(?:getting|got|see|seeing) (?:\w+ ){{0,2}}errors?\b")
-_AGAIN = re.compile(
+_COMPLAINT = regex(rf"(?i)\b{_FAULT}|\b(?:getting|got|see|seeing) (?:\w+ ){{0,2}}errors?\b")
+_AGAIN = regex(
     r"(?i)\bstill (?!(?:\w+ ){0,2}(?:not|don['’]?t) (?:\w+ )?(?:sure|clear|understand|know))"
     rf"(?:\w+ ){{0,2}}(?:{_FAULT}|no\b|not\b|get|see|the same"
     r"|crash|wrong|nothing|error|does ?n|can)"
@@ -23,9 +23,9 @@ _AGAIN = re.compile(
     r"|^(?:nope|same (?:thing|result))\b|^(?:(?:hm+|ok|no)\W+)?(?:it(?:['’]?s| is)? )?still\b"
     r"|\b(?:work|help)(?:ed|s)? either\b|\b(?:fails|failed|broken) again\b"
 )
-_EXASPERATION = re.compile(r"(?i)\b(?:annoying|ugh+|argh+|f[fg]s|wtf|are you sure)\b")
-_RELIEF = re.compile(r"(?i)\b(?:that (?:fixed|worked|did it)|works now|now (?:it )?works)\b")
-_PASTED_ERROR = re.compile(r"(?i)\n.*(?:error|traceback|exception|failed|blocked|fatal)")
+_EXASPERATION = regex(r"(?i)\b(?:annoying|ugh+|argh+|f[fg]s|wtf|are you sure)\b")
+_RELIEF = regex(r"(?i)\b(?:that (?:fixed|worked|did it)|works now|now (?:it )?works)\b")
+_PASTED_ERROR = regex(r"(?i)\n.*(?:error|traceback|exception|failed|blocked|fatal)")
 
 
 def owner_loops(ledger: Ledger) -> Iterator[WasteRow]:

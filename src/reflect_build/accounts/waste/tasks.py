@@ -1,6 +1,5 @@
 """Where the owner turned to a task that had no use for the conversation so far."""
 
-import re
 from collections.abc import Iterator
 from itertools import accumulate
 from typing import NamedTuple
@@ -9,34 +8,35 @@ from reflect_build.accounts.calls import TEST_AFFIX
 from reflect_build.accounts.waste.ledger import on_lines
 from reflect_build.records.clock import seconds_between
 from reflect_build.records.session import Call, Thread, Turn
+from reflect_build.text.patterns.lazy import regex
 from reflect_build.text.words import terms_in
 
 BREAK_S = 1_800
-_FILE = re.compile(
+_FILE = regex(
     r"(?<![\w-])(?:[\w.-]{1,80}[/\\])?[\w-]{1,80}(?:\.[\w-]{1,20})?\.[a-z]{1,5}\b(?![/(])"
 )
 # Running a script brings its output into the context, and none of its text.
-_RUN = re.compile(r"(?:^|[&;|\n] *)(?:(?:[\w ]* )?(?:python3?|node|ruby|php|bash|sh) +|\./)\S+")
+_RUN = regex(r"(?:^|[&;|\n] *)(?:(?:[\w ]* )?(?:python3?|node|ruby|php|bash|sh) +|\./)\S+")
 # A sentence that closes the last task, as "Thanks, that works." does.
-_SIGN_OFF = re.compile(
+_SIGN_OFF = regex(
     r"(?i)^(?:(?:ok(?:ay)?|thanks|thank you|great|good|nice|perfect|done|all|with|now|is|looks"
     r"|works|worked|fixed|merged|(?:that|this|it)(?:['’]s)?)\b[ ,]*){1,8}[.!]\s+"
 )
-_ANNOUNCED = re.compile(
+_ANNOUNCED = regex(
     r"(?i)^\W*(?:(?:ok(?:ay)?|now|next|and|for|on|on ?to|a|an|completely)\W+){0,4}"
     r"(?:(?:new|next|different|separate|unrelated|switching|changing)"
     r" (?:task|topic|subject|question|job|note)s?\s*[:.,;—–-]"
     r"|unrelated\s*[:,]|something (?:\w+ )?(?:different|unrelated))"
 )
 # Any task may touch these, and a host's name is no file.
-_COMMON = re.compile(
+_COMMON = regex(
     r"(?i)(?:readme|changelog|claude|agents|gemini)\.md$|package\.json$|(?:pyproject|cargo)\.toml$"
     r"|\.(?:mod|sum|lock|com|org|net|io|dev|ai)$"
 )
-_PRONOUN = re.compile(r"(?i)\b(?:its?|this|that|these|those|them|yes|yeah|yep|no)\b")
-_OWN_PRONOUN = re.compile(r"(?i)\band \w+ it\b|\ban? (?:[\w-]+ ){1,3}that\b")  # of its own subject
+_PRONOUN = regex(r"(?i)\b(?:its?|this|that|these|those|them|yes|yeah|yep|no)\b")
+_OWN_PRONOUN = regex(r"(?i)\band \w+ it\b|\ban? (?:[\w-]+ ){1,3}that\b")  # of its own subject
 # Pasted output and the chores that finish a change belong to the work before them.
-_REFERS_BACK = re.compile(
+_REFERS_BACK = regex(
     r"(?im)^[\u276f$] |\b(?:tests?|lint\w*|docs|document(?:ation)?|changelog|accordingly)\b"
     r"|\b(?:also|too|again|same|still|above|earlier|instead|continue|go on|go ahead|proceed"
     r"|remaining|the rest|the plan|step|phase|option|commit|push|pr|ci|review\w*|findings?"

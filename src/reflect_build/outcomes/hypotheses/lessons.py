@@ -1,6 +1,5 @@
 """What to take from one outcome, and from two opposite ones. Luck reinforces nothing."""
 
-import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from typing import Literal
@@ -9,10 +8,11 @@ from msgspec import Struct
 
 from reflect_build.outcomes.hypotheses.scores import classification_of
 from reflect_build.records.hypotheses import Hypothesis
+from reflect_build.text.patterns.lazy import regex
 from reflect_build.text.plain import shorten
 
 PROVED_WRONG = "proved wrong"
-_HUNCH = re.compile(r"(?i)^(?:i suspect|my (?:hunch|theory|guess|hypothesis) is):?(?: that)? ")
+_HUNCH = regex(r"(?i)^(?:i suspect|my (?:hunch|theory|guess|hypothesis) is):?(?: that)? ")
 
 
 class Lesson(Struct, frozen=True):

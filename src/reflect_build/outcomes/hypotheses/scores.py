@@ -1,11 +1,11 @@
 """Surprise, the dual classification and the encoding score."""
 
-import re
 from typing import Literal
 
 from msgspec import Struct
 
 from reflect_build.records.hypotheses import Hypothesis
+from reflect_build.text.patterns.lazy import regex
 
 Classification = Literal[
     "earned_confirmed", "lucky_confirmed", "unlucky_corrected", "deserved_corrected"
@@ -16,7 +16,7 @@ HIGH_SURPRISE = 7
 ROUTINE_BELOW = 3
 ENCODE_FROM, REVIEW_FROM = 0.40, 0.15
 GAP_BONUS = 0.15
-_EXACT_VALUE = re.compile(r"`[^`]+`|(?<![\w.])\d(?:[\d,.]*\d)?(?:%|[a-z]{1,3}\b)?|\b[A-Z]+\d{3,}\b")
+_EXACT_VALUE = regex(r"`[^`]+`|(?<![\w.])\d(?:[\d,.]*\d)?(?:%|[a-z]{1,3}\b)?|\b[A-Z]+\d{3,}\b")
 
 
 class Encoding(Struct, frozen=True):

@@ -11,26 +11,27 @@ from typing import NamedTuple
 from reflect_build.cache.results import derive
 from reflect_build.system.git import git_output
 from reflect_build.text.encoding import text_of
+from reflect_build.text.patterns.lazy import regex
 from reflect_build.text.words import sentences_in
 from reflect_build.wiki.writing.writer import read_if_present
 
 MOST_FILES = 20
-_CODE = re.compile(r"`([^`]+)`")
-_PATH = re.compile(r"(?:\./)?((?=.*[./])\.?\w[\w.-]*(?:/\.?\w[\w.-]*)*)/?")
-_TASK = re.compile(r"(make|just|(?:npm|pnpm|yarn|bun) run) (\w[\w:.-]*)(?: |$)")
+_CODE = regex(r"`([^`]+)`")
+_PATH = regex(r"(?:\./)?((?=.*[./])\.?\w[\w.-]*(?:/\.?\w[\w.-]*)*)/?")
+_TASK = regex(r"(make|just|(?:npm|pnpm|yarn|bun) run) (\w[\w:.-]*)(?: |$)")
 _DEFINED_IN = {
     "make": ("Makefile", "makefile", "GNUmakefile", ".mk"),
     "just": ("justfile", "Justfile", ".just"),
     "run": ("package.json",),
 }
 # The rule allows for its not being there.
-_NEED_NOT_EXIST = re.compile(
+_NEED_NOT_EXIST = regex(
     r"(?i)\b(?:e\.g|i\.e|such as|like|example|instance|if|unless|optional\w*|create\w*|recreate\w*"
     r"|add|adding|generat\w+|writes?|written|output\w*|art[ei]facts?|produc\w+|remov\w+|delet\w+|gone|old|legacy"
     r"|former\w*|was|were|used to|no longer|replac\w+|instead|rather|reintroduc\w+|restor\w+|back"
     r"|server|remote|host|upstream|repo|repository|branch|their|users?)\b"
 )
-_A_BAN = re.compile(r"(?i)\b(?:never|not|no|avoid)\b|n['’]t\b")
+_A_BAN = regex(r"(?i)\b(?:never|not|no|avoid)\b|n['’]t\b")
 
 
 class Removal(NamedTuple):

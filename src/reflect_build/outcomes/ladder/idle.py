@@ -9,11 +9,12 @@ from reflect_build.records.fixes import Signature
 from reflect_build.records.lessons import Trigger
 from reflect_build.text.commands import name_of
 from reflect_build.text.globs import is_covered
+from reflect_build.text.patterns.lazy import regex
 from reflect_build.text.plain import count_of
 from reflect_build.text.words import sentences_in, terms_in
 
 FEWEST_SESSIONS = 20
-_ONLY_THERE = re.compile(
+_ONLY_THERE = regex(
     r"(?i)(?:in|inside|under|(?:when(?:ever)?|before|after|if you) (?:you )?"
     r"(?:edit|chang|touch|modify|work)\w*(?: (?:in|on|under|files|anything|any|a|file))*)"
     r" `(?P<path>[\w.][\w.-]*/[\w./*-]*)`[,:] "

@@ -1,33 +1,31 @@
 """Telling a correction from an instruction, and when two say the same thing."""
 
-import re
 from collections.abc import Iterable
 
 from reflect_build.text.compare import relation, values_in
+from reflect_build.text.patterns.lazy import regex
 from reflect_build.text.polarity import NEGATION, disagree
 from reflect_build.text.words import overlap_of, terms_in
 
 SAME_FROM = 0.6
 COMPLAINT_FROM = 0.75
-_OBJECTION = re.compile(
+_OBJECTION = regex(
     r"(?i)^\W*(?:(?:no(?! problem| worries| need)|nope|wait|stop|again|wrong)[,.:;!—-]"
     r"|(?:as )?i (?:already |just )?(?:told you|said)(?: before)?(?: to| that)?[,:]?"
     r"|いや、?|いいえ、?|違う、?|不对，?|아니)\s*"
 )
-_CORRECTIVE = re.compile(
+_CORRECTIVE = regex(
     r"(?i)^(?:please |and |but |you (?:should |must )?|we )?"
     r"(?:don['’]?t|do not|never|always|stop \w+ing)\b"
     r"(?! mind| know| think| see| understand| worry| care| have\b)"
     r"|\b(?:instead of|rather than)\b|, (?:not|never) (?!sure)\w|^use \S+ (?:instead|not)\b"
     r"|\byou (?:forgot|didn['’]?t|did not|shouldn['’]?t|keep)\b|ではなく|不要"
 )
-_REASON = re.compile(
-    r"(?i)[,;:]?\s+(?:because|since|otherwise|so that|or else|as it)\b.*|\s[–—]\s.*"
-)
-_QUESTION = re.compile(r"(?i)^(?:would|should|could|is|are|do you|why|what)\b|[?？]$")
-ONLY_MENTIONED = re.compile(r"(?i)^thanks? (?:you )?for\b|\b(?:on|about|explain\w*|say\w*) why\b")
-_COMPLAINT = re.compile(r"(?i)^why (?:did|do|are) you\b|^you(?:['’][rv]e)? .*\b(?:again|still)\b")
-_ONE_FOR_ANOTHER = re.compile(
+_REASON = regex(r"(?i)[,;:]?\s+(?:because|since|otherwise|so that|or else|as it)\b.*|\s[–—]\s.*")
+_QUESTION = regex(r"(?i)^(?:would|should|could|is|are|do you|why|what)\b|[?？]$")
+ONLY_MENTIONED = regex(r"(?i)^thanks? (?:you )?for\b|\b(?:on|about|explain\w*|say\w*) why\b")
+_COMPLAINT = regex(r"(?i)^why (?:did|do|are) you\b|^you(?:['’][rv]e)? .*\b(?:again|still)\b")
+_ONE_FOR_ANOTHER = regex(
     r"(?i)(?:please |always |we )*(?:(?:don['’]?t|do not|never) (?:use|run)"
     r"|(?:use|run) (?:(?!\b(?:for|in|on|when)\b(?! this))[^,])+?,?"
     r" (?:not|never|instead of|rather than))"

@@ -1,16 +1,15 @@
 """An error without what changes from one occasion to the next."""
 
-import re
-
 from reflect_build.accounts.calls import SHELL_PREFIX
+from reflect_build.text.patterns.lazy import regex
 from reflect_build.text.plain import one_line, shorten
 from reflect_build.text.words import terms_in
 
 LONGEST_LINE = 300
-_FRAME = re.compile(r"</?tool_use_error>|^(?:(?i:error):|E) (?=\S)")
+_FRAME = regex(r"</?tool_use_error>|^(?:(?i:error):|E) (?=\S)")
 _SUFFIXES = "py|[cm]?[jt]sx?|go|rs|rb|java|exs?|[ch]|cpp|sh|md|txt|json|ya?ml|toml|css|html|sql|csv"
 _VARIABLE = tuple(
-    (re.compile(pattern), replacement)
+    (regex(pattern), replacement)
     for pattern, replacement in (
         (r"command not found: (\S+)|^([\w.+-]+): not found$", r"\1\2: command not found"),
         (r"(?<![\w+.-])[a-z][\w+.-]*://[^\s'\"]+", "<url>"),
@@ -29,11 +28,11 @@ _VARIABLE = tuple(
         ),
     )
 )
-_FILE = re.compile(rf"(?<=[/\\])[\w.-]*\w(?![\w.-]*[\w/\\])|[\w.-]+\.(?:{_SUFFIXES})(?![\w(])")
-_PORT = re.compile(r"(?:(?<=port )|(?<=localhost:)|(?<=\.\d:))\d{2,5}\b")
-_NOT_THERE = re.compile(r"(?i)no such file|not exist|cannot find|not find|not found")
-_NO_FILE = re.compile(r"(?i)no such file|cannot find (?:the )?(?:path|file)|path does not exist")
-_SENTENCE_END = re.compile(r"(?<=[\w)>]{2})(?:[.!](?: (?=[A-Z])|$)|\.{3} )")
+_FILE = regex(rf"(?<=[/\\])[\w.-]*\w(?![\w.-]*[\w/\\])|[\w.-]+\.(?:{_SUFFIXES})(?![\w(])")
+_PORT = regex(r"(?:(?<=port )|(?<=localhost:)|(?<=\.\d:))\d{2,5}\b")
+_NOT_THERE = regex(r"(?i)no such file|not exist|cannot find|not find|not found")
+_NO_FILE = regex(r"(?i)no such file|cannot find (?:the )?(?:path|file)|path does not exist")
+_SENTENCE_END = regex(r"(?<=[\w)>]{2})(?:[.!](?: (?=[A-Z])|$)|\.{3} )")
 # A line of only these says that something failed, and not what.
 _VAGUE = frozenset(
     terms_in(

@@ -1,7 +1,6 @@
 """The little of a session that is needed to tell what recurs."""
 
 import posixpath
-import re
 from collections import Counter
 from collections.abc import Iterator
 from datetime import datetime
@@ -51,6 +50,7 @@ from reflect_build.records.session import (
     Turn,
 )
 from reflect_build.text.commands import name_of
+from reflect_build.text.patterns.lazy import regex
 from reflect_build.text.plain import clipped_parts, one_line
 from reflect_build.text.shell import invocations
 
@@ -59,9 +59,9 @@ SUBJECT_WORDS = 6
 LONGEST_COMMAND = 200
 GLUE = LOOKING | {"cd", "echo", "sed", "wc", "sort"}  # too many to keep each repeat
 _SHOWS_A_FILE = ("cat", "sed", "head", "tail", "nl", "bat", "less", "type", "get-content")
-RECALLED = re.compile(r"(?m)^\[lesson ([0-9a-f]{12})\] ")
+RECALLED = regex(r"(?m)^\[lesson ([0-9a-f]{12})\] ")
 # Each agent puts a few words of its own before our reason.
-_OUR_REFUSAL = re.compile(r"(?s).{0,300}?\[guard [0-9a-f]{12}\] ")
+_OUR_REFUSAL = regex(r"(?s).{0,300}?\[guard [0-9a-f]{12}\] ")
 
 
 class Mark(Struct, frozen=True, kw_only=True, omit_defaults=True, array_like=True, gc=False):

@@ -1,26 +1,25 @@
 """Failures that are the same in every project, and so say nothing of this one."""
 
-import re
-
 from reflect_build.accounts.calls import SHELL_PREFIX
 from reflect_build.records.session import Call, Event, Notice
+from reflect_build.text.patterns.lazy import regex
 
 # In these refusals the project's own hook speaks, or the program that the sandbox stopped.
-_NOT_THE_HARNESS = re.compile(
+_NOT_THE_HARNESS = regex(
     r"PreToolUse:|(?:blocked|stopped) by (?:\w+ )?hook|Tool execution blocked"
     r"|Sandbox\(?Denied|failed in sandbox"
 )
 # The few that no format marks as anything but a failure.
-_UNMARKED = re.compile(r"approval policy is |.{0,200}exceeds maximum allowed tokens")
-_MISQUOTED = re.compile(
+_UNMARKED = regex(r"approval policy is |.{0,200}exceeds maximum allowed tokens")
+_MISQUOTED = regex(
     r"no matches found|(?:parse|syntax) error near|unexpected (?:EOF|end of file)|unmatched ['\"`]"
     r"|bad substitution"
 )
-_WRONG_LOOK = re.compile(
+_WRONG_LOOK = regex(
     r"(?i)(?:cat|head|tail|sed|grep|wc|nl|ls): .*(?:is|not) a directory"
     r"|(?:ls|stat|rm): .*no such file|nothing to commit"
 )
-_BAD_PATTERN = re.compile(r"(?m)^(?:rg: regex parse error|grep: (?:Unmatched|Trailing backslash))")
+_BAD_PATTERN = regex(r"(?m)^(?:rg: regex parse error|grep: (?:Unmatched|Trailing backslash))")
 
 
 def is_noise(event: Event | None) -> bool:

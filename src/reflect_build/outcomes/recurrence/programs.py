@@ -7,16 +7,17 @@ from itertools import takewhile
 from reflect_build.accounts.calls import LOOKING, steps_of
 from reflect_build.records.session import Call
 from reflect_build.text.commands import name_of, programs_of
+from reflect_build.text.patterns.lazy import regex
 from reflect_build.text.shell import invocations
 
 _TASK_RUNNERS = frozenset({"make", "just", "task", "tox", "nox"})
 _SHOWS_TEXT = LOOKING | {"git", "gh", "sed", "awk", "jq", "nl", "diff", "wc", "sort", "cut"}
 _NOT_A_TEST = LOOKING | {"git", "gh", "sed", "mkdir", "rm", "cp", "mv", "touch", "wc", "pip"}
-_TESTING = re.compile(
+_TESTING = regex(
     r"(?:^|[^a-z])(?:tests?|specs?|e2e|integration|verify|ci)(?:$|[^a-z])"
     r"|^(?:\w+test|jest|rspec|tox|nox|mocha|phpunit|bats|playwright|cypress|ava)$"
 )
-_CHECKING = re.compile(r"lint|check|fmt|format|^(?:vet|build|mypy|ruff|tsc|clippy|prettier|black)$")
+_CHECKING = regex(r"lint|check|fmt|format|^(?:vet|build|mypy|ruff|tsc|clippy|prettier|black)$")
 
 
 def is_a_check(words: Sequence[str]) -> bool:

@@ -1,6 +1,5 @@
 """What might make a session worth a reflection, if the project's others have less of it."""
 
-import re
 from collections.abc import Iterator, Sequence
 from itertools import pairwise
 from pathlib import PurePath
@@ -11,10 +10,11 @@ from msgspec import Struct
 from reflect_build.accounts.recap.testing import untested_edit
 from reflect_build.accounts.waste.owner_loops import says_it_persists
 from reflect_build.records.session import Reply, Session, Turn
+from reflect_build.text.patterns.lazy import regex
 from reflect_build.text.plain import clip, count_of, shorten
 
-_SAYS_DONE = re.compile(r"(?i)\b(?:fixed|done|should (?:now )?work|now works|works now|resolved)\b")
-_TAKEN_ABACK = re.compile(
+_SAYS_DONE = regex(r"(?i)\b(?:fixed|done|should (?:now )?work|now works|works now|resolved)\b")
+_TAKEN_ABACK = regex(
     r"(?i)\b(?:that['’]?s|that is|this is) (?:unexpected|surprising|odd|strange)\b"
     r"|\bnot what i expected\b|\bi did(?: not|n['’]t) expect\b|^(?:surprisingly|unexpectedly)\b"
 )

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from markdown_it.tree import SyntaxTreeNode as Node
 
+from reflect_build.text.patterns.lazy import regex
 from reflect_build.text.plain import one_line, shorten
 from reflect_build.text.redact import redact
 from reflect_build.text.words import STOP_WORDS, sentences_in
@@ -27,33 +28,33 @@ rerun resolve respect respond restart return reuse review run save say search se
 sign skip sort specify split squash stage start state stay stick stop store suggest summarise
 summarize switch tag take tell test think throw track treat trust try update use validate verify
 wait work wrap write"""
-_IMPERATIVE = re.compile(
+_IMPERATIVE = regex(
     rf"(?i)(?:(?:only|also|then|first|just|\w+ly) )?(?:{'|'.join(_VERBS.split())}) "
     # What follows a noun that is spelt like a verb, as in "Test files live in…".
     r"(?!(?:[\w-]+ ){0,2}(?:is|are|was|has|have|lives?|uses|runs|contains|includes)\b|[-–—=(|:])"
 )
-_DIRECTIVE = re.compile(
+_DIRECTIVE = regex(
     r"(?i)\b(?:must|should|shall|mustn['’]t|shouldn['’]t|mandatory|forbidden|prohibited"
     r"|not allowed|ha(?:ve|s) to|you need to|make sure|(?:is|are) (?:required|preferred)"
     r"|I (?:prefer|want|expect|do(?: not|n['’]t) want))\b"
 )
-_OPENING = re.compile(r"(?i)(?:always|never|do not|don['’]t) ")
-_BAN = re.compile(r"No (?!.*\b(?:is|are|required|needed)\b|.* [-–—] )")
-_LABEL = re.compile(r"(?:[A-Z][\w-]* ){1,3}[A-Z][\w-]*: ")
+_OPENING = regex(r"(?i)(?:always|never|do not|don['’]t) ")
+_BAN = regex(r"No (?!.*\b(?:is|are|required|needed)\b|.* [-–—] )")
+_LABEL = regex(r"(?:[A-Z][\w-]* ){1,3}[A-Z][\w-]*: ")
 _SHELLS = ("", "bash", "sh", "shell", "zsh", "console", "powershell")
-_CLAUSE = re.compile(r"[:;] | [-–—]+ |—")
-_CONDITION = re.compile(r"(?i)(?:if|when(?:ever)?|before|after|for|in|on|unless|once|while|to)\b")
-_DEMANDS = re.compile(
+_CLAUSE = regex(r"[:;] | [-–—]+ |—")
+_CONDITION = regex(r"(?i)(?:if|when(?:ever)?|before|after|for|in|on|unless|once|while|to)\b")
+_DEMANDS = regex(
     r"(?i)\b(?:rules?|conventions?|guidelines?|style|standards|checklist|before|always|must"
     r"|required|polic(?:y|ies)|principles|practices|preferences|lessons)\b"
 )
-_DUE = re.compile(r"(?i)\W*(?:before|after|always|never|pre-(?:commit|push))\b")
-_STEP = re.compile(r"(?:\[[ x]\] )?`")
-_FEATURES = re.compile(r"(?i)\bfeatures\W*$")
-_CODE = re.compile(r"`[^`]*`")
+_DUE = regex(r"(?i)\W*(?:before|after|always|never|pre-(?:commit|push))\b")
+_STEP = regex(r"(?:\[[ x]\] )?`")
+_FEATURES = regex(r"(?i)\bfeatures\W*$")
+_CODE = regex(r"`[^`]*`")
 # An entry in a list of commands, files or links.
-_ENTRY = re.compile(r"\W*(?:`[^`]*`|[\w.-]*[/.][\w./*-]+)(?:\s*(?:[-–—:(#]|$))")
-_OURS = re.compile(r"(?:Prevents|Deliver|Triggers|Guard): |@\S+$")
+_ENTRY = regex(r"\W*(?:`[^`]*`|[\w.-]*[/.][\w./*-]+)(?:\s*(?:[-–—:(#]|$))")
+_OURS = regex(r"(?:Prevents|Deliver|Triggers|Guard): |@\S+$")
 _LISTS = ("bullet_list", "ordered_list")
 
 

@@ -1,6 +1,5 @@
 """The little of a session that says what a rule cost in it, and what our hook did there."""
 
-import re
 from bisect import bisect_right
 from collections.abc import Iterator, Sequence
 from datetime import datetime
@@ -17,10 +16,11 @@ from reflect_build.records.usage import Request
 from reflect_build.sessions.library import Library, chosen_sessions
 from reflect_build.sessions.results import derive_each
 from reflect_build.settings.resolve import Settings
+from reflect_build.text.patterns.lazy import regex
 from reflect_build.text.plain import shorten
 
 CACHED_FROM = 0.9  # of the opening prompt, at whose end the rules come
-_GUARD = re.compile(r"(?m)^(?:.{0,200}: )?\[guard ([0-9a-f]{12})\] ")
+_GUARD = regex(r"(?m)^(?:.{0,200}: )?\[guard ([0-9a-f]{12})\] ")
 
 
 class Carriage(Struct, frozen=True, array_like=True, gc=False):

@@ -2,6 +2,7 @@
 
 import re
 
+from reflect_build.text.patterns.lazy import regex
 from reflect_build.wiki.page import Page
 
 _YES, _NO = {"true", "yes", "y", "on", "1"}, {"false", "no", "n", "off", "0", "never"}
@@ -12,10 +13,10 @@ _MARKS = {
     **dict.fromkeys(("publish", "published", "dgpublish", "public", "share"), _NO | _LABELS),
     **dict.fromkeys(("status", "state", "visibility", "access", "tags", "tag"), _LABELS),
 }
-_HEAD = re.compile(r"(?ms)\A\s*(?:(---|\+\+\+)[ \t]*\r?$.*?(?:^\1|\Z)|(?:[\w-]+:[^\n]*\n)+)")
-_FIELD = re.compile(r"""(?m)^[ \t{]*["']?([\w-]+)["']?[ \t]*[:=]+(.*(?:\n[ \t]*-[ \t].*)*)""")
-_COMMENT = re.compile(r"(?m)(?<=\w)[\"']? #.*")
-_ONLY_TAGS = re.compile(r"(?m)^(?:#[\w/-]+[ \t]*)+\r?$")
+_HEAD = regex(r"(?ms)\A\s*(?:(---|\+\+\+)[ \t]*\r?$.*?(?:^\1|\Z)|(?:[\w-]+:[^\n]*\n)+)")
+_FIELD = regex(r"""(?m)^[ \t{]*["']?([\w-]+)["']?[ \t]*[:=]+(.*(?:\n[ \t]*-[ \t].*)*)""")
+_COMMENT = regex(r"(?m)(?<=\w)[\"']? #.*")
+_ONLY_TAGS = regex(r"(?m)^(?:#[\w/-]+[ \t]*)+\r?$")
 
 
 def is_draft(page: Page) -> bool:

@@ -14,6 +14,7 @@ from pathlib import Path
 from reflect_build.records.problems import ReflectError
 from reflect_build.site.search.index import BLOCKS, documents_in
 from reflect_build.text.homes import decoded
+from reflect_build.text.patterns.lazy import regex
 
 _MOST_NAMED = 5
 _HOME = (
@@ -24,23 +25,23 @@ _EMAIL = (
     r"(?<![\w.+%-])(?!git@)[a-z0-9][\w.+-]{0,63}@(?:[a-z0-9][\w-]*\.)+"
     r"(?!(?:png|jpe?g|gif|webp|svg|service|js|ts|json|md)\b)[a-z]{2,}\b"
 )
-_SESSION_TEXT = re.compile(
+_SESSION_TEXT = regex(
     r"""(?:\b(?:said|pasted|seen)(?: on [\d-]+)? in the session|after the agent said"""
     r"""|when rejecting the call) “|\bitem\W+or idle min\W+kind\b"""
 )
-_NAMED_SESSION = re.compile(r"""\b(?:session:? ?[“"'‘]|in the session )(?=(.{12,200}))""")
-_IN_BYTES = re.compile(rb"(?<![\w./-])(?:file://|[A-Z]:)?[/\\]+(?:home|Users)[/\\]+\w[\w. -]+[/\\]")
+_NAMED_SESSION = regex(r"""\b(?:session:? ?[“"'‘]|in the session )(?=(.{12,200}))""")
+_IN_BYTES = regex(rb"(?<![\w./-])(?:file://|[A-Z]:)?[/\\]+(?:home|Users)[/\\]+\w[\w. -]+[/\\]")
 _TEXT_FILES = (".html", ".svg", ".csv", ".xml", ".txt", ".md")
-_INLINE_TAG = re.compile(
+_INLINE_TAG = regex(
     r"</?(?:a|span|code|em|strong|mark|del|[biusq]|su[bp]|kbd|wbr"
     r"|abbr|bdi|big|cite|dfn|font|ins|samp|small|strike|time|tt|var)\b[^<>]*>"
 )
-_TAG = re.compile(r"<[^<>]*>")
+_TAG = regex(r"<[^<>]*>")
 # A link within the site is judged by the name of the file that it leads to.
-_ATTRIBUTE = re.compile(r"""\s(?!(?:href|src)="(?![a-z]+:|/))[\w:-]+=(?:"([^"]*)"|'([^']*)')""")
-_DRAWING = re.compile(r"data:image/svg\+xml;base64,([\w+/]*={0,2})")
-_WORD = re.compile(r"""[^\s"'`<>|()\[\],;“”‘’]+""")
-_THEMES_OWN = re.compile(r"[./]*assets/")
+_ATTRIBUTE = regex(r"""\s(?!(?:href|src)="(?![a-z]+:|/))[\w:-]+=(?:"([^"]*)"|'([^']*)')""")
+_DRAWING = regex(r"data:image/svg\+xml;base64,([\w+/]*={0,2})")
+_WORD = regex(r"""[^\s"'`<>|()\[\],;“”‘’]+""")
+_THEMES_OWN = regex(r"[./]*assets/")
 
 
 class Scanner:

@@ -6,6 +6,7 @@ from collections.abc import Collection, Iterable
 from urllib.parse import quote, unquote
 
 from reflect_build.text.homes import LOCAL_PATH, with_first_names, without_homes
+from reflect_build.text.patterns.lazy import regex
 from reflect_build.text.plain import one_line
 from reflect_build.wiki.page import Page
 from reflect_build.wiki.syntax.escape import unescaped
@@ -22,8 +23,8 @@ from reflect_build.wiki.vault import Wiki
 _START = r"(?:(?<![\w./~-])|(?<=://file))"  # as in an editor's own kind of link
 _REST = r"[^\s`'\"<>|)\]”’,;]*(?<![.:])"
 # As a formatter that knows no wikilinks leaves one: escaped, or over several lines.
-_BROKEN_LINK = re.compile(r"\\?\[\\?\[((?:[^\[\]\n]|\n(?![ \t\r]*\n)){1,500}?)\\?\]\\?\]")
-_LINK = re.compile(r"""!?\[[^\[\]]{0,500}\]\((?:<([^<>\n]+)>|([^\s()]+))(?: "[^"\n]*")?\)""")
+_BROKEN_LINK = regex(r"\\?\[\\?\[((?:[^\[\]\n]|\n(?![ \t\r]*\n)){1,500}?)\\?\]\\?\]")
+_LINK = regex(r"""!?\[[^\[\]]{0,500}\]\((?:<([^<>\n]+)>|([^\s()]+))(?: "[^"\n]*")?\)""")
 _PERSONAL = (
     r"[A-Za-z]:[\\/]+Documents and Settings"
     r"|/(?:(?:var/)?home|(?:[a-z]/)?Users|root|tmp|private|var/(?:folders|tmp)"

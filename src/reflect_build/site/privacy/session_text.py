@@ -7,6 +7,7 @@ import re
 
 from reflect_build.accounts.waste.text import HEADER
 from reflect_build.records.findings import USAGE_CLAIM
+from reflect_build.text.patterns.lazy import regex
 
 _GAP = r"(?:[\s>*_\\]|&nbsp;|<br ?/?>)+"
 _QUOTE = r"""(?:[“”"'‘’«»„]|&(?:[lr]dquo|quot|#\d+);)"""
@@ -18,7 +19,7 @@ def _phrase(words: str) -> str:
 
 
 # The sentence gives the session's title, which is a prompt, and what the agent had just said.
-_SETTING = re.compile(
+_SETTING = regex(
     _phrase(
         rf"(?i)(?<![^\W_])(?:((?:Said|Pasted|Seen|Logged)( on {_DATE})?)[*_,]*"
         r" in the session|after the agent said|when rejecting the call):? "
@@ -27,21 +28,19 @@ _SETTING = re.compile(
 )
 _BLANK = r"\n[ \t>\r]*(?:\n|\Z)"
 _ITEM = r"\n[ \t>]*(?:[-*+]|\d+[.)])[ \t]+"
-_SETTING_END = re.compile(rf"(?={_BLANK}|\Z)|{_QUOTE}\.[*_ \r]*(?={_ITEM}|\n#+ )")
-_TABLE = re.compile(rf"(?:\|[ \t]*)?{HEADER[0]}[\s*_]*\|[^|]{{0,40}}idle\s+min")
-_ROW = re.compile(r"(?m)^[ \t>]*\|")
+_SETTING_END = regex(rf"(?={_BLANK}|\Z)|{_QUOTE}\.[*_ \r]*(?={_ITEM}|\n#+ )")
+_TABLE = regex(rf"(?:\|[ \t]*)?{HEADER[0]}[\s*_]*\|[^|]{{0,40}}idle\s+min")
+_ROW = regex(r"(?m)^[ \t>]*\|")
 _NO_ROWS = "Its rows are not published."
-_TABLE_END = re.compile(rf"(?={_BLANK}|\Z)")
-_USAGE = re.compile(_phrase(rf"{USAGE_CLAIM} [^\s,]+, to line"))
-_CITED = re.compile(r"(?s)Evidence[*_:]{1,4}\s.{0,500}?\sline[\s>]+\d+")
-_QUOTE_END = re.compile(rf"(?={_BLANK}(?![ \t]*>|[ \t]{{2}})|{_ITEM}[*_]{{2}}|\Z)")
+_TABLE_END = regex(rf"(?={_BLANK}|\Z)")
+_USAGE = regex(_phrase(rf"{USAGE_CLAIM} [^\s,]+, to line"))
+_CITED = regex(r"(?s)Evidence[*_:]{1,4}\s.{0,500}?\sline[\s>]+\d+")
+_QUOTE_END = regex(rf"(?={_BLANK}(?![ \t]*>|[ \t]{{2}})|{_ITEM}[*_]{{2}}|\Z)")
 _KIND = "(?:prompt|file|command|error|correction)s?"
 _CUE = rf"(?:`+{_KIND}\b|{_KIND} ?:)"
 # These are cut from a session's prompts and errors, and hold a path as separate words.
-_CUES = re.compile(
-    rf"(?i)(?<![\w*])[*_]*(Triggers?|Prevents)[*_ ]*:[*_]*(?=(?:[\s>]+|{_ITEM}){_CUE})"
-)
-_CUES_END = re.compile(rf"(?i)(?={_BLANK}|(?>{_ITEM})(?!{_CUE})|\Z)")
+_CUES = regex(rf"(?i)(?<![\w*])[*_]*(Triggers?|Prevents)[*_ ]*:[*_]*(?=(?:[\s>]+|{_ITEM}){_CUE})")
+_CUES_END = regex(rf"(?i)(?={_BLANK}|(?>{_ITEM})(?!{_CUE})|\Z)")
 
 
 def without_session_text(text: str) -> str:

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable
 
 from reflect_build.text.homes import decoded, for_words
+from reflect_build.text.patterns.lazy import regex
 
 # They say nothing of a person, and are ordinary parts of a path.
 _COMMON = frozenset(
@@ -11,11 +12,11 @@ _COMMON = frozenset(
     " app dev test git www build code src docs wiki index log assets search sessions".split()
 )
 _OPENS, _CLOSES = r"(?:(?<![^\W_])|(?<=%[0-9a-f]{2}))", r"(?![^\W_])"
-_IS_A_PATH = re.compile(
+_IS_A_PATH = regex(
     r"[/\\@~]|%(?:25)*(?:2[Ff]|5[Cc]|40)|\w\.[A-Za-z]\w{1,7}\b|&#|(?i:home|users)[-_:]"
 )
 # Where a name may hold spaces: a wikilink's target, an address in <>, and a file's name as code.
-_TARGET = re.compile(r"(?<=\[\[)[^\]|#\n]+|(?<=\]\(<)[^>#\n]+|(?<=`)[^`\n]+\.md(?=`)")
+_TARGET = regex(r"(?<=\[\[)[^\]|#\n]+|(?<=\]\(<)[^>#\n]+|(?<=`)[^`\n]+\.md(?=`)")
 _LONGEST_PATH = 4_000
 
 

@@ -1,25 +1,26 @@
 """What search knows of a page: its text as a reader sees it, in passages that can be linked to."""
 
 import html
-import re
 import unicodedata
 from collections.abc import Iterator
 from typing import Literal
 
 from msgspec import Struct
 
+from reflect_build.text.patterns.lazy import regex
+
 Kind = Literal["wiki", "turn", "recap", "reply", "other"]
 
 _ATTRIBUTES = r"""(?:[^>"]+|"[^"]*")*+"""
-_HEADING = re.compile(r'(?s)<h[2-6] (?:[^>]* )?id="([^"]+)"[^>]*>(.*?)</h[2-6]>')
-_UNSEARCHED = re.compile(r"(?s)<(svg|form|nav|\w+(?= data-unsearched))\b.*?</\1>")
-_PICTURE = re.compile(rf'<img\b[^>]*? alt="([^"]*)"{_ATTRIBUTES}>')
+_HEADING = regex(r'(?s)<h[2-6] (?:[^>]* )?id="([^"]+)"[^>]*>(.*?)</h[2-6]>')
+_UNSEARCHED = regex(r"(?s)<(svg|form|nav|\w+(?= data-unsearched))\b.*?</\1>")
+_PICTURE = regex(rf'<img\b[^>]*? alt="([^"]*)"{_ATTRIBUTES}>')
 # As INLINE in search-mark.js. Any other tag ends a word.
 _INLINE = (
     "a|abbr|b|bdi|big|cite|code|del|dfn|em|font|i|ins|kbd|mark|q|s|samp|span|strong|tt|u|var|wbr"
 )
-_INLINE_TAG = re.compile(rf"</?(?:{_INLINE})\b{_ATTRIBUTES}>")
-_TAG = re.compile(rf"<{_ATTRIBUTES}>")
+_INLINE_TAG = regex(rf"</?(?:{_INLINE})\b{_ATTRIBUTES}>")
+_TAG = regex(rf"<{_ATTRIBUTES}>")
 
 
 class Passage(Struct, frozen=True, array_like=True, gc=False):

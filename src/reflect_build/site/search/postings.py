@@ -3,7 +3,6 @@
 A query's words must all be in one unit: a turn, a reply, or else a whole document.
 """
 
-import re
 import unicodedata
 from array import array
 from collections import Counter, defaultdict
@@ -14,15 +13,16 @@ from operator import sub
 import msgspec
 
 from reflect_build.site.search.documents import Document
+from reflect_build.text.patterns.lazy import regex
 
 # Scripts without spaces, in which each character is a word. As in search-match.js.
 _UNSPACED = (
     r"\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3005-\u3007\u3040-\u30ff\u3400-\u9fff"
     r"\uac00-\ud7af\uf900-\ufaff\uff66-\uff9f\U00020000-\U0003ffff"
 )
-_WORD = re.compile(rf"[^\W_{_UNSPACED}]+|[^\W_]")
+_WORD = regex(rf"[^\W_{_UNSPACED}]+|[^\W_]")
 _ASCII_BREAKS = {code: " " for code in range(128) if not chr(code).isalnum()}
-_ACCENTS = re.compile(r"[\u0300-\u036f]")
+_ACCENTS = regex(r"[\u0300-\u036f]")
 # Unicode does not take these apart.
 _PLAIN = str.maketrans(
     {"æ": "ae", "đ": "d", "\u0131": "i", "ł": "l", "ø": "o", "œ": "oe", "ß": "ss", "ς": "\u03c3"}

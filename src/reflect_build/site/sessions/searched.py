@@ -1,6 +1,5 @@
 """What search finds of a session. Tool calls and sub-agents would crowd out the conversation."""
 
-import re
 from collections.abc import Iterator
 
 from reflect_build.records.session import Event, Notice, Reply, Session
@@ -9,9 +8,10 @@ from reflect_build.site.search.documents import Document, Kind, Passage, passage
 from reflect_build.site.sessions.summary import Summary
 from reflect_build.site.sessions.transcript import words_and_images
 from reflect_build.site.theme.markup import unmarked
+from reflect_build.text.patterns.lazy import regex
 
 _RECAP = "reflection"  # the anchor of that section of a session's page
-_LABEL = re.compile(r"<dt\b.*?</dt>|<a [^>]*>lines?&nbsp;[\d–]+</a>")  # every recap has them
+_LABEL = regex(r"<dt\b.*?</dt>|<a [^>]*>lines?&nbsp;[\d–]+</a>")  # every recap has them
 
 
 def recap_documents(summary: Summary, body: str) -> Iterator[Document]:

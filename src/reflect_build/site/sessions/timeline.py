@@ -1,6 +1,5 @@
 """A session's timeline: each of the owner's turns, with what came of it."""
 
-import re
 from bisect import bisect_left, bisect_right
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping
@@ -15,10 +14,11 @@ from reflect_build.records.session import Call, Compaction, Reply, Session, Turn
 from reflect_build.site.addresses import file_name
 from reflect_build.site.overviews.learned import Learned
 from reflect_build.site.theme.markup import unmarked
+from reflect_build.text.patterns.lazy import regex
 
 MOST_UNFOLDED = 20
 _TERSE = 24  # characters
-_QUESTION = re.compile(r"(?m)(?:^|(?<=[.!?] ))((?:(?![.!?] ).){1,400}\?)(?!\S)")
+_QUESTION = regex(r"(?m)(?:^|(?<=[.!?] ))((?:(?![.!?] ).){1,400}\?)(?!\S)")
 # A lone failure is in its turn's count of calls, and the prefix belongs to no one turn.
 _NOT_EPISODES = (
     *("failed call", "denial", "repeated read", "large output"),

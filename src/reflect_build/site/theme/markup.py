@@ -14,6 +14,7 @@ from reflect_build.site.wiki import link_markup
 from reflect_build.site.wiki.link_markup import WITHHELD, Lead
 from reflect_build.site.wiki.maths import typeset
 from reflect_build.site.wiki.sanitising import authors_tag, sanitised
+from reflect_build.text.patterns.lazy import regex
 from reflect_build.text.redact import redact
 from reflect_build.wiki.links import Target
 from reflect_build.wiki.reading import keep_quotes_as_text, redact_as_read
@@ -25,7 +26,7 @@ from reflect_build.wiki.syntax.references import address_of, with_lines
 DIAGRAM = Markup(
     '<pre class="highlight rb-diagram" title="To draw this, set mermaid in your own settings">'
 )
-_EXTERNAL = re.compile(r"(?i)(?:https?://|mailto:)")
+_EXTERNAL = regex(r"(?i)(?:https?://|mailto:)")
 _WRAPPED_WIDTHS = range(55, 125)
 _WITHOUT_ATTRIBUTES = ("fence", "code_block", "html_block", "inline", "heading_open")
 

@@ -1,16 +1,16 @@
 """Secrets in a column that is named once: in a table, a CSV file or an SQL insert."""
 
-import re
 from collections.abc import Iterator
 
+from reflect_build.text.patterns.lazy import regex
 from reflect_build.text.secrets.names import sign_of
 from reflect_build.text.secrets.reading import Found, value_at
 from reflect_build.text.secrets.values import is_code, is_opaque, stands_in
 
 _LONGEST_TABLE = 4_000
-_HEADER = re.compile(r"[\w ,|\t\"-]*")
-_REST_OF_HEADER = re.compile(r"\"? *(?:[,|\t][\w ,|\t\"-]{0,200})?\n")
-_REST_OF_INSERT = re.compile(r"(?i)[\w ,`\"]{0,200}\)\s*values\s*\(([^\n]{0,500})")
+_HEADER = regex(r"[\w ,|\t\"-]*")
+_REST_OF_HEADER = regex(r"\"? *(?:[,|\t][\w ,|\t\"-]{0,200})?\n")
+_REST_OF_INSERT = regex(r"(?i)[\w ,`\"]{0,200}\)\s*values\s*\(([^\n]{0,500})")
 
 
 def in_column(text: str, before: str, end: int) -> Iterator[Found]:

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from string import ascii_letters, digits
 
+from reflect_build.text.patterns.lazy import regex
 from reflect_build.text.secrets import prose
 from reflect_build.text.secrets.columns import in_column
 from reflect_build.text.secrets.names import PASSWORDS, Sign, sign_of
@@ -22,9 +23,9 @@ from reflect_build.text.secrets.values import (
 )
 
 _IN_A_NAME = ascii_letters + digits + "_-."
-_REST_OF_NAME = re.compile(r"[A-Za-z0-9_\u00c0-\u04ff-]{0,60}")
+_REST_OF_NAME = regex(r"[A-Za-z0-9_\u00c0-\u04ff-]{0,60}")
 _NUMBER = r"(?:\ *\d+[→\t:]|[+>-])?"  # what a viewer, grep or a diff puts before a line
-_JOIN = re.compile(
+_JOIN = regex(
     rf"""
     (?P<field> "(?:\ [\w-]+="[^"]*"){{1,4}}?\ value=
       | \\?["']?[\s,}}{{]*{_NUMBER}\s*(?:type\s*=\s*\S+\s+)?\\?["']?
@@ -47,16 +48,16 @@ _JOIN = re.compile(
     re.VERBOSE,
 )
 # What may stand between the sign and the value: a conversion, or the name of a scheme.
-_WRAPPER = re.compile(
+_WRAPPER = regex(
     r"(?:(?:new )?[\w.:\[\]]{1,40}\(|\[|ConvertTo-SecureString )(?=b?[\"'])"
     r"|[\"']?(?:Bearer|Basic|Token) |pass:|\*\*(?=\w)"
 )
-_STARTS_A_LINE = re.compile(rf"{_NUMBER}\s*(?:ENV|ARG|set|setx|setenv|set -\w+|#define|:|@)? *")
-_ENDS_A_LINE = re.compile(r"[ \t]*(?:$|\n|\\n|\\$| #|[\"'`]|&&)|;\w| [\w.-]+[=:]| --?\w")
-_MORE_WORDS = re.compile(r"(?: (?!to |be |the |is )[a-z]{2,20}){2,30}(?=\n|$)")
-_PATTERN = re.compile(r"\{[a-z_.]+\}|\(\?[:=!P<]|a-z|A-Z|0-9|\{\d+,|\\[swd][+*]")
-_LABEL = re.compile(rf"(?i:{PASSWORDS}|token|api key)|\w[./]\w|\||^[A-Z][a-z]+ [a-z]+$")
-_CALL = re.compile(r"[&*!(]*([\w.:$>?!-]*)[(\[<{]|[a-z]+\}")
+_STARTS_A_LINE = regex(rf"{_NUMBER}\s*(?:ENV|ARG|set|setx|setenv|set -\w+|#define|:|@)? *")
+_ENDS_A_LINE = regex(r"[ \t]*(?:$|\n|\\n|\\$| #|[\"'`]|&&)|;\w| [\w.-]+[=:]| --?\w")
+_MORE_WORDS = regex(r"(?: (?!to |be |the |is )[a-z]{2,20}){2,30}(?=\n|$)")
+_PATTERN = regex(r"\{[a-z_.]+\}|\(\?[:=!P<]|a-z|A-Z|0-9|\{\d+,|\\[swd][+*]")
+_LABEL = regex(rf"(?i:{PASSWORDS}|token|api key)|\w[./]\w|\||^[A-Z][a-z]+ [a-z]+$")
+_CALL = regex(r"[&*!(]*([\w.:$>?!-]*)[(\[<{]|[a-z]+\}")
 
 
 def named(text: str, start: int, end: int) -> Iterator[Found]:

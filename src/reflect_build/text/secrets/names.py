@@ -4,6 +4,8 @@ import re
 from enum import IntEnum
 from functools import lru_cache
 
+from reflect_build.text.patterns.lazy import regex
+
 
 class Sign(IntEnum):
     NONE = 0
@@ -36,11 +38,11 @@ CUES = (
     *("mnemonic", "(?:seed|recovery)[ _-]?phrase"),
     *("(?:access|recovery|backup|security|unlock)[ _-]?code", "appid="),
 )
-_WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[^\W\d_A-Z]+")
-_PASSWORD = re.compile(rf"(?:{PASSWORDS})(?:[ьяюе]|ем|si|m|et)?$|^(?:mdp|psk|mnemonic)$")
-_SHORT_FOR_PASSWORD = re.compile(r"(?:pass(?:in|out)?|pwd?)$")
-_KEY_ABROAD = re.compile(_KEYS_ABROAD)
-NAMES_A_SECRET = re.compile(rf"(?i){PASSWORDS}|pass|pwd|secret|token|(?<!mon)key|cred|tls|cert")
+_WORD = regex(r"[A-Z]+(?![a-z])|[A-Z]?[^\W\d_A-Z]+")
+_PASSWORD = regex(rf"(?:{PASSWORDS})(?:[ьяюе]|ем|si|m|et)?$|^(?:mdp|psk|mnemonic)$")
+_SHORT_FOR_PASSWORD = regex(r"(?:pass(?:in|out)?|pwd?)$")
+_KEY_ABROAD = regex(_KEYS_ABROAD)
+NAMES_A_SECRET = regex(rf"(?i){PASSWORDS}|pass|pwd|secret|token|(?<!mon)key|cred|tls|cert")
 
 # After the telling word, these say which secret it is...
 _WHICH = words(

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Iterator
 
+from reflect_build.text.patterns.lazy import regex
 from reflect_build.text.secrets.names import Sign, sign_of
 from reflect_build.text.secrets.reading import JUDGED, Found, found, line_before, value_at
 from reflect_build.text.secrets.values import (
@@ -38,13 +39,13 @@ _ARGUMENTS = {
     "machine": r"^ \S+\s+login \S+\s+password ",
     "convertto-securestring": r"^ (?:-String )?(?=[\"'])",
 }
-_REST_OF_COMMAND = re.compile(
+_REST_OF_COMMAND = regex(
     r"""(?:"[^"\n]*"|'[^'\n]*'|\\\n"""
     r"""|\n(?=\s*(?:login|password) )|&(?![& ])|;(?! )|[^\n|;&])*"""
 )
-_PIPED = re.compile(r"\b(?:echo|printf)(?: -\w+| [\"']%s(?:\\n)?[\"'])* (?=[^|]+\|[^|]*$)")
-_END_OF_COOKIES = re.compile(r"(?i)cookie[:, ]|[\"'\n]")
-_COOKIE = re.compile(r"(?<![\w.-])([\w.-]++)=([^\s;\"'\\]+)")
+_PIPED = regex(r"\b(?:echo|printf)(?: -\w+| [\"']%s(?:\\n)?[\"'])* (?=[^|]+\|[^|]*$)")
+_END_OF_COOKIES = regex(r"(?i)cookie[:, ]|[\"'\n]")
+_COOKIE = regex(r"(?<![\w.-])([\w.-]++)=([^\s;\"'\\]+)")
 
 
 def _arguments(leads: str) -> Finder:

@@ -2,6 +2,7 @@
 
 import re
 
+from reflect_build.text.patterns.lazy import regex
 from reflect_build.text.secrets.names import ABOUT, Sign, sign_of, words
 from reflect_build.text.secrets.reading import JUDGED, Value, value_at
 from reflect_build.text.secrets.values import (
@@ -25,14 +26,14 @@ _LEADS_TO = _IS | words(
     " en para op na на maintenant jetzt ahora agora nu теперь sería sera"
 )
 # A run of East Asian script counts as one word.
-_WORD = re.compile(r"'s\b|[:=：，]|[!-9;-~\xa1-\u21ff]+|[^\x00-\u21ff]+")
-_ENDS_A_CLAUSE = re.compile(r"[.,;!]?(?:$|\n)|[.,;!] | \(| (?:and|but|if|for now) ")
-_MAY_BE_RANDOM = re.compile(r"\d\w{2}|[A-Za-z]\d|[a-z][A-Z]\w?[A-Z]")
+_WORD = regex(r"'s\b|[:=：，]|[!-9;-~\xa1-\u21ff]+|[^\x00-\u21ff]+")
+_ENDS_A_CLAUSE = regex(r"[.,;!]?(?:$|\n)|[.,;!] | \(| (?:and|but|if|for now) ")
+_MAY_BE_RANDOM = regex(r"\d\w{2}|[A-Za-z]\d|[a-z][A-Z]\w?[A-Z]")
 _OF_AN_ID = words("commit id hash sha branch version fingerprint digest checksum request address")
-_OF_A_LOGIN = re.compile(r"(?i)\b(?:user|username|login|ftp|admin|root|db|wifi|my)\b.{0,30}$")
-_NOT_PROSE = re.compile(r'","|[{}\[\]<>=|]|\w\(')
-_INTRODUCED = re.compile(r"(?:with|and|try|use|the|,) password $")
-_NOUN = re.compile(r"(?:[^su]s|ity|[eo]ry?|[ae]nce|al|ate|i[sz]e|th)$")
+_OF_A_LOGIN = regex(r"(?i)\b(?:user|username|login|ftp|admin|root|db|wifi|my)\b.{0,30}$")
+_NOT_PROSE = regex(r'","|[{}\[\]<>=|]|\w\(')
+_INTRODUCED = regex(r"(?:with|and|try|use|the|,) password $")
+_NOUN = regex(r"(?:[^su]s|ity|[eo]ry?|[ae]nce|al|ate|i[sz]e|th)$")
 
 
 def said_of(text: str, name: str, sign: Sign, before: str, end: int) -> Value | None:

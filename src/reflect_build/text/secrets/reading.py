@@ -1,20 +1,21 @@
 """Reading the value that starts at some place in a text."""
 
-import re
 from typing import NamedTuple
+
+from reflect_build.text.patterns.lazy import regex
 
 # A value is judged by this much of it, so the work at any one place has a bound.
 JUDGED = 300
 
-_QUOTED = re.compile(
+_QUOTED = regex(
     r"""(?:[bfruNLE@]|rb)?(?:(\\*"{3}|\\{1,3}["']|&quot;)(.*?)(?:\1|$)"""
     r"""|(["'`])((?:\\.|(?!\3).)*+)(?:\3|$)|[“‘«„「] ?(.*?) ?[”’»“」])"""
 )
 # It stops at a space, a quote, an escaped line break, or a script that is written without spaces.
-_BARE = re.compile(r"(?:[!#-&(-\[\]-_a-~\xa1-\u052f€•…]|\\(?![nrt\"'\s]))++")
+_BARE = regex(r"(?:[!#-&(-\[\]-_a-~\xa1-\u052f€•…]|\\(?![nrt\"'\s]))++")
 # Where the next field or tag starts.
-_NEXT = re.compile(r"[&;,][\w. -]{1,30}[=:]|&amp;|&&|</|<br|\]\]>|%26|\*\*$")
-_REST = re.compile(r"[^\s\"'`\\&;,<]*")
+_NEXT = regex(r"[&;,][\w. -]{1,30}[=:]|&amp;|&&|</|<br|\]\]>|%26|\*\*$")
+_REST = regex(r"[^\s\"'`\\&;,<]*")
 
 
 class Value(NamedTuple):

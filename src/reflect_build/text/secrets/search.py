@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable, Iterator
 from functools import cache
 
+from reflect_build.text.patterns.lazy import regex
 from reflect_build.text.secrets.forms import FORMS, headless_key
 from reflect_build.text.secrets.named import named
 from reflect_build.text.secrets.names import CUES
@@ -18,7 +19,7 @@ _FINDERS: list[tuple[str, Finder]] = [
     *((cue, finder) for cues, finder in PLACES for cue in cues),
     *((cue, named) for cue in CUES),
 ]
-_ONLY_AN_ID = re.compile(r"[\da-fTZ.-]*(?::[\d.Z]+)*|(?:toolu|call|msg|req)_[A-Za-z\d]+")
+_ONLY_AN_ID = regex(r"[\da-fTZ.-]*(?::[\d.Z]+)*|(?:toolu|call|msg|req)_[A-Za-z\d]+")
 
 
 def secrets_in(text: str) -> Iterator[Found]:

@@ -5,6 +5,7 @@ from binascii import a2b_base64
 from enum import Enum, auto
 from functools import lru_cache
 
+from reflect_build.text.patterns.lazy import regex
 from reflect_build.text.secrets import values
 
 
@@ -15,21 +16,21 @@ class Shape(Enum):
     OPAQUE = auto()  # as a name with a number is too
 
 
-_HARMLESS = re.compile(  # a time, an agent's id, a tagged hash, a path or a file
+_HARMLESS = regex(  # a time, an agent's id, a tagged hash, a path or a file
     r"^(?:\d{4}-\d\d-|(?:toolu|call|msg|req)_|sha\d+-|[\da-f]{8,}-\D+$|[a-z]{3,}/)"
     r"|/[a-z]{4,}/|\.[a-z]{2,5}$"
 )
-_ID_OR_FILE = re.compile(  # by its prefix, or by how a file starts in base64
+_ID_OR_FILE = regex(  # by its prefix, or by how a file starts in base64
     r"(?:[A-Za-z][a-z]{1,11}_|[a-z]{3,12}-).{,32}$|pk_|cs_|[A-Z]{1,5}_kw|_Z|0x|Qm.{44}$"
     r"|MI[IG]|iVBOR|AAAA|eyJ|H4sI"
 )
-_NOT_A_PASSWORD = re.compile(  # a version, an issue, a commit, an escape, a cell or a formula
+_NOT_A_PASSWORD = regex(  # a version, an issue, a commit, an escape, a cell or a formula
     r"@v?\d\d?$|@[\da-f]{7,}$|\.[.*]|\*$|^0x|@.*\.|^(?:[a-z-]+|Issue|PR)#\d+$|^[a-fA-F\d]+\^?$|%[\dA-F]{2}"
     r"|^[^A-Za-z\d]|^\d+%|^[A-Z]&[A-Z]|![A-Z$]+[\d$]+(?:$|\+)|\+|^[A-Za-z_.]+[*^%$&]\d\d?[a-z]?$|\$\w+\.|_.*[*&]"
 )
-_EMPHASIS_OR_USER = re.compile(r"^(?:\*+|[a-z]{3,}/(?=[^/]{7,20}$))")
-_TWO_NAMES = re.compile(r"[A-Za-z]+\d?(?:[*$][A-Za-z]*\d?)+|\w+!(?:[A-Z][a-z]+){3,}")
-_LEET = re.compile(r"[A-Za-z][013457][a-z]")
+_EMPHASIS_OR_USER = regex(r"^(?:\*+|[a-z]{3,}/(?=[^/]{7,20}$))")
+_TWO_NAMES = regex(r"[A-Za-z]+\d?(?:[*$][A-Za-z]*\d?)+|\w+!(?:[A-Z][a-z]+){3,}")
+_LEET = regex(r"[A-Za-z][013457][a-z]")
 
 
 @lru_cache(maxsize=1_000)

@@ -6,36 +6,37 @@ from itertools import pairwise
 from string import ascii_letters, digits
 from typing import NamedTuple
 
+from reflect_build.text.patterns.lazy import regex
 from reflect_build.text.secrets.names import PASSWORDS, Sign, names_a_thing, sign_of
 from reflect_build.text.secrets.reading import Found
 from reflect_build.text.secrets.shapes import Shape, is_dense, shapes_in
 from reflect_build.text.secrets.values import is_hex
 
-_LOGS_IN = re.compile(
+_LOGS_IN = regex(
     rf"{PASSWORDS}|pw|psw|log[io]n|\blog in|logged in|sign[ -]?in|ssh in|authenticate|cred[es]"
     r"|(?:\[|\w )sudo|sudo [^a-z-]|unlock|superuser|wi-?fi|\bssid|\.pfx|keystore|ftp|smtp|snmp"
     r"|\bimap|ldap|vpn|crypt\b|auth\("
 )
-_DIGIT_IN_A_WORD = re.compile(
+_DIGIT_IN_A_WORD = regex(
     r"(?a)[0-9](?:(?<=[A-Za-z!@#$%^&*_].)|(?<=[a-z][.-].)|(?=[A-Za-z!]))[\w!@#$%^&*+/~.-]*+={0,2}"
 )
 _IN_A_WORD = ascii_letters + digits + "_!@#$%^&*+/~.-"
-_OWN_NAME = re.compile(r"""(?:([\w.-]++)\\?["']?\]? ?[:=]+ ?|(?<!\S)(--[\w-]+) )\\?["']?$""")
-_OPTION = re.compile(r"""(?:^|\s)(?:(-[pPwW]|/p)[ :]|--?[A-Za-z][\w-]*[ =])["']?$""")
-_HAS_A_USER = re.compile(r"(?i) [-/]u[ :]|user|admin|root\b|connect|ssh\b|sign|key")
-_ARGUMENT = re.compile(r"""(?:,\s*|" |(?:send\w*|byte|auth)[( ])b?["']$""")
-_HANDED_OVER = re.compile(
+_OWN_NAME = regex(r"""(?:([\w.-]++)\\?["']?\]? ?[:=]+ ?|(?<!\S)(--[\w-]+) )\\?["']?$""")
+_OPTION = regex(r"""(?:^|\s)(?:(-[pPwW]|/p)[ :]|--?[A-Za-z][\w-]*[ =])["']?$""")
+_HAS_A_USER = regex(r"(?i) [-/]u[ :]|user|admin|root\b|connect|ssh\b|sign|key")
+_ARGUMENT = regex(r"""(?:,\s*|" |(?:send\w*|byte|auth)[( ])b?["']$""")
+_HANDED_OVER = regex(
     r"(?i)(?:\b(?:use|try|type|enter|it's|log[io]n(?: [\w@.]+)?) |[\w`] / |\b(?:admin|root)[:/]"
     r"|:\n\W*|\b(?:as|with|using) \S+ (?:with|and|using) |(?:[:,]|\b(?:are|is|with)) [\w@.-]+[:/])"
     r"[`\"']?\0|\0\W? (?:as|is) (?:the|my|our|your) "
 )
-_SPOKEN_OF = re.compile(r"\b(?:in|on|by|of|for|from|under|via|at|and|or|the|an?|account) $")
-_TO_A_SERVICE = re.compile(r"(?:login | -[pk] |(?:Client|Api|API|Github)\()[\"']?$")
-_ENDPOINT = re.compile(
+_SPOKEN_OF = regex(r"\b(?:in|on|by|of|for|from|under|via|at|and|or|the|an?|account) $")
+_TO_A_SERVICE = regex(r"(?:login | -[pk] |(?:Client|Api|API|Github)\()[\"']?$")
+_ENDPOINT = regex(
     r"(?i)api|hook|rpc|ping|push|notif|trigger|ingest|invite|feed|/v\d/|curl|key|token|secret|pass"
     r"|reset|verify|(?<=://)[^/]+/$"
 )
-_PUBLIC = re.compile(
+_PUBLIC = regex(
     r"(?i:(?<![a-z])(?:u?ids?|sha\d*(?![\d)]|['\"],)|md5|rev|etag|git|pub|h1)(?![a-z])|hash|digest"
     r"|sum\b|commit|addr(?!ess, )|pub(?:li[cs]|key)|fingerprint|thumbprint|serial|nonce|trace"
     r"|ssh-[red]|branch|docker run|base64(?! -d)|b64|atob|site.?(?:key|verif)|gpg|cache|cursor|page"

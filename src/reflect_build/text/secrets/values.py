@@ -2,10 +2,11 @@
 
 import re
 
+from reflect_build.text.patterns.lazy import regex
 from reflect_build.text.secrets.names import NAMES_A_SECRET, Sign, sign_of, words
 
 GPG_ID = "[0-9A-F]{16}|[0-9A-F]{40}"
-_STAND_IN = re.compile(
+_STAND_IN = regex(
     r"""
     \$[{(] | \{\{ | \{% | \#\{ | <% | \\\( | \(\( | \[redacted | ENC\[  # an expression or a mark
     | (?:\\?\$\$?(?:env:)?|@)(?:[A-Z_][A-Z0-9_]*|[A-Za-z_]+\d?|\d)(?:$|[.\[:/\\@]|->)
@@ -19,10 +20,8 @@ _STAND_IN = re.compile(
     """,
     re.VERBOSE,
 )
-_BLANKED = re.compile(
-    r"(?i)x{5}|(?<![a-z\d])xxx|\*{3}|•|\.{3}|…|\$\{|\{\{|<[a-z_ -]{3,}>|0{12}|example"
-)
-_PLACEHOLDER = re.compile(
+_BLANKED = regex(r"(?i)x{5}|(?<![a-z\d])xxx|\*{3}|•|\.{3}|…|\$\{|\{\{|<[a-z_ -]{3,}>|0{12}|example")
+_PLACEHOLDER = regex(
     r"(?i)(?<![a-z])(?:your|(?:change|replace)[ _-]?(?:me|this|with|it)|placeholder|redacted|dummy"
     r"|fake|sample|todo|tbd|insert|paste|here|mock)(?![a-z\d])|^your"
 )
@@ -43,15 +42,15 @@ _PREDICATES = words(
     " manual stale whatever whichever available tomorrow yesterday anything already inside"
     " outside disk"
 )
-_ENDING = re.compile(
+_ENDING = regex(
     r"^non|(?:[^e]ed|ing|[ts]ion|[ai]ble|less|[^f]ly|ive|ous|ful|ment|ercase|lich|oire|orio)$"
 )
-_MESSAGE = re.compile(
+_MESSAGE = regex(
     r"(?i)\b(?:must|please|should|cannot|enter|your|see|requir\w+|optional|invalid|missing|least"
     r"|char\w+|only|leave|ask|same|set|stored|from|used|none|value|again|not (?!so|a))\b|[.:?)]$|, "
 )
 # Terms of the trade that have digits in them.
-_TERM = re.compile(
+_TERM = regex(
     r"(?:(?<![A-Za-z\d])|(?<=[a-z])(?=[A-Z]))"
     r"(?i:(?:sha|aes|rsa|base|utf|o?auth|argon|pbkdf|fido|u?int|float"
     r"|iso|rfc|tls|ssl|ipv|chacha|poly|pkcs|cve|http|python|gpt|blake|uuid|latin|ntlmv|wpa"
@@ -60,14 +59,14 @@ _TERM = re.compile(
     r"|(?:ed|x)25519|x\.?509|[uifbx](?:32|64)|x86)(?![a-z\d])"
     r"|^\d+(?:-?[a-z]{1,2}|\+?-[a-z-]+)$|^[A-Z]{2,6}-\d{1,5}$"
 )
-PIECE = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|\d+")
-_SPEAKABLE = re.compile(r"(?i)(?=.{3})[^aeiouy\d]{0,3}(?:[aeiouy]{1,3}[^aeiouy\d]{0,4}+)++")
-_SNAKE = re.compile(r"[A-Za-z]{0,12}(?:[-_.]+[A-Za-z]{1,12}){2,}")
-_SLUG = re.compile(r"[a-z]+\d{0,2}(?:[-_:./@]+(?:[a-z]+\d{0,2}|\d{1,8}))+")
-_NUMERIC = re.compile(r"[v^~]?[\d.,_:/+%TZ-]+(?:[kKMGsmhd]|ms)?")
-_HEX = re.compile(r"(?:0x)?[0-9a-fA-F-]{16,}")
-_DOTTED_WORDS = re.compile(r"(?:[A-Z][a-z\d]+\.)+[A-Za-z\d]+!?|(?:[a-z]+\.)+[A-Za-z]+\d{2,}!?")
-_CODE = re.compile(r"[&*!]{0,2}[A-Za-z_$@][\w$]*(?:(?:[?!]?\.|::|->)[A-Za-z_$][\w$]*)*[!?]?")
+PIECE = regex(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|\d+")
+_SPEAKABLE = regex(r"(?i)(?=.{3})[^aeiouy\d]{0,3}(?:[aeiouy]{1,3}[^aeiouy\d]{0,4}+)++")
+_SNAKE = regex(r"[A-Za-z]{0,12}(?:[-_.]+[A-Za-z]{1,12}){2,}")
+_SLUG = regex(r"[a-z]+\d{0,2}(?:[-_:./@]+(?:[a-z]+\d{0,2}|\d{1,8}))+")
+_NUMERIC = regex(r"[v^~]?[\d.,_:/+%TZ-]+(?:[kKMGsmhd]|ms)?")
+_HEX = regex(r"(?:0x)?[0-9a-fA-F-]{16,}")
+_DOTTED_WORDS = regex(r"(?:[A-Z][a-z\d]+\.)+[A-Za-z\d]+!?|(?:[a-z]+\.)+[A-Za-z]+\d{2,}!?")
+_CODE = regex(r"[&*!]{0,2}[A-Za-z_$@][\w$]*(?:(?:[?!]?\.|::|->)[A-Za-z_$][\w$]*)*[!?]?")
 
 
 def stands_in(value: str) -> bool:

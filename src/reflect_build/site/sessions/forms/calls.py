@@ -1,6 +1,5 @@
 """A tool call, laid out by what it is: a question, a plan, a to-do list, an edit or any other."""
 
-import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -12,16 +11,17 @@ from reflect_build.site.sessions.forms.lessons import guards_of, without_lessons
 from reflect_build.site.sessions.forms.questions import Question, questions_of
 from reflect_build.site.sessions.forms.todos import Step, TodoList, steps_of
 from reflect_build.text.asks import heading_of
+from reflect_build.text.patterns.lazy import regex
 from reflect_build.text.plain import clipped_parts
 
 _PLUMBING = ("yield_time_ms", "max_output_tokens", "activeForm")
 _PLANS = ("plan", "planContent", "summary")  # Copilot CLI passes only the last
 _PRINTS = ("shell", "read", "edit")
 _RUNS_A_COMMAND = ("write_stdin", "read_bash", "write_bash", "exec", "unrecorded call")
-_SEARCHES_THE_WEB = re.compile("(?i)web")
+_SEARCHES_THE_WEB = regex("(?i)web")
 _LAUNCHED = ("Async agent launched", "Spawned successfully")
-_PATCH = re.compile(r"(?s)\*\*\* Begin Patch.*\*\*\* End Patch")
-_ONLY_PATCHES = re.compile(r"apply_patch\W*(?:(\w+)\W+\1)?\s*")
+_PATCH = regex(r"(?s)\*\*\* Begin Patch.*\*\*\* End Patch")
+_ONLY_PATCHES = regex(r"apply_patch\W*(?:(\w+)\W+\1)?\s*")
 _LONGEST_INLINE = 100
 
 

@@ -4,38 +4,39 @@ import re
 from typing import NamedTuple
 
 from reflect_build.agents.wrappers import without_wrappers
+from reflect_build.text.patterns.lazy import regex
 
 # Around the output of any tool, even one that prints a file, where other tags are the file's own.
 _AROUND_OUTPUT = (
     r"tool_use_error|persisted-output|untrusted_context|(?:bash|shell)_metadata|sandbox_violations"
     r"|(?:bash|local-command)-std(?:out|err)|tool_output_masked|error"
 )
-_OUTPUT_TAG = re.compile(rf"(?m)^<({_AROUND_OUTPUT})>")
-_OUTPUT_STATUS = re.compile(r"(?m)^<((?:exited with|command with|shellId:) [^<>\n]*)>$")
-_FOLDER_RESET = re.compile(r"(?:\A|\n)Shell cwd was reset to .*\Z")
-_LISTED_FILE = re.compile(r"<path>.*</path>\n<type>\w+</type>\n|<file>\n(?=\d{5}\| )")
-_LISTING_TAG = re.compile(r"(?m)^</?(?:content|entries|file)>$\n?|^<content>(?=\d+: )")
-_DIAGNOSTICS = re.compile(r"(?m)^</?(?:\w+_)?diagnostics(?: [^<>\n]*)?>$\n?")
-_RESUMING = re.compile(
+_OUTPUT_TAG = regex(rf"(?m)^<({_AROUND_OUTPUT})>")
+_OUTPUT_STATUS = regex(r"(?m)^<((?:exited with|command with|shellId:) [^<>\n]*)>$")
+_FOLDER_RESET = regex(r"(?:\A|\n)Shell cwd was reset to .*\Z")
+_LISTED_FILE = regex(r"<path>.*</path>\n<type>\w+</type>\n|<file>\n(?=\d{5}\| )")
+_LISTING_TAG = regex(r"(?m)^</?(?:content|entries|file)>$\n?|^<content>(?=\d+: )")
+_DIAGNOSTICS = regex(r"(?m)^</?(?:\w+_)?diagnostics(?: [^<>\n]*)?>$\n?")
+_RESUMING = regex(
     r"(?ms)^(?:agentId|task_id): \S+ \((?:for resuming|use SendMessage)[^\n]*$"
     r"|^<usage>\s*<?\w*tokens.*?</usage>|^<(task_metadata)>.*?</\1>"
 )
 # A name of several words is a program's. HTML, which a tool may have fetched, has few.
-_ELEMENT = re.compile(
+_ELEMENT = regex(
     r"\s*<([a-z]+(?:[-_][a-z]+)+|task|result|output|error|status|summary|note|usage|event|stdout"
     r"|stderr|channel|heartbeat|automation|tick|instructions|worktree|timestamp)((?:\s[^<>]*)?)>"
 )
-_ATTRIBUTE = re.compile(r'([\w-]+)="([^"]*)"')
-_PREAMBLE = re.compile(
+_ATTRIBUTE = regex(r'([\w-]+)="([^"]*)"')
+_PREAMBLE = regex(
     r"(?s)(?:\[(?:SYSTEM|SCHEDULED) |Another Claude session|A peer session|The coordinator)"
     r".*?\n(?=<[a-z])"
 )
-_SAYS = re.compile(r"result|output|error|event|std(?:out|err)|message|content|instructions|plan")
-_FOR_THE_MODEL = re.compile(
+_SAYS = regex(r"result|output|error|event|std(?:out|err)|message|content|instructions|plan")
+_FOR_THE_MODEL = regex(
     r"(?:task|tool.use).id|output.file|note|usage|color|retrieval_status|timestamp"
 )
-_FOR_THE_MODEL_AFTER = re.compile(r"(?m)^(?:Read the output file to|Full transcript available) .*")
-_IN_A_REPLY = re.compile(
+_FOR_THE_MODEL_AFTER = regex(r"(?m)^(?:Read the output file to|Full transcript available) .*")
+_IN_A_REPLY = regex(
     r"(?ms)^</?proposed_plan>$|^<oai-mem-citation>.*?(?:</oai-mem-citation>|\Z)"
     r"|^::git-[a-z-]+\{[^\n]*\}$"
 )

@@ -5,22 +5,21 @@ import re
 from collections.abc import Iterator
 from contextlib import suppress
 
+from reflect_build.text.patterns.lazy import regex
 from reflect_build.text.redact import redact
 
 _STRING = r'"(?:[^"\\\n]++|\\.)*+(?:"|\\?$)'  # or as much of it as was kept
-_TOKEN = re.compile(
+_TOKEN = regex(
     rf"(?m)[\s,]*+(?:(?P<key>{_STRING})\s*:|(?P<open>[\[{{])|(?P<close>[\]}}])"
     rf'|(?P<value>{_STRING}|-?\d[\d.eE+-]*|true|false|null|"?\[redacted [^\]\n]*\]"?|\w{{1,4}}\Z))'
 )
-_OPENING = re.compile(
-    r'(?m)^(?:(?:\[\s*){0,3}\{\s*"[^"\\\n]*"\s*:|\[\s*"|(?P<resumed> +"[\w$@.-]+": ))'
-)
-_LINE_END = re.compile(r"[\s,]*\Z|,?(?=\n)")
-_MARK = re.compile(r"\n\[[^\n\"{]*[^\W\d][^\n\"{]*\]$", re.MULTILINE)
+_OPENING = regex(r'(?m)^(?:(?:\[\s*){0,3}\{\s*"[^"\\\n]*"\s*:|\[\s*"|(?P<resumed> +"[\w$@.-]+": ))')
+_LINE_END = regex(r"[\s,]*\Z|,?(?=\n)")
+_MARK = regex(r"\n\[[^\n\"{]*[^\W\d][^\n\"{]*\]$", re.MULTILINE)
 # Any program on the way may have cut a line, so one can begin in the middle of a value.
-_ENTRY = re.compile(r'\[{0,3}\{ ?"[^"\\\n]*" ?:|(?<=[,\s])"[\w$@.-]+":')
-_KEY = re.compile(r'"[^"\\\n]{1,60}": ?["\[{\dtfn-]')
-_WALL = re.compile(r"(?m)^.{120,}")
+_ENTRY = regex(r'\[{0,3}\{ ?"[^"\\\n]*" ?:|(?<=[,\s])"[\w$@.-]+":')
+_KEY = regex(r'"[^"\\\n]{1,60}": ?["\[{\dtfn-]')
+_WALL = regex(r"(?m)^.{120,}")
 _DEEPEST = 12
 
 

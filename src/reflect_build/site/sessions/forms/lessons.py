@@ -1,17 +1,15 @@
 """The lessons that our hook put in front of the agent, or refused a call with."""
 
-import re
 from collections.abc import Iterator
 from heapq import merge
 from operator import attrgetter
 
 from reflect_build.records.session import Call, Event, Notice, Thread
+from reflect_build.text.patterns.lazy import regex
 
-_RECALLED = re.compile(r"(?m)^\[lesson [0-9a-f]{12}\] (.+)")
-_GUARD = re.compile(r"(?m)^(?:.{0,300}: )?\[guard [0-9a-f]{12}\] (.+)")
-_APPENDED = re.compile(
-    r"(?m)^From this project's approved lessons.*(?:\n\[lesson [0-9a-f]{12}\] .+)+"
-)
+_RECALLED = regex(r"(?m)^\[lesson [0-9a-f]{12}\] (.+)")
+_GUARD = regex(r"(?m)^(?:.{0,300}: )?\[guard [0-9a-f]{12}\] (.+)")
+_APPENDED = regex(r"(?m)^From this project's approved lessons.*(?:\n\[lesson [0-9a-f]{12}\] .+)+")
 
 
 class Lesson(Notice, frozen=True, kw_only=True, tag="Lesson"):

@@ -1,7 +1,6 @@
 """What the harness or another agent put into the conversation."""
 
 import json
-import re
 from contextlib import suppress
 from html import unescape
 from typing import NamedTuple
@@ -11,9 +10,10 @@ from reflect_build.records.session import Notice
 from reflect_build.site.sessions.forms.envelopes import opened
 from reflect_build.site.sessions.forms.json_outline import outlined
 from reflect_build.text.asks import heading_of, plan_in
+from reflect_build.text.patterns.lazy import regex
 from reflect_build.text.redact import redact
 
-_MESSAGE = re.compile(r'\{.*"message": ?"((?:[^"\\]|\\.)+)".*\}')
+_MESSAGE = regex(r'\{.*"message": ?"((?:[^"\\]|\\.)+)".*\}')
 
 
 class NoticeForm(NamedTuple):

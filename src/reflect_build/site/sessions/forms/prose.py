@@ -1,15 +1,15 @@
 """An agent's Markdown."""
 
-import re
 from html import escape
 
 from markupsafe import Markup
 
 from reflect_build.site.theme.markup import render_fragment
+from reflect_build.text.patterns.lazy import regex
 
 _WORDS = r"(?:[^`*_\\&<\[~$\n]|(?<=[^\W_])_(?=[^\W_]))*+"
-_PLAIN = re.compile(rf"(?=[^\W\d_]){_WORDS}(?:`[^`*\\&\s](?:[^`*\\&\n]*+(?<! ))`(?!`){_WORDS})*+")
-_CODE = re.compile("`([^`]+)`")
+_PLAIN = regex(rf"(?=[^\W\d_]){_WORDS}(?:`[^`*\\&\s](?:[^`*\\&\n]*+(?<! ))`(?!`){_WORDS})*+")
+_CODE = regex("`([^`]+)`")
 
 
 def prose(markdown: str) -> Markup:

@@ -1,15 +1,15 @@
 """An agent's to-do list, which some send whole each time and others change an item at a time."""
 
-import re
 from typing import NamedTuple
 
 from reflect_build.records.session import Call
 from reflect_build.site.sessions.forms.stored import objects_in, words_of
+from reflect_build.text.patterns.lazy import regex
 
 _NAMES = ("content", "step", "description", "title")
 _STATES = {"completed": "done", "in_progress": "in progress", "pending": "to do", "": "to do"}
-_CHECKBOX = re.compile(r"(?m)^\s*[-*] \[([ xX])\] (.+)")
-_NUMBER = re.compile(r"Task #(\w+) created")
+_CHECKBOX = regex(r"(?m)^\s*[-*] \[([ xX])\] (.+)")
+_NUMBER = regex(r"Task #(\w+) created")
 
 
 class Step(NamedTuple):

@@ -1,0 +1,1 @@
+"""Regular expressions that cost less: to import, and to search with."""
