@@ -76,7 +76,7 @@ def test_the_harnesss_noise_is_only_seen_unless_the_owner_spoke_of_it(project, t
     offer = {"kind": "method", "claim": "Open each file afresh before changing it."}
     (noise,) = project.sweep(t, offer | {"evidence": [{"line": retried}, {"line": failed}]})
     assert (noise["status"], noise["recommendation"]) == ("seen", None)
-    assert "harness" in noise["reason"]
+    assert "own noise" in noise["reason"]
     (told,) = project.sweep(t, offer | {"evidence": [{"line": failed}, {"line": said}]})
     assert told["recommendation"] == "approve"
 

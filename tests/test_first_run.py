@@ -81,9 +81,8 @@ def test_a_first_run_previews_before_it_builds_and_fits_the_terminal(project, in
     project.install(t)
     (project.root / "reflect.toml").write_text("offline = true")
     empty = "git init -q ../empty; cd ../empty"
-    script = "; ".join(
-        f"reflect-build {c}" for c in ("", "init", "connect", "sessions", "outcomes")
-    )
+    commands = ("", "init", "connect", "sessions", "outcomes", "check", "search slowest")
+    script = "; ".join(f"reflect-build {c}" for c in (*commands, f"show {t.id}", f"forget {t.id}"))
     command = ["bash", "-ec", f"{script}; {empty}; reflect-build --offline"]
     screen = as_left(in_terminal(command, project.root, QUESTION, ["1"]))
     assert screen.index("Approve which?") < screen.index("Wrote 1") < screen.index("Site (")
@@ -105,6 +104,17 @@ def test_with_nothing_proposed_the_question_says_what_an_answer_does(project, in
     screen = in_terminal(command, project.root, QUESTION, ["ok"])
     assert "Nothing to propose" in screen
     assert "`ok` marks the sessions as reviewed" in screen
+
+
+def test_old_sessions_are_left_out_with_an_option_that_includes_them(project, monkeypatch):
+    t = project.transcript()
+    t.user("Always use pnpm, not npm, because the lock file is pnpm's.")
+    project.install(t)
+    monkeypatch.setenv("SOURCE_DATE_EPOCH", "1900000000")
+    first = project.json("sweep")
+    (option,) = re.findall("1 session older than 30 days. `(.+?)`", " ".join(first["notes"]))
+    assert first["candidates"] == []
+    assert len(project.json("sweep", *option.split())["candidates"]) == 1
 
 
 def test_help_leads_with_daily_use_and_leaves_nothing_out():

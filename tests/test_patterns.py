@@ -104,7 +104,7 @@ def test_the_dearest_pattern_leads_and_the_noise_is_one_line(project):
     assert [f["kind"] for f in document["follow_ups"]] == ["unblock"]
     project.run("site")
     for text in project.run("outcomes").stdout, (project.site / "outcomes.html").read_text():
-        assert "Harness noise: 1 kind, 4 times" in text
+        assert "own noise: 1 kind, 4 times" in text
         assert "not been read" not in text
         assert "the schema is locked" in text
 

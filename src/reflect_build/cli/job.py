@@ -112,7 +112,7 @@ def carry_out(
 
 def report_queued(added: list[str], output: Output) -> None:
     output.document["queued"] = added
-    output.say(
+    output.tell(
         "\n".join(f"Queued in IDEAS.md: {idea}" for idea in added) or "IDEAS.md already has that."
     )
 

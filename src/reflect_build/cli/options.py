@@ -70,7 +70,7 @@ events = _group(
         metavar="PATH",
         shell_complete=FILES,
         multiple=True,
-        help="Read exactly these event logs. Repeatable.",
+        help="Read exactly these run, guidance or focus logs. Repeatable.",
     )
 )
 sources = _group(
@@ -106,7 +106,7 @@ sweeping = _group(
         "--candidates",
         metavar="FILE",
         shell_complete=FILES,
-        help="More candidates, as JSON; - is stdin.",
+        help="Your own proposals, as JSON; - is stdin.",
     ),
     click.option("--nonce", metavar="X", help="Sweep the session in which a tool printed X."),
     click.option(

@@ -61,9 +61,12 @@ class Output:
         if not self.as_json:
             click.secho(printable(text), bold=bold or None, fg=colour)
 
-    def tell(self, text: str = "", *, bold: bool = False, colour: str | None = None) -> None:
+    def tell(
+        self, text: str = "", *, bold: bool = False, colour: str | None = None, hang: int = 0
+    ) -> None:
         """A sentence that a terminal shows with its paths and commands whole, to be copied."""
-        self.say(_folded(text, self.width) if self.is_terminal else text, bold=bold, colour=colour)
+        shown = _folded(text, self.width, hang) if self.is_terminal else text
+        self.say(shown, bold=bold, colour=colour)
 
     def wrapped(self, text: str, first: str = "", rest: str | None = None) -> list[str]:
         """Lines that fit the screen, each after its indent. A pipe is taken to be 80 wide."""
@@ -140,13 +143,13 @@ class Output:
             click.echo(_as_json(document))
 
 
-def _folded(text: str, width: int) -> str:
+def _folded(text: str, width: int, hang: int = 0) -> str:
     # No-break spaces would be copied with the command, so NUL stands in for them while wrapping.
     whole = re.sub("`[^`\n]*`", lambda code: code[0].replace(" ", "\0"), printable(text))
     wrapper = textwrap.TextWrapper(width, break_long_words=False, break_on_hyphens=False)
     lines = []
     for line in whole.split("\n"):
-        wrapper.subsequent_indent = " " * (len(line) - len(line.lstrip()))
+        wrapper.subsequent_indent = " " * (hang or len(line) - len(line.lstrip()))
         lines.append(wrapper.fill(line))
     return "\n".join(lines).replace("\0", " ")
 

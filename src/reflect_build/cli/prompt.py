@@ -28,8 +28,9 @@ _HELP = """\
   deliver N recall            or wiki, rule, personal, guard [SIGNATURE]
   to N docs/notes.md          copy it to a doc as well
   Combine them: 1, strike 2, defer 3.        Enter      decide later
-  An answer by number passes over what it leaves out, but registers a
-  preselected defect. An id decides only its own item."""
+  What an answer leaves out is not proposed again, and a fault marked
+  "preselected" becomes a known issue. An id decides only its own item.
+  A lead was found with no model, and is not advised as worded: edit it first."""
 _DIFF_COLOURS = {"+": "green", "-": "red", "@": "cyan"}
 
 

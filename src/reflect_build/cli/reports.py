@@ -30,40 +30,40 @@ _RULINGS = {
 
 def show_account(account: Account, output: Output) -> None:
     session, time, activity = account.session, account.time, account.activity
-    output.say(session.title, bold=True)
-    output.say(
+    output.tell(session.title, bold=True)
+    output.tell(
         f"{session.id}, started {local_time(session.started)} in"
         f" {session.project or 'an unrecorded folder'}"
     )
     if session.gone:
         agent = AGENTS.get(session.harness)
         why = f" (see {agent.retention[0]})" if agent and agent.retention else ""
-        output.say(f"The transcript has been deleted{why}; this is its digest.")
+        output.tell(f"The transcript has been deleted{why}; this is its digest.")
     _show_recap(account, output)
     for line in (spending(account.bill), *account.bill.caveats):
-        output.say(line)
+        output.tell(line)
     if time:
-        output.say(
+        output.tell(
             f"{duration(time.elapsed_s)} in all: {duration(time.agent_s)} the agent's,"
             f" {duration(time.owner_s)} waiting for you, {duration(time.idle_s)} idle."
         )
     if time and time.untimed_to:
-        output.say(f"That leaves out lines 1 to {time.untimed_to}, a copy that lost its times.")
-    output.say(f"{count_of(activity.calls, 'tool call')}, {activity.failed} failed.")
+        output.tell(f"That leaves out lines 1 to {time.untimed_to}, a copy that lost its times.")
+    output.tell(f"{count_of(activity.calls, 'tool call')}, {activity.failed} failed.")
     if account.attention:
-        output.say(f"\nOn and off task, from the {account.attention.source}", bold=True)
-        output.say(account.attention.block)
+        output.tell(f"\nOn and off task, from the {account.attention.source}", bold=True)
+        output.tell(account.attention.block, hang=2)
     kinds = ", ".join(f"{kind} {n}" for kind, n in Counter(t.kind for t in session.turns).items())
-    output.say(f"\nTurns ({kinds or 'none recorded'})", bold=True)
+    output.tell(f"\nTurns ({kinds or 'none recorded'})", bold=True)
     for turn in session.turns:
         kind = f"{turn.kind} (heuristic)" if turn.heuristic else turn.kind
         kind += " (taken back)" * turn.taken_back
-        output.say(f"  {turn.line:>5}  {kind:<9}  {shorten(turn.text, 100)}")
-    output.say("\nWaste", bold=True)
+        output.tell(f"  {turn.line:>5}  {kind:<9}  {shorten(turn.text, 100)}", hang=20)
+    output.tell("\nWaste", bold=True)
     for row in account.waste:
         _show_waste_row(row, session, output)
     if account.guidance:
-        output.say("\nGuidance", bold=True)
+        output.tell("\nGuidance", bold=True)
     for firing in account.guidance:
         event, where = firing.event, f"line {firing.line}" if firing.line else "no turn"
         why = (
@@ -73,7 +73,7 @@ def show_account(account: Account, output: Output) -> None:
             if event.score is None
             else f"score {event.score:.2f}"
         )
-        output.say(
+        output.tell(
             f"  {event.kind:<11} {event.way}  {event.trigger} {why}  ({where}, {firing.join})"
         )
         if event.lesson:
@@ -84,21 +84,21 @@ def show_account(account: Account, output: Output) -> None:
 
 
 def show_model_recap(recap: Recap, output: Output) -> None:
-    output.say(f"{recap.title or 'Recap'} (model-written, by {recap.by})")
+    output.tell(f"{recap.title or 'Recap'} (model-written, by {recap.by})")
     for sentence in recap.sentences:
         lines = ", ".join(dict.fromkeys(str(cited.line) for cited in sentence.evidence))
         output.paragraph(f"{sentence.text} (line {lines})", "  ")
     for each in recap.detours:
         output.paragraph(f"Detour, lines {each.first_line}–{each.last_line}: {each.reason}", "  ")
     if recap.is_outgrown:
-        output.say(f"  It covers only to line {recap.through}. `reflect-build recap` renews it.")
+        output.tell(f"  It covers only to line {recap.through}. `reflect-build recap` renews it.")
 
 
 def _show_recap(account: Account, output: Output) -> None:
     facts, commits = account.facts, account.activity.commits
 
     def say(label: str, text: str, line: int) -> None:
-        output.say(f"{label}: {shorten(text, 200)} (line {line})")
+        output.tell(f"{label}: {shorten(text, 200)} (line {line})", hang=2)
 
     output.say()
     if account.recap:
@@ -123,19 +123,19 @@ def _show_recap(account: Account, output: Output) -> None:
 
 def show_causes(rows: Sequence[WasteRow], sessions: int, output: Output) -> None:
     if saving := biggest_saving(rows):
-        output.say(f"\nAcross {count_of(sessions, 'session')}", bold=True)
+        output.tell(f"\nAcross {count_of(sessions, 'session')}", bold=True)
         for total in subtotals(rows)[:5]:
-            output.say(f"  {total.cause} ({total.kind}): {_amount(total.usd, total.minutes)}")
+            output.tell(f"  {total.cause} ({total.kind}): {_amount(total.usd, total.minutes)}")
         worth = f"up to {_amount(saving.usd, saving.minutes)}"
         if saving.remedy_usd:
             worth = (
                 f"about {dollars(saving.usd)} ({dollars(saving.gross_usd)} less"
                 f" {dollars(saving.remedy_usd)} for the remedy)"
             )
-        output.say(f"  The one change that would save most, {worth}: {saving.fix}")
+        output.tell(f"  The one change that would save most, {worth}: {saving.fix}")
         places = ", ".join(f"{Path(each.path).name}:{each.line}" for each in saving.evidence[:3])
         largest = ", the largest" * (saving.rows > 3)
-        output.say(f"  From {count_of(saving.rows, saving.cause + ' row')}{largest} at {places}")
+        output.tell(f"  From {count_of(saving.rows, saving.cause + ' row')}{largest} at {places}")
 
 
 def _amount(usd: float | None, minutes: float | None) -> str:
@@ -154,22 +154,22 @@ def show_applied(applied: Applied, settings: Settings, output: Output) -> None:
         show_way(candidate.delivery, output)
     show_if_unconnected((each.delivery for each in applied.written), settings, output)
     for candidate in applied.already_there:
-        output.say(
+        output.tell(
             f"{candidate.n} is already in the wiki, and stays unless you undo or retract it."
         )
     for ruling, meaning in _RULINGS.items():
         if numbers := [str(n) for n, given in applied.rulings.items() if given == ruling]:
-            output.say(f"{meaning}: {', '.join(numbers)}.")
+            output.tell(f"{meaning}: {', '.join(numbers)}.")
     if applied.passed_over:
-        output.say("Passed over, and will not be proposed again (`apply N` still writes one):")
+        output.tell("Passed over, and will not be proposed again (`apply N` still writes one):")
     for candidate in applied.passed_over:
         output.paragraph(shorten(candidate.claim, 75), f"{candidate.n:>2} ")
     if applied.commit or applied.commit_failure or applied.written:
         _show_standing(applied, settings, output)
     elif not applied.already_there:
-        output.say("The wiki is unchanged.")
+        output.tell("The wiki is unchanged.")
     if applied.next_steps:
-        output.say("\nRecommended next (`reflect-build queue N` adds one to IDEAS.md)", bold=True)
+        output.tell("\nRecommended next (`reflect-build queue N` adds one to IDEAS.md)", bold=True)
     for step in applied.next_steps:
         text = f"{step.action} · decided by {step.whose} · matters {step.urgent}"
         output.paragraph(text, f"  {step.n}. ")
@@ -195,7 +195,7 @@ def show_added(item: Candidate, applied: Applied, settings: Settings, output: Ou
 def _show_standing(applied: Applied, settings: Settings, output: Output) -> None:
     """Where the write stands with git."""
     if applied.commit:
-        output.say(f"Committed as {applied.commit}.")
+        output.tell(f"Committed as {applied.commit}.")
         return
     if applied.commit_failure:
         advice = "The write stands: commit it by hand, or run `reflect-build undo`."
@@ -203,7 +203,7 @@ def _show_standing(applied: Applied, settings: Settings, output: Output) -> None
     pages = [file for file in applied.files if not file.is_relative_to(settings.state.parent)]
     if command := review_command(pages):
         output.tell(f"Review it with `{command}`")
-    output.say("`reflect-build undo` reverses it.")
+    output.tell("`reflect-build undo` reverses it.")
 
 
 def show_why(candidate: Candidate, exchange: Sequence[Said], output: Output) -> None:
@@ -247,23 +247,23 @@ def _show_waste_row(row: WasteRow, session: Session, output: Output) -> None:
         else f"{Path(place.path).name}:{place.line}"
         for place in row.evidence
     )
-    output.say(f"  {row.kind:<10}  {figure + '  ' if figure else ''}{row.item}")
-    output.say(
+    output.tell(f"  {row.kind:<10}  {figure + '  ' if figure else ''}{row.item}", hang=14)
+    output.tell(
         f"{'':14}{row.derivation}{f' ({places})' if places else ''}."
         f" {row.lands.capitalize()}: {row.fix}"
     )
 
 
 def _show_run(run: RunAccount, output: Output) -> None:
-    output.say(f"\nRun {run.id}: {dollars(run.usd, 'unmeasured')} ({run.derivation})", bold=True)
+    output.tell(f"\nRun {run.id}: {dollars(run.usd, 'unmeasured')} ({run.derivation})", bold=True)
     for boundary in run.boundaries:
-        output.say(f"  {boundary.label}, line {boundary.line}: {boundary.billed_line}")
+        output.tell(f"  {boundary.label}, line {boundary.line}: {boundary.billed_line}")
         for reading in boundary.readings:
             note = f" ({reading.note})" if reading.note else ""
-            output.say(f"    {reading.field:<17} {reading.kind:<11} {reading.shown}{note}")
+            output.tell(f"    {reading.field:<17} {reading.kind:<11} {reading.shown}{note}")
             if reading in run.waste:
-                output.say(f"      {reading.fix}")
+                output.tell(f"      {reading.fix}")
     for other in run.others:
-        output.say(f"  {other.label}, line {other.line}: {other.shown} ({other.kind})")
+        output.tell(f"  {other.label}, line {other.line}: {other.shown} ({other.kind})")
         if other in run.waste:
-            output.say(f"      {other.fix}")
+            output.tell(f"      {other.fix}")

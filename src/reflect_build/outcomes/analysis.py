@@ -43,7 +43,7 @@ class Outcomes(Struct, frozen=True, kw_only=True):
             return ""
         times = count_of(sum(pattern.count for pattern in noise), "time")
         loss = summed([Loss(pattern.usd, pattern.seconds) for pattern in noise])
-        return f"Harness noise: {count_of(len(noise), 'kind')}, {times}, {loss}"
+        return f"The agent's own noise: {count_of(len(noise), 'kind')}, {times}, {loss}"
 
 
 def watched_among(

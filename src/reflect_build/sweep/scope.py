@@ -3,6 +3,7 @@
 from datetime import datetime, timedelta
 
 from reflect_build.records.cards import Sessions
+from reflect_build.records.figures import local_time
 from reflect_build.records.findings import Scope
 from reflect_build.sessions.library import Library, chosen_sessions
 from reflect_build.settings.resolve import Settings
@@ -35,8 +36,10 @@ def sessions_to_sweep(
         )
         if count
     ]
-    note = f"Not swept: {', '.join(left_out)}. --session ID or --since WHEN includes them."
-    return waiting, [note] if left_out else []
+    if not left_out:
+        return waiting, []
+    first = local_time(min(card.ended or now for card in sessions.cards), "%Y-%m-%d")
+    return waiting, [f"Not swept: {', '.join(left_out)}. `--since {first}` includes them."]
 
 
 def scope_of(settings: Settings) -> Scope:

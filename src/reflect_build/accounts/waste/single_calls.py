@@ -47,7 +47,9 @@ _DECLINED = _Verdict(
     "denial", "was declined by you", "arguable", "accepted", "Declining is one way to answer."
 )
 _UNEXPLAINED = "You gave no reason with it, so there is nothing to write down."
-_BUILT_IN = _Verdict("denial", "was blocked by the harness", "arguable", "accepted", OWN_SLIP)
+_BUILT_IN = _Verdict(
+    "denial", "was blocked by the agent's program", "arguable", "accepted", OWN_SLIP
+)
 _BROKEN_SKILL = _Verdict(
     "failed call", "failed", "real", "known issue", "Register the skill's fault."
 )

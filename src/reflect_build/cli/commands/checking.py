@@ -36,7 +36,7 @@ _UNCHECKED = "evidence_without_source"
 def check(
     settings: Settings, output: Output, files: tuple[Path, ...], skip: tuple[str, ...], repair: bool
 ) -> None:
-    """Check merges, links, front matter, the register and provenance, in FILES or the wiki."""
+    """Check FILES, or the wiki, for dead links, bad merges, false quotes and other faults."""
     repaired = repair_merges(Subject(settings, files)) if repair else []
     for file in repaired:
         output.say(f"Repaired {from_here(str(file))}")
@@ -55,10 +55,10 @@ def check(
         "not_in_wiki": ignored,
     }
     for fault in faults:
-        output.say(str(replace(fault, path=from_here(fault.path or ""))))
+        output.tell(str(replace(fault, path=from_here(fault.path or ""))), hang=2)
     in_files = count_of(len({fault.path for fault in faults}), "file")
     verdict = f"{count_of(len(faults), 'fault')} in {in_files}" if faults else "No faults"
-    output.say(f"{verdict}. {_coverage(subject.counts, skip, len(ignored))}", bold=True)
+    output.tell(f"{verdict}. {_coverage(subject.counts, skip, len(ignored))}", bold=True)
     if faults:
         output.finish()
         raise SystemExit(1)

@@ -30,7 +30,9 @@ def hypothesis() -> None:
 @click.option("--settled-by", metavar="TEXT", default="", help="What would settle it.")
 @click.option("--because", metavar="TEXT", default="", help="Your reasoning.")
 @click.option("--category", metavar="NAME", default="", help="What to calibrate it with.")
-@click.option("--horizon", type=click.Choice(get_args(Span)), default="short", help="Its reach.")
+@click.option(
+    "--horizon", type=click.Choice(get_args(Span)), default="short", help="How soon it settles."
+)
 @click.option("--due", metavar="DATE", help="When it should be settled.")
 @click.option("--source", metavar="NAME", multiple=True, help="A page or source. Repeatable.")
 @options.project
@@ -87,7 +89,7 @@ def rate(settings: Settings, output: Output, which: str, probability: str) -> No
     """Give an open hypothesis your PROBABILITY. WHICH is its id, or words from its claim."""
     rated = rate_hypothesis(settings, which, odds := _probability(probability))
     output.document |= {"id": rated.id, "probability": odds, "files": [rated.path]}
-    output.say(f"“{rated.title}” now stands at {odds:.0%}.")
+    output.tell(f"“{rated.title}” now stands at {odds:.0%}.")
     building.refresh_site(settings, output)
 
 
@@ -120,7 +122,7 @@ def settle(
     surprise = surprise_of(settled)
     output.document |= {"id": settled.id, "surprise": surprise, "files": [settled.path]}
     remark = "It enters no statistic" if surprise is None else f"Surprise {surprise} of 10"
-    output.say(f"“{settled.title}” is {outcome}. {remark}.", colour="green")
+    output.tell(f"“{settled.title}” is {outcome}. {remark}.", colour="green")
     if settled.is_scored and settled.horizon != "micro":
         output.say("The next sweep weighs what it taught.")
     building.refresh_site(settings, output)

@@ -31,7 +31,9 @@ from reflect_build.wiki.writing.writer import recover
 @click.argument("hypothesis", required=False)
 @click.option("--all", "in_full", is_flag=True, help="List everything, not the first few of each.")
 @click.option("--queue", metavar="ID", multiple=True, help="Add this follow-up to IDEAS.md.")
-@click.option("--simulate", "ask", is_flag=True, help="Ask your model for counterfactuals.")
+@click.option(
+    "--simulate", "ask", is_flag=True, help="Ask your model what else might have happened."
+)
 @click.option(
     "--simulations",
     metavar="FILE",

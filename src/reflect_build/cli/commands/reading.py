@@ -24,7 +24,7 @@ from reflect_build.settings.resolve import Settings
 @options.intent
 @runs_with_settings
 def show(settings: Settings, output: Output, session: str) -> None:
-    """Print one session's account. A prefix of its id will do."""
+    """Print what a session did, and where its time and money went. A prefix of its id will do."""
     library = building.read(settings, output)
     account = account_for(find_session(library, session), library, settings)
     table = partial(waste_table, prices=prices_for(library, settings))
@@ -47,5 +47,5 @@ def forget(settings: Settings, output: Output, session: tuple[str, ...]) -> None
     output.document["forgotten"] = list(forgotten)
     for name, returns in forgotten.items():
         remark = " Its transcript still exists, and is read again until you delete it." * returns
-        output.say(f"Forgot {name}.{remark}")
-    output.say("A site that showed it is now empty. Run `reflect-build` to build it again.")
+        output.tell(f"Forgot {name}.{remark}")
+    output.tell("A site that showed it is now empty. Run `reflect-build` to build it again.")

@@ -22,7 +22,7 @@ from reflect_build.text.plain import count_of
 @options.consulting
 @runs_with_settings
 def recap(settings: Settings, output: Output) -> None:
-    """Have your reflector recap each SESSION, or all with no current recap, newest first."""
+    """Have a model sum up each SESSION, or all with no current recap, newest first."""
     library = building.read(settings, output)
     consent = partial(ask_consent, output=output) if output.can_ask else None
     done = sweeping.recap(settings, library, output.aside, consent)
@@ -34,10 +34,10 @@ def recap(settings: Settings, output: Output) -> None:
         show_model_recap(each, output)
     if done.left:
         why = f", past {done.cap}. Run again for more" if done.cap else ". Run again to ask anew"
-        output.say(f"\nLeft without a current recap: {count_of(len(done.left), 'session')}{why}.")
+        output.tell(f"\nLeft without a current recap: {count_of(len(done.left), 'session')}{why}.")
     elif not done.recaps:
         output.say("No session needs a recap.")
     if done.spending:
-        output.say(done.spending)
+        output.tell(done.spending)
     if done.recaps:
         output.say("\n`reflect-build site` puts them on the sessions' pages.")

@@ -23,7 +23,11 @@ from reflect_build.settings.resolve import Settings
 @options.project
 @runs_with_settings
 def reflector(settings: Settings, output: Output, choice: Reflector | None) -> None:
-    """Show or set what proposes findings. `agent` is your consent, and `builtin` withdraws it."""
+    """Show or choose who reads your sessions for lessons.
+
+    NAME is agent, which is your consent to send them to your own agent; builtin, which withdraws
+    it and uses no model; model or command, as set up in your settings; or none.
+    """
     name, agent = choice or settings.reflector, AgentSettings()
     if name == "agent":
         sessions = read_library(settings, skim=True).sessions
@@ -33,7 +37,7 @@ def reflector(settings: Settings, output: Output, choice: Reflector | None) -> N
         save_reflector(settings.own_file, choice, agent)
     output.document |= {"reflector": name, "agent": agent.name, "model": agent.model}
     where = f"set in {settings.own_file}" if choice or settings.reflector_from != "default" else ""
-    output.say(f"The reflector is {name}, {where or 'as you have chosen none'}.")
+    output.tell(f"The reflector is {name}, {where or 'as you have chosen none'}.")
 
 
 # An agent may run this one unasked, so it takes no path, program or endpoint.

@@ -1,5 +1,7 @@
 """The `search` command."""
 
+import textwrap
+
 import click
 
 from reflect_build.cli import building, options
@@ -64,7 +66,7 @@ def search(
     asked = " and ".join(f"“{term}”" for term in terms)
     shown = f"{len(hits):,} of {count_of(total, 'match', 'matches')}" if hits else "No match"
     more = " --limit shows more." if total > len(hits) else ""
-    output.say(f"{shown} for {asked}. Searched {' and '.join(searched)}.{more}")
+    output.tell(f"{shown} for {asked}. Searched {' and '.join(searched)}.{more}")
 
 
 def _show(hit: Hit, output: Output) -> None:
@@ -74,8 +76,10 @@ def _show(hit: Hit, output: Output) -> None:
         about = f"{hit.speaker}, {when}, session {short_id(hit.session)}: {shorten(hit.title, 50)}"
         about += " (transcript deleted)" if hit.gone else ""
     output.say(f"{from_here(hit.path)}:{hit.line}", colour="cyan")
-    output.say(f"  {about}", bold=True)
+    output.tell(f"  {about}", bold=True)
     text = hit.snippet
     for start, end in reversed(hit.matches):
         text = text[:start] + click.style(text[start:end], fg="yellow", bold=True) + text[end:]
+    if output.is_terminal:
+        text = "\n  ".join(textwrap.wrap(text, output.width - 2, break_long_words=False))
     click.echo(f"  {text}\n")  # the index holds only printable text

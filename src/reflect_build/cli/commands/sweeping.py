@@ -35,7 +35,7 @@ def sweep(settings: Settings, output: Output, **sweeping: Any) -> None:
 @click.command()
 @options.project
 def nonce(as_json: bool, **_: Any) -> None:
-    """Print a fresh nonce, for --nonce in a later call."""
+    """Print a random word. Given to --nonce in a later call, it finds this session."""
     output = Output(as_json=as_json)
     output.document["nonce"] = fresh = fresh_nonce()
     output.say(fresh)
@@ -60,7 +60,7 @@ def nonce(as_json: bool, **_: Any) -> None:
 def inputs(
     settings: Settings, output: Output, run: str | None, session: str | None, folder: str
 ) -> None:
-    """Write a hands-off reflector's four files, without the run's controls."""
+    """Write the four files from which a separate agent can reflect on a run."""
     library = building.read(settings, output)
     named = find_session(library, session) if session else None
     runs = [

@@ -105,6 +105,6 @@ def handoff(settings: Settings, output: Output, issue: str, run: str) -> None:
     """Note that RUN has taken the fix of the open issue with ISSUE in its heading."""
     taken, note = hand_off(settings, issue, run)
     output.document |= {"issue": taken.heading, "note": note}
-    output.say(f"{taken.heading}: {note}.")
+    output.tell(f"{taken.heading}: {note}.")
     output.say("If its gate refuses, the next sweep proposes marking the issue open again.")
     building.refresh_site(settings, output)

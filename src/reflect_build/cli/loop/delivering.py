@@ -60,7 +60,7 @@ def deliver(
     for note in notes:
         output.paragraph(note)
     for each in changes:
-        output.say(
+        output.tell(
             f"{'Removed' if each.after is None else 'Changed'} {nearby(each.path, settings)}"
         )
     output.say("`reflect-build undo` reverses it." if changes else "It was so already.")

@@ -52,7 +52,7 @@ def allow(settings: Settings, output: Output, guard: str | None, off: bool, on: 
     for key, words, page, signatures in guards.values():
         state = "off" if switches.is_off(key) else "once" if switches.has_pass(key) else "on"
         listed.append({"key": key, "state": state, "page": page, "guard": signatures})
-        output.say(f"{key}  {_STATES[state]}: {signatures}", bold=True)
+        output.tell(f"{key}  {_STATES[state]}: {signatures}", bold=True)
         output.paragraph(f"{words} ({page})", "  ")
     if not guards:
         output.say("No lesson is delivered as a guard.")

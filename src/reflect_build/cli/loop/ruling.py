@@ -16,7 +16,7 @@ from reflect_build.wiki.vault import Wiki
 
 @click.command()
 @click.option("--all", "in_full", is_flag=True, help="List every rule, and how costs are derived.")
-@click.option("--draft", is_flag=True, help="Ask your reflector for signatures. Writes nothing.")
+@click.option("--draft", is_flag=True, help="Suggest how to check more rules. Writes nothing.")
 @click.option("--approve", metavar="WHICH", default="", help="Attach those drafts: all, or 1,3.")
 @options.project
 @options.sources

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from reflect_build.records.findings import Evidence
 
-NOISE = "it is the harness's own noise, and says nothing of this project"
+NOISE = "it is the agent's own noise, and says nothing of this project"
 
 
 def rests_on_noise(evidence: Sequence[Evidence]) -> bool:

@@ -33,7 +33,7 @@ def why_it_waits(candidate: Candidate, settings: Settings) -> str | None:
     if candidate.objection:
         return "the critic objects"
     if candidate.rests_on_a_paste or rests_on_noise(candidate.evidence):
-        return "it rests on pasted text, or on the harness's own noise"
+        return "it rests on pasted text, or on the agent's own noise"
     if route is None or dedup is None or dedup.verdict == "unresolved" or not dedup.is_certain:
         return "only you can judge it against what the wiki says"
     if route.edit not in ("create", "append", "conflict", "recurrence"):
