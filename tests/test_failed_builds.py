@@ -25,6 +25,7 @@ def old_site(project, monkeypatch):
         if not project.site.exists():
             project.run("site")
     monkeypatch.setattr(parallel, "FEWEST_ITEMS", 1)
+    monkeypatch.setattr(parallel, "_WORTH_S", 0)
     monkeypatch.setattr(parallel, "_CHUNK", 1)
     monkeypatch.setattr(parallel, "_forks", lambda: True)  # so that they inherit each fault
     monkeypatch.setattr(parallel, "_workers", lambda: 1 if parallel._job else 2)

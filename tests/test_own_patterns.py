@@ -30,6 +30,7 @@ def test_the_projects_patterns_add_to_the_owners(project):
 @pytest.mark.slow
 def test_patterns_reach_workers(project, monkeypatch):
     monkeypatch.setattr(parallel, "FEWEST_ITEMS", 1)
+    monkeypatch.setattr(parallel, "_WORTH_S", 0)
     monkeypatch.setattr(parallel, "_workers", lambda: 2)
     add_pattern(project.root / "reflect.toml")
     project.settings()

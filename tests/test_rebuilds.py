@@ -328,6 +328,7 @@ def test_workers_build_what_one_process_does(built, monkeypatch):
     alone = clean_build(built)
     shutil.rmtree(built.settings().history)
     monkeypatch.setattr(parallel, "FEWEST_ITEMS", 1)
+    monkeypatch.setattr(parallel, "_WORTH_S", 0)
     monkeypatch.setattr(parallel, "_CHUNK", 1)
     monkeypatch.setattr(parallel, "_SHIFT", 7)
     monkeypatch.setattr(parallel, "_workers", lambda: 1 if parallel._job else 2)

@@ -189,12 +189,15 @@ def test_one_process_works_if_the_job_cannot_be_sent(spawns):
 
 
 def test_a_quick_job_starts_none_and_a_slow_one_does(spawns, monkeypatch):
-    monkeypatch.setattr(parallel, "_WORTH_S", 2)
+    monkeypatch.setattr(parallel, "_WORTH_S", 1)
+    monkeypatch.setattr(parallel, "_cores", lambda: 2)
     ticks = iter(range(1000))
-    monkeypatch.setattr(parallel, "time", SimpleNamespace(perf_counter=lambda: next(ticks) / 10))
-    assert processes_used(15) == {os.getpid()}
+    monkeypatch.setattr(parallel, "time", SimpleNamespace(process_time=lambda: next(ticks) / 10))
+    assert processes_used(25) == {os.getpid()}
     assert results_of(lambda n: n, 40) == list(range(40))
     assert len(spawns) == 2
+    # The longer the job, the sooner they start.
+    assert results_of(lambda _: os.getpid(), 200).count(os.getpid()) == 2
 
 
 def test_a_job_too_large_to_copy_starts_none(spawns):

@@ -30,7 +30,7 @@ MEMORY_BYTES = 400_000_000  # for us and our workers together
 _WORKER_BYTES = 45_000_000
 _PYTHON_BYTES = 35_000_000  # a spawned worker shares nothing: it has its own Python and modules,
 _UNPACKED = 5  # and its own copy of the job, which is up to this many times the size of the pickle
-_WORTH_S = 2.0  # of work left, below which spawning is no gain
+_WORTH_S = 1.0  # of waiting, that workers have to save
 _CHUNK = 8
 _SHIFT = 1_000
 
@@ -71,21 +71,26 @@ def worked_through(
 
 def _in_shifts(work: Callable[[T], R], items: Sequence[T]) -> Generator[R, None, None]:
     """A worker only grows, so fresh ones take over, as many as there is room for by then."""
-    done = 0 if _forks() else (yield from _until_worth_spawning(work, items))
+    done = yield from _until_worth_spreading(work, items)
     for start in range(done, len(items), _SHIFT):
         shift, workers = items[start : start + _SHIFT], _workers()
         yield from _spread(work, shift, workers) if workers > 1 else map(work, shift)
 
 
-def _until_worth_spawning(work: Callable[[T], R], items: Sequence[T]) -> Generator[R, None, int]:
-    """Work here until the pace shows that the rest would repay starting Python again."""
-    spent = 0.0
+def _until_worth_spreading(work: Callable[[T], R], items: Sequence[T]) -> Generator[R, None, int]:
+    """Work here until the pace shows that workers would save more waiting than they cost.
+
+    Each compiles, loads and copies much again. Forks at least inherit what the first items needed.
+    """
+    spent, share_saved = 0.0, 1 - 1 / _cores()
     for done, item in enumerate(items):
-        if spent >= _WORTH_S / 8 and spent * (len(items) - done) >= _WORTH_S * done:
+        saved = share_saved * spent * (len(items) - done) / max(done, 1)
+        # The first items are slow and few, so an early estimate has to clear a higher bar.
+        if spent >= _WORTH_S / 8 and saved * min(spent, _WORTH_S) >= _WORTH_S**2:
             return done
-        began = time.perf_counter()
+        began = time.process_time()
         result = work(item)
-        spent += time.perf_counter() - began
+        spent += time.process_time() - began
         yield result
     return len(items)
 
@@ -114,9 +119,13 @@ def _workers() -> int:
     """As many as the cores and memory allow. A fork soon has its own copy of a third of us."""
     if not _may_start():
         return 1
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
     affordable = _room_for(_resident_bytes() // 3 if _forks() else _PYTHON_BYTES)
-    return max(1, min(MOST_WORKERS, cores or 1, affordable))
+    return max(1, min(_cores(), affordable))
+
+
+def _cores() -> int:
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    return min(MOST_WORKERS, cores or 1)
 
 
 def _room_for(starting_bytes: int) -> int:
