@@ -3,7 +3,7 @@
 import json
 
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from reflect_build.records.session import Call, Notice, Result
@@ -117,9 +117,54 @@ def test_an_escape_does_not_carry_a_secret_onto_the_page():
     assert outlined(f'{{"seen": "{key}"}}').startswith("seen: [redacted")
 
 
-@given(st.lists(st.sampled_from([*"ab1 `_*<>&\"'.-#:|=![]()\t\n", "\n\n", "`a`"])).map("".join))
-def test_plain_replies_skip_the_parser_and_read_the_same(text):
-    assert prose(f"A{text}") == render_fragment(f"A{text}")
+WORDS = st.lists(
+    st.sampled_from(["a", "b c", " **b**", " *e*", "`c`", " "])
+    | st.sampled_from(
+        [*"*_`[]()<>&~\\|:-#!.=\"'\xa0\t", "&amp;", "[x] ", "**Password**: tulip22x"]
+    ),
+    max_size=4,
+).map("".join)
+LINES = st.tuples(
+    st.sampled_from(["", "", "", "  ", "   ", "    ", " "]),
+    st.sampled_from(["", "- ", "- ", "* ", "1. ", "2. ", "10. ", "+ ", "## ", "> "]),
+    WORDS,
+).map("".join) | st.sampled_from(
+    ["", "\n# h", "```", "```py\nx\n```", "---", "|a|b|\n|-|-|", "[a]: b", "[a]", "<pre>", "~~~"]
+)
+PLAIN_REPLY = """\
+Done: **two** fixes in `a_b.py` & *one* test,
+as asked.
+
+## Steps
+1. **Parse** it:
+   - first
+   - then
+     ```python
+     x = 1
+     ```
+2. Ship it
+
+---
+
+3. Loose
+
+4. Items"""
+
+
+@settings(max_examples=1_000)
+@given(st.lists(LINES, max_size=6).map("\n".join))
+def test_a_reply_reads_as_the_parser_reads_it(text):
+    assert prose(text) == render_fragment(text)
+
+
+def test_a_plain_reply_skips_the_parser(monkeypatch):
+    parsed = render_fragment(PLAIN_REPLY)
+    monkeypatch.setattr("reflect_build.site.sessions.forms.prose.render_fragment", None)
+    assert prose(PLAIN_REPLY) == parsed
+
+
+def test_a_plain_reply_hides_what_reads_as_a_secret():
+    assert "tulip22x" not in prose("- **Password**: tulip22x")
 
 
 @pytest.mark.parametrize(
