@@ -2,10 +2,16 @@
 
 import pickle
 import re
+from importlib import import_module
+from pathlib import Path
 
 import pytest
+from hypothesis import HealthCheck, given, settings
+from hypothesis import strategies as st
 
+import reflect_build
 from reflect_build.text.patterns.lazy import regex
+from reflect_build.text.patterns.sieve import Sieved
 
 
 def test_a_pattern_is_compiled_only_when_it_is_used():
@@ -20,3 +26,35 @@ def test_a_pattern_keeps_its_flags_and_can_be_sent_to_a_worker():
     assert used.findall("bAa") == ["Aa"]
     for each in (unused, used):
         assert pickle.loads(pickle.dumps(each)).sub("-", "bAa") == "b-"
+
+
+def every_sieved_pattern():
+    sources = Path(reflect_build.__file__).parent
+    for file in sorted(sources.rglob("*.py")):
+        if " = Sieved(" in file.read_text(encoding="utf-8"):
+            parts = file.relative_to(sources.parent).with_suffix("").parts
+            for name, value in vars(import_module(".".join(parts))).items():
+                if isinstance(value, Sieved):
+                    yield pytest.param(value, id=f"{file.stem}.{name}")
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("sieved", list(every_sieved_pattern()))
+@settings(max_examples=60, deadline=None, suppress_health_check=list(HealthCheck))
+@given(st.data())
+def test_a_sieve_lets_every_match_through(sieved, data):
+    alphabet = st.characters(max_codepoint=127) | st.sampled_from(sorted(set(sieved.pattern)))
+    alphabet |= st.just("\u276f")
+    text = data.draw(st.from_regex(sieved.pattern, alphabet=alphabet))
+    found = [match.span() for match in re.finditer(sieved.pattern, text)]
+    assert sieved.search(text).span() == found[0]
+    assert [match.span() for match in sieved.finditer(text)] == found
+
+
+@pytest.mark.parametrize(
+    ("pattern", "text"),
+    [(r"a$", "a\n"), (r"a\sb", "a\x0bb"), (r"a\wb", "aéb"), (r"(?i)k", "\u212a")],
+)
+def test_a_sieve_allows_for_what_re2_reads_otherwise(pattern, text):
+    assert Sieved(pattern).search(text)
+    assert not Sieved(pattern).search("z")

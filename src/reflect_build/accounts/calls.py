@@ -8,6 +8,7 @@ from pathlib import PurePosixPath
 
 from reflect_build.records.session import Call, Result
 from reflect_build.text.patterns.lazy import regex
+from reflect_build.text.patterns.sieve import Sieved
 from reflect_build.text.plain import clipped_parts, one_line, shorten
 from reflect_build.text.shell import invocations
 
@@ -16,7 +17,7 @@ _NO_JOB = frozenset(
     | {"sudo", "env", "time", "command", "exec", "nohup", "nice"}
 )
 _FRAME = regex(r"</?tool_use_error>|^Exit code -?\d+$", re.MULTILINE)
-_NOISE = regex(
+_NOISE = Sieved(
     r"(?i)\bwarn(?:ing)?\b|^[=_─│╭╰-]{3}|^[╭┌╔]|━{8}|\S{120}|^\d+(?::\s|→|\t)"
     r"|^npm notice|\.{3}(?:\(.*\))?(?:Passed|Skipped)$"
 )
@@ -29,22 +30,26 @@ _BANNER = regex(
 )
 _TIMING = regex(r" ?(?:\(|\bin )\d+(?:\.\d+)? ?m?s\b\)?")
 _SPINNER = "⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏ "
+_WORDED = regex(r"\w")
 _FAILED_TEST = regex(r"--- FAIL: ")
 _TELLING = (
-    regex(r"^(?:[\w.]*(?:Error|Exception)|fatal|error|ERROR|FAILED|E {2,})\b.*\w"),
-    regex(r"(?i)not found|no such|denied|unknown|unrecogni[sz]ed|invalid|cannot|can't|refused"),
-    regex(f"(?i){_FAILURE}"),
-    regex(r"(?i)does not exist|not permitted|are ignored by|nothing (?:added )?to commit"),
-    regex(r"(?i)\bmissing (?:argument|option|required)"),
+    r"^(?:[\w.]*(?:Error|Exception)|fatal|error|ERROR|FAILED|E {2,})\b.*\w",
+    r"(?i:not found|no such|denied|unknown|unrecogni[sz]ed|invalid|cannot|can't|refused)",
+    rf"(?i:{_FAILURE})",
+    r"(?i:does not exist|not permitted|are ignored by|nothing (?:added )?to commit)",
+    r"(?i:\bmissing (?:argument|option|required))",
 )
+_MOST_TELLING_FIRST = tuple(map(regex, _TELLING))
+_AN_ERROR = Sieved("|".join(_TELLING), cue="|".join(_TELLING).replace(_FAILURE, "error|fail"))
 # Failures of the environment or of usage. A failing test or a missing file passes with the task.
-_LASTING = regex(
+_LASTING = Sieved(
     r"(?i)command not found|: not found$|is not recognized as|no module named|missing script"
     r"|externally.managed|(?:unknown|unrecogni[sz]ed|invalid|illegal|unexpected|no such)"
     r" (?:option|flag|arguments?:|(?:sub)?command|shorthand flag)|flag provided but not defined"
     r"|permission denied \(|no rule to make target|env(?:ironment)? var.*(?:missing|required)"
     r"|must be (?:set|run)|is not set|requires (?:node|python|go)|unsupported engine"
 )
+_THEN = regex(r"\s*(?:&&|;|\n)\s*")
 SHELL_PREFIX = regex(r"^(?:\S*sh|\(eval\)):(?: line)? ?(?:\d+:)? ?")
 LOOKING = frozenset({"which", "type", "ls", "cat", "find", "grep", "rg", "head", "tail", "test"})
 TEST_AFFIX = regex(r"^test_|[_.](?:test|spec)(?=\.)")  # in the name of a file's tests
@@ -72,7 +77,8 @@ def job_of(command: str) -> list[str]:
 def error_line(output: str) -> str:
     """The most telling line of a failure, as an unbroken span of it."""
     lines = _worded_lines(output)
-    telling = (line for pattern in _TELLING for line in lines if pattern.search(line))
+    errors = list(filter(reads_as_an_error, lines))
+    telling = (line for pattern in _MOST_TELLING_FIRST for line in errors if pattern.search(line))
     ranked: Iterator[str] = chain(telling, lines)
     if not all(map(_says_nothing, lines)):
         ranked = filterfalse(_says_nothing, ranked)
@@ -91,7 +97,7 @@ def _lines_of(output: str) -> list[str]:
 
 def _worded_lines(output: str) -> list[str]:
     parts = (piece for part in clipped_parts(output) for piece in _FRAME.split(part))
-    worded = (line for part in parts for line in part.split("\n") if re.search(r"\w", line))
+    worded = (line for part in parts for line in part.split("\n") if _WORDED.search(line))
     return [line.strip().lstrip(_SPINNER) for line in worded]
 
 
@@ -102,8 +108,9 @@ def _says_nothing(line: str) -> bool:
 
 def quoted_error(result: Result, project: str | None) -> str:
     """To follow a verb. A line is given as the error only if it reads as one, or stands alone."""
-    lead, line, lines = ": ", error_line(result.text), _lines_of(result.text)
-    if result.outcome == "failed" and lines[1:] and not reads_as_an_error(line):
+    lead, line = ": ", error_line(result.text)
+    is_in_doubt = result.outcome == "failed" and not reads_as_an_error(line)
+    if is_in_doubt and (lines := _lines_of(result.text))[1:]:
         lead, line = "; its output includes: ", lines[-1]  # the first is often a banner
     return "" if _BANNER.match(line) else lead + shorten(relative_to(line, project), 110)
 
@@ -136,7 +143,7 @@ def lasting_error(call: Call) -> str | None:
 
 
 def reads_as_an_error(line: str) -> bool:
-    return any(pattern.search(line) for pattern in _TELLING)
+    return bool(_AN_ERROR.search(line))
 
 
 def error_gist(error: str) -> str:
@@ -153,6 +160,6 @@ def label(call: Call, project: str | None, limit: int = 70) -> str:
 def relative_to(text: str, project: str | None) -> str:
     if not project or len(project) < 2:
         return text
-    if text.startswith("cd "):
-        text = re.sub(rf"^cd {re.escape(project)}\s*(?:&&|;|\n)\s*", "", text)
+    if text.startswith(opening := f"cd {project}") and (then := _THEN.match(text, len(opening))):
+        text = text[then.end() :]
     return text.replace(f"{project}/", "").replace(f"{project}\\", "")

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from reflect_build.text.patterns.lazy import regex
+from reflect_build.text.patterns.sieve import Sieved
 from reflect_build.text.plain import clipped_parts
 from reflect_build.text.words import sentences_in, words_in
 
@@ -11,12 +12,13 @@ LONG_TURN = 600
 LONGEST_TYPED_TURN = 2_500
 
 _FENCED = regex(r"(?s)```.*?(?:```|\Z)")
-_PASTED_LINE = regex(
+_PASTED = (
     r"^(?:\s{3,}|\t|#{1,6} |[>|$%\u276f⏺⎿│+{}<]|@@|\[(?!Image)\w+[\]: ]|\d{2,4}[-:/]\d\d|diff --git"
     r"|\w*(?:Error|Exception|WARN|INFO)\b|(?:error|warning|fatal):|at \S+ \("
     r"|\s*(?:[-*]|\d+\.)? ?\*\*|\W*(?:\d+\. )?\(?(?:High|Medium|Low|Critical|P\d)(?:[:)\]]| Sev))"
     r"|[{};]\s*$|[─━═]{3}|\w\.\w{1,4}:\d+|\w=\S{1,80} \w+="
 )
+_PASTED_LINE = Sieved(_PASTED, cue=_PASTED.replace("(?!Image)", ""))
 _HANDOVER = regex(
     r"(?i)\b(?:this|these|following|feedback|reviews?|findings?|comments?|said|says|output|got)"
     r"\b[^:\n]{0,30}:\s"
@@ -65,5 +67,5 @@ def typed_lines(text: str) -> Iterator[str]:
 def _is_prose(sentence: str) -> bool:
     if len(sentence) > LONGEST_SENTENCE or len(words_in(sentence)) < 2:
         return False
-    letters = sum(character.isalpha() or character.isspace() for character in sentence)
+    letters = sum(map(str.isalpha, sentence)) + sum(map(str.isspace, sentence))
     return letters / len(sentence) > 0.7

@@ -6,6 +6,7 @@ from functools import lru_cache
 from itertools import groupby
 
 from reflect_build.text.patterns.lazy import regex
+from reflect_build.text.patterns.sieve import Sieved
 from reflect_build.text.plain import one_line
 
 LONGEST_CLOSING_REMARK = 300
@@ -15,13 +16,13 @@ _FENCE = regex(
     r"(?sm)```.*?(?:```|\Z)|^~~~.*?(?:^~~~|\Z)|<pasted_content.*?(?:</pasted_content|\Z)"
     r"|(?:^[ \t]*>[^\n]*\n?)+"
 )
-_PRINTED = regex(
+_PRINTED = Sieved(
     r"^\s*(?:[$\u276f⏺⎿│] |@@ |diff --git|\[?(?:\d{4}[-/]\d\d[-/]\d\d[T ])?\d\d:\d\d:\d\d"
     r"|\[?(?:ERROR|WARN(?:ING)?|INFO|DEBUG|FATAL|FAIL(?:ED)?)\b|npm (?:ERR!|WARN|error|warn)"
     r"|[\w.]*(?:Error|Exception):|(?:error|warning|fatal|hint|remote)(?:\[\w+\])?: |Traceback \("
     r'|at \S+ \(|File ".+", line \d|\S+\.\w{1,4}:\d+:)|[─━═]{3}|\blevel=\w+ \w+='
 )
-_REVIEW_MARK = regex(
+_REVIEW_MARK = Sieved(
     r"(?m)^\W*(?:\d+\.\W*)?(?:(?:High|Medium|Low|P[0-3])(?:\**[:)\]]| Severity)|Finding \d"
     r"|(?:Code|PR|Pull [Rr]equest) [Rr]eview(?:\W*$| for | [–—-] )|Potential issue\W*$)"
     r"|^#+ (?:\w+ )?(?:[Ff]indings|[Rr]eview\W*$)"
@@ -29,10 +30,11 @@ _REVIEW_MARK = regex(
 _ITEM = regex(r"(?m)^[ \t]*(?:#+ |\*\*|\d+\. )")
 _PLACE = regex(r"\w\.[a-z]{1,4}:\d")
 _OTHERS_WORDS = r"(?:review(?:s|ers?)?|findings?|feedback|comments?|report)"
-_HANDOVER = regex(
+_HANDOVER = Sieved(
     rf"(?im)(?:\b(?:here(?:'?s| is| are)|this is|following|got|more|another|pr|bot|pasted|pasting)"
     rf"\b[^:.\n]{{0,30}}\b{_OTHERS_WORDS}|\b{_OTHERS_WORDS} (?:from|by|i got|this|below|came)"
-    r"|\b(?:reviewers?|(?<!you )(?:said|says|wrote))|^\W*(?:review|findings))\b[^:\n]{0,40}:(?=\s)"
+    r"|\b(?:reviewers?|(?<!you )(?:said|says|wrote))|^\W*(?:review|findings))\b[^:\n]{0,40}:(?=\s)",
+    cue=rf"(?i)(?:{_OTHERS_WORDS}|said|says|wrote)[^:\n]*:\s",
 )
 _OWN_VIEW = regex(
     r"(?i)\b(?:my|our)(?: \w+)? (?:review|finding|feedback|comment)|\bfrom me\b"

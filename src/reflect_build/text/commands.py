@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from functools import lru_cache
 from itertools import pairwise
 
 from reflect_build.text.patterns.lazy import regex
@@ -26,6 +27,7 @@ _SAME_JOBS: dict[tuple[str, ...], tuple[str, ...]] = {
 SPELT_OTHERWISE = frozenset(job[1] for job in _SAME_JOBS.values())
 
 
+@lru_cache(maxsize=1 << 10)  # the same few programs are asked about again and again
 def name_of(word: str) -> str:
     """`/usr/bin/python3.12` and `python` are one program. Quoted prose names none."""
     name = "" if " " in word else word.strip("()\"'").rpartition("/")[2].lower()

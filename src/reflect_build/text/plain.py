@@ -15,7 +15,7 @@ _CLIP_MARK = regex(r"\n\[(?:…|\.{3}) [\d,]+ characters left out (?:…|\.{3})\
 
 def printable(text: str) -> str:
     """Drop terminal escapes, control characters and direction overrides; mend lone surrogates."""
-    if text.isprintable() or text.replace("\n", "").replace("\t", "").isprintable():
+    if text.isprintable() or text.replace("\n", " ").replace("\t", " ").isprintable():
         return text
     text = text.replace("\r\n", "\n").replace("\r", "\n")
     return _SURROGATE.sub("\ufffd", _UNPRINTABLE.sub("", text))
@@ -47,7 +47,7 @@ def clip(text: str, limit: int, dots: str = "…") -> str:
 
 def clipped_parts(text: str) -> list[str]:
     """The unbroken pieces of text that went through `clip`: one if it was kept whole."""
-    return _CLIP_MARK.split(text)
+    return _CLIP_MARK.split(text) if " characters left out " in text else [text]
 
 
 def unclipped_length(text: str) -> int:

@@ -92,6 +92,8 @@ def _after_documents(command: str, at: int, ends: list[str]) -> int:
 
 
 def _unquoted(word: str) -> str:
+    if not ("'" in word or '"' in word or "\\" in word):
+        return word
     return _QUOTING.sub(lambda m: m[1] or m[3] or re.sub(r'\\([$`"\\])', r"\1", m[2] or ""), word)
 
 

@@ -12,6 +12,7 @@ from reflect_build.text.patterns.lazy import regex
 
 CJK = r"\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af"
 _WORD = regex(rf"[{CJK}]+|[^\W_{CJK}]+(?:'[a-z]+)?")
+_SPACED_WORD = regex(r"[^\W_]+(?:'[a-z]+)?")
 _ASCII_WORD = regex(r"[a-z0-9]+(?:'[a-z]+)?")
 _IS_CJK = regex(rf"[{CJK}]")
 _SENTENCE_END = regex(r"(?<!\be\.g\.)(?<!\bi\.e\.)(?<!\bvs\.)(?<!\.\.)(?<=[.!?])\s+|(?<=[。！？])")
@@ -30,15 +31,17 @@ STOP_WORDS = frozenset(
 
 def words_in(text: str) -> list[str]:
     """Lower-case words. Chinese, Japanese and Korean runs become overlapping pairs."""
-    if text.isascii():
-        return _ASCII_WORD.findall(text.lower())
-    words = []
-    for word in _WORD.findall(unicodedata.normalize("NFKC", text).casefold().replace("’", "'")):
-        if _IS_CJK.match(word) and len(word) > 2:
-            words += [word[i : i + 2] for i in range(len(word) - 1)]
-        else:
-            words.append(word)
-    return words
+    if not text.isascii():
+        text = unicodedata.normalize("NFKC", text).casefold().replace("’", "'")
+        if _IS_CJK.search(text):
+            return [part for word in _WORD.findall(text) for part in _pairs_of(word)]
+        return _SPACED_WORD.findall(text)
+    return _ASCII_WORD.findall(text.lower())
+
+
+def _pairs_of(word: str) -> list[str]:
+    is_a_run = len(word) > 2 and _IS_CJK.match(word)
+    return [word[i : i + 2] for i in range(len(word) - 1)] if is_a_run else [word]
 
 
 @lru_cache(maxsize=1 << 16)

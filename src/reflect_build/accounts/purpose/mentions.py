@@ -3,6 +3,7 @@
 import re
 
 from reflect_build.text.patterns.lazy import regex
+from reflect_build.text.patterns.sieve import Sieved
 from reflect_build.text.words import STOP_WORDS, stem, words_in
 
 _FILE = regex(r"(?<![\w.-])\.?[\w-]+(?:\.[\w-]+)*\.[A-Za-z][a-z]{0,4}(?![\w(-])")
@@ -11,8 +12,8 @@ _SCRIPT_CHANGE = regex(r"(?<=[\u3040-\ud7af])(?=[A-Za-z])|(?<=[a-z])(?=[\u3040-\
 _HOSTS = (".com", ".org", ".net", ".io", ".dev", ".ai")
 _PATH = regex(r"(?<!\S)\S*(?:\w[/\\]\w|\w\.[a-z]{1,5}\b)\S*")
 _IDENTIFIER = regex(r"\b(?=\w{8})[A-Za-z][a-z0-9]+(?:[A-Z]+[a-z0-9]+|_[a-z0-9]+)+\b")
-_TICKET = regex(r"(?i)(?:\b(?:issues?|pulls?|pr)(?: [a-z]+)?[ /]|#)(\d{1,6})\b")
-_HUMP = regex(r"(?<=[a-z])(?=[A-Z])")
+_TICKET = Sieved(r"(?i)(?:\b(?:issues?|pulls?|pr)(?: [a-z]+)?[ /]|#)(\d{1,6})\b")
+_HUMP = regex(r"[A-Z](?<=[a-z].)")
 # Words of any request or any call, which tie nothing to anything.
 _COMMON = STOP_WORDS | frozenset(
     re.findall(
@@ -31,14 +32,14 @@ _COMMON = STOP_WORDS | frozenset(
 
 def files_in(text: str) -> set[str]:
     """Names, without their folders."""
-    spaced = text if text.isascii() else _SCRIPT_CHANGE.sub(" ", text)
-    dotted = " ".join([word for word in spaced.split() if "." in word])
-    return {name for name in _FILE.findall(dotted) if not name.endswith(_HOSTS)}
+    dotted = " ".join([word for word in text.split() if "." in word])
+    spaced = dotted if dotted.isascii() else _SCRIPT_CHANGE.sub(" ", dotted)
+    return {name for name in _FILE.findall(spaced) if not name.endswith(_HOSTS)}
 
 
 def tickets_in(text: str) -> set[str]:
     """Issues and pull requests, each as `#12`."""
-    return {f"#{number}" for number in _TICKET.findall(text)}
+    return {f"#{ticket[1]}" for ticket in _TICKET.finditer(text)}
 
 
 def without_paths(text: str) -> str:
@@ -54,6 +55,6 @@ def topics_in(text: str) -> dict[str, str]:
     """Each telling word, by its stem."""
     return {
         stem(word): word
-        for word in dict.fromkeys(words_in(_HUMP.sub(" ", text)))
+        for word in dict.fromkeys(words_in(_HUMP.sub(lambda capital: f" {capital[0]}", text)))
         if word not in _COMMON and word.isalpha() and (len(word) > 2 or not word.isascii())
     }

@@ -10,12 +10,13 @@ from reflect_build.accounts.purpose.mentions import files_in, identifiers_in, ti
 from reflect_build.accounts.purpose.requests import Request, Source, typed_part
 from reflect_build.records.session import Call, Reply, Result
 from reflect_build.text.patterns.lazy import regex
+from reflect_build.text.patterns.sieve import Sieved
 from reflect_build.text.plain import shorten
 
 COMPARED = 600  # characters of a call or a reply
 MOST_LEADS = 12  # a result that lists more files points to none of them
 COMMON_ABOVE = 20  # calls
-_ASIDE = regex(
+_ASIDE = Sieved(
     r"(?i)\bwhile (?:i['’]m|i am|i was|we['’]re) (?:here|at it|in t?here)|\bunrelated\b"
     r"|\bas an aside\b|\bi also noticed\b"
 )

@@ -1,6 +1,5 @@
 """What was asked, how it ended and what went wrong, as far as the record proves it."""
 
-import re
 from collections import defaultdict
 from collections.abc import Iterator
 from itertools import takewhile
@@ -41,6 +40,7 @@ _STOPPED = {
 _UNFINISHED = "The record stops after a call of {}, with no closing reply."
 _SOURCE_LINE = regex(r"\d+[:-]\s")  # as a search prints it
 _SUBCOMMAND = regex(r"[a-z][\w:-]*")
+_OPENS_ONE = regex(r"\b(?:gh pr|glab mr) create\b")
 _PULL_REQUEST = regex(r"(?m)^https://\S+/(?:pull|merge_requests)/\d+$")
 
 
@@ -102,7 +102,7 @@ def _ending_in(event: Event, last_ask: int) -> str:
 
 def _pull_requests(calls: list[Made]) -> Iterator[Fact]:
     for made in calls:
-        is_opened = re.search(r"\b(?:gh pr|glab mr) create\b", made.call.target)
+        is_opened = " create" in made.call.target and _OPENS_ONE.search(made.call.target)
         if is_opened and made.call.outcome == "ok" and "already exists" not in made.output:
             yield from (
                 Fact(address, made.path, made.call.line)

@@ -60,12 +60,14 @@ def _switches(session: Session) -> Iterator[tuple[datetime, str]]:
     for call in session.main.only(Call):
         if call.action != "shell" or not (call.result and call.result.at):
             continue
-        if (said := _SWITCHED.findall(call.result.text)) and _switches_here(call, session.project):
+        if _switches_here(call, session.project) and (said := _SWITCHED.findall(call.result.text)):
             yield call.result.at, said[-1] or _DETACHED
 
 
 def _switches_here(call: Call, project: str | None) -> bool:
     """Not in a clone or a scratch repository."""
+    if "checkout" not in call.target and "switch" not in call.target:
+        return False
     steps = [tuple(each.words) for each in invocations(call.target)]
     folders = [step[-1] for step in steps if step[0] in ("cd", "pushd")]
     folders += (call.arguments.get(name, "") for name in ("workdir", "directory", "dir_path"))

@@ -166,7 +166,7 @@ def _without_our_refusals(thread: Thread) -> Thread:
 
 def _is_our_refusal(result: Result) -> bool:
     """Codex may give it no exit status."""
-    refusal = _OUR_REFUSAL.match(result.text)
+    refusal = _OUR_REFUSAL.match(result.text) if "[guard " in result.text else None
     return bool(refusal and (result.outcome != "ok" or "blocked by PreToolUse" in refusal[0]))
 
 

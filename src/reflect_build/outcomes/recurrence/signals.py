@@ -11,10 +11,11 @@ from reflect_build.accounts.recap.testing import untested_edit
 from reflect_build.accounts.waste.owner_loops import says_it_persists
 from reflect_build.records.session import Reply, Session, Turn
 from reflect_build.text.patterns.lazy import regex
+from reflect_build.text.patterns.sieve import Sieved
 from reflect_build.text.plain import clip, count_of, shorten
 
 _SAYS_DONE = regex(r"(?i)\b(?:fixed|done|should (?:now )?work|now works|works now|resolved)\b")
-_TAKEN_ABACK = regex(
+_TAKEN_ABACK = Sieved(
     r"(?i)\b(?:that['’]?s|that is|this is) (?:unexpected|surprising|odd|strange)\b"
     r"|\bnot what i expected\b|\bi did(?: not|n['’]t) expect\b|^(?:surprisingly|unexpectedly)\b"
 )

@@ -7,12 +7,13 @@ from string import ascii_letters, digits
 from typing import NamedTuple
 
 from reflect_build.text.patterns.lazy import regex
+from reflect_build.text.patterns.sieve import Sieved
 from reflect_build.text.secrets.names import PASSWORDS, Sign, names_a_thing, sign_of
 from reflect_build.text.secrets.reading import Found
 from reflect_build.text.secrets.shapes import Shape, is_dense, shapes_in
 from reflect_build.text.secrets.values import is_hex
 
-_LOGS_IN = regex(
+_LOGS_IN = Sieved(
     rf"{PASSWORDS}|pw|psw|log[io]n|\blog in|logged in|sign[ -]?in|ssh in|authenticate|cred[es]"
     r"|(?:\[|\w )sudo|sudo [^a-z-]|unlock|superuser|wi-?fi|\bssid|\.pfx|keystore|ftp|smtp|snmp"
     r"|\bimap|ldap|vpn|crypt\b|auth\("

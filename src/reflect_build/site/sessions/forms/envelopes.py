@@ -50,7 +50,7 @@ class Opened(NamedTuple):
 
 
 def bare_output(text: str) -> str:
-    text = _FOLDER_RESET.sub("", text)
+    text = _FOLDER_RESET.sub("", text) if "Shell cwd was reset" in text else text
     if "<" not in text:
         return text
     if listed := _LISTED_FILE.match(text):

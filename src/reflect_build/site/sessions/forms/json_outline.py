@@ -19,7 +19,7 @@ _MARK = regex(r"\n\[[^\n\"{]*[^\W\d][^\n\"{]*\]$", re.MULTILINE)
 # Any program on the way may have cut a line, so one can begin in the middle of a value.
 _ENTRY = regex(r'\[{0,3}\{ ?"[^"\\\n]*" ?:|(?<=[,\s])"[\w$@.-]+":')
 _KEY = regex(r'"[^"\\\n]{1,60}": ?["\[{\dtfn-]')
-_WALL = regex(r"(?m)^.{120,}")
+_WALL = 120  # characters in a line
 _DEEPEST = 12
 
 
@@ -33,9 +33,10 @@ def outlined(text: str, *, is_printed: bool = False) -> str:
 def _outlined(text: str, is_printed: bool) -> str:
     if not is_printed and ("```" not in text or _OPENING.match(text)):
         text = "".join(_without_documents(text))
-    return (
-        _WALL.sub(lambda line: _without_walls(line[0], is_printed), text) if '":' in text else text
-    )
+    if '":' not in text:
+        return text
+    lines = text.split("\n")
+    return "\n".join(_without_walls(t, is_printed) if len(t) >= _WALL else t for t in lines)
 
 
 def _without_documents(text: str) -> Iterator[str]:
