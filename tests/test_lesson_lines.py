@@ -47,6 +47,7 @@ def read(tmp_path):
         "\ufeff" + PAGE.replace("\n", "\r\n"),
         FINDING + LINES,
         PAGE.replace("\n- ", "\n* "),
+        FINDING + LINES.replace(" ", "\xa0"),
         PAGE.replace("\n- ", "\n\n- "),
         PAGE.replace("**: ", ":** "),
         PAGE.replace("**Deliver**: recall", "deliver: `Recall`"),

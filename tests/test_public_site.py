@@ -160,7 +160,8 @@ def mkdocs(project):
 
 @pytest.mark.slow
 def test_nothing_gives_a_draft_away(project):
-    (project.root / "mkdocs.yml").write_text(f"{CONFIG}draft_docs: later/\n")
+    (project.root / "mkdocs.yml").write_text(f"{CONFIG}draft_docs: Later/\n")
+    project.page("_Drafts/c.md", "Hush")
     project.page("plans/Hush.md", "---\ndraft: true\naliases: [Hushed]\n---\n![[hush.png]] [[a]]")
     project.page("hush.png", b"PNG")
     project.page("later/b.md", "Hush")

@@ -158,6 +158,43 @@ def test_tags_as_a_list_or_a_string(project, tags):
     assert Wiki(project.wiki).pages["a.md"].tags == ["js", "tools"]
 
 
+def test_a_rule_pasted_from_a_web_page_is_a_rule_with_its_signature(project):
+    pasted = "- Never run `yarn`.\n  - **Prevents**: `command: yarn`, since 2026-08-26\n"
+    rules = "- Always sign commits.\n" + pasted.replace(" ", "\xa0")
+    (project.root / "CLAUDE.md").write_bytes(rules.encode())
+    found = {rule["words"]: rule["signatures"] for rule in project.json("rules")["rules"]}
+    assert found == {"Always sign commits.": [], "Never run `yarn`.": ["command: yarn"]}
+
+
+@pytest.mark.parametrize("mark", ["---\rpublish: false\r---\r", "# Plans\r\r#private\r"])
+def test_a_draft_whose_lines_end_in_cr_is_not_published(project, mark):
+    project.page("plans.md", f"{mark}\rThe merger.\r")
+    project.page("menu.md", CLAIM)
+    project.run("site", "--public")
+    assert [page.name for page in project.site.glob("wiki/[mp]*.html")] == ["menu.html"]
+
+
+@pytest.mark.parametrize(
+    ("typed", "cause"),
+    [
+        (r'redact = ["\bACME-[0-9]+\b"]', "in double quotes: put it in single quotes"),
+        (r'redact = ["ACME-\d+"]', "patterns single quotes"),
+        ('[moved]\n"/a" = "/b"\nreflector = "none"', "`reflector` comes after [moved]"),
+        ("[prices.one]\ninput = 1\noutput = 2\nredact = ['x-1']", "after [prices.one]"),
+    ],
+)
+def test_a_slip_in_your_settings_is_named(project, typed, cause):
+    (file := project.home / "config/reflect-build/settings.toml").parent.mkdir(parents=True)
+    file.write_text(typed)
+    assert cause in project.run("sessions", status=1).stderr
+
+
+def test_an_unknown_agent_in_your_settings_is_traced_to_the_file(project):
+    (file := project.home / "config/reflect-build/settings.toml").parent.mkdir(parents=True)
+    file.write_text('[agent]\nname = "Claude Code"')
+    assert f"{file}: there is no agent 'Claude Code'" in project.run("sessions", status=2).stderr
+
+
 def test_a_page_named_as_macos_stores_it_is_linked_and_added_to(project):
     name = unicodedata.normalize("NFD", "user/Café.md")
     project.page(name, "Opens at nine.\n")

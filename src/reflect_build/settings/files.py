@@ -1,6 +1,7 @@
 """The two settings files: the project's `reflect.toml` and the user's own."""
 
 import tomllib
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Annotated, TypeVar
 
@@ -86,7 +87,7 @@ def read_settings_file(path: Path, kind: type[F]) -> F:
         return kind()
     except (OSError, ValueError, RecursionError) as error:
         cause = f"cannot be read as TOML: {reason_of(error)}"
-        advice = "Correct the file or remove it. Paths take forward slashes."
+        advice = "Correct or remove it. Paths take forward slashes, patterns single quotes."
         raise ReflectError(cause, advice, path) from error
     for key in sorted(table.keys() - set(kind.__struct_fields__)):
         if key in UserFile.__struct_fields__:
@@ -94,10 +95,22 @@ def read_settings_file(path: Path, kind: type[F]) -> F:
             raise ReflectError(cause, "Use the flag, or your own settings file.", path)
         known = ", ".join(kind.__struct_fields__)
         raise ReflectError(f"unknown setting `{key}`", f"The settings are: {known}.", path)
+    for heading, key in _under_a_heading(table):
+        cause = f"`{key}` comes after [{heading}], and so is read as part of it"
+        raise ReflectError(cause, "Move it above the first [heading].", path)
     try:
         return msgspec.convert(table, kind)
     except msgspec.ValidationError as error:
         raise ReflectError(str(error), "Correct that value.", path) from error
+
+
+def _under_a_heading(table: Mapping[str, object], heading: str = "") -> Iterator[tuple[str, str]]:
+    """Settings that were added at the end of the file."""
+    for key, value in table.items():
+        if isinstance(value, dict):
+            yield from _under_a_heading(value, f"{heading}.{key}".lstrip("."))
+        elif heading and key != "model" and key in UserFile.__struct_fields__:
+            yield heading, key
 
 
 def save_reflector(path: Path, reflector: Reflector, agent: AgentSettings) -> None:

@@ -250,10 +250,14 @@ def _mermaid(given: str | None, own_file: Path) -> Path | Literal["material"] | 
     return real_path(given if given.startswith("~") else own_file.parent / given)
 
 
-def _agent(name: str | None, model: str | None, own: AgentSettings) -> AgentSettings:
+def _agent(
+    name: str | None, model: str | None, own: AgentSettings, own_file: Path
+) -> AgentSettings:
     """What was chosen for one agent means nothing to another."""
+    source = None if name else own_file
     if (name := name or own.name) and name not in HEADLESS:
-        raise UsageError(f"there is no agent {name!r}", f"Choose from {', '.join(HEADLESS)}.")
+        advice = f"Choose from {', '.join(HEADLESS)}."
+        raise UsageError(f"there is no agent {name!r}", advice, source)
     own = own if own.name in (None, name) else AgentSettings()
     return replace(own, name=name, model=model or own.model)
 

@@ -175,7 +175,7 @@ class Connector:
             kept += [""] if text == "" else []
             new = hook_settings.with_hooks(old, wanted, kept)
         except (ValueError, RecursionError) as error:
-            cause = f"cannot be changed safely: {reason_of(error)}"
+            cause = f"cannot be changed safely as JSON: {reason_of(error)}"
             raise ReflectError(
                 cause, f"{UNCHANGED} Correct it, and try again.", part.path
             ) from error

@@ -21,12 +21,13 @@ _ONLY_TAGS = regex(r"(?m)^(?:#[\w/-]+[ \t]*)+\r?$")
 
 def is_draft(page: Page) -> bool:
     """The lines are read as well as the YAML, so that a fault elsewhere in it publishes nothing."""
-    head = _HEAD.match(page.text)
+    text = page.text if "\n" in page.text else page.text.replace("\r", "\n")
+    head = _HEAD.match(text)
     fields = [(name, _COMMENT.sub("", v)) for name, v in _FIELD.findall(head[0] if head else "")]
     fields += [(name, value.text) for name, values in page.properties for value in values]
-    tags = (*page.tags, *" ".join(_ONLY_TAGS.findall(page.body)).split())
+    tags = (*page.tags, *" ".join(_ONLY_TAGS.findall(page.body.replace("\r", "\n"))).split())
     fields += [("tag", tag.rpartition("/")[2]) for tag in tags]
-    return "_drafts" in page.name.split("/") or any(
+    return "_drafts" in page.name.lower().split("/") or any(
         _letters(value) in _MARKS.get(_letters(name), ())
         for name, values in fields
         for value in re.split("[,\n]", values)

@@ -105,12 +105,13 @@ class Appearance:
         return self.texts, self.theme, self.styles, stamps
 
     def excluded(self, folder: Path, names: Iterable[str]) -> list[str]:
-        """Those that MkDocs would not publish, by `draft_docs` and `exclude_docs`."""
+        """Those in `draft_docs` and `exclude_docs`, in any case, so that a slip publishes none."""
         from mkdocs.config.config_options import PathSpec
 
-        patterns, docs = PathSpec().run_validation(self._excluded), self._docs
-        inside = (name for name in names if (folder / name).is_relative_to(docs))
-        return [name for name in inside if patterns.match_file((folder / name).relative_to(docs))]
+        exact, lower = map(PathSpec().run_validation, (self._excluded, self._excluded.lower()))
+        inside = (name for name in names if (folder / name).is_relative_to(self._docs))
+        paths = {name: str((folder / name).relative_to(self._docs)) for name in inside}
+        return [n for n, p in paths.items() if exact.match_file(p) or lower.match_file(p.lower())]
 
     def _own_config(self, root: Path) -> Path | None:
         file = next((root / name for name in _CONFIG_NAMES if (root / name).is_file()), None)

@@ -17,6 +17,11 @@ def compiled(pattern: str) -> Any:
     """Raises a ValueError that says why the pattern cannot be used."""
     import re2
 
+    if "\b" in pattern:  # it would never match, and the secret would stay
+        raise ValueError(
+            f"the `redact` pattern {pattern!r} holds a backspace, which is what TOML makes of \\b"
+            " in double quotes: put it in single quotes"
+        )
     options = re2.Options()
     options.log_errors = False
     try:

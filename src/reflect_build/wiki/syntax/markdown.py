@@ -22,6 +22,7 @@ WIKILINK = re.compile(
     r"(!?)\[\[(?!\[)((?:[^\[\]\n]|\[[^\[\]\n]{0,100}\]){1,500}+)\]\](?!\((?:https?://|#))"
 )
 _FRONT_MATTER = re.compile(r"(?ms)\A---[ \t]*\r?\n(.*?)^(?:---|\.\.\.)[ \t]*\r?$")
+_PASTED_ITEM = re.compile(r"(?m)^[ \xa0]*(?:[-*+]|\d+[.)])\xa0.*")
 
 
 class Wikilink(NamedTuple):
@@ -59,12 +60,20 @@ def split_front_matter(text: str) -> tuple[str | None, str]:
 
 
 def parse(text: str) -> list[Token]:
-    return _parser().parse(with_our_line_ends(split_front_matter(text)[1]))
+    return _parser().parse(_body(text))
 
 
 def outline(text: str) -> list[Token]:
     """As `parse`, but only headings have `children`, which on a long index is far quicker."""
-    return _outliner().parse(with_our_line_ends(split_front_matter(text)[1]))
+    return _outliner().parse(_body(text))
+
+
+def _body(text: str) -> str:
+    """An item pasted from a web page has no-break spaces, which would join it to the one above."""
+    body = with_our_line_ends(split_front_matter(text)[1])
+    if "\xa0" not in body:
+        return body
+    return _PASTED_ITEM.sub(lambda item: item[0].replace("\xa0", " "), body)
 
 
 @cache
