@@ -136,7 +136,7 @@ def load_settings(
     for private in ("", "state", "cache", "decisions", "decisions.jsonl"):
         _inside(project, f".reflect/{private}", "Replace the link with a real folder or file.")
     is_for_an_api = "model" in (reflector or own.reflector, critic or own.critic)
-    chosen_agent = _agent(agent, None if is_for_an_api else model, own.agent)
+    chosen_agent = _agent(agent, None if is_for_an_api else model, own.agent, own_file)
     # Consent is to one agent, and so to one provider.
     is_another_agent = own.reflector == "agent" and own.agent.name not in (None, chosen_agent.name)
     standing = None if is_another_agent else own.reflector
