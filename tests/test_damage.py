@@ -62,7 +62,7 @@ def test_a_damaged_cache_changes_no_result(project, t, embedder):
     restore = checkpoint(cache)
     for name, damage in DAMAGE.items():
         files = [path for path in cache.rglob("*") if path.is_file()]
-        assert len(files) >= 5
+        assert len(files) >= 4
         for path in files:
             path.write_bytes(damage(path.read_bytes()))
         assert every_result(project) == clean, name

@@ -113,7 +113,7 @@ def test_a_damaged_cache_changes_nothing(project, embedder):
     caches = list((project.root / ".reflect/cache").glob("*.sqlite"))
     for cache in caches:
         cache.write_bytes(b"garbage" * 500)
-    assert (len(caches), verdict_of(project, LINT)) == (3, before)
+    assert (len(caches), verdict_of(project, LINT)) == (1, before)
 
 
 @pytest.mark.parametrize(

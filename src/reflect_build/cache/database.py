@@ -14,20 +14,19 @@ from reflect_build.text.redact import rules_stamp
 T = TypeVar("T")
 Connection = sqlite3.Connection
 
-VECTORS = "vectors"  # slow to make, and they hold no text, so they outlast upgrades and `clear`
 _BUSY_WAIT_S = 2
 
 
 class Database:
-    """Its file is named for the code and redaction rules, or else for what it `follows`."""
+    """Its file is named for the code and redaction rules."""
 
-    def __init__(self, folder: Path | None, name: str, schema: str, follows: str = "") -> None:
+    def __init__(self, folder: Path | None, name: str, schema: str) -> None:
         self._schema = schema
         self._file: Path | None = None
         self._connection: Connection | None = None
         if folder:
             with contextlib.suppress(OSError):
-                self._file = _current_file(private_folder(folder), name, follows)
+                self._file = _current_file(private_folder(folder), name)
 
     @property
     def is_on_disk(self) -> bool:
@@ -66,17 +65,17 @@ def clear(folder: Path) -> None:
     for path in folder.glob("[!.]*"):
         if path.is_dir() and not path.is_symlink():
             shutil.rmtree(path)
-        elif not path.name.startswith(VECTORS):
+        else:
             path.unlink()
 
 
-def _current_file(folder: Path, name: str, follows: str) -> Path | None:
+def _current_file(folder: Path, name: str) -> Path | None:
     # Results hold HTML, so those that came with a cloned repository must count for nothing.
-    inputs = follows or (code_stamp(), rules_stamp(), folder, folder.stat().st_ino)
+    inputs = code_stamp(), rules_stamp(), folder, folder.stat().st_ino
     stamp = digest_of(inputs).hex()[:16]
     file = folder / f"{name}.{stamp}.sqlite"
     if not file.exists():
         for other in folder.glob("*.sqlite*"):
-            if stamp not in other.name and other.name.startswith(VECTORS) == (name == VECTORS):
+            if stamp not in other.name:
                 other.unlink(missing_ok=True)
     return None if file.is_symlink() else file

@@ -17,10 +17,9 @@ START, END = "\x02", "\x03"  # around each match
 _SCHEMA = """
 CREATE TABLE IF NOT EXISTS holders (name TEXT PRIMARY KEY, stamp TEXT);
 CREATE TABLE IF NOT EXISTS entries (
-    id INTEGER PRIMARY KEY, holder TEXT, record BLOB, checksum INTEGER, lead INTEGER
+    id INTEGER PRIMARY KEY, holder TEXT, record BLOB, checksum INTEGER
 );
 CREATE INDEX IF NOT EXISTS entries_by_holder ON entries (holder);
-CREATE INDEX IF NOT EXISTS leading ON entries (lead) WHERE lead IS NOT NULL;
 CREATE VIRTUAL TABLE IF NOT EXISTS texts USING fts5(
     strong, plain, weak, tokenize = 'porter unicode61 remove_diacritics 2'
 );
@@ -28,10 +27,6 @@ CREATE VIRTUAL TABLE IF NOT EXISTS texts USING fts5(
 _RANKED = """
 SELECT holder, record, checksum, id FROM texts JOIN entries ON id = texts.rowid
 WHERE texts MATCH ? ORDER BY bm25(texts, 10.0, 1.0, 0.1), holder, id LIMIT ?
-"""
-_LEADING = """
-SELECT holder, record, checksum FROM entries INDEXED BY leading WHERE lead IS NOT NULL
-ORDER BY lead, length(holder), holder LIMIT ?
 """
 _MARKED = """
 SELECT highlight(texts, 0, :start, :end), highlight(texts, 1, :start, :end),
@@ -46,7 +41,6 @@ class Entry(NamedTuple, Generic[T]):
     strong: str = ""
     plain: str = ""
     weak: str = ""
-    lead: int | None = None  # its place among those that best stand for its holder
 
 
 class Holder(NamedTuple, Generic[T]):
@@ -76,10 +70,6 @@ class Index(Generic[T]):
 
     def best(self, expression: str, limit: int) -> list[T]:
         return self._run(lambda db: [*map(self._record, db.execute(_RANKED, (expression, limit)))])
-
-    def leading(self, limit: int) -> list[T]:
-        """Each holder's first, then each one's second, and so on. Short names come first."""
-        return self._run(lambda db: [*map(self._record, db.execute(_LEADING, (limit,)))])
 
     def marked(
         self, expression: str, limit: int, among: Collection[str], most_per_holder: int
@@ -128,10 +118,10 @@ class Index(Generic[T]):
         for name, holder in holders.items():
             if known.get(name) != holder.stamp:
                 db.execute("INSERT INTO holders VALUES (?, ?)", (name, holder.stamp))
-                for record, *texts, lead in holder.entries():
+                for record, *texts in holder.entries():
                     encoded = msgspec.msgpack.encode(record)
-                    values = (name, encoded, zlib.crc32(encoded), lead)
-                    row = db.execute("INSERT INTO entries VALUES (NULL, ?, ?, ?, ?)", values)
+                    values = (name, encoded, zlib.crc32(encoded))
+                    row = db.execute("INSERT INTO entries VALUES (NULL, ?, ?, ?)", values)
                     insert = "INSERT INTO texts (rowid, strong, plain, weak) VALUES (?, ?, ?, ?)"
                     db.execute(insert, (row.lastrowid, *texts))
 

@@ -42,8 +42,8 @@ def as_stored(value: T, shape: type[T]) -> T:
 class Cache:
     """For results that are made in parallel, or kept only on some condition."""
 
-    def __init__(self, folder: Path | None, name: str = "results", follows: str = "") -> None:
-        self._database = Database(folder, name, _SCHEMA, follows)
+    def __init__(self, folder: Path | None, name: str = "results") -> None:
+        self._database = Database(folder, name, _SCHEMA)
         self._unwritten: dict[tuple[str, bytes], _Row] = {}
 
     def __enter__(self) -> Self:

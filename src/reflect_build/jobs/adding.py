@@ -21,7 +21,9 @@ def planned(
     settings: Settings, note: Note, announce: Callable[[str], None], choice: Choice | None
 ) -> Plan:
     """With its way, and the replay of any guard. Nothing is written."""
-    plan = plan_of(note, settings, Embedder(offline=settings.offline, announce=announce))
+    plan = plan_of(
+        note, settings, Embedder(offline=settings.offline, announce=announce, cache=settings.cache)
+    )
     if not choice:
         return with_ways(settings, plan)
     plan = replace(plan, agents=agents_in(read_library(settings, skim=True)))

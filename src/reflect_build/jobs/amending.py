@@ -20,7 +20,7 @@ def amend(
     announce: Callable[[str], None],
 ) -> Plan:
     """Each item, by number or id, in new words or for None as a page of its own. Not yet saved."""
-    embedder = Embedder(offline=settings.offline, announce=announce)
+    embedder = Embedder(offline=settings.offline, announce=announce, cache=settings.cache)
     for item, wording in wordings:
         plan = amended(settings, plan, number_of(item, plan), embedder, claim=wording)
         plan = with_ways(settings, plan)
@@ -35,7 +35,7 @@ def choose(
     announce: Callable[[str], None],
 ) -> Plan:
     """Those items with the way that the owner chose. Not yet saved."""
-    embedder = Embedder(offline=settings.offline, announce=announce)
+    embedder = Embedder(offline=settings.offline, announce=announce, cache=settings.cache)
     for n in numbers:
         if needs_a_page(plan.numbered[n], choice):
             plan = with_ways(settings, amended(settings, plan, n, embedder))

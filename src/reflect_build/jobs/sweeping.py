@@ -48,7 +48,7 @@ def sweep(
     swept = settings if request.cross is None else _aimed_at(request.cross, settings)
     library = read_library(swept) if library is None else library
     redact_state(settings)
-    embedder = Embedder(offline=settings.offline, announce=announce)
+    embedder = Embedder(offline=settings.offline, announce=announce, cache=settings.cache)
     span = span_of(swept, library, request)
     if consent and request.nonce is None:
         swept = with_consent_asked(

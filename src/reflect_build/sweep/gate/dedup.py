@@ -68,7 +68,7 @@ class Prober:
     @cached_property
     def _retriever(self) -> Retriever:
         """Most sessions teach nothing, and need no search."""
-        return Retriever(self._pages, self._settings, self._embedder)
+        return Retriever(self._pages, self._settings, self._embedder, self._catalogues)
 
     @cached_property
     def _pages(self) -> dict[str, Page]:
@@ -82,10 +82,9 @@ class Prober:
 
     def probe(self, candidate: Candidate) -> Dedup:
         probed_at = clock.now()
-        passed, control = self._retriever.controls()
         found = self._found(candidate)
         verdict, decisive = self._judge(candidate, found)
-        if verdict == "new" and not passed:
+        if verdict == "new" and not found.is_sound:
             verdict = "unresolved"
         since = self.recurred_since(candidate, decisive[0]) if verdict == "recorded" else None
         best_of_page: dict[str, Hit] = {}
@@ -95,7 +94,7 @@ class Prober:
             verdict="recurred" if since else verdict,
             probed_at=probed_at,
             hits=tuple(best_of_page.values())[:MOST_HITS],
-            control=control,
+            control=found.control,
             since=since,
             is_certain=verdict != "conflict" or bool(relation(candidate.claim, decisive[0].text)),
         )
@@ -170,7 +169,12 @@ class Prober:
                 and not self._is_a_teammates(hit)
             ]
 
-        return Found(*map(described, self._retriever.find(candidate.gist or candidate.claim)))
+        found = self._retriever.find(candidate.gist or candidate.claim)
+        return found._replace(
+            hits=described(found.hits),
+            close=described(found.close),
+            related=described(found.related),
+        )
 
     def _judge(self, candidate: Candidate, found: Found) -> tuple[Verdict, list[Hit]]:
         claim = candidate.claim

@@ -5,8 +5,8 @@ import secrets
 from functools import cached_property
 from typing import TYPE_CHECKING, NamedTuple
 
-from reflect_build.cache.results import derive
-from reflect_build.cache.vectors import cached_vectors
+from reflect_build.cache.results import Cache
+from reflect_build.cache.stamps import digest_of
 from reflect_build.llm.embedder import Embedder
 from reflect_build.records.findings import Hit
 from reflect_build.settings.resolve import Settings
@@ -15,14 +15,17 @@ from reflect_build.text.polarity import disagree
 from reflect_build.text.words import STOP_WORDS, overlap, sentences_in, stem, terms_in, words_in
 from reflect_build.wiki.page import Page
 from reflect_build.wiki.passages import Passage
-from reflect_build.wiki.search import SearchIndex, searched_passages
+from reflect_build.wiki.search import SearchIndex, searched_passages, shelves_of, stamp_of
 
 if TYPE_CHECKING:
     import numpy as np
     from numpy.typing import NDArray
 
-BY_WORDS = 25
-BY_MEANING = 8
+    from reflect_build.wiki.shortlist import Shortlist
+
+BY_WORDS_ALONE = 25
+BY_WORDS, BY_MEANING = 6, 20  # embedding these is most of what a claim costs
+NEAREST, CROWD = 4, 10
 LONGEST_SPAN = 400
 WORD_WEIGHT = 0.3
 CLOSE_BY_WORDS = 0.3
@@ -43,6 +46,8 @@ class Found(NamedTuple):
     hits: list[Hit]
     close: list[Hit]  # too close to call the claim new
     related: list[Hit]  # worth showing
+    is_sound: bool  # the search passed its controls
+    control: str
 
 
 class _Measured(NamedTuple):
@@ -52,22 +57,58 @@ class _Measured(NamedTuple):
 
 
 class Retriever:
-    def __init__(self, pages: dict[str, Page], settings: Settings, embedder: Embedder) -> None:
-        self._pages = pages
+    def __init__(
+        self, pages: dict[str, Page], settings: Settings, embedder: Embedder, unwanted: set[str]
+    ) -> None:
+        """The `unwanted` pages are not worth a place on the shortlist."""
+        self._pages, self._unwanted = pages, unwanted
         self._cache = settings.cache
         self._embedder = embedder
-        self._index = SearchIndex(pages, settings.cache)
+        self._found: dict[str, Found] = {}
 
     def close(self) -> None:
-        self._index.close()
+        if isinstance(index := vars(self).get("_index"), SearchIndex):
+            index.close()
 
     def find(self, claim: str) -> Found:
-        passages = self._index.search(claim, BY_WORDS)
-        if (passages or self._statements) and self._embedder.available:
-            measured = self._by_meaning(claim, passages)
-        else:
+        """A proposal comes back on every run until it is answered, so this is kept."""
+        if claim not in self._found:
+            with Cache(self._cache) as cache:
+                known = cache.get("sweep:found", "", self._stamp, dict[str, Found]) or {}
+                if claim not in known:
+                    known[claim] = self._searched(claim)
+                    if known[claim].is_sound:
+                        cache.put("sweep:found", "", self._stamp, known)
+            self._found = known
+        return self._found[claim]
+
+    @cached_property
+    def _stamp(self) -> bytes:
+        shelves = shelves_of(self._pages).items()
+        files = [(shelf, name, stamp_of(its[name])) for shelf, its in shelves for name in its]
+        return digest_of(files, self._unwanted, self._has_model and self._embedder.stamp)
+
+    @cached_property
+    def _has_model(self) -> bool:
+        """With nothing to compare a claim with, none is fetched."""
+        return self._known_passage is not None and self._embedder.available
+
+    @cached_property
+    def _index(self) -> "SearchIndex | Shortlist":
+        if not self._has_model:
+            return SearchIndex(self._pages, self._cache)
+        from reflect_build.wiki.shortlist import Shortlist
+
+        return Shortlist(self._pages, self._embedder.lexicon, self._cache, self._unwanted)
+
+    def _searched(self, claim: str) -> Found:
+        if isinstance(index := self._index, SearchIndex):
+            passages = index.search(claim, BY_WORDS_ALONE)
             best = ((p, max((overlap(claim, s), s) for s in _spans(p, claim))) for p in passages)
             measured = [_measured(claim, *each, CLOSE_BY_WORDS) for each in best]
+        else:
+            passages = [*index.search(claim, BY_WORDS), *index.alike(claim, BY_MEANING)]
+            measured = self._by_meaning(claim, passages) if passages else []
         measured.sort(key=lambda each: -each.margin)
         related = [each for each in measured if each.margin >= -NEARLY]
         weighed = [each for each in related if _is_a_statement(claim, each)][:MOST_WEIGHED]
@@ -75,6 +116,7 @@ class Retriever:
             [each.hit for each in measured],
             [each.hit for each in weighed if self._shares_more_than_a_subject(claim, each)],
             [each.hit for each in related],
+            *self._controls(),
         )
 
     def _shares_more_than_a_subject(self, claim: str, measured: _Measured) -> bool:
@@ -94,18 +136,18 @@ class Retriever:
         return margin + agreement + gain >= BEYOND_THE_SUBJECT
 
     def _by_meaning(self, claim: str, passages: list[Passage]) -> list[_Measured]:
-        vector = self._embedder.vector(claim)
-        if self._statements:
-            nearest = (-(self._statement_vectors @ vector)).argsort(kind="stable")[:BY_MEANING]
-            passages = [*passages, *(self._statements[index] for index in nearest)]
         spans = {passage: _spans(passage, claim) for passage in passages}
-        texts = list(dict.fromkeys(span for each in spans.values() for span in each))
-        vectors = dict(zip(texts, cached_vectors(texts, self._embedder, self._cache), strict=True))
+        texts = [claim, *(span for each in spans.values() for span in each)]
+        vectors = dict(zip(texts, self._embedder.vectors(texts), strict=True))
+        vector = vectors[claim]
         bests = [
             max((float(vectors[s] @ vector) + WORD_WEIGHT * overlap(claim, s), s) for s in options)
             for options in spans.values()
         ]
-        own_crowd, *crowds = self._crowds([vector, *(vectors[span] for _, span in bests)])
+        crowd = [vectors[whole] for p, (whole, *_) in spans.items() if p.is_prose]
+        own_crowd, *crowds = (
+            _crowding(each, crowd) for each in (vector, *(vectors[span] for _, span in bests))
+        )
         # On a wiki's main subject everything is fairly close, so a hit has to stand out.
         bars = (STANDS_OUT_BY + (own_crowd + crowd) / 2 for crowd in crowds)
         return [
@@ -113,23 +155,13 @@ class Retriever:
             for passage, best, bar in zip(spans, bests, bars, strict=True)
         ]
 
-    def _crowds(self, vectors: "list[NDArray[np.float32]]") -> list[float]:
-        """How close the wiki is in general, leaving out the ten nearest, which may be repeats."""
-        import numpy as np
-
-        if not self._statements:
-            return [0.0] * len(vectors)
-        cosines = np.sort(np.array(vectors) @ self._statement_vectors.T)[:, ::-1]
-        return [float(row[10:40].sum()) / 30 for row in cosines]
-
-    def controls(self) -> tuple[bool, str]:
+    def _controls(self) -> tuple[bool, str]:
         """Show that the search finds what is on disk, and does not find what is not."""
         searched = count_of(len(self._pages), "file")
         if (known := self._known_passage) is None:
             return True, f"no text to search in {searched}"
         nonce = f"nonce{secrets.token_hex(8)}"
-        found = any(passage.page == known.page for passage in self._index.search(known.text, 5_000))
-        passed = found and not self._index.search(nonce, 1)
+        passed = self._index.finds(known) and not self._index.search(nonce, 2)
         outcome = "passed" if passed else "FAILED, so delete .reflect/cache and sweep again"
         needles = f"must find {known.page}:{known.line}, must not find {nonce}"
         return passed, f"searched {searched}; controls {outcome} ({needles})"
@@ -140,21 +172,11 @@ class Retriever:
         passages = (p for page in self._pages.values() for p in searched_passages(page))
         return next((passage for passage in passages if terms_in(passage.text)), None)
 
-    @cached_property
-    def _statements(self) -> list[Passage]:
-        return self._index.statements()
 
-    @cached_property
-    def _statement_vectors(self) -> "NDArray[np.float32]":
-        import numpy as np
-
-        def gathered() -> bytes:
-            spans = [shorten(text, LONGEST_SPAN) for text in texts]
-            return cached_vectors(spans, self._embedder, self._cache).tobytes()
-
-        texts = [passage.text for passage in self._statements]
-        rows = derive(self._cache, "statements", "", texts, bytes, gathered)
-        return np.frombuffer(rows, np.float32).reshape(len(texts), -1)
+def _crowding(vector: "NDArray[np.float32]", crowd: "list[NDArray[np.float32]]") -> float:
+    """How close the wiki is in general, leaving out the nearest, which may be repeats."""
+    cosines = sorted((float(vector @ each) for each in crowd), reverse=True)
+    return sum(cosines[NEAREST : NEAREST + CROWD]) / CROWD
 
 
 def _spans(passage: Passage, claim: str) -> list[str]:

@@ -1,0 +1,152 @@
+"""Choosing the few passages that are worth embedding, with no other page parsed.
+
+A paragraph scores for each word piece of the claim by the piece of its own that is most like
+it, so `folder` finds `directory`, and rare pieces count for more.
+"""
+
+import re
+from array import array
+from bisect import bisect_left, bisect_right
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from functools import cache, partial
+from itertools import islice
+from pathlib import Path
+from typing import Protocol
+
+import numpy as np
+from numpy.typing import NDArray
+
+from reflect_build.cache.results import Cache
+from reflect_build.text.redact import redact_in_place
+from reflect_build.text.words import overlap
+from reflect_build.wiki.page import Page
+from reflect_build.wiki.passages import Passage, passages_of, without_stock_wording
+from reflect_build.wiki.search import WIKI, shelves_of, stamp_of
+
+ALIKE_FROM = 0.15
+# How much length counts against a paragraph. By words, a sentence is found in a long one too.
+LENGTH_BY_MEANING, LENGTH_BY_WORDS = 0.45, 0.1
+_SHORTEST = 10  # pieces
+_TRIED_FOR_EACH = 4  # a paragraph may be only a link, or our stock wording
+_BREAK = re.compile(r"\n(?=[ \t>]*(?:\r?\n|[-*+] |\d{1,9}[.)] |#{1,6} |\|))")
+_Paragraph = tuple[int, int, bytes]  # its first and last lines, and its pieces
+_Place = tuple[str, int, int]  # its page and those lines
+
+
+class Pieces(Protocol):
+    size: int
+
+    def pieces(self, text: str) -> list[int]: ...
+    def likeness(self, pieces: Sequence[int]) -> NDArray[np.float32]: ...
+
+
+class Shortlist:
+    """Each shelf is ranked apart, so that a thousand docs cannot crowd out a page or a rule."""
+
+    def __init__(
+        self, pages: Mapping[str, Page], lexicon: Pieces, folder: Path, unwanted: set[str]
+    ) -> None:
+        self._lexicon, self._unwanted = lexicon, unwanted
+        self._passages = cache(lambda name: list(passages_of(pages[name], redact_in_place)))
+
+        def paragraphs_of(name: str) -> list[_Paragraph]:
+            return list(_paragraphs(pages[name].body, lexicon.pieces))
+
+        with Cache(folder) as kept, kept.by_file("wiki:pieces", list[_Paragraph], "") as known:
+            self._shelves = {
+                shelf: _Shelf(
+                    {n: known.derive(n, stamp_of(page), paragraphs_of) for n, page in its.items()},
+                    lexicon.size,
+                )
+                for shelf, its in shelves_of(pages).items()
+            }
+
+    def search(self, text: str, limit: int) -> list[Passage]:
+        """Passages that share a term with the text: the wiki's best, and fewer of the rest."""
+        pieces = self._lexicon.pieces(text)
+        best = self._best(text, limit, lambda shelf: shelf.by_words(pieces))
+        return [passage for passage in best if overlap(text, passage.text)]
+
+    def alike(self, text: str, limit: int) -> list[Passage]:
+        """The same for words of a like meaning."""
+        pieces = self._lexicon.pieces(text)
+        likeness = self._lexicon.likeness(pieces)
+        return self._best(text, limit, lambda shelf: shelf.by_meaning(pieces, likeness))
+
+    def finds(self, passage: Passage) -> bool:
+        pieces = self._lexicon.pieces(passage.text)
+        shelves = self._shelves.values()
+        places = (place for shelf in shelves for place in shelf.ranked(shelf.by_words(pieces)))
+        return any(page == passage.page for page, _, _ in places)
+
+    def _best(
+        self, text: str, limit: int, score: Callable[["_Shelf"], NDArray[np.float64]]
+    ) -> list[Passage]:
+        best: list[Passage] = []
+        for name, shelf in self._shelves.items():
+            most = limit // (1 if name == WIKI else 2)
+            wanted = (each for each in shelf.ranked(score(shelf)) if each[0] not in self._unwanted)
+            places = islice(wanted, most * _TRIED_FOR_EACH)
+            best += islice(filter(None, map(partial(self._passage_at, text), places)), most)
+        return best
+
+    def _passage_at(self, text: str, place: _Place) -> Passage | None:
+        """Of a row's cells or lines of code, the likeliest."""
+        name, first, last = place
+        passages = self._passages(name)
+        start = bisect_left(passages, first, key=lambda passage: passage.line)
+        end = bisect_right(passages, last, key=lambda passage: passage.line)
+        there = passages[start:end] or passages[start - 1 : start]  # the parser saw no break
+        searched = (each for each in map(without_stock_wording, there) if each and each.text)
+        return max(searched, key=lambda passage: overlap(text, passage.text), default=None)
+
+
+class _Shelf:
+    """Which paragraphs hold each piece."""
+
+    def __init__(self, pages: Mapping[str, list[_Paragraph]], size: int) -> None:
+        self._places = [(name, first, last) for name in pages for first, last, _ in pages[name]]
+        held = [pieces for paragraphs in pages.values() for _, _, pieces in paragraphs]
+        pieces = np.frombuffer(b"".join(held), np.uint16)
+        self._lengths = np.fromiter(map(len, held), np.intp) // pieces.itemsize
+        self._counts = np.bincount(pieces, minlength=size)
+        self._starts = self._counts.cumsum() - self._counts
+        holders = np.arange(len(held), dtype=np.int32).repeat(self._lengths)
+        self._holders = holders[pieces.argsort(kind="stable")]
+        self._rarity = np.log((len(held) + 1) / (self._counts + 0.5))
+
+    def by_words(self, pieces: Sequence[int]) -> NDArray[np.float64]:
+        scores = np.zeros(len(self._places))
+        for piece in pieces:
+            scores[self._holding(np.array([piece]))] += self._rarity[piece]
+        return scores / (self._lengths + _SHORTEST) ** LENGTH_BY_WORDS
+
+    def by_meaning(
+        self, pieces: Sequence[int], likeness: NDArray[np.float32]
+    ) -> NDArray[np.float64]:
+        scores = np.zeros(len(self._places))
+        for piece, row in zip(pieces, likeness, strict=True):
+            alike, best = np.flatnonzero(row > ALIKE_FROM), np.zeros(len(scores), row.dtype)
+            gains = (row[alike] - ALIKE_FROM).repeat(self._counts[alike])
+            np.maximum.at(best, self._holding(alike), gains)
+            scores += self._rarity[piece] * best
+        return scores / (self._lengths + _SHORTEST) ** LENGTH_BY_MEANING
+
+    def ranked(self, scores: NDArray[np.float64]) -> Iterator[_Place]:
+        scored = np.flatnonzero(scores)
+        return (self._places[n] for n in scored[(-scores[scored]).argsort(kind="stable")])
+
+    def _holding(self, pieces: NDArray[np.intp]) -> NDArray[np.int32]:
+        counts = self._counts[pieces]
+        offsets = (self._starts[pieces] - (counts.cumsum() - counts)).repeat(counts)
+        return self._holders[offsets + np.arange(len(offsets))]
+
+
+def _paragraphs(body: str, pieces_of: Callable[[str], list[int]]) -> Iterator[_Paragraph]:
+    """Cut at blank lines, list items, headings and rows, with no parser."""
+    first = 1
+    for text in _BREAK.split(body):
+        last = first + text.count("\n")
+        if text.strip():
+            yield first, last, array("H", pieces_of(text)).tobytes()
+        first = last + 1
