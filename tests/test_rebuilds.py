@@ -14,6 +14,8 @@ import pytest
 from reflect_build.cli.output import LONG_JOB
 from reflect_build.outcomes import gathering
 from reflect_build.site import output
+from reflect_build.site.linker import Linker
+from reflect_build.site.overviews import session_rows
 from reflect_build.site.parts import Layout
 from reflect_build.site.theme import templates
 from reflect_build.system import parallel
@@ -77,6 +79,12 @@ def grow(project):
     project.install(t)
 
 
+def on_a_branch(project):
+    t = session(project, "third")
+    text = t.text().replace('"sessionId"', '"gitBranch": "fix", "sessionId"')
+    transcript_file(project, "first").with_stem(t.id).write_text(text)
+
+
 def resume(project):
     t = session(project, "first")
     t.user("Carry on")
@@ -102,6 +110,7 @@ def write(project, name, text):
 CHANGES = {
     "a new session": lambda p: p.install(session(p, "third")),
     "a session grows": grow,
+    "the first branch adds a column": on_a_branch,
     "a session is resumed": resume,
     "a cited transcript is deleted": lambda p: transcript_file(p, "offers").unlink(),
     "a page is deleted": lambda p: (p.wiki / "a.md").unlink(),
@@ -355,3 +364,47 @@ def test_a_project_where_no_lock_can_be_made_is_still_built(tmp_path):
     with output.open_site_folder(out, tmp_path / "state/site-lock", public=False) as folder:
         folder.swap_in([folder.stage("index.html", b"Built")])
     assert (out / "index.html").read_bytes() == b"Built"
+
+
+def test_a_new_tab_or_theme_makes_no_page_again(built, laid_out):
+    (built.root / ".reflect/state/plan.json").unlink()
+    write(built, "mkdocs.yml", "site_name: Another\nplugins: [reflect-build]")
+    assert b"sweep.html" in files_of(built.site)["wiki/a.html"]
+    cached = built.json("site"), files_of(built.site)
+    assert b"sweep.html" not in cached[1]["wiki/a.html"]
+    cited = built.transcript("offers").id  # by the plan that went
+    assert laid_out() == {f"sessions/{cited}.html", f"transcripts/{cited}.html"}
+    assert cached == clean_build(built)
+
+
+@pytest.mark.parametrize(
+    "frame",
+    [
+        "{{ page.content }}",  # which has no title, and is the same for every tab
+        "{{ page.content }}</p>{{ page.title }}{{ page.url }}",
+    ],
+)
+def test_pages_move_out_of_any_frame(built, frame):
+    write(built, "frames/main.html", frame)
+    write(built, "mkdocs.yml", "plugins: [reflect-build]\ntheme: {custom_dir: frames}")
+    built.run("site")
+    (built.root / "mkdocs.yml").unlink()
+    assert (built.json("site"), files_of(built.site)) == clean_build(built)
+
+
+def test_a_new_session_adds_only_its_own_rows_to_the_lists(built, monkeypatch):
+    made, table, link = set(), session_rows.sessions_table, Linker.session
+
+    def in_the_csv(summaries, *more):
+        made.update(summary.id for summary in summaries)
+        return table(summaries, *more)
+
+    def in_the_page(me, session, *more):
+        made.update([session] if me._source == "sessions.html" else [])
+        return link(me, session, *more)
+
+    monkeypatch.setattr(session_rows, "sessions_table", in_the_csv)
+    monkeypatch.setattr(Linker, "session", in_the_page)
+    built.install(t := session(built, "third"))
+    built.run("site")
+    assert made == {t.id}

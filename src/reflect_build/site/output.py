@@ -64,7 +64,7 @@ class SiteFolder:
         self.path = path
         self._prefix = f"{path}{os.sep}"
         self._public = public
-        self._earlier = _earlier_files(path)
+        self._earlier = dict.fromkeys(_earlier_files(path))  # in order, so quick to sort again
 
     def holds(self, file: Placed) -> bool:
         return file.name in self._earlier and stamp_of(self._prefix + file.name) == file.stamp
@@ -84,19 +84,22 @@ class SiteFolder:
         waiting = self.path / STAGING / _waiting_name(file.name)
         return file.name, (waiting if waiting.exists() else self.path / file.name).read_bytes()
 
-    def swap_in(self, files: Iterable[Placed]) -> None:
+    def swap_in(self, files: Iterable[Placed], kept: Iterable[Placed] = ()) -> None:
+        """The site becomes the `files` that were staged, and those `kept` that it holds."""
         out, earlier = self.path, self._earlier
         names, staged = {file.name for file in files}, {}
         if (out / STAGING).is_dir():
             waiting = {file.name: file for file in (out / STAGING).iterdir()}
             staged = {name: file for name in names if (file := waiting.get(_waiting_name(name)))}
-        gone = sorted(earlier - names)
+        added = [name for name in names if name not in earlier]
+        names.update(file.name for file in kept)
+        gone = [name for name in earlier if name not in names]
         folders = {posixpath.dirname(name): name for name in (*staged, *gone)}
         for name in folders.values():
             if not (path := out / name).parent.resolve().is_relative_to(out):
                 raise ReflectError("leads outside the site", f"Delete {out} and build again.", path)
         # Listed first, so that an interrupted build leaves nothing that the next cannot remove.
-        _list(out, earlier | names)
+        _list(out, [*earlier, *added])
         if not self._public:
             (out / PUBLIC).unlink(missing_ok=True)
         for name in gone:
@@ -148,14 +151,14 @@ def _held(lock: Path) -> Iterator[None]:
         yield
 
 
-def _earlier_files(out: Path) -> set[str]:
+def _earlier_files(out: Path) -> list[str]:
     try:
-        return msgspec.json.decode((out / MANIFEST).read_bytes(), type=set[str])
+        return msgspec.json.decode((out / MANIFEST).read_bytes(), type=list[str])
     except (OSError, ValueError, msgspec.DecodeError):
         # Without the list, a transcript could stay behind in a public site.
         found = (path for folder in _COPIES for path in (out / folder).rglob("*") if path.is_file())
         pages = (path for path in out.rglob("*.html") if _is_our_page(path))
-        return {path.relative_to(out).as_posix() for path in (*found, *pages)}
+        return [path.relative_to(out).as_posix() for path in (*found, *pages)]
 
 
 def _is_our_page(path: Path) -> bool:

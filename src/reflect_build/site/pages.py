@@ -6,10 +6,10 @@ from functools import partial
 from reflect_build.accounts.account import account_for, account_stamps
 from reflect_build.accounts.runs import account_for_run
 from reflect_build.accounts.spending.groups import Spending
-from reflect_build.cache.stamps import digest_of
+from reflect_build.cache.stamps import digest_of, zone_stamp
 from reflect_build.outcomes.gathering import gather
 from reflect_build.records.cards import Card
-from reflect_build.sessions.library import Library, chosen_sessions
+from reflect_build.sessions.library import Library, chosen_sessions, key_of
 from reflect_build.settings.resolve import Settings
 from reflect_build.site.addresses import SESSIONS, SPENDING, SWEEP, WASTE, WIKI, section_page
 from reflect_build.site.commands import Commands, commands_for
@@ -19,6 +19,7 @@ from reflect_build.site.overviews.last_sweep import last_sweep
 from reflect_build.site.overviews.learned import learned_in, with_unread_sources_traced
 from reflect_build.site.overviews.outcome_pages import outcomes_section
 from reflect_build.site.overviews.rules_page import rules_page
+from reflect_build.site.overviews.session_rows import Keeping
 from reflect_build.site.overviews.spending_page import spending_page
 from reflect_build.site.page import SitePage
 from reflect_build.site.parts import Later, Part
@@ -54,19 +55,28 @@ OF_SESSIONS = tuple(map(section_page, (SESSIONS, SPENDING, WASTE)))
 
 class Site:
     def __init__(
-        self, settings: Settings, library: Library, privacy: Privacy | None = None
+        self,
+        settings: Settings,
+        library: Library,
+        privacy: Privacy | None = None,
+        *,
+        keeps_rows: bool = False,
     ) -> None:
         """With `privacy`, it is the public site."""
         self._settings, self._library = settings, library
         self._scrubbed = privacy.scrubbed if privacy else str
         self._sessions = chosen_sessions(library, settings)
         summaries = summaries_of(self._sessions, library, settings)
+        cards, zone = self._sessions.cards, zone_stamp()
+        stamp_of = account_stamps(library, settings)
+        self._accounts = [digest_of(stamp_of(card), zone) for card in cards]
         wiki = LinkedWiki(privacy.public_wiki() if privacy else Wiki.of(settings))
         learned = learned_in(wiki)
         if privacy:
             shown, fixes = [*map(public_summary, summaries)], public_fixes(settings, library)
             self.contents = Contents(wiki, learned, shown, public=True, fixes=fixes)
         else:
+            entries = {c.id: (key_of(c), s) for c, s in zip(cards, self._accounts, strict=True)}
             self.contents = Contents(
                 wiki,
                 with_unread_sources_traced(learned, {s.id for s in summaries}, settings),
@@ -79,13 +89,14 @@ class Site:
                 outcomes=gather(settings, library, wiki.wiki),
                 skipped=library.diagnostics,
                 spending=Spending(library, settings),
+                keeping=Keeping(library.cache, entries) if keeps_rows else None,
             )
         self.commands = Commands() if privacy else commands_for(settings, self._sessions.cards)
-        self._overviews = [
-            page._replace(tables=tuple(table.for_a_worker() for table in page.tables))
-            for section in OVERVIEWS
-            for page in section(self.contents)
-        ]
+        self._overviews = [page for section in OVERVIEWS for page in section(self.contents)]
+
+    def __getstate__(self) -> dict[str, object]:
+        """A spawned worker lays out no overview, and their tables cannot be pickled."""
+        return vars(self) | {"_overviews": []}
 
     @property
     def tabs(self) -> dict[str, str]:
@@ -101,9 +112,7 @@ class Site:
 
     def parts(self) -> list[Part]:
         overviews = (page.knowing(self.contents) for page in self._overviews)
-        stamp_of = account_stamps(self._library, self._settings)
-        accounts = list(map(stamp_of, self._sessions.cards))
-        spent = digest_of(accounts, self.contents.spending_stamp)  # the accounts cover summaries
+        spent = digest_of(self._accounts, self.contents.spending_stamp)  # which cover summaries
         whole = digest_of(spent, self.contents.stamp)
         return [
             *(
@@ -111,16 +120,17 @@ class Site:
                 for page in overviews
             ),
             *wiki_section.wiki_parts(self.contents, self._scrubbed, diagrams_for(self._settings)),
-            *self._session_parts(accounts),
+            *self._session_parts(),
         ]
 
-    def _session_parts(self, stamps: list[object]) -> Iterator[Part]:
+    def _session_parts(self) -> Iterator[Part]:
         by_session, none = mentions_by_session(self.contents), Mentions()
         cards, summaries = self._sessions.cards, self.contents.summaries
-        for card, summary, stamp in zip(cards, summaries, stamps, strict=True):
+        for card, summary, stamp in zip(cards, summaries, self._accounts, strict=True):
             mentions = by_session.get(summary.id, none)
             make = partial(Later, self._session_pages, card, summary, mentions)
-            yield Part(f"{SESSIONS}/{card.id}", digest_of(stamp, mentions), make)
+            cited = stamp if mentions is none else digest_of(stamp, mentions)
+            yield Part(f"{SESSIONS}/{card.id}", cited, make)
 
     def _session_pages(
         self, card: Card, summary: Summary, mentions: Mentions

@@ -25,7 +25,7 @@ Piece = SitePage | File | Diagnostic
 
 
 class Part(NamedTuple):
-    """`make` is called in the main process, and what it returns may be iterated in another."""
+    """`make` is called in the main process, and only a `Later` is laid out in another."""
 
     key: str
     stamp: bytes | None  # of all that it is made from. None: it is made every time

@@ -12,13 +12,15 @@ from mkdocs.livereload import LiveReloadServer
 from mkdocs.plugins import event_priority, get_plugin_logger
 from mkdocs.utils import clean_directory
 
+from reflect_build.cache.results import Cache
 from reflect_build.records.problems import ReflectError
 from reflect_build.sessions.library import read_library
 from reflect_build.settings.resolve import load_settings
+from reflect_build.site.assembly import assemble
+from reflect_build.site.output import Placed
 from reflect_build.site.pages import Site
 from reflect_build.site.parts import Layout
 from reflect_build.site.public import Privacy
-from reflect_build.site.search.index import list_of, segments_of, text_of
 from reflect_build.site.theme.appearance import Appearance
 from reflect_build.site.theme.frame import Frame
 from reflect_build.site.theme.shells import Shells
@@ -72,10 +74,8 @@ class ReflectPlugin(Frame):  # type: ignore[no-untyped-call]
             private_folder(built)
         # Another plugin's index holds only the shells, and `--dirty` would keep our last one.
         shutil.rmtree(built / "search", ignore_errors=True)
-        with _as_plugin_errors():
-            for name, content in self._files(layout):
-                (built / name).parent.mkdir(parents=True, exist_ok=True)
-                (built / name).write_bytes(content)
+        with _as_plugin_errors(), Cache(None) as nothing:
+            self._problems += assemble(site.parts(), layout, _SiteDir(built), nothing).problems
             self._check(built)
         # Not warnings, which would fail a strict build for one torn line of a transcript.
         for problem in (*self._problems, *linked.problems):
@@ -93,24 +93,26 @@ class ReflectPlugin(Frame):  # type: ignore[no-untyped-call]
             clean_directory(str(built))
             raise
 
-    def _files(self, layout: Layout) -> Iterator[tuple[str, bytes]]:
-        texts = []
-        for part in self._site.parts():
-            laid = layout.lay_out(part.make())
-            self._problems += laid.problems
-            texts += [text_of(laid.documents, part.shelf)] if laid.documents else []
-            yield from laid.files
-        packed = dict(texts)
-        segments = segments_of(packed)
-        for segment in segments:
-            yield from segment.files(packed.__getitem__)
-        yield list_of(segments)
-
     def on_serve(
         self, server: LiveReloadServer, /, *, config: MkDocsConfig, builder: Callable[..., object]
     ) -> None:
         if self._settings.wiki.is_dir():
             server.watch(str(self._settings.wiki))
+
+
+class _SiteDir:
+    """MkDocs has emptied it, so there is no old site to keep whole or to reuse."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+
+    def holds(self, file: Placed) -> bool:
+        return False
+
+    def stage(self, name: str, content: bytes) -> Placed:
+        (self.path / name).parent.mkdir(parents=True, exist_ok=True)
+        (self.path / name).write_bytes(content)
+        return Placed(name, None)
 
 
 @contextmanager

@@ -15,6 +15,7 @@ from reflect_build.records.problems import Diagnostic
 from reflect_build.site.addresses import HYPOTHESES, hypothesis_page
 from reflect_build.site.overviews.last_sweep import LastSweep
 from reflect_build.site.overviews.learned import Learned
+from reflect_build.site.overviews.session_rows import Keeping, SessionRows
 from reflect_build.site.sessions.summary import Summary
 from reflect_build.site.wiki.wiki_links import LinkedWiki
 
@@ -35,6 +36,7 @@ class Contents:
         fixes: Sequence[FixResult] = (),
         skipped: Sequence[Diagnostic] = (),
         spending: Spending | None = None,
+        keeping: Keeping | None = None,
     ) -> None:
         self.public = public
         self.today: date = clock.now().date()
@@ -61,6 +63,7 @@ class Contents:
         self.skipped = skipped
         self.spending = spending
         self.branches = spending.branches if spending else {}
+        self.rows = SessionRows(summaries, self.branches, keeping or Keeping())
 
     @property
     def spending_stamp(self) -> bytes:

@@ -22,7 +22,6 @@ from reflect_build.site.overviews.tables import (
     csv_lines,
     runs_table,
     sessions_table,
-    waste_table,
 )
 from reflect_build.site.page import SitePage, tab
 from reflect_build.site.sessions.summary import Summary
@@ -82,12 +81,11 @@ def _findings_table(contents: Contents) -> Table:
 
 def sessions_page(contents: Contents) -> Iterator[SitePage]:
     listed = sorted(contents.summaries, key=lambda s: -s.started.timestamp() if s.started else 0)
-    table = partial(sessions_table, listed, contents.branches)
+    table = contents.rows.sessions_table(listed)
     branches = sorted({name for names in contents.branches.values() for name in names})
     context: dict[str, Any] = {"listed": listed, "branches": branches}
-    yield tab(
-        SESSIONS, "Sessions", "sessions.html", (table(),), csv=lambda: csv_lines(table()), **context
-    )
+    (context["header"],) = csv_lines(sessions_table(()))
+    yield tab(SESSIONS, "Sessions", "sessions.html", (table,), **context)
 
 
 def waste_page(contents: Contents) -> Iterator[SitePage]:
@@ -97,8 +95,8 @@ def waste_page(contents: Contents) -> Iterator[SitePage]:
         by_cause[row.cause].append((summary, row))
     saving, behind = _headline(contents)
     tables = (
-        waste_table("waste", contents.waste),
-        *([waste_table("saving", behind)] if behind else []),
+        contents.rows.waste_table("waste", contents.waste),
+        *([contents.rows.waste_table("saving", behind)] if behind else []),
         Table(
             "waste-by-cause",
             ("cause", "class", "rows", "cost_usd", "minutes"),

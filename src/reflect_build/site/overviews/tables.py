@@ -1,11 +1,11 @@
 """Tables to download, as CSV whose cells a spreadsheet cannot take for formulas."""
 
+import codecs
 import csv
-import io
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from datetime import datetime
 from types import SimpleNamespace
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 from msgspec.structs import astuple
 
@@ -17,9 +17,6 @@ from reflect_build.accounts.waste.rows import WasteRow
 from reflect_build.site.addresses import file_name
 from reflect_build.site.sessions.summary import Summary
 from reflect_build.text.redact import redacted_label
-
-if TYPE_CHECKING:
-    from _typeshed import SupportsWrite
 
 Cell = str | int | float | datetime | None
 _STARTS_A_FORMULA = tuple("=+-@\uff1d\uff0b\uff0d\uff20")  # and their full-width forms
@@ -33,45 +30,23 @@ class Table(NamedTuple):
     name: str
     header: Sequence[str]
     rows: Iterable[Sequence[Cell]]
-
-    def for_a_worker(self) -> "Table":
-        return self._replace(rows=_Rows(self.rows))
-
-
-class _Rows:
-    """They stay in their generator, to save memory, unless they have to be pickled."""
-
-    def __init__(self, rows: Iterable[Sequence[Cell]]) -> None:
-        self._rows = rows
-
-    def __iter__(self) -> Iterator[Sequence[Cell]]:
-        return iter(self._rows)
-
-    def __reduce__(self) -> tuple[object, ...]:
-        self._rows = list(self._rows)  # kept, in case the workers then cannot start
-        return list, (self._rows,)
+    lines: Iterable[str] = ()  # more rows, which are CSV already
 
 
 def as_csv(table: Table) -> bytes:
     """Text is always quoted, so no other separator can split it. The BOM is for Excel."""
-    content = io.BytesIO()  # a long table would take four times the memory as text
-    text = io.TextIOWrapper(content, "utf-8-sig", "replace", newline="")
-    _write(table, text)
-    text.flush()
-    return content.getvalue()
+    lines = [line.encode(errors="replace") for line in csv_lines(table)]
+    return codecs.BOM_UTF8 + b"\r\n".join([*lines, b""])
 
 
 def csv_lines(table: Table) -> list[str]:
     """The header and each row, for a list to carry: a page on `file://` cannot fetch its CSV."""
     lines: list[str] = []
-    _write(table, SimpleNamespace(write=lambda line: lines.append(line.removesuffix("\r\n"))))
-    return lines
-
-
-def _write(table: Table, text: "SupportsWrite[str]") -> None:
+    text = SimpleNamespace(write=lambda line: lines.append(line.removesuffix("\r\n")))
     writer = csv.writer(text, quoting=csv.QUOTE_NONNUMERIC)
     writer.writerow(table.header)
     writer.writerows(map(_inert, row) for row in table.rows)
+    return [*lines, *table.lines]
 
 
 def sessions_table(

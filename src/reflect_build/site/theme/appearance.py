@@ -100,9 +100,13 @@ class Appearance:
 
     @property
     def stamp(self) -> object:
-        files = (self.assets, self.page_templates, self.theme_templates)
-        stamps = [{name: (file, stamp_of(file)) for name, file in each.items()} for each in files]
-        return self.texts, self.theme, self.styles, stamps
+        """Of what goes around a page's body."""
+        files = _stamps(self.assets), _stamps(self.theme_templates)
+        return self.texts, self.theme, self.styles, files
+
+    @property
+    def page_templates_stamp(self) -> object:
+        return _stamps(self.page_templates)
 
     def excluded(self, folder: Path, names: Iterable[str]) -> list[str]:
         """Those in `draft_docs` and `exclude_docs`, in any case, so that a slip publishes none."""
@@ -149,6 +153,10 @@ class Appearance:
         elif name not in self.assets and self._files.allows(docs / name):
             self.assets[name] = docs / name
         return name in self.assets
+
+
+def _stamps(files: dict[str, Path]) -> object:
+    return {name: (file, stamp_of(file)) for name, file in files.items()}
 
 
 def _load(file: Path) -> dict[object, object]:
