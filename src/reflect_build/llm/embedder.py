@@ -107,6 +107,8 @@ class Embedder:
         return _load(*self._paths)
 
     def _fetch(self) -> Sequence[str]:
+        # Otherwise it asks for a list of agents, and tells the hub which one we run in.
+        os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"
         from huggingface_hub import (
             get_hf_file_metadata,
             hf_hub_download,
