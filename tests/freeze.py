@@ -33,15 +33,17 @@ OFFERS = json.dumps(
 GONE_TURN = "Round each invoice line before adding up."
 RECAPPED = "You asked for invoice lines to be rounded."
 COUNTERFACTUAL = "Timing each stage first"
-_DISPOSABLE = {"cache", ".cache", "reflect-site", "lock", "site-lock"}
+REFUSED = "git push --force"
+_DISPOSABLE = {"cache", ".cache", "reflect-site", "lock", "site-lock", "bin"}
 _START = datetime(2026, 9, 20, 9, tzinfo=UTC)
 KEPT, GONE = (Transcript(f"{PLACE}/shop", name, _START) for name in ("kept", "gone"))
 
 
 def run(*arguments, stdin=None):
     home = {"HOME": PLACE, "XDG_DATA_HOME": f"{PLACE}/data", "TZ": "UTC"}
+    flags = () if arguments[0] == "hook" else ("--offline", "--json")
     done = subprocess.run(
-        [sys.executable, "-m", "reflect_build", *arguments, "--offline", "--json"],
+        [sys.executable, "-m", "reflect_build", *arguments, *flags],
         cwd=f"{PLACE}/shop",
         env=home | {"SOURCE_DATE_EPOCH": str(EPOCH), "PYTHONPATH": os.getenv("PYTHONPATH", "")},
         input=stdin and stdin.encode(),
@@ -77,13 +79,23 @@ def use_the_product():
     plan = run("sweep", "--reflector", "none", "--candidates", "-", stdin=OFFERS)
     n = {candidate["claim"]: candidate["n"] for candidate in plan["candidates"]}
     run("apply", f"{n[APPROVED]}, {n[DEFECT]}, strike {n[STRUCK]}, defer {n[WAITING]}")
+    run("deliver", APPROVED, "rule")
+    run("deliver", DEFECT, "guard", "--guard", f"command: {REFUSED}")
+    run("connect", "claude")
+    call = {
+        "hook_event_name": "PreToolUse",
+        "tool_name": "Bash",
+        "tool_input": {"command": REFUSED},
+    }
+    run("hook", "claude", stdin=json.dumps(call | {"session_id": KEPT.id, "cwd": KEPT.cwd}))
 
 
 def freeze(target):
     target.mkdir()
     for path in Path(PLACE).rglob("*"):
         parts = path.relative_to(PLACE).parts
-        if path.is_file() and not _DISPOSABLE & set(parts):
+        names_this_machine = path.name.startswith(("index-", "connections."))
+        if path.is_file() and not (names_this_machine or _DISPOSABLE & set(parts)):
             copy = target.joinpath(*(DOT + p[1:] if p[0] == "." else p for p in parts))
             copy.parent.mkdir(parents=True, exist_ok=True)
             shutil.copyfile(path, copy)

@@ -7,6 +7,7 @@ import pytest
 
 from tests import freeze
 from tests.freeze import APPROVED, DEFECT, DOT, FROZEN, GONE, KEPT, PLACE, STRUCK, WAITING
+from tests.hooking import Agent
 from tests.sites import broken_links
 
 RELEASES = ["first-release", "second-release", "third-release"]
@@ -80,3 +81,13 @@ def test_hypotheses_simulations_and_fixes_are_read(thawed):
 def test_a_models_recap_is_read(thawed):
     (sentence,) = thawed.json("show", GONE.id, "--all-projects")["recap"]["sentences"]
     assert sentence["text"] == freeze.RECAPPED
+
+
+@pytest.mark.parametrize("thawed", RELEASES[3:], indirect=True)
+def test_a_rule_a_guard_and_the_hooks_log_are_read(thawed):
+    (firing,) = thawed.json("show", KEPT.id, "--all-projects")["guidance"]
+    assert freeze.REFUSED in json.dumps(firing)
+    assert Agent(thawed).connected().decision(freeze.REFUSED) == "deny"
+    assert APPROVED in (thawed.root / "CLAUDE.md").read_text("utf-8")
+    thawed.run("retract", APPROVED)
+    assert not (thawed.root / "CLAUDE.md").exists()
