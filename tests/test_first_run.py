@@ -12,7 +12,7 @@ from click.testing import CliRunner
 
 from reflect_build.cli import main
 from reflect_build.cli.commands import COMMANDS
-from tests.conftest import REAL_ENVIRONMENT, REPOSITORY
+from tests.conftest import REAL_ENVIRONMENT, REPOSITORY, needs_posix
 from tests.terminals import as_left, in_terminal
 
 pytestmark = pytest.mark.slow
@@ -23,6 +23,7 @@ QUESTION = r"Approve which\? \(.*?\) "
 @pytest.fixture
 def installed(tmp_path):
     """`reflect-build` on the PATH, and what else the manual's commands use."""
+    needs_posix("a shell script on the PATH")
     (folder := tmp_path / "bin").mkdir()
     for name, words in {"reflect-build": " -m reflect_build", "python3": ""}.items():
         (folder / name).write_text(f'#!/bin/sh\nexec {shlex.quote(sys.executable)}{words} "$@"\n')
@@ -39,15 +40,37 @@ def assert_shows(shown, promised):
     assert doctest.OutputChecker().check_output(promised, shown, doctest.ELLIPSIS), shown
 
 
+def steps_in(console):
+    """A script that prints a form feed after each command, and what each is said to show."""
+    steps = re.findall(r"(?ms)^\$ (.*?(?<!\\))\n(.*?)(?=^\$ |\Z)", console)
+    return "".join(f"{command}\nprintf '\\f'\n" for command, _ in steps), [s for _, s in steps]
+
+
 def test_the_tutorial_goes_as_written(installed):
     console = "".join(blocks("docs/tutorial.md", "console"))
-    steps = [step.partition("\n") for step in re.split(r"(?m)^\$ ", console)[1:]]
-    script = "".join(f"{command}\nprintf '\\f'\n" for command, _, _ in steps)
+    script, promises = steps_in(console)
     typed = re.findall(f"{QUESTION}(.+)", console)
     screen = in_terminal(["bash", "-ec", script], REPOSITORY, QUESTION, typed)
     assert "held: " in console
-    for (_, _, promised), shown in zip(steps, screen.split("\f")[:-1], strict=True):
+    for promised, shown in zip(promises, screen.split("\f")[:-1], strict=True):
         assert_shows(as_left(shown), promised)
+
+
+PAGES = sorted(f"docs/{page.name}" for page in REPOSITORY.glob("docs/*.md"))
+
+
+@pytest.mark.parametrize(
+    "page", [page for page in PAGES if blocks(page, "console") and "tutorial" not in page]
+)
+def test_each_pages_example_runs_in_the_demo(page, installed, monkeypatch):
+    monkeypatch.setenv("TZ", "UTC")
+    monkeypatch.setenv("HF_HUB_OFFLINE", "1")
+    (start,) = blocks("docs/tutorial.md", "sh")
+    script, promises = steps_in("".join(blocks(page, "console")))
+    command = ["bash", "-c", f"exec 2>&1\n{start}printf '\\f'\n{script}"]
+    printed = subprocess.run(command, capture_output=True, encoding="utf-8").stdout
+    for promised, shown in zip(promises, printed.split("\f")[1:-1], strict=True):
+        assert_shows(shown, promised)
 
 
 def test_the_readme_shows_a_real_preview(project, installed):

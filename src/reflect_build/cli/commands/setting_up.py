@@ -53,7 +53,7 @@ def init(settings: Settings, output: Output) -> None:
 def demo(
     root: str | None, out: str | None, yes: bool, offline: bool, as_json: bool, verbose: bool
 ) -> None:
-    """Try it all on an invented project in a scratch folder. Nothing of yours is touched."""
+    """Try it all on an invented project in a scratch folder."""
     output = Output(as_json=as_json, verbose=verbose)
 
     def run() -> None:
