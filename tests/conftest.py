@@ -1,10 +1,12 @@
 """Every test runs with a scratch home, so none can read this machine's own transcripts."""
 
+import contextlib
 import json
 import os
 import shutil
 import signal
 import subprocess
+import time
 from pathlib import Path
 
 import pytest
@@ -36,6 +38,23 @@ def unavailable(reason):
     (pytest.fail if os.environ.get("CI") else pytest.skip)(reason)
 
 
+def needs_posix(what):
+    if os.name != "posix":
+        pytest.skip(f"{what} needs a POSIX system")
+
+
+@contextlib.contextmanager
+def time_zone(zone):
+    needs_posix("changing the time zone")
+    try:
+        with pytest.MonkeyPatch.context() as patch:
+            patch.setenv("TZ", zone)
+            time.tzset()
+            yield
+    finally:
+        time.tzset()
+
+
 def pytest_collection_modifyitems(items):
     for item in items:
         if "shared_data" in item.fixturenames:
@@ -45,10 +64,14 @@ def pytest_collection_modifyitems(items):
 @pytest.fixture(scope="session")
 def system_programs(tmp_path_factory):
     """All that tests may find on PATH, beside their own stand-ins in `tmp_path / "bin"`."""
+    names = ("git", "sh", "bash", "env", "cat", "sleep", "touch")
+    found = (shutil.which(name, path=REAL_ENVIRONMENT["PATH"]) for name in names)
+    programs = [Path(program) for program in found if program]
+    if os.name == "nt":  # where a program needs the libraries beside it. These are all Git's
+        return os.pathsep.join(dict.fromkeys(str(program.parent) for program in programs))
     folder = tmp_path_factory.mktemp("programs")
-    for name in ("git", "sh", "bash", "env", "cat", "sleep"):
-        if program := shutil.which(name, path=REAL_ENVIRONMENT["PATH"]):
-            (folder / name).symlink_to(program)
+    for program in programs:
+        (folder / program.name).symlink_to(program)
     return folder
 
 

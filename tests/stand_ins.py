@@ -34,6 +34,9 @@ def set_up(home, monkeypatch):
 class StandIn:
     def __init__(self, tmp_path, name, *answers, lacks=(), delay_s=0):
         """`lacks` names the flags and settings that this version does not know."""
+        from tests.conftest import needs_posix
+
+        needs_posix("a stand-in agent, being a shell script,")
         self.program = tmp_path / "bin" / name
         self._folder = tmp_path / f"{name}-calls"
         for folder in (self.program.parent, self._folder):

@@ -16,7 +16,7 @@ from reflect_build.delivery.connecting import files, hook_settings
 from reflect_build.delivery.connecting.entries import LAUNCHER, hook_groups
 from reflect_build.delivery.connecting.plugins import plugin_files
 from reflect_build.delivery.trust import hooks_folder, is_trusted, trusted_at
-from tests.conftest import REPOSITORY, Project
+from tests.conftest import REPOSITORY, Project, needs_posix
 from tests.hooking import Agent
 
 pytestmark = pytest.mark.slow
@@ -55,6 +55,7 @@ def command_in(file, event="PreToolUse"):
 
 
 def run_hook(command, agent, call="1"):
+    needs_posix("the installed command")
     fields = {"tool_name": "Bash", "tool_input": {"command": "git push -f"}, "tool_use_id": call}
     event = json.dumps(agent.event("PreToolUse", **fields))
     return subprocess.run(
@@ -177,6 +178,7 @@ def test_a_write_that_fails_is_taken_back(project, monkeypatch, failing):
 
 def test_a_linked_dotfile_stays_linked_and_private(project):
     dotfile = plant(project.home / "dotfiles/hooks.json", "{}\n")
+    needs_posix("a file's mode")
     dotfile.chmod(0o600)
     (link := project.home / ".codex/hooks.json").parent.mkdir()
     link.symlink_to(dotfile)
@@ -264,6 +266,7 @@ def test_a_terminal_is_asked_once(project, monkeypatch, answer, connects):
     (project.home / ".codex").mkdir()
     monkeypatch.setattr(Output, "can_ask", True)
     assert "Connect Codex" not in project.run("init").stdout
+    needs_posix("a program with no suffix")
     plant(project.home.with_name("bin") / "codex", "").chmod(0o755)
     asked = project.run("init", stdin=answer).stdout
     assert ("your trust" in asked, "Connect Codex" in asked) == (True, True)
@@ -275,6 +278,7 @@ def test_an_approval_that_needs_the_hooks_offers_them(project, monkeypatch):
     project.offer("Invoices are numbered by year.", "Tide gauges report every six minutes.")
     assert "`reflect-build connect`" in project.run("apply", "1", "--deliver=recall").stdout
     monkeypatch.setattr(Output, "can_ask", True)
+    needs_posix("a program with no suffix")
     plant(project.home.with_name("bin") / "claude", "").chmod(0o755)
     assert "Connect Claude" in project.run("apply", "2", "--deliver=recall", stdin="y\n").stdout
     assert "hook claude" in command_in(project.root / LOCAL)

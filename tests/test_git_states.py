@@ -24,7 +24,8 @@ def project(project):
 
 
 def shell(project, line):
-    return subprocess.run(line, shell=True, cwd=project.root, capture_output=True, text=True).stdout
+    command = ["sh", "-c", line]  # on Windows too, where Git brings one
+    return subprocess.run(command, cwd=project.root, capture_output=True, text=True).stdout
 
 
 def hook(project, script, name="pre-commit"):

@@ -3,13 +3,12 @@
 import os
 import re
 import subprocess
-import time
 
 import pytest
 from click.testing import CliRunner
 
 from reflect_build.cli import main
-from tests.conftest import REPOSITORY
+from tests.conftest import REPOSITORY, time_zone
 from tests.sites import content_of
 
 GOLD = REPOSITORY / "tests/gold"
@@ -17,12 +16,9 @@ AFTER_THE_EXAMPLE = 1_790_000_000
 
 
 @pytest.fixture
-def in_utc(monkeypatch):
-    with monkeypatch.context() as patch:
-        patch.setenv("TZ", "UTC")
-        time.tzset()
+def in_utc():
+    with time_zone("UTC"):
         yield
-    time.tzset()
 
 
 def wiki_edits(root):

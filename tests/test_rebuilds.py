@@ -5,7 +5,6 @@ import json
 import os
 import shutil
 import sqlite3
-import time
 from contextlib import closing
 from pathlib import Path
 
@@ -19,6 +18,7 @@ from reflect_build.site.overviews import session_rows
 from reflect_build.site.parts import Layout
 from reflect_build.site.theme import templates
 from reflect_build.system import parallel
+from tests.conftest import time_zone
 from tests.sites import files_of
 from tests.stores import record
 
@@ -142,7 +142,7 @@ def test_a_cached_build_equals_a_clean_one(built, change):
     assert cached == clean_build(built)
 
 
-def test_another_time_zone_shows_on_every_page(built, monkeypatch):
+def test_another_time_zone_shows_on_every_page(built):
     t = session(built, "idle")
     t.bash("make all", takes=3600)
     t.wait(3600)
@@ -150,13 +150,8 @@ def test_another_time_zone_shows_on_every_page(built, monkeypatch):
     built.install(t)
     built.run("site")
     assert "no record from" in (built.site / f"tables/waste/{t.id}.csv").read_text("utf-8")
-    try:
-        with monkeypatch.context() as patch:
-            patch.setenv("TZ", "XYZ-9")
-            time.tzset()
-            assert (built.json("site"), files_of(built.site)) == clean_build(built)
-    finally:
-        time.tzset()
+    with time_zone("XYZ-9"):
+        assert (built.json("site"), files_of(built.site)) == clean_build(built)
 
 
 def test_a_page_that_could_not_be_read_is_tried_again(built, monkeypatch):

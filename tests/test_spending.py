@@ -1,11 +1,11 @@
 """`sessions --by`: money lands where it was spent."""
 
 import csv
-import time
 from datetime import datetime
 
 import pytest
 
+from tests.conftest import time_zone
 from tests.rollouts import Rollout
 from tests.transcripts import Transcript, tokens
 
@@ -21,12 +21,9 @@ def at(text):
 
 @pytest.fixture(autouse=True)
 def wednesday_noon_in_new_york(monkeypatch):
-    with monkeypatch.context() as patch:
-        patch.setenv("TZ", "EST5EDT,M3.2.0,M11.1.0")
-        patch.setenv("SOURCE_DATE_EPOCH", str(int(at("18T16:00").timestamp())))
-        time.tzset()
+    monkeypatch.setenv("SOURCE_DATE_EPOCH", str(int(at("18T16:00").timestamp())))
+    with time_zone("EST5EDT,M3.2.0,M11.1.0"):
         yield
-    time.tzset()
 
 
 def spend(t, when, usd, branch="main"):

@@ -1,7 +1,6 @@
 """Each agent's transcript reads as a conversation."""
 
 import json
-import time
 from datetime import UTC, datetime
 
 import pytest
@@ -9,6 +8,7 @@ from playwright.sync_api import expect
 
 from tests import test_gemini as gemini
 from tests import test_opencode as opencode
+from tests.conftest import time_zone
 from tests.rollouts import Rollout
 from tests.sites import broken_links, content_of, files_holding
 from tests.test_browser import HOSTILE, browser, visiting  # noqa: F401
@@ -207,7 +207,7 @@ def test_a_teammates_message_is_whole_even_if_it_holds_a_summary(project):
     assert "(teammate id: bo)" in report
 
 
-def test_the_date_is_given_when_the_owners_day_changes(project, monkeypatch):
+def test_the_date_is_given_when_the_owners_day_changes(project):
     t = project.transcript(start=datetime(2026, 9, 12, 14, 59, 40, tzinfo=UTC))
     t.user("Go")
     for n in range(10):
@@ -215,11 +215,8 @@ def test_the_date_is_given_when_the_owners_day_changes(project, monkeypatch):
     t.wait(3 * 86_400)
     t.user("Again")
     project.install(t)
-    with monkeypatch.context() as zone:
-        zone.setenv("TZ", "JST-9")
-        time.tzset()
+    with time_zone("JST-9"):
         days = texts(transcript(project), ".rb-transcript > .rb-day")
-    time.tzset()
     assert days == [f"{day} September 2026" for day in (12, 13, 16)]
 
 

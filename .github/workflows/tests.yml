@@ -41,6 +41,8 @@ jobs:
       # The Makefile is for Unix. Without CI, a test that needs Chromium on PATH skips.
       - name: Test
         if: runner.os != 'Linux'
+        env:
+          PYTHONUTF8: "1" # tests read and write their fixtures in the default encoding
         run: |
           python -m pip install --editable '.[dev]'
           env -u CI python -m pytest -n auto -m "not shared and not agents"
