@@ -18,8 +18,9 @@ from reflect_build.site.overviews import session_rows
 from reflect_build.site.parts import Layout
 from reflect_build.site.theme import templates
 from reflect_build.system import parallel
+from reflect_build.wiki.vault import Wiki
 from tests.conftest import time_zone
-from tests.sites import files_of
+from tests.sites import files_of, rows_of
 from tests.stores import record
 
 NOON = 1_790_000_000
@@ -403,3 +404,26 @@ def test_a_new_session_adds_only_its_own_rows_to_the_lists(built, monkeypatch):
     built.install(t := session(built, "third"))
     built.run("site")
     assert made == {t.id}
+
+
+def test_an_unchanged_wiki_is_asked_nothing_page_by_page(built, monkeypatch):
+    asked, of_each = [], Wiki.of_each
+    monkeypatch.setattr(Wiki, "of_each", lambda *a: asked.append(a[1]) or of_each(*a))
+    built.install(session(built, "third"))
+    built.run("site")
+    assert asked == []
+    built.page("new.md", "Words.")
+    built.run("site")
+    assert asked
+
+
+def test_a_finding_that_could_not_be_read_is_looked_for_again(built, monkeypatch):
+    (page,) = (p for p in built.wiki.rglob("*.md") if "**Evidence**" in p.read_text("utf-8"))
+    page.write_bytes(page.read_bytes() + b"\n")
+    read = Path.read_bytes
+    with monkeypatch.context() as patch:
+        patch.setattr(Path, "read_bytes", lambda path: read(path / "x" if path == page else path))
+        built.run("site")
+    assert rows_of(built.site, "findings") == []
+    built.run("site")
+    assert len(rows_of(built.site, "findings")) == 1

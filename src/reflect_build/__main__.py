@@ -20,12 +20,23 @@ def run() -> None:
     _run_a_command()
 
 
+def _seldom_look_for_cycles() -> None:
+    """Our records hold none. A run that finds most things cached ends before the first search."""
+
+    def from_then_on(*_: object) -> None:
+        gc.set_threshold(50_000, 20)
+
+    gc.set_threshold(600_000)
+    gc.callbacks.append(from_then_on)
+    if os.name == "posix":
+        os.register_at_fork(before=from_then_on)
+
+
 def _run_a_command() -> None:
     from reflect_build.system.memory import OUT_OF_MEMORY, is_out_of_memory
     from reflect_build.system.streams import steady_streams
 
-    # Our records hold no cycles, and looking for some every 700 objects costs a tenth of a run.
-    gc.set_threshold(50_000, 20)
+    _seldom_look_for_cycles()
     # Our matrices are small, and numpy's idle threads would spin on every core.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     atexit.register(gc.freeze)  # spares Python a last search for cycles

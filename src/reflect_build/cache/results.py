@@ -4,9 +4,10 @@ import contextlib
 import zlib
 from collections.abc import Callable, Collection, Iterator
 from pathlib import Path
-from typing import Any, Generic, Self, TypeVar
+from typing import Any, Generic, Self, TypeVar, cast
 
 import msgspec
+from msgspec import Raw
 from msgspec.msgpack import Decoder
 
 from reflect_build.cache.database import Connection, Database
@@ -37,6 +38,18 @@ def as_stored(value: T, shape: type[T]) -> T:
         return msgspec.msgpack.decode(msgspec.msgpack.encode(value), type=shape)
     except UNSTORABLE:
         return value
+
+
+def packed(value: object) -> Raw:
+    """For a large part of a result that few runs look at, and only those have to decode."""
+    try:
+        return Raw(msgspec.msgpack.encode(value))
+    except UNSTORABLE:
+        return cast(Raw, value)  # and so the result is not stored either
+
+
+def unpacked(value: Raw, shape: type[T]) -> T:
+    return msgspec.msgpack.decode(value, type=shape) if isinstance(value, Raw) else value
 
 
 class Cache:

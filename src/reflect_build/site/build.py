@@ -33,7 +33,9 @@ def build(settings: Settings, library: Library, *, public: bool = False) -> Buil
     if is_public_site(settings.out) and not public:
         warning = "held the public site, and now holds your transcripts. Do not publish it."
         notices.append(Diagnostic(str(settings.out), None, warning))
-    appearance = Appearance(settings.root)
+    # A public site reuses nothing, so that no fault in a cache can publish a private page.
+    cache = None if public else library.cache
+    appearance = Appearance(settings.root, cache=cache)
     privacy = Privacy(settings, library, appearance) if public else None
     site = Site(settings, library, privacy, keeps_rows=not appearance.page_templates)
     linked, parts = site.contents.linked, site.parts()
@@ -41,8 +43,6 @@ def build(settings: Settings, library: Library, *, public: bool = False) -> Buil
         narrow = ("wiki", *OF_SESSIONS)
         parts = [p._replace(stamp=None) if p.key.startswith(narrow) else p for p in parts]
     looks = digest_of(appearance.stamp, list(site.tabs.items()))
-    # A public site reuses nothing, so that no fault in a cache can publish a private page.
-    cache = None if public else library.cache
     frame = functools.cache(lambda: _frame(appearance, site))  # only if the theme has changed
     stamp, theme = (looks, sorted(site.shells)), Part("theme", looks, lambda: frame()[1])
     shells = derive(cache, "site:shells", "", stamp, dict[Shell, str], lambda: frame()[0])

@@ -4,6 +4,7 @@ from typing import Any
 
 from ruamel.yaml import YAML, events
 from ruamel.yaml.composer import Composer
+from ruamel.yaml.constructor import SafeConstructor
 from ruamel.yaml.error import YAMLError
 
 MOST_DEPTH = 30
@@ -30,6 +31,13 @@ class LimitedYaml(YAML):
 
     def official_plug_ins(self) -> list[str]:
         return []  # the search for them lists a folder, which would be done for every page
+
+
+class WithoutTags(SafeConstructor):
+    """A value with a tag, such as `!!python/name:` or `!ENV`, reads as absent."""
+
+
+WithoutTags.add_multi_constructor("", lambda *_: None)
 
 
 class _Measuring(Composer):

@@ -3,7 +3,7 @@
 import os
 import posixpath
 import unicodedata
-from functools import cached_property
+from functools import cache, cached_property
 from pathlib import Path
 
 Questions = tuple[list[str], bool]  # the paths that were tried, and whether a name was sought
@@ -29,7 +29,15 @@ class ProjectFiles:
     def answers(self, questions: Questions) -> object:
         """While these stay the same, so does every link that asked them."""
         names, was_searched = questions
-        found = [(name, self.may_publish(name)) for name in names if self.exists(name)]
+        self._asked.update(names)
+        listed = cache(self._keys_in)  # far quicker than asking the disk for each
+        likely = (
+            name
+            for name in names
+            for folder, _, base in (name.rpartition("/"),)
+            if (keys := listed(folder)) is None or not base.strip(".") or name_key(base) in keys
+        )
+        found = [(name, self.may_publish(name)) for name in likely if self.exists(name)]
         return found, was_searched and sorted(map(sorted, self._by_base_name.values()))
 
     def name_of(self, path_from_wiki: str) -> str | None:
@@ -64,6 +72,15 @@ class ProjectFiles:
             and real.suffix.lower() == path.suffix.lower()
             and real.is_file()
         )
+
+    def _keys_in(self, folder: str) -> set[str] | None:
+        """None if it cannot be listed, and yet may hold something."""
+        try:
+            return set(map(name_key, os.listdir(f"{self.root}{os.sep}{folder}")))  # noqa: PTH208
+        except FileNotFoundError:
+            return set()
+        except (OSError, ValueError):
+            return None
 
     @cached_property
     def _by_base_name(self) -> dict[str, list[str]]:

@@ -8,9 +8,11 @@ from collections.abc import Callable, Mapping
 from functools import cached_property
 from itertools import chain, count
 from pathlib import Path, PurePosixPath
-from typing import TypeVar
+from types import GenericAlias
+from typing import Any, TypeVar
 
 from reflect_build.cache.results import Cache
+from reflect_build.cache.stamps import digest_of
 from reflect_build.settings.layout import Layout
 from reflect_build.settings.resolve import Settings
 from reflect_build.wiki.entries.register import Issue, read_issues
@@ -67,14 +69,15 @@ class Wiki:
             cache=cache,
         )
 
-    @property
-    def stamp(self) -> object:
-        return self.place, list(self.files.items())
+    @cached_property
+    def stamp(self) -> bytes:
+        return digest_of(self.place, list(self.files), list(self.files.values()))
 
     def without(self, folder: str, *pages: str) -> "Wiki":
         """Less a folder and some pages. A link to them still means what it did, but is dead."""
         rest = copy.copy(self)
         rest.cache = None
+        vars(rest).pop("stamp", None)
         vars(rest).pop("issues", None)  # the register may be withheld, or its text replaced
         rest.withheld_folders = (*self.withheld_folders, folder.strip("/"))
         rest._withheld_pages = {*self._withheld_pages, *(f"{name_key(page)}/" for page in pages)}
@@ -98,6 +101,7 @@ class Wiki:
         """In memory, and only on what `without` gave. Two files never come to share a name."""
         self._by_key, self._by_base_name = dict(self._by_key), copy.deepcopy(self._by_base_name)
         self._nearest, self.on_disk = {}, {}
+        vars(self).pop("stamp", None)
         for old, new in [(old, new) for old in self.files if (new := shown(old)) != old]:
             stem, suffix = posixpath.splitext(new)
             names = chain([new], (f"{stem} {n}{suffix}" for n in count(2)))
@@ -166,25 +170,42 @@ class Wiki:
     ) -> dict[str, T]:
         """Without reading the pages that have not changed. `ask` must depend on the page alone."""
         asked, found = self.pages if pages is None else pages, {}
-        question = f"{ask.__module__}.{ask.__qualname__}"
 
         def answer(name: str) -> T:
             return ask(asked[name])
 
-        with Cache(self.cache) as cache, cache.by_file("wiki:answers", shape, question) as answers:
+        with (
+            Cache(self.cache) as cache,
+            cache.by_file("wiki:answers", shape, _name(ask)) as answers,
+        ):
             for name, page in asked.items():
                 found[name] = answers.derive(name, page.stamp, answer)
-                # A page that read badly is read again, so that its warning is given while it holds.
-                if page.problems and any(each.kind != "front matter" for each in page.problems):
+                if page.problems and _read_badly(page):
                     answers.current.pop(name, None)
             for name in (answers.earlier.keys() & self.pages.keys()) - asked.keys():
                 answers.current[name] = answers.earlier[name]
         return found
 
+    def found_by(self, ask: Callable[[Page], T], shape: type[T]) -> dict[str, T]:
+        """As `of_each` less its empty answers. An unchanged wiki takes one small read."""
+        table: Any = GenericAlias(dict, (str, shape))
+        with Cache(self.cache) as cache:
+            found: dict[str, T] | None = cache.get("wiki:found", _name(ask), self.stamp, table)
+            if found is None:
+                found = {name: each for name, each in self.of_each(ask, shape).items() if each}
+                if not any(map(_read_badly, self.pages.values())):
+                    cache.put("wiki:found", _name(ask), self.stamp, found)
+        return found
+
     def pages_where(
         self, holds: Callable[[Page], bool], pages: Mapping[str, Page]
     ) -> dict[str, Page]:
-        return {name: pages[name] for name, yes in self.of_each(holds, bool, pages).items() if yes}
+        ours, known = self.pages, self.found_by(holds, bool)
+        return {
+            name: page
+            for name, page in pages.items()
+            if (name in known if ours.get(name) is page else holds(page))
+        }
 
     def _by_name(self, target: str, source: str) -> str | None:
         beside = posixpath.normpath(posixpath.join(posixpath.dirname(source), target))
@@ -218,6 +239,15 @@ class Wiki:
     @cached_property
     def _folders(self) -> dict[str, str]:
         return {name_key(folder): folder for folder in map(posixpath.dirname, self.files)}
+
+
+def _name(ask: Callable[[Page], object]) -> str:
+    return f"{ask.__module__}.{ask.__qualname__}"
+
+
+def _read_badly(page: Page) -> bool:
+    """Such a page is read again, so that its warning is given while it holds."""
+    return any(each.kind != "front matter" for each in page.problems)
 
 
 def _aliases_of(page: Page) -> list[str]:

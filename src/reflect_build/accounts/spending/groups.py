@@ -102,6 +102,7 @@ class Spending:
         spent = derive_each(library, "spent", Spent, lambda s: spent_in(s, prices), sessions, stamp)
         chosen = chosen_sessions(library, settings).by_id
         cuts = [period.previous, period.start]
+        within_a_day = [cut for cut in cuts if not _is_midnight(cut)]
         self.stamp = period, [card.stamp for card in sessions.cards]
         self._all: list[_Part] = []
         self.branches: dict[str, tuple[str, ...]] = {}  # by session
@@ -110,7 +111,7 @@ class Spending:
             if card.id in chosen:
                 self.branches[card.id] = each.branches
                 self.unmetered += not each.shares
-            if any(_is_within(card, cut) and not _is_midnight(cut) for cut in cuts):
+            if within_a_day and any(_is_within(card, cut) for cut in within_a_day):
                 each = spent_in(sessions.open(card), prices, cuts)
             self._all += (_Part(card, share) for share in each.shares)
         self._chosen = [part for part in self._all if part.card.id in chosen]

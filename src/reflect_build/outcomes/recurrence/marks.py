@@ -4,9 +4,10 @@ import posixpath
 from collections import Counter
 from collections.abc import Iterator
 from datetime import datetime
+from functools import cached_property
 from pathlib import PurePath
 
-from msgspec import Struct
+from msgspec import Raw, Struct
 from msgspec.structs import replace
 
 from reflect_build.accounts.calls import (
@@ -18,9 +19,10 @@ from reflect_build.accounts.calls import (
 )
 from reflect_build.accounts.clauses import LONG_TURN, typed_sentences
 from reflect_build.accounts.tariffs import PriceList
+from reflect_build.cache.results import packed, unpacked
 from reflect_build.delivery.guards import Act, steps_in
 from reflect_build.outcomes.recurrence.corrections import is_corrective, key_terms, point_of
-from reflect_build.outcomes.recurrence.errors import signature_text
+from reflect_build.outcomes.recurrence.errors import missing_file, signature_text
 from reflect_build.outcomes.recurrence.losses import Loss, lost_to_a_correction, lost_to_errors
 from reflect_build.outcomes.recurrence.noise import is_a_slip, is_noise
 from reflect_build.outcomes.recurrence.printed import (
@@ -82,9 +84,10 @@ class Mark(Struct, frozen=True, kw_only=True, omit_defaults=True, array_like=Tru
     was_rejected: bool = False
     is_noise: bool = False  # the harness's own error, or a slip that any agent makes anywhere
     loss: Loss | None = None
+    missing: str | None = None  # of an error: its `missing_file`
 
 
-class Marks(Struct, frozen=True, kw_only=True):
+class Marks(Struct, frozen=True, kw_only=True, dict=True):
     session: str
     title: str
     project: str | None
@@ -92,16 +95,26 @@ class Marks(Struct, frozen=True, kw_only=True):
     errors: tuple[Mark, ...]
     masked: tuple[Mark, ...]  # errors printed by a call that passed, as `pytest | tail` does
     remarks: tuple[Mark, ...]
-    steps: tuple[Mark, ...]  # commands and edits, in order; `text` has what `quote` does not say
+    packed_steps: Raw
     procedures: tuple[Mark, ...]
     used: frozenset[str]  # tools and programs; "" if the agent did anything at all
-    subjects: frozenset[str]  # terms of the owner's words, the commands and the edited files
+    packed_subjects: Raw
     signals: tuple[Signal, ...]
     agent: str = ""
     opened: frozenset[str] = frozenset()  # files, from the project; and `/name` for each skill
     recalled: frozenset[str] = frozenset()  # keys of lessons, where the agent records injections
     jobs: dict[str, int] = {}  # how often each command ran, whatever its arguments
     stopped: frozenset[str] = frozenset()  # the first two words of what a hook or a policy refused
+
+    @cached_property
+    def steps(self) -> tuple[Mark, ...]:
+        """Commands and edits, in order. `text` has what `quote` does not say."""
+        return unpacked(self.packed_steps, tuple[Mark, ...])
+
+    @cached_property
+    def subjects(self) -> frozenset[str]:
+        """Terms of the owner's words, the commands and the edited files."""
+        return unpacked(self.packed_subjects, frozenset[str])
 
 
 def marks_of(session: Session, prices: PriceList | None = None) -> Marks:
@@ -126,10 +139,10 @@ def marks_of(session: Session, prices: PriceList | None = None) -> Marks:
         title=session.title,
         project=session.in_main,
         started=session.started,
-        errors=errors,
+        errors=tuple(map(_with_missing_file, errors)),
         masked=tuple(filter(None, (_masked(path, call) for path, call in shell))),
         remarks=remarks,
-        steps=taken,
+        packed_steps=packed(taken),
         jobs=Counter(job_of((m.text or m.quote).split()) for m in taken if not m.scope),
         stopped=frozenset(
             " ".join(step.words[:2])
@@ -139,7 +152,7 @@ def marks_of(session: Session, prices: PriceList | None = None) -> Marks:
         ),
         procedures=_procedures(shell),
         used=frozenset(programs.union([""] if is_active else (), used)),
-        subjects=frozenset(term for text in spoken_of for term in key_terms(text)),
+        packed_subjects=packed(sorted({term for text in spoken_of for term in key_terms(text)})),
         signals=tuple(signals_in(session, mistakes)),
         agent=session.harness,
         opened=frozenset(_opened(calls, session)),
@@ -150,6 +163,11 @@ def marks_of(session: Session, prices: PriceList | None = None) -> Marks:
             for key in RECALLED.findall(each.text)
         ),
     )
+
+
+def _with_missing_file(error: Mark) -> Mark:
+    is_telling = error.text and not error.is_noise
+    return replace(error, missing=missing_file(error.quote)) if is_telling else error
 
 
 def _without_our_refusals(thread: Thread) -> Thread:

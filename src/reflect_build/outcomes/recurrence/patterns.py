@@ -9,7 +9,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from reflect_build.outcomes.recurrence.corrections import key_terms, say_the_same
-from reflect_build.outcomes.recurrence.errors import identity, missing_file
+from reflect_build.outcomes.recurrence.errors import identity
 from reflect_build.outcomes.recurrence.losses import Loss, summed
 from reflect_build.outcomes.recurrence.marks import Mark, Marks
 from reflect_build.text.plain import count_of, fingerprint
@@ -113,13 +113,12 @@ def _recurs(seen: Seen) -> bool:
 def _errors(sessions: Sequence[Marks]) -> Iterable[Seen]:
     """A file that several sessions miss is the project's fault. Any other was a wrong guess."""
     failures = [(marks, mark) for marks in sessions for mark in marks.errors if mark.text]
-    named = [None if mark.is_noise else missing_file(mark.quote) for _, mark in failures]
     missed_in = defaultdict(set)
-    for (marks, _), name in zip(failures, named, strict=True):
-        missed_in[name, marks.project].add(marks.session)
+    for marks, mark in failures:
+        missed_in[mark.missing, marks.project].add(marks.session)
     errors: dict[str, Seen] = defaultdict(list)
-    for (marks, mark), name in zip(failures, named, strict=True):
-        if name and len(missed_in[name, marks.project]) >= MADE_AT:
+    for marks, mark in failures:
+        if (name := mark.missing) and len(missed_in[name, marks.project]) >= MADE_AT:
             mark = replace(mark, text=name)
         elif name is not None:
             mark = replace(mark, is_noise=True)

@@ -9,15 +9,14 @@ from typing import Annotated, Any, Literal
 import msgspec
 from markupsafe import escape
 from msgspec import Meta, Struct
-from ruamel.yaml.constructor import SafeConstructor
 
+from reflect_build.cache.results import derive
 from reflect_build.records.problems import Diagnostic, ReflectError, reason_of
 from reflect_build.site.theme.project_files import ASSET_SUFFIXES, ProjectFiles, read_text
 from reflect_build.system.bundled import bundled
 from reflect_build.system.disk import LARGEST_FILE
 from reflect_build.system.unchanged import stamp_of
 from reflect_build.text.redact import redact
-from reflect_build.text.yaml_limits import INVALID_YAML, LimitedYaml
 
 PLUGIN = "reflect-build"
 OVERRIDES = "site_templates"
@@ -67,20 +66,18 @@ class _Config(Struct):
     exclude_docs: str = ""
 
 
-class _WithoutTags(SafeConstructor):
-    """A value with a tag, such as `!!python/name:` or `!ENV`, reads as absent."""
-
-
-_WithoutTags.add_multi_constructor("", lambda *_: None)
-
-
 class Appearance:
     """`config_file` is the project's, by default. It counts only if it lists our plugin."""
 
-    def __init__(self, root: Path, config_file: Path | None = None) -> None:
+    def __init__(
+        self, root: Path, config_file: Path | None = None, cache: Path | None = None
+    ) -> None:
         self.problems: list[Diagnostic] = []
         self._files = ProjectFiles(root, self.problems)
-        packaged = _checked(_load(bundled("mkdocs.yml")), bundled("mkdocs.yml"))
+        ours = bundled("mkdocs.yml")
+        packaged = derive(
+            cache, "site:config", "", stamp_of(ours), _Config, lambda: _checked(_load(ours), ours)
+        )
         self.config_file = config_file or self._own_config(root)
         self.texts = {"site_name": str(escape(redact(f"{root.name} reflections")))}
         self.theme: dict[str, Any] = msgspec.to_builtins(packaged.theme) | {"font": False}
@@ -160,8 +157,10 @@ def _stamps(files: dict[str, Path]) -> object:
 
 
 def _load(file: Path) -> dict[object, object]:
+    from reflect_build.text.yaml_limits import INVALID_YAML, LimitedYaml, WithoutTags  # slow
+
     yaml = LimitedYaml(LARGEST_FILE)
-    yaml.Constructor = _WithoutTags
+    yaml.Constructor = WithoutTags
     try:
         loaded = yaml.load(read_text(file))
     except INVALID_YAML as error:

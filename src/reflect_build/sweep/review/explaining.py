@@ -1,7 +1,7 @@
 """What helps to decide on an item: the exchange around its quote, and what it would write."""
 
 from bisect import bisect_left, bisect_right
-from collections.abc import Container, Iterable, Iterator
+from collections.abc import Container, Iterator, Sequence
 from operator import attrgetter
 from pathlib import Path
 
@@ -14,7 +14,6 @@ from reflect_build.records.session import Call, Event, Reply, Session, Turn
 from reflect_build.sessions.history import History, digest_name
 from reflect_build.sessions.library import read_library
 from reflect_build.settings.resolve import Settings
-from reflect_build.sweep.review.approval import Rehearsal
 from reflect_build.text.plain import one_line, shorten
 from reflect_build.wiki.vault import Wiki
 
@@ -46,8 +45,12 @@ class Effect(Struct, frozen=True):
 
 
 def effects_of(
-    settings: Settings, plan: Plan, wiki: Wiki, items: Iterable[Candidate], diffed: Container[str]
+    settings: Settings, plan: Plan, wiki: Wiki, items: Sequence[Candidate], diffed: Container[str]
 ) -> dict[str, Effect]:
+    if not items:
+        return {}
+    from reflect_build.sweep.review.approval import Rehearsal  # which loads all that writes
+
     rehearsal = Rehearsal(settings, plan, wiki)
 
     def effect(item: Candidate) -> Effect:

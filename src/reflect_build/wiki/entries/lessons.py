@@ -104,7 +104,7 @@ def parse_trigger(written: str) -> Trigger:
 
 
 def lessons_in(wiki: Wiki) -> list[Lesson]:
-    return [lesson for found in wiki.of_each(_listed, list[Lesson]).values() for lesson in found]
+    return [lesson for found in wiki.found_by(_listed, list[Lesson]).values() for lesson in found]
 
 
 def _listed(page: Page) -> list[Lesson]:

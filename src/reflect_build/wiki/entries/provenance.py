@@ -119,7 +119,7 @@ def provenance_lines(candidate: Candidate, stamp: Stamp) -> str:
 
 def written_findings(wiki: Wiki) -> list[Written]:
     """Newest first."""
-    by_page = wiki.of_each(_findings_if_any, list[Written])
+    by_page = wiki.found_by(_findings_if_any, list[Written])
     found = [
         replace(finding, is_personal=is_personal(finding.claim, finding.page, wiki.layout))
         for findings in by_page.values()

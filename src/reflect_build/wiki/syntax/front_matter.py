@@ -5,12 +5,8 @@ import warnings
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
-from ruamel.yaml import nodes
-from ruamel.yaml.error import MarkedYAMLError
-
 from reflect_build.records.problems import reason_of
 from reflect_build.text.plain import shorten
-from reflect_build.text.yaml_limits import INVALID_YAML, LimitedYaml, YamlLimitError
 
 MOST_CHARACTERS = 100_000
 MOST_EXPANDED = 2 * MOST_CHARACTERS  # characters, once every alias is written out
@@ -58,6 +54,11 @@ def read_front_matter(source: str) -> FrontMatter:
 
 
 def _read(source: str) -> FrontMatter:
+    # Slow to import, and a run may read no page.
+    from ruamel.yaml.error import MarkedYAMLError
+
+    from reflect_build.text.yaml_limits import INVALID_YAML, LimitedYaml, YamlLimitError
+
     yaml = LimitedYaml(MOST_EXPANDED)
     try:
         with warnings.catch_warnings(action="ignore"):
@@ -82,7 +83,7 @@ def _read(source: str) -> FrontMatter:
 def _properties(mapping: Any, prefix: str) -> Iterator[Property]:
     for key, node in mapping.value:
         name = prefix + " ".join(value.text for value in _values(key))
-        if isinstance(node, nodes.MappingNode):
+        if node.id == "mapping":
             yield from _properties(node, f"{name}.")
         elif values := tuple(_values(node)):
             yield Property(name, values)
@@ -90,10 +91,10 @@ def _properties(mapping: Any, prefix: str) -> Iterator[Property]:
 
 def _values(node: Any) -> Iterator[Value]:
     line = node.start_mark.line + _FIRST_LINE
-    if isinstance(node, nodes.ScalarNode):
+    if node.id == "scalar":
         if node.value.strip() and not str(node.tag).endswith(":null"):
             yield Value(node.value.strip(), line)
-    elif isinstance(node, nodes.MappingNode):
+    elif node.id == "mapping":
         for name, values in _properties(node, ""):
             yield Value(f"{name}: {', '.join(value.text for value in values)}", line)
     elif _is_single(node) and _is_single(node.value[0]):
@@ -105,4 +106,4 @@ def _values(node: Any) -> Iterator[Value]:
 
 
 def _is_single(node: Any) -> bool:
-    return isinstance(node, nodes.SequenceNode) and bool(node.flow_style) and len(node.value) == 1
+    return bool(node.id == "sequence" and node.flow_style and len(node.value) == 1)
