@@ -11,18 +11,19 @@ from urllib.parse import urlsplit
 
 from reflect_build.agents.recipes import Json, UnusableError
 from reflect_build.records.problems import reason_of
+from reflect_build.text.patterns.lazy import regex
 from reflect_build.text.redact import redact
 
 SYSTEM_FOLDER = Path(
     {"darwin": "/Library/Application Support", "win32": "C:/ProgramData"}.get(sys.platform, "/etc")
 )
 _STRING = r'("(?:[^"\\]|\\.)*")'
-_COMMENT = re.compile(rf"{_STRING}|//[^\n]*|/\*.*?\*/", re.DOTALL)
-_LAST_COMMA = re.compile(rf"{_STRING}|,(?=\s*[]}}])")
-_SECRET_KEY = re.compile(
+_COMMENT = regex(rf"{_STRING}|//[^\n]*|/\*.*?\*/", re.DOTALL)
+_LAST_COMMA = regex(rf"{_STRING}|,(?=\s*[]}}])")
+_SECRET_KEY = regex(
     r"(?i)(api.?key|access.?key|token|secret|password|authorization)$|^(http_)?headers$|^key$"
 )
-_REFERENCE = re.compile(r"\{(env|file):[^}]+\}")
+_REFERENCE = regex(r"\{(env|file):[^}]+\}")
 
 
 def managed(*names: str) -> Path:

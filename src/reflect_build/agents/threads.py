@@ -1,7 +1,6 @@
 """Collecting one thread's events and requests as a reader meets them."""
 
 import json
-import re
 from collections import defaultdict
 from collections.abc import Container, Iterable, Iterator, Mapping
 from contextlib import suppress
@@ -31,6 +30,7 @@ from reflect_build.records.session import (
 from reflect_build.records.usage import Request
 from reflect_build.text.asks import plan_in
 from reflect_build.text.edits import PATCH_OPENING, PATCHED_FILE, UNSIGNED, FileChange, changes_in
+from reflect_build.text.patterns.lazy import regex
 from reflect_build.text.plain import clipped_parts, count_of, shorten
 from reflect_build.text.ration import is_spent
 from reflect_build.text.redact import (
@@ -54,11 +54,11 @@ MOST_DEPTH = 100  # of a tool's argument or a log's field
 IMAGE_ONLY = "[image]"
 _READ_BY_THE_OWNER = ("questions", "todos", "plan")
 UNRECORDED_CALL = "unrecorded call"  # the tool of a result that has no call
-_WORDS = re.compile(
+_WORDS = regex(
     r"(?i)(?:message|content|text|prompt|body|input|output|result|summary|answer|command)s?$"
 )
-_USAGE = re.compile(r"(?i)usage|tokens|token_?count|cost")
-_SENTENCE = re.compile(r"(?:[^\W\d_]+[,.:]? ){4}\w|[\u3040-\u9fff]{8}")
+_USAGE = regex(r"(?i)usage|tokens|token_?count|cost")
+_SENTENCE = regex(r"(?:[^\W\d_]+[,.:]? ){4}\w|[\u3040-\u9fff]{8}")
 
 
 class Place(TypedDict):

@@ -10,6 +10,7 @@ from reflect_build.check.subject import Subject, fault
 from reflect_build.records.problems import Diagnostic
 from reflect_build.sessions.cited_files import SourceFiles
 from reflect_build.sessions.lines import text_of_lines
+from reflect_build.text.patterns.lazy import regex
 from reflect_build.text.plain import one_line, shorten
 from reflect_build.text.redact import redact
 from reflect_build.wiki.entries.provenance import Source, Written, findings_on
@@ -17,7 +18,7 @@ from reflect_build.wiki.page import Page
 from reflect_build.wiki.syntax.markdown import parse
 
 _TIERS = ("authoritative", "high", "medium", "low", "very-low")
-_STAMPED = re.compile(r"- \*\*(?:Written|Where observed)\*\*: .*\bfinding `")
+_STAMPED = regex(r"- \*\*(?:Written|Where observed)\*\*: .*\bfinding `")
 _EVIDENCE = "- **Evidence**"
 _RESTORE = "Restore it from git."
 

@@ -7,6 +7,7 @@ from importlib.resources import files
 
 from reflect_build.delivery.terms import stem, terms_of, words_of
 from reflect_build.records.lessons import Trigger
+from reflect_build.text.patterns.lazy import regex
 from reflect_build.text.words import STOP_WORDS
 
 SEVERAL = "several of "  # opens a list of prompt words of which one is not enough
@@ -20,17 +21,17 @@ _VERBS = (
     "|merge|migrate|publish|pull|push|rebase|reset|restore|run|show|stash|status|tag|test|update"
 )
 # The subject of the claim, or what it says to run or not to. A passing mention would fire all day.
-_SPOKEN_COMMAND = re.compile(
+_SPOKEN_COMMAND = regex(
     r"(?:^|[.;:&] |\b(?i:run|runs|running|use|using|with|before|after|never|not|don't|always"
     r"|avoid|instead of|rather than|prefer|over|or|and) (?:a |any |each |every |plain )?)"
     rf"((?:{_PROGRAMS}) (?:{_VERBS})\b(?: --?[a-z][\w-]*)*)"
 )
-_SHUNNED_PROGRAM = re.compile(
+_SHUNNED_PROGRAM = regex(
     r"(?i)\b(?:instead of|rather than|never|not|don't|avoid)(?: use| using| run| running| with)?"
     rf" `?(?!git|gh|mix|bundle)({_PROGRAMS}|python2?)`?(?![\w-]| (?:{_VERBS})\b)"
 )
-_TYPED_COMMAND = re.compile(r"`((?:\./)?[a-z][\w./-]*(?: [\w:./=-]+)+)[^`]*`")
-_RUN_ALONE = re.compile(r"(?:\b(?i:run|running) `(?=[a-z])|`(?=\./))([\w./-]+)`")
+_TYPED_COMMAND = regex(r"`((?:\./)?[a-z][\w./-]*(?: [\w:./=-]+)+)[^`]*`")
+_RUN_ALONE = regex(r"(?:\b(?i:run|running) `(?=[a-z])|`(?=\./))([\w./-]+)`")
 _ARGUMENT = rf"(?: (?!(?:{'|'.join(sorted(STOP_WORDS))}|again|anymore|first|without|\w+[^p]ly)\b)"
 _BARE_COMMAND = (
     rf"(?<![\w./-])(?:{_PROGRAMS}|(?<=[Rr]un )(?:make|just|go|ruff|mypy|tsc|eslint|\w+test)"
@@ -40,22 +41,22 @@ _SUFFIXES = (
     "py|[cm]?[jt]sx?|go|rs|rb|java|kt|swift|exs?|cpp|sh|mdx?|txt|jsonl?|ya?ml|toml|ini|cfg|s?css"
     "|html|sql|csv|lock|proto|tf|vue|xml|mod|env"
 )
-_FILE = re.compile(
+_FILE = regex(
     rf"(?<![\w./*:~-])(?:(?:[\w.*-]+/)*(?:[\w.*-]*[\w*]\.(?:{_SUFFIXES})|(?:Docker|Make)file"
     r"|\.env[\w.]*(?<!\.))|(?:[\w.-]+/)+\*{0,2}|(?<=`)\w[\w.-]*(?:/[\w.-]+)+(?=`))"
     r"(?![\w/(<{$*-]|\.[\w.])"
 )
-_FRAMEWORK = re.compile(r"[A-Z]\w+\.js")
+_FRAMEWORK = regex(r"[A-Z]\w+\.js")
 # ValueError and its like, of one word, are raised for too many causes.
-_ERROR_NAME = re.compile(
+_ERROR_NAME = regex(
     r"\b(?:ERR_[A-Z_]+|E(?:ACCES|ADDRINUSE|CONN[A-Z]+|RESOLVE)|TS\d{4}"
     r"|(?:[A-Z][a-z]+){2,}(?:Error|Exception))\b"
 )
-_QUOTED = re.compile(r"""`([^`]+)`|["“]([^"”]+)["”]|(?<!\w)'([^']+)'(?!\w)""")
-_FAILURE = re.compile(
+_QUOTED = regex(r"""`([^`]+)`|["“]([^"”]+)["”]|(?<!\w)'([^']+)'(?!\w)""")
+_FAILURE = regex(
     r"(?i)(?:error|exception|fatal):|not found|no such|no module|cannot |could not|denied|refused"
 )
-_FAILS_WITH = re.compile(r"(?i)\b(?:error|fail(?:s|ed|ing)? with) $")
+_FAILS_WITH = regex(r"(?i)\b(?:error|fail(?:s|ed|ing)? with) $")
 
 
 def triggers_from(claim: str, signatures: Iterable[str] = ()) -> tuple[Trigger, ...]:

@@ -2,14 +2,15 @@
 
 import functools
 import json
-import re
 from collections.abc import Mapping
 from typing import Any, NamedTuple, Protocol
 
 import msgspec
 
+from reflect_build.text.patterns.lazy import regex
+
 BYTES_PER_TOKEN = 3  # prose takes about four, so estimates err high
-_JSON = re.compile(r'(?s)\{\s*(?:".*)?\}|\[\s*(?:\{.*\}\s*)?\]')
+_JSON = regex(r'(?s)\{\s*(?:".*)?\}|\[\s*(?:\{.*\}\s*)?\]')
 
 
 class Question(NamedTuple):

@@ -2,7 +2,6 @@
 
 import contextlib
 import os
-import re
 import shutil
 import subprocess
 import tempfile
@@ -27,21 +26,22 @@ from reflect_build.records.session import OWN_PROMPT
 from reflect_build.settings.resolve import Settings
 from reflect_build.system.disk import real_path
 from reflect_build.system.programs import Programs, find_outside, path_outside
+from reflect_build.text.patterns.lazy import regex
 from reflect_build.text.plain import one_line, shorten
 from reflect_build.text.redact import redact
 
 # Agents inline `@path` and `$skill`. In JSON, these escapes mean the same.
 _INERT = str.maketrans({"@": r"\u0040", "$": r"\u0024"})
 _LOADED_FROM_ABOVE = (".git", ".env", ".gemini/.env", ".claude/CLAUDE.md", ".claude/rules")
-_UNKNOWN_FLAG = re.compile(r"(?i)unknown (option|argument|feature)|unexpected argument")
-_TOO_LONG = re.compile(
+_UNKNOWN_FLAG = regex(r"(?i)unknown (option|argument|feature)|unexpected argument")
+_TOO_LONG = regex(
     r"(?i)too.(long|large)|context.?(overflow|window|length)|token count.*exceeds|\b413\b"
 )
-_LIMITED = re.compile(
+_LIMITED = regex(
     r"(?i)\b429\b|(rate|usage).?limit|quota|too many requests|resource.exhausted|credit balance"
     r"|hit your \w* ?limit"
 )
-_LOGGED_OUT = re.compile(
+_LOGGED_OUT = regex(
     r"(?i)\b401\b|^41 |no_credential|not logged in|/login|unauthori[sz]ed|authenticat|AuthError"
     r"|api.?key|(log|sign) in again|missing environment variable"
 )

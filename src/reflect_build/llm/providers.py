@@ -19,6 +19,7 @@ import msgspec
 from reflect_build.llm.chat import Answer, Chat, ChatError, Question
 from reflect_build.records.problems import ReflectError, UsageError, reason_of
 from reflect_build.settings.consulting import ModelSettings
+from reflect_build.text.patterns.lazy import regex
 from reflect_build.text.plain import shorten
 
 _VENDORS = {
@@ -29,11 +30,11 @@ _OWN_KEY = "REFLECT_API_KEY"
 _WAIT_S = 2.0
 
 # A status says little: no credit may be a 400, 402 or 429, and a long prompt a 400, 413 or 429.
-_NO_CREDIT = re.compile(r"insufficient_quota|credit.balance|(spend|usage).limit")
-_TOO_LONG = re.compile(r"prompt is too long|request.too.large|context.(length|limit|size|window)")
-_FILTERED = re.compile(r"content.(filter|policy)|usage polic")
-_NO_MODEL = re.compile(r"model_not_found|model: |model\b.*not (found|exist)|not a valid model")
-_NO_SCHEMA = re.compile(r"(response|output).(format|config)|schema|structured.output|grammar")
+_NO_CREDIT = regex(r"insufficient_quota|credit.balance|(spend|usage).limit")
+_TOO_LONG = regex(r"prompt is too long|request.too.large|context.(length|limit|size|window)")
+_FILTERED = regex(r"content.(filter|policy)|usage polic")
+_NO_MODEL = regex(r"model_not_found|model: |model\b.*not (found|exist)|not a valid model")
+_NO_SCHEMA = regex(r"(response|output).(format|config)|schema|structured.output|grammar")
 
 _SHORTEN = "found the prompt too long. Lower `chunk_tokens` under [model]."
 _BLOCKED = "was stopped by a content filter. Try another --model."

@@ -1,6 +1,5 @@
 """One session from two readings of it, with all that either holds, and nothing twice."""
 
-import re
 from collections import defaultdict, deque
 from collections.abc import Callable, Hashable, Iterator
 from datetime import datetime
@@ -13,10 +12,11 @@ from reflect_build.agents.threads import UNRECORDED_CALL, fuller
 from reflect_build.agents.wrappers import is_automatic, typed_in
 from reflect_build.records.session import Call, Event, Injection, Notice, Session, Thread, Turn
 from reflect_build.records.usage import Request
+from reflect_build.text.patterns.lazy import regex
 from reflect_build.text.plain import clipped_parts, fingerprint
 
 _Item = Event | Request | Injection
-_REDACTED = re.compile(r"\[redacted\b")
+_REDACTED = regex(r"\[redacted\b")
 
 
 def merged(stored: Session, read: Session, *, is_excerpt: bool = False) -> Session:

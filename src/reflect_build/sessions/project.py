@@ -21,12 +21,13 @@ from reflect_build.agents.files import HASHED, TranscriptFile, hyphenated
 from reflect_build.system.checkouts import commits_held, remote_of
 from reflect_build.system.disk import read_small, replace_file
 from reflect_build.system.git import git_output
+from reflect_build.text.patterns.lazy import regex
 
-_WORKTREES_FOLDER = re.compile(r"(?i)(?:^|/)\.|worktree")  # and not a subfolder since deleted
-_WINDOWS_PATH = re.compile(r"[A-Za-z]:[\\/]|\\\\")
-_LONG_FORM = re.compile(r"^[\\/]{2}[?.][\\/](?:UNC([\\/]))?", re.IGNORECASE)
-_MOUNTED_DRIVE = re.compile(r"^(?:/mnt|/cygdrive)?/([A-Za-z]):?(?:/|$)")  # WSL, Cygwin, Git Bash
-_WSL_SHARE = re.compile(r"[\\/]{2}wsl(?:\$|\.localhost)[\\/]([^\\/]+)", re.IGNORECASE)
+_WORKTREES_FOLDER = regex(r"(?i)(?:^|/)\.|worktree")  # and not a subfolder since deleted
+_WINDOWS_PATH = regex(r"[A-Za-z]:[\\/]|\\\\")
+_LONG_FORM = regex(r"^[\\/]{2}[?.][\\/](?:UNC([\\/]))?", re.IGNORECASE)
+_MOUNTED_DRIVE = regex(r"^(?:/mnt|/cygdrive)?/([A-Za-z]):?(?:/|$)")  # WSL, Cygwin, Git Bash
+_WSL_SHARE = regex(r"[\\/]{2}wsl(?:\$|\.localhost)[\\/]([^\\/]+)", re.IGNORECASE)
 _SIGHTINGS = ".repositories"
 
 

@@ -11,13 +11,14 @@ from reflect_build.records.cards import Card
 from reflect_build.records.problems import ReflectError
 from reflect_build.settings.resolve import APP, Settings, load_settings
 from reflect_build.site.output import check_output_folder
+from reflect_build.text.patterns.lazy import regex
 
 _READ_NO_SESSIONS = ("allow", "connect", "doctor", "forget", "init", "reflector")
 _NARROWED = ("outcomes", "rules", "site")  # their ids and counts follow --session and --since
 _AGENT = ("--reflector", "agent")
 # Only those that our notes advise, since a note can also quote a file's name or a page's text.
 _ADVISED = r"doctor|outcomes|recap|reflector agent|check --repair|prevents --help|forget [\w-]+"
-_MENTION = re.compile(rf"`({APP} (?:{_ADVISED}))`")
+_MENTION = regex(rf"`({APP} (?:{_ADVISED}))`")
 
 
 class Command(NamedTuple):

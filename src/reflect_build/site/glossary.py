@@ -1,12 +1,13 @@
 """What the site's badges and terms mean, and which of them a page uses."""
 
-import re
 import tomllib
 from functools import cache
 from html import unescape
 from importlib.resources import files
 
-_MARKED = re.compile(r' data-term="([^"]+)"')
+from reflect_build.text.patterns.lazy import regex
+
+_MARKED = regex(r' data-term="([^"]+)"')
 
 
 @cache

@@ -1,6 +1,5 @@
 """A fix handed to another run: noting it on the issue, and noticing when that run is refused."""
 
-import re
 from collections.abc import Iterator
 
 from reflect_build.records.clock import clock_time
@@ -10,13 +9,14 @@ from reflect_build.records.runs import Run, RunEvent
 from reflect_build.sessions.logs.events import run_by_id
 from reflect_build.settings.resolve import Settings
 from reflect_build.sweep.gate.route import HANDOFF
+from reflect_build.text.patterns.lazy import regex
 from reflect_build.wiki.entries.register import Issue, read_issues
 from reflect_build.wiki.vault import Wiki
 from reflect_build.wiki.writing.compose import OPEN_AGAIN
 from reflect_build.wiki.writing.edits import editing
 
 # The record's line number orders the hand-off against later gates without comparing clocks.
-_NOTE = re.compile(r"handed to `(?P<run>[\w.-]+)`, gate [\w ]+ at line (?P<line>\d+) of its record")
+_NOTE = regex(r"handed to `(?P<run>[\w.-]+)`, gate [\w ]+ at line (?P<line>\d+) of its record")
 
 
 def hand_off(settings: Settings, words: str, run_id: str) -> tuple[Issue, str]:

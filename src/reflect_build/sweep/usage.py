@@ -14,13 +14,12 @@ from reflect_build.records.session import Session
 from reflect_build.sessions.library import Library
 from reflect_build.settings.layout import Layout
 from reflect_build.settings.resolve import Settings
+from reflect_build.text.patterns.lazy import regex
 from reflect_build.text.plain import count_of
 from reflect_build.wiki.syntax.escape import as_table, kebab_name
 from reflect_build.wiki.vault import Wiki
 
-_IDEAS_TODO = re.compile(
-    r"\bIDEAS(?:\.md\b| (?i:to-?do|item|#?\d))|(?i:to-?do|item)\b.{0,30}\bIDEAS\b"
-)
+_IDEAS_TODO = regex(r"\bIDEAS(?:\.md\b| (?i:to-?do|item|#?\d))|(?i:to-?do|item)\b.{0,30}\bIDEAS\b")
 _TEST = "no IDEAS to-do or developments/ page was named, and none of {} run records names it"
 
 

@@ -1,15 +1,15 @@
 """The repository's own tracked Markdown. It is searched, and never edited or obeyed."""
 
 import os
-import re
 
 from reflect_build.settings.resolve import Settings
+from reflect_build.text.patterns.lazy import regex
 from reflect_build.wiki.outside import Outside, known_to_git, name_from
 from reflect_build.wiki.rules import IDEAS
 from reflect_build.wiki.vault import Wiki
 
 # Other people's text, test data, saved chats, what only tells of the past, and our own skill.
-_NOISE = re.compile(
+_NOISE = regex(
     r"(?i)(?:^|/)(?:(?:node_modules|site-packages|\.?venv|_?vendor(?:ed)?|(?:third|3rd)[_-]?party"
     r"|_*(?:fixtures|snapshots|testdata)_*|\.reflect|\.specstory|\.changesets?|change[_-]?logs?"
     r"|changelog\.d|release[_-]?notes|issue_template|skills/reflect)/"

@@ -8,6 +8,7 @@ from typing import Literal
 
 from msgspec import Struct
 
+from reflect_build.text.patterns.lazy import regex
 from reflect_build.text.plain import shorten
 from reflect_build.text.redact import redact_in_place
 from reflect_build.wiki.page import Page
@@ -21,7 +22,7 @@ AUDIO = re.compile(r"(?i)\.(?:mp3|wav|m4a|ogg|flac)\Z")
 VIDEO = re.compile(r"(?i)\.(?:mp4|webm|mov|ogv)\Z")
 _SHOWN = (IMAGE, AUDIO, VIDEO, re.compile(r"(?i)\.pdf\Z"))
 # A template's link is not yet a link, and one with a secret in it can no longer be followed.
-_UNKNOWABLE = re.compile(r"\{\{|<%|\[redacted ")
+_UNKNOWABLE = regex(r"\{\{|<%|\[redacted ")
 
 
 class Target(Struct, frozen=True, array_like=True):

@@ -11,14 +11,15 @@ from reflect_build.agents.table import Agent
 from reflect_build.records.problems import Diagnostic
 from reflect_build.system.git import run_git
 from reflect_build.text.globs import patterns_in
+from reflect_build.text.patterns.lazy import regex
 from reflect_build.wiki.page import Page
 from reflect_build.wiki.syntax.markdown import split_front_matter
 
 Shelf = Literal["rules", "skills", "own", "docs"]
-_CODE = re.compile(r"(?ms)^ *(```|~~~).*?(?:^ *\1|\Z)|`[^`\n]+`")
-_IMPORT = re.compile(r"(?<!\S)@((?:~/)?[\w./-]{1,200}\.md)\b")
-_PATHS = re.compile(r"(?m)^paths *:(.*(?:\n(?![\w-]+ *:).*)*)")
-_PATTERN = re.compile(r"""["']([^"'\n]+)["']|((?:\{[^{}\n]*\}|[^\s,\[\]"'])+)""")
+_CODE = regex(r"(?ms)^ *(```|~~~).*?(?:^ *\1|\Z)|`[^`\n]+`")
+_IMPORT = regex(r"(?<!\S)@((?:~/)?[\w./-]{1,200}\.md)\b")
+_PATHS = regex(r"(?m)^paths *:(.*(?:\n(?![\w-]+ *:).*)*)")
+_PATTERN = regex(r"""["']([^"'\n]+)["']|((?:\{[^{}\n]*\}|[^\s,\[\]"'])+)""")
 
 
 class Outside(Page):

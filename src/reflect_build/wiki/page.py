@@ -1,6 +1,5 @@
 """One page: its front matter and its text."""
 
-import re
 from functools import cached_property
 from os import DirEntry
 from pathlib import Path, PurePosixPath
@@ -10,6 +9,7 @@ from msgspec import Struct
 from reflect_build.records.problems import Diagnostic, DiagnosticKind, reason_of
 from reflect_build.system.disk import LARGEST_FILE, TOO_LARGE
 from reflect_build.text.encoding import first_bad_line, text_of
+from reflect_build.text.patterns.lazy import regex
 from reflect_build.text.plain import shorten
 from reflect_build.text.redact import redact
 from reflect_build.wiki.syntax.conflicts import RESOLVE, conflicts_in, without_conflicts
@@ -23,11 +23,11 @@ from reflect_build.wiki.syntax.markdown import split_front_matter
 
 MOST_PAGE_BYTES = LARGEST_FILE
 PageStamp = tuple[int, int, int]  # its size, and when its content and its entry last changed
-_OPENING_HEADING = re.compile(r"\s*# +(.+)")
-_UNMARKED = re.compile(r"\*\*|`| #{1,6}\s?$")
-_NOT_PLAIN = re.compile(r"\[\[|\]\(|%%|<!--")
-_UNCLOSED = re.compile(r"---[ \t]*\r?\n[\w-]+:\s")
-_DATE = re.compile(r"\d{4}-\d\d-\d\d")
+_OPENING_HEADING = regex(r"\s*# +(.+)")
+_UNMARKED = regex(r"\*\*|`| #{1,6}\s?$")
+_NOT_PLAIN = regex(r"\[\[|\]\(|%%|<!--")
+_UNCLOSED = regex(r"---[ \t]*\r?\n[\w-]+:\s")
+_DATE = regex(r"\d{4}-\d\d-\d\d")
 _DATE_FIELDS = ("updated", "last_updated", "modified", "created", "date")
 
 

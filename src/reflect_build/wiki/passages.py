@@ -1,22 +1,22 @@
 """A page as the pieces of plain text that can be searched and compared."""
 
-import re
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 from reflect_build.records.findings import SETTING_OPENS
+from reflect_build.text.patterns.lazy import regex
 from reflect_build.text.plain import one_line
 from reflect_build.wiki.page import Page
 from reflect_build.wiki.syntax.conflicts import IN_CONFLICT
 from reflect_build.wiki.syntax.markdown import parse, plain_text, with_our_line_ends
 
 # "Force-push to main" under "Never do this" says the opposite of its words.
-INVERTS = re.compile(
+INVERTS = regex(
     r"(?i)\b(?:never|don['’]?ts?|do not|not to|avoid|forbidden|deprecated"
     r"|obsolete|rejected|anti-?patterns?)\b"
 )
 # What we write around a finding. It may quote something, but says nothing of the project.
-_STOCK = re.compile(
+_STOCK = regex(
     rf"{SETTING_OPENS} (?:in the session|when the hypothesis) “"
     r"|Logged(?: on [\d-]{10})? by the run |(?:Written|Clock): \d|Run: run-"
     r"|Evidence: (?:owner|agent|tool|log)\b|Where observed: |Sources used: |Personal to: "
@@ -29,9 +29,9 @@ _STOCK = re.compile(
     f"|{IN_CONFLICT}"
     r"|Conflicts / Open Questions|Open|Closed|[\d-]{10} .* — Came up again)$"
 )
-_LABEL = re.compile(r"(Why|When): ")
+_LABEL = regex(r"(Why|When): ")
 # What to watch for and how to deliver it, which are no statements at all.
-_SIGNATURE = re.compile(
+_SIGNATURE = regex(
     r"Prevents: |Deliver: (?:wiki|recall|rule|personal|guard)\b|(?:Triggers|Guard): `\w+[: ]"
 )
 

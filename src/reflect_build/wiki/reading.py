@@ -1,12 +1,12 @@
 """Pages as tokens, a few at a time, with what must not be shown already taken out."""
 
-import re
 from collections.abc import Callable, Iterator, Sequence
 from functools import lru_cache
 from itertools import pairwise
 
 from markdown_it.token import Token
 
+from reflect_build.text.patterns.lazy import regex
 from reflect_build.text.redact import redact_in_place
 from reflect_build.wiki.page import Page
 from reflect_build.wiki.syntax.anchors import Anchors, mark_anchors
@@ -19,10 +19,10 @@ from reflect_build.wiki.syntax.references import Reference, in_tokens
 from reflect_build.wiki.vault import Wiki
 
 _PAGES_HELD = 4
-_MARKED_UP = re.compile(r"[*\\&<]|__")
+_MARKED_UP = regex(r"[*\\&<]|__")
 _WORDS = ("text", "code_inline", "softbreak", "hardbreak", "html_break", "formula")
 _QUOTED = "quoted"
-_CITING = re.compile(r"Evidence: (?:“|\w+ `)")  # in the register
+_CITING = regex(r"Evidence: (?:“|\w+ `)")  # in the register
 _LONGEST_NAME = 100  # of a secret
 KindOf = Callable[[Reference], str]  # of a link's target
 _ENTRIES = ("list_item_open", "tr_open")

@@ -4,7 +4,6 @@ A paragraph scores for each word piece of the claim by the piece of its own that
 it, so `folder` finds `directory`, and rare pieces count for more.
 """
 
-import re
 from array import array
 from bisect import bisect_left, bisect_right
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -17,6 +16,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from reflect_build.cache.results import Cache
+from reflect_build.text.patterns.lazy import regex
 from reflect_build.text.redact import redact_in_place
 from reflect_build.text.words import overlap
 from reflect_build.wiki.page import Page
@@ -28,7 +28,7 @@ ALIKE_FROM = 0.15
 LENGTH_BY_MEANING, LENGTH_BY_WORDS = 0.45, 0.1
 _SHORTEST = 10  # pieces
 _TRIED_FOR_EACH = 4  # a paragraph may be only a link, or our stock wording
-_BREAK = re.compile(r"\n(?=[ \t>]*(?:\r?\n|[-*+] |\d{1,9}[.)] |#{1,6} |\|))")
+_BREAK = regex(r"\n(?=[ \t>]*(?:\r?\n|[-*+] |\d{1,9}[.)] |#{1,6} |\|))")
 _Paragraph = tuple[int, int, bytes]  # its first and last lines, and its pieces
 _Place = tuple[str, int, int]  # its page and those lines
 

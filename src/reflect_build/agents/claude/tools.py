@@ -1,6 +1,5 @@
 """Tool calls and results: what was asked, how it ended, and any words of the owner's inside."""
 
-import re
 from typing import NamedTuple
 
 from reflect_build.agents.claude.schema import Block, Decision, Record, ToolReport
@@ -9,6 +8,7 @@ from reflect_build.agents.jsonl import text_of_parts
 from reflect_build.agents.threads import Toolset
 from reflect_build.agents.wrappers import without_wrappers
 from reflect_build.records.session import Action, Outcome, TurnKind
+from reflect_build.text.patterns.lazy import regex
 
 ASKING = ("AskUserQuestion", "ExitPlanMode")
 _TOOLS: dict[Action, tuple[str, ...]] = {
@@ -26,19 +26,19 @@ _TARGETS = (
 TOOLSET = Toolset(_TOOLS, _TARGETS)
 
 _REFUSED = ("The user doesn't want to", "User chose to stay in plan mode")
-_REASON = re.compile(
+_REASON = regex(
     r"(?s)(?:following reason for the rejection|how to proceed, the user said):\s*(.*?)"
     r"(?:\n\nNote: The user.*|\n\nNote: [^\n]*\s*)?$"
 )
 _STOCK_REASON = "The user wants to clarify these questions"
-_POLICY = re.compile(
+_POLICY = regex(
     r"Claude requested permissions|Permission (?:to use|for this) .{0,400}denied"
     r"|<tool_use_error>Blocked:|.{0,400}(?:requires? approval|was blocked\. For security)"
     r"|PreToolUse:\S+ .{0,400}(?:hook error|blocked|denied)"
 )
 # The model that vets calls gave no verdict, so nobody forbade this one.
-_UNVETTED = re.compile(r"unavailable|error|timeout|cancelled")
-_OUTAGE = re.compile(
+_UNVETTED = regex(r"unavailable|error|timeout|cancelled")
+_OUTAGE = regex(
     r".{0,80} is temporarily unavailable.{0,80}cannot determine the safety"
     r"|Auto mode could not evaluate"
     r"|Permission .{0,200}Reason: (?:Stage \d )?[Cc]lassifier (?:error|unavailable)"
@@ -49,10 +49,10 @@ _MISUSE = (
     "File has been modified since read",
     "String to replace not found",
 )
-_MACHINE_WORDS = re.compile(
+_MACHINE_WORDS = regex(
     r"(?i)^\S+:|^Exit code|\b(?:error|fatal|failed|denied|usage|not found|no such|timed out)\b"
 )
-_CONVERSATIONAL = re.compile(
+_CONVERSATIONAL = regex(
     r"(?i)\b(?:i|we|me|my|our|please|let'?s|instead|actually|don'?t|(?:can|could) you)\b"
     r"|^(?:no|wait|stop|use|try|just|first|never|always|not)\b|\?$"
 )

@@ -1,14 +1,14 @@
 """Finding where the parent's history ends in a fork or a sub-agent, without the parent."""
 
-import re
 from pathlib import Path
 
 from reflect_build.agents.codex.schema import Record
 from reflect_build.agents.jsonl import JsonLines
 from reflect_build.records.clock import parse_time, seconds_between
+from reflect_build.text.patterns.lazy import regex
 
 RECORDS = JsonLines(Record)
-_TIME_ORDERED_ID = re.compile(r"[0-9a-f]{8}-[0-9a-f]{4}-7[0-9a-f]{3}-[0-9a-f-]{17}")
+_TIME_ORDERED_ID = regex(r"[0-9a-f]{8}-[0-9a-f]{4}-7[0-9a-f]{3}-[0-9a-f-]{17}")
 _BURST_S = 1.0
 
 

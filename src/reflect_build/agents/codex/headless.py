@@ -1,7 +1,6 @@
 """Codex, headless. It ignores the owner's settings, so those about the provider are passed on."""
 
 import json
-import re
 
 from reflect_build.agents import providers
 from reflect_build.agents.providers import at, merged, settings_in
@@ -18,6 +17,7 @@ from reflect_build.agents.recipes import (
     objects_in,
     succeeded,
 )
+from reflect_build.text.patterns.lazy import regex
 
 _SWITCHES = (
     "--json",
@@ -54,7 +54,7 @@ _NO_TOOLS: Json = {
     "experimental_supported_tools": [],
     "supports_search_tool": False,
 }
-_ROUTING = re.compile(
+_ROUTING = regex(
     r"(?!mcp_|allow_).*(provider|base_url|gateway|auth|login|residency|workspace_id|proxy)"
 )
 _PREFERENCES = ("model", "model_reasoning_effort", "model_context_window", "analytics")

@@ -4,7 +4,6 @@ A rollout tells the conversation twice: as the model saw it (`response_item`) an
 interface showed it (`event_msg`). Turns and replies come from the second, calls from the first.
 """
 
-import re
 from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
@@ -41,6 +40,7 @@ from reflect_build.records.session import (
     TurnKind,
 )
 from reflect_build.records.usage import Request, Tokens
+from reflect_build.text.patterns.lazy import regex
 from reflect_build.text.plain import fingerprint, one_line, shorten
 from reflect_build.text.redact import keep, redact
 
@@ -54,19 +54,19 @@ _NOT_THE_CONVERSATION = (
     "security_risk_score",
 )
 # Each is told by the other layer too, or holds nothing that we use.
-_PASSED_OVER_ITEMS = re.compile(
+_PASSED_OVER_ITEMS = regex(
     r"Reasoning|HookPrompt|FunctionCallOutput|(?:Dynamic|CollabAgent)ToolCall|Sleep|WebSearch"
     r"|SubAgentActivity|Image(?:View|Generation)|Extension|\w+ReviewMode|ContextCompaction"
     r"|reasoning|\w*compaction\w*|tool_search_\w+|image_generation_call|ghost_snapshot"
     r"|additional_tools|configuration_update|other"
 )
-_PASSED_OVER_EVENTS = re.compile(
+_PASSED_OVER_EVENTS = regex(
     r"\w+_(?:begin|end|delta|request|response|started|completed?)|agent_reasoning\w*"
     r"|turn_(?:aborted|diff)|thread_(?:goal_updated|settings_applied)|context_compacted"
     r"|exited_review_mode|sub_agent_activity|guardian_\w+|view_image_tool_call|warning|plan_update"
 )
 _CALLS = ("function_call", "custom_tool_call", "local_shell_call", "web_search_call")
-_SKILLS = re.compile(r"(?s)<skills_instructions>.*</skills_instructions>")
+_SKILLS = regex(r"(?s)<skills_instructions>.*</skills_instructions>")
 _IMPORTED_TURN = "external-import-turn-"
 
 

@@ -9,14 +9,15 @@ from typing import NamedTuple
 from reflect_build.agents.codex.tools import BLOCKED, COMMAND, PATCH, judge_output
 from reflect_build.agents.jsonl import text_of_parts
 from reflect_build.records.session import Outcome
+from reflect_build.text.patterns.lazy import regex
 
-_LITERAL = re.compile(
+_LITERAL = regex(
     r"""(["']?\b(?:cmd|command)["']?\s*:\s*)?"""
     r"""("(?:[^"\\\n]++|\\.)*+"|'(?:[^'\\\n]++|\\.)*+'|`(?:[^`\\]++|\\[\s\S])*+`)"""
 )
 _ESCAPES = {"n": "\n", "t": "\t", "r": "\r", "\n": ""}
-_OTHER_TOOL = re.compile(r"\btools\.(?!(?:exec_command|shell_command|apply_patch)\b)\w+\(")
-_CAUGHT_BLOCK = re.compile(rf'{BLOCKED}(?:[^"\\\n]|\\.)*')
+_OTHER_TOOL = regex(r"\btools\.(?!(?:exec_command|shell_command|apply_patch)\b)\w+\(")
+_CAUGHT_BLOCK = regex(rf'{BLOCKED}(?:[^"\\\n]|\\.)*')
 _THROWN = "Script error:\n"
 
 

@@ -2,7 +2,6 @@
 
 import json
 import os
-import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
@@ -20,6 +19,7 @@ from reflect_build.agents.files import SessionFiles, TranscriptFile, safe_id, ti
 from reflect_build.agents.jsonl import text_of_parts, whole_document
 from reflect_build.records.session import Notice, Session, Thread
 from reflect_build.system.unchanged import stamp_of
+from reflect_build.text.patterns.lazy import regex
 from reflect_build.text.plain import one_line, shorten
 from reflect_build.text.redact import redact
 
@@ -27,7 +27,7 @@ HARNESS = "codex"
 _RECORDS_TO_IDENTIFY = 10
 _ROLLOUTS = "rollout-*.jsonl*"
 _FOLDERS = ("sessions", "archived_sessions")
-_NAME = re.compile(r"rollout-.*?-([0-9a-f-]{36})(?:_([0-9a-f-]{36}))?\.jsonl(?:\.zst)?")
+_NAME = regex(r"rollout-.*?-([0-9a-f-]{36})(?:_([0-9a-f-]{36}))?\.jsonl(?:\.zst)?")
 
 
 def stored_files(home: Path) -> Iterator[str]:

@@ -2,27 +2,25 @@
 
 import contextlib
 import json
-import re
 
 from reflect_build.agents.codex.schema import Payload
 from reflect_build.agents.jsonl import text_of_parts
 from reflect_build.agents.wrappers import is_automatic
 from reflect_build.records.session import NoticeKind, TurnKind
+from reflect_build.text.patterns.lazy import regex
 
-INJECTED = re.compile(
-    r"# AGENTS\.md|<(?:user_instructions|environment_context|turn_aborted|skill)>"
-)
+INJECTED = regex(r"# AGENTS\.md|<(?:user_instructions|environment_context|turn_aborted|skill)>")
 # What starts a turn or a thread is named by the client, so an unknown name may be a person.
-_BY_A_PROGRAM = re.compile(
+_BY_A_PROGRAM = regex(
     r"automation|scheduled|heartbeat|goal|guardian|ambient|memory|app_tool|agent_|subagent"
     r"|thread_(?:title|description)|resume_interrupted|(?:capacity_)?retry"
 )
 # The owner picks a stock request from a menu, but the words are Codex's.
-_STOCK = re.compile(
+_STOCK = regex(
     r"Implement the plan\.?$|PLEASE IMPLEMENT THIS PLAN:|Generate a file named AGENTS\.md that"
     r"|A previous agent produced the plan below|Automation: .*\nAutomation ID: "
 )
-_ANSWERS = re.compile(r"(?s)<(send_user_message_question_reply)>(.*)</\1>")
+_ANSWERS = regex(r"(?s)<(send_user_message_question_reply)>(.*)</\1>")
 
 
 class Speakers:

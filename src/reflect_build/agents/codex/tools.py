@@ -11,6 +11,7 @@ from reflect_build.agents.jsonl import strings_in, text_of_parts
 from reflect_build.agents.threads import Toolset
 from reflect_build.records.session import Action, Outcome
 from reflect_build.text.edits import PATCHED_FILE
+from reflect_build.text.patterns.lazy import regex
 
 SCRIPT, COMMAND, PATCH = "exec", "exec_command", "apply_patch"
 ITEMS = ("CommandExecution", "FileChange", "McpToolCall", "exec_command_end", "patch_apply_end")
@@ -26,9 +27,9 @@ _TOOLS: dict[Action, tuple[str, ...]] = {
 _TARGETS = ("cmd", "command", "file", "path", "query", "url", "title", "message")
 TOOLSET = Toolset(_TOOLS, _TARGETS)
 
-_MOVED = re.compile(r".*\n\*\*\* Move to: (.+)")
-_EXIT_STATUS = re.compile(r"^(?:Process exited with code|Exit code:) (-?\d+)", re.MULTILINE)
-_HEADER = re.compile(r"(?s)(?:Command|Chunk ID|Exit code|Wall time|Script \w+).*?^Output:\n?", re.M)
+_MOVED = regex(r".*\n\*\*\* Move to: (.+)")
+_EXIT_STATUS = regex(r"^(?:Process exited with code|Exit code:) (-?\d+)", re.MULTILINE)
+_HEADER = regex(r"(?s)(?:Command|Chunk ID|Exit code|Wall time|Script \w+).*?^Output:\n?", re.M)
 # The reviewing model's words stand alone, or inside the error of the call that it stopped.
 _REVIEWED = r"(?s)(?:(?:Script failed|[\w ]{1,30} failed(?::| for )).{0,2000}?|The )?"
 _RISKY = "This action was rejected due to unacceptable risk"

@@ -1,7 +1,5 @@
 """Reading one Copilot CLI log into its threads."""
 
-import re
-
 import msgspec
 from msgspec.structs import replace
 
@@ -37,6 +35,7 @@ from reflect_build.records.session import (
     Turn,
     TurnKind,
 )
+from reflect_build.text.patterns.lazy import regex
 from reflect_build.text.redact import keep
 
 _TOOLS: dict[Action, tuple[str, ...]] = {
@@ -56,12 +55,12 @@ _NOTICES: dict[str, tuple[NoticeKind, str]] = {
     "system.notification": ("report", "content"),
 }
 # Each holds nothing, or what another event holds too.
-_PASSED_OVER = re.compile(
+_PASSED_OVER = regex(
     r"assistant\.(turn_\w+|reasoning)|(permission|hook|skill|subagent|model)\..*|session\.(resume"
     r"|info|warning|model_change|auto_mode_resolved|usage_checkpoint|compaction_\w+|\w+_changed)"
 )
-_EXIT = re.compile(r"\s*<[^<>\n]*\bexit code (-?\d+)>\s*\Z")
-_ANSWER = re.compile(r"(?s)User (?:responded|selected): (.+)")
+_EXIT = regex(r"\s*<[^<>\n]*\bexit code (-?\d+)>\s*\Z")
+_ANSWER = regex(r"(?s)User (?:responded|selected): (.+)")
 _UNATTENDED = "You are running in non-interactive mode"
 
 

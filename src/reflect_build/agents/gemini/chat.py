@@ -43,18 +43,19 @@ from reflect_build.records.session import (
     TurnKind,
 )
 from reflect_build.records.usage import Request, Tokens
+from reflect_build.text.patterns.lazy import regex
 from reflect_build.text.plain import one_line, shorten
 from reflect_build.text.redact import keep, redact
 
-_SHELL_ECHO = re.compile(r"(?s)I ran the following shell command:\s*```\w*\n(.*?)\n```")
-_INJECTED = re.compile(
+_SHELL_ECHO = regex(r"(?s)I ran the following shell command:\s*```\w*\n(.*?)\n```")
+_INJECTED = regex(
     r"<session_context>|This is the Gemini CLI\.|System: |Please continue\.$"
     r"|Here is (?:a summary of changes in )?the user's editor context"
 )
 _AFTER_A_SUMMARY = "Got it. Thanks for the additional context!"
-_APPENDED = re.compile(r"<system_note>|--- Content from referenced files ---")
-_SLASH_COMMAND = re.compile(r"/[\w:.-]+(?:\s|$)")
-_FROM_A_HOOK = re.compile(r"(?m)^<hook_context>([^<]*)</hook_context>$")  # it escapes any `<`
+_APPENDED = regex(r"<system_note>|--- Content from referenced files ---")
+_SLASH_COMMAND = regex(r"/[\w:.-]+(?:\s|$)")
+_FROM_A_HOOK = regex(r"(?m)^<hook_context>([^<]*)</hook_context>$")  # it escapes any `<`
 _TYPES = ("user", "gemini", "info", "warning", "error")
 
 

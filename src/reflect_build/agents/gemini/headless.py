@@ -22,6 +22,7 @@ from reflect_build.agents.recipes import (
     UnusableError,
     succeeded,
 )
+from reflect_build.text.patterns.lazy import regex
 
 _OLDEST = (0, 72)  # that was tried. Settings that a version does not know are ignored in silence
 _ON_A_KEY = "gemini-api-key"
@@ -38,7 +39,7 @@ _CARRIED = ("modelConfigs", "privacy")
 _KEY_FILES = (".env", ".gemini/.env", ".gemini/gemini-credentials.json")
 _URL, _KEY = "GOOGLE_GEMINI_BASE_URL", "GEMINI_API_KEY"
 _OTHER_LOGINS = ("GOOGLE_GENAI_USE_GCA", "GOOGLE_GENAI_USE_VERTEXAI")
-_ASSIGNMENT = re.compile(r"""(?m)^\s*(?:export\s+)?(\w+)\s*[=:][ \t]*["'`]?([^\s"'`#]*)""")
+_ASSIGNMENT = regex(r"""(?m)^\s*(?:export\s+)?(\w+)\s*[=:][ \t]*["'`]?([^\s"'`#]*)""")
 
 
 class Headless(Recipe):

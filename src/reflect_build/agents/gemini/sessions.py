@@ -1,7 +1,6 @@
 """Gemini CLI's folder layout: which chats make up a session, and whose they are."""
 
 import contextlib
-import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from itertools import chain, islice
@@ -13,11 +12,12 @@ from reflect_build.agents.gemini.schema import RECORDS, Record
 from reflect_build.agents.gemini.tools import output_of
 from reflect_build.agents.jsonl import text_of_parts
 from reflect_build.records.session import Session
+from reflect_build.text.patterns.lazy import regex
 
 HARNESS = "gemini"
-_NAME = re.compile(r"session-[\dT-]+-(\w{8})\.jsonl?")
-_HASH = re.compile(r"[0-9a-f]{64}")
-_WORKSPACE = re.compile(r"Workspace Directories:\*\*\s+- (.+)")
+_NAME = regex(r"session-[\dT-]+-(\w{8})\.jsonl?")
+_HASH = regex(r"[0-9a-f]{64}")
+_WORKSPACE = regex(r"Workspace Directories:\*\*\s+- (.+)")
 
 
 def stored_files(home: Path) -> Iterator[str]:

@@ -1,11 +1,10 @@
 """Gemini CLI's tool calls. A command that fails has the status `success`."""
 
-import re
-
 from reflect_build.agents.gemini.schema import ToolCall
 from reflect_build.agents.jsonl import images_in, strings_in
 from reflect_build.agents.threads import Toolset
 from reflect_build.records.session import Action, Outcome
+from reflect_build.text.patterns.lazy import regex
 
 _TOOLS: dict[Action, tuple[str, ...]] = {
     "shell": ("run_shell_command",),
@@ -18,12 +17,10 @@ _TOOLS: dict[Action, tuple[str, ...]] = {
 _TARGETS = ("command", "file_path", "absolute_path", "pattern", "dir_path", "query", "agent_name")
 TOOLSET = Toolset(_TOOLS, _TARGETS)
 
-_HEADING = re.compile(r"(?s)(?:Command: .*?\nDirectory: [^\n]*\n)?(?:Output|Stdout): ")
-_FOOTNOTE = re.compile(
-    r"(Exit Code|Signal|Background PIDs|Process Group PGID): (.*)|Error: \(none\)"
-)
-_DENIED = re.compile(r"Tool execution blocked|Agent execution stopped by hook|denied by policy")
-_MALFORMED = re.compile(r'^Tool "[^"]+" not found|params(?:/\S+)? must |Invalid parameters')
+_HEADING = regex(r"(?s)(?:Command: .*?\nDirectory: [^\n]*\n)?(?:Output|Stdout): ")
+_FOOTNOTE = regex(r"(Exit Code|Signal|Background PIDs|Process Group PGID): (.*)|Error: \(none\)")
+_DENIED = regex(r"Tool execution blocked|Agent execution stopped by hook|denied by policy")
+_MALFORMED = regex(r'^Tool "[^"]+" not found|params(?:/\S+)? must |Invalid parameters')
 
 
 def output_of(call: ToolCall) -> str:

@@ -39,6 +39,7 @@ from reflect_build.records.session import (
     TurnKind,
 )
 from reflect_build.records.usage import Request, Tokens
+from reflect_build.text.patterns.lazy import regex
 from reflect_build.text.plain import fingerprint, one_line
 from reflect_build.text.redact import keep
 
@@ -64,12 +65,12 @@ _ERRORS: dict[str, Outcome] = {
     "[guard ": "denied",
     "Tool execution aborted": "interrupted",
 }
-_FEEDBACK = re.compile(r"(?s)The user rejected permission .{,60}the following feedback: (.+)")
+_FEEDBACK = regex(r"(?s)The user rejected permission .{,60}the following feedback: (.+)")
 _RUN_BY_A_SCRIPT = {"permission": "plan_exit", "pattern": "*", "action": "deny"}
-_ARGUMENT = re.compile(r'"((?:[^"]|(?<=\\)")* (?:[^"]|(?<=\\)")*)"')  # as `opencode run` quotes it
+_ARGUMENT = regex(r'"((?:[^"]|(?<=\\)")* (?:[^"]|(?<=\\)")*)"')  # as `opencode run` quotes it
 _OWN_SHELL = "The following tool was executed by the user"
-_OUR_COMMAND = re.compile(r"(/reflect\b.*?)\s+# Reflect on this session\n", re.DOTALL)
-_LESSON = re.compile(r"(?m)^\[lesson [0-9a-f]{12}\] ")
+_OUR_COMMAND = regex(r"(/reflect\b.*?)\s+# Reflect on this session\n", re.DOTALL)
+_LESSON = regex(r"(?m)^\[lesson [0-9a-f]{12}\] ")
 
 
 class Conversation:

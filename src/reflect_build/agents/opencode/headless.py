@@ -19,6 +19,7 @@ from reflect_build.agents.recipes import (
     objects_in,
     succeeded,
 )
+from reflect_build.text.patterns.lazy import regex
 
 _AGENT = "reflect-build"
 _NAMES = ("opencode.json", "opencode.jsonc")
@@ -38,7 +39,7 @@ _VARIABLES = {
     "OPENCODE_AUTO_SHARE": "",
 }
 _LISTS = ("enabled_providers", "disabled_providers")
-_RELATIVE_FILE = re.compile(r"\{file:(?![~/]|\w:)")
+_RELATIVE_FILE = regex(r"\{file:(?![~/]|\w:)")
 
 
 class Headless(Recipe):

@@ -20,10 +20,11 @@ from reflect_build.agents.opencode.schema import Header
 from reflect_build.records.problems import ReflectError, reason_of
 from reflect_build.system.unchanged import FileStamp, stamp_of
 from reflect_build.text.encoding import encoding_of
+from reflect_build.text.patterns.lazy import regex
 
 WAIT_S = 2.0  # for a lock
-_USUAL_NAME = re.compile(r"opencode.*\.db")
-_EXPORT = re.compile(r'\W*(?:Exporting session: \w+\s*)?\{\s*"info"\s*:\s*\{.*?"ses_', re.DOTALL)
+_USUAL_NAME = regex(r"opencode.*\.db")
+_EXPORT = regex(r'\W*(?:Exporting session: \w+\s*)?\{\s*"info"\s*:\s*\{.*?"ses_', re.DOTALL)
 _CHANGES = "SELECT count(*), sum(time_updated % 1000000000) FROM {} WHERE session_id = ?"
 _MESSAGES = (
     "SELECT id, CAST(data AS BLOB) FROM message WHERE session_id = ? ORDER BY time_created, id"

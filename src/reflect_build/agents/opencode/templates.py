@@ -2,14 +2,14 @@
 
 import contextlib
 import os
-import re
 from pathlib import Path
 
 from reflect_build.text.encoding import text_of
+from reflect_build.text.patterns.lazy import regex
 
 _BUILT_IN = ("Create or update `AGENTS.md` for this repository.\n\nThe goal is",)
 _FILES = ("command*/**/*.md", "skill*/*/SKILL.md")
-_OPENING = re.compile(r"(?s)(?:---\n.*?\n---\n)?+\s*+((?:(?!!`)[^$]){20,200})")
+_OPENING = regex(r"(?s)(?:---\n.*?\n---\n)?+\s*+((?:(?!!`)[^$]){20,200})")
 
 
 def template_openings(project: str) -> tuple[str, ...]:

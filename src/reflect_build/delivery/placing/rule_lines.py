@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 
+from reflect_build.text.patterns.lazy import regex
 from reflect_build.text.plain import fingerprint, one_line
 from reflect_build.text.redact import redact
 from reflect_build.wiki.page import Page
@@ -12,10 +13,10 @@ from reflect_build.wiki.syntax.escape import as_item, as_yaml, kebab_name
 from reflect_build.wiki.syntax.markdown import parse, plain_text, prose_of, split_front_matter
 
 _HEADING = "Lessons"
-_GENERAL = re.compile(
+_GENERAL = regex(
     r"(?i)(?:general |project )?(?:lessons|rules|conventions|guidelines|instructions|notes)"
 )
-_SCOPE = re.compile(r"In `[^`]+`(?:, `[^`]+`)*: ")
+_SCOPE = regex(r"In `[^`]+`(?:, `[^`]+`)*: ")
 
 
 def rule_line(words: str, paths: Sequence[str] = ()) -> str:

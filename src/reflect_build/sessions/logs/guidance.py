@@ -13,6 +13,7 @@ from reflect_build.records.problems import Diagnostic, skipped_line
 from reflect_build.settings.resolve import Settings
 from reflect_build.system.disk import read_small
 from reflect_build.text.encoding import text_of
+from reflect_build.text.patterns.lazy import regex
 from reflect_build.text.plain import printable, shorten
 from reflect_build.text.redact import keep, redact
 
@@ -35,7 +36,7 @@ _CRITERIA = (
     "refire",
     "embed_threshold",
 )
-_WAY_ID = re.compile(r"\w[\w.-]*(?:/\w[\w.-]*)*")
+_WAY_ID = regex(r"\w[\w.-]*(?:/\w[\w.-]*)*")
 _WAY_LIMIT = 12_000
 
 

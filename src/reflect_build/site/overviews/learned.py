@@ -1,6 +1,5 @@
 """Findings as the wiki holds them, each with its kind."""
 
-import re
 from collections.abc import Container, Iterable
 from functools import cache
 from typing import get_args
@@ -13,12 +12,13 @@ from reflect_build.records.findings import Kind, Tier
 from reflect_build.sessions.cited_files import SourceFiles
 from reflect_build.settings.resolve import Settings
 from reflect_build.site.wiki.wiki_links import LinkedWiki
+from reflect_build.text.patterns.lazy import regex
 from reflect_build.wiki.entries.provenance import Source, Written, written_findings
 from reflect_build.wiki.vault import Wiki
 
 KINDS: tuple[Kind, ...] = get_args(Kind)
 TIERS: tuple[Tier, ...] = get_args(Tier)
-_ADDRESSED = re.compile(r"</?(?:a|img|audio|video)\b[^>]*>")
+_ADDRESSED = regex(r"</?(?:a|img|audio|video)\b[^>]*>")
 
 
 class Learned(Struct, frozen=True):

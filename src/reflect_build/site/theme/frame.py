@@ -3,7 +3,6 @@
 import contextlib
 import io
 import logging
-import re
 import shutil
 from collections.abc import Iterator, Mapping
 from pathlib import Path
@@ -27,6 +26,7 @@ from reflect_build.site.theme.appearance import Appearance
 from reflect_build.site.theme.sandbox import Sandbox, blaming, overriding
 from reflect_build.site.theme.shells import BODY, SHELL_FOLDER, TITLE, Shell
 from reflect_build.system.bundled import bundled
+from reflect_build.text.patterns.lazy import regex
 
 SCRIPTS = (
     "assets/reflect.js",
@@ -38,9 +38,9 @@ SCRIPTS = (
 )
 _SEARCH = [f"assets/search{part}.js" for part in ("-match", "-index", "-mark", "")]
 # Without these, Material draws its search box but leaves it to our scripts.
-_MATERIALS_SEARCH = re.compile(r' (?:data-md-component|name)="search"')
+_MATERIALS_SEARCH = regex(r' (?:data-md-component|name)="search"')
 # Source maps and Material's own search are most of the theme's size.
-_UNUSED = re.compile(r"sitemap\.xml|.*\.map|assets/javascripts/(?:lunr|workers)/.*")
+_UNUSED = regex(r"sitemap\.xml|.*\.map|assets/javascripts/(?:lunr|workers)/.*")
 
 
 class PluginConfig(Config):  # type: ignore[no-untyped-call]

@@ -4,7 +4,6 @@ MkDocs takes seconds for each hundred pages. So it renders one empty shell for e
 folder depth, and every page's title and body are stamped into the shell that fits.
 """
 
-import re
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
@@ -12,12 +11,13 @@ from markupsafe import escape
 
 from reflect_build.cache.stamps import digest_of
 from reflect_build.site.page import SitePage
+from reflect_build.text.patterns.lazy import regex
 
 TITLE, BODY = "REFLECT-BUILD-TITLE", "<h1>REFLECT-BUILD-BODY</h1>"
 SHELL_FOLDER = "_shells"
 _REMOTE = "REFLECT-BUILD-REMOTE"
-_SLOTS = re.compile(f"({TITLE}|{BODY}|{_REMOTE})")
-_HEAD = re.compile(r'<meta charset="utf-8">')
+_SLOTS = regex(f"({TITLE}|{BODY}|{_REMOTE})")
+_HEAD = regex(r'<meta charset="utf-8">')
 # Whatever a stylesheet or an override asks for, the browser fetches nothing from elsewhere.
 _POLICY = (
     '<meta http-equiv="Content-Security-Policy" content="default-src \'self\' file: data: blob:'

@@ -1,6 +1,5 @@
 """The Jinja environment that lays pages out."""
 
-import re
 from collections.abc import Callable, Mapping
 from contextlib import AbstractContextManager, nullcontext, suppress
 from functools import cache, partial
@@ -21,11 +20,12 @@ from reflect_build.site.glossary import glossary
 from reflect_build.site.sessions.forms.prose import prose
 from reflect_build.site.theme.markup import render_fragment
 from reflect_build.system.bundled import bundled
+from reflect_build.text.patterns.lazy import regex
 from reflect_build.text.plain import count_of, shorten
 from reflect_build.text.redact import redact
 
-_DIFFED_FILE = re.compile(r"(?m)^--- .*\n\+\+\+ b/(.*)\n@@.*\n")
-_CODE_SPAN = re.compile(r"`([^`\n]+)`")
+_DIFFED_FILE = regex(r"(?m)^--- .*\n\+\+\+ b/(.*)\n@@.*\n")
+_CODE_SPAN = regex(r"`([^`\n]+)`")
 
 
 def head_and_rest(text: str, lines: int, characters: int) -> tuple[str, str]:

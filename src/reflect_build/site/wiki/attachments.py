@@ -10,13 +10,14 @@ from markupsafe import Markup
 
 from reflect_build.site.addresses import wiki_file
 from reflect_build.text.encoding import text_of
+from reflect_build.text.patterns.lazy import regex
 from reflect_build.text.redact import redact
 from reflect_build.wiki.links import Target
 
 MOST_BYTES = 100_000_000
-_ROOT_TAG = re.compile(r"<svg\s[^<>]{0,5000}>")
-_DIMENSION = re.compile(r"""\s(width|height|viewBox)=["']([\w\s.,%+-]{1,100})["']""")
-_DECLARATION = re.compile(r"\A\s*(?:<\?xml[^<>]{0,200}\?>)?")
+_ROOT_TAG = regex(r"<svg\s[^<>]{0,5000}>")
+_DIMENSION = regex(r"""\s(width|height|viewBox)=["']([\w\s.,%+-]{1,100})["']""")
+_DECLARATION = regex(r"\A\s*(?:<\?xml[^<>]{0,200}\?>)?")
 _FRAME = Markup(
     '<svg xmlns="http://www.w3.org/2000/svg"{}>'
     '<image width="100%" height="100%" href="data:image/svg+xml;base64,{}"/></svg>'

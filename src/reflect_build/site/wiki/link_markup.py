@@ -1,13 +1,13 @@
 """The HTML for one link, picture or recording, once it is known where it leads."""
 
-import re
 from typing import NamedTuple
 
 from markupsafe import Markup, escape
 
+from reflect_build.text.patterns.lazy import regex
 from reflect_build.wiki.links import AUDIO, IMAGE, VIDEO, Target
 
-_SIZE = re.compile(r"(?:^|\|) ?(\d{1,4})(?:x(\d{1,4}))?$")
+_SIZE = regex(r"(?:^|\|) ?(\d{1,4})(?:x(\d{1,4}))?$")
 _UNSHOWN = Markup(' <span class="rb-quiet">is a kind of file that the site cannot show.</span>')
 WITHHELD = Markup('<span class="rb-withheld">a private page</span>')
 

@@ -7,9 +7,11 @@ import nh3
 from markupsafe import Markup
 from math_core import LatexError, LatexToMathML
 
+from reflect_build.text.patterns.lazy import regex
+
 _LONGEST = 5_000  # characters. The converter recurses, and has no limit of its own
 # A macro that expands to itself can crash the converter, and a reference would read "(??)".
-_REFUSED = re.compile(r"\\(?:[gex]?def|let|[a-z]*command|[a-z]*environment|eqref)(?![A-Za-z])")
+_REFUSED = regex(r"\\(?:[gex]?def|let|[a-z]*command|[a-z]*environment|eqref)(?![A-Za-z])")
 # Obsidian's MathJax knows these, and the converter does not.
 _MACROS = {
     "mbox": r"\text{#1}",
@@ -25,10 +27,10 @@ _ENVIRONMENTS = {
     "eqnarray": "align*",
     **{name: f"{name}*" for name in ("align", "equation", "gather")},  # it numbers none
 }
-_ENVIRONMENT = re.compile(r"(\\(?:begin|end)\{)(\w+)\*?\}")
-_TEXT = re.compile(r"(\\text(?:bf|it|rm|sf|tt)?\{)([^{}]*)\}")
-_SIZE = re.compile(r"(?<!\\)\\(?:tiny|small|(?:script|footnote|normal)size|(?i:large|huge))\b")
-_HEX_COLOUR = re.compile(r"\\color\{#(\w{6})\}")
+_ENVIRONMENT = regex(r"(\\(?:begin|end)\{)(\w+)\*?\}")
+_TEXT = regex(r"(\\text(?:bf|it|rm|sf|tt)?\{)([^{}]*)\}")
+_SIZE = regex(r"(?<!\\)\\(?:tiny|small|(?:script|footnote|normal)size|(?i:large|huge))\b")
+_HEX_COLOUR = regex(r"\\color\{#(\w{6})\}")
 _ELEMENTS = {
     *("math", "menclose", "mfrac", "mi", "mmultiscripts", "mn", "mo", "mover", "mpadded"),
     *("mphantom", "mprescripts", "mroot", "mrow", "mspace", "msqrt", "mstyle", "msub", "msubsup"),

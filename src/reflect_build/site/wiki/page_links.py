@@ -1,6 +1,5 @@
 """Following a wiki page's links and embeds while it is rendered, and noting what they reached."""
 
-import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from urllib.parse import quote
@@ -13,6 +12,7 @@ from reflect_build.site.addresses import WIKI, href, section_page, wiki_file
 from reflect_build.site.theme.markup import markup_token, render_tokens
 from reflect_build.site.wiki.attachments import attachment_file
 from reflect_build.site.wiki.link_markup import Lead
+from reflect_build.text.patterns.lazy import regex
 from reflect_build.wiki.links import Resolver, Target
 from reflect_build.wiki.page import MOST_PAGE_BYTES
 from reflect_build.wiki.syntax.anchors import IN_HTML, part_at
@@ -20,7 +20,7 @@ from reflect_build.wiki.syntax.references import Reference, of_token
 
 MOST_EMBEDS = 200  # in one page, counting those within embeds
 MOST_EMBED_DEPTH = 6
-_PDF_PAGE = re.compile(r"page=[0-9]+")
+_PDF_PAGE = regex(r"page=[0-9]+")
 _EMBED = Markup('<div class="rb-embed"><a class="rb-embed-source" href="{}">{}</a>\n{}</div>')
 
 

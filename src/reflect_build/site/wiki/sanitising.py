@@ -6,13 +6,14 @@ from functools import cache
 import nh3
 from markupsafe import Markup
 
+from reflect_build.text.patterns.lazy import regex
 from reflect_build.wiki.syntax.raw_html import TAGS
 
 _AUTHORS = "\0"  # around each of their tags. The parser lets none through from a page
 _OURS = "data-ours"
 _OUR_TAGS = {"a", "audio", "img", "input", "video"}
-_OUR_ATTRIBUTES = re.compile(r'(?s)<span class="rb-formula">.*?</math></span>|<(\w+) [^<>]*>')
-_SET_ASIDE = re.compile(rf'<(\w+) {_OURS}="(\d+)">')
+_OUR_ATTRIBUTES = regex(r'(?s)<span class="rb-formula">.*?</math></span>|<(\w+) [^<>]*>')
+_SET_ASIDE = regex(rf'<(\w+) {_OURS}="(\d+)">')
 # No id or class, and no style that moves or sizes anything: nothing may pass for our own page.
 _ATTRIBUTES = {
     "*": {"align", "dir", "lang", "style", "title", _OURS},

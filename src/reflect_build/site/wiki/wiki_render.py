@@ -1,6 +1,5 @@
 """One wiki page as HTML, with a record of everything else that went into it."""
 
-import re
 from collections.abc import Iterator, Sequence
 
 from markdown_it.token import Token
@@ -14,6 +13,7 @@ from reflect_build.site.addresses import wiki_file
 from reflect_build.site.theme.markup import markup_token, render_tokens, tag_link
 from reflect_build.site.wiki import link_markup
 from reflect_build.site.wiki.page_links import Notes, PageLinks
+from reflect_build.text.patterns.lazy import regex
 from reflect_build.text.plain import shorten
 from reflect_build.text.redact import redact, redact_field
 from reflect_build.wiki.links import Resolver, Target
@@ -25,7 +25,7 @@ from reflect_build.wiki.syntax.references import Reference, of_wikilink
 
 # What a finding's card says depends on the sessions, so the page leaves a slot for it. A page's
 # own text cannot forge one, since its comments are dropped.
-FINDINGS_SLOT = re.compile(r"<!--findings (\d+) (\d+)-->")
+FINDINGS_SLOT = regex(r"<!--findings (\d+) (\d+)-->")
 _PROVENANCE = (
     "**Written**: ",
     "**Evidence**: ",
@@ -34,7 +34,7 @@ _PROVENANCE = (
     "**Triggers**",
     "**Guard**",
 )
-_ADDRESS = re.compile(r"https?://[^\s<>]+")
+_ADDRESS = regex(r"https?://[^\s<>]+")
 
 
 class Rendered(Struct, frozen=True, kw_only=True):

@@ -1,7 +1,6 @@
 """The wiki's pages, its attachments and the tab that lists them, as parts of the site."""
 
 import posixpath
-import re
 from bisect import bisect_left, bisect_right
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator
@@ -24,6 +23,7 @@ from reflect_build.site.wiki.diagrams import COPY, REMOTE, Diagrams
 from reflect_build.site.wiki.folder_tree import TREE, tree_file
 from reflect_build.site.wiki.wiki_links import LinkedWiki
 from reflect_build.site.wiki.wiki_render import FINDINGS_SLOT
+from reflect_build.text.patterns.lazy import regex
 from reflect_build.text.redact import redact
 from reflect_build.wiki.entries.provenance import Written
 from reflect_build.wiki.page import Summary, page_stamp
@@ -33,7 +33,7 @@ TITLE = "Wiki"
 RECENT = 8
 TAGS_SHOWN = 30
 MOST_SECTIONS = 60
-_TITLE = re.compile(r"(?s)<h1\b.*?</h1>\n?")
+_TITLE = regex(r"(?s)<h1\b.*?</h1>\n?")
 
 
 class Passage(NamedTuple):

@@ -27,6 +27,7 @@ from reflect_build.sweep.gate.route import HANDOFF
 from reflect_build.sweep.gate.verify import Verifier
 from reflect_build.text.claims import claim_from
 from reflect_build.text.compare import relation, values_in
+from reflect_build.text.patterns.lazy import regex
 from reflect_build.text.plain import fingerprint, one_line
 from reflect_build.text.polarity import disagree
 from reflect_build.text.words import overlap, sentences_in
@@ -37,12 +38,12 @@ _COMPUTED = (HANDOFF, USAGE, OUTCOME, RECURRENCE)
 EVENTS_AROUND = 6
 TURNS_TO_TAKE_BACK = 200
 BORNE_OUT_FROM = 0.2
-_TAKEN_BACK = re.compile(
+_TAKEN_BACK = regex(
     r"(?i)^\W*(?:(?:actually|no|oh|sorry|wait|hm+)\W+)*"
     r"(?:never ?mind(?: that)?|(?:scratch|forget|ignore|disregard) (?:that|what i \w+)"
     r"|i take that back|i was wrong)\s*(?:[,.;!—-]|$)"
 )
-_PASSING = re.compile(r"(?i)\b(?:for now|this time|just this once|for today|temporarily)\b")
+_PASSING = regex(r"(?i)\b(?:for now|this time|just this once|for today|temporarily)\b")
 
 
 class Critic:

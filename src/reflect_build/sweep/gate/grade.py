@@ -1,7 +1,5 @@
 """A confidence tier from the evidence, and the advice that goes with a proposal."""
 
-import re
-
 from reflect_build.outcomes.recurrence.fixes import NEVER_DELIVERED
 from reflect_build.records.figures import local_time
 from reflect_build.records.findings import (
@@ -15,13 +13,14 @@ from reflect_build.records.findings import (
     Tier,
 )
 from reflect_build.sweep.gate.noise import NOISE, rests_on_noise
+from reflect_build.text.patterns.lazy import regex
 from reflect_build.text.words import overlap
 from reflect_build.wiki.vault import Wiki
 
 # Only what a speaker says of their own certainty: a firm rule can hold "might", or end in "?".
-_DOUBT = re.compile(r"(?i)\b(?:maybe|perhaps|i (?:guess|wonder)|not sure)\b")
-_HEDGE = re.compile(r"(?i)\b(?:i (?:\w+ly )?(?:think|feel|believe)|probably)\b")
-_HUNCH = re.compile(
+_DOUBT = regex(r"(?i)\b(?:maybe|perhaps|i (?:guess|wonder)|not sure)\b")
+_HEDGE = regex(r"(?i)\b(?:i (?:\w+ly )?(?:think|feel|believe)|probably)\b")
+_HUNCH = regex(
     r"(?i)\b(?:i suspect|my (?:hunch|theory|guess|hypothesis)|i have a (?:hunch|feeling))\b"
 )
 _TIERS: tuple[Tier, ...] = ("very-low", "low", "medium", "high")

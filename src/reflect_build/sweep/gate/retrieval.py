@@ -1,6 +1,5 @@
 """Finding the passages that are closest to a claim, by words and by meaning."""
 
-import re
 import secrets
 from functools import cached_property
 from typing import TYPE_CHECKING, NamedTuple
@@ -10,6 +9,7 @@ from reflect_build.cache.stamps import digest_of
 from reflect_build.llm.embedder import Embedder
 from reflect_build.records.findings import Hit
 from reflect_build.settings.resolve import Settings
+from reflect_build.text.patterns.lazy import regex
 from reflect_build.text.plain import count_of, shorten
 from reflect_build.text.polarity import disagree
 from reflect_build.text.words import STOP_WORDS, overlap, sentences_in, stem, terms_in, words_in
@@ -37,7 +37,7 @@ MOST_WEIGHED = 8
 BEYOND_THE_SUBJECT = 0.2
 # Shares of a claim's terms.
 FRAGMENT_HOLDS, WORDS_ALONE_HOLD = 0.75, 0.5
-_ENDS_SENTENCE = re.compile(r"[.!。…][)”\"']?$")
+_ENDS_SENTENCE = regex(r"[.!。…][)”\"']?$")
 
 
 class Found(NamedTuple):

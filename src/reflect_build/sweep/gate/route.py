@@ -1,10 +1,10 @@
 """Where a finding belongs. Only this table chooses: no reflector can name a destination."""
 
-import re
 from collections.abc import Callable
 from typing import NamedTuple
 
 from reflect_build.records.findings import MOVE, Candidate, Edit, Hit, PageType, Route, Verdict
+from reflect_build.text.patterns.lazy import regex
 from reflect_build.text.words import terms_in
 from reflect_build.wiki.entries.provenance import is_personal
 from reflect_build.wiki.rules import can_sharpen, takes_no_notes
@@ -14,12 +14,12 @@ from reflect_build.wiki.vault import Wiki
 HANDOFF = "refused hand-off"
 MOST_RELATED = 3
 SHARPENS_FROM = 0.6
-_IS_FIXED = re.compile(
+_IS_FIXED = regex(
     r"(?i)\b(?:is|are|was|were|ha(?:s|ve) been)(?: now"
     r"| finally)? (?:fixed|resolved)\b|^(?:(?:i|we) )?fixed\b"
     r"|\bnow works\b|\bworks now\b|\bno longer (?:fails|crashes|hangs|skips|drops|loses|breaks)"
 )
-_NOT_QUITE = re.compile(r"(?i)\b(?:not|never|still|yet|if|until|once|unless|cannot)\b|n['’]t\b|\?")
+_NOT_QUITE = regex(r"(?i)\b(?:not|never|still|yet|if|until|once|unless|cannot)\b|n['’]t\b|\?")
 
 
 class _Rule(NamedTuple):

@@ -24,6 +24,7 @@ from reflect_build.records.session import Call, Event, Notice, Reply, Session, T
 from reflect_build.sessions.library import Library
 from reflect_build.sessions.lines import text_of_lines
 from reflect_build.sweep.gate.setting import setting_of
+from reflect_build.text.patterns.lazy import regex
 from reflect_build.text.plain import clipped_parts, one_line, shorten
 from reflect_build.text.redact import redact
 from reflect_build.wiki.page import Page
@@ -32,7 +33,7 @@ from reflect_build.wiki.passages import passages_of
 QUOTE_LIMIT = 400
 SHORT_QUOTE = 12
 # An agent that passes us an invented quote puts it in its own transcript by doing so.
-_OUR_OWN_RUN = re.compile(r'\breflect[-_]build (?:sweep|reflect|apply|show|why|--)|"claim\\?"\s*:')
+_OUR_OWN_RUN = regex(r'\breflect[-_]build (?:sweep|reflect|apply|show|why|--)|"claim\\?"\s*:')
 
 
 _HOLDERS: dict[type, Holder] = {Session: "session", Run: "run", Hypothesis: "hypothesis"}

@@ -13,21 +13,22 @@ from typing import NamedTuple
 from reflect_build.accounts.calls import believable_output, lasting_error, relative_to
 from reflect_build.records.findings import Citation, Draft
 from reflect_build.records.session import Call, Session
+from reflect_build.text.patterns.lazy import regex
 from reflect_build.text.plain import clipped_parts, one_line
 from reflect_build.text.shell import Invocation, invocations
 
 MOST_CALLS_AFTER = 30
 LONGEST_FORM = 70
 
-_RUNNER = re.compile(
+_RUNNER = regex(
     r"(?:(?:uv|poetry|pipenv|pdm|hatch|pixi|conda) run|(?:mise|asdf|pnpm|npm|yarn|bundle) exec"
     r"|mise x|nix develop (?:-c|--command)|npx|bunx|uvx|pnpm|yarn|corepack|\S*python[\d.]* -m)"
     r"(?: --)?"
 )
-_PREPARES = re.compile(
+_PREPARES = regex(
     r"(?:\bsource|(?<!\S)\.) \S*(?:activate|\.sh|/env|rc)\b|\bexport PATH=[^\s;]+|\bnvm use[ \w.]*"
 )
-_INSTALLS = re.compile(r"(?<!git)\s(?:install|add|sync|ci|i|venv)\b")
+_INSTALLS = regex(r"(?<!git)\s(?:install|add|sync|ci|i|venv)\b")
 _STAND_INS = {"rg": "grep", "fd": "find", "wget": "curl", "docker-compose": "docker compose"}
 # An agent reaches for these in any task, so that their absence is worth knowing by itself.
 _HABITS = frozenset({"rg", "fd", "jq", "yq", "gh", "tree", "timeout", "python", "docker"})

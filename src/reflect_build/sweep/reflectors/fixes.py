@@ -10,14 +10,15 @@ from typing import NamedTuple
 from reflect_build.accounts.calls import LOOKING, SHELL_PREFIX, lasting_error, relative_to, steps_of
 from reflect_build.records.findings import Citation, Draft
 from reflect_build.records.session import Call, Session, Turn
+from reflect_build.text.patterns.lazy import regex
 from reflect_build.text.plain import clipped_parts, shorten
 
 MOST_CALLS_BETWEEN = 6
 LONGEST_COMMAND = 90
 
 _NOT_THE_JOB = frozenset({"install", "add", "--help", "--version"})
-_PLUMBING = re.compile(r"\s+\d?>&?\s?\S+|\s*\|\s*(?:head|tail)\b[^|;&\n]*")
-_REDIRECTION = re.compile(r"[\d&]?>")
+_PLUMBING = regex(r"\s+\d?>&?\s?\S+|\s*\|\s*(?:head|tail)\b[^|;&\n]*")
+_REDIRECTION = regex(r"[\d&]?>")
 
 
 class _Pair(NamedTuple):

@@ -1,16 +1,16 @@
 """A hook that reported an error is a fault in the project's own machinery."""
 
-import re
 from collections import defaultdict
 from collections.abc import Iterator
 
 from reflect_build.accounts.calls import error_gist, error_line, relative_to
 from reflect_build.records.findings import Citation, Defect, Draft
 from reflect_build.records.session import Notice, Session
+from reflect_build.text.patterns.lazy import regex
 from reflect_build.text.plain import shorten
 
 _PREAMBLE = "Failed with non-blocking status code:"
-_CANNOT_START = re.compile(r"(?i)command not found|: not found$|no module named|cannot find module")
+_CANNOT_START = regex(r"(?i)command not found|: not found$|no module named|cannot find module")
 
 
 def failing_hooks(session: Session) -> Iterator[Draft]:

@@ -7,6 +7,7 @@ from pathlib import PurePosixPath
 from reflect_build.accounts.calls import error_gist, error_line, relative_to
 from reflect_build.records.findings import Citation, Defect, Draft
 from reflect_build.records.session import Call, Session
+from reflect_build.text.patterns.lazy import regex
 from reflect_build.text.plain import shorten
 
 _SCRIPT = r"(?:[\w.~-]*/)*?(?<![\w-])(?:scripts?|hooks|skills|tools)/[\w./-]*\w"
@@ -16,7 +17,7 @@ _BLAMES = (
     re.compile(rf"(?m)(?P<script>{_SCRIPT}): .*bad interpreter.*"),
     re.compile(rf'File "(?P<script>{_SCRIPT})", line \d+.*\n(?:    .*\n)*\w+Error\b.*'),
 )
-_NOT_OURS = re.compile(r"node_modules|site-packages|^/(?:usr|opt|tmp)/")
+_NOT_OURS = regex(r"node_modules|site-packages|^/(?:usr|opt|tmp)/")
 
 
 def broken_scripts(session: Session) -> Iterator[Draft]:

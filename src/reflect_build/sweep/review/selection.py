@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from reflect_build.records.findings import Advice, Candidate, Plan, Ruling
 from reflect_build.records.problems import UsageError
+from reflect_build.text.patterns.lazy import regex
 
 EXAMPLES = (
     'Answer like 1, "1 and 3", all, "all but 2", none, "1, strike 2, defer 3" or recommended.'
@@ -21,8 +22,8 @@ _ADVISED: dict[Advice, Ruling] = {"approve": "approved", "strike": "struck", "de
 ID = re.compile("[0-9a-f]{7,}")  # or its start. Longer than any number, as it may be all digits
 _NUMBERS = r"[0-9]{1,6}(?:\s*-\s*[0-9]{1,6})?"
 _ITEM = rf"(?:{ID.pattern}|[0-9]{{1,6}})"
-_QUEUE = re.compile(rf"(?:\band )?\bqueue ({_ITEM}(?:(?:,| and| ) ?{_ITEM})*)")
-_TOKEN = re.compile(rf"{ID.pattern}|{_NUMBERS}|;|[^\s,;&+#.]+")
+_QUEUE = regex(rf"(?:\band )?\bqueue ({_ITEM}(?:(?:,| and| ) ?{_ITEM})*)")
+_TOKEN = regex(rf"{ID.pattern}|{_NUMBERS}|;|[^\s,;&+#.]+")
 
 
 class Answer(NamedTuple):

@@ -18,6 +18,7 @@ from reflect_build.records.hypotheses import (
     Span,
 )
 from reflect_build.records.problems import Diagnostic
+from reflect_build.text.patterns.lazy import regex
 from reflect_build.text.plain import shorten
 from reflect_build.wiki.page import Page
 from reflect_build.wiki.syntax.document import Document
@@ -27,7 +28,7 @@ from reflect_build.wiki.vault import Wiki
 
 NOT_STATED = "Not yet stated."
 _STATES = ("open", *get_args(Outcome))
-_MARK = re.compile(r"(?m)^(?:hypothesis:|type: *[\"']?hypothesis)")
+_MARK = regex(r"(?m)^(?:hypothesis:|type: *[\"']?hypothesis)")
 
 
 class Settlement(NamedTuple):

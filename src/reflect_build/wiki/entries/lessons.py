@@ -7,6 +7,7 @@ from typing import NamedTuple, cast, get_args
 
 from reflect_build.records.clock import parse_time
 from reflect_build.records.lessons import Lesson, Trigger, TriggerKind, Way
+from reflect_build.text.patterns.lazy import regex
 from reflect_build.text.plain import fingerprint, one_line, shorten
 from reflect_build.wiki.entries.provenance import WHOSE
 from reflect_build.wiki.page import Page
@@ -23,15 +24,15 @@ from reflect_build.wiki.vault import Wiki
 
 WAYS: tuple[Way, ...] = get_args(Way)
 _KINDS = "|".join(get_args(TriggerKind))
-_LABEL = re.compile(r"(?is)(\*\*|__|)([a-z][a-z ]{2,13}?) ?(?:\1 ?:|:\1)\s*(.*)")
-_NEXT_LABEL = re.compile(r"\n(?=\s*(?:\*\*|__)[A-Za-z ]{3,14}(?:\*\*|__|:))")
+_LABEL = regex(r"(?is)(\*\*|__|)([a-z][a-z ]{2,13}?) ?(?:\1 ?:|:\1)\s*(.*)")
+_NEXT_LABEL = regex(r"\n(?=\s*(?:\*\*|__)[A-Za-z ]{3,14}(?:\*\*|__|:))")
 _DELIVERY = ("deliver", "triggers", "trigger", "guard", "guards")
 _LAST = ("status", "clock", "run", "conflicts", "entry")  # of an entry in the register or the log
-_CODE = re.compile(r"(?<!`)(`+)(?!`)(.+?)(?<!`)\1(?!`)")
-_FINDING = re.compile(r"\bfinding `([0-9a-f]{12})`")
-_BLOCK = re.compile(r"\[?\d{4}-\d\d-\d\d|Step \d+: ")
-_WAY = re.compile(rf"(?i)[`*_]*({'|'.join(WAYS)})(?![^\W_])[`*_]*")
-_CLAUSE = re.compile(
+_CODE = regex(r"(?<!`)(`+)(?!`)(.+?)(?<!`)\1(?!`)")
+_FINDING = regex(r"\bfinding `([0-9a-f]{12})`")
+_BLOCK = regex(r"\[?\d{4}-\d\d-\d\d|Step \d+: ")
+_WAY = regex(rf"(?i)[`*_]*({'|'.join(WAYS)})(?![^\W_])[`*_]*")
+_CLAUSE = regex(
     r"(?i)[\s,;.(]*(?:since (?P<since>[^,;)]+)"
     r"|(?P<word>in|only to|for|copied to) (?P<names>(?:`[^`]+`(?:, | and )?)+|[^\s,;)]+))[\s.)]*"
 )

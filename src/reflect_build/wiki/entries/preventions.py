@@ -1,6 +1,5 @@
 """The `Prevents` lines that tie something written down to a signature."""
 
-import re
 from collections.abc import Iterable, Iterator
 from datetime import datetime
 
@@ -9,17 +8,18 @@ from msgspec import Struct
 from reflect_build.records.clock import parse_time
 from reflect_build.records.fixes import Signature
 from reflect_build.records.problems import Diagnostic
+from reflect_build.text.patterns.lazy import regex
 from reflect_build.wiki.page import Page
 from reflect_build.wiki.syntax.escape import as_code
 from reflect_build.wiki.syntax.markdown import parse, plain_text
 
 LABEL = "- **Prevents**: "
-_LINE = re.compile(
+_LINE = regex(
     r"(?:(?P<fence>`+) ?(?P<code>.+?) ?(?P=fence)(?!`)|(?P<bare>[^`].*?))"
     r"(?:, since (?P<since>[^,]+))?(?:, by `(?P<page>[^`]+)`)?\.?"
 )
-_ITEM = re.compile(r"(?i)\*\*Prevents(?:\*\*:|:\*\*) *(.*)")
-_MENTION = re.compile(r"(?im)\*\*Prevents|^prevents:")
+_ITEM = regex(r"(?i)\*\*Prevents(?:\*\*:|:\*\*) *(.*)")
+_MENTION = regex(r"(?im)\*\*Prevents|^prevents:")
 
 
 class Prevention(Struct, frozen=True, kw_only=True):

@@ -11,6 +11,7 @@ from msgspec.structs import replace
 from reflect_build.records.clock import Author, Stamp
 from reflect_build.records.findings import Candidate, Evidence
 from reflect_build.settings.layout import Layout
+from reflect_build.text.patterns.lazy import regex
 from reflect_build.wiki.page import Page
 from reflect_build.wiki.syntax.escape import as_code, as_prose, as_quote
 from reflect_build.wiki.vault import Wiki
@@ -20,26 +21,24 @@ REWORDED = ", reworded by the "
 WHOSE = "Personal to"
 _AUTHOR = r", by (?P<name>[^,()`\n]{1,120}) \(id (?P<key>[0-9a-f]{8})\)"
 OWN_NOTE = "a note typed with `reflect-build add`, which is its own evidence"
-_STAMP = re.compile(
+_STAMP = regex(
     r"(?P<written>\d{4}-\d\d-\d\d \d\d:\d\d \S+), (?P<run>[\w.-]+),"
     r" finding `(?P<id>[0-9a-f]{12})`, confidence (?P<tier>[a-z-]+)"
     f"(?:{_AUTHOR})?"
 )
-_OWN_TASTE = re.compile(
+_OWN_TASTE = regex(
     r"(?i)\b(?:I(?:['’]d)?|^the (?:owner|user))(?: (?:\w+ly|would|always|never|do(?:es)?|not"
     r"|do(?:es)?n['’]t))* (?:prefer|like|dislike|love|hate|favou?r|want|rather)s?\b"
     r"|\bmy (?:own |personal )?(?:preference|taste|style|habit|machine|laptop)"
 )
 # A formatter may have wrapped these.
-_BY = re.compile(r",[\s>]+by\s[^,()`]{1,160}\(id[\s>]+[0-9a-f]{8}\)")
+_BY = regex(r",[\s>]+by\s[^,()`]{1,160}\(id[\s>]+[0-9a-f]{8}\)")
 _TO = WHOSE.replace(" ", r"[\s>]+")
-_WHOSE = re.compile(
-    rf"((?<![^\W_]){_TO}[*_]*:[*_]*|—\s+{_TO})(\s[^,:]{{1,160}})(?=,[\s>]+who\s|:\s)"
-)
-_SOURCE = re.compile(
+_WHOSE = regex(rf"((?<![^\W_]){_TO}[*_]*:[*_]*|—\s+{_TO})(\s[^,:]{{1,160}})(?=,[\s>]+who\s|:\s)")
+_SOURCE = regex(
     r"(?P<holder>session|run|hypothesis) `(?P<session>[^`]+)`, `(?P<file>[^`]+)` line (?P<line>\d+)"
 )
-_NOTE = re.compile(r"\*\(\d{4}-\d\d-\d\d: ")
+_NOTE = regex(r"\*\(\d{4}-\d\d-\d\d: ")
 _OURS = ("- **Written**: ", "- **Where observed**: ", "- **Status**", "- **Severity**")
 
 

@@ -8,15 +8,16 @@ from typing import Literal
 from msgspec import Struct
 
 from reflect_build.records.problems import ReflectError
+from reflect_build.text.patterns.lazy import regex
 from reflect_build.wiki.page import Page
 from reflect_build.wiki.syntax.document import Document
 from reflect_build.wiki.syntax.markdown import Heading, headings, parse
 
-_HEADING = re.compile(
+_HEADING = regex(
     r"(?:\[(?P<date>[^\]]+)\]\s*)?(?:(?P<surface>.+?) [—–] )?(?P<title>.*?)"
     r"(?:\s*\((?P<severity>(?i:blocking|major|medium|minor))\))?"
 )
-_SEVERITY_FIELD = re.compile(r"(?i)\*\*Severity(?:\*\*:|:\*\*)\s*(blocking|major|medium|minor)")
+_SEVERITY_FIELD = regex(r"(?i)\*\*Severity(?:\*\*:|:\*\*)\s*(blocking|major|medium|minor)")
 State = Literal["open", "closed"]
 _SECTIONS: dict[str, State] = {"open": "open", "closed": "closed"}
 # With no date, so that two branches start the same one.

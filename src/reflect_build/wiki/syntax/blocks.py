@@ -1,12 +1,12 @@
 """Obsidian's two marks on whole blocks: `> [!callouts]` and `^block-ids`."""
 
-import re
-
 from markdown_it.rules_core import StateCore
 from markdown_it.token import Token
 
-_CALLOUT = re.compile(r"\[!([^\[\]\n|]{1,50})(?:\|[^\[\]\n]{0,100})?\]([+-]?)(?!\()")
-_BLOCK_ID = re.compile(r"(?:(?<!\S)|(?<=\]\]))\^([A-Za-z0-9-]{1,100})\Z")
+from reflect_build.text.patterns.lazy import regex
+
+_CALLOUT = regex(r"\[!([^\[\]\n|]{1,50})(?:\|[^\[\]\n]{0,100})?\]([+-]?)(?!\()")
+_BLOCK_ID = regex(r"(?:(?<!\S)|(?<=\]\]))\^([A-Za-z0-9-]{1,100})\Z")
 # Material's styles, with the other names that Obsidian knows for each.
 _STYLES = {
     "note": (),

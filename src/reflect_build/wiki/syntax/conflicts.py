@@ -1,6 +1,5 @@
 """The markers that git leaves in a file that it could not merge."""
 
-import re
 from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
@@ -8,10 +7,11 @@ from typing import NamedTuple
 from reflect_build.records.problems import ReflectError
 from reflect_build.system.git import git_output
 from reflect_build.text.encoding import text_of
+from reflect_build.text.patterns.lazy import regex
 
-_MARKER = re.compile(r"\ufeff?(<{7,}|\|{7,}|>{7,})(?: .*)?\r?|(={7,})\r?")
-_STRAY_END = re.compile(r">{7} [^\s>]")
-_FENCE = re.compile(r"\s*(?:[-*+] +|\d+[.)] +)?(`{3,}(?!.*`)|~{3,})(.*)")
+_MARKER = regex(r"\ufeff?(<{7,}|\|{7,}|>{7,})(?: .*)?\r?|(={7,})\r?")
+_STRAY_END = regex(r">{7} [^\s>]")
+_FENCE = regex(r"\s*(?:[-*+] +|\d+[.)] +)?(`{3,}(?!.*`)|~{3,})(.*)")
 IN_CONFLICT = "A merge conflict is not shown"
 RESOLVE = "Run `reflect-build check --repair`, or resolve it by hand."
 

@@ -5,6 +5,7 @@ from collections.abc import Collection
 from functools import lru_cache
 
 from reflect_build.text.encoding import encoding_of
+from reflect_build.text.patterns.lazy import regex
 from reflect_build.wiki.syntax.markdown import (
     Heading,
     headings,
@@ -15,7 +16,7 @@ from reflect_build.wiki.syntax.markdown import (
 )
 from reflect_build.wiki.syntax.obsidian import without_comments
 
-_ENDLESS_HTML = re.compile(r"(?i)\s*<(?:!--|(pre|script|style|textarea)\b)")
+_ENDLESS_HTML = regex(r"(?i)\s*<(?:!--|(pre|script|style|textarea)\b)")
 # The codec of a file with a mark is named without its byte order, which an addition must keep.
 _MARKED = {
     "\ufeff".encode(codec): codec

@@ -7,9 +7,10 @@ from collections.abc import Sequence
 
 from reflect_build.agents.table import rule_file_names
 from reflect_build.text.homes import without_homes
+from reflect_build.text.patterns.lazy import regex
 from reflect_build.text.plain import one_line
 
-_CODE_SPAN = re.compile(
+_CODE_SPAN = regex(
     r"((?<![`\\])(?:`[^`\s](?:[^`]*[^`\s])?`|``(?!`)(?:[^`]|(?<![`!])`(?!`))+``)(?!`))"
 )
 _MARKDOWN = (
@@ -22,12 +23,12 @@ _IMPORT = r"(?<![^\W_])@(?=\S)|(?<=[@!{])\{"
 _VARIABLE = r"\$(?=[a-z{]|ARGUMENTS)"
 # Agents overlook a backslash before these: $skill, $ARGUMENTS, and a backtick that would pair
 # with the next one, and so turn code into prose.
-_SPECIAL = re.compile(f"(`|{_VARIABLE})|{_MARKDOWN}|{_IMPORT}")
-_FAR_IMPORT = re.compile(r"(?<=\s)(@(?=[./~]|\S*/\.)(?:\S+(?=\s)|\S*[#\\]\S*))")
-_ESCAPE = re.compile(r"\\([!-/:-@\[-`{-~])|&#(33|36|96);")
-_BLOCK_START = re.compile(r"^(\d+(?=[.)](?:\s|$))|(?=[>#|]|\+(?:\s|$)|-(?:\s|[-\s]*$)))")
-_UNSAFE_IN_NAME = re.compile(r"[^\w\s.+@'-]|(?<![^\W_])@")
-_RESERVED_NAME = re.compile(r"(?i)(?:con|prn|aux|nul|com\d|lpt\d|index|log)(?:\.|$)")
+_SPECIAL = regex(f"(`|{_VARIABLE})|{_MARKDOWN}|{_IMPORT}")
+_FAR_IMPORT = regex(r"(?<=\s)(@(?=[./~]|\S*/\.)(?:\S+(?=\s)|\S*[#\\]\S*))")
+_ESCAPE = regex(r"\\([!-/:-@\[-`{-~])|&#(33|36|96);")
+_BLOCK_START = regex(r"^(\d+(?=[.)](?:\s|$))|(?=[>#|]|\+(?:\s|$)|-(?:\s|[-\s]*$)))")
+_UNSAFE_IN_NAME = regex(r"[^\w\s.+@'-]|(?<![^\W_])@")
+_RESERVED_NAME = regex(r"(?i)(?:con|prn|aux|nul|com\d|lpt\d|index|log)(?:\.|$)")
 _MINOR_WORDS = frozenset("a an and as at but by for from in of on or the to with".split())  # noqa: SIM905
 
 

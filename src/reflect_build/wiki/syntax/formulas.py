@@ -6,19 +6,21 @@ from markdown_it.rules_block import StateBlock
 from markdown_it.rules_inline import StateInline
 from markdown_it.token import Token
 
+from reflect_build.text.patterns.lazy import regex
+
 _MOST_LINES = 200
 # Code and comments bind more tightly, so a formula neither ends in one nor reveals it.
 _DISPLAY = re.compile(r"(?s)\$\$(?!\$)((?:\\.|(?!\$\$|<!--)[^\\`]){1,20000}+)\$\$(?!\$)")
 INLINE_FORMULA = re.compile(
     r"(?s)(?<![\d$])\$(?!\s)((?:\\.|(?!<!--)[^\\`$]){1,2000}+)(?<!\s)\$(?!\d)"
 )
-_PRICE = re.compile(r"\d[\d,.]*[kKMB]?[,;.]?\s+[^\W\d]{2}[^\\^_={]*")
-_VARIABLES = re.compile(
+_PRICE = regex(r"\d[\d,.]*[kKMB]?[,;.]?\s+[^\W\d]{2}[^\\^_={]*")
+_VARIABLES = regex(
     r"""\$(?:[^\\$]*[/:,.;="'(-]\$[A-Za-z_{(]|[A-Z_]{3,}\$[A-Z_]{2}|\{[^\\$]*\$\{|\(\w+\)\$\()"""
 )
-_NOT_A_MARK = re.compile(r"`[^`]*`|\\.|\${3,}")
-_OPENS = re.compile(r"^\$\$|\$\$\s*(?:$|\\begin)")
-_ANOTHER_BLOCK = re.compile(r"#+ |```|~~~|- \*\*")
+_NOT_A_MARK = regex(r"`[^`]*`|\\.|\${3,}")
+_OPENS = regex(r"^\$\$|\$\$\s*(?:$|\\begin)")
+_ANOTHER_BLOCK = regex(r"#+ |```|~~~|- \*\*")
 
 
 def formula(state: StateInline, silent: bool) -> bool:

@@ -1,24 +1,24 @@
 """A page's YAML, read with limits, and kept both as values and as the owner wrote it."""
 
-import re
 import warnings
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 from reflect_build.records.problems import reason_of
+from reflect_build.text.patterns.lazy import regex
 from reflect_build.text.plain import shorten
 
 MOST_CHARACTERS = 100_000
 MOST_EXPANDED = 2 * MOST_CHARACTERS  # characters, once every alias is written out
 _FIRST_LINE = 2  # of the YAML, in its page
 # A template's `date: {{date}}` is filled in before anything reads it as YAML.
-_PLACEHOLDER = re.compile(
+_PLACEHOLDER = regex(
     r"""(?mx) [:-][ ][|>][-+\d]*\r?\n+([ ]+).*(?:\n(?:\1.*|\r?$))*  # a block of text is left alone
     | [:-][ ]+["'].*  # as is a value in quotes
     | (?<=[:-][ ])(\{\{[^{}\n']{1,100}\}\}[^\n\r']{0,200})(?=\r?$)"""
 )
 # YAML allows a tab anywhere but in indentation, and the parser only in quotes.
-_PAST_INDENTATION = re.compile(r"(?m)[^\t\n].*|^\t+\r?$")
+_PAST_INDENTATION = regex(r"(?m)[^\t\n].*|^\t+\r?$")
 
 
 class Value(NamedTuple):

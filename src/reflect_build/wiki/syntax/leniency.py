@@ -6,15 +6,16 @@ from markdown_it.rules_block import StateBlock
 from markdown_it.rules_core import StateCore
 from markdown_it.rules_inline import StateInline, emphasis
 
+from reflect_build.text.patterns.lazy import regex
 from reflect_build.wiki.syntax.formulas import INLINE_FORMULA
 from reflect_build.wiki.syntax.markdown import WIKILINK
 
-_ITEM = re.compile(r"(?:[-*+]|\d{1,9}[.)])[ \t]")
-_OTHER_TASK = re.compile(r"\[[^\s\d\[\]\\]\][ \t]+")
-_RULE = re.compile(r"[\s>]*\|?\s*:?-+:?\s*(?:\|\s*:?-+:?\s*)*\|?\s*")
-_PIPE = re.compile(r"(?<!\\)\|")
+_ITEM = regex(r"(?:[-*+]|\d{1,9}[.)])[ \t]")
+_OTHER_TASK = regex(r"\[[^\s\d\[\]\\]\][ \t]+")
+_RULE = regex(r"[\s>]*\|?\s*:?-+:?\s*(?:\|\s*:?-+:?\s*)*\|?\s*")
+_PIPE = regex(r"(?<!\\)\|")
 _CODE = re.compile(r"`[^`]+`")
-_CJK = re.compile(r"[\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af]")
+_CJK = regex(r"[\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af]")
 _KEPT_PIPE = "\0"  # the parser has already replaced any that was written
 
 

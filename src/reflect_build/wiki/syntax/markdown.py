@@ -11,6 +11,8 @@ from markdown_it.rules_core import StateCore
 from markdown_it.rules_inline import StateInline
 from markdown_it.token import Token
 
+from reflect_build.text.patterns.lazy import regex
+
 MOST_NESTING = 100  # a quote takes one level, and a list two
 _MOST_BRACKETS = 8  # within one another, in a link's label
 TOO_DENSE = "too_dense"  # in the meta of a paragraph that was not read
@@ -21,8 +23,8 @@ _OPENINGS = ("[", "<", "&", "://")
 WIKILINK = re.compile(
     r"(!?)\[\[(?!\[)((?:[^\[\]\n]|\[[^\[\]\n]{0,100}\]){1,500}+)\]\](?!\((?:https?://|#))"
 )
-_FRONT_MATTER = re.compile(r"(?ms)\A---[ \t]*\r?\n(.*?)^(?:---|\.\.\.)[ \t]*\r?$")
-_PASTED_ITEM = re.compile(r"(?m)^[ \xa0]*(?:[-*+]|\d+[.)])\xa0.*")
+_FRONT_MATTER = regex(r"(?ms)\A---[ \t]*\r?\n(.*?)^(?:---|\.\.\.)[ \t]*\r?$")
+_PASTED_ITEM = regex(r"(?m)^[ \xa0]*(?:[-*+]|\d+[.)])\xa0.*")
 
 
 class Wikilink(NamedTuple):

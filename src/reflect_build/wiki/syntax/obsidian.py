@@ -1,6 +1,5 @@
 """A page as Obsidian reads it, with footnotes, callouts, highlights, tags, maths and comments."""
 
-import re
 from functools import cache
 
 from markdown_it import MarkdownIt
@@ -13,13 +12,14 @@ from mdit_py_plugins.footnote import footnote_plugin
 from mdit_py_plugins.footnote.index import footnote_def
 from mdit_py_plugins.gfm_autolink import gfm_autolink_plugin
 
+from reflect_build.text.patterns.lazy import regex
 from reflect_build.wiki.syntax import leniency
 from reflect_build.wiki.syntax.blocks import find_block_ids, find_callouts
 from reflect_build.wiki.syntax.formulas import formula, formula_lines
 from reflect_build.wiki.syntax.markdown import new_parser
 
-_TAG = re.compile(r"(?<!\S)#(?!\d+(?![\w/-]))(\w[\w/-]{0,200})")
-_COMMENT_OR_NOT = re.compile(r"%%|\\.|(?<!`)(`{1,20}+)(?!`)[^\n]{1,1000}?(?<!`)\1(?!`)")
+_TAG = regex(r"(?<!\S)#(?!\d+(?![\w/-]))(\w[\w/-]{0,200})")
+_COMMENT_OR_NOT = regex(r"%%|\\.|(?<!`)(`{1,20}+)(?!`)[^\n]{1,1000}?(?<!`)\1(?!`)")
 _EQUALS = ord("=")
 
 

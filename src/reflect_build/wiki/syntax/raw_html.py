@@ -3,7 +3,6 @@ are followed, checked and withheld in the same way. Any tag that is not listed h
 """
 
 import html
-import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from html.parser import HTMLParser
@@ -11,9 +10,10 @@ from html.parser import HTMLParser
 from markdown_it.common.html_re import close_tag, open_tag
 from markdown_it.token import Token
 
+from reflect_build.text.patterns.lazy import regex
 from reflect_build.wiki.syntax.markdown import MOST_NESTING
 
-HTML_COMMENT = re.compile(r"(?s)<!--.*?(?:-->|\Z)")
+HTML_COMMENT = regex(r"(?s)<!--.*?(?:-->|\Z)")
 _EMPTY = {"br", "col", "hr", "wbr"}
 _END_IS_OPTIONAL = {"dd", "dt", "li", "p", "td", "th", "tr"}
 TAGS = frozenset(
@@ -24,10 +24,10 @@ TAGS = frozenset(
     | {"caption", "colgroup", "table", "tbody", "tfoot", "thead", *_EMPTY, *_END_IS_OPTIONAL}
 )
 _MEDIA = {"audio", "iframe", "img", "picture", "source", "video"}
-_PIECE = re.compile(rf"(?s)(<!--.*?(?:-->|\Z)|{open_tag}|{close_tag})")
-_NAME = re.compile(r"<(/?)([\w-]+)")
-_STYLESHEET = re.compile(r"(?is)\A\s*<style\b.*?</style>")
-_BREAK = re.compile("(\n)")
+_PIECE = regex(rf"(?s)(<!--.*?(?:-->|\Z)|{open_tag}|{close_tag})")
+_NAME = regex(r"<(/?)([\w-]+)")
+_STYLESHEET = regex(r"(?is)\A\s*<style\b.*?</style>")
+_BREAK = regex("(\n)")
 Attributes = dict[str, str]
 
 

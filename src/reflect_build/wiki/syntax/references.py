@@ -1,15 +1,15 @@
 """The links that a page makes, before anything is known of where they lead."""
 
-import re
 from collections.abc import Iterable, Iterator
 from urllib.parse import unquote
 
 from markdown_it.token import Token
 from msgspec import Struct
 
+from reflect_build.text.patterns.lazy import regex
 from reflect_build.wiki.syntax.markdown import Wikilink
 
-_NOT_LOCAL = re.compile(r"(?i)[a-z][a-z0-9+.-]*:|//")
+_NOT_LOCAL = regex(r"(?i)[a-z][a-z0-9+.-]*:|//")
 
 
 class Reference(Struct, frozen=True, array_like=True):

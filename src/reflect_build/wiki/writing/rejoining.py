@@ -6,6 +6,7 @@ from difflib import SequenceMatcher
 from itertools import count, takewhile
 
 from reflect_build.records.findings import SETTING_OPENS
+from reflect_build.text.patterns.lazy import regex
 from reflect_build.wiki.syntax.escape import as_prose
 from reflect_build.wiki.writing.catalogue import GROUP_NOTE, GROUPS
 from reflect_build.wiki.writing.compose import CONFLICTS
@@ -16,26 +17,26 @@ _BLOCK = (
     rf"- \*\*(?:Written|Where observed|Changed)\*\*: .*\n{_FIELDS}"
     r"(?:\n#+ Next\n- Recommended: .*\n)?"
 )
-_PIECE = re.compile(rf"\n*(?:{_BLOCK}|.+\n)")
+_PIECE = regex(rf"\n*(?:{_BLOCK}|.+\n)")
 _STAMP = r"\(\d{4}-\d\d-\d\d \d\d:\d\d \S+, run-[\w.-]+"
 _NOTE_LINE = GROUP_NOTE.format(".*").strip().replace("\n", "|")
-_OUR_PIECE = re.compile(
+_OUR_PIECE = regex(
     rf"\n*(?:{_BLOCK}|(?:- \[\[[^\]]+\]\] — .*|- .* {_STAMP}, from `\w+`\)"
     rf"|## (?:{'|'.join((*GROUPS, 'Pages', 'Lessons', CONFLICTS))})|{_NOTE_LINE}"
     r'|\{"event":"(?:decision|review)".*\}'
     r")\n)"
 )
 # What we add to the end of a line: words for a rule, or a note on an issue.
-_OUR_ENDING = re.compile(rf"(?: .*{_STAMP}\)| \*\(\d{{4}}-\d\d-\d\d\b.*\)\*)?")
-_NEW_PAGE = re.compile(
+_OUR_ENDING = regex(rf"(?: .*{_STAMP}\)| \*\(\d{{4}}-\d\d-\d\d\b.*\)\*)?")
+_NEW_PAGE = regex(
     r"(?P<front>---\ntitle: \"(?P<title>.*)\"\n(?:\w+: .*\n)+---\n)(?P<own>(?:.*\n)*?"
     r"## Provenance\n- \*\*Written\*\*: (?P<stamp>[^`\n]*), finding `(?P<id>\w+)`.*\n"
     rf"(?P<fields>{_FIELDS})(?:.*\n)*?## Related\n)(?P<related>(?:- \[\[.*\n)*)(?P<later>(?s:.*))"
 )
-_SHARED_FIELD = re.compile(r"(?m)^(created|updated|audited|sources): .*")
-_SOURCE = re.compile(r'"(?:[^"\\]|\\.)*"')
-_YAML_ESCAPE = re.compile(r'\\(?:(["\\])|u(00[0-9a-f]{2}))')
-_OCCASION = re.compile(rf"- \*\*(?:Written|Evidence|Prevents)\*\*: |  > |(?:- )?{SETTING_OPENS} ")
+_SHARED_FIELD = regex(r"(?m)^(created|updated|audited|sources): .*")
+_SOURCE = regex(r'"(?:[^"\\]|\\.)*"')
+_YAML_ESCAPE = regex(r'\\(?:(["\\])|u(00[0-9a-f]{2}))')
+_OCCASION = regex(rf"- \*\*(?:Written|Evidence|Prevents)\*\*: |  > |(?:- )?{SETTING_OPENS} ")
 
 
 class NotOnlyOursError(Exception):

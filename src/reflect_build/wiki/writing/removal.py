@@ -11,6 +11,7 @@ from pathlib import Path
 
 from reflect_build.records.clock import Stamp
 from reflect_build.records.findings import SETTING_OPENS, USAGE_CLAIM
+from reflect_build.text.patterns.lazy import regex
 from reflect_build.text.plain import fingerprint
 from reflect_build.text.words import overlap
 from reflect_build.wiki.entries import register
@@ -21,14 +22,14 @@ from reflect_build.wiki.syntax.markdown import Heading
 from reflect_build.wiki.writing.compose import CAME_BACK, CONFLICTS, OPEN_AGAIN
 
 _PROVENANCE = ("- **Written**: ", "- **Evidence**: ", "  > ", "- **Prevents**: ")
-_AROUND_A_CLAIM = re.compile(
+_AROUND_A_CLAIM = regex(
     r"- \*\*(?:Why|When|Personal to)\*\*: .*|Sources used: \[\[.*\]\]|Not yet stated\."
     rf"|(?:- )?{SETTING_OPENS} (?:in the session|when the hyp|by the run).*\."
     r"|(?:- )?Against that, .* Both stand until one is settled\.|- Recommended: .* This matters .*"
 )
-_DATED = re.compile(r"\d{4}-\d\d-\d\d ")
+_DATED = regex(r"\d{4}-\d\d-\d\d ")
 OUR_SECTIONS = ("Definition", "Key Points", "Hypothesis", "What Would Settle It", "Provenance")
-_UNTOUCHED_ENTRY = re.compile(
+_UNTOUCHED_ENTRY = regex(
     r"- \*\*Status\*\*: open — no fix chosen yet|- \*\*Entry\*\*: \w{12}"
     r"|- \*\*Suspected cause\*\*: (?:not yet established|nothing enforces what is written)"
 )

@@ -8,6 +8,7 @@ from reflect_build.records.clock import Stamp
 from reflect_build.records.problems import Diagnostic
 from reflect_build.system.disk import real_path
 from reflect_build.text.claims import title_for
+from reflect_build.text.patterns.lazy import regex
 from reflect_build.wiki.entries.preventions import LABEL
 from reflect_build.wiki.entries.provenance import Written, findings_on
 from reflect_build.wiki.links import Resolver
@@ -24,9 +25,9 @@ from reflect_build.wiki.writing.removal import (
 )
 
 MOST_RELATED = 3  # that we have ever written on one page
-_LINK_ITEM = re.compile(r"- \[\[[^\]|#]+\]\]")
+_LINK_ITEM = regex(r"- \[\[[^\]|#]+\]\]")
 _GONE = "The finding on this page was retracted on {}. The page stays for the links to it."
-_SCAFFOLD = re.compile(
+_SCAFFOLD = regex(
     r"---|(?:title|type|confidence|hypothesis|audited|sources|created|updated): .*"
     r"|tags: \[reflect, \w+\]|## (?:Sources Used|Related)"
     f"|## (?:{'|'.join(OUR_SECTIONS)})"

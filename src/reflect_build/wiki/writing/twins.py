@@ -1,18 +1,18 @@
 """What git's union merge can leave twice in the index, the log or the register."""
 
-import re
 from collections.abc import Callable, Iterator
 from functools import partial
 from itertools import pairwise
 from typing import NamedTuple
 
+from reflect_build.text.patterns.lazy import regex
 from reflect_build.wiki.entries.register import NEW_REGISTER
 from reflect_build.wiki.syntax.document import Document
 from reflect_build.wiki.syntax.markdown import Heading
 from reflect_build.wiki.writing.catalogue import GROUP_NOTE, GROUPS, NEW_INDEX, NEW_LOG
 from reflect_build.wiki.writing.rejoining import joined_lines
 
-_LISTED = re.compile(r"- (\[\[[^\]]+\]\]) — ")
+_LISTED = regex(r"- (\[\[[^\]]+\]\]) — ")
 _STATUS = "- **Status**"
 
 

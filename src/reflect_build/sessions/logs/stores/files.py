@@ -1,7 +1,6 @@
 """Telling a store's files by what they hold, and reading each record by record."""
 
 import contextlib
-import re
 from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
@@ -14,6 +13,7 @@ from reflect_build.sessions.logs.stores import knowledge
 from reflect_build.sessions.logs.stores.hypotheses import micro_record, pipeline_record
 from reflect_build.system.disk import LARGEST_FILE, read_small
 from reflect_build.text.encoding import text_of
+from reflect_build.text.patterns.lazy import regex
 from reflect_build.text.plain import shorten
 from reflect_build.text.redact import redact
 
@@ -57,7 +57,7 @@ KINDS_BY_NAME = {
     "experience.jsonl": "experiences",
     "depth-calibration.jsonl": "depths",
 }
-_TELLING_KEY = re.compile(
+_TELLING_KEY = regex(
     r'(?m)^(?:beliefs|transitions|gaps|encoding_gate|category_depth_overrides)"?:'
     r'|\b(?:micro_hypotheses|micro_hypothesis_stats)"?:'
 )

@@ -1,6 +1,5 @@
 """Pipeline records and micro-hypotheses."""
 
-import re
 from typing import get_args
 
 from reflect_build.records.fields import Fields
@@ -14,11 +13,12 @@ from reflect_build.records.hypotheses import (
     Source,
     Span,
 )
+from reflect_build.text.patterns.lazy import regex
 from reflect_build.text.plain import fingerprint, shorten
 
 _STAGES = ("discovered", "active", "measurement-pending", "evaluating", "resolved", "archived")
 _SETTLED_BY = ("resolution_criteria", "resolution_method", "measurement_channel", "resolves_when")
-_SIDE = re.compile(r"(?i)(yes|no)\b")
+_SIDE = regex(r"(?i)(yes|no)\b")
 
 
 def pipeline_record(fields: Fields, path: str, line: int) -> Hypothesis:

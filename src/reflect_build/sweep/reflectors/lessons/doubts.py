@@ -1,24 +1,23 @@
 """Why something that the owner said is only a lead. No score can settle that: it takes a form."""
 
-import re
-
 from reflect_build.sweep.reflectors.lessons.passages import Passage
 from reflect_build.sweep.reflectors.lessons.plain import Form, says_it_lasts
 from reflect_build.text.claims import stands_alone
+from reflect_build.text.patterns.lazy import regex
 from reflect_build.text.words import terms_in
 
 LEAST_TERMS = 3
 MOST_WORDS = 35
 
-_CODE = re.compile(r"`[^`]*`")
-_THE_PROJECT = re.compile(r"(?i)\bthis (?:project|repo|repository|codebase|team|machine)\b")
+_CODE = regex(r"`[^`]*`")
+_THE_PROJECT = regex(r"(?i)\bthis (?:project|repo|repository|codebase|team|machine)\b")
 # In the rule itself. Its reason may well say "it" of what the rule has named.
-_POINTS = re.compile(
+_POINTS = regex(
     r"(?i)\b(?:it|them|this|these|those|here|there|above|below|again|same|other|so far)\b"
     r"|\b(?:like|do|for|of|with|to) that\b|\bthat\W*$"
 )
-_REASON = re.compile(r"(?i)[,;:.] | [–—-] | (?:because|since|otherwise|so|before|after|when) ")
-_UNSETTLED = re.compile(
+_REASON = regex(r"(?i)[,;:.] | [–—-] | (?:because|since|otherwise|so|before|after|when) ")
+_UNSETTLED = regex(
     r"(?i)\b(?:maybe|perhaps|probably|i (?:think|guess|feel|could)|kind of|sort of|not sure|let'?s"
     r"|can you|etc|stuff|things?|now(?! on)|currently|still)\b|\?|\.\.|!!"
 )

@@ -1,11 +1,10 @@
 """Whether a claim is a fact, a way of working, or the owner's preference or decision."""
 
-import re
-
 from reflect_build.records.findings import Kind
 from reflect_build.sweep.reflectors.lessons.plain import faulty_surface, is_hunch
+from reflect_build.text.patterns.lazy import regex
 
-_PRESCRIBES = re.compile(
+_PRESCRIBES = regex(
     r"(?i)\b(?:should(?:n'?t)?|must|let'?s|please|prefer\w*|rather|better|nicer|wiser|ideally"
     r"|needs? to|ha(?:s|ve) to|requirement|goal|makes sense|trying to|no need|suggest"
     r"|the idea is|option|trade.?off)\b"
@@ -16,7 +15,7 @@ _PRESCRIBES = re.compile(
     r"|update|commit|open|add|create|try|stick|go|treat|pin|bump|take|combine|only)\b"
     r"|ください|こと$|不要|必须|一律|都要|我们|以后|세요"
 )
-_WORKFLOW = re.compile(
+_WORKFLOW = regex(
     r"(?i)\b(?:commit\w*|push\w*|rebas\w+|merg(?:e|ing)|branch(?:es)?|prs?|pull requests?|review"
     r"|releas(?:e|ing)|changelog|deploy(?:ing)?|lint\w*|ask(?:ing)?|verify|tests? first)\b"
     r"|\brun(?:ning)? (?:the|all|any|it|tests?)\b"

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from reflect_build.sweep.reflectors.lessons.remarks import Remark
 from reflect_build.text.claims import claim_from, is_question, names_its_subject, stands_alone
+from reflect_build.text.patterns.lazy import regex
 from reflect_build.text.plain import one_line
 
 LONGEST_CLAIM = 320
@@ -14,10 +15,10 @@ LEANS = "it makes sense only in the conversation"
 ASKS = "you asked it rather than said it"
 ORDERS = "it reads as a one-off task"
 
-_EXPLAINS = re.compile(
+_EXPLAINS = regex(
     r"(?i)(?:because|otherwise|that way|or else|that'?s why|(?:it|they)(?:'s|'re| is| are| will))\b"
 )
-_ONE_OFF_ORDER = re.compile(
+_ONE_OFF_ORDER = regex(
     r"(?i)(?:add|create|fix|write|remove|delete|implement|rename|move|log|read|look|investigate"
     r"|analy[sz]e)\b(?!.*\b(?:always|never|every|each|all|any|when|whenever|before|after|first)\b)"
 )

@@ -9,33 +9,34 @@ from reflect_build.accounts.clauses import LONG_TURN, typed_sentences
 from reflect_build.agents.table import rule_file_names
 from reflect_build.records.session import Call, Event, Notice, Reply, Session, Turn
 from reflect_build.sweep.reflectors.lessons.wording import CUES, wording_of
+from reflect_build.text.patterns.lazy import regex
 from reflect_build.text.words import words_in
 
 _NEARBY_EVENTS = 60
-_CONCEDES = re.compile(
+_CONCEDES = regex(
     r"(?i)\b(?:you(?:'re| are| were) (?:\w+ )?(?:right|correct)|absolutely right"
     r"|(?:good|great|fair|excellent|valid) (?:point|call|catch|push)|my (?:mistake|bad|apolog)"
     r"|i apologi|sorry|i was wrong|i should(?:n't| not)? have|i missed)"
     r"|^(?:correct|agreed|fair|true)\b|おっしゃる|申し訳|[你您]说得对|抱歉|맞습니다|죄송"
 )
-_ACKNOWLEDGES = re.compile(
+_ACKNOWLEDGES = regex(
     r"(?i)\b(?:understood|noted|got it|makes sense|i agree|that (?:changes|clarifies|simplifies)"
     r"|good to know|thanks for|confirmed)|承知|了解|明白|알겠습니다"
 )
-_PRAISES = re.compile(
+_PRAISES = regex(
     r"(?i)\b(?:that's|that is|this is) an? (?:\w+ )?"
     r"(?:good|great|clean|sound|smart|better|important|key|critical|crucial)"
     r"|\b(?:good|great|excellent|brilliant|smart|key) (?:idea|insight|instinct|thinking|find)"
 )
-_GENERALISES = re.compile(
+_GENERALISES = regex(
     r"(?i)\b(?:from now on|going forward|(?:in|for) (?:the )?future|i won't"
     r"|i'll (?:remember|keep|avoid|stop)|constraint|convention|preference|principle|trade-?off)"
 )
-_OBJECTS = re.compile(
+_OBJECTS = regex(
     r"(?i)\W*(?:(?:no(?! problem| worries)|nope|but|hm+|wait|actually|sorry|also)\b"
     r"|いや|いいえ|違う|ちがう|不对|不是|아니)"
 )
-_MEMORY_FILE = re.compile(r"memory(?:\.local)?\.md|/memory/.*\.md")
+_MEMORY_FILE = regex(r"memory(?:\.local)?\.md|/memory/.*\.md")
 
 
 class Sentence(NamedTuple):
