@@ -9,13 +9,18 @@ from reflect_build.text.patterns.lazy import regex
 _ESCAPE_SEQUENCE = r"\x1b\[[0-?]*[ -/]*[@-~]|\x1b\][^\x07\x1b\n]*(?:\x07|\x1b\\)"
 _CONTROL = r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]"
 _UNPRINTABLE = regex(f"{_ESCAPE_SEQUENCE}|{_CONTROL}")
+_USUAL = b"\t\n" + bytes(range(0x20, 0x7F))
 _SURROGATE = regex(r"[\ud800-\udfff]")
 _CLIP_MARK = regex(r"\n\[(?:…|\.{3}) [\d,]+ characters left out (?:…|\.{3})\]\n")
 
 
 def printable(text: str) -> str:
     """Drop terminal escapes, control characters and direction overrides; mend lone surrogates."""
-    if text.isprintable() or text.replace("\n", " ").replace("\t", " ").isprintable():
+    if text.isprintable():
+        return text
+    # Only these few characters need a closer look.
+    unusual = text.encode(errors="surrogatepass").translate(None, _USUAL)
+    if unusual.decode(errors="surrogatepass").isprintable():
         return text
     text = text.replace("\r\n", "\n").replace("\r", "\n")
     return _SURROGATE.sub("\ufffd", _UNPRINTABLE.sub("", text))

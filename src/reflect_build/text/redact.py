@@ -81,6 +81,7 @@ def _marked(text: str, secrets: list[Found], keep_lines: bool) -> str:
     return "".join([*pieces, text[done:]])
 
 
+@lru_cache(maxsize=1_000)  # every call has the same few
 def is_secret_name(name: str) -> bool:
     """An argument's name may be the only sign that it is a secret."""
     if name.lower() in ("pin", "pwd"):  # more often a page's flag, or a working folder

@@ -89,14 +89,17 @@ def _joined(text: str, name: str, sign: Sign, before: str, join: re.Match[str]) 
     wrapper = _WRAPPER.match(text, join.end())
     value = value_at(text, (wrapper or join).end())
     how = join.lastgroup
-    if not value or stands_in(value.text) or _is_something_else(name, before, join[0], value):
-        return None
-    if _is_an_expression(value) or (sign < Sign.PASSWORD and _is_a_path(value)):
+    must_be_long = sign == Sign.FAINT or how == "segment"
+    if not value or (must_be_long and not _is_a_long_key(name, join[0], value)):
         return None
     if how == "space" and not _is_a_directive(text, name, before, value):
         return None
-    if sign == Sign.FAINT or how == "segment":
-        return value if _is_a_long_key(name, join[0], value) else None
+    if stands_in(value.text) or _is_something_else(name, before, join[0], value):
+        return None
+    if _is_an_expression(value) or (sign < Sign.PASSWORD and _is_a_path(value)):
+        return None
+    if must_be_long:
+        return value
     if name.lower().strip("-") in ("pass", "pwd", "pw") and len(value.text) > 5:
         sign = Sign.PASSWORD
     if how == "argument" and (text.startswith(":", value.end + 1) or ":" in value.text):
@@ -202,7 +205,7 @@ def _is_something_else(name: str, before: str, join: str, value: Value) -> bool:
     return bool(
         (name.lower() == "pass" and "=" not in join and (name != "pass" or ":" not in join))
         or (before.endswith("/") and not before.endswith(" /") and join == ":")
-        or (re.search("(?i)sign|gpg|recv", before + name) and re.fullmatch(GPG_ID, value.text))
+        or (re.fullmatch(GPG_ID, value.text) and re.search("(?i)sign|gpg|recv", before + name))
         or (name.islower() and name.startswith("-") and re.fullmatch("[A-Z_]+|id=.*", value.text))
         or (before.endswith(("? ", '? "', "? '")) and " :" in join)
         or ("session" in name.lower()[-10:] and is_hex(value.text) and "-" in value.text)

@@ -1,6 +1,5 @@
 """How strongly a name, such as `DB_PASSWORD` or `sortKey`, says that its value is a secret."""
 
-import re
 from enum import IntEnum
 from functools import lru_cache
 
@@ -80,6 +79,7 @@ _OF_SOMETHING_ELSE = words(
     " single multi two one render by com sur encom tres over under low high compiler build has"
     " is use show no needs allow existing want expected"
 )
+_SOME = words("credential credentials creds pin masterauth passwords salt pepper")
 _FAINT = words(
     "login auth authorization bearer jwt hmac pat sig signature session sessionid"
     " jsessionid phpsessid sid cookie otp totp keys tokens secrets appid"
@@ -121,9 +121,8 @@ def sign_of(name: str) -> Sign:
 
 
 def _sign_of_word(word: str, before: str, is_upper: bool) -> Sign:
-    if _PASSWORD.search(word) or re.fullmatch(
-        "(?:pass|seed|secret|recovery) phrase", f"{before} {word}"
-    ):
+    is_a_phrase = word == "phrase" and before in ("pass", "seed", "secret", "recovery")
+    if is_a_phrase or _PASSWORD.search(word):
         return Sign.SOME if before in _OF_SOMETHING_ELSE else Sign.PASSWORD
     if short := _SHORT_FOR_PASSWORD.search(word):
         before = word[: short.start()] or before
@@ -131,7 +130,7 @@ def _sign_of_word(word: str, before: str, is_upper: bool) -> Sign:
     for noun in ("secret", "token", "key"):
         if word.endswith(noun):
             return _sign_of_noun(noun, word.removesuffix(noun) or before, is_upper)
-    if re.fullmatch("credentials?|creds|pin|masterauth|passwords|salt|pepper", word):
+    if word in _SOME:
         return Sign.SOME
     if word == "code" and before in ("access", "recovery", "backup", "security", "unlock", "pin"):
         return Sign.SOME

@@ -46,7 +46,7 @@ def said_of(text: str, name: str, sign: Sign, before: str, end: int) -> Value | 
     line = text[end : end + JUDGED].partition("\n")[0]
     if (
         not line
-        or re.match(r"\.[^ ]", line)
+        or (line[0] == "." and line[1:2] not in ("", " "))
         or not (line[0] in " :：,;." or line[0] > "\x7f" or line.startswith("'s "))
     ):
         return None

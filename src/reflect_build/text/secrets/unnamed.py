@@ -26,7 +26,7 @@ _OWN_NAME = regex(r"""(?:([\w.-]++)\\?["']?\]? ?[:=]+ ?|(?<!\S)(--[\w-]+) )\\?["
 _OPTION = regex(r"""(?:^|\s)(?:(-[pPwW]|/p)[ :]|--?[A-Za-z][\w-]*[ =])["']?$""")
 _HAS_A_USER = regex(r"(?i) [-/]u[ :]|user|admin|root\b|connect|ssh\b|sign|key")
 _ARGUMENT = regex(r"""(?:,\s*|" |(?:send\w*|byte|auth)[( ])b?["']$""")
-_HANDED_OVER = regex(
+_HANDED_OVER = Sieved(
     r"(?i)(?:\b(?:use|try|type|enter|it's|log[io]n(?: [\w@.]+)?) |[\w`] / |\b(?:admin|root)[:/]"
     r"|:\n\W*|\b(?:as|with|using) \S+ (?:with|and|using) |(?:[:,]|\b(?:are|is|with)) [\w@.-]+[:/])"
     r"[`\"']?\0|\0\W? (?:as|is) (?:the|my|our|your) "
@@ -96,12 +96,11 @@ def _setting(text: str, word: Found) -> _Setting | None:
 
 def _is_secret(said: str, shape: Shape, it: _Setting) -> bool:
     if shape in (Shape.KEY, Shape.RANDOM):
-        return not _PUBLIC.search(it.around) and _is_a_key(said, shape, it)
-    if _PUBLIC.search(it.before[-12:]) or re.search(
-        r"://\S*$|[\\|]$|(?:if|while|=) \($", it.before
-    ):
+        return _is_a_key(said, shape, it) and not _PUBLIC.search(it.around)
+    if shape != Shape.PASSWORD and not _is_a_password(said, it):
         return False
-    return shape == Shape.PASSWORD or _is_a_password(said, it)
+    is_code = re.search(r"://\S*$|[\\|]$|(?:if|while|=) \($", it.before)
+    return not (is_code or _PUBLIC.search(it.before[-12:]))
 
 
 def _is_a_key(said: str, shape: Shape, it: _Setting) -> bool:
