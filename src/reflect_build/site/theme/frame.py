@@ -9,7 +9,7 @@ from pathlib import Path
 from types import SimpleNamespace
 from typing import Any
 
-from jinja2 import Environment, TemplateNotFound
+from jinja2 import Environment, FileSystemLoader, TemplateNotFound
 from mkdocs.commands.build import build
 from mkdocs.config import config_options, load_config
 from mkdocs.config.base import Config
@@ -25,6 +25,7 @@ from reflect_build.records.problems import ReflectError
 from reflect_build.site.theme.appearance import Appearance
 from reflect_build.site.theme.sandbox import Sandbox, blaming, overriding
 from reflect_build.site.theme.shells import BODY, SHELL_FOLDER, TITLE, Shell
+from reflect_build.site.theme.templates import keeping_compiled
 from reflect_build.system.bundled import bundled
 from reflect_build.text.patterns.lazy import regex
 
@@ -49,6 +50,21 @@ class PluginConfig(Config):  # type: ignore[no-untyped-call]
     events = config_options.ListOfItems(config_options.Type(str), default=[])
 
 
+class _Material(Theme):
+    def get_env(self) -> Environment:
+        env = super().get_env()
+        env.loader = _WithIconsUnlisted(self.dirs)
+        return env
+
+
+class _WithIconsUnlisted(FileSystemLoader):
+    def list_templates(self) -> list[str]:
+        """MkDocs lists the theme to copy it, and would only skip the 14,000 files in `.icons`."""
+        tops = (top for each in map(Path, self.searchpath) for top in each.glob("[!.]*"))
+        files = ((top.parent, file) for top in tops for file in (top, *top.rglob("*")))
+        return sorted({file.relative_to(at).as_posix() for at, file in files if file.is_file()})
+
+
 class Frame(BasePlugin[PluginConfig]):  # type: ignore[no-untyped-call]
     """Serves both ways out: our own build, and `mkdocs build`."""
 
@@ -61,7 +77,7 @@ class Frame(BasePlugin[PluginConfig]):  # type: ignore[no-untyped-call]
     ) -> None:
         self._appearance, self._shells = appearance, sorted(shells)
         config.update(appearance.texts)
-        config.theme = Theme("material", **appearance.theme)
+        config.theme = _Material("material", **appearance.theme)
         config.theme.static_templates.clear()  # they would list, or link to, the shells
         config.use_directory_urls = False  # addresses end in .html, to open from file://
         config.repo_url = config.edit_uri = None  # Material would ask the host for its stars
@@ -120,13 +136,19 @@ class Frame(BasePlugin[PluginConfig]):  # type: ignore[no-untyped-call]
         return rendered
 
 
+class _OwnFrame(Frame):  # type: ignore[no-untyped-call]
+    def on_env(self, env: Environment, /, *, config: MkDocsConfig, files: Files) -> Environment:
+        """No other plugin is here to change how the theme's templates compile."""
+        return super().on_env(keeping_compiled(env), config=config, files=files)
+
+
 def build_frame(
     appearance: Appearance, tabs: Mapping[str, str], shells: set[Shell], scratch: Path
 ) -> tuple[dict[Shell, str], list[tuple[str, bytes]]]:
     """The shells, and the theme's files. MkDocs never sees the project's own `mkdocs.yml`."""
     sources, built = scratch / "sources", scratch / "built"
     sources.mkdir()
-    frame = Frame()
+    frame = _OwnFrame()
     with _quietly(), blaming(appearance.theme_templates):
         config = load_config(
             str(bundled("mkdocs.yml")), docs_dir=str(sources), site_dir=str(built), plugins=[]

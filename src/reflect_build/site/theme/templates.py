@@ -19,6 +19,7 @@ from reflect_build.site.addresses import file_name, run_anchor
 from reflect_build.site.glossary import glossary
 from reflect_build.site.sessions.forms.prose import prose
 from reflect_build.site.theme.markup import render_fragment
+from reflect_build.site.theme.quick_jinja import QuickEnvironment, escaped
 from reflect_build.system.bundled import bundled
 from reflect_build.text.patterns.lazy import regex
 from reflect_build.text.plain import count_of, shorten
@@ -30,6 +31,8 @@ _CODE_SPAN = regex(r"`([^`\n]+)`")
 
 def head_and_rest(text: str, lines: int, characters: int) -> tuple[str, str]:
     """Long text in two parts. A short rest is not worth folding."""
+    if len(text) <= characters and text.count("\n") < lines:
+        return text, ""
     head = "\n".join(text.split("\n", lines)[:lines])
     if len(head) > characters:
         head = head[: max(head.rfind(" ", 0, characters), characters // 2)]
@@ -40,11 +43,7 @@ def head_and_rest(text: str, lines: int, characters: int) -> tuple[str, str]:
 
 def code_spans(text: str) -> Markup:
     """Plain text, in which only backticks mean anything."""
-    parts = _CODE_SPAN.split(text)
-    return Markup("").join(
-        Markup("<code>{}</code>").format(part) if index % 2 else part
-        for index, part in enumerate(parts)
-    )
+    return Markup(_CODE_SPAN.sub(lambda span: f"<code>{span[1]}</code>", escaped(text)))
 
 
 def diff_lines(diff: str) -> list[tuple[str, str]]:
@@ -126,7 +125,12 @@ class _Compiled(FileSystemBytecodeCache):
 
 @cache
 def _packaged() -> Environment:
-    jinja = _environment(Environment, FileSystemLoader(bundled("site_templates")))
+    return keeping_compiled(
+        _environment(QuickEnvironment, FileSystemLoader(bundled("site_templates")))
+    )
+
+
+def keeping_compiled(jinja: Environment) -> Environment:
     with suppress(OSError, RuntimeError):
         jinja.bytecode_cache = _Compiled(pattern="reflect-build-%s.cache")
     return jinja
