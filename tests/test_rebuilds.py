@@ -12,6 +12,8 @@ import pytest
 
 from reflect_build.cli.output import LONG_JOB
 from reflect_build.outcomes import gathering
+from reflect_build.sessions import shelf
+from reflect_build.sessions.history import History
 from reflect_build.site import output
 from reflect_build.site.linker import Linker
 from reflect_build.site.overviews import session_rows
@@ -327,6 +329,21 @@ def test_an_upgrade_compiles_the_templates_again(tmp_path, monkeypatch):
     before = compiled.get_source_checksum("{{ title }}")
     monkeypatch.setattr(templates, "code_stamp", lambda: b"newer")
     assert compiled.get_source_checksum("{{ title }}") != before
+
+
+@pytest.mark.parametrize(("held", "times"), [(0, 3), (shelf.EVENTS_HELD, 1)])
+def test_a_first_build_opens_a_session_to_read_analyse_and_show_it(
+    project, monkeypatch, held, times
+):
+    for name in ("first", "second"):
+        project.install(session(project, name))
+    opened, read = [], History.read_through
+    monkeypatch.setattr(shelf, "EVENTS_HELD", held)
+    monkeypatch.setattr(History, "read_through", lambda *a, **k: opened.append(1) or read(*a, **k))
+    project.run("site")
+    assert len(opened) == 2 * times
+    fresh = files_of(project.site)
+    assert clean_build(project)[1] == fresh  # from the digests
 
 
 def test_workers_build_what_one_process_does(built, monkeypatch):

@@ -16,9 +16,9 @@ from reflect_build.accounts.recap.checking import standing_recap
 from reflect_build.accounts.recap.facts import Facts, facts_of
 from reflect_build.accounts.runs import RunAccount, accounts_of_runs_led_by
 from reflect_build.accounts.spending.shares import spent_in
-from reflect_build.accounts.timeline import TimeSpent, time_spent
+from reflect_build.accounts.timeline import TimeSpent, gaps, time_spent
 from reflect_build.accounts.waste.rows import WasteRow
-from reflect_build.accounts.waste.table import waste_table
+from reflect_build.accounts.waste.table import nothing_found, waste_table
 from reflect_build.cache.stamps import digest_of
 from reflect_build.records.cards import Card
 from reflect_build.records.session import Session
@@ -47,20 +47,26 @@ class Account(Struct, frozen=True):
 
 
 def account_for(
-    session: Session, library: Library, settings: Settings, waste: tuple[WasteRow, ...] = ()
+    session: Session,
+    library: Library,
+    settings: Settings,
+    waste: tuple[WasteRow, ...] = (),
+    *,
+    is_searched: bool = False,
 ) -> Account:
-    """`waste` is its rows, if the caller has them already."""
-    prices, time = prices_for(library, settings), time_spent(session.main)
+    """`waste` is its rows, if the caller has them already. With `is_searched`, even if none."""
+    prices = prices_for(library, settings)
     runs = accounts_of_runs_led_by(session.id, library.runs)
-    # First, as it needs most memory.
-    waste = waste or waste_table(session, prices, has_runs=bool(runs))
+    if not (waste or is_searched):  # first, as it needs most memory
+        waste = waste_table(session, prices, has_runs=bool(runs))
+    time = time_spent(session.main, timed := gaps(session.main))
     attention, recap = None, standing_recap(session, recaps := Recaps(settings.history))
     session = replace(session, diagnostics=(*session.diagnostics, *recaps.problems))
     if focus := library.focus.get(session.id):
         attention = attention_from_log(focus, settings.intent)
     elif time:
         detours = recap.detours if recap else ()
-        attention = attention_from_transcript(session, settings.intent, detours)
+        attention = attention_from_transcript(session, settings.intent, detours, timed)
     return Account(
         session=session,
         bill=bill(session.requests, prices),
@@ -68,7 +74,7 @@ def account_for(
         time=time,
         attention=attention,
         activity=activity_of(session),
-        waste=waste,
+        waste=waste or (nothing_found(session, bool(runs)),),
         guidance=tuple(firings_in(session, library.guidance.get(session.id, ()), library.ways)),
         runs=runs,
         recap=recap,

@@ -18,7 +18,7 @@ from reflect_build.text.plain import one_line, shorten
 
 
 def attention_from_transcript(
-    session: Session, intent: Intent, detours: Sequence[Aside] = ()
+    session: Session, intent: Intent, detours: Sequence[Aside] = (), timed: Sequence[Gap] = ()
 ) -> Attention:
     """The time up to a call and until its result belongs to that call. `detours` are a recap's."""
     requests = requests_in(session.main)
@@ -40,7 +40,7 @@ def attention_from_transcript(
         next_action=intent.text or shorten(opening.gist if opening else "", 200),
         success_condition="",
         outcome=_ending(session),
-        segments=tuple(_timed(gap, judged[gap.event.key]) for gap in gaps(session.main)),
+        segments=tuple(_timed(gap, judged[gap.event.key]) for gap in timed or gaps(session.main)),
         switches=sum(judged[a.key].bucket != judged[b.key].bucket for a, b in pairwise(calls)),
         requests={each.line: shorten(each.text, 200) for each in requests if each.line},
     )

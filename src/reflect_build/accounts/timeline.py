@@ -3,7 +3,8 @@
 from collections.abc import Iterator
 from datetime import datetime, timedelta
 from itertools import takewhile
-from typing import Literal, NamedTuple
+from operator import attrgetter
+from typing import Literal
 
 from msgspec import Struct
 
@@ -23,7 +24,7 @@ Wait = Literal["agent", "owner", "stall", "call", "background", "silence"]
 OWNERS: tuple[Wait, ...] = ("owner", "call")  # a long call is most often at a permission prompt
 
 
-class Gap(NamedTuple):
+class Gap(Struct, frozen=True, gc=False):
     """The time before one record, and what was being waited for."""
 
     wait: Wait
@@ -44,7 +45,7 @@ class TimeSpent(Struct, frozen=True):
     untimed_to: int = 0  # the last line of history that was copied in without its times
 
 
-class _Moment(NamedTuple):
+class _Moment(Struct, frozen=True, gc=False):
     line: int
     at: datetime
     event: Event
@@ -57,7 +58,7 @@ def gaps(thread: Thread) -> list[Gap]:
     latest: datetime | None = None
     unanswered = 0
     running: dict[str, Call] = {}
-    for moment in sorted(_moments(thread), key=lambda moment: moment.line):
+    for moment in sorted(_moments(thread), key=attrgetter("line")):
         if latest and moment.at > latest:
             seconds = (moment.at - latest).total_seconds()
             wait = _wait(moment, seconds, unanswered)
@@ -65,7 +66,8 @@ def gaps(thread: Thread) -> list[Gap]:
             if is_overdue and running and all(map(_returns_at_once, running.values())):
                 wait = "call"
             found.append(Gap(wait, seconds, latest, moment.at, moment.line, moment.event))
-        latest = max(latest or moment.at, moment.at)
+            latest = moment.at
+        latest = latest or moment.at
         unanswered = _still_unanswered(unanswered, moment)
         if moment.is_result:
             running.pop(moment.event.key, None)
@@ -74,10 +76,11 @@ def gaps(thread: Thread) -> list[Gap]:
     return found
 
 
-def time_spent(thread: Thread) -> TimeSpent | None:
+def time_spent(thread: Thread, found: list[Gap] | None = None) -> TimeSpent | None:
+    """`found` is its gaps, if the caller has them already."""
     if not any(_moments(thread)):
         return None
-    found = gaps(thread)
+    found = found or gaps(thread)
     agent = sum(gap.seconds for gap in found if gap.wait == "agent")
     owner = sum(gap.seconds for gap in found if gap.wait in OWNERS)
     idle = sum(gap.seconds for gap in found if gap.wait not in ("agent", *OWNERS))

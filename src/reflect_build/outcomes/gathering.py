@@ -33,7 +33,7 @@ from reflect_build.records.stores import Convention
 from reflect_build.sessions.library import Library, chosen_sessions
 from reflect_build.sessions.logs.stores.files import SLOTS
 from reflect_build.sessions.project import Project
-from reflect_build.sessions.results import derive_each
+from reflect_build.sessions.results import Question, answers_to
 from reflect_build.settings.resolve import Settings
 from reflect_build.system.identity import git_author
 from reflect_build.text.encoding import text_of
@@ -136,8 +136,12 @@ def judge_for(
 
 def session_marks(library: Library, settings: Settings) -> list[Marks]:
     sessions = chosen_sessions(library, settings).where(lambda card: card.paths)
-    prices, stamp = prices_for(library, settings), prices_stamp(settings)
-    return derive_each(library, "marks", Marks, lambda s: marks_of(s, prices), sessions, stamp)
+    return answers_to(marks_question(library, settings), sessions, library)
+
+
+def marks_question(library: Library, settings: Settings) -> Question[Marks]:
+    prices = prices_for(library, settings)
+    return Question("marks", Marks, lambda s: marks_of(s, prices), prices_stamp(settings))
 
 
 def under_the_wiki(sessions: list[Marks], settings: Settings) -> list[Marks]:

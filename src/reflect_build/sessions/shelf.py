@@ -131,7 +131,13 @@ class Shelf:
         problems: list[Diagnostic] = []
         session = self._session(holding, problems)
         holding = holding._replace(digest_stamp=stamp_of(self._settings.history / holding.digest))
-        return holding, _entry(session, self._stamp(holding))[0] if session else None, problems
+        if session is None:
+            return holding, None, problems
+        entry, own = _entry(session, self._stamp(holding))
+        if self._weight + _weight_of(own) <= EVENTS_HELD:  # it is about to be asked for
+            self._held[entry.card.stamp] = own
+            self._weight += _weight_of(own)
+        return holding, entry, problems
 
     def _stamp(self, holding: Holding) -> object:
         return holding, bool(self._settings.transcripts)

@@ -5,9 +5,9 @@ from functools import partial
 
 from reflect_build.accounts.account import account_for, account_stamps
 from reflect_build.accounts.runs import account_for_run
-from reflect_build.accounts.spending.groups import Spending
+from reflect_build.accounts.spending.groups import Spending, spent_question
 from reflect_build.cache.stamps import digest_of, zone_stamp
-from reflect_build.outcomes.gathering import gather
+from reflect_build.outcomes.gathering import gather, marks_question
 from reflect_build.records.cards import Card
 from reflect_build.sessions.library import Library, chosen_sessions, key_of
 from reflect_build.settings.resolve import Settings
@@ -66,7 +66,8 @@ class Site:
         self._settings, self._library = settings, library
         self._scrubbed = privacy.scrubbed if privacy else str
         self._sessions = chosen_sessions(library, settings)
-        summaries = summaries_of(self._sessions, library, settings)
+        also = [ask(library, settings) for ask in (marks_question, spent_question) if not privacy]
+        summaries = summaries_of(self._sessions, library, settings, also)
         cards, zone = self._sessions.cards, zone_stamp()
         stamp_of = account_stamps(library, settings)
         self._accounts = [digest_of(stamp_of(card), zone) for card in cards]
@@ -139,5 +140,7 @@ class Site:
             yield public_session_page(summary, mentions)
         else:
             session = self._sessions.open(card)
-            account = account_for(session, self._library, self._settings, summary.waste)
+            account = account_for(
+                session, self._library, self._settings, summary.waste, is_searched=True
+            )
             yield from session_pages(account, summary, mentions)

@@ -17,7 +17,7 @@ from reflect_build.records import clock
 from reflect_build.records.cards import Card
 from reflect_build.records.figures import dollars, local_time
 from reflect_build.sessions.library import Library, chosen_sessions
-from reflect_build.sessions.results import derive_each
+from reflect_build.sessions.results import Question, answers_to
 from reflect_build.settings.resolve import Settings
 from reflect_build.text.plain import count_of
 from reflect_build.text.redact import redact
@@ -90,6 +90,11 @@ class _Key(NamedTuple):
     project: str | None = None
 
 
+def spent_question(library: Library, settings: Settings) -> Question[Spent]:
+    prices = prices_for(library, settings)
+    return Question("spent", Spent, lambda s: spent_in(s, prices), prices_stamp(settings))
+
+
 class Spending:
     """Of the chosen sessions. The period before is taken from those that --since left out, too."""
 
@@ -97,9 +102,9 @@ class Spending:
         now = clock.now()
         self._today = now.date()
         self.period = period = _period(settings.since, now)
-        prices, stamp = prices_for(library, settings), prices_stamp(settings)
+        prices = prices_for(library, settings)
         sessions = chosen_sessions(library, replace(settings, since=None))
-        spent = derive_each(library, "spent", Spent, lambda s: spent_in(s, prices), sessions, stamp)
+        spent = answers_to(spent_question(library, settings), sessions, library)
         chosen = chosen_sessions(library, settings).by_id
         cuts = [period.previous, period.start]
         within_a_day = [cut for cut in cuts if not _is_midnight(cut)]

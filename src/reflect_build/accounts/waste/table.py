@@ -51,10 +51,10 @@ def waste_table(
         ledgers[0].delegates = ledgers[1:]
     rows = [row for each in map(Context, ledgers) for detect in DETECTORS for row in detect(each)]
     rows.sort(key=dearest_first)
-    return tuple(rows) or (_nothing_found(session, has_runs),)
+    return tuple(rows) or (nothing_found(session, has_runs),)
 
 
-def _nothing_found(session: Session, has_runs: bool) -> WasteRow:
+def nothing_found(session: Session, has_runs: bool) -> WasteRow:
     calls = sum(len(thread.only(Call)) for thread in session.threads)
     return WasteRow(
         cause="none",

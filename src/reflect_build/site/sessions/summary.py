@@ -1,7 +1,9 @@
 """All that other pages know of a session. It is small, and can be stored."""
 
+from collections.abc import Sequence
 from datetime import datetime
 from functools import cached_property, partial
+from typing import Any
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -18,7 +20,7 @@ from reflect_build.records.cards import Sessions
 from reflect_build.records.session import Session, short_id
 from reflect_build.sessions.library import Library
 from reflect_build.sessions.recaps import Recaps
-from reflect_build.sessions.results import derive_each
+from reflect_build.sessions.results import Question, answers_to
 from reflect_build.settings.resolve import Settings
 from reflect_build.site.addresses import file_name
 from reflect_build.text.redact import redact
@@ -54,11 +56,12 @@ class Summary(Struct, frozen=True, kw_only=True, dict=True):
         return total_usd(self.waste) or (None if self.bill.usd is None else 0.0)
 
 
-def summaries_of(sessions: Sessions, library: Library, settings: Settings) -> list[Summary]:
+def summaries_of(
+    sessions: Sessions, library: Library, settings: Settings, also: Sequence[Question[Any]] = ()
+) -> list[Summary]:
     summarise = partial(_summarise, prices=prices_for(library, settings))
-    summaries = derive_each(
-        library, "summary", Summary, summarise, sessions, prices_stamp(settings)
-    )
+    question = Question("summary", Summary, summarise, prices_stamp(settings))
+    summaries = answers_to(question, sessions, library, also)
     titles = Recaps(settings.history).titles(sessions.cards)
     return [
         replace(each, title=titles[each.id], own_title=each.title) if each.id in titles else each
