@@ -129,7 +129,20 @@ LINES = st.tuples(
     st.sampled_from(["", "- ", "- ", "* ", "1. ", "2. ", "10. ", "+ ", "## ", "> "]),
     WORDS,
 ).map("".join) | st.sampled_from(
-    ["", "\n# h", "```", "```py\nx\n```", "---", "|a|b|\n|-|-|", "[a]: b", "[a]", "<pre>", "~~~"]
+    [
+        "",
+        "\n# h",
+        "\nAnd",
+        "<!--",
+        "```",
+        "```py\nx\n```",
+        "---",
+        "|a|b|\n|-|-|",
+        "[a]: b",
+        "[a]",
+        "<pre>",
+        "~~~",
+    ]
 )
 PLAIN_REPLY = """\
 Done: **two** fixes in `a_b.py` & *one* test,

@@ -1,6 +1,7 @@
 """The files, identifiers and telling words in a text, by which two texts can be compared."""
 
 import re
+from functools import lru_cache
 
 from reflect_build.text.patterns.lazy import regex
 from reflect_build.text.patterns.sieve import Sieved
@@ -32,6 +33,8 @@ _COMMON = STOP_WORDS | frozenset(
 
 def files_in(text: str) -> set[str]:
     """Names, without their folders."""
+    if "." not in text:
+        return set()
     dotted = " ".join([word for word in text.split() if "." in word])
     spaced = dotted if dotted.isascii() else _SCRIPT_CHANGE.sub(" ", dotted)
     return {name for name in _FILE.findall(spaced) if not name.endswith(_HOSTS)}
@@ -48,13 +51,19 @@ def without_paths(text: str) -> str:
 
 def identifiers_in(text: str) -> set[str]:
     """Only those of several words, such as `round_total`: short ones are everywhere."""
-    return set(_IDENTIFIER.findall(text))
+    long_enough = [word for word in set(text.split()) if len(word) >= 8]
+    return set(_IDENTIFIER.findall(" ".join(long_enough)))
 
 
 def topics_in(text: str) -> dict[str, str]:
     """Each telling word, by its stem."""
-    return {
-        stem(word): word
-        for word in dict.fromkeys(words_in(_HUMP.sub(lambda capital: f" {capital[0]}", text)))
-        if word not in _COMMON and word.isalpha() and (len(word) > 2 or not word.isascii())
-    }
+    words = dict.fromkeys(words_in(_HUMP.sub(lambda capital: f" {capital[0]}", text)))
+    topics = dict(zip(map(_topic_of, words), words, strict=True))
+    topics.pop("", None)
+    return topics
+
+
+@lru_cache(maxsize=1 << 14)
+def _topic_of(word: str) -> str:
+    is_telling = word not in _COMMON and word.isalpha() and (len(word) > 2 or not word.isascii())
+    return stem(word) if is_telling else ""

@@ -1,6 +1,7 @@
 """A session cut at each thing that the owner asked for, with the words that asked for it."""
 
 from collections.abc import Iterator
+from functools import lru_cache
 from typing import NamedTuple
 
 from msgspec import Struct
@@ -79,6 +80,7 @@ def requests_in(thread: Thread) -> list[Request]:
     return found
 
 
+@lru_cache(maxsize=32)  # each turn is asked about several times
 def typed_part(text: str) -> str:
     """What the owner wrote themselves. Past the first line, that is prose or a list."""
     lines = [line for line in typed_lines(without_pastes(text)) if line.strip()]

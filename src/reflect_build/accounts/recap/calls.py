@@ -1,7 +1,5 @@
 """A session's calls in the order in which they were made, and a statement that cites one."""
 
-from typing import NamedTuple
-
 from msgspec import Struct
 
 from reflect_build.records.session import Call, Session
@@ -14,7 +12,7 @@ class Fact(Struct, frozen=True):
     line: int
 
 
-class Made(NamedTuple):
+class Made(Struct, frozen=True, gc=False):
     path: str  # of its thread
     call: Call
 

@@ -120,7 +120,8 @@ def _errors(calls: list[Made]) -> Iterator[Fact]:
         if " " in error and reads_as_an_error(error) and not _SOURCE_LINE.match(error):
             same[untimed(error)].append(made)
     # A test that failed once and was run again is how work is checked, and is often meant to fail.
-    rerun = {*[made.call.key for made in calls if runs_tests(made.call)][:-1]}
+    last = next((made for made in reversed(calls) if runs_tests(made.call)), None) if same else None
+    rerun = {f[0].call.key for f in same.values() if f[0] is not last and runs_tests(f[0].call)}
     latest_first = [
         (error, failures)
         for error, failures in reversed(same.items())

@@ -66,6 +66,8 @@ def files_in(call: Call, *, run: bool = True) -> set[str]:
 def new_tasks(thread: Thread, first: int, last: int) -> Iterator[NewTask]:
     """On these lines. A task that is picked up again later was not over, so it ends nothing."""
     exchanges = _exchanges(thread, first, last)
+    if len(exchanges) < 2:
+        return
     files = [_source_files(each.calls) for each in exchanges]
     last_used = {name: n for n, names in enumerate(files) for name in names}
     held = (_source_files(each.calls, run=False) for each in exchanges)

@@ -13,6 +13,9 @@ from reflect_build.text.shell import invocations
 _TASK_RUNNERS = frozenset({"make", "just", "task", "tox", "nox"})
 _SHOWS_TEXT = LOOKING | {"git", "gh", "sed", "awk", "jq", "nl", "diff", "wc", "sort", "cut"}
 _NOT_A_TEST = LOOKING | {"git", "gh", "sed", "mkdir", "rm", "cp", "mv", "touch", "wc", "pip"}
+_NO_CHECK = _NOT_A_TEST | {""}
+_NO_JOB = _NOT_A_TEST | {"awk", "sort", "jq", "tr", "cut", "uniq", "nl", "pwd"}
+_SUBCOMMAND = regex(r"[a-z][\w:-]*")
 _TESTING = regex(
     r"(?:^|[^a-z])(?:tests?|specs?|e2e|integration|verify|ci)(?:$|[^a-z])"
     r"|^(?:\w+test|jest|rspec|tox|nox|mocha|phpunit|bats|playwright|cypress|ava)$"
@@ -23,7 +26,7 @@ _CHECKING = regex(r"lint|check|fmt|format|^(?:vet|build|mypy|ruff|tsc|clippy|pre
 def is_a_check(words: Sequence[str]) -> bool:
     """Tests, a linter, a formatter or a build, under any task runner."""
     names = [word.rpartition("/")[2] for word in words[:4]]
-    is_a_program = bool(names) and name_of(names[0]) not in _NOT_A_TEST | {""}
+    is_a_program = bool(names) and name_of(names[0]) not in _NO_CHECK
     is_a_file = len(names) == 1 and "." in names[0] and not names[0].endswith(".sh")
     is_named_so = any(_TESTING.search(name) or _CHECKING.search(name) for name in names)
     return is_a_program and is_named_so and not (is_a_file or {"install", "add"} & set(names))
@@ -66,7 +69,7 @@ def procedure_of(command: str) -> str:
     jobs = (
         " ".join((name_of(step[0]), *takewhile(str.isalpha, step[1:3])))
         for step in steps
-        if step[0] not in _NOT_A_TEST | {"awk", "sort", "jq", "tr", "cut", "uniq", "nl", "pwd"}
+        if step[0] not in _NO_JOB
     )
     distinct = list(dict.fromkeys(jobs))
     is_script = len(distinct) >= 3 and any(
@@ -78,7 +81,7 @@ def procedure_of(command: str) -> str:
 
 def job_of(words: Sequence[str]) -> str:
     """`mise run test:ci`, `go test`, and `pytest` for `uv run pytest -q tests/`."""
-    plain = list(takewhile(re.compile(r"[a-z][\w:-]*").fullmatch, words[1:3]))
+    plain = list(takewhile(_SUBCOMMAND.fullmatch, words[1:3]))
     program, *run = programs_of(words) or [""]
     if run and (words[1] == "-m" or program in ("uv", "poetry", "npx", "uvx")):
         return job_of(words[[*map(name_of, words)].index(run[0]) :])

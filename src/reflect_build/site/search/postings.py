@@ -8,6 +8,7 @@ from array import array
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 from functools import lru_cache, partial
+from itertools import filterfalse
 from operator import sub
 
 import msgspec
@@ -21,7 +22,9 @@ _UNSPACED = (
     r"\uac00-\ud7af\uf900-\ufaff\uff66-\uff9f\U00020000-\U0003ffff"
 )
 _WORD = regex(rf"[^\W_{_UNSPACED}]+|[^\W_]")
-_ASCII_BREAKS = {code: " " for code in range(128) if not chr(code).isalnum()}
+_ASCII_WORDS = bytes(
+    code if code > 127 or chr(code).isalnum() else 32 for code in range(256)
+).lower()
 _ACCENTS = regex(r"[\u0300-\u036f]")
 # Unicode does not take these apart.
 _PLAIN = str.maketrans(
@@ -77,9 +80,12 @@ def _weights(text: str) -> dict[str, int]:
 
 
 def _words(text: str) -> list[str]:
+    """In no order."""
+    runs = text.encode(errors="replace").translate(_ASCII_WORDS).decode().split()
     if text.isascii():
-        return text.lower().translate(_ASCII_BREAKS).split()
-    return list(map(_folded, _WORD.findall(text)))
+        return runs
+    others = " ".join(filterfalse(str.isascii, runs))
+    return [*filter(str.isascii, runs), *map(_folded, _WORD.findall(others))]
 
 
 @lru_cache(maxsize=1 << 15)

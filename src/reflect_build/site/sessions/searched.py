@@ -11,14 +11,16 @@ from reflect_build.site.theme.markup import unmarked
 from reflect_build.text.patterns.lazy import regex
 
 _RECAP = "reflection"  # the anchor of that section of a session's page
+_RECAP_SECTION = regex(rf'<h[2-6] (?:[^>]* )?id="{_RECAP}"(?:[^<]++|<(?!h2 id=))*+')
 _LABEL = regex(r"<dt\b.*?</dt>|<a [^>]*>lines?&nbsp;[\d–]+</a>")  # every recap has them
 
 
 def recap_documents(summary: Summary, body: str) -> Iterator[Document]:
     about = (summary.agent, summary.project, summary.id, summary.own_title)
     passages = [Passage("", "", tidy(" · ".join(filter(None, about))))]
-    sections = passages_of(_LABEL.sub(" ", body))
-    passages += (Passage(_RECAP, "", p.text) for p in sections if p.anchor == _RECAP)
+    for section in _RECAP_SECTION.findall(body):
+        found = passages_of(_LABEL.sub(" ", section))
+        passages += (Passage(_RECAP, "", p.text) for p in found if p.anchor == _RECAP)
     yield _document(session_page(summary.id), "recap", summary, passages)
 
 

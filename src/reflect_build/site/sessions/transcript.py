@@ -7,6 +7,8 @@ from datetime import date
 from itertools import groupby
 from typing import NamedTuple
 
+from msgspec import Struct
+
 from reflect_build.accounts.calls import label
 from reflect_build.accounts.waste.rows import Place
 from reflect_build.agents.jsonl import IMAGE_SUFFIXES
@@ -30,7 +32,7 @@ _SAME_BRIEF = 200  # characters; the two copies are clipped in different places
 _Key = tuple[str, str]  # a thread's name and an event's key
 
 
-class Item(NamedTuple):
+class Item(Struct, frozen=True):
     event: Event
     type: str
     anchor: str  # empty if another event on its line has it

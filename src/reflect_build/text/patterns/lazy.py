@@ -1,11 +1,11 @@
 """Patterns that are compiled when first used, since one run needs few of our hundreds."""
 
 import re
-from typing import Any, cast
+from typing import Any, AnyStr, cast
 
 
 class Lazy:
-    def __init__(self, pattern: str, flags: int = 0) -> None:
+    def __init__(self, pattern: str | bytes, flags: int = 0) -> None:
         self.pattern, self._flags = pattern, flags
 
     def __getattr__(self, name: str) -> Any:
@@ -16,6 +16,6 @@ class Lazy:
         return found
 
 
-def regex(pattern: str, flags: int = 0) -> re.Pattern[str]:
+def regex(pattern: AnyStr, flags: int = 0) -> re.Pattern[AnyStr]:
     """As `re.compile`, but use its own methods: the functions of `re` refuse it."""
-    return cast("re.Pattern[str]", Lazy(pattern, flags))
+    return cast("re.Pattern[AnyStr]", Lazy(pattern, flags))

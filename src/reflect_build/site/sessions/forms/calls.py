@@ -1,7 +1,8 @@
 """A tool call, laid out by what it is: a question, a plan, a to-do list, an edit or any other."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
+
+from msgspec import Struct
 
 from reflect_build.records.session import Call, Turn
 from reflect_build.site.sessions.diffs import Diff, diff_of
@@ -25,7 +26,7 @@ _ONLY_PATCHES = regex(r"apply_patch\W*(?:(\w+)\W+\1)?\s*")
 _LONGEST_INLINE = 100
 
 
-class CallForm(NamedTuple):
+class CallForm(Struct, frozen=True):
     title: str  # empty if its tool and target say it best
     target: str
     settings: str  # its short arguments

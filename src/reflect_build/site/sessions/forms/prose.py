@@ -14,6 +14,7 @@ from reflect_build.text.redact import redact
 
 _LONGEST = 20_000  # characters. The parser has limits of its own, for more
 _DEEPEST = 5  # of lists
+_PROBE = "REFLECT-BUILD-NEXT-SECTION"
 # A line that could open no other kind of block.
 _LINE = r" {0,3}(?![\s#>|<=_+:-]|```|~~~|\*(?!\*?[^\s*])|\d+[.)]\s).+\n"
 _BLOCK = regex(
@@ -31,7 +32,8 @@ _WORDS = (
 )
 _STRESSED = rf"(?:\*\*(?=\S){_WORDS}++(?<=\S)\*\*|\*(?=\S){_WORDS}++(?<=\S)\*)"
 _PLAIN = regex(rf"(?:{_WORDS}|(?<![^ \n(]){_STRESSED}(?![^ \n.,:;!?)]))*+")
-_BEFORE_A_HEADING = regex(r"\n\n(?=#{1,6} )")
+# It ends where a heading or a paragraph would close any list or quote.
+_SECTION = regex(r"(?m)(?:^```.*\n(?:(?!```).*\n)*+```|.+|\n(?!\n(?:#|\*\*|[A-Z])))++\n{0,2}|\n\n")
 # It can define a link for text in any section.
 _REFERENCE = regex(r"(?ms)(?:^|\r)[^a-z\[\n]*+\[(?:[^\[\]\\]|\\.)*+\]:")
 _MARKED_UP = regex(r"[*\\&<]|__")
@@ -47,18 +49,19 @@ def prose(markdown: str) -> Markup:
 
 
 def _by_section(markdown: str) -> Iterator[str]:
-    """The parser gets each that is not plain, and all the rest if it may run past a heading."""
-    sections = _BEFORE_A_HEADING.split(markdown)
-    for n, section in enumerate(sections):
+    """The parser gets each that is not plain, and all the rest if that one leaves a block open."""
+    for section in _SECTION.finditer(markdown):
         try:
-            if any(each in section for each in "\t\r\0"):
+            if "\t" in section[0] or "\r" in section[0] or "\0" in section[0]:
                 raise _NotPlainError
-            yield "".join(_html_of(_blocks_in(f"{section}\n"), 0))
+            yield "".join(_html_of(_blocks_in(f"{section[0]}\n"), 0))
         except _NotPlainError:
-            if any(each in section for each in ("```", "~~~", "<")):
-                yield render_fragment("\n\n".join(sections[n:]))
+            is_last = section.end() == len(markdown)
+            html = "" if is_last else str(render_fragment(section[0] + _PROBE))
+            if not html.endswith(closed := f"<p>{_PROBE}</p>\n"):
+                yield render_fragment(markdown[section.start() :])
                 return
-            yield render_fragment(section)
+            yield html.removesuffix(closed)
 
 
 def _blocks_in(text: str) -> list[re.Match[str]]:
