@@ -20,6 +20,7 @@ from reflect_build.site.overviews import session_rows
 from reflect_build.site.parts import Layout
 from reflect_build.site.theme import templates
 from reflect_build.system import parallel
+from reflect_build.wiki.page import Page
 from reflect_build.wiki.vault import Wiki
 from tests.conftest import time_zone
 from tests.sites import files_of, rows_of
@@ -444,3 +445,24 @@ def test_a_finding_that_could_not_be_read_is_looked_for_again(built, monkeypatch
     assert rows_of(built.site, "findings") == []
     built.run("site")
     assert len(rows_of(built.site, "findings")) == 1
+
+
+def test_a_session_that_was_alone_is_compared_only_with_new_ones(built, monkeypatch):
+    compared, sharing = [], shelf._sharing
+    monkeypatch.setattr(shelf, "_sharing", lambda keys: compared.append(len(keys)) or sharing(keys))
+    built.install(session(built, "third"))
+    built.run("site")
+    resume(built)
+    built.run("site")
+    built.run("site")
+    assert compared == [1, 2, 2]
+
+
+def test_a_page_with_a_finding_is_not_read_again(built, monkeypatch):
+    read, text = [], Page.text.func
+    monkeypatch.setattr(Page.text, "func", lambda page: read.append(page.name) or text(page))
+    (finding,) = rows_of(built.site, "findings")
+    (built.root / ".reflect/state/plan.json").unlink()
+    built.run("site")
+    assert rows_of(built.site, "findings") == [finding]
+    assert finding["page"] not in read

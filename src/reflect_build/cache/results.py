@@ -17,6 +17,7 @@ T = TypeVar("T")
 _Row = tuple[bytes, int, bytes]
 
 _SCHEMA = """
+PRAGMA page_size = 16384;
 CREATE TABLE IF NOT EXISTS results (
     kind TEXT, key BLOB, stamp BLOB, checksum INTEGER, value BLOB, PRIMARY KEY (kind, key)
 )"""
@@ -75,7 +76,9 @@ class Cache:
     def table(self, kind: str, shape: type[T]) -> Callable[[str, object], T | None]:
         """`get` for one kind, when most of its keys are wanted."""
         self._write()
-        query = "SELECT key, stamp, checksum, value FROM results WHERE kind = ?"
+        # In the file's order, so that no page of it is read twice.
+        query = """SELECT key, stamp, checksum, value FROM results
+            WHERE rowid IN (SELECT rowid FROM results WHERE kind = ?)"""
         rows = {row[0]: row[1:] for row in self._rows(query, kind)}
         decoder = Decoder(shape)
         return lambda key, inputs: _value(rows.get(_bytes(key)), inputs, decoder)

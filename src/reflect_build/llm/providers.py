@@ -9,7 +9,6 @@ import threading
 import time
 from collections.abc import Callable, Iterator, Mapping
 from concurrent.futures import Future, wait
-from email.utils import parsedate_to_datetime
 from types import ModuleType
 from typing import Any
 from urllib.parse import urlsplit
@@ -245,6 +244,8 @@ def _environment_for(model: ModelSettings) -> Iterator[None]:
 
 
 def _wait_s(headers: Mapping[str, str]) -> float:
+    from email.utils import parsedate_to_datetime  # slow to import
+
     for name, unit_s in (("retry-after-ms", 0.001), ("retry-after", 1)):
         if re.fullmatch(r"\d{1,9}(\.\d+)?", headers.get(name, "")):
             return float(headers[name]) * unit_s

@@ -126,6 +126,8 @@ class Project:
         if working_folder in self._former:
             return True
         folder = normalise(self._here(working_folder))
+        if not any(map(folder.is_relative_to, self._normalised)):
+            return False
         for ancestor in (folder, *folder.parents):
             if ancestor in self._normalised:
                 return True

@@ -66,7 +66,7 @@ class Shelf:
         ]
         self._problems += (problem for _, entry in read for problem in entry.diagnostics)
         cards = []
-        for indices in _sharing([entry.keys for _, entry in read]):
+        for indices in _groups([entry for _, entry in read], cache):
             cards += self._cards_of([read[index] for index in indices], cache)
         return [card for card in cards if not card.is_empty]
 
@@ -199,6 +199,24 @@ def _entry(session: Session, stamp: object) -> tuple[_Entry, Session]:
     is_ours = any(turn.text.startswith(OWN_PROMPT) for turn in session.turns[:1])
     card = replace(Card.of(own), stamp=digest_of(stamp))
     return _Entry(card, session.diagnostics, hashes.tobytes(), is_ours), own
+
+
+def _groups(entries: Sequence[_Entry], cache: Cache) -> list[list[int]]:
+    """As `_sharing`. One that was alone last time has to be compared only with the new ones."""
+    stamps = [entry.card.stamp for entry in entries]
+    was_alone = cache.get("sharing", "", (), dict[bytes, bool]) or {}
+    hashes = [memoryview(entry.keys).cast("I") for entry in entries]
+    new = (each for each, stamp in zip(hashes, stamps, strict=True) if stamp not in was_alone)
+    arrived = set(chain.from_iterable(new)) if was_alone else set()
+    alone, others = list[int](), list[int]()
+    for n, stamp in enumerate(stamps):
+        is_alone = was_alone.get(stamp) and (not arrived or arrived.isdisjoint(hashes[n]))
+        (alone if is_alone else others).append(n)
+    shared = [[others[n] for n in group] for group in _sharing([entries[n].keys for n in others])]
+    groups = sorted([*shared, *([n] for n in alone)])
+    if (now := {stamps[n]: len(group) == 1 for group in groups for n in group}) != was_alone:
+        cache.put("sharing", "", (), now)
+    return groups
 
 
 def _sharing(keys: Sequence[bytes]) -> list[list[int]]:

@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from datetime import date, datetime, time, timedelta
 from functools import lru_cache
 from typing import Literal, NamedTuple
@@ -218,20 +218,19 @@ def _short(moment: datetime) -> str:
     return local_time(moment, "%Y-%m-%d") if _is_midnight(moment) else local_time(moment)
 
 
-def _split(parts: Iterable[_Part], by: By) -> dict[_Key, list[_Part]]:
+def _split(parts: Sequence[_Part], by: By) -> dict[_Key, list[_Part]]:
     groups = defaultdict(list)
-    for part in parts:
-        groups[_key(part, by)].append(part)
-    return groups
+    for key, part in zip(_keys(parts, by), parts, strict=True):
+        groups[key].append(part)
+    return {_Key(*key): each for key, each in groups.items()}
 
 
-def _key(part: _Part, by: By) -> _Key:
-    card, share = part
+def _keys(parts: Sequence[_Part], by: By) -> list[tuple[str | None, str | None]]:
     if by == "branch":  # two projects' `main` are two branches
-        return _Key(share.branch, card.in_main) if share.branch else _Key(None)
+        return [(s.branch, card.in_main) if s.branch else (None, None) for card, s in parts]
     if by in _DAYS_IN:
-        return _dated_key(share.day, by)
-    return _Key(share.model if by == "model" else card.harness)
+        return [_dated_key(share.day, by) for _, share in parts]
+    return [(share.model if by == "model" else card.harness, None) for card, share in parts]
 
 
 @lru_cache(maxsize=1 << 12)
@@ -254,7 +253,7 @@ def _group(name: str | None, label: str, parts: Sequence[_Part]) -> Group:
     usd: dict[str, float] = defaultdict(float)
     for card, share in parts:
         usd[card.id] += share.bill.usd or 0
-    sessions = tuple(sorted(usd, key=lambda session: (-usd[session], session)))
+    sessions = tuple(sorted(sorted(usd), key=usd.__getitem__, reverse=True))
     return Group(name=name, label=label, sessions=sessions, bill=_bill(parts))
 
 

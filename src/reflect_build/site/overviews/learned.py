@@ -1,6 +1,6 @@
 """Findings as the wiki holds them, each with its kind."""
 
-from collections.abc import Container, Iterable
+from collections.abc import Container, Iterable, Mapping
 from functools import cache
 from typing import get_args
 
@@ -13,7 +13,13 @@ from reflect_build.sessions.cited_files import SourceFiles
 from reflect_build.settings.resolve import Settings
 from reflect_build.site.wiki.wiki_links import LinkedWiki
 from reflect_build.text.patterns.lazy import regex
-from reflect_build.wiki.entries.provenance import Source, Written, written_findings
+from reflect_build.wiki.entries.provenance import (
+    Source,
+    Written,
+    may_hold_findings,
+    written_findings,
+)
+from reflect_build.wiki.page import Page
 from reflect_build.wiki.vault import Wiki
 
 KINDS: tuple[Kind, ...] = get_args(Kind)
@@ -33,9 +39,10 @@ class Learned(Struct, frozen=True):
 
 def learned_in(linked: LinkedWiki) -> list[Learned]:
     """Newest first."""
+    wiki, tagged = linked.wiki, linked.wiki.found_by(_kinds_tagged, list[Kind])
     return [
-        Learned(finding, _kind_of(finding, linked.wiki), _claim_of(finding, linked))
-        for finding in written_findings(linked.wiki)
+        Learned(finding, _kind_of(finding, wiki, tagged), _claim_of(finding, linked))
+        for finding in written_findings(wiki)
     ]
 
 
@@ -44,13 +51,18 @@ def _claim_of(finding: Written, linked: LinkedWiki) -> str:
     return _ADDRESSED.sub("", html)
 
 
-def _kind_of(finding: Written, wiki: Wiki) -> Kind:
+def _kinds_tagged(page: Page) -> list[Kind]:
+    tags = page.list_field("tags") if may_hold_findings(page) else []
+    return [kind for kind in KINDS if kind in tags] if "reflect" in tags else []
+
+
+def _kind_of(finding: Written, wiki: Wiki, tagged: Mapping[str, list[Kind]]) -> Kind:
     """A page that a finding started is tagged with its kind. Otherwise its place tells."""
-    layout, tags = wiki.layout, wiki.pages[finding.page].list_field("tags")
+    layout = wiki.layout
     if finding.page == wiki.spelling(layout.register):
         return "defect"
-    if "reflect" in tags and (tagged := [kind for kind in KINDS if kind in tags]):
-        return tagged[0]
+    if finding.page in tagged:
+        return tagged[finding.page][0]
     if layout.holds("user", finding.page):
         return "context"
     is_rule = finding.page == wiki.spelling(layout.log)  # which keeps a rule's provenance

@@ -12,8 +12,6 @@ from reflect_build.records.problems import ReflectError, reason_of
 from reflect_build.records.stored import DamagedError, NewerFormatError, decode_stored
 from reflect_build.sessions.redaction.stored import redacted_again
 from reflect_build.settings.resolve import Settings
-from reflect_build.sweep.gate.route import route
-from reflect_build.sweep.review.ways import with_ways
 from reflect_build.system.disk import private_folder, real_path, replace_file
 from reflect_build.system.set_aside import redact_set_aside
 from reflect_build.text.claims import title_for
@@ -64,6 +62,10 @@ def _redacted(plan: Plan, settings: Settings) -> Plan:
     """Under today's rules. A title, triggers and a new page's name are cut from the claim."""
     if (clean := redacted_again(plan)) == plan:
         return plan
+    # Slow to import, and needed only once after the rules have changed.
+    from reflect_build.sweep.gate.route import route
+    from reflect_build.sweep.review.ways import with_ways
+
     candidates = list(clean.candidates)
     for n, (old, new) in enumerate(zip(plan.candidates, clean.candidates, strict=True)):
         if (old.claim, old.title) != (new.claim, new.title):

@@ -127,8 +127,12 @@ def written_findings(wiki: Wiki) -> list[Written]:
     return sorted(found, key=lambda finding: finding.written, reverse=True)
 
 
+def may_hold_findings(page: Page) -> bool:
+    return ", finding `" in page.text
+
+
 def _findings_if_any(page: Page) -> list[Written]:
-    return list(findings_on(page)) if ", finding `" in page.text else []
+    return list(findings_on(page)) if may_hold_findings(page) else []
 
 
 def findings_on(page: Page) -> Iterator[Written]:
