@@ -31,9 +31,10 @@ def applying(built: Scene, corpora: Corpora, runs: int) -> Figure:
     for session in transcripts.new_sessions(corpora.shared, SAMPLED_SESSIONS, seed=1):
         transcripts.add(session, built.projects)
     built.ours("--all-projects")
-    chosen = _proposed(built)[:FINDINGS_APPLIED]
+    first, *chosen = _proposed(built)[: FINDINGS_APPLIED + 1]
     if len(chosen) < FINDINGS_APPLIED:
-        raise BenchError(f"only {len(chosen)} findings were proposed in {built.root}")
+        raise BenchError(f"too few findings were proposed in {built.root}")
+    built.ours("apply", first["id"])  # a wiki's first finding adds a tab, and so changes every page
     done = []
     for _ in range(runs):
         done.append(built.ours("apply", ",".join(each["id"] for each in chosen)))

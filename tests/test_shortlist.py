@@ -2,6 +2,7 @@
 
 import shutil
 from itertools import product
+from random import Random
 
 import pytest
 
@@ -64,6 +65,17 @@ def test_the_same_sentence_is_found_however_it_is_laid_out(harbour, text, line):
     harbour.page("z.md", text)
     verdict, hits = found(harbour)
     assert (verdict, hits[0]) == ("recorded", ("z.md", line))
+
+
+@pytest.mark.parametrize("letters", ["潮汐港湾渡轮码头灯塔浮标驳船锚链", "бвгджзклмнпрстфх"])
+def test_a_script_that_the_model_cannot_spell_is_found_by_its_words(project, letters):
+    space = " " * letters.islower()
+    for n in range(200):
+        words = ("".join(Random(n * 9 + k).sample(letters, 8)) for k in range(3))
+        extra = f"{chr(0x9000 + n)}{chr(0x9100 + n)}" * (not space)
+        page = project.page(f"{n}.md", f"{space.join(words)}{extra}.")
+    verdict, hits = found(project, page.read_text("utf-8"))
+    assert (verdict, hits[0]) == ("recorded", ("199.md", 1))
 
 
 def test_what_is_cached_changes_no_verdict(harbour):

@@ -1,13 +1,23 @@
 """The embedding model's own word pieces, and how alike they are, without running it."""
 
-from collections.abc import Sequence
+import re
+import unicodedata
+import zlib
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from reflect_build.text.words import CJK
+
 _WIDTH = 384
+_PIECES = 1 << 16
+# The model spells other scripts letter by letter, if at all, so their words get numbers of ours.
+_LATIN = r"\x00-\u036f\u1e00-\u206f"
+_FOREIGN = re.compile(rf"[^{_LATIN}]+")
+_FOREIGN_WORD = re.compile(rf"[{CJK}]|[^\W{_LATIN}{CJK}]+")
 # In ONNX, a tensor's name is followed by `J`, four bytes for a size like this, and its values.
 _TABLE = b"word_embeddings.weight_quantizedJ"
 _READ_FOR_ITS_NAME = 1_000_000
@@ -16,18 +26,32 @@ _READ_FOR_ITS_NAME = 1_000_000
 class Lexicon:
     def __init__(self, model: str, tokenizer: Any) -> None:
         self._tokenizer = tokenizer
-        self.size: int = tokenizer.get_vocab_size()
+        self._known: int = tokenizer.get_vocab_size()
         with Path(model).open("rb") as file:
             start = file.read(_READ_FOR_ITS_NAME).index(_TABLE) + len(_TABLE) + 4
-        table = np.memmap(model, np.uint8, "r", start, (self.size, _WIDTH))
+        table = np.memmap(model, np.uint8, "r", start, (self._known, _WIDTH))
         self._table: NDArray[np.float32] = np.array(table, np.float32)
         self._table -= self._table.mean(axis=0)  # which takes the quantiser's offset out too
         self._table /= np.sqrt(np.einsum("ij,ij->i", self._table, self._table))[:, None]
 
     def pieces(self, text: str) -> list[int]:
         """Each once, and sorted, so that they do not spell the text."""
-        return sorted(set(self._tokenizer.encode(text).ids[1:-1]))
+        if text.isascii():
+            return sorted(set(self._tokenizer.encode(text).ids[1:-1]))
+        text, spare = unicodedata.normalize("NFKC", text).casefold(), _PIECES - self._known
+        words = set(_FOREIGN_WORD.findall(text))
+        ours = {self._known + zlib.crc32(word.encode()) % spare for word in words}
+        return sorted(ours.union(self._tokenizer.encode(_FOREIGN.sub(" ", text)).ids[1:-1]))
 
-    def likeness(self, pieces: Sequence[int]) -> NDArray[np.float32]:
-        """A row for each: its cosine with every piece."""
-        return self._table[pieces] @ self._table.T
+    def alike(
+        self, pieces: Sequence[int], least: float
+    ) -> Iterator[tuple[NDArray[np.intp], NDArray[np.float32]]]:
+        """For each in turn, the pieces whose cosine with it passes `least`, and by how much."""
+        known = [piece for piece in pieces if piece < self._known]
+        rows = dict(zip(known, self._table[known] @ self._table.T - least, strict=True))
+        for piece in pieces:
+            if piece in rows:
+                near = np.flatnonzero(rows[piece] > 0)
+                yield near, rows[piece][near]
+            else:
+                yield np.array([piece]), np.array([1 - least], np.float32)

@@ -23,21 +23,22 @@ from reflect_build.wiki.page import Page
 from reflect_build.wiki.passages import Passage, passages_of, without_stock_wording
 from reflect_build.wiki.search import WIKI, shelves_of, stamp_of
 
-ALIKE_FROM = 0.15
+ALIKE_FROM = 0.1
 # How much length counts against a paragraph. By words, a sentence is found in a long one too.
-LENGTH_BY_MEANING, LENGTH_BY_WORDS = 0.45, 0.1
+LENGTH_BY_MEANING, LENGTH_BY_WORDS = 0.5, 0.1
 _SHORTEST = 10  # pieces
+_LEAST_STATEMENT = 5  # pieces
+OPENING_COUNTS = 1.2  # a page says first what it is for, and a finding opens with its claim
 _TRIED_FOR_EACH = 4  # a paragraph may be only a link, or our stock wording
 _BREAK = regex(r"\n(?=[ \t>]*(?:\r?\n|[-*+] |\d{1,9}[.)] |#{1,6} |\|))")
-_Paragraph = tuple[int, int, bytes]  # its first and last lines, and its pieces
+_Paragraph = tuple[int, int, bytes, bool]  # first and last lines, pieces, and if it opens its page
+_Alike = tuple[NDArray[np.intp], NDArray[np.float32]]
 _Place = tuple[str, int, int]  # its page and those lines
 
 
 class Pieces(Protocol):
-    size: int
-
     def pieces(self, text: str) -> list[int]: ...
-    def likeness(self, pieces: Sequence[int]) -> NDArray[np.float32]: ...
+    def alike(self, pieces: Sequence[int], least: float) -> Iterator[_Alike]: ...
 
 
 class Shortlist:
@@ -56,7 +57,6 @@ class Shortlist:
             self._shelves = {
                 shelf: _Shelf(
                     {n: known.derive(n, stamp_of(page), paragraphs_of) for n, page in its.items()},
-                    lexicon.size,
                 )
                 for shelf, its in shelves_of(pages).items()
             }
@@ -70,8 +70,8 @@ class Shortlist:
     def alike(self, text: str, limit: int) -> list[Passage]:
         """The same for words of a like meaning."""
         pieces = self._lexicon.pieces(text)
-        likeness = self._lexicon.likeness(pieces)
-        return self._best(text, limit, lambda shelf: shelf.by_meaning(pieces, likeness))
+        alike = list(self._lexicon.alike(pieces, ALIKE_FROM))
+        return self._best(text, limit, lambda shelf: shelf.by_meaning(pieces, alike))
 
     def finds(self, passage: Passage) -> bool:
         pieces = self._lexicon.pieces(passage.text)
@@ -104,12 +104,14 @@ class Shortlist:
 class _Shelf:
     """Which paragraphs hold each piece."""
 
-    def __init__(self, pages: Mapping[str, list[_Paragraph]], size: int) -> None:
-        self._places = [(name, first, last) for name in pages for first, last, _ in pages[name]]
-        held = [pieces for paragraphs in pages.values() for _, _, pieces in paragraphs]
+    def __init__(self, pages: Mapping[str, list[_Paragraph]]) -> None:
+        self._places = [(name, each[0], each[1]) for name in pages for each in pages[name]]
+        held = [each[2] for paragraphs in pages.values() for each in paragraphs]
+        opens = np.fromiter((each[3] for its in pages.values() for each in its), bool)
+        self._standing = np.where(opens, OPENING_COUNTS, 1)
         pieces = np.frombuffer(b"".join(held), np.uint16)
         self._lengths = np.fromiter(map(len, held), np.intp) // pieces.itemsize
-        self._counts = np.bincount(pieces, minlength=size)
+        self._counts = np.bincount(pieces, minlength=1 << 16)
         self._starts = self._counts.cumsum() - self._counts
         holders = np.arange(len(held), dtype=np.int32).repeat(self._lengths)
         self._holders = holders[pieces.argsort(kind="stable")]
@@ -121,16 +123,13 @@ class _Shelf:
             scores[self._holding(np.array([piece]))] += self._rarity[piece]
         return scores / (self._lengths + _SHORTEST) ** LENGTH_BY_WORDS
 
-    def by_meaning(
-        self, pieces: Sequence[int], likeness: NDArray[np.float32]
-    ) -> NDArray[np.float64]:
+    def by_meaning(self, pieces: Sequence[int], alike: Sequence[_Alike]) -> NDArray[np.float64]:
         scores = np.zeros(len(self._places))
-        for piece, row in zip(pieces, likeness, strict=True):
-            alike, best = np.flatnonzero(row > ALIKE_FROM), np.zeros(len(scores), row.dtype)
-            gains = (row[alike] - ALIKE_FROM).repeat(self._counts[alike])
-            np.maximum.at(best, self._holding(alike), gains)
+        for piece, (near, gains) in zip(pieces, alike, strict=True):
+            best = np.zeros(len(scores), gains.dtype)
+            np.maximum.at(best, self._holding(near), gains.repeat(self._counts[near]))
             scores += self._rarity[piece] * best
-        return scores / (self._lengths + _SHORTEST) ** LENGTH_BY_MEANING
+        return scores * self._standing / (self._lengths + _SHORTEST) ** LENGTH_BY_MEANING
 
     def ranked(self, scores: NDArray[np.float64]) -> Iterator[_Place]:
         scored = np.flatnonzero(scores)
@@ -144,9 +143,12 @@ class _Shelf:
 
 def _paragraphs(body: str, pieces_of: Callable[[str], list[int]]) -> Iterator[_Paragraph]:
     """Cut at blank lines, list items, headings and rows, with no parser."""
-    first = 1
+    first, has_opened = 1, False
     for text in _BREAK.split(body):
         last = first + text.count("\n")
         if text.strip():
-            yield first, last, array("H", pieces_of(text)).tobytes()
+            pieces = pieces_of(text)
+            opens = not (has_opened or len(pieces) < _LEAST_STATEMENT or text.lstrip()[0] == "#")
+            has_opened |= opens
+            yield first, last, array("H", pieces).tobytes(), opens
         first = last + 1

@@ -1,5 +1,6 @@
 """Finding the passages that are closest to a claim, by words and by meaning."""
 
+import math
 import secrets
 from functools import cached_property
 from typing import TYPE_CHECKING, NamedTuple
@@ -25,11 +26,12 @@ if TYPE_CHECKING:
 
 BY_WORDS_ALONE = 25
 BY_WORDS, BY_MEANING = 6, 20  # embedding these is most of what a claim costs
-NEAREST, CROWD = 4, 10
+NEAREST, CROWD = 3, 10
 LONGEST_SPAN = 400
 WORD_WEIGHT = 0.3
 CLOSE_BY_WORDS = 0.3
 STANDS_OUT_BY = 0.31
+BY_CHANCE, FROM_FILES = 0.025, 600  # more for each tenfold beyond, as something will be near
 NEVER_CLOSE, ALWAYS_CLOSE = 0.48, 0.74
 FRAGMENT_OVERLAP = 0.45
 NEARLY = 0.05  # below the bar, a passage is still worth showing
@@ -149,7 +151,8 @@ class Retriever:
             _crowding(each, crowd) for each in (vector, *(vectors[span] for _, span in bests))
         )
         # On a wiki's main subject everything is fairly close, so a hit has to stand out.
-        bars = (STANDS_OUT_BY + (own_crowd + crowd) / 2 for crowd in crowds)
+        lead = STANDS_OUT_BY + BY_CHANCE * max(0, math.log10(len(self._pages) / FROM_FILES))
+        bars = (lead + (own_crowd + crowd) / 2 for crowd in crowds)
         return [
             _measured(claim, passage, best, min(ALWAYS_CLOSE, max(NEVER_CLOSE, bar)))
             for passage, best, bar in zip(spans, bests, bars, strict=True)
