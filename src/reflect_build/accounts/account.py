@@ -16,7 +16,7 @@ from reflect_build.accounts.recap.checking import standing_recap
 from reflect_build.accounts.recap.facts import Facts, facts_of
 from reflect_build.accounts.runs import RunAccount, accounts_of_runs_led_by
 from reflect_build.accounts.spending.shares import spent_in
-from reflect_build.accounts.timeline import TimeSpent, gaps, time_spent
+from reflect_build.accounts.timeline import TimeSpent, time_spent
 from reflect_build.accounts.waste.rows import WasteRow
 from reflect_build.accounts.waste.table import nothing_found, waste_table
 from reflect_build.cache.stamps import digest_of
@@ -59,14 +59,14 @@ def account_for(
     runs = accounts_of_runs_led_by(session.id, library.runs)
     if not (waste or is_searched):  # first, as it needs most memory
         waste = waste_table(session, prices, has_runs=bool(runs))
-    time = time_spent(session.main, timed := gaps(session.main))
+    time = time_spent(session.main)
     attention, recap = None, standing_recap(session, recaps := Recaps(settings.history))
     session = replace(session, diagnostics=(*session.diagnostics, *recaps.problems))
     if focus := library.focus.get(session.id):
         attention = attention_from_log(focus, settings.intent)
     elif time:
         detours = recap.detours if recap else ()
-        attention = attention_from_transcript(session, settings.intent, detours, timed)
+        attention = attention_from_transcript(session, settings.intent, detours)
     return Account(
         session=session,
         bill=bill(session.requests, prices),

@@ -1,5 +1,6 @@
 """On and off task from a transcript alone, where the commitment is what the owner asked for."""
 
+import sys
 from collections.abc import Sequence
 from itertools import pairwise
 
@@ -8,7 +9,7 @@ from msgspec.structs import replace
 from reflect_build.accounts.attention import Attention, Segment, rule_matching
 from reflect_build.accounts.calls import relative_to
 from reflect_build.accounts.purpose.detours import disowned
-from reflect_build.accounts.purpose.requests import requests_in, stated
+from reflect_build.accounts.purpose.requests import Request, requests_in, stated
 from reflect_build.accounts.purpose.ties import Tie, ties_in
 from reflect_build.accounts.timeline import OWNERS, Gap, gaps
 from reflect_build.records.logs import Intent
@@ -18,21 +19,13 @@ from reflect_build.text.plain import one_line, shorten
 
 
 def attention_from_transcript(
-    session: Session, intent: Intent, detours: Sequence[Aside] = (), timed: Sequence[Gap] = ()
+    session: Session, intent: Intent, detours: Sequence[Aside] = ()
 ) -> Attention:
     """The time up to a call and until its result belongs to that call. `detours` are a recap's."""
     requests = requests_in(session.main)
-    ties = ties_in(requests, session.project, stated(intent.text, "your intent", None))
-    objections = disowned(session, requests, ties)
-    judged: dict[str, Segment] = {}
-    for request in requests:
-        latest = Segment("agent · other", 0, "unclassified", line=request.line)
-        for event in request.events:
-            if isinstance(event, Call | Reply):
-                blank = Segment(_bucket(event, session), 0, "unclassified", line=request.line)
-                latest = _judge(event, blank, session, intent, detours, ties, objections)
-            # A compaction, a retry or a report is part of the work that it interrupts.
-            judged[event.key] = latest
+    asked = {each.line: shorten(each.text, 200) for each in requests if each.line}
+    judged = _judged(requests, session, intent, detours)
+    del requests  # in a huge session, their words are tens of megabytes
     opening, calls = session.asked, session.main.only(Call)
     return Attention(
         source="transcript",
@@ -40,10 +33,29 @@ def attention_from_transcript(
         next_action=intent.text or shorten(opening.gist if opening else "", 200),
         success_condition="",
         outcome=_ending(session),
-        segments=tuple(_timed(gap, judged[gap.event.key]) for gap in timed or gaps(session.main)),
+        segments=tuple(_timed(gap, judged[gap.event.key]) for gap in gaps(session.main)),
         switches=sum(judged[a.key].bucket != judged[b.key].bucket for a, b in pairwise(calls)),
-        requests={each.line: shorten(each.text, 200) for each in requests if each.line},
+        requests=asked,
     )
+
+
+def _judged(
+    requests: list[Request], session: Session, intent: Intent, detours: Sequence[Aside]
+) -> dict[str, Segment]:
+    """By each event's key."""
+    ties = ties_in(requests, session.project, stated(intent.text, "your intent", None))
+    objections = disowned(session, requests, ties)
+    judged: dict[str, Segment] = {}
+    for request in requests:
+        latest = Segment("agent · other", 0, "unclassified", line=request.line)
+        for event in request.events:
+            if isinstance(event, Call | Reply):
+                bucket = sys.intern(_bucket(event, session))
+                blank = Segment(bucket, 0, "unclassified", line=request.line)
+                latest = _judge(event, blank, session, intent, detours, ties, objections)
+            # A compaction, a retry or a report is part of the work that it interrupts.
+            judged[event.key] = latest
+    return judged
 
 
 def _bucket(event: Call | Reply, session: Session) -> str:

@@ -76,11 +76,10 @@ def gaps(thread: Thread) -> list[Gap]:
     return found
 
 
-def time_spent(thread: Thread, found: list[Gap] | None = None) -> TimeSpent | None:
-    """`found` is its gaps, if the caller has them already."""
+def time_spent(thread: Thread) -> TimeSpent | None:
     if not any(_moments(thread)):
         return None
-    found = found or gaps(thread)
+    found = gaps(thread)
     agent = sum(gap.seconds for gap in found if gap.wait == "agent")
     owner = sum(gap.seconds for gap in found if gap.wait in OWNERS)
     idle = sum(gap.seconds for gap in found if gap.wait not in ("agent", *OWNERS))

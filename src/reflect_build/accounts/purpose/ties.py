@@ -1,6 +1,7 @@
 """What ties each piece of the agent's work to the request that it follows. Some has no tie."""
 
 import re
+import sys
 from collections import Counter
 from collections.abc import Callable, Iterator
 from functools import partial
@@ -169,7 +170,8 @@ def _ties_to(
         if last:
             has_tie = True
             trail.follow(event, target, files)
-            yield from ((each.key, Tie(last, request.line)) for each in (*said, event))
+            tie = Tie(sys.intern(last), request.line)
+            yield from ((each.key, tie) for each in (*said, event))
         said = []
     if request.line and (has_tie or len(said) == len(work) or announced()):
         why = "reports on the work for this request" if has_tie else "answers your message"

@@ -1,6 +1,7 @@
 """Reading one Claude Code file into threads."""
 
 import os
+from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Callable
 
@@ -103,8 +104,12 @@ class Transcript:
             self._own.add(replace(turn, kind="headless") if self._is_headless else turn)
         for report in self._reports.unrecorded:
             self._own.add(report)
-        if taken_back := {line for span in self._rewinds.spans for line in span}:
-            self._own.take_back(taken_back)
+        if spans := self._rewinds.spans:  # which may cover a million lines
+            turns = sorted(e.line for e in self._own.events.values() if isinstance(e, Turn))
+            within = (
+                turns[bisect_left(turns, s.start) : bisect_left(turns, s.stop)] for s in spans
+            )
+            self._own.take_back({line for lines in within for line in lines})
 
     @property
     def threads(self) -> list[Thread]:

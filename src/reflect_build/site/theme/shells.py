@@ -69,7 +69,8 @@ class Shells:
         return self._filled(shell, fills) if is_whole else None
 
     def _filled(self, shell: Shell, fills: Mapping[str, str]) -> bytes:
-        return "".join(fills.get(p, p) for p in self._parts[shell]).encode(errors="replace")
+        # One emoji would make the joined text four times the size.
+        return b"".join(fills.get(p, p).encode(errors="replace") for p in self._parts[shell])
 
 
 def _fills_in(html: str, parts: Sequence[str]) -> dict[str, str] | None:
