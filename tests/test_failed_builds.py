@@ -54,9 +54,12 @@ def test_a_full_disk_is_named(project, old_site, monkeypatch):
 
 
 def test_a_killed_worker_is_reported(project, old_site, monkeypatch):
-    def die(*_):
-        assert multiprocessing.parent_process()
-        os.kill(os.getpid(), signal.SIGKILL)
+    stage = SiteFolder.stage
+
+    def die(*arguments):
+        if multiprocessing.parent_process():
+            os.kill(os.getpid(), signal.SIGKILL)
+        return stage(*arguments)
 
     monkeypatch.setattr(SiteFolder, "stage", die)
     assert "a worker process was killed" in failure(project, old_site)

@@ -193,8 +193,8 @@ def test_a_quick_job_starts_none_and_a_slow_one_does(spawns, monkeypatch):
     monkeypatch.setattr(parallel, "_cores", lambda: 2)
     ticks = iter(range(1000))
     monkeypatch.setattr(parallel, "time", SimpleNamespace(process_time=lambda: next(ticks) / 10))
-    assert processes_used(25) == {os.getpid()}
-    assert results_of(lambda n: n, 40) == list(range(40))
+    assert processes_used(35) == {os.getpid()}
+    assert results_of(lambda n: n, 50) == list(range(50))
     assert len(spawns) == 2
     # The longer the job, the sooner they start.
     assert results_of(lambda _: os.getpid(), 200).count(os.getpid()) == 2

@@ -31,6 +31,7 @@ _WORKER_BYTES = 45_000_000
 _PYTHON_BYTES = 35_000_000  # a spawned worker shares nothing: it has its own Python and modules,
 _UNPACKED = 5  # and its own copy of the job, which is up to this many times the size of the pickle
 _WORTH_S = 1.0  # of waiting, that workers have to save
+_SLOWER = 1.3  # how much more CPU time the same work takes in workers
 _CHUNK = 8
 _SHIFT = 1_000
 
@@ -82,7 +83,7 @@ def _until_worth_spreading(work: Callable[[T], R], items: Sequence[T]) -> Genera
 
     Each compiles, loads and copies much again. Forks at least inherit what the first items needed.
     """
-    spent, share_saved = 0.0, 1 - 1 / _cores()
+    spent, share_saved = 0.0, max(0, 1 - _SLOWER / _cores())
     for done, item in enumerate(items):
         saved = share_saved * spent * (len(items) - done) / max(done, 1)
         # The first items are slow and few, so an early estimate has to clear a higher bar.
