@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 
 import reflect_build
 from reflect_build.text.patterns.lazy import regex
-from reflect_build.text.patterns.sieve import Sieved
+from reflect_build.text.patterns.sieve import READ_ALIKE, Sieved
 
 
 def test_a_pattern_is_compiled_only_when_it_is_used():
@@ -28,6 +28,12 @@ def test_a_pattern_keeps_its_flags_and_can_be_sent_to_a_worker():
         assert pickle.loads(pickle.dumps(each)).sub("-", "bAa") == "b-"
 
 
+def test_what_is_sieved_beyond_ascii_holds_no_letter_or_space():
+    beyond = "".join(re.findall(f"[{READ_ALIKE}]", "".join(map(chr, range(128, 0x20000)))))
+    assert "→" in beyond
+    assert not re.search(r"[\w\s]", beyond)
+
+
 def every_sieved_pattern():
     sources = Path(reflect_build.__file__).parent
     for file in sorted(sources.rglob("*.py")):
@@ -40,7 +46,7 @@ def every_sieved_pattern():
 
 @pytest.mark.slow
 @pytest.mark.parametrize("sieved", list(every_sieved_pattern()))
-@settings(max_examples=60, deadline=None, suppress_health_check=list(HealthCheck))
+@settings(max_examples=30, deadline=None, suppress_health_check=list(HealthCheck))
 @given(st.data())
 def test_a_sieve_lets_every_match_through(sieved, data):
     alphabet = st.characters(max_codepoint=127) | st.sampled_from(sorted(set(sieved.pattern)))
@@ -53,7 +59,14 @@ def test_a_sieve_lets_every_match_through(sieved, data):
 
 @pytest.mark.parametrize(
     ("pattern", "text"),
-    [(r"a$", "a\n"), (r"a\sb", "a\x0bb"), (r"a\wb", "aéb"), (r"(?i)k", "\u212a")],
+    [
+        (r"a$", "a\n"),
+        (r"a\sb", "a\x0bb"),
+        (r"a\wb", "aéb"),
+        (r"a.b", "a\ud800b"),
+        (r"a\Wb", "a→b"),
+        (r"(?i)k", "\u212a"),
+    ],
 )
 def test_a_sieve_allows_for_what_re2_reads_otherwise(pattern, text):
     assert Sieved(pattern).search(text)

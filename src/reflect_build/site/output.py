@@ -5,6 +5,7 @@ import os
 import posixpath
 import shutil
 from collections.abc import Iterable, Iterator
+from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
@@ -71,13 +72,16 @@ class SiteFolder:
 
     def stage(self, name: str, content: bytes) -> Placed:
         """Several processes may call this at once."""
-        path = self.path / name
         # Where case is ignored, a renamed page is the same file, and is about to be removed.
-        if name not in self._earlier or not _holds(path, content):
-            (self.path / STAGING).mkdir(exist_ok=True)
-            path = self.path / STAGING / _waiting_name(name)
+        if name not in self._earlier or not _holds(path := self.path / name, content):
+            path = self._staging / _waiting_name(name)
             path.write_bytes(content)
         return Placed(name, stamp_of(path))
+
+    @cached_property
+    def _staging(self) -> Path:
+        (self.path / STAGING).mkdir(exist_ok=True)
+        return self.path / STAGING
 
     def read(self, file: Placed) -> tuple[str, bytes]:
         """As it will be once it is swapped in."""

@@ -16,6 +16,7 @@ HIDDEN_VALUE = "[redacted value]"
 _MARKER = regex(r"\[redacted ([a-z ]{1,20})\]")
 _ONE_WORD = regex(r"[\w-]{16,200}")
 _MOST_PASSES = 8
+_LONGEST_REPEATED = 2_000
 
 _own_patterns: tuple[str, ...] = ()
 
@@ -23,8 +24,10 @@ _own_patterns: tuple[str, ...] = ()
 def use_patterns(patterns: tuple[str, ...]) -> None:
     """The owner's patterns, for this whole process, in place of any before."""
     global _own_patterns
-    _own_patterns = patterns
-    redacted_label.cache_clear()
+    _redacted_lately.cache_clear()
+    if patterns != _own_patterns:
+        _own_patterns = patterns
+        redacted_label.cache_clear()
 
 
 def patterns_in_use() -> tuple[str, ...]:
@@ -44,6 +47,14 @@ def _stamp_of_our_rules() -> int:
 
 def redact(text: str) -> str:
     """Printable text with each secret replaced by a marker such as `[redacted key]`."""
+    if len(text) <= _LONGEST_REPEATED:
+        return _redacted_lately(text)
+    return _redacted(printable(text), keep_lines=False)
+
+
+@lru_cache(maxsize=256)
+def _redacted_lately(text: str) -> str:
+    """A session names the same files, and sends its whole to-do list, again and again."""
     return _redacted(printable(text), keep_lines=False)
 
 

@@ -133,7 +133,8 @@ def growth(account: Account) -> Growth | None:
 
 def _thinned(sizes: list[int]) -> list[int]:
     """Indexes that keep the ends, and each stretch's peak and trough."""
-    step = math.ceil(2 * len(sizes) / MOST_POINTS)
+    if (step := math.ceil(2 * len(sizes) / MOST_POINTS)) == 1:
+        return list(range(len(sizes)))
     stretches = [range(n, min(n + step, len(sizes))) for n in range(0, len(sizes), step)]
     extremes = {pick(each, key=sizes.__getitem__) for each in stretches for pick in (min, max)}
     return sorted(extremes | {0, len(sizes) - 1})
