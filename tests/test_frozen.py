@@ -1,6 +1,7 @@
 """What each release stored still opens. `tests/freeze.py` made these, and says what they hold."""
 
 import json
+import re
 import shutil
 
 import pytest
@@ -23,7 +24,8 @@ def thawed(request, project, monkeypatch):
         copy.parent.mkdir(parents=True, exist_ok=True)
         shutil.copyfile(path, copy)
     plan = project.root / ".reflect/state/plan.json"
-    text = plan.read_text("utf-8").replace(f"{PLACE}/shop", project.root.as_posix())
+    here, text = project.root, plan.read_text("utf-8")
+    text = re.sub(f'"{PLACE}/shop/?([^"]*)"', lambda path: json.dumps(str(here / path[1])), text)
     plan.write_text(text, "utf-8")
     monkeypatch.setenv("SOURCE_DATE_EPOCH", str(freeze.EPOCH + 86_400))
     return project

@@ -1,5 +1,6 @@
 """`search`, and its index."""
 
+import os
 import unicodedata
 
 import pytest
@@ -27,7 +28,8 @@ def test_a_hit_has_its_file_line_and_snippet(project, monkeypatch):
     assert [hit["snippet"][start:end] for start, end in hit["matches"]] == ["file", "locked"]
     assert (hit["snippet"][0], hit["snippet"][-1], len(hit["snippet"]) <= 162) == ("…", "…", True)
     monkeypatch.chdir(project.root)
-    assert project.run("search", "locks").stdout.startswith("wiki/a.md:4\n  Tides\n  A lock.\n")
+    shown = project.run("search", "locks").stdout
+    assert shown.startswith(f"wiki{os.sep}a.md:4\n  Tides\n  A lock.\n")
 
 
 def test_titles_then_phrases_then_words_then_the_index(project):

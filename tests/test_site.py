@@ -14,7 +14,7 @@ import pytest
 from bs4 import BeautifulSoup
 
 from reflect_build.site.search.index import Segment
-from tests.conftest import REPOSITORY
+from tests.conftest import REPOSITORY, needs_posix
 from tests.sites import broken_links, content_of, files_holding, files_of, follow
 
 pytestmark = pytest.mark.slow
@@ -116,6 +116,7 @@ def test_quoted_text_stays_text_everywhere(project):
     other = project.transcript("other")
     other.cwd, other.defaults = f"{project.root}/<img src=x onerror=y>", {"gitBranch": HOSTILE}
     other.user("REFLECT-BUILD-TITLE {% if %}")
+    needs_posix("a file with < in its name")
     other.write(project.home / ".claude/projects/shop", "<b onclick=x>{{ 7*7 }}.jsonl")
     project.page("<b onclick=x>.md", f"---\ntitle: '{HOSTILE}'\n---\n{HOSTILE}\n\n# {HOSTILE}")
     project.offer({"claim": HOSTILE, "kind": "defect"}, f"Not {HOSTILE} again")

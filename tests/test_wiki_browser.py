@@ -3,6 +3,7 @@
 import pytest
 from playwright.sync_api import expect
 
+from tests.conftest import needs_posix
 from tests.test_browser import browser, page  # noqa: F401
 from tests.test_wiki_syntax import DIAGRAM, own_settings
 
@@ -43,6 +44,7 @@ def test_an_svg_shows_but_neither_runs_nor_fetches_even_by_itself(project, page)
 def test_the_tree_opens_at_this_page_and_leads_to_the_others(project, page):
     for number in range(450):
         project.page(f"many/Note {number}.md", "")
+    needs_posix("a file with < in its name")
     project.page("a: #b/c/<i>潮?.md", "")
     project.run("site")
     page.goto("wiki/many/Note 225.html")
