@@ -75,9 +75,10 @@ def test_the_examples_work(project, capsys):
 def test_links_between_pages_lead_somewhere():
     for source in (REPOSITORY / "README.md", *REPOSITORY.glob("docs/*.md")):
         for target, anchor in re.findall(
-            r"\]\(([\w/-]+\.md)#?([\w-]*)\)", source.read_text("utf-8")
+            r"\]\(([\w/-]+\.md|(?=#))#?([\w-]*)\)", source.read_text("utf-8")
         ):
-            headings = re.findall(r"(?m)^#+ (.+)", (source.parent / target).read_text("utf-8"))
+            text = (source.parent / (target or source.name)).read_text("utf-8")
+            headings = re.findall(r"(?m)^#+ (.+)", text)
             assert not anchor or anchor in (
                 re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings
             )
