@@ -15,9 +15,9 @@ from reflect_build.text.words import CJK
 _WIDTH = 384
 _PIECES = 1 << 16
 # The model spells other scripts letter by letter, if at all, so their words get numbers of ours.
-_LATIN = r"\x00-\u036f\u1e00-\u206f"
-_FOREIGN = re.compile(rf"[^{_LATIN}]+")
-_FOREIGN_WORD = re.compile(rf"[{CJK}]|[^\W{_LATIN}{CJK}]+")
+_FOREIGN = re.compile(r"([^\x00-\u036f\u1e00-\u206f]+)")
+_UNSPACED = re.compile(rf"[{CJK}]+")  # in which each character counts as a word
+_SPACED = re.compile(rf"[^\W{CJK}]+")
 # In ONNX, a tensor's name is followed by `J`, four bytes for a size like this, and its values.
 _TABLE = b"word_embeddings.weight_quantizedJ"
 _READ_FOR_ITS_NAME = 1_000_000
@@ -36,12 +36,15 @@ class Lexicon:
 
     def pieces(self, text: str) -> list[int]:
         """Each once, and sorted, so that they do not spell the text."""
-        if text.isascii():
-            return sorted(set(self._tokenizer.encode(text).ids[1:-1]))
-        text, spare = unicodedata.normalize("NFKC", text).casefold(), _PIECES - self._known
-        words = set(_FOREIGN_WORD.findall(text))
-        ours = {self._known + zlib.crc32(word.encode()) % spare for word in words}
-        return sorted(ours.union(self._tokenizer.encode(_FOREIGN.sub(" ", text)).ids[1:-1]))
+        parts = [text] if text.isascii() else _FOREIGN.split(text)
+        pieces = set(self._tokenizer.encode(" ".join(parts[::2])).ids[1:-1])
+        if len(parts) > 1:
+            foreign = unicodedata.normalize("NFC", " ".join(parts[1::2]))
+            words = (zlib.crc32(word.casefold().encode()) for word in _SPACED.findall(foreign))
+            numbers = (*map(ord, "".join(_UNSPACED.findall(foreign))), *words)
+            known, spare = self._known, _PIECES - self._known
+            pieces.update([known + number % spare for number in numbers])
+        return sorted(pieces)
 
     def alike(
         self, pieces: Sequence[int], least: float

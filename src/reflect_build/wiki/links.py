@@ -15,7 +15,7 @@ from reflect_build.wiki.page import Page
 from reflect_build.wiki.reading import Reader
 from reflect_build.wiki.syntax.markdown import WIKILINK, read_wikilink
 from reflect_build.wiki.syntax.references import Reference, in_tokens, of_wikilink
-from reflect_build.wiki.vault import Wiki
+from reflect_build.wiki.vault import Wiki, from_folder_of
 
 IMAGE = re.compile(r"(?i)\.(?:png|jpe?g|gif|webp|avif|bmp|svg)\Z")
 AUDIO = re.compile(r"(?i)\.(?:mp3|wav|m4a|ogg|flac)\Z")
@@ -81,7 +81,7 @@ class Resolver:
 
     def _looked_up(self, reference: Reference) -> Target:
         wiki, path = self.wiki, reference.path
-        beside = posixpath.normpath(posixpath.join(posixpath.dirname(reference.source), path))
+        beside = from_folder_of(reference.source, path)
         if not reference.is_wikilink and path:
             # An ordinary link means its exact path before it means a name.
             if exact := wiki.at(beside.lstrip("/")):

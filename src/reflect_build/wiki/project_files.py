@@ -17,6 +17,7 @@ class ProjectFiles:
 
     def __init__(self, root: Path, wiki: Path, skip: Path | None) -> None:
         self.root = root
+        self._inside = f"{str(root).removesuffix(os.sep)}{os.sep}"
         self._wiki = wiki
         self._skip = skip
         self._asked: set[str] = set()
@@ -42,8 +43,10 @@ class ProjectFiles:
 
     def name_of(self, path_from_wiki: str) -> str | None:
         """None: the path leads out of the project. The disk is not touched."""
-        path = Path(os.path.normpath(self._wiki / path_from_wiki))
-        return path.relative_to(self.root).as_posix() if path.is_relative_to(self.root) else None
+        path = os.path.normpath(os.path.join(self._wiki, path_from_wiki))  # noqa: PTH118 - quicker
+        if f"{path}{os.sep}".startswith(self._inside):
+            return path[len(self._inside) :].replace(os.sep, "/") or "."
+        return None
 
     def exists(self, name: str) -> bool:
         self._asked.add(name)

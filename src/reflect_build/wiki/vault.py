@@ -208,11 +208,11 @@ class Wiki:
         }
 
     def _by_name(self, target: str, source: str) -> str | None:
-        beside = posixpath.normpath(posixpath.join(posixpath.dirname(source), target))
-        from_root = target.lstrip("/")
-        paths = [beside, from_root, from_root.removeprefix(f"{self.folder.name}/")]
-        is_catalogue = name_key(target) in (name_key(self.layout.index), name_key(self.layout.log))
-        if not target.startswith(".") and ("/" in target or is_catalogue):
+        beside, from_root = from_folder_of(source, target), target.lstrip("/")
+        paths = [beside, from_root]
+        if "/" in target:
+            paths.append(from_root.removeprefix(f"{self.folder.name}/"))
+        if target[0] != "." and ("/" in target or name_key(target) in self._catalogue_keys):
             paths.reverse()
         for path in paths:
             if found := self.at(path):
@@ -237,8 +237,18 @@ class Wiki:
         return {name_key(alias): name for name in reversed(listed) for alias in listed[name]}
 
     @cached_property
+    def _catalogue_keys(self) -> set[str]:
+        return {name_key(self.layout.index), name_key(self.layout.log)}
+
+    @cached_property
     def _folders(self) -> dict[str, str]:
         return {name_key(folder): folder for folder in map(posixpath.dirname, self.files)}
+
+
+def from_folder_of(source: str, path: str) -> str:
+    """As `join` and `dirname` would give it, which are most of the time that a link takes."""
+    folder = "" if path.startswith("/") else source[: source.rfind("/") + 1]
+    return posixpath.normpath(folder + path)
 
 
 def _name(ask: Callable[[Page], object]) -> str:

@@ -54,9 +54,10 @@ def check(
         "skipped": skip,
         "not_in_wiki": ignored,
     }
+    shown = {path: from_here(path or "") for path in {fault.path for fault in faults}}
     for fault in faults:
-        output.tell(str(replace(fault, path=from_here(fault.path or ""))), hang=2)
-    in_files = count_of(len({fault.path for fault in faults}), "file")
+        output.tell(str(replace(fault, path=shown[fault.path])), hang=2)
+    in_files = count_of(len(shown), "file")
     verdict = f"{count_of(len(faults), 'fault')} in {in_files}" if faults else "No faults"
     output.tell(f"{verdict}. {_coverage(subject.counts, skip, len(ignored))}", bold=True)
     if faults:

@@ -45,7 +45,7 @@ def with_ways(settings: Settings, plan: Plan, library: Library | None = None) ->
             return candidate
         delivery = candidate.delivery
         if not delivery.is_chosen:
-            way, why = _recommended(candidate, candidate.route, wiki())
+            way, why = _recommended(candidate, candidate.route, settings, wiki)
             guards = delivery.guards or guards_among([candidate.prevents] * (way == "guard"))
             delivery = replace(delivery, way=way, why=why, guards=guards)
         delivery = _settled(replace(candidate, delivery=delivery), rules, settings)
@@ -54,13 +54,15 @@ def with_ways(settings: Settings, plan: Plan, library: Library | None = None) ->
     return replace(plan, candidates=tuple(map(with_way, plan.candidates)))
 
 
-def _recommended(candidate: Candidate, route: Route, wiki: Wiki) -> tuple[Way, str]:
+def _recommended(
+    candidate: Candidate, route: Route, settings: Settings, wiki: Callable[[], Wiki]
+) -> tuple[Way, str]:
     hints, dedup = candidate.delivery, candidate.dedup
     hit = dedup.hits[0] if dedup and dedup.verdict == "recurred" and dedup.hits else None
-    page = wiki.pages.get(hit.page) if hit else None
+    page = wiki().pages.get(hit.page) if hit else None
     is_delivered = page and any(lesson.way != "wiki" for lesson in lessons_on(page))
     always: Way = (
-        "personal" if is_personal(candidate.claim, route.destination, wiki.layout) else "rule"
+        "personal" if is_personal(candidate.claim, route.destination, settings.layout) else "rule"
     )
     rules: tuple[tuple[object, Way, str], ...] = (
         (route.edit == "rule", "rule", "it sharpens a rule"),

@@ -118,7 +118,7 @@ def lessons_on(page: Page) -> Iterator[Lesson]:
 
 
 def entries_in(text: str, page: str, report: Report = lambda *_: None) -> Iterator[Entry]:
-    if re.search(r"(?i)finding\s+`|deliver[*_ ]*:", text):
+    if re.search(r"finding\s+`", lower := text.lower()) or re.search(r"deliver[*_ ]*:", lower):
         for group in _Reader(text, report).groups:
             if group.key or any(item.label == "deliver" for item in group.items):
                 lines = tuple(line for item in group.items for line in item.lines)

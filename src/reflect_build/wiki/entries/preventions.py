@@ -37,7 +37,7 @@ def prevention_line(signature: str, since: datetime, by: str = "") -> str:
 
 
 def may_prevent(page: Page) -> bool:
-    return bool(_MENTION.search(page.text))
+    return "prevents" in page.text.lower() and bool(_MENTION.search(page.text))
 
 
 def preventions_in(pages: Iterable[Page], problems: list[Diagnostic]) -> Iterator[Prevention]:

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Collection
 from functools import lru_cache
+from itertools import pairwise
 
 from reflect_build.text.encoding import encoding_of
 from reflect_build.text.patterns.lazy import regex
@@ -22,6 +23,8 @@ _MARKED = {
     "\ufeff".encode(codec): codec
     for codec in ("utf-8", "utf-16-le", "utf-16-be", "utf-32-le", "utf-32-be")
 }
+# Only the last of a run of bullets bears on what follows, unless one can end a block of HTML.
+_INNER_BULLET = regex(r"- [^\s>][^>\n]*\n- \S")
 # One entry asks after the index's headings dozens of times, and a long index is slow to parse.
 _RECENT_TEXTS = 16
 
@@ -148,20 +151,28 @@ class Document:
 
 @lru_cache(_RECENT_TEXTS)
 def _headings_in(page: str) -> tuple[Heading, ...]:
-    return tuple(headings(outline(_uncommented(page)[0])))
+    numbers, text = _thinned(_uncommented(page)[0])
+    return tuple(each._replace(line=numbers[each.line - 1]) for each in headings(outline(text)))
 
 
 @lru_cache(_RECENT_TEXTS)
 def _unclosed(page: str) -> str:
     """What ends a code fence or comment that was left open, and would swallow an addition."""
     text, open_comment = _uncommented(page)
-    last = outline(f"\n{text}\n\nend")[-1]
+    last = outline(f"\n{_thinned(text)[1]}\n\nend")[-1]
     closers = ["%%"] if open_comment else []
     if last.type == "fence":
         closers.append(last.markup)
     elif last.type == "html_block" and (opened := _ENDLESS_HTML.match(last.content)):
         closers.append(f"</{opened[1]}>" if opened[1] else "-->")
     return "\n".join(closers)
+
+
+def _thinned(text: str) -> tuple[list[int], str]:
+    """With the same outline, and the number of each line kept. An index is nearly all bullets."""
+    pairs = enumerate(pairwise([*text.split("\n"), ""]), 1)
+    kept = {n: line for n, (line, below) in pairs if not _INNER_BULLET.match(f"{line}\n{below}")}
+    return list(kept), "\n".join(kept.values())
 
 
 def _uncommented(page: str) -> tuple[str, int | None]:
