@@ -4,6 +4,7 @@ import json
 
 import pytest
 
+from reflect_build.records.session import OWN_PROMPT
 from reflect_build.sessions import shelf
 from tests.transcripts import Transcript, tokens
 
@@ -197,3 +198,22 @@ def test_lines_keep_their_numbers_across_batches(project, compare):
     listing = compare()
     assert [each["line"] for each in listing["diagnostics"]] == [len(t.records)]
     assert listing["sessions"][0]["turn_counts"] == {"prompt": 1, "rejection": 1}
+
+
+@pytest.mark.parametrize(
+    ("name", "title"), [("Mend the cart", "Mend the cart"), ("Hello", "Fix the checkout total")]
+)
+def test_a_given_name_is_the_title_only_if_it_names_work(project, compare, name, title):
+    t = project.transcript()
+    t.user("hi")
+    worked(t).raw({"type": "custom-title", "customTitle": name, "sessionId": t.id})
+    project.install(t)
+    assert [session["title"] for session in compare()["sessions"]] == [title]
+
+
+def test_our_own_run_is_left_out_even_if_it_was_given_a_name(project, compare):
+    ours = worked(project.transcript("ours"), f"{OWN_PROMPT} Find the lessons.")
+    ours.raw({"type": "ai-title", "aiTitle": "Finding lessons", "sessionId": ours.id})
+    project.install(ours)
+    project.install(worked(project.transcript()))
+    assert [session["title"] for session in compare()["sessions"]] == ["Fix the checkout total"]

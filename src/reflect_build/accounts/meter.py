@@ -67,10 +67,10 @@ def bill(requests: Iterable[Request], prices: PriceList) -> Bill:
     recorded = [each for each in billed if each.usd and prices.is_recorded(each)]
     return Bill(
         requests=len(billed),
-        tokens=_sum(each.tokens for each in billed),
+        tokens=_sum([each.tokens for each in billed]),
         usd=math.fsum(priced) if priced else None,
         unpriced=tuple(sorted(set(unpriced))) if len(priced) < len(billed) else (),
-        unfinished=sum(not each.finished for each in billed),
+        unfinished=[each.finished for each in billed].count(False),
         recorded=tuple(sorted({each.priced_as for each in recorded})),
         recorded_usd=math.fsum(each.usd or 0 for each in recorded),
     )

@@ -7,7 +7,6 @@ import re
 from collections.abc import Container, Iterator
 from contextlib import suppress
 from functools import partial
-from itertools import chain
 from pathlib import Path
 from typing import IO, Annotated, AnyStr, Generic, TypeVar
 
@@ -23,7 +22,7 @@ IMAGE_SUFFIXES = (".png", ".jpg", ".jpeg", ".gif", ".webp")
 LONGEST_LINE = 128_000_000
 _PIECE = 1 << 20
 _BATCH = 200_000  # more would be handed back to the system, and asked for again, each time
-_PEEK = 1 << 12  # many callers want only the first line
+_PEEK = 1 << 13  # many callers want only the first line
 _TOO_LONG = b"(too long)\n"  # stands in for such a line, and is not JSON
 _SURROGATE = re.compile(r"[\ud800-\udfff]")
 _GAP = re.compile(r"[\s\ufeff]*")  # joining files with `cat` leaves byte-order marks inside
@@ -32,22 +31,32 @@ _LENIENT = json.JSONDecoder(parse_constant=lambda _: None)
 
 def numbered_lines(path: Path | str) -> Iterator[tuple[int, bytes]]:
     """Lines as UTF-8, counted from 1. Only `\\n` ends one: U+2028 is legal inside a string."""
-    return enumerate(chain.from_iterable(batches_of_lines(path, _PEEK)), 1)
+    with opened(path, _PEEK) as file:
+        yield from enumerate(_lines_in(file), 1)
 
 
-def batches_of_lines(path: Path | str, size: int = _BATCH) -> Iterator[list[bytes]]:
-    """The same lines, up to about `size` bytes of them at a time."""
-    with opened(path) as file:
-        encoding = encoding_of(file.read(4))
-        file.seek(3 if encoding == "utf-8-sig" else 0)
-        length = os.fstat(file.fileno()).st_size if type(file) is io.BufferedReader else 0
-        if not encoding.startswith("utf-8"):
-            with io.TextIOWrapper(file, encoding, "replace", newline="\n") as text:
-                yield from ([line.encode()] for line in _bounded(text, "\n", _TOO_LONG.decode()))
-        elif 0 < length <= LONGEST_LINE:
-            yield from iter(partial(file.readlines, size), [])
+def batches_of_lines(path: Path | str) -> Iterator[list[bytes]]:
+    """The same lines, many at a time."""
+    with opened(path, _BATCH) as file:
+        if (lines := _lines_in(file)) is file:
+            yield from iter(partial(file.readlines, _BATCH), [])
         else:
-            yield from ([line] for line in _bounded(file, b"\n", _TOO_LONG))
+            yield from ([line] for line in lines)
+
+
+def _lines_in(file: IO[bytes]) -> Iterator[bytes]:
+    """The file itself, if it is UTF-8 and no line of it can be too long."""
+    encoding = encoding_of(file.read(4))
+    file.seek(3 if encoding == "utf-8-sig" else 0)
+    if not encoding.startswith("utf-8"):
+        return _recoded(file, encoding)
+    length = os.fstat(file.fileno()).st_size if type(file) is io.BufferedReader else 0
+    return file if 0 < length <= LONGEST_LINE else _bounded(file, b"\n", _TOO_LONG)
+
+
+def _recoded(file: IO[bytes], encoding: str) -> Iterator[bytes]:
+    with io.TextIOWrapper(file, encoding, "replace", newline="\n") as text:
+        yield from map(str.encode, _bounded(text, "\n", _TOO_LONG.decode()))
 
 
 def _bounded(file: IO[AnyStr], end: AnyStr, too_long: AnyStr) -> Iterator[AnyStr]:

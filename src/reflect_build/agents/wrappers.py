@@ -27,6 +27,8 @@ _ENVELOPE = re.compile(
 
 def typed_in(prompt: str) -> str:
     """Without wrappers and preambles. A paste beside typed words is fenced, as not theirs."""
+    if "<" not in prompt and "#" not in prompt:
+        return prompt.strip()
     text = without_wrappers(prompt, at_edges=True)
     if preamble := _AFTER_A_HEADING.match(text):
         text = text[preamble.end() :]
@@ -46,7 +48,7 @@ def is_automatic(text: str) -> bool:
 
 def without_wrappers(text: str, *, at_edges: bool = False) -> str:
     """Only closed elements go, so a tag that is merely mentioned stays."""
-    if "</" not in text:
+    if "<" not in text or "</" not in text:  # one character is found far faster than two
         return text.strip()
     kept: list[str] = []
     unclosed = set()

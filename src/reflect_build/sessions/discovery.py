@@ -5,6 +5,7 @@ import os
 import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
+from functools import cache, partial
 from pathlib import Path
 
 from msgspec.structs import replace
@@ -31,14 +32,20 @@ from reflect_build.text.ration import rationed
 
 Identify = Callable[[str], TranscriptFile | None]
 _COMPARED_BYTES = 1 << 16
+_compiled = cache(re.compile)  # quicker than `re`'s own cache, for thousands of names
 
 
 def stored_files(settings: Settings, problems: list[Diagnostic]) -> Iterator[str]:
     """Every project's. Folder names cannot be decoded, so each file has to be asked."""
     for agent in AGENTS.values():
         for home in settings.searched[agent.name]:
-            files = _reporting(agent.reader.stored_files, home, problems)
+            files = _reporting(partial(_stored_by, agent), home, problems)
             yield from members_of(files, problems) if agent.store else files
+
+
+def _stored_by(agent: Agent, home: Path) -> Iterator[str]:
+    """Its reader is imported only now, so an agent that is not installed costs nothing."""
+    return agent.reader.stored_files(home)
 
 
 def _reporting(
@@ -187,7 +194,7 @@ def nothing_found(settings: Settings, folders: Iterable[Path], elsewhere: int) -
 def identify(path: str) -> TranscriptFile | None:
     """The agent that its name suggests is asked first, since each refusal costs a read."""
     guess = None
-    for agent in sorted(AGENTS.values(), key=lambda agent: not _is_named_as(agent, path)):
+    for agent in _likeliest_first(path):
         file = agent.reader.identify(path)
         if file and (agent.has_header or file.project):
             remote = file.repository
@@ -196,13 +203,19 @@ def identify(path: str) -> TranscriptFile | None:
     return guess
 
 
-def _is_named_as(agent: Agent, path: str) -> bool:
-    return bool(agent.file_name and re.fullmatch(agent.file_name, path.rpartition(os.sep)[2]))
+def _likeliest_first(path: str) -> Iterable[Agent]:
+    named = _named_as(path)
+    return named + [a for a in AGENTS.values() if a not in named] if named else AGENTS.values()
+
+
+def _named_as(path: str) -> list[Agent]:
+    name = path.rpartition(os.sep)[2]
+    return [a for a in AGENTS.values() if a.file_name and _compiled(a.file_name).fullmatch(name)]
 
 
 def _like_a_transcript(path: str) -> bool:
     is_lines = path.endswith((".jsonl", ".jsonl.zst"))
-    return is_lines or any(_is_named_as(agent, path) for agent in AGENTS.values())
+    return is_lines or bool(_named_as(path))
 
 
 def _like_stores(named: Path) -> Iterable[str]:

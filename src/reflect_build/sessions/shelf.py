@@ -3,7 +3,8 @@
 import zlib
 from array import array
 from collections import OrderedDict, defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from contextlib import suppress
 from itertools import chain
 
 from msgspec import Struct
@@ -98,11 +99,9 @@ class Shelf:
         new = [n for n in unread if holdings[n].digest_stamp is None]
         if self._skim and sum(holdings[n].size for n in new) >= SKIMMED_FROM_BYTES:
             self.skimmed = len(new)
+            outlined = self._outlined([holdings[n] for n in new], known, cache)
             for n in new:
-                holding, stamp = holdings[n], (self._stamp(holdings[n]), "outline")
-                entries[n] = known(holding.digest, stamp) or self._outlined(holding, stamp, cache)
-                if entries[n]:
-                    self._outlines.setdefault(holding.digest)
+                entries[n] = outlined.get(holdings[n].digest)
             unread = [n for n in unread if entries[n] is None]
         huge = [n for n in unread if holdings[n].size >= READ_ALONE_FROM_BYTES]
         unread = [n for n in unread if n not in huge]
@@ -117,15 +116,22 @@ class Shelf:
                 cache.put(_ENTRIES, holding.digest, self._stamp(holding), entry)
         return entries
 
-    def _outlined(self, holding: Holding, stamp: object, cache: Cache) -> _Entry | None:
-        if holding.files is None:
-            return None
-        try:
-            entry, own = _entry(outline_session(holding.files, keyed=False), stamp)
-        except (OSError, ReflectError):
-            return None  # reading it in full says why
-        self._outlines[holding.digest] = own
-        return cache.put(_ENTRIES, holding.digest, stamp, entry)
+    def _outlined(
+        self, holdings: list[Holding], known: Callable[[str, object], _Entry | None], cache: Cache
+    ) -> dict[str, _Entry]:
+        """By digest. Every file is skimmed first, as taking turns with other work is slower."""
+        stamps = {holding.digest: (self._stamp(holding), "outline") for holding in holdings}
+        entries = {name: entry for name, stamp in stamps.items() if (entry := known(name, stamp))}
+        self._outlines |= dict.fromkeys(entries)
+        fresh = {}
+        for holding in holdings:
+            if holding.files and holding.digest not in entries:
+                with suppress(OSError, ReflectError):  # reading it in full says why
+                    fresh[holding.digest] = outline_session(holding.files, keyed=False)
+        for name, session in fresh.items():
+            entry, self._outlines[name] = _entry(session, stamps[name])
+            entries[name] = cache.put(_ENTRIES, name, stamps[name], entry)
+        return entries
 
     def _read(self, holding: Holding) -> tuple[Holding, _Entry | None, list[Diagnostic]]:
         problems: list[Diagnostic] = []

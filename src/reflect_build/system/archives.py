@@ -8,10 +8,8 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import IO, cast
 
-_BUFFER = 1 << 16
 
-
-def opened(path: Path | str) -> contextlib.AbstractContextManager[IO[bytes]]:
+def opened(path: Path | str, buffer: int) -> contextlib.AbstractContextManager[IO[bytes]]:
     """Its content, uncompressed. Damage to an archive is an `OSError`."""
     ending = str(path)[-4:].lower()
     if ending.endswith(".gz"):
@@ -22,7 +20,7 @@ def opened(path: Path | str) -> contextlib.AbstractContextManager[IO[bytes]]:
         else:
             from backports import zstd
         return _archive(cast(IO[bytes], zstd.open(path)), zstd.ZstdError)
-    return open(path, "rb", _BUFFER)  # noqa: PTH123 - making a Path costs more
+    return open(path, "rb", buffer)  # noqa: PTH123 - making a Path costs more
 
 
 @contextlib.contextmanager

@@ -37,6 +37,7 @@ class _Block(Block, gc=False):
 
 
 class _Attachment(Attachment, gc=False):
+    content: Raw = _NULL
     files: Raw = _NULL
     added_names: Raw = _NULL
     added_lines: Raw = _NULL
@@ -44,7 +45,7 @@ class _Attachment(Attachment, gc=False):
 
 
 class _Message(Message, gc=False):
-    content: str | list[_Block | str] | None = None  # type: ignore[assignment]
+    content: str | list[_Block] | None = None  # type: ignore[assignment]
 
 
 class _Record(Record, gc=False):
@@ -76,7 +77,7 @@ class Outline(Transcript):
     @property
     def span(self) -> list[datetime]:
         """At least the first and last times of the events that were only counted."""
-        stamps = [stamp for stamp in self._stamps if isinstance(stamp, str)]
+        stamps = [stamp for stamp in self._stamps if type(stamp) is str]
         is_utc = "".join(stamps).count("Z") == len(stamps)
         is_uniform = is_utc and len(set(map(len, stamps))) == 1  # so they sort as text
         times = [parse_time(min(stamps)), parse_time(max(stamps))] if is_uniform else [None]
@@ -141,8 +142,6 @@ class Outline(Transcript):
         elif progress > known.progress:
             known.message, known.progress = message, progress
         for block in blocks:
-            if isinstance(block, str):
-                return False
             if block.type == "tool_use":
                 self._tools[block.id] = block.name or ""
                 self._keys.append(block.id or record.uuid or "")
@@ -159,7 +158,7 @@ class Outline(Transcript):
             return False
         routine = 0
         for block in blocks:
-            if isinstance(block, str) or block.type != "tool_result":
+            if block.type != "tool_result":
                 continue
             key = block.tool_use_id
             if not key or (tool := self._tools.get(key)) is None:
@@ -179,7 +178,7 @@ class Outline(Transcript):
 
     def _count_progress(self, record: _Record, line: int) -> bool:
         embedded = record.data and record.data.message
-        if isinstance(embedded, Embedded) and embedded.message and embedded.message.id:
+        if type(embedded) is Embedded and embedded.message and embedded.message.id:
             self.glimpsed.setdefault(embedded.message.id, line)
         return True
 
@@ -192,9 +191,9 @@ class Outline(Transcript):
 
     def _meter(self) -> None:
         own = inline = self._own
-        if own.kind == "main" and any(each.is_sidechain for each in self._responses.values()):
-            self._inline.append(inline := ThreadBuilder(self.path, subagent="inline"))
         for key, response in self._responses.items():
+            if response.is_sidechain and inline is own and own.kind == "main":
+                self._inline.append(inline := ThreadBuilder(self.path, subagent="inline"))
             thread = inline if response.is_sidechain else own
             at = parse_time(response.timestamp)
             for request in requests_in(response.message, key, response.line, at):
@@ -214,10 +213,14 @@ _COUNTERS: dict[str, Callable[[Outline, _Record, int], bool]] = {
 
 def _skimmed(lines: list[bytes]) -> Sequence[_Record | None]:
     """Decoding many before looking at any is faster than taking turns. None for a bad line."""
-    try:
-        return list(map(_SKIM.decode, lines))
-    except (ValueError, msgspec.DecodeError, RecursionError):
-        return [record for line in lines for record in _skimmed([line])] if lines[1:] else [None]
+    records: list[_Record | None] = []
+    decoded = map(_SKIM.decode, lines)
+    while len(records) < len(lines):
+        try:
+            records += decoded
+        except (ValueError, msgspec.DecodeError, RecursionError):
+            records.append(None)
+    return records
 
 
 def _holds_words(record: _Record, failure: _Block, tool: str) -> bool:
@@ -231,6 +234,4 @@ def _holds_words(record: _Record, failure: _Block, tool: str) -> bool:
 
 def _needs_its_bulk(record: _Record) -> bool:
     blocks = record.message and record.message.content
-    return isinstance(blocks, list) and any(
-        isinstance(block, Block) and block.type in ("tool_use", "tool_result") for block in blocks
-    )
+    return type(blocks) is list and any(b.type in ("tool_use", "tool_result") for b in blocks)

@@ -65,4 +65,6 @@ def _is_message(record: Record) -> bool:
 
 def _asks_the_model(record: Record, said: Said) -> bool:
     """A command that runs locally, such as `/exit`, opens with its name and not its message."""
-    return said.kind != "shell" and not text_of(record.blocks).startswith("<command-name>")
+    if said.kind in ("prompt", "shell"):
+        return said.kind == "prompt"
+    return not text_of(record.blocks).startswith("<command-name>")

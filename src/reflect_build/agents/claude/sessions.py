@@ -15,9 +15,10 @@ from reflect_build.agents.claude.transcript import RECORD_TYPES, RECORDS, Transc
 from reflect_build.agents.files import SessionFiles, TranscriptFile, files_below, stem_of
 from reflect_build.agents.threads import TURN_LIMIT, counted_together
 from reflect_build.records.problems import Diagnostic
-from reflect_build.records.session import Notice, Session, Thread, Turn
+from reflect_build.records.session import OWN_PROMPT, Notice, Session, Thread, Turn
+from reflect_build.text.asks import names_work
 from reflect_build.text.plain import clipped_parts, count_of, one_line, shorten
-from reflect_build.text.redact import keep, redact
+from reflect_build.text.redact import keep, redact, redacted_label
 
 HARNESS = "claude"
 TITLE_FROM = 400  # characters
@@ -77,13 +78,15 @@ def outline_session(files: SessionFiles, *, keyed: bool) -> Session:
         own, *inline = outline.threads
         threads += [replace(own, events=own.events + outline.stand_ins) if keyed else own, *inline]
     session = _session(files, outlines, threads)
-    # Without its replayed part, a session may open with any turn.
-    titular = set(map(id, session.turns if keyed else [*session.turns[:1], session.opening]))
+    is_named = names_work(session.name)
+    opening = None if is_named or keyed else session.opening
 
     def kept(turn: Turn) -> Turn:
-        return replace(turn, text=_opening_of(turn) if id(turn) in titular else "", question="")
+        # Without its replayed part, a session may open with any turn.
+        is_wanted = turn is opening or (keyed and not is_named) or turn.text.startswith(OWN_PROMPT)
+        return replace(turn, text=_opening_of(turn) if is_wanted else "", question="")
 
-    events = [kept(event) if isinstance(event, Turn) else event for event in threads[0].events]
+    events = [kept(event) if type(event) is Turn else event for event in threads[0].events]
     return replace(
         session,
         threads=(replace(threads[0], events=tuple(events)), *threads[1:]),
@@ -116,7 +119,7 @@ def _session(
         is_copy=transcripts[0].is_copy,
         diagnostics=tuple(diagnostics),
         tally=dict(main.tally) if main else {},
-        version=shorten(redact(transcripts[0].version), 40),
+        version=shorten(redacted_label(transcripts[0].version), 40),
         unknown=counted_together(each.unknown for each in transcripts),
         spent=main.spent if main else {},
     )

@@ -68,16 +68,8 @@ def classify_user(record: Record) -> Said | Noted | None:
 
 def classify_blocks(blocks: list[Block]) -> Said | Noted | None:
     texts = [typed_in(b.text) for b in blocks if b.type == "text" and b.text]
-    # The harness's text can share a record with the owner's, in a block of its own.
-    own = [
-        text
-        for text in texts
-        if text and not text.startswith(_NOT_THE_OWNERS) and not is_automatic(text)
-    ]
-    if texts and is_automatic(texts[0]):  # what follows an envelope belongs to it
-        own = []
-    text = "\n".join(own or filter(None, texts))
-    images = [block.type for block in blocks].count("image")
+    text = texts[0] if len(texts) == 1 else "\n".join(_owners(texts) or filter(None, texts))
+    images = [block.type for block in blocks].count("image") if len(blocks) > len(texts) else 0
     if not text:
         return Said("prompt", IMAGE_ONLY, images) if images else None
     if text.startswith(INTERRUPTED):
@@ -95,6 +87,13 @@ def classify_blocks(blocks: list[Block]) -> Said | Noted | None:
     if text.startswith("<bash-input>"):
         return Said("shell", _tag(text, "bash-input"))
     return Said("prompt", text, images)
+
+
+def _owners(texts: list[str]) -> list[str]:
+    """The harness's text can share a record with the owner's, in a block of its own."""
+    if not texts or is_automatic(texts[0]):  # what follows an envelope belongs to it
+        return []
+    return [t for t in texts if t and not t.startswith(_NOT_THE_OWNERS) and not is_automatic(t)]
 
 
 def _tag(text: str, name: str) -> str:

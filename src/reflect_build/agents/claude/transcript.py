@@ -15,7 +15,6 @@ from reflect_build.agents.claude.rewinds import Rewinds
 from reflect_build.agents.claude.schema import (
     Block,
     CompactMetadata,
-    Content,
     Embedded,
     Record,
     blocks_of,
@@ -286,7 +285,7 @@ class Transcript:
             heard = classify_blocks(blocks_of(attachment.prompt))
             by_owner = not attachment.origin or attachment.origin.kind == "human"
             typed = attachment.command_mode == "prompt" and by_owner and not attachment.is_meta
-            turn = self._queued(attachment.prompt, place) if thread.kind == "main" else None
+            turn = self._queued(heard, place) if thread.kind == "main" else None
             if turn:  # whoever sent it: the queue's own record does not say
                 self._queue.recorded(turn)
             if turn and typed:
@@ -301,10 +300,11 @@ class Transcript:
     def _queue_operation(self, record: Record, place: Place) -> None:
         if self._own.kind != "main":
             return
-        text = text_of(blocks_of(record.content))
-        key = f"queue:{record.timestamp}:{fingerprint(text)}"
-        turn = self._queued(record.content, {**place, "key": key})
-        heard = classify_blocks(blocks_of(record.content)) if text and not turn else None
+        text = text_of(blocks := blocks_of(record.content))
+        heard = classify_blocks(blocks)
+        is_event = isinstance(heard, Said) or record.operation == "remove"
+        key = f"queue:{record.timestamp}:{fingerprint(text)}" if is_event else ""
+        turn = self._queued(heard, {**place, "key": key})
         report = heard if isinstance(heard, Noted) and heard.kind == "report" else None
         if record.operation == "enqueue" and report:
             self._reports.enqueue(report)
@@ -313,8 +313,7 @@ class Transcript:
             self._reports.remove(report, lambda r: self._notice(r.kind, r.text, own, r.whole))
         self._queue.replay(record.operation, turn, has_content=bool(text))
 
-    def _queued(self, content: Content, place: Place) -> Turn | None:
-        heard = classify_blocks(blocks_of(content))
+    def _queued(self, heard: Said | Noted | None, place: Place) -> Turn | None:
         if not isinstance(heard, Said):
             return None
         name = heard.text.partition(" ")[0]
