@@ -14,7 +14,7 @@ Line = tuple[str, str, str, str, str, str]
 def listing(work: Workloads) -> Iterator[Line]:
     ours, theirs = work.listings
     name = f"`sessions --json`, {described(work.corpora.history())}, nothing cached"
-    yield _ratio(name, ours, "ccusage", theirs, 1.5)
+    yield _ratio(name, ours, "ccusage", theirs, 1)
 
 
 def cold_site(work: Workloads) -> Iterator[Line]:
@@ -27,7 +27,15 @@ def new_session(work: Workloads) -> Iterator[Line]:
     after = f"after one new session, {_history_and_wiki(work)}"
     peer = f"claude-code-log, {described(work.corpora.history(SMALL_MB))}"
     yield _ratio(f"`site` {after}", site, peer, theirs, 0.5)
-    yield _ratio(f"Main job {after}", main_job, peer, theirs, 1.5)
+    yield _ratio(f"Main job {after}", main_job, peer, theirs, 1)
+
+
+def deciding(work: Workloads) -> Iterator[Line]:
+    main_job, wiki = work.after_a_session[1], pages_in(work.corpora.wiki(WIKI_COPIES))
+    both, peer = _history_and_wiki(work), "that main job"
+    yield _ratio(f"`apply` of three findings, {both}", work.applying, peer, main_job, 1)
+    yield _ratio(f"A repeated `check`, {wiki}", work.repeated_check, peer, main_job, 1)
+    yield _ratio(f"The first preview, {wiki}", work.first_preview, peer, main_job, 5)
 
 
 def memory(work: Workloads) -> Iterator[Line]:
@@ -60,6 +68,7 @@ ROWS: dict[str, Callable[[Workloads], Iterator[Line]]] = {
     "listing": listing,
     "cold-site": cold_site,
     "new-session": new_session,
+    "deciding": deciding,
     "memory": memory,
     "huge": huge,
     "more-sessions": more_sessions,

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
-from benchmarks import peers, transcripts
+from benchmarks import deciding, peers, transcripts
 from benchmarks.corpora import Corpora
 from benchmarks.measure import Figure, Run
 from benchmarks.scene import Scene
@@ -92,6 +92,20 @@ class Workloads:
             transcripts.add(twin, self._daily.projects)
             jobs.append(self._daily.ours(*MAIN_JOB))
         return Figure.of(sites), Figure.of(jobs), Figure.of(views)
+
+    @cached_property
+    def applying(self) -> Figure:
+        _ = self.after_a_session
+        return deciding.applying(self._daily, self.corpora, self.runs)
+
+    @cached_property
+    def repeated_check(self) -> Figure:
+        _ = self.after_a_session
+        return deciding.repeated_check(self._daily, self.runs)
+
+    @cached_property
+    def first_preview(self) -> Figure:
+        return deciding.first_preview(self._scene("preview"), self.corpora, WIKI_COPIES, self.runs)
 
     @property
     def _daily(self) -> Scene:
