@@ -195,6 +195,14 @@ def test_an_unknown_agent_in_your_settings_is_traced_to_the_file(project):
     assert f"{file}: there is no agent 'Claude Code'" in project.run("sessions", status=2).stderr
 
 
+def test_drafts_under_a_mistyped_docs_dir_are_not_published(project):
+    project.page("plans.md", "The merger.")
+    config = "site_name: A\ndocs_dir: wikki\ndraft_docs: plans.md\nplugins: [reflect-build]\n"
+    (project.root / "mkdocs.yml").write_text(config)
+    assert "mkdocs.yml: `docs_dir` is" in project.run("site", "--public", status=1).stderr
+    assert list(project.site.rglob("*.html")) == []
+
+
 def test_a_page_named_as_macos_stores_it_is_linked_and_added_to(project):
     name = unicodedata.normalize("NFD", "user/Café.md")
     project.page(name, "Opens at nine.\n")

@@ -109,6 +109,9 @@ class Appearance:
         """Those in `draft_docs` and `exclude_docs`, in any case, so that a slip publishes none."""
         from mkdocs.config.config_options import PathSpec
 
+        if self._excluded.strip() and not self._docs.is_dir():
+            cause = f"`docs_dir` is {self._docs}, which is no folder, so no draft can be left out"
+            raise ReflectError(cause, "Set it to your wiki.", self.config_file)
         exact, lower = map(PathSpec().run_validation, (self._excluded, self._excluded.lower()))
         inside = (name for name in names if (folder / name).is_relative_to(self._docs))
         paths = {name: str((folder / name).relative_to(self._docs)) for name in inside}
