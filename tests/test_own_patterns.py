@@ -171,3 +171,12 @@ def test_a_wide_pattern_is_allowed_while_the_transcripts_are_whole(project):
     project.run("sessions")
     add_pattern(project.root / "reflect.toml", "ACME-.*")
     assert project.json("show", t.id)["turns"][0]["text"] == "Use [redacted value]"
+
+
+def test_a_pattern_whose_accents_are_apart_also_hides_the_usual_spelling(project):
+    (project.root / "reflect.toml").write_text("redact = ['Rene\u0301e-\\d+']", "utf-8")
+    t = project.transcript()
+    t.user("Bill Ren\u00e9e-41 and Rene\u0301e-42")
+    project.install(t)
+    said = project.json("show", t.id)["turns"][0]["text"]
+    assert said == "Bill [redacted value] and [redacted value]"

@@ -1,5 +1,6 @@
 """The owner's patterns. RE2 runs them, since it never backtracks and so cannot hang."""
 
+import unicodedata
 from collections.abc import Iterator
 from functools import cache
 from typing import Any
@@ -38,6 +39,7 @@ def compiled(pattern: str) -> Any:
 
 def matches(pattern: str, text: str) -> Iterator[tuple[int, int]]:
     """Of the group named `secret`, if there is one."""
-    expression = compiled(pattern)
-    group = expression.groupindex.get("secret", 0)
-    return (found.span(group) for found in expression.finditer(text) if found[group])
+    # A name that was pasted from a Mac's folder may have its accents apart from their letters.
+    for expression in map(compiled, {pattern, unicodedata.normalize("NFC", pattern)}):
+        group = expression.groupindex.get("secret", 0)
+        yield from (found.span(group) for found in expression.finditer(text) if found[group])
