@@ -195,3 +195,14 @@ def test_the_shell_takes_its_script(shell, installed):
     if "older than 4.4" in done.stderr:
         pytest.skip("this bash is too old")
     assert done.stdout.startswith("sessions"), done.stderr
+
+
+def test_a_narrow_listing_gives_the_titles_the_room_of_the_tokens(project, installed):
+    t = project.transcript()
+    t.user("Round the basket's total to whole cents")
+    t.say("Done.")
+    project.install(t)
+    screen = as_left(in_terminal(["reflect-build", "sessions"], project.root))
+    assert screen.split("\n")[0].split() == ["Session", "Started", "Turns", "Cost", "Title"]
+    assert "Round the basket's total to whole" in screen
+    assert "Tokens" in project.run("sessions").stdout.split("\n")[0]

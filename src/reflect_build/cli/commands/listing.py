@@ -22,6 +22,8 @@ from reflect_build.text.plain import count_of, shorten
 if TYPE_CHECKING:
     from reflect_build.accounts.spending.groups import By
 
+TOKENS_FROM_COLUMNS = 100  # in a narrower terminal, the titles need the room
+
 
 @click.command()
 @options.project
@@ -69,12 +71,14 @@ def sessions(
 def _show(
     billed: Sequence[tuple[Card, Bill]], total: Bill, titles: dict[str, str], output: Output
 ) -> None:
+    has_room = not output.is_terminal or output.width >= TOKENS_FROM_COLUMNS
+    header = ("Session", "Started", "Turns", *["Tokens"] * has_room, "Cost", "Title")
     rows = (
         (
             card.short_id,
             local_time(card.started),
             str(card.owner_turns),
-            f"{bill.tokens.total:,}",
+            *[f"{bill.tokens.total:,}"] * has_room,
             bill.cost,
             shorten(titles.get(card.id, card.title), 50)
             + " *" * (card.id in titles)
@@ -83,7 +87,7 @@ def _show(
         for card, bill in billed
     )
     if billed:
-        output.table(("Session", "Started", "Turns", "Tokens", "Cost", "Title"), rows, range(2, 5))
+        output.table(header, rows, range(2, len(header) - 1))
         output.say()
         output.tell(f"{count_of(len(billed), 'session')}: {spending(total)}", bold=True)
         output.tell(
