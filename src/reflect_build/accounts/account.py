@@ -53,8 +53,9 @@ def account_for(
     waste: tuple[WasteRow, ...] = (),
     *,
     is_searched: bool = False,
+    branches: tuple[str, ...] | None = None,
 ) -> Account:
-    """`waste` is its rows, if the caller has them already. With `is_searched`, even if none."""
+    """Give its `waste` and `branches` if they are known. `is_searched`: even with no waste."""
     prices = prices_for(library, settings)
     runs = accounts_of_runs_led_by(session.id, library.runs)
     if not (waste or is_searched):  # first, as it needs most memory
@@ -78,7 +79,7 @@ def account_for(
         guidance=tuple(firings_in(session, library.guidance.get(session.id, ()), library.ways)),
         runs=runs,
         recap=recap,
-        branches=spent_in(session, prices).branches,
+        branches=spent_in(session, prices).branches if branches is None else branches,
     )
 
 

@@ -141,6 +141,11 @@ class Site:
         else:
             session = self._sessions.open(card)
             account = account_for(
-                session, self._library, self._settings, summary.waste, is_searched=True
+                session,
+                self._library,
+                self._settings,
+                summary.waste,
+                is_searched=True,
+                branches=self.contents.branches.get(card.id),
             )
             yield from session_pages(account, summary, mentions)

@@ -15,7 +15,7 @@ from reflect_build.accounts.waste.context import (
 )
 from reflect_build.accounts.waste.ledger import on_lines
 from reflect_build.accounts.waste.rows import WasteRow
-from reflect_build.accounts.waste.tasks import files_in, new_tasks
+from reflect_build.accounts.waste.tasks import new_tasks, paths_in
 from reflect_build.records.session import Call, Turn
 from reflect_build.records.usage import Request
 from reflect_build.text.plain import clipped_parts, count_of, shorten, unclipped_length
@@ -128,11 +128,11 @@ def _output_row(
 ) -> WasteRow:
     ledger, size = context.ledger, end - start
     carried = context.take(later, start, end)
-    read = set().union(*map(files_in, calls))
+    read = set().union(*map(paths_in, calls))
     edits = (c for c in on_lines(ledger.calls, calls[0].line, later[-1].line) if c.action == "edit")
     derivation, remedy, fix = carried.derivation, None, "A cost of how the work was shaped."
     can_delegate = ledger.thread.kind == "main" and all(map(_could_be_delegated, calls))
-    if any(read & files_in(edit) for edit in edits):
+    if any(read & paths_in(edit) for edit in edits):
         fix = "The agent went on to edit a file that these calls name."
     elif can_delegate and (rates := context.rates(later[0])):
         report = REPORT_TOKENS * carried.responses

@@ -55,7 +55,7 @@ class _Exchange(NamedTuple):
     calls: list[Call]
 
 
-def files_in(call: Call, *, run: bool = True) -> set[str]:
+def paths_in(call: Call, *, run: bool = True) -> set[str]:
     """Each by its folder and name, so that an absolute path meets a relative one."""
     command = call.target[:500] if run else _RUN.sub("", call.target[:500])
     words = [call.target[-200:]] if call.action in ("read", "edit") else command.split()
@@ -92,7 +92,7 @@ def new_tasks(thread: Thread, first: int, last: int) -> Iterator[NewTask]:
 
 def _source_files(calls: list[Call], *, run: bool = True) -> set[str]:
     """By name alone, since a command may give no folder. A file's tests go by its name."""
-    paths = {path for call in calls for path in files_in(call, run=run) if not _COMMON.search(path)}
+    paths = {path for call in calls for path in paths_in(call, run=run) if not _COMMON.search(path)}
     return {TEST_AFFIX.sub("", path.rpartition("/")[2]) for path in paths}
 
 
