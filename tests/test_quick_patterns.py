@@ -28,6 +28,14 @@ def test_a_pattern_keeps_its_flags_and_can_be_sent_to_a_worker():
         assert pickle.loads(pickle.dumps(each)).sub("-", "bAa") == "b-"
 
 
+def test_no_group_is_possessive():
+    """Python before 3.11.5, as in Debian 12, can match one wrongly. Write `(?>(?:a|b)*)`."""
+    possessive = re.compile(r"(?<!\\)\)(?:[*+?]|\{+[\d,]+\}+)\+")
+    assert possessive.search("(?:a|b){1,9}+")
+    files = Path(reflect_build.__file__).parent.rglob("*.py")
+    assert not [file for file in files if possessive.search(file.read_text(encoding="utf-8"))]
+
+
 def test_what_is_sieved_beyond_ascii_holds_no_letter_or_space():
     beyond = "".join(re.findall(f"[{READ_ALIKE}]", "".join(map(chr, range(128, 0x20000)))))
     assert "→" in beyond

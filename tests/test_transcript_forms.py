@@ -3,7 +3,7 @@
 import json
 
 import pytest
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from reflect_build.records.session import Call, Notice, Result
@@ -126,7 +126,7 @@ WORDS = st.lists(
 ).map("".join)
 LINES = st.tuples(
     st.sampled_from(["", "", "", "  ", "   ", "    ", " "]),
-    st.sampled_from(["", "- ", "- ", "* ", "1. ", "2. ", "10. ", "+ ", "## ", "> "]),
+    st.sampled_from(["", "- ", "- ", "* ", "1. ", "2. ", "10. ", "\u0661. ", "+ ", "## ", "> "]),
     WORDS,
 ).map("".join) | st.sampled_from(
     [
@@ -166,6 +166,7 @@ as asked.
 
 @settings(max_examples=1_000)
 @given(st.lists(LINES, max_size=6).map("\n".join))
+@example("- a\n  - b\n\n  - c\n- d")
 def test_a_reply_reads_as_the_parser_reads_it(text):
     assert prose(text) == render_fragment(text)
 

@@ -11,7 +11,7 @@ from reflect_build.system.disk import replace_file
 from reflect_build.text.plain import printable
 from reflect_build.text.redact import redact, redact_field
 
-_STRING = r'"((?:[^"\\\n]|\\.)*+)'
+_STRING = r'"((?>(?:[^"\\\n]++|\\.)*))'
 _PIECE = re.compile(rf'(?:"(?P<name>[\w-]+)": ?)?{_STRING}"?|[^"]+')
 _BLOCK = 16  # as much as is lost before the damage in a compressed file
 

@@ -34,7 +34,7 @@ _REACTION = regex(
 )
 _REQUEST = regex(
     r"(?i)^(?:(?:can|could|would|will) you|(?:can|could) we)"
-    r" (?:please |also |just |maybe |try to )*+(?!not |mind )"
+    r" (?>(?:please |also |just |maybe |try to )*)(?!not |mind )"
 )
 _TRAILING_QUESTION = regex(
     r"(?i)(?:,|\s[–—-])\s(?:(?:so|but|and|or) )?"

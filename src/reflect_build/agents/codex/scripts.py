@@ -13,7 +13,7 @@ from reflect_build.text.patterns.lazy import regex
 
 _LITERAL = regex(
     r"""(["']?\b(?:cmd|command)["']?\s*:\s*)?"""
-    r"""("(?:[^"\\\n]++|\\.)*+"|'(?:[^'\\\n]++|\\.)*+'|`(?:[^`\\]++|\\[\s\S])*+`)"""
+    r"""("(?>(?:[^"\\\n]++|\\.)*)"|'(?>(?:[^'\\\n]++|\\.)*)'|`(?>(?:[^`\\]++|\\[\s\S])*)`)"""
 )
 _ESCAPES = {"n": "\n", "t": "\t", "r": "\r", "\n": ""}
 _OTHER_TOOL = regex(r"\btools\.(?!(?:exec_command|shell_command|apply_patch)\b)\w+\(")

@@ -9,7 +9,7 @@ from reflect_build.text.patterns.lazy import regex
 
 _BUILT_IN = ("Create or update `AGENTS.md` for this repository.\n\nThe goal is",)
 _FILES = ("command*/**/*.md", "skill*/*/SKILL.md")
-_OPENING = regex(r"(?s)(?:---\n.*?\n---\n)?+\s*+((?:(?!!`)[^$]){20,200})")
+_OPENING = regex(r"(?s)(?>(?:---\n.*?\n---\n)?)\s*+((?:(?!!`)[^$]){20,200})")
 
 
 def template_openings(project: str) -> tuple[str, ...]:

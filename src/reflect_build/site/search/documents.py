@@ -11,7 +11,7 @@ from reflect_build.text.patterns.lazy import regex
 
 Kind = Literal["wiki", "turn", "recap", "reply", "other"]
 
-_ATTRIBUTES = r"""(?:[^>"]+|"[^"]*")*+"""
+_ATTRIBUTES = r"""(?>(?:[^>"]+|"[^"]*")*)"""
 _HEADING = regex(r'(?s)<h[2-6] (?:[^>]* )?id="([^"]+)"[^>]*>(.*?)</h[2-6]>')
 _UNSEARCHED = regex(r"(?s)<(svg|form|nav|\w+(?= data-unsearched))\b.*?</\1>")
 _PICTURE = regex(rf'<img\b[^>]*? alt="([^"]*)"{_ATTRIBUTES}>')

@@ -11,7 +11,7 @@ from reflect_build.site.theme.markup import unmarked
 from reflect_build.text.patterns.lazy import regex
 
 _RECAP = "reflection"  # the anchor of that section of a session's page
-_RECAP_SECTION = regex(rf'<h[2-6] (?:[^>]* )?id="{_RECAP}"(?:[^<]++|<(?!h2 id=))*+')
+_RECAP_SECTION = regex(rf'<h[2-6] (?:[^>]* )?id="{_RECAP}"[^<]*(?:<(?!h2 id=)[^<]*)*')
 _LABEL = regex(r"<dt\b.*?</dt>|<a [^>]*>lines?&nbsp;[\d–]+</a>")  # every recap has them
 
 

@@ -46,7 +46,7 @@ def _prefixed(label: str, prefixes: str, rest: str = r"[\w+=-]{16,4000}+") -> Fo
 
 
 _DOTTED = r"[\w-]{8,4000}+(?:\.[\w-]{4,4000}+){0,4}"
-_LINE_OF_KEY = r"(?:(?:\s|\\+[rn]|[\"',+>#]|\d+[→:]){1,40}+[A-Za-z0-9+/=]{16,}+)"
+_LINE_OF_KEY = r"(?:(?>(?:\s|\\+[rn]|[\"',+>#]|\d+[→:]){1,40})[A-Za-z0-9+/=]{16,}+)"
 _LINE_OF_BASE64 = r"[ \d→\t]{0,12}[A-Za-z0-9+/=]{4,80}\n"
 FORMS = (
     _prefixed("key", "sk- sk_ rk_live_ rk_test_ whsec_ gsk_ xai- pplx- nvapi- tvly- csk- pcsk_"),
@@ -76,9 +76,9 @@ FORMS = (
         "private key",
         "-----begin",
         r"(?P<secret>-----BEGIN [A-Z0-9 ]{0,30}PRIVATE KEY[A-Z ]{0,10}-----"
-        r"(?:(?=\s*\n|[^-]{0,200}?(?:[A-Za-z0-9+/]{16}|Proc-))(?:[^-]|-(?!----)){0,16000}+"
+        r"(?:(?=\s*\n|[^-]{0,200}?(?:[A-Za-z0-9+/]{16}|Proc-))(?>(?:[^-]|-(?!----)){0,16000})"
         rf"-----END [A-Z0-9 ]{{1,50}}-----"
-        rf"|(?:\s+(?:Proc-Type|DEK-Info): \S+|{_LINE_OF_KEY}|[A-Za-z0-9+/=]{{16,}}+)++))",
+        rf"|(?>(?:\s+(?:Proc-Type|DEK-Info): \S+|{_LINE_OF_KEY}|[A-Za-z0-9+/=]{{16,}}+)+)))",
     ),
     Form("private key", "private-lines", r"Private-Lines: \d+\s(?P<secret>[\w+/=\s]{20,})"),
     Form(

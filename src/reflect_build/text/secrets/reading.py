@@ -9,10 +9,10 @@ JUDGED = 300
 
 _QUOTED = regex(
     r"""(?:[bfruNLE@]|rb)?(?:(\\*"{3}|\\{1,3}["']|&quot;)(.*?)(?:\1|$)"""
-    r"""|(["'`])((?:\\.|(?!\3).)*+)(?:\3|$)|[“‘«„「] ?(.*?) ?[”’»“」])"""
+    r"""|(["'`])((?>(?:\\.|(?!\3).)*))(?:\3|$)|[“‘«„「] ?(.*?) ?[”’»“」])"""
 )
 # It stops at a space, a quote, an escaped line break, or a script that is written without spaces.
-_BARE = regex(r"(?:[!#-&(-\[\]-_a-~\xa1-\u052f€•…]|\\(?![nrt\"'\s]))++")
+_BARE = regex(r"(?>(?:[!#-&(-\[\]-_a-~\xa1-\u052f€•…]|\\(?![nrt\"'\s]))+)")
 # Where the next field or tag starts.
 _NEXT = regex(r"[&;,][\w. -]{1,30}[=:]|&amp;|&&|</|<br|\]\]>|%26|\*\*$")
 _REST = regex(r"[^\s\"'`\\&;,<]*")

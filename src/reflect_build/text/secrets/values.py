@@ -60,7 +60,7 @@ _TERM = regex(
     r"|^\d+(?:-?[a-z]{1,2}|\+?-[a-z-]+)$|^[A-Z]{2,6}-\d{1,5}$"
 )
 PIECE = regex(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|\d+")
-_SPEAKABLE = regex(r"(?i)(?=.{3})[^aeiouy\d]{0,3}(?:[aeiouy]{1,3}[^aeiouy\d]{0,4}+)++")
+_SPEAKABLE = regex(r"(?i)(?=.{3})[^aeiouy\d]{0,3}(?>(?:[aeiouy]{1,3}[^aeiouy\d]{0,4}+)+)")
 _SNAKE = regex(r"[A-Za-z]{0,12}(?:[-_.]+[A-Za-z]{1,12}){2,}")
 _SLUG = regex(r"[a-z]+\d{0,2}(?:[-_:./@]+(?:[a-z]+\d{0,2}|\d{1,8}))+")
 _NUMERIC = regex(r"[v^~]?[\d.,_:/+%TZ-]+(?:[kKMGsmhd]|ms)?")

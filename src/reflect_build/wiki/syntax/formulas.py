@@ -10,9 +10,9 @@ from reflect_build.text.patterns.lazy import regex
 
 _MOST_LINES = 200
 # Code and comments bind more tightly, so a formula neither ends in one nor reveals it.
-_DISPLAY = re.compile(r"(?s)\$\$(?!\$)((?:\\.|(?!\$\$|<!--)[^\\`]){1,20000}+)\$\$(?!\$)")
+_DISPLAY = re.compile(r"(?s)\$\$(?!\$)((?>(?:\\.|(?!\$\$|<!--)[^\\`]){1,20000}))\$\$(?!\$)")
 INLINE_FORMULA = re.compile(
-    r"(?s)(?<![\d$])\$(?!\s)((?:\\.|(?!<!--)[^\\`$]){1,2000}+)(?<!\s)\$(?!\d)"
+    r"(?s)(?<![\d$])\$(?!\s)((?>(?:\\.|(?!<!--)[^\\`$]){1,2000}))(?<!\s)\$(?!\d)"
 )
 _PRICE = regex(r"\d[\d,.]*[kKMB]?[,;.]?\s+[^\W\d]{2}[^\\^_={]*")
 _VARIABLES = regex(

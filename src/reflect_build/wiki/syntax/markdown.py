@@ -21,7 +21,7 @@ _COUNTS_AGAIN_EVERY = 5_000  # characters of its paragraph, which the parser may
 _OPENINGS = ("[", "<", "&", "://")
 # A heading may hold [brackets]. [[1]](https://…) is an ordinary link, labelled [1].
 WIKILINK = re.compile(
-    r"(!?)\[\[(?!\[)((?:[^\[\]\n]|\[[^\[\]\n]{0,100}\]){1,500}+)\]\](?!\((?:https?://|#))"
+    r"(!?)\[\[(?!\[)((?>(?:[^\[\]\n]|\[[^\[\]\n]{0,100}\]){1,500}))\]\](?!\((?:https?://|#))"
 )
 _FRONT_MATTER = regex(r"(?ms)\A---[ \t]*\r?\n(.*?)^(?:---|\.\.\.)[ \t]*\r?$")
 _PASTED_ITEM = regex(r"(?m)^[ \xa0]*(?:[-*+]|\d+[.)])\xa0.*")

@@ -8,7 +8,7 @@ from contextlib import suppress
 from reflect_build.text.patterns.lazy import regex
 from reflect_build.text.redact import redact
 
-_STRING = r'"(?:[^"\\\n]++|\\.)*+(?:"|\\?$)'  # or as much of it as was kept
+_STRING = r'"(?>(?:[^"\\\n]++|\\.)*)(?:"|\\?$)'  # or as much of it as was kept
 _TOKEN = regex(
     rf"(?m)[\s,]*+(?:(?P<key>{_STRING})\s*:|(?P<open>[\[{{])|(?P<close>[\]}}])"
     rf'|(?P<value>{_STRING}|-?\d[\d.eE+-]*|true|false|null|"?\[redacted [^\]\n]*\]"?|\w{{1,4}}\Z))'

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 from html import escape
-from itertools import groupby
+from itertools import groupby, pairwise
 
 from markupsafe import Markup
 
@@ -19,23 +19,24 @@ _PROBE = "REFLECT-BUILD-NEXT-SECTION"
 _LINE = r" {0,3}(?![\s#>|<=_+:-]|```|~~~|\*(?!\*?[^\s*])|\d+[.)]\s).+\n"
 _BLOCK = regex(
     rf"""(?x)(?:
-      (?P<paragraph>(?:(?-x:{_LINE}))++) (?=\ *\n|\Z|\#|```|\ {{0,3}}(?:[-*]|1\.)\ )
-    | (?P<mark>\ {{0,3}}(?:[-*]|\d{{1,4}}\.)\ ) (?P<item>(?=\S)(?-x:{_LINE})(?:\n*\ \ +\S.*\n)*+)
+      (?P<paragraph>(?>(?-x:{_LINE})+)) (?=\ *\n|\Z|\#|```|\ {{0,3}}(?:[-*]|1\.)\ )
+    | (?P<mark>\ {{0,3}}(?:[-*]|[0-9]{{1,4}}\.)\ )
+      (?P<item>(?=\S)(?-x:{_LINE})(?:\n*\ \ +\S.*\n)*)
     | \#{{1,6}}\ (?P<heading>.*[^\s#])\ *\n
-    | ```(?P<language>[\w+#-]*)\n (?P<code>(?:(?!\ *```).*\n)*+) ```\n
-    | (?<![^\n]\n) (?: (?P<rule>---\n) | (?P<table>(?:\|.*\n)++)(?=\n|\Z) )
-    )(?P<gap>(?:\ *\n)*+)"""
+    | ```(?P<language>[\w+#-]*)\n (?P<code>(?:(?!\ *```).*\n)*) ```\n
+    | (?<![^\n]\n) (?: (?P<rule>---\n) | (?P<table>(?:\|.*\n)+)(?=\n|\Z) )
+    )(?P<gap>(?:\ *\n)*)"""
 )
 _WORDS = (
-    r"(?:[^`*_\\&<\[\]~\n]++|`[^`*\s][^`*\n]*+`(?!`)|(?<=[^\W_])_(?=[^\W_])|&(?!#?\w+;)|<(?= )"
+    r"(?>[^`*_\\&<\[\]~\n]+|`[^`*\s][^`*\n]*`(?!`)|(?<=[^\W_])_(?=[^\W_])|&(?!#?\w+;)|<(?= )"
     r"|\[(?!\[)|\](?!\()|~(?!~)|(?<=\S)\n(?=\S))"
 )
-_STRESSED = rf"(?:\*\*(?=\S){_WORDS}++(?<=\S)\*\*|\*(?=\S){_WORDS}++(?<=\S)\*)"
-_PLAIN = regex(rf"(?:{_WORDS}|(?<![^ \n(]){_STRESSED}(?![^ \n.,:;!?)]))*+")
+_STRESSED = rf"(?:\*\*(?=\S){_WORDS}+(?<=\S)\*\*|\*(?=\S){_WORDS}+(?<=\S)\*)"
+_PLAIN = regex(rf"(?>(?:{_WORDS}|(?<![^ \n(]){_STRESSED}(?![^ \n.,:;!?)]))*)")
 # It ends where a heading or a paragraph would close any list or quote.
-_SECTION = regex(r"(?m)(?:^```.*\n(?:(?!```).*\n)*+```|.+|\n(?!\n(?:#|\*\*|[A-Z])))++\n{0,2}|\n\n")
+_SECTION = regex(r"(?m)(?:^```.*\n(?:(?!```).*\n)*```|.+|\n(?!\n(?:#|\*\*|[A-Z])))+\n{0,2}|\n\n")
 # It can define a link for text in any section.
-_REFERENCE = regex(r"(?ms)(?:^|\r)[^a-z\[\n]*+\[(?:[^\[\]\\]|\\.)*+\]:")
+_REFERENCE = regex(r"(?ms)(?:^|\r)[^a-z\[\n]*+\[(?:[^\[\]\\]|\\.)*\]:")
 _MARKED_UP = regex(r"[*\\&<]|__")
 
 
@@ -75,7 +76,7 @@ def _blocks_in(text: str) -> list[re.Match[str]]:
 
 
 def _html_of(blocks: list[re.Match[str]], depth: int, *, is_tight: bool = False) -> Iterator[str]:
-    for kind, group in groupby(blocks, lambda block: block["mark"] and block["mark"][-2]):
+    for kind, group in groupby(blocks, _kind_of_list):
         if kind:
             yield from _list(list(group), depth + 1)
             continue
@@ -92,6 +93,10 @@ def _html_of(blocks: list[re.Match[str]], depth: int, *, is_tight: bool = False)
                 yield "<hr />\n" if block["rule"] else render_fragment(block["table"])
 
 
+def _kind_of_list(block: re.Match[str]) -> str:
+    return block["mark"][-2] if block["mark"] else ""
+
+
 def _list(items: list[re.Match[str]], depth: int) -> Iterator[str]:
     contents = [_blocks_in(_dedented(item["item"], len(item["mark"]))) for item in items]
     last, mark = items[-1], items[0]["mark"]
@@ -100,7 +105,10 @@ def _list(items: list[re.Match[str]], depth: int) -> Iterator[str]:
     is_even = all(item["mark"].startswith(" ") == mark.startswith(" ") for item in items)
     if depth > _DEEPEST or runs_on or not is_even:
         raise _NotPlainError
-    is_tight = not any(block["gap"] for blocks in (items, *contents) for block in blocks[:-1])
+    # A gap between the items of an inner list loosens only that.
+    parts = (pair for blocks in contents for pair in pairwise(blocks))
+    ends = [a for a, b in parts if not a["mark"] or _kind_of_list(a) != _kind_of_list(b)]
+    is_tight = not any(block["gap"] for block in (*items[:-1], *ends))
     tag, start = ("ol", int(mark[:-2])) if mark[-2] == "." else ("ul", 1)
     yield f"<{tag}>\n" if start == 1 else f'<{tag} start="{start}">\n'
     for blocks in contents:
