@@ -10,8 +10,9 @@ import sys
 import pytest
 from click.testing import CliRunner
 
-from reflect_build.cli import main
+from reflect_build.cli import job, main
 from reflect_build.cli.commands import COMMANDS
+from reflect_build.site.parts import Layout
 from tests.conftest import REAL_ENVIRONMENT, REPOSITORY, needs_posix
 from tests.terminals import as_left, in_terminal
 
@@ -206,3 +207,20 @@ def test_a_narrow_listing_gives_the_titles_the_room_of_the_tokens(project, insta
     assert screen.split("\n")[0].split() == ["Session", "Started", "Turns", "Cost", "Title"]
     assert "Round the basket's total to whole" in screen
     assert "Tokens" in project.run("sessions").stdout.split("\n")[0]
+
+
+def test_with_a_long_history_no_page_is_made_before_the_preview(project, monkeypatch):
+    def noting(owner, name):
+        real = getattr(owner, name)
+        monkeypatch.setattr(owner, name, lambda *given: steps.append(name) or real(*given))
+
+    for n in range(60):
+        t = project.transcript(f"day-{n}")
+        t.user(f"Rename report {n}." if n else "Always use pnpm, because the lock file is pnpm's.")
+        t.say("Done.")
+        project.install(t)
+    steps = []
+    noting(job, "show_preview")
+    noting(Layout, "lay_out")
+    assert "Always use pnpm" in project.run().stdout
+    assert (steps[0], set(steps[1:])) == ("show_preview", {"lay_out"})
