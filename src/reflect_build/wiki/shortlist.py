@@ -138,7 +138,7 @@ class _Shelf:
     def _holding(self, pieces: NDArray[np.intp]) -> NDArray[np.int32]:
         counts = self._counts[pieces]
         offsets = (self._starts[pieces] - (counts.cumsum() - counts)).repeat(counts)
-        return self._holders[offsets + np.arange(len(offsets))]
+        return self._holders.take(offsets + np.arange(len(offsets)))
 
 
 def _paragraphs(body: str, pieces_of: Callable[[str], list[int]]) -> Iterator[_Paragraph]:
