@@ -189,9 +189,9 @@ def in_main_checkout(folder: str | None, home: str | None = None) -> str | None:
     if not folder or not os.path.isabs(folder):  # noqa: PTH117 - it may be another system's
         return home if home and _WINDOWS_PATH.match(folder or "") else folder
     for top in (Path(folder), *Path(folder).parents):
-        if main := _main_checkout_of(top):
-            return str(main / Path(folder).relative_to(top))
         if os.path.exists(top / ".git"):  # noqa: PTH110 - never raises
+            if main := _main_checkout_of(top):
+                return str(main / Path(folder).relative_to(top))
             break
     if not home or os.path.isdir(folder):  # noqa: PTH112
         return folder

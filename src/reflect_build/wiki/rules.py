@@ -57,7 +57,8 @@ def with_rule_files(wiki: Wiki, settings: Settings) -> dict[str, Page]:
     skills = [root / folder for agent in AGENTS.values() for folder in agent.skill_folders]
     found |= {file for folder in skills for file in folder.rglob("*.md")}
 
-    _mark_ignored(wiki, root, shared)
+    if shared:
+        _mark_ignored(wiki, root, shared)
 
     def page_of(link: Path) -> Outside | None:
         file = real(link)

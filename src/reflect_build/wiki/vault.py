@@ -140,7 +140,7 @@ class Wiki:
         return posixpath.join(self._folders.get(name_key(folder), folder), base)
 
     def page(self, name: str) -> Page | None:
-        return self.pages.get(self.spelling(name))
+        return self.pages.get(self._by_key.get(name_key(name), name))
 
     def resolve(self, target: str, source: str) -> str | None:
         """The file that a wikilink on the page `source` points to, by path, name, then alias."""
