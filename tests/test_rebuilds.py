@@ -19,7 +19,9 @@ from reflect_build.site.linker import Linker
 from reflect_build.site.overviews import session_rows
 from reflect_build.site.parts import Layout
 from reflect_build.site.theme import templates
+from reflect_build.sweep import plan
 from reflect_build.system import parallel
+from reflect_build.wiki import vault
 from reflect_build.wiki.page import Page
 from reflect_build.wiki.vault import Wiki
 from tests.conftest import time_zone
@@ -466,3 +468,20 @@ def test_a_page_with_a_finding_is_not_read_again(built, monkeypatch):
     built.run("site")
     assert rows_of(built.site, "findings") == [finding]
     assert finding["page"] not in read
+
+
+def test_the_main_job_lists_the_wiki_once_if_it_finds_nothing(built, monkeypatch):
+    listings, files_in = [], vault.files_in
+    monkeypatch.setattr(vault, "files_in", lambda *a: listings.append(a) or files_in(*a))
+    built.page("guarded.md", "---\n: [\n---\n# Builds\n\nUse just.\n\n- **Deliver**: recall\n")
+    assert built.json("--reflector", "none")["candidates"] == []
+    assert len(listings) == 1
+    assert files_of(built.site) == clean_build(built)[1]
+
+
+def test_a_page_written_while_candidates_are_judged_reaches_the_site(built, monkeypatch):
+    ranked = plan.ranked
+    monkeypatch.setattr(plan, "ranked", lambda *a: built.page("late.md", "Words.") and ranked(*a))
+    offer = {"kind": "context", "claim": (said := "Mend the first export")}
+    built.run("--candidates", json.dumps([offer | {"evidence": [{"quote": said}]}]))
+    assert (built.site / "wiki/late.html").exists()

@@ -48,10 +48,12 @@ def run_main_job(
     commit: bool = False,
     may_ask: bool = True,
 ) -> None:
-    with gathering_once() as gather_afresh:
+    with gathering_once() as gathered:
         library, plan = sweep_and_write(settings, output, request, commit=commit, may_ask=may_ask)
         if plan.cross or (plan.numbered and (settings.yes or output.can_ask)):
-            gather_afresh()
+            gathered.outcomes.clear()
+        if plan.cross or plan.candidates:  # judging them takes long enough for a page to change
+            gathered.wiki = None
         library = read_library(settings) if plan.cross else library
         build_site(whole_project(settings), library, output)
 

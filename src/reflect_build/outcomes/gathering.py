@@ -5,7 +5,7 @@ import re
 from collections.abc import Callable, Iterator
 from contextvars import ContextVar
 
-from msgspec import convert, to_builtins
+from msgspec import Struct, convert, to_builtins
 from msgspec.structs import replace
 
 from reflect_build.accounts.billing import prices_for, prices_stamp
@@ -45,28 +45,39 @@ from reflect_build.wiki.rules import IDEAS, with_rule_files
 from reflect_build.wiki.vault import Wiki
 
 _VERDICTS = ("recurred", "held", "too-early")
-_kept: ContextVar[dict[bytes, Outcomes]] = ContextVar("kept")
+_kept: ContextVar["Gathered"] = ContextVar("kept")
+
+
+class Gathered(Struct):
+    outcomes: dict[bytes, Outcomes] = {}
+    wiki: Wiki | None = None  # the last that they were gathered from
 
 
 @contextlib.contextmanager
-def gathering_once() -> Iterator[Callable[[], None]]:
-    """For one run's sweep and site. Call what it gives if any file may have changed meanwhile."""
-    token = _kept.set({})
+def gathering_once() -> Iterator[Gathered]:
+    """For one run's sweep and site. Drop from what it gives whatever may have changed meanwhile."""
+    token = _kept.set(Gathered())
     try:
-        yield _kept.get().clear
+        yield _kept.get()
     finally:
         _kept.reset(token)
+
+
+def wiki_as_gathered(settings: Settings) -> Wiki:
+    kept = _kept.get(None)
+    return (kept and kept.wiki) or Wiki.of(settings)
 
 
 def gather(settings: Settings, library: Library, wiki: Wiki) -> Outcomes:
     if (kept := _kept.get(None)) is None:
         return _gathered(settings, library, wiki)
     key = digest_of(repr(settings), wiki.stamp, [card.stamp for card in library.sessions.cards])
-    if key in kept:
+    if key in kept.outcomes:
         lessons_in(wiki)  # which, as in gathering, tells each page of its lessons' faults
     else:
-        kept[key] = _gathered(settings, library, wiki)
-    return kept[key]
+        kept.outcomes[key] = _gathered(settings, library, wiki)
+    kept.wiki = wiki
+    return kept.outcomes[key]
 
 
 def _gathered(settings: Settings, library: Library, wiki: Wiki) -> Outcomes:

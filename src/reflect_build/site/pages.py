@@ -7,7 +7,7 @@ from reflect_build.accounts.account import account_for, account_stamps
 from reflect_build.accounts.runs import account_for_run
 from reflect_build.accounts.spending.groups import Spending, spent_question
 from reflect_build.cache.stamps import digest_of, zone_stamp
-from reflect_build.outcomes.gathering import gather, marks_question
+from reflect_build.outcomes.gathering import gather, marks_question, wiki_as_gathered
 from reflect_build.records.cards import Card
 from reflect_build.sessions.library import Library, chosen_sessions, key_of
 from reflect_build.settings.resolve import Settings
@@ -35,7 +35,6 @@ from reflect_build.site.theme.shells import Shell, shell_of
 from reflect_build.site.wiki import wiki_section
 from reflect_build.site.wiki.diagrams import diagrams_for
 from reflect_build.site.wiki.wiki_links import LinkedWiki
-from reflect_build.wiki.vault import Wiki
 
 # In the order of the tabs. A section that yields no page has no tab.
 OVERVIEWS: tuple[Callable[[Contents], Iterator[SitePage]], ...] = (
@@ -71,7 +70,7 @@ class Site:
         cards, zone = self._sessions.cards, zone_stamp()
         stamp_of = account_stamps(library, settings)
         self._accounts = [digest_of(stamp_of(card), zone) for card in cards]
-        wiki = LinkedWiki(privacy.public_wiki() if privacy else Wiki.of(settings))
+        wiki = LinkedWiki(privacy.public_wiki() if privacy else wiki_as_gathered(settings))
         learned = learned_in(wiki)
         if privacy:
             shown, fixes = [*map(public_summary, summaries)], public_fixes(settings, library)
