@@ -69,7 +69,7 @@ def test_ctrl_c_between_results_stops_the_workers(project, old_site, monkeypatch
     put = Cache.put
 
     def interrupt(cache, kind, *rest):
-        if kind == "site:text":
+        if kind == "site:text" and multiprocessing.active_children():
             raise KeyboardInterrupt
         return put(cache, kind, *rest)
 
