@@ -33,8 +33,9 @@ def usage_drafts(
 ) -> tuple[list[Draft], str]:
     """The drafts, and the preview's line about them."""
     drafts = []
+    written = [name for name in wiki.files if _is_a_plan(name, wiki.layout)] if sessions else []
     for session in (session for session in sessions if session.main.events):
-        page = _page_for(session, library, wiki)
+        page = _page_for(session, library, wiki, written)
         if page or requested:
             drafts.append(
                 _draft(session, page or _own_page(session, wiki.layout), library, settings)
@@ -44,10 +45,10 @@ def usage_drafts(
     return [], f"usage: n/a (not a development run — {_TEST.format(len(library.runs))})"
 
 
-def _page_for(session: Session, library: Library, wiki: Wiki) -> str | None:
+def _page_for(session: Session, library: Library, wiki: Wiki, written: list[str]) -> str | None:
     """The plan that the owner named, else the run. None: it is not a development run."""
     said = "\n".join(turn.text for turn in session.owner_turns)
-    existing = (name for name in wiki.files if name.removesuffix(".md") in said)
+    existing = (name for name in written if name.removesuffix(".md") in said)
     linked = (wiki.resolve(name, "") or "" for name in re.findall(r"\[\[([^\]|#]+)", said))
     layout = wiki.layout
     plans = re.findall(rf"{re.escape(layout.developments)}/\w+(?:[.-]\w+)*", said)

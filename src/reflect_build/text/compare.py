@@ -4,6 +4,7 @@ Similarity cannot tell: a contradiction is usually closer to a claim than its pa
 """
 
 import re
+from functools import lru_cache
 from typing import Literal
 
 from reflect_build.text.patterns.lazy import regex
@@ -34,6 +35,7 @@ _OPENERS = frozenset(map(stem, "before after when if for in on because during wh
 _CHOOSING = frozenset({"use", "prefer", "default"})
 
 
+@lru_cache(maxsize=1 << 10)  # the critic asks again
 def relation(claim: str, passage: str) -> Literal["same", "opposite"] | None:
     """Both verdicts need the same content words, so either is safe to act on."""
     wanted = skeleton(claim)
@@ -86,6 +88,7 @@ def could_be_one_point(one: str, other: str) -> bool:
     )
 
 
+@lru_cache(maxsize=1 << 8)  # a claim is compared with many passages
 def skeleton(text: str) -> list[str]:
     """The words that carry a claim, in order, with every negation as `not`."""
     # Symbols that change a meaning become words, or `x > 5` would be the same as `x < 5`.

@@ -222,10 +222,12 @@ def _could_fail(page: Page, evidence: Evidence) -> bool:
 
 
 def _disagrees(claim: str, hit: Hit) -> bool:
+    if hit.closeness < DISAGREEMENT_COUNTS_FROM:
+        return False
     sentence = max(
         sentences_in(hit.text), key=lambda sentence: overlap(claim, sentence), default=""
     )
-    return hit.closeness >= DISAGREEMENT_COUNTS_FROM and disagree(claim, sentence)
+    return disagree(claim, sentence)
 
 
 def _is_this(finding: Written, candidate: Candidate) -> bool:

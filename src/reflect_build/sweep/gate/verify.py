@@ -70,6 +70,7 @@ class Verifier:
         self._known: dict[str, _About] = {}
         self._wiki_page = re.compile(rf"(?:^|[/\s'\"]){re.escape(wiki_name)}/([^\n'\"]+?\.md)")
         self._swept = swept
+        self._cited: dict[str | None, tuple[Sessions, Sessions]] = {}
         self._library = library
         self._lines: dict[str, dict[int, list[str]] | None] = {}
 
@@ -163,6 +164,17 @@ class Verifier:
 
     def _spoken(self, path: str | None, line: int | None = None) -> Iterator[_Spoken]:
         """Only files that were read can be cited: a citation never opens one of its own."""
+        if path not in self._cited:
+            self._cited[path] = self._sessions_with(path)
+        for session in chain(*self._cited[path]):
+            for thread in session.threads:
+                if not path or _same_file(path, thread.path):
+                    yield from _spoken_in(thread, session, line)
+        if path:
+            yield from self._logged(path)
+
+    def _sessions_with(self, path: str | None) -> tuple[Sessions, Sessions]:
+        """Those that were swept, and the others."""
         name = Path(path or "").name
 
         def is_cited(card: Card) -> bool:
@@ -171,12 +183,7 @@ class Verifier:
         others = self._library.sessions.where(
             lambda card: path and card.id not in self._swept.by_id and is_cited(card)
         )
-        for session in chain(self._swept.where(is_cited), others):
-            for thread in session.threads:
-                if not path or _same_file(path, thread.path):
-                    yield from _spoken_in(thread, session, line)
-        if path:
-            yield from self._logged(path)
+        return self._swept.where(is_cited), others
 
     def _has_guidance_in(self, path: str) -> Callable[[Card], bool]:
         guidance = self._library.guidance

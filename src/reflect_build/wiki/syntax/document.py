@@ -17,7 +17,7 @@ from reflect_build.wiki.syntax.markdown import (
 )
 from reflect_build.wiki.syntax.obsidian import without_comments
 
-_ENDLESS_HTML = regex(r"(?i)\s*<(?:!--|(pre|script|style|textarea)\b)")
+_ENDLESS_HTML = regex(r"(?i)<(?:!--|(pre|script|style|textarea)\b)")
 # The codec of a file with a mark is named without its byte order, which an addition must keep.
 _MARKED = {
     "\ufeff".encode(codec): codec
@@ -159,11 +159,13 @@ def _headings_in(page: str) -> tuple[Heading, ...]:
 def _unclosed(page: str) -> str:
     """What ends a code fence or comment that was left open, and would swallow an addition."""
     text, open_comment = _uncommented(page)
-    last = outline(f"\n{_thinned(text)[1]}\n\nend")[-1]
     closers = ["%%"] if open_comment else []
+    if not (_ENDLESS_HTML.search(text) or "```" in text or "~~~" in text):
+        return "".join(closers)
+    last = outline(f"\n{_thinned(text)[1]}\n\nend")[-1]
     if last.type == "fence":
         closers.append(last.markup)
-    elif last.type == "html_block" and (opened := _ENDLESS_HTML.match(last.content)):
+    elif last.type == "html_block" and (opened := _ENDLESS_HTML.match(last.content.lstrip())):
         closers.append(f"</{opened[1]}>" if opened[1] else "-->")
     return "\n".join(closers)
 
