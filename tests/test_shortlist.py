@@ -97,6 +97,18 @@ def test_a_waiting_proposal_loads_no_model_until_a_file_changes(harbour, monkeyp
         assert found(harbour) == ("new", [])
 
 
+def test_a_long_page_is_parsed_once_and_its_old_words_leave_the_cache(project, monkeypatch):
+    parsed = counted(monkeypatch, shortlist, "passages_of")
+    filler = "The harbour office opens at nine.\n\n" * 200
+    project.page("z.md", filler + REWORDED)
+    found(project, "The tug is repainted each spring.")
+    assert (found(project), len(parsed)) == (("unresolved", [("z.md", 401)]), 1)
+    project.page("z.md", filler)
+    assert found(project) == ("new", [])
+    files = (project.root / ".reflect/cache").glob("*.sqlite")
+    assert REWORDED.encode() not in b"".join(file.read_bytes() for file in files)
+
+
 def test_a_model_that_has_gone_is_missed_whatever_is_cached(project, monkeypatch, tmp_path):
     paths = Embedder(offline=True, announce=print)._fetch()
     copies = [str(shutil.copy(path, tmp_path)) for path in paths]
@@ -118,7 +130,7 @@ def test_a_failed_control_is_not_kept(project, monkeypatch):
 
 def test_no_secret_on_a_page_reaches_the_cache(project):
     secret = "ghp_" + "a1B2c3D4e5" * 3 + "f6G7h8"
-    project.page("a.md", f"{REWORDED} The token is {secret}.")
+    project.page("a.md", f"{REWORDED} The token is {secret}." + "\n\nMind the gap." * 400)
     assert found(project)[0] == "unresolved"
     files = (project.root / ".reflect/cache").glob("*.sqlite")
     assert secret.encode() not in b"".join(file.read_bytes() for file in files)

@@ -7,7 +7,7 @@ it, so `folder` finds `directory`, and rare pieces count for more.
 from array import array
 from bisect import bisect_left, bisect_right
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from functools import cache, partial
+from functools import partial
 from itertools import islice
 from pathlib import Path
 from typing import Protocol
@@ -15,7 +15,7 @@ from typing import Protocol
 import numpy as np
 from numpy.typing import NDArray
 
-from reflect_build.cache.results import Cache
+from reflect_build.cache.results import Cache, derive
 from reflect_build.text.patterns.lazy import regex
 from reflect_build.text.redact import redact_in_place
 from reflect_build.text.words import overlap
@@ -30,6 +30,8 @@ _SHORTEST = 10  # pieces
 _LEAST_STATEMENT = 5  # pieces
 OPENING_COUNTS = 1.2  # a page says first what it is for, and a finding opens with its claim
 _TRIED_FOR_EACH = 4  # a paragraph may be only a link, or our stock wording
+_SLOW_TO_PARSE = 5_000  # characters
+_PARSED = "wiki:passages"
 _BREAK = regex(r"\n(?=[ \t>]*(?:\r?\n|[-*+] |\d{1,9}[.)] |#{1,6} |\|))")
 _Paragraph = tuple[int, int, bytes, bool]  # first and last lines, pieces, and if it opens its page
 _Alike = tuple[NDArray[np.intp], NDArray[np.float32]]
@@ -48,12 +50,15 @@ class Shortlist:
         self, pages: Mapping[str, Page], lexicon: Pieces, folder: Path, unwanted: set[str]
     ) -> None:
         self._lexicon, self._unwanted = lexicon, unwanted
-        self._passages = cache(lambda name: list(passages_of(pages[name], redact_in_place)))
+        self._pages, self._folder = pages, folder
+        self._versions = {name: f"{name} {stamp_of(page)}" for name, page in pages.items()}
+        self._parsed: dict[str, list[Passage]] = {}
 
         def paragraphs_of(name: str) -> list[_Paragraph]:
             return list(_paragraphs(pages[name].body, lexicon.pieces))
 
         with Cache(folder) as kept, kept.by_file("wiki:pieces", list[_Paragraph], "") as known:
+            kept.keep_only(_PARSED, self._versions.values())  # so no deleted word stays
             self._shelves = {
                 shelf: _Shelf(
                     {n: known.derive(n, stamp_of(page), paragraphs_of) for n, page in its.items()},
@@ -89,6 +94,20 @@ class Shortlist:
             places = islice(wanted, most * _TRIED_FOR_EACH)
             best += islice(filter(None, map(partial(self._passage_at, text), places)), most)
         return best
+
+    def _passages(self, name: str) -> list[Passage]:
+        """Kept, as the pages that are slow to parse are the likeliest to come up again."""
+
+        def parsed() -> list[Passage]:
+            return list(passages_of(self._pages[name], redact_in_place))
+
+        if name not in self._parsed:
+            self._parsed[name] = (
+                derive(self._folder, _PARSED, self._versions[name], (), list[Passage], parsed)
+                if len(self._pages[name].text) > _SLOW_TO_PARSE
+                else parsed()
+            )
+        return self._parsed[name]
 
     def _passage_at(self, text: str, place: _Place) -> Passage | None:
         """Of a row's cells or lines of code, the likeliest."""
