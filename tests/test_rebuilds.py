@@ -485,3 +485,13 @@ def test_a_page_written_while_candidates_are_judged_reaches_the_site(built, monk
     offer = {"kind": "context", "claim": (said := "Mend the first export")}
     built.run("--candidates", json.dumps([offer | {"evidence": [{"quote": said}]}]))
     assert (built.site / "wiki/late.html").exists()
+
+
+def test_a_proposal_that_still_waits_leaves_its_session_alone(surveyed, monkeypatch, request):
+    offer = {"kind": "context", "claim": (said := "Refunds need two signatures.")}
+    offers = json.dumps([offer | {"evidence": [{"quote": said}]}])
+    assert surveyed.json("--candidates", offers)["candidates"][0]["status"] == "proposed"
+    laid_out = request.getfixturevalue("laid_out")
+    monkeypatch.setenv("SOURCE_DATE_EPOCH", str(NOON + 60))
+    surveyed.run("--candidates", offers)
+    assert laid_out() == set()

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from functools import partial
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from reflect_build.accounts.account import Account
 from reflect_build.accounts.recap.facts import Facts
@@ -50,7 +51,8 @@ def mentions_by_session(contents: Contents) -> dict[str, Mentions]:
     if sweep := contents.sweep:
         for candidate in sweep.waiting:
             for session in dict.fromkeys(evidence.session for evidence in candidate.evidence):
-                found[session].waiting.append(candidate)
+                # Less the probe, whose time would have the pages made again after every sweep.
+                found[session].waiting.append(replace(candidate, dedup=None))
         for evidence in (e for candidate in sweep.plan.candidates for e in candidate.evidence):
             found[evidence.session].cited.append(Place(evidence.path, evidence.line))
     if outcomes := contents.outcomes:
