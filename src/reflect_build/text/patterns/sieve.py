@@ -8,7 +8,7 @@ from reflect_build.text.patterns.lazy import regex
 
 # The two differ on other letters and spaces, so text with any is never ruled out. These are most
 # of ASCII, then dashes and quotes, arrows, boxes and signs, and emoji.
-READ_ALIKE = "\t\n\r -~\u2010-\u2027\u2190-\u23ff\u2500-\u2775\ufe0f\U0001f300-\U0001faff"
+READ_ALIKE = "\0\t\n\r -~\u2010-\u2027\u2190-\u23ff\u2500-\u2775\ufe0f\U0001f300-\U0001faff"
 
 
 class Sieved:
