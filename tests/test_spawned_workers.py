@@ -189,7 +189,7 @@ def test_one_process_works_if_the_job_cannot_be_sent(spawns):
 
 
 def test_a_quick_job_starts_none_and_a_slow_one_does(spawns, monkeypatch):
-    monkeypatch.setattr(parallel, "_WORTH_S", 1)
+    monkeypatch.setattr(parallel, "_WORTH_S", 0.5)
     monkeypatch.setattr(parallel, "_cores", lambda: 2)
     ticks = iter(range(1000))
     monkeypatch.setattr(parallel, "time", SimpleNamespace(process_time=lambda: next(ticks) / 10))
@@ -198,6 +198,17 @@ def test_a_quick_job_starts_none_and_a_slow_one_does(spawns, monkeypatch):
     assert len(spawns) == 2
     # The longer the job, the sooner they start.
     assert results_of(lambda _: os.getpid(), 200).count(os.getpid()) == 2
+
+
+def test_a_job_that_turns_slow_starts_them_then(monkeypatch):
+    spent = [0.0]
+
+    def work(n):
+        spent[0] += 0.1 * (n >= 1_000)
+
+    monkeypatch.setattr(parallel, "_cores", lambda: 2)
+    monkeypatch.setattr(parallel, "time", SimpleNamespace(process_time=lambda: spent[0]))
+    assert 1_000 < len(list(parallel._until_worth_spreading(work, range(1_100)))) < 1_030
 
 
 def test_a_job_too_large_to_copy_starts_none(spawns):

@@ -30,8 +30,9 @@ MEMORY_BYTES = 400_000_000  # for us and our workers together
 _WORKER_BYTES = 45_000_000
 _PYTHON_BYTES = 35_000_000  # a spawned worker shares nothing: it has its own Python and modules,
 _UNPACKED = 5  # and its own copy of the job, which is up to this many times the size of the pickle
-_WORTH_S = 1.0  # of waiting, that workers have to save
+_WORTH_S = 0.6  # of waiting, that forks have to save. New interpreters have to save twice that
 _SLOWER = 1.3  # how much more CPU time the same work takes in workers
+_PACED_OVER = 24  # items
 _CHUNK = 8
 _SHIFT = 1_000
 
@@ -83,15 +84,18 @@ def _until_worth_spreading(work: Callable[[T], R], items: Sequence[T]) -> Genera
 
     Each compiles, loads and copies much again. Forks at least inherit what the first items needed.
     """
-    spent, share_saved = 0.0, max(0, 1 - _SLOWER / _cores())
+    worth = _WORTH_S if _forks() else 2 * _WORTH_S
+    share_saved, spent = max(0, 1 - _SLOWER / _cores()), 0.0
+    latest: deque[float] = deque(maxlen=_PACED_OVER)  # as items that are alike come together
     for done, item in enumerate(items):
-        saved = share_saved * spent * (len(items) - done) / max(done, 1)
+        saved = share_saved * (len(items) - done) * sum(latest) / max(len(latest), 1)
         # The first items are slow and few, so an early estimate has to clear a higher bar.
-        if spent >= _WORTH_S / 8 and saved * min(spent, _WORTH_S) >= _WORTH_S**2:
+        if spent >= worth / 8 and saved * min(spent, worth) >= worth**2:
             return done
         began = time.process_time()
         result = work(item)
-        spent += time.process_time() - began
+        latest.append(time.process_time() - began)
+        spent += latest[-1]
         yield result
     return len(items)
 
