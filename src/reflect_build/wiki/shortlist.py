@@ -156,8 +156,9 @@ class _Shelf:
 
     def _holding(self, pieces: NDArray[np.intp]) -> NDArray[np.int32]:
         counts = self._counts[pieces]
-        offsets = (self._starts[pieces] - (counts.cumsum() - counts)).repeat(counts)
-        return self._holders.take(offsets + np.arange(len(offsets)))
+        at: NDArray[np.intp] = (self._starts[pieces] - (counts.cumsum() - counts)).repeat(counts)
+        at += np.arange(len(at))
+        return self._holders[at]
 
 
 def _paragraphs(body: str, pieces_of: Callable[[str], list[int]]) -> Iterator[_Paragraph]:
