@@ -88,7 +88,9 @@ class _Sampler(threading.Thread):
         while not self.done.wait(SAMPLED_EVERY_S):
             pids = [pid for pid in _pids() if _session_of(pid) == self._leader]
             if len(pids) > 1:  # for one process, the kernel's own peak is higher and exact
-                self.peak_kib = max(self.peak_kib, sum(map(_pss_kib, pids)))
+                # Between `vfork` and `exec` a child is in its parent's memory, and reports it too.
+                spaces = set(map(_rollup, pids))
+                self.peak_kib = max(self.peak_kib, sum(map(_pss_kib, spaces)))
 
 
 def _pids() -> list[int]:
@@ -101,8 +103,11 @@ def _session_of(pid: int) -> int | None:
     return None
 
 
-def _pss_kib(pid: int) -> int:
+def _rollup(pid: int) -> bytes:
     with contextlib.suppress(OSError):
-        if found := _PSS.search(Path(f"/proc/{pid}/smaps_rollup").read_bytes()):
-            return int(found[1])
-    return 0
+        return Path(f"/proc/{pid}/smaps_rollup").read_bytes()
+    return b""
+
+
+def _pss_kib(rollup: bytes) -> int:
+    return int(found[1]) if (found := _PSS.search(rollup)) else 0
