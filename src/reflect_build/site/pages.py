@@ -76,7 +76,7 @@ class Site:
             shown, fixes = [*map(public_summary, summaries)], public_fixes(settings, library)
             self.contents = Contents(wiki, learned, shown, public=True, fixes=fixes)
         else:
-            entries = {c.id: (key_of(c), s) for c, s in zip(cards, self._accounts, strict=True)}
+            entries = list(zip(map(key_of, cards), self._accounts, strict=True))
             self.contents = Contents(
                 wiki,
                 with_unread_sources_traced(learned, {s.id for s in summaries}, settings),

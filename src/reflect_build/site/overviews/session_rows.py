@@ -1,6 +1,6 @@
 """Each session's rows in the lists that hold them all, kept so that a new one makes no others."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple, TypeVar
@@ -17,8 +17,8 @@ T = TypeVar("T")
 
 class Keeping(NamedTuple):
     cache: Path | None = None
-    # By session: its key in the cache, and a stamp of all that its summary and branches come from.
-    entries: Mapping[str, tuple[str, bytes]] = {}
+    # For each summary: its session's key in the cache, and a stamp of all that it comes from.
+    entries: Sequence[tuple[str, bytes]] = ()
 
 
 class _Lines(Struct, frozen=True, array_like=True, gc=False):
@@ -27,6 +27,8 @@ class _Lines(Struct, frozen=True, array_like=True, gc=False):
 
 
 class SessionRows:
+    """Rows are found by the summary itself, as two agents' sessions can have one id."""
+
     def __init__(
         self, summaries: Sequence[Summary], branches: Mapping[str, Sequence[str]], keeping: Keeping
     ) -> None:
@@ -36,21 +38,19 @@ class SessionRows:
         return sessions_table(())._replace(lines=map(self.line_of, listed))
 
     def line_of(self, summary: Summary) -> str:
-        return self._lines[summary.id].session
+        return self._lines[id(summary)].session
 
     def waste_table(self, name: str, pairs: Iterable[tuple[Summary, WasteRow]]) -> Table:
-        def lines() -> Iterator[str]:
-            for summary, row in pairs:
-                yield self._waste_lines[summary.id, id(row)]
+        lines = (self._waste_lines[id(summary), id(row)] for summary, row in pairs)
+        return waste_table(name, ())._replace(lines=lines)
 
-        return waste_table(name, ())._replace(lines=lines())
-
-    def html(self, row: Callable[[Summary], str], inputs: object) -> dict[str, str]:
-        """By session. `inputs` is whatever `row` shows that is not the session's own."""
-        return self._each("html", str, lambda summary: str(row(summary)), inputs)
+    def html(self, listed: Iterable[Summary], row: Callable[[Summary], str], inputs: object) -> str:
+        """`inputs` is whatever `row` shows that is not the session's own."""
+        rows = self._each("html", str, lambda summary: str(row(summary)), inputs)
+        return "".join(rows[id(summary)] for summary in listed)
 
     @cached_property
-    def _lines(self) -> dict[str, _Lines]:
+    def _lines(self) -> dict[int, _Lines]:
         def lines(summary: Summary) -> _Lines:
             _, own = csv_lines(sessions_table([summary], self._branches))
             _, *waste = csv_lines(waste_table("", ((summary, row) for row in summary.waste)))
@@ -59,24 +59,22 @@ class SessionRows:
         return self._each("csv", _Lines, lines)
 
     @cached_property
-    def _waste_lines(self) -> dict[tuple[str, int], str]:
+    def _waste_lines(self) -> dict[tuple[int, int], str]:
         return {
-            (summary.id, id(row)): line
+            (id(summary), id(row)): line
             for summary in self._summaries
-            for row, line in zip(summary.waste, self._lines[summary.id].waste, strict=True)
+            for row, line in zip(summary.waste, self._lines[id(summary)].waste, strict=True)
         }
 
     def _each(
         self, form: str, shape: type[T], make: Callable[[Summary], T], inputs: object = ()
-    ) -> dict[str, T]:
+    ) -> dict[int, T]:
         if self._keeping.cache is None:
-            return {summary.id: make(summary) for summary in self._summaries}
+            return {id(summary): make(summary) for summary in self._summaries}
         kind, rows = f"session:rows:{form}", {}
         with Cache(self._keeping.cache) as cache:
             known = cache.table(kind, shape)
-            for summary in self._summaries:
-                key, stamp = self._keeping.entries[summary.id]
-                rows[summary.id] = known(key, (stamp, inputs)) or cache.put(
-                    kind, key, (stamp, inputs), make(summary)
-                )
+            for summary, (key, own) in zip(self._summaries, self._keeping.entries, strict=True):
+                stamp = own, self._branches.get(summary.id), inputs
+                rows[id(summary)] = known(key, stamp) or cache.put(kind, key, stamp, make(summary))
         return rows
