@@ -22,9 +22,11 @@ from reflect_build.site.theme import templates
 from reflect_build.sweep import plan
 from reflect_build.system import parallel
 from reflect_build.wiki import vault
+from reflect_build.wiki.entries.lessons import lessons_in
 from reflect_build.wiki.page import Page
 from reflect_build.wiki.vault import Wiki
 from tests.conftest import time_zone
+from tests.rollouts import Rollout
 from tests.sites import files_of, rows_of
 from tests.stores import record
 
@@ -158,6 +160,50 @@ def test_another_time_zone_shows_on_every_page(built):
     assert "no record from" in (built.site / f"tables/waste/{t.id}.csv").read_text("utf-8")
     with time_zone("XYZ-9"):
         assert (built.json("site"), files_of(built.site)) == clean_build(built)
+
+
+def test_a_date_without_a_zone_is_read_again_in_another(built):
+    lines = "- **Deliver**: recall, since 2026-09-01\n- **Triggers**: `command: make`\n"
+    built.page("just.md", f"# Builds\n\n- **Lesson**: Use just.\n{lines}")
+
+    def since():
+        lessons = lessons_in(Wiki.of(built.settings()))
+        return next(each.since for each in lessons if each.page == "just.md")
+
+    with time_zone("UTC0"):
+        assert since() == "2026-09-01T00:00:00+00:00"
+    with time_zone("XYZ-9"):
+        assert since() == "2026-08-31T15:00:00+00:00"
+
+
+def test_a_waiting_proposals_diff_follows_the_time_zone(built):
+    t = built.transcript("corrected")
+    t.user("Add the parser")
+    t.bash("npm install")
+    t.user("No, never use npm here, always use pnpm")
+    built.install(t)
+    with time_zone("UTC0"):
+        built.run()
+    assert "Prevents" in (built.site / "index.html").read_text("utf-8")
+    with time_zone("XYZ-9"):
+        assert (built.json("site"), files_of(built.site)) == clean_build(built)
+
+
+def test_two_agents_sessions_with_one_id_each_have_their_rows(project):
+    rollout = Rollout(str(project.root))
+    rollout.user("Mend the import")
+    rollout.install(project.home)
+    t = session(project, "first")
+    project.install(t)
+    file = transcript_file(project, "first")
+    file.with_stem(rollout.id).write_text(t.text().replace(t.id, rollout.id))
+    file.unlink()
+    for _ in range(2):
+        project.run("site")
+        for name in ("sessions.html", "tables/sessions.csv"):
+            text = (project.site / name).read_text("utf-8")
+            assert "Mend the import" in text
+            assert "Mend the first export" in text
 
 
 def test_a_page_that_could_not_be_read_is_tried_again(built, monkeypatch):

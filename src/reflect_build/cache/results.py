@@ -100,12 +100,14 @@ class Cache:
         self._change("DELETE FROM results WHERE kind = ? AND key = ?", gone)
 
     @contextlib.contextmanager
-    def by_file(self, kind: str, shape: Any, key: str) -> Iterator["ByFile[Any]"]:
+    def by_file(
+        self, kind: str, shape: Any, key: str, inputs: object = ()
+    ) -> Iterator["ByFile[Any]"]:
         table: Any = dict[str, tuple[tuple[int, ...], shape]]
-        answers = ByFile[Any](self.get(kind, key, (), table) or {})
+        answers = ByFile[Any](self.get(kind, key, inputs, table) or {})
         yield answers
         if answers.current != answers.earlier:
-            self.put(kind, key, (), answers.current)
+            self.put(kind, key, inputs, answers.current)
 
     def _rows(self, query: str, *arguments: object) -> list[Any]:
         return self._database.run(lambda db: db.execute(query, arguments).fetchall())

@@ -12,7 +12,7 @@ from types import GenericAlias
 from typing import Any, TypeVar
 
 from reflect_build.cache.results import Cache
-from reflect_build.cache.stamps import digest_of
+from reflect_build.cache.stamps import digest_of, zone_stamp
 from reflect_build.settings.layout import Layout
 from reflect_build.settings.resolve import Settings
 from reflect_build.wiki.entries.register import Issue, read_issues
@@ -176,7 +176,7 @@ class Wiki:
 
         with (
             Cache(self.cache) as cache,
-            cache.by_file("wiki:answers", shape, _name(ask)) as answers,
+            cache.by_file("wiki:answers", shape, _name(ask), zone_stamp()) as answers,
         ):
             for name, page in asked.items():
                 found[name] = answers.derive(name, page.stamp, answer)
@@ -189,12 +189,13 @@ class Wiki:
     def found_by(self, ask: Callable[[Page], T], shape: type[T]) -> dict[str, T]:
         """As `of_each` less its empty answers. An unchanged wiki takes one small read."""
         table: Any = GenericAlias(dict, (str, shape))
+        inputs = self.stamp, zone_stamp()  # a date with no zone is read as local
         with Cache(self.cache) as cache:
-            found: dict[str, T] | None = cache.get("wiki:found", _name(ask), self.stamp, table)
+            found: dict[str, T] | None = cache.get("wiki:found", _name(ask), inputs, table)
             if found is None:
                 found = {name: each for name, each in self.of_each(ask, shape).items() if each}
                 if not any(map(_read_badly, self.pages.values())):
-                    cache.put("wiki:found", _name(ask), self.stamp, found)
+                    cache.put("wiki:found", _name(ask), inputs, found)
         return found
 
     def pages_where(

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Mapping
 from functools import cache
 
 from reflect_build.cache.results import derive
+from reflect_build.cache.stamps import zone_stamp
 from reflect_build.delivery.placing.deliverer import Deliverer
 from reflect_build.records import clock
 from reflect_build.records.clock import Stamp
@@ -174,7 +175,7 @@ class Rehearsal:
         pages = map(wiki.spelling, (_route(item).destination, layout.index, layout.log))
         files = (*pages, wiki.spelling(layout.register), *map(str, patterns_for(wiki)))
         inputs = (item, self._stamp, wiki.place, list(wiki.files), [*map(self._hash_of, files)])
-        return derive(wiki.cache, "sweep:diff", item.id, inputs, str, make)
+        return derive(wiki.cache, "sweep:diff", item.id, (inputs, zone_stamp()), str, make)
 
 
 def as_diff(changes: Iterable[Change], settings: Settings) -> str:
