@@ -134,3 +134,25 @@ def test_no_secret_on_a_page_reaches_the_cache(project):
     assert found(project)[0] == "unresolved"
     files = (project.root / ".reflect/cache").glob("*.sqlite")
     assert secret.encode() not in b"".join(file.read_bytes() for file in files)
+
+
+@pytest.mark.parametrize(
+    "opening", ["ghp_" + "aB3dE5gH7j" * 4, "&eacute;t&eacute;", "# Te**st**ing"]
+)
+def test_the_control_passes_on_a_page_that_does_not_read_as_it_is_written(project, opening):
+    project.page("a.md", f"---\ntags: [x]\n---\n{opening}\n")
+    assert found(project) == ("new", [])
+
+
+def test_the_control_fails_if_the_ranking_has_lost_a_page(project, monkeypatch):
+    project.page("a.md", "Harbours have tides.")
+    monkeypatch.setattr(shortlist, "_paragraphs", lambda *_: ())
+    assert found(project) == ("unresolved", [])
+
+
+@pytest.mark.parametrize(
+    "layout", ["## Retention\n{}", "Images\n===\n{}", "{}\n```\nrm images\n```"]
+)
+def test_a_heading_or_code_beside_a_paraphrase_does_not_take_its_place(project, layout):
+    project.page("z.md", layout.format(REWORDED))
+    assert found(project)[0] == "unresolved"

@@ -8,7 +8,7 @@ from array import array
 from bisect import bisect_left, bisect_right
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import partial
-from itertools import islice
+from itertools import chain, islice
 from pathlib import Path
 from typing import Protocol
 
@@ -79,7 +79,9 @@ class Shortlist:
         return self._best(text, limit, lambda shelf: shelf.by_meaning(pieces, alike))
 
     def finds(self, passage: Passage) -> bool:
-        pieces = self._lexicon.pieces(passage.text)
+        """With its line as written, which is what is ranked: it may read quite otherwise."""
+        written = self._pages[passage.page].body.split("\n")[passage.line - 1]
+        pieces = self._lexicon.pieces(f"{passage.text} {written}")
         shelves = self._shelves.values()
         places = (place for shelf in shelves for place in shelf.ranked(shelf.by_words(pieces)))
         return any(page == passage.page for page, _, _ in places)
@@ -92,7 +94,8 @@ class Shortlist:
             most = limit // (1 if name == WIKI else 2)
             wanted = (each for each in shelf.ranked(score(shelf)) if each[0] not in self._unwanted)
             places = islice(wanted, most * _TRIED_FOR_EACH)
-            best += islice(filter(None, map(partial(self._passage_at, text), places)), most)
+            found = filter(None, map(partial(self._passages_at, text), places))
+            best += chain.from_iterable(islice(found, most))
         return best
 
     def _passages(self, name: str) -> list[Passage]:
@@ -109,15 +112,17 @@ class Shortlist:
             )
         return self._parsed[name]
 
-    def _passage_at(self, text: str, place: _Place) -> Passage | None:
-        """Of a row's cells or lines of code, the likeliest."""
+    def _passages_at(self, text: str, place: _Place) -> list[Passage]:
+        """The likeliest of its cells, headings or lines of code, and of the prose they touch."""
         name, first, last = place
         passages = self._passages(name)
         start = bisect_left(passages, first, key=lambda passage: passage.line)
         end = bisect_right(passages, last, key=lambda passage: passage.line)
         there = passages[start:end] or passages[start - 1 : start]  # the parser saw no break
         searched = (each for each in map(without_stock_wording, there) if each and each.text)
-        return max(searched, key=lambda passage: overlap(text, passage.text), default=None)
+        ranked = sorted(searched, key=lambda passage: -overlap(text, passage.text))
+        prose = [passage for passage in ranked if passage.is_prose]
+        return list(dict.fromkeys(ranked[:1] + prose[:1]))
 
 
 class _Shelf:
