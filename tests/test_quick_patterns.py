@@ -1,5 +1,6 @@
 """Patterns that cost less find what `re` finds."""
 
+import gc
 import pickle
 import re
 from importlib import import_module
@@ -10,7 +11,7 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 import reflect_build
-from reflect_build.text.patterns.lazy import regex
+from reflect_build.text.patterns.lazy import Lazy, regex
 from reflect_build.text.patterns.sieve import READ_ALIKE, Sieved
 
 
@@ -26,6 +27,19 @@ def test_a_pattern_keeps_its_flags_and_can_be_sent_to_a_worker():
     assert used.findall("bAa") == ["Aa"]
     for each in (unused, used):
         assert pickle.loads(pickle.dumps(each)).sub("-", "bAa") == "b-"
+
+
+@pytest.mark.slow
+def test_every_pattern_of_ours_compiles():
+    """Importing its module does not show that."""
+    sources = Path(reflect_build.__file__).parent
+    for file in sources.rglob("*.py"):
+        if "import regex" in file.read_text(encoding="utf-8"):
+            import_module(".".join(file.relative_to(sources.parent).with_suffix("").parts))
+    ours = [each for each in gc.get_objects() if type(each) is Lazy and each.pattern != "("]
+    assert len(ours) > 300
+    for each in ours:
+        each.search(each.pattern[:0])
 
 
 def test_no_group_is_possessive():

@@ -36,7 +36,7 @@ _PLAIN = regex(rf"(?>(?:{_WORDS}|(?<![^ \n(]){_STRESSED}(?![^ \n.,:;!?)]))*)")
 # It ends where a heading or a paragraph would close any list or quote.
 _SECTION = regex(r"(?m)(?:^```.*\n(?:(?!```).*\n)*```|.+|\n(?!\n(?:#|\*\*|[A-Z])))+\n{0,2}|\n\n")
 # It can define a link for text in any section.
-_REFERENCE = regex(r"(?ms)(?:^|\r)[^a-z\[\n]*+\[(?:[^\[\]\\]|\\.)*\]:")
+_REFERENCE = regex(r"(?ms)(?:^|\r)[^a-z\[\r\n]*+\[(?:[^\[\]\\]|\\.)*\]:")
 _MARKED_UP = regex(r"[*\\&<]|__")
 
 
