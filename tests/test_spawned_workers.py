@@ -212,9 +212,16 @@ def test_a_job_that_turns_slow_starts_them_then(monkeypatch):
 
 
 def test_a_job_too_large_to_copy_starts_none(spawns):
-    large = bytes(parallel.MEMORY_BYTES // 2 // parallel._UNPACKED)
+    large = bytes(parallel.MEMORY_BYTES // parallel._UNPACKED)
     assert results_of(lambda _: len(large)) == [len(large)] * 4
     assert not spawns
+
+
+def test_with_room_for_one_worker_we_take_turns_with_it(spawns, monkeypatch):
+    monkeypatch.setattr(parallel, "MEMORY_BYTES", 100_000_000)
+    done = list(parallel.worked_through("", lambda n: (n, os.getpid()), range(6)))
+    (worker,) = spawns
+    assert done == list(enumerate([worker.pid, os.getpid()] * 3))
 
 
 def test_memory_is_counted_without_proc(monkeypatch, tmp_path):

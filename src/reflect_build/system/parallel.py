@@ -8,18 +8,15 @@ import sys
 import threading
 import time
 from collections import deque
-from collections.abc import Callable, Generator, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from contextvars import ContextVar
 from functools import partial
-from itertools import chain, islice
+from itertools import chain, cycle, islice
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import Any, TypeVar
 
 from reflect_build.records.problems import ReflectError
 from reflect_build.system.memory import is_memory_tight
-
-if TYPE_CHECKING:
-    from concurrent.futures import Future
 
 T = TypeVar("T")
 R = TypeVar("R")
@@ -167,12 +164,18 @@ def _spawned(work: Callable[[T], R], items: Sequence[T], workers: int) -> Genera
 
     job = packed(partial(_without_workers, work), items)
     room = _room_for(_PYTHON_BYTES + _UNPACKED * len(job)) if job else 0
-    if not job or (workers > 1 and room < 2):
-        yield from map(work, items)
-        return
-    workers = max(1, min(workers, room))
-    with spawned(job, workers) as submit:
-        yield from _in_order(map(submit, _chunks(items)), workers) if submit else map(work, items)
+    started = min(workers, room) if workers > 1 else 1
+    with spawned(job, started) if job and started > 0 else contextlib.nullcontext() as submit:
+        if submit is None:
+            yield from map(work, items)
+            return
+        # Where memory leaves a core idle, we take turns with the workers.
+        turns = cycle([True] * started + [False] * (started < workers))
+        asked = (
+            submit(chunk).result if is_theirs else partial(map, work, items[chunk])
+            for chunk, is_theirs in zip(_chunks(items), turns, strict=False)
+        )
+        yield from _in_order(asked, workers)
 
 
 def _without_workers(work: Callable[[T], R], item: T) -> R:
@@ -192,7 +195,7 @@ def _forked(work: Callable[[T], R], items: Sequence[T], workers: int) -> Generat
         yield from map(work, items)
         return
     others = set(multiprocessing.active_children())
-    asked = (pool.submit(_work_on, chunk) for chunk in _chunks(items))
+    asked = (pool.submit(_work_on, chunk).result for chunk in _chunks(items))
     try:
         try:
             first = next(asked)  # which starts every worker
@@ -211,11 +214,11 @@ def _chunks(items: Sequence[T]) -> Iterator[slice]:
     return (slice(start, start + _CHUNK) for start in range(0, len(items), _CHUNK))
 
 
-def _in_order(asked: "Iterator[Future[list[R]]]", workers: int) -> Iterator[R]:
+def _in_order(asked: Iterator[Callable[[], Iterable[R]]], workers: int) -> Iterator[R]:
     waiting = deque(islice(asked, 4 * workers))  # no more, so that results never pile up unread
     while waiting:
         waiting.extend(islice(asked, 1))
-        yield from waiting.popleft().result()
+        yield from waiting.popleft()()
 
 
 def _start_worker() -> None:
