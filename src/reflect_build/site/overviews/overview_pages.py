@@ -21,7 +21,6 @@ from reflect_build.site.overviews.tables import (
     cited,
     csv_lines,
     runs_table,
-    sessions_table,
 )
 from reflect_build.site.page import SitePage, tab
 from reflect_build.site.sessions.summary import Summary
@@ -81,11 +80,12 @@ def _findings_table(contents: Contents) -> Table:
 
 def sessions_page(contents: Contents) -> Iterator[SitePage]:
     listed = sorted(contents.summaries, key=lambda s: -s.started.timestamp() if s.started else 0)
-    table = contents.rows.sessions_table(listed)
+    table = partial(contents.rows.sessions_table, listed)
     branches = sorted({name for names in contents.branches.values() for name in names})
     context: dict[str, Any] = {"listed": listed, "branches": branches}
-    (context["header"],) = csv_lines(sessions_table(()))
-    yield tab(SESSIONS, "Sessions", "sessions.html", (table,), **context)
+    yield tab(
+        SESSIONS, "Sessions", "sessions.html", (table(),), csv=lambda: csv_lines(table()), **context
+    )
 
 
 def waste_page(contents: Contents) -> Iterator[SitePage]:
