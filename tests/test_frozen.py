@@ -11,7 +11,7 @@ from tests.freeze import APPROVED, DEFECT, DOT, FROZEN, GONE, KEPT, PLACE, STRUC
 from tests.hooking import Agent
 from tests.sites import broken_links
 
-RELEASES = ["first-release", "second-release", "third-release"]
+RELEASES = ["first-release", "second-release", "third-release", "fourth-release"]
 
 
 @pytest.fixture(params=RELEASES)
