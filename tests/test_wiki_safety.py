@@ -62,7 +62,7 @@ def test_nothing_private_or_outside_is_pulled_in(project, wiki):
     project.page("a.md", "\n\n".join(forms))
     site = LinkedWiki(Wiki.of(project.settings(wiki=root / wiki)))
     assert [each.read_bytes() for each in site.attachments.values()] == [b"fine"]
-    assert "PRIVATE" not in repr(site.rendered)
+    assert "PRIVATE" not in repr(dict(site.rendered))
 
 
 def test_an_svg_is_only_ever_an_image(project):

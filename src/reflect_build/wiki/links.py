@@ -12,6 +12,7 @@ from reflect_build.text.patterns.lazy import regex
 from reflect_build.text.plain import shorten
 from reflect_build.text.redact import redact_in_place
 from reflect_build.wiki.page import Page
+from reflect_build.wiki.project_files import name_key
 from reflect_build.wiki.reading import Reader
 from reflect_build.wiki.syntax.markdown import WIKILINK, read_wikilink
 from reflect_build.wiki.syntax.references import Reference, in_tokens, of_wikilink
@@ -23,6 +24,7 @@ VIDEO = re.compile(r"(?i)\.(?:mp4|webm|mov|ogv)\Z")
 _SHOWN = (IMAGE, AUDIO, VIDEO, re.compile(r"(?i)\.pdf\Z"))
 # A template's link is not yet a link, and one with a secret in it can no longer be followed.
 _UNKNOWABLE = regex(r"\{\{|<%|\[redacted ")
+ANY_ROOT = ""  # of a path such as `..`, which does not say the name of what it leads to
 
 
 class Target(Struct, frozen=True, array_like=True):
@@ -34,11 +36,16 @@ class Target(Struct, frozen=True, array_like=True):
     fault: str = ""
 
 
+def root_of(path: str) -> str:
+    """A link can lead to, or be changed by, only a file or an alias that has the same root."""
+    return name_key(path.replace("\\", "/").rpartition("/")[2]).partition(".")[0]
+
+
 class Resolver:
     def __init__(self, wiki: Wiki) -> None:
         self.wiki = wiki
         self.reader = Reader(wiki, lambda link: self._file(link).kind)
-        self._files: dict[tuple[str, str, bool], Target] = {}
+        self._files: dict[tuple[str, str, bool], tuple[Target, tuple[str, ...]]] = {}
 
     def target_of(self, reference: Reference) -> Target:
         target = self._file(reference)
@@ -51,6 +58,10 @@ class Resolver:
         holder = "this page" if target.name == reference.source else target.name
         what = "block" if place.startswith("^") else "heading"
         return Target("page", target.name, fault=f"{holder} has no {what} “{shorten(place, 80)}”")
+
+    def questions_of(self, reference: Reference) -> tuple[str, ...]:
+        """What following it asks of the project's files."""
+        return self._followed(reference)[1]
 
     def references(self, page: Page) -> Iterator[tuple[Reference, int]]:
         """Each link in a page's properties and body, with its line."""
@@ -72,11 +83,14 @@ class Resolver:
         return folder / self.wiki.on_disk.get(target.name, target.name)
 
     def _file(self, reference: Reference) -> Target:
+        return self._followed(reference)[0]
+
+    def _followed(self, reference: Reference) -> tuple[Target, tuple[str, ...]]:
         """A link means the same on every page of one folder."""
         source, path = reference.source, reference.path
         key = source.rpartition("/")[0] if path else source, path, reference.is_wikilink
         if key not in self._files:
-            self._files[key] = self._looked_up(reference)
+            self._files[key] = self._looked_up(reference), self.wiki.project.questions_since()
         return self._files[key]
 
     def _looked_up(self, reference: Reference) -> Target:

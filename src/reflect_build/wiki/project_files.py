@@ -4,9 +4,12 @@ import os
 import posixpath
 import unicodedata
 from functools import cache, cached_property
+from itertools import chain
 from pathlib import Path
 
-Questions = tuple[list[str], bool]  # the paths that were tried, and whether a name was sought
+Questions = list[str]  # the paths that were tried, and perhaps _BY_NAME
+Answers = list[tuple[str, bool | None]]  # each file found, and if tried, whether it may be shown
+_BY_NAME = ""  # a file was sought in every folder
 MOST_FILES = 200_000  # looked at in a search by name
 # A virtual environment, a tool's cache and a built site hold only copies.
 _MARKS_OF_COPIES = frozenset(("pyvenv.cfg", "CACHEDIR.TAG", ".reflect-site.json"))
@@ -21,25 +24,26 @@ class ProjectFiles:
         self._wiki = wiki
         self._skip = skip
         self._asked: set[str] = set()
-        self._was_searched = False
 
-    @property
-    def questions(self) -> Questions:
-        return sorted(self._asked), self._was_searched
+    def questions_since(self) -> tuple[str, ...]:
+        """What was asked since the last call."""
+        asked = tuple(self._asked)
+        self._asked.clear()
+        return asked
 
-    def answers(self, questions: Questions) -> object:
+    def answers(self, questions: Questions) -> Answers:
         """While these stay the same, so does every link that asked them."""
-        names, was_searched = questions
-        self._asked.update(names)
         listed = cache(self._keys_in)  # far quicker than asking the disk for each
         likely = (
             name
-            for name in names
+            for name in questions
+            if name != _BY_NAME
             for folder, _, base in (name.rpartition("/"),)
             if (keys := listed(folder)) is None or not base.strip(".") or name_key(base) in keys
         )
-        found = [(name, self.may_publish(name)) for name in likely if self.exists(name)]
-        return found, was_searched and sorted(map(sorted, self._by_base_name.values()))
+        found: Answers = [(name, self.may_publish(name)) for name in likely if self._is_there(name)]
+        everywhere = self._by_base_name.values() if _BY_NAME in questions else ()
+        return found + [(name, None) for name in sorted(chain(*everywhere))]
 
     def name_of(self, path_from_wiki: str) -> str | None:
         """None: the path leads out of the project. The disk is not touched."""
@@ -50,6 +54,9 @@ class ProjectFiles:
 
     def exists(self, name: str) -> bool:
         self._asked.add(name)
+        return self._is_there(name)
+
+    def _is_there(self, name: str) -> bool:
         try:
             path = f"{self.root}{os.sep}{name}"
             return os.access(path, os.F_OK) and Path(path).resolve().is_relative_to(self.root)
@@ -58,7 +65,7 @@ class ProjectFiles:
 
     def named(self, target: str) -> str | None:
         """The file nearest to the root whose path ends like this."""
-        self._was_searched = True
+        self._asked.add(_BY_NAME)
         ending = f"/{name_key(target)}"
         names = self._by_base_name.get(posixpath.basename(ending), ())
         matches = (name for name in names if f"/{name_key(name)}".endswith(ending))

@@ -16,7 +16,7 @@ from reflect_build.cache.stamps import digest_of, zone_stamp
 from reflect_build.settings.layout import Layout
 from reflect_build.settings.resolve import Settings
 from reflect_build.wiki.entries.register import Issue, read_issues
-from reflect_build.wiki.page import Page
+from reflect_build.wiki.page import Page, PageStamp
 from reflect_build.wiki.project_files import ProjectFiles, name_key
 from reflect_build.wiki.walk import files_in
 
@@ -142,6 +142,10 @@ class Wiki:
     def page(self, name: str) -> Page | None:
         return self.pages.get(self._by_key.get(name_key(name), name))
 
+    def still_has(self, stamps: Mapping[str, PageStamp | None]) -> bool:
+        """Whether each of these pages is as it was then."""
+        return all(stamp and self.files.get(name) == stamp for name, stamp in stamps.items())
+
     def resolve(self, target: str, source: str) -> str | None:
         """The file that a wikilink on the page `source` points to, by path, name, then alias."""
         found = self.named(target, source) or self.aliased(target)
@@ -154,7 +158,7 @@ class Wiki:
         return self._by_name(f"{target}.md", source) or self._by_name(target, source)
 
     def aliased(self, target: str) -> str | None:
-        return self._aliases.get(name_key(target))
+        return self.aliases.get(name_key(target))
 
     def at(self, path: str) -> str | None:
         return path if path in self.files else self._by_key.get(name_key(path))
@@ -233,7 +237,8 @@ class Wiki:
         return any(self.withholds(path.relative_to(self.folder).as_posix()) for path in inside)
 
     @cached_property
-    def _aliases(self) -> dict[str, str]:
+    def aliases(self) -> dict[str, str]:
+        """The page that each means, by its key."""
         listed = self.of_each(_aliases_of, list[str], self._every_page)
         return {name_key(alias): name for name in reversed(listed) for alias in listed[name]}
 

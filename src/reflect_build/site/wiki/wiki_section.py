@@ -58,6 +58,7 @@ class WikiListing(NamedTuple):
     tags: list[tuple[str, int]]
     folders: list[tuple[str, list[Summary]]]
     tags_of: dict[str, str]  # by page, for the filter
+    links: dict[str, tuple[str, str]]  # by page, its address and label
 
 
 def wiki_page(linked: LinkedWiki, name: str, findings: list[Written]) -> WikiPage:
@@ -78,13 +79,13 @@ def wiki_page(linked: LinkedWiki, name: str, findings: list[Written]) -> WikiPag
 def wiki_listing(linked: LinkedWiki) -> WikiListing:
     """The `listing` of `wiki.html`."""
     wiki = linked.wiki
-    summaries = sorted((page.summary for page in linked.rendered.values()), key=_by_title)
+    summaries = sorted((page.summary for page in linked.gists.values()), key=_by_title)
     folders = defaultdict(list)
     for summary in summaries:
         folders[posixpath.dirname(summary.name)].append(summary)
     named = {"Index": wiki.layout.index, "Log": wiki.layout.log, "Register": wiki.layout.register}
     dated = (s for s in summaries if s.updated and not linked.resolver.is_catalogue(s.name))
-    tags = {name: sorted({t.lower() for t in page.tags}) for name, page in linked.rendered.items()}
+    tags = {name: page.tags for name, page in linked.gists.items()}
     return WikiListing(
         total=len(summaries),
         catalogues=[(what, page.name) for what, name in named.items() if (page := wiki.page(name))],
@@ -92,6 +93,7 @@ def wiki_listing(linked: LinkedWiki) -> WikiListing:
         tags=Counter(tag for each in tags.values() for tag in each).most_common(TAGS_SHOWN),
         folders=sorted(folders.items(), key=lambda pair: (pair[0].casefold(), pair[0])),
         tags_of={name: ",".join(each) for name, each in tags.items()},
+        links={name: (page.address, page.label) for name, page in linked.gists.items()},
     )
 
 
@@ -125,25 +127,22 @@ def wiki_parts(
         by_page[finding.page].append(finding)
 
     def page(name: str) -> Later:
-        _ = linked.backlinks  # once, and not in each worker
+        _ = linked.backlinks, linked.rendered[name]  # once, and not in each worker
         return Later(_wiki_page, name, by_page.get(name, []), contents, diagrams)
 
     def listing() -> list[Piece]:
         page = tab(WIKI, TITLE, "wiki.html", listing=wiki_listing(linked))
-        return [
-            page.knowing(contents),
-            tree_file(each.summary for each in linked.rendered.values()),
-        ]
+        return [page.knowing(contents), tree_file(linked.gists.values())]
 
     for name, look in survey.looks.items():
         cards = [_card(finding, contents) for finding in by_page.get(name, ())]
-        # Every write changes these, and would otherwise have their large segments made again.
-        shelf = "catalogues" if linked.resolver.is_catalogue(name) else ""
+        # Writes change these, and would otherwise have large segments made again.
+        shelf = "catalogues" if linked.resolver.is_catalogue(name) else "findings" if cards else ""
         more = cards, diagrams.script, shelf
         stamp = digest_of(look, more) if any(more) else look
         yield Part(f"wiki/{name}", stamp, partial(page, name), shelf)
     yield from diagrams.parts()
-    listed = (survey.looks, survey.dead_links, linked.problems, linked.wiki.layout)
+    listed = (survey.listed, survey.dead_links, linked.problems, linked.wiki.layout)
     yield Part(WIKI, digest_of(listed), listing)
     for name, source in linked.attachments.items():
         copy = partial(Later, _copy, name, source, scrubbed)
