@@ -1,8 +1,9 @@
 """Collecting one thread's events and requests as a reader meets them."""
 
 import json
+from bisect import bisect_left
 from collections import defaultdict
-from collections.abc import Container, Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from datetime import datetime
 from operator import attrgetter
@@ -165,11 +166,13 @@ class ThreadBuilder:
         for call in filter(None, map(self.call, call_keys)):
             self.events[call.key] = replace(call, request=request)
 
-    def take_back(self, lines: Container[int]) -> None:
+    def take_back(self, *spans: range) -> None:
         """The owner rewound past these lines. What happened on them was still done and paid for."""
-        for key, event in self.events.items():
-            if isinstance(event, Turn) and event.line in lines:
-                self.events[key] = replace(event, taken_back=True)
+        turns = sorted((e.line, key) for key, e in self.events.items() if isinstance(e, Turn))
+        for span in spans:
+            first, last = (bisect_left(turns, (line, "")) for line in (span.start, span.stop))
+            for _, key in turns[first:last]:
+                self.events[key] = replace(self.events[key], taken_back=True)
 
     def build(self, after_line: int = 0) -> Thread:
         events = [event for event in self.events.values() if event.line > after_line]

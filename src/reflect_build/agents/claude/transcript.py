@@ -1,7 +1,6 @@
 """Reading one Claude Code file into threads."""
 
 import os
-from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Callable
 
@@ -103,12 +102,7 @@ class Transcript:
             self._own.add(replace(turn, kind="headless") if self._is_headless else turn)
         for report in self._reports.unrecorded:
             self._own.add(report)
-        if spans := self._rewinds.spans:  # which may cover a million lines
-            turns = sorted(e.line for e in self._own.events.values() if isinstance(e, Turn))
-            within = (
-                turns[bisect_left(turns, s.start) : bisect_left(turns, s.stop)] for s in spans
-            )
-            self._own.take_back({line for lines in within for line in lines})
+        self._own.take_back(*self._rewinds.spans)
 
     @property
     def threads(self) -> list[Thread]:
