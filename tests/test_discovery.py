@@ -12,6 +12,7 @@ from reflect_build.llm.chat import Question
 from reflect_build.llm.command import CommandChat
 from reflect_build.settings.resolve import find_root
 from tests.conftest import Project
+from tests.rollouts import Rollout
 from tests.transcripts import Transcript
 
 pytestmark = pytest.mark.slow
@@ -216,6 +217,20 @@ def test_a_session_that_our_own_command_started_is_not_read_back(project):
     t.say("[]")
     project.install(t)
     assert found(project) == {ours}
+
+
+def test_two_agents_sessions_with_one_id_are_both_counted_and_named(project):
+    shared, first = started_in(project, project.root)
+    rollout = Rollout(project.root, id=shared)
+    rollout.user("Mend the export")
+    second = rollout.install(project.home)
+    built = project.json("site")
+    (warning,) = (each for each in built["diagnostics"] if "same session id" in each["message"])
+    assert warning["path"] == str(second)
+    assert str(first) in warning["message"]
+    assert len(project.json("sessions")["sessions"]) == 2
+    for path in (first, second):
+        assert project.json("site", "--transcripts", path)["diagnostics"] == []
 
 
 def test_a_program_can_treat_the_sessions_as_a_tuple(project):

@@ -1,6 +1,7 @@
 """The read step: every session and run record in scope, with what was skipped."""
 
 from collections import Counter, defaultdict
+from collections.abc import Iterator
 from datetime import UTC, datetime
 from functools import cache as remembered
 from pathlib import Path
@@ -64,6 +65,7 @@ def read_library(settings: Settings, *, skim: bool = False, outlines: bool = Tru
         refuse_greedy_patterns(settings, holdings, cache)
         cards = shelf.cards(holdings.found, cache)
         redact_history(settings, holdings, cache)
+        problems += _sharing_an_id(cards)
         known = {card.id for card in cards}
         logs = named_logs(settings.events)
         if not settings.transcripts and not settings.events:
@@ -126,6 +128,18 @@ def one_id(prefix: str, ids: list[str]) -> str:
         cause = f"{len(matches)} sessions start with {prefix!r}: {', '.join(sorted(matches)[:5])}"
         raise UsageError(cause, "Give more of the id.")
     return matches[0]
+
+
+def _sharing_an_id(cards: list[Card]) -> Iterator[Diagnostic]:
+    """One agent's copies get a suffix. Agents draw their ids at random, so two seldom meet."""
+    first: dict[str, Card] = {}
+    for card in cards:
+        if (other := first.setdefault(card.id, card)) is not card:
+            message = (
+                f"has the same session id as {other.path}. Both are counted, but only one has a"
+                " page. To see either alone, pass it to --transcripts."
+            )
+            yield Diagnostic(card.path, None, message)
 
 
 def _focus_by_session(logs: list[FocusLog]) -> dict[str, FocusLog]:
