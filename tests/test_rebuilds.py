@@ -472,15 +472,25 @@ def test_a_new_session_adds_only_its_own_rows_to_the_lists(built, monkeypatch):
     assert made == {t.id}
 
 
-def test_an_unchanged_wiki_is_asked_nothing_page_by_page(built, monkeypatch):
-    asked, of_each = [], Wiki.of_each
-    monkeypatch.setattr(Wiki, "of_each", lambda *a: asked.append(a[1]) or of_each(*a))
-    built.install(session(built, "third"))
-    built.run("site")
-    assert asked == []
-    built.page("new.md", "Words.")
-    built.run("site")
-    assert asked
+def test_only_a_changed_page_is_asked_again(built):
+    asked = []
+
+    def is_alone(page):
+        asked.append(page.name)
+        return "Alone" in page.text
+
+    def found():
+        asked.clear()
+        return list(Wiki.of(built.settings()).found_by(is_alone, bool)), asked
+
+    assert found()[0] == ["alone.md"]
+    assert found() == (["alone.md"], [])
+    built.page("new.md", "Alone too")
+    assert found() == (["alone.md", "new.md"], ["new.md"])
+    (built.wiki / "alone.md").unlink()
+    assert found() == (["new.md"], [])
+    built.page("new.md", "Together")
+    assert found() == ([], ["new.md"])
 
 
 def test_a_finding_that_could_not_be_read_is_looked_for_again(built, monkeypatch):

@@ -162,7 +162,7 @@ def _scalar(value: object) -> str:
         return ""
 
 
-class Summary(Struct, frozen=True, kw_only=True):
+class Summary(Struct, frozen=True, array_like=True, gc=False, kw_only=True):
     """What other pages say of it. That takes the front matter and first line, and no parsing."""
 
     name: str

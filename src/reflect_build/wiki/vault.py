@@ -10,6 +10,7 @@ from itertools import chain, count
 from pathlib import Path, PurePosixPath
 from types import GenericAlias
 from typing import Any, TypeVar
+from zlib import crc32
 
 from reflect_build.cache.results import Cache
 from reflect_build.cache.stamps import digest_of, zone_stamp
@@ -191,15 +192,20 @@ class Wiki:
         return found
 
     def found_by(self, ask: Callable[[Page], T], shape: type[T]) -> dict[str, T]:
-        """As `of_each` less its empty answers. An unchanged wiki takes one small read."""
-        table: Any = GenericAlias(dict, (str, shape))
-        inputs = self.stamp, zone_stamp()  # a date with no zone is read as local
+        """As `of_each` less its empty answers, so that little is read or written."""
+        row: Any = GenericAlias(tuple, (list[int], GenericAlias(dict, (str, shape))))
+        key, zone = _name(ask), zone_stamp()  # a date with no zone is read as local
         with Cache(self.cache) as cache:
-            found: dict[str, T] | None = cache.get("wiki:found", _name(ask), inputs, table)
-            if found is None:
-                found = {name: each for name, each in self.of_each(ask, shape).items() if each}
-                if not any(map(_read_badly, self.pages.values())):
-                    cache.put("wiki:found", _name(ask), inputs, found)
+            asked, earlier = cache.get("wiki:found", key, zone, row) or ([], dict[str, T]())
+            if asked == list(self._marks.values()):
+                return earlier
+            known, marks, found = set(asked), self._marks.copy(), {}
+            for name, page in self.pages.items():
+                if answer := earlier.get(name) if marks.get(name) in known else ask(page):
+                    found[name] = answer
+                if page.problems and _read_badly(page):
+                    marks.pop(name, None)
+            cache.put("wiki:found", key, zone, (list(marks.values()), found))
         return found
 
     def pages_where(
@@ -239,8 +245,16 @@ class Wiki:
     @cached_property
     def aliases(self) -> dict[str, str]:
         """The page that each means, by its key."""
-        listed = self.of_each(_aliases_of, list[str], self._every_page)
+        if self._every_page is self.pages:
+            listed = self.found_by(_aliases_of, list[str])
+        else:
+            listed = {name: page.aliases for name, page in self._every_page.items()}
         return {name_key(alias): name for name in reversed(listed) for alias in listed[name]}
+
+    @cached_property
+    def _marks(self) -> dict[str, int]:
+        """For each page, a number for its name and stamp. Numbers hash the same in every run."""
+        return {name: hash((crc32(name.encode()), self.files[name])) for name in self.pages}
 
     @cached_property
     def _catalogue_keys(self) -> set[str]:

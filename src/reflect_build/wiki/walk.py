@@ -16,7 +16,7 @@ def files_in(wiki: Path, skip: Path | None) -> tuple[dict[str, PageStamp], list[
     waiting = [(str(wiki), "")]
     for folder, prefix in waiting:
         for entry in _listed_in(folder):
-            with contextlib.suppress(OSError):  # it went while we looked
+            try:
                 if why := _why_skipped(entry, wiki):
                     place = entry.path if entry.name.isprintable() else folder
                     skipped.append(Diagnostic(place, None, f"skipped: {why}"))
@@ -24,6 +24,8 @@ def files_in(wiki: Path, skip: Path | None) -> tuple[dict[str, PageStamp], list[
                     files[prefix + entry.name] = stamp
                 elif entry.is_dir() and Path(entry.path) != skip:
                     waiting.append((entry.path, f"{prefix}{entry.name}/"))
+            except OSError:  # it went while we looked
+                continue
     return dict(sorted(files.items())), sorted(skipped, key=str)
 
 
