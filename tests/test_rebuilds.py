@@ -551,3 +551,28 @@ def test_a_proposal_that_still_waits_leaves_its_session_alone(surveyed, monkeypa
     monkeypatch.setenv("SOURCE_DATE_EPOCH", str(NOON + 60))
     surveyed.run("--candidates", offers)
     assert laid_out() == set()
+
+
+def test_a_decision_leaves_the_transcript_that_it_cites_alone(built, request):
+    cited = built.transcript("first").id
+    offer = {"kind": "context", "claim": "Exports are mended by hand, one at a time."}
+    offers = json.dumps([offer | {"evidence": [{"quote": "Mend the first export"}]}])
+    swept = built.json("--candidates", offers)["candidates"]
+    (chosen,) = (each["id"] for each in swept if each["claim"] == offer["claim"])
+    laid_out = request.getfixturevalue("laid_out")
+    built.run("apply", chosen)
+    assert f"sessions/{cited}.html" in laid_out()
+    assert f"transcripts/{cited}.html" not in laid_out()
+    (built.site / f"transcripts/{cited}.html").write_text("Scribbled on")
+    built.run("undo")
+    rebuilt = files_of(built.site)
+    assert rebuilt == clean_build(built)[1]
+
+
+def test_a_newly_cited_line_gets_its_anchor(built):
+    (page,) = (p for p in built.wiki.rglob("*.md") if "**Evidence**" in p.read_text("utf-8"))
+    page.write_text(page.read_text("utf-8").replace("` line ", "` line 77"), "utf-8")
+    built.run("site")
+    assert (
+        'id="L77' in (built.site / f"transcripts/{built.transcript('offers').id}.html").read_text()
+    )

@@ -1,6 +1,6 @@
 """From parts to files and their search index, for our own build and for the MkDocs plugin."""
 
-from collections.abc import Callable, Generator, Iterable, Sequence
+from collections.abc import Callable, Generator, Iterable, Iterator, Mapping, Sequence
 from contextlib import closing
 from functools import partial
 from pathlib import Path
@@ -38,6 +38,7 @@ class _Made(Struct, frozen=True, array_like=True, gc=False):
     stamp: bytes | None
     files: list[Placed]
     label: Label | None  # of its text in the search index
+    stamped: tuple[tuple[bytes, str], ...]  # as in `LaidOut`
 
 
 class _Build(Struct, frozen=True):
@@ -58,7 +59,9 @@ def assemble(
         and was.stamp == part.stamp
         and all(map(folder.holds, was.files))
     }
+    stale: list[_Made] = []
     if earlier.shells == layout.shells.digest:
+        stale = [was for key, was in earlier.parts.items() if key not in made]
         result.kept.extend(file for each in made.values() for file in each.files)
     else:
         old = Shells(cache.get(_SHELLS, place, earlier.shells, dict[Shell, str]) or {})
@@ -68,8 +71,8 @@ def assemble(
         result.staged.extend(file for each in made.values() for file in each.files)
         cache.put(_SHELLS, place, layout.shells.digest, layout.shells.rendered)
 
-    texts = {}
-    with closing(_made([p for p in parts if p.key not in made], layout, folder)) as fresh:
+    texts, held = {}, dict(_pages_held(stale, folder))
+    with closing(_made([p for p in parts if p.key not in made], layout, folder, held)) as fresh:
         for key, each, text, problems in fresh:
             made[key] = each
             result.staged.extend(each.files)
@@ -105,18 +108,28 @@ def _moved(made: _Made, old: Shells, new: Shells, folder: Folder) -> _Made | Non
     return replace(made, files=files)
 
 
+def _pages_held(stale: Iterable[_Made], folder: Folder) -> Iterator[tuple[bytes, Placed]]:
+    for made in stale:
+        for stamp, path in made.stamped:
+            yield from ((stamp, f) for f in made.files if f.name == path and folder.holds(f))
+
+
 _Fresh = tuple[str, _Made, Text | None, list[Diagnostic]]
 
 
-def _made(parts: Sequence[Part], layout: Layout, folder: Folder) -> Generator[_Fresh, None, None]:
+def _made(
+    parts: Sequence[Part], layout: Layout, folder: Folder, held: Mapping[bytes, Placed]
+) -> Generator[_Fresh, None, None]:
     """Closing it ends the workers, which after a fault would still be writing into the folder."""
 
     def make(job: tuple[Part, Iterable[Piece]]) -> _Fresh:
-        part, laid = job[0], layout.lay_out(job[1])
+        part, laid = job[0], layout.lay_out(job[1], held)
         files = [folder.stage(*file) for file in laid.files]
+        files += (held[stamp] for stamp in laid.stamped if stamp in held)
         text = text_of(laid.documents, part.shelf) if laid.documents else None
         stamp = None if laid.problems else part.stamp
-        return part.key, _Made(stamp, files, text.label if text else None), text, laid.problems
+        made = _Made(stamp, files, text.label if text else None, tuple(laid.stamped.items()))
+        return part.key, made, text, laid.problems
 
     # Without `make`, which may hold all of MkDocs and would be sent to each spawned worker.
     jobs = [(part._replace(make=tuple), part.make()) for part in parts]

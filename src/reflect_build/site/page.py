@@ -19,6 +19,8 @@ class SitePage(NamedTuple):
     # What search finds of it, given its body. None: all of its text. Nothing: its title.
     searched: Callable[[str], Iterable[Document]] | None = None
     remote_script: str = ""  # the one address elsewhere that it may load
+    # If it can outlast its part: of all that it is made from. `searched` then gets no body.
+    stamp: bytes | None = None
 
     @property
     def is_tab(self) -> bool:

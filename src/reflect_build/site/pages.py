@@ -128,12 +128,12 @@ class Site:
         cards, summaries = self._sessions.cards, self.contents.summaries
         for card, summary, stamp in zip(cards, summaries, self._accounts, strict=True):
             mentions = by_session.get(summary.id, none)
-            make = partial(Later, self._session_pages, card, summary, mentions)
+            make = partial(Later, self._session_pages, card, summary, mentions, stamp)
             cited = stamp if mentions is none else digest_of(stamp, mentions)
             yield Part(f"{SESSIONS}/{card.id}", cited, make)
 
     def _session_pages(
-        self, card: Card, summary: Summary, mentions: Mentions
+        self, card: Card, summary: Summary, mentions: Mentions, stamp: bytes
     ) -> Iterator[SitePage]:
         if self.contents.public:
             yield public_session_page(summary, mentions)
@@ -147,4 +147,4 @@ class Site:
                 is_searched=True,
                 branches=self.contents.branches.get(card.id),
             )
-            yield from session_pages(account, summary, mentions)
+            yield from session_pages(account, summary, mentions, stamp)

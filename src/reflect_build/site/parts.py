@@ -1,6 +1,6 @@
 """The site in parts, each of which is laid out as a whole or reused as a whole."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Container, Iterable, Iterator
 from typing import NamedTuple
 
 from reflect_build.records.problems import Diagnostic
@@ -47,6 +47,7 @@ class LaidOut(NamedTuple):
     files: list[File]
     documents: list[Document]
     problems: list[Diagnostic]
+    stamped: dict[bytes, str]  # the path of each page that has its own stamp
 
 
 class Layout(NamedTuple):
@@ -55,18 +56,22 @@ class Layout(NamedTuple):
     linked: LinkedWiki
     commands: Commands
 
-    def lay_out(self, pieces: Iterable[Piece]) -> LaidOut:
-        laid = LaidOut([], [], [])
+    def lay_out(self, pieces: Iterable[Piece], held: Container[bytes] = ()) -> LaidOut:
+        """It makes no file for a page whose stamp is `held`."""
+        laid = LaidOut([], [], [], {})
         for piece in pieces:
             if isinstance(piece, Diagnostic):
                 laid.problems.append(piece)
             elif isinstance(piece, File):
                 laid.files.append(piece)
             else:
-                body = self._body(piece)
-                laid.files.append(
-                    File(piece.path, self.shells.stamp(piece, self._keyed(piece, body)))
-                )
+                body = ""
+                if piece.stamp not in held:
+                    body = self._body(piece)
+                    whole = self.shells.stamp(piece, self._keyed(piece, body))
+                    laid.files.append(File(piece.path, whole))
+                if piece.stamp:
+                    laid.stamped[piece.stamp] = piece.path
                 laid.files.extend(File(table_file(t.name), as_csv(t)) for t in piece.tables)
                 laid.documents.extend(_documents(piece, body))
         return laid

@@ -1,7 +1,7 @@
 """A session's own pages: a function of its account and of the little that cites it."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import partial
 
 from msgspec import Struct
@@ -11,9 +11,10 @@ from reflect_build.accounts.account import Account
 from reflect_build.accounts.recap.facts import Facts
 from reflect_build.accounts.waste.rows import Place
 from reflect_build.agents.table import AGENTS
+from reflect_build.cache.stamps import digest_of
 from reflect_build.outcomes.recurrence.signals import Signal
 from reflect_build.records.findings import Candidate
-from reflect_build.site.addresses import SESSIONS, session_page, transcript_page
+from reflect_build.site.addresses import SESSIONS, file_name, session_page, transcript_page
 from reflect_build.site.overviews.charts import growth
 from reflect_build.site.overviews.contents import Contents
 from reflect_build.site.overviews.learned import Learned
@@ -62,7 +63,10 @@ def mentions_by_session(contents: Contents) -> dict[str, Mentions]:
     return dict(found)
 
 
-def session_pages(account: Account, summary: Summary, mentions: Mentions) -> Iterator[SitePage]:
+def session_pages(
+    account: Account, summary: Summary, mentions: Mentions, stamp: bytes | None = None
+) -> Iterator[SitePage]:
+    """`stamp` is of the account."""
     session = account.session
     facts = account.facts
     every_stop = timeline_of(account, mentions.learned)
@@ -87,9 +91,10 @@ def session_pages(account: Account, summary: Summary, mentions: Mentions) -> Ite
         shown = abridged(session, quoted)
         is_abridged = shown is not session
         linked = _linked_from(stops, session.main.path) if is_abridged else ()
-        transcript = Transcript(shown, (*quoted, *_cited_by(account), *linked))
+        path, cited = transcript_page(summary.id), (*quoted, *_cited_by(account), *linked)
+        transcript = Transcript(shown, cited)
         yield SitePage(
-            transcript_page(summary.id),
+            path,
             SESSIONS,
             f"Transcript: {summary.title}",
             "transcript.html",
@@ -100,6 +105,8 @@ def session_pages(account: Account, summary: Summary, mentions: Mentions) -> Ite
                 "is_abridged": is_abridged,
             },
             searched=lambda _: transcript_documents(session, shown, summary),
+            # A decision changes what is said of a line, and seldom which lines are cited.
+            stamp=stamp and digest_of(stamp, path, _lines(quoted), _lines(cited)),
         )
 
 
@@ -108,6 +115,10 @@ def public_session_page(summary: Summary, mentions: Mentions) -> SitePage:
     path, searched = session_page(summary.id), partial(recap_documents, summary)
     context, tables = {"summary": summary, "mentions": mentions}, tuple(_tables(summary))
     return SitePage(path, SESSIONS, summary.title, "session_public.html", context, tables, searched)
+
+
+def _lines(places: Iterable[Place]) -> list[tuple[str, int]]:
+    return sorted({(file_name(place.path), place.line) for place in places})
 
 
 def _tables(summary: Summary, account: Account | None = None) -> Iterator[Table]:
