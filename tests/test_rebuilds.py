@@ -576,3 +576,12 @@ def test_a_newly_cited_line_gets_its_anchor(built):
     assert (
         'id="L77' in (built.site / f"transcripts/{built.transcript('offers').id}.html").read_text()
     )
+
+
+def test_two_agents_sessions_with_one_id_keep_the_same_page(built):
+    rollout = Rollout(str(built.root), id=built.transcript("offers").id)
+    rollout.user("Mend the import")
+    rollout.install(built.home)
+    cached = built.json("site"), files_of(built.site)
+    assert cached == clean_build(built)
+    assert cached == (built.json("site"), files_of(built.site))

@@ -126,7 +126,9 @@ class Site:
     def _session_parts(self) -> Iterator[Part]:
         by_session, none = mentions_by_session(self.contents), Mentions()
         cards, summaries = self._sessions.cards, self.contents.summaries
-        for card, summary, stamp in zip(cards, summaries, self._accounts, strict=True):
+        each = zip(cards, summaries, self._accounts, strict=True)
+        # Two agents' sessions can have one id, and so one address. The last gets it.
+        for card, summary, stamp in {one[0].id: one for one in each}.values():
             mentions = by_session.get(summary.id, none)
             make = partial(Later, self._session_pages, card, summary, mentions, stamp)
             cited = stamp if mentions is none else digest_of(stamp, mentions)
