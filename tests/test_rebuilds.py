@@ -585,3 +585,20 @@ def test_two_agents_sessions_with_one_id_keep_the_same_page(built):
     cached = built.json("site"), files_of(built.site)
     assert cached == clean_build(built)
     assert cached == (built.json("site"), files_of(built.site))
+
+
+def test_pages_that_are_laid_out_again_are_loaded_together(built, monkeypatch):
+    opened, connect = [], sqlite3.connect
+    monkeypatch.setattr(sqlite3, "connect", lambda *a, **k: opened.append(a) or connect(*a, **k))
+
+    def connections():
+        built.run("site")
+        shutil.rmtree(built.site)
+        opened.clear()
+        built.run("site")
+        return len(opened)
+
+    few = connections()
+    for n in range(5):
+        built.page(f"more/{n}.md", "Words.")
+    assert connections() == few

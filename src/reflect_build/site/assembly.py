@@ -131,6 +131,7 @@ def _made(
         made = _Made(stamp, files, text.label if text else None, tuple(laid.stamped.items()))
         return part.key, made, text, laid.problems
 
+    layout.linked.rendered.load(part.wiki_page for part in parts if part.wiki_page)
     # Without `make`, which may hold all of MkDocs and would be sent to each spawned worker.
     jobs = [(part._replace(make=tuple), part.make()) for part in parts]
     yield from (make(job) for job in jobs if not isinstance(job[1], Later))

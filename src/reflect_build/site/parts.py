@@ -31,6 +31,7 @@ class Part(NamedTuple):
     stamp: bytes | None  # of all that it is made from. None: it is made every time
     make: Callable[[], Iterable[Piece]]
     shelf: str = ""  # of the search index, if not the usual one for its kind
+    wiki_page: str = ""  # the one whose HTML it shows
 
 
 class Later:

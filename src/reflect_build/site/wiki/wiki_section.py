@@ -127,7 +127,7 @@ def wiki_parts(
         by_page[finding.page].append(finding)
 
     def page(name: str) -> Later:
-        _ = linked.backlinks, linked.rendered[name]  # once, and not in each worker
+        _ = linked.backlinks  # once, and not in each worker
         return Later(_wiki_page, name, by_page.get(name, []), contents, diagrams)
 
     def listing() -> list[Piece]:
@@ -140,7 +140,7 @@ def wiki_parts(
         shelf = "catalogues" if linked.resolver.is_catalogue(name) else "findings" if cards else ""
         more = cards, diagrams.script, shelf
         stamp = digest_of(look, more) if any(more) else look
-        yield Part(f"wiki/{name}", stamp, partial(page, name), shelf)
+        yield Part(f"wiki/{name}", stamp, partial(page, name), shelf, name)
     yield from diagrams.parts()
     listed = (survey.listed, survey.dead_links, linked.problems, linked.wiki.layout)
     yield Part(WIKI, digest_of(listed), listing)
