@@ -141,6 +141,13 @@ def test_old_sessions_are_left_out_with_an_option_that_includes_them(project, mo
     assert len(project.json("sweep", *option.split())["candidates"]) == 1
 
 
+def test_a_reader_that_leaves_early_is_no_error():
+    command = [sys.executable, "-m", "reflect_build", "--help"]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as process:
+        process.stdout.close()
+        assert (process.stderr.read(), process.wait()) == (b"", 0)
+
+
 def test_help_leads_with_daily_use_and_leaves_nothing_out():
     shown = CliRunner().invoke(main, ["--help"], terminal_width=78).output
     assert re.findall(r"(?m)^\w.*:$", shown)[0] == "Every day:"

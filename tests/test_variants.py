@@ -5,12 +5,12 @@ import json
 import os
 import sys
 import unicodedata
-from datetime import UTC, date, datetime
+from datetime import UTC, date, datetime, timedelta, timezone
 from types import SimpleNamespace
 
 import pytest
 
-from reflect_build.records.clock import now, parse_time
+from reflect_build.records.clock import clock_time, now, parse_time
 from reflect_build.records.figures import in_english
 from reflect_build.wiki.entries.register import read_issues
 from reflect_build.wiki.vault import Wiki
@@ -237,6 +237,15 @@ def test_a_link_to_itself_is_named(project, name, command):
     project.wiki.mkdir()
     (link := project.root / name).symlink_to(link)
     assert str(link) in project.run(command, "1", status=1).stderr
+
+
+@pytest.mark.parametrize(
+    ("name", "hours", "shown"),
+    [("Coordinated Universal Time", 0, "UTC"), ("Romance Standard Time", 1, "UTC+0100")],
+)
+def test_a_zone_that_windows_spells_out(name, hours, shown):
+    zone = timezone(timedelta(hours=hours), name)
+    assert clock_time(datetime(2026, 1, 5, 14, 5, tzinfo=zone)) == f"14:05 {shown}"
 
 
 def test_windows_paths_in_the_settings(project):

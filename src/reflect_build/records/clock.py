@@ -73,7 +73,9 @@ def seconds_between(start: datetime | None, end: datetime | None) -> float | Non
 def clock_time(moment: datetime) -> str:
     """Like `14:05 BST`. Windows spells zone names out, so those become an offset."""
     zone = moment.tzname() or ""
-    if not re.fullmatch(r"[A-Z]{2,5}", zone):
+    if " " in zone and not moment.utcoffset():
+        zone = "UTC"
+    elif not re.fullmatch(r"[A-Z]{2,5}", zone):
         zone = moment.strftime("UTC%z")
     return f"{moment:%H:%M} {zone}"
 

@@ -10,6 +10,7 @@ import threading
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from subprocess import PIPE
+from typing import IO
 
 
 class Programs:
@@ -45,6 +46,9 @@ class Programs:
             self._running.add(process)
         with process:
             try:
+                if sys.platform == "win32":  # where writing to a program has no time limit
+                    pipe, process.stdin = process.stdin, None
+                    threading.Thread(target=_feed, args=(pipe, stdin), daemon=True).start()
                 output, errors = process.communicate(stdin, limit_s)
             finally:
                 _end(process)
@@ -80,9 +84,18 @@ def _is_in(path: Path, project: Path) -> bool:
     return path.is_relative_to(project) or Path(os.path.realpath(path)).is_relative_to(project)
 
 
+def _feed(pipe: IO[bytes], content: bytes) -> None:
+    with contextlib.suppress(OSError), pipe:  # it has ended
+        pipe.write(content)
+
+
 def _end(process: subprocess.Popen[bytes]) -> None:
     with contextlib.suppress(OSError):  # it has ended
         if sys.platform == "win32":
+            if process.poll() is None:  # npm's agents are batch files, which start Node
+                taskkill = Path(os.environ["SYSTEMROOT"], "System32", "taskkill.exe")
+                whole_tree = [str(taskkill), "/F", "/T", "/PID", str(process.pid)]
+                subprocess.run(whole_tree, capture_output=True)
             process.kill()
         else:
             os.killpg(process.pid, signal.SIGKILL)

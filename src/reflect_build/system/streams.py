@@ -1,5 +1,6 @@
 """Standard streams that cannot stop the work half way, though they be closed or full."""
 
+import errno
 import io
 import os
 import sys
@@ -16,7 +17,8 @@ class Outlet(io.FileIO):
             try:
                 return super().write(content)
             except OSError as error:
-                self.failure = error
+                is_a_closed_pipe = os.name == "nt" and error.errno == errno.EINVAL
+                self.failure = BrokenPipeError() if is_a_closed_pipe else error
         return len(content)
 
 

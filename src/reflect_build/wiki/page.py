@@ -1,5 +1,8 @@
 """One page: its front matter and its text."""
 
+import contextlib
+import sys
+import zlib
 from functools import cached_property
 from os import DirEntry
 from pathlib import Path, PurePosixPath
@@ -36,6 +39,10 @@ def page_stamp(file: "Path | DirEntry[str]") -> PageStamp | None:
         status = file.stat()
     except OSError:
         return None
+    if sys.platform == "win32" and status.st_size <= LARGEST_FILE:
+        # There `st_ctime` is when it was made, which would hide an edit that keeps the rest.
+        with contextlib.suppress(OSError):
+            return status.st_size, status.st_mtime_ns, zlib.crc32(Path(file).read_bytes())
     return status.st_size, status.st_mtime_ns, status.st_ctime_ns
 
 

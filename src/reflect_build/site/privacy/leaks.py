@@ -50,7 +50,7 @@ class Scanner:
         names = "|".join(map(re.escape, users)) or "(?!)"
         own = rf"|(?<![\w./-]){re.escape(home.as_posix())}(?![\w-])" if home.parts[2:] else ""
         self._home = re.compile(_HOME + own)
-        self._own_folder = os.fsencode(home / "_")[:-1] if own else None
+        self._own_folder = os.fsencode(f"{home.as_posix()}/") if own else None
         self._user = re.compile(rf"(?i)(?<![^\W_])(?:{names})(?![^\W_])")
         self._titles = tuple(letters for t in titles if len(letters := _letters(t)[:40]) >= 12)
         self._chosen = set(_WORD.findall(chosen))
@@ -79,7 +79,7 @@ class Scanner:
         if name.endswith(_TEXT_FILES):
             text = content.decode(errors="replace")
             return self._in_text(text if name.endswith(".csv") else "\n".join(_texts_of(text)))
-        if self._own_folder and self._own_folder in content:
+        if self._own_folder and self._own_folder in content.replace(os.sep.encode(), b"/"):
             return "the path of your home folder"
         # A picture's notes may be in UTF-16.
         found = _IN_BYTES.search(content) or _IN_BYTES.search(
