@@ -43,6 +43,11 @@ def needs_posix(what):
         pytest.skip(f"{what} needs a POSIX system")
 
 
+def slashed(text):
+    """For paths on disk, which are printed as the system spells them. Never for a page's name."""
+    return text.replace(os.sep, "/")
+
+
 @contextlib.contextmanager
 def time_zone(zone):
     needs_posix("changing the time zone")
@@ -82,6 +87,7 @@ def home(tmp_path, monkeypatch, system_programs):
     folders = {
         "HOME": "",
         "USERPROFILE": "",
+        "WIN_PD_OVERRIDE_LOCAL_APPDATA": "AppData/Local",  # or platformdirs asks Windows itself
         "CLAUDE_CONFIG_DIR": ".claude",
         "CODEX_HOME": ".codex",
         "GEMINI_CLI_HOME": "",

@@ -7,7 +7,7 @@ import sys
 import pytest
 from ruamel.yaml import YAML
 
-from tests.conftest import REPOSITORY
+from tests.conftest import REPOSITORY, slashed
 
 pytestmark = pytest.mark.slow
 
@@ -17,7 +17,8 @@ REGISTER = "developments/known-issues.md"
 
 def faults(project, *more, status=1):
     found = project.json("check", *more, status=status)["diagnostics"]
-    return [(f["path"].removeprefix(f"{project.wiki}/"), f["line"], f["message"]) for f in found]
+    wiki = f"{project.wiki.as_posix()}/"
+    return [(slashed(f["path"]).removeprefix(wiki), f["line"], f["message"]) for f in found]
 
 
 def line_of(path, words):
@@ -42,7 +43,7 @@ def test_faults_are_printed_as_path_line_message(project, monkeypatch):
     project.page("a.md", "---\nup: '[[Nobody]]'\n---\nOne\ntwo [[b#Absent]]\n\n[x](b.md#^none)")
     project.page("b.md", "---\ntype: x\ntitle: a: b\n---\n# Here\nSee^[also [[Lost]]]\n\n[[old/a]]")
     monkeypatch.chdir(project.root)
-    assert project.run("check", status=1).stdout.splitlines() == [
+    assert slashed(project.run("check", status=1).stdout).splitlines() == [
         "wiki/a.md:2: link to “Nobody” leads nowhere",
         "wiki/a.md:5: b.md has no heading “Absent”",
         "wiki/a.md:7: b.md has no block “^none”",
@@ -198,7 +199,7 @@ def test_the_hook_runs_without_mkdocs_or_the_model(project):
         *hook["entry"].split()[1:],
     ]
     done = subprocess.run([*command, "wiki/a.md"], cwd=project.root, capture_output=True, text=True)
-    assert (done.returncode, done.stdout.split(" ")[0]) == (1, "wiki/a.md:1:")
+    assert (done.returncode, slashed(done.stdout).split(" ")[0]) == (1, "wiki/a.md:1:")
     assert "markdown_it" in done.stderr
     assert [name for name in ("mkdocs", "onnxruntime") if name in done.stderr] == []
 

@@ -28,7 +28,7 @@ def shop(project):
     t = project.transcript()
     t.user("Round the totals.")
     for command in ("pytest -q && git commit -am one", "git commit -am two"):
-        t.edit(f"{t.cwd}/cart.py")
+        t.edit("cart.py")
         t.bash(command)
     project.install(t)
     return project

@@ -6,7 +6,7 @@ import subprocess
 import pytest
 
 from reflect_build.sweep.review import commit
-from tests.conftest import Project
+from tests.conftest import Project, slashed
 
 pytestmark = pytest.mark.slow
 NOTE, PAGE = "Fonts are served locally.", "user/Fonts Are Served Locally.md"
@@ -71,7 +71,7 @@ def test_a_detached_head_and_an_ignored_page_are_named_and_staged_work_stays(pro
     shell(project, "git switch --detach; echo user/ >.git/info/exclude; echo 2 >app.py; git add .")
     said = project.run("add", NOTE, "--commit").stderr
     assert "HEAD is detached" in said
-    assert f"{PAGE}: was written but not committed" in said
+    assert f"{PAGE}: was written but not committed" in slashed(said)
     assert "Fonts" not in project.git("log", "-1")
     assert status(project) == "M  app.py\n"
 

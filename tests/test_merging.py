@@ -360,7 +360,7 @@ def test_an_issue_closed_on_one_branch_ends_closed_and_once(team, project, how, 
 
 
 def edit(page, old, new):
-    return lambda: page.write_text(page.read_text().replace(old, new, 1))
+    return lambda: page.write_text(page.read_text().replace(old, new, 1), newline="\n")
 
 
 @pytest.mark.parametrize("change", ["their prose", "our claim", "more prose", "a retraction"])

@@ -12,6 +12,7 @@ from reflect_build.agents.files import TranscriptFile, hyphenated
 from reflect_build.records.problems import ReflectError
 from reflect_build.sessions.project import Project
 from reflect_build.system.checkouts import plain_address
+from tests.conftest import needs_posix
 from tests.test_discovery import found, started_in
 from tests.transcripts import Transcript
 
@@ -28,7 +29,9 @@ def move(project, name):
     project.root = project.root.rename(project.root.with_name(name))
 
 
-@pytest.mark.parametrize("root", ["/mnt/c/Code/shop", "/c/Code/shop"])
+@pytest.mark.parametrize(
+    "root", ["C:/Code/shop"] if os.name == "nt" else ["/mnt/c/Code/shop", "/c/Code/shop"]
+)
 def test_one_folder_in_each_systems_spelling(root):
     project = Project(Path(root))
     ours = r"C:\Code\shop c:/code/Shop/src \\?\C:\Code\shop /c/Code/shop /cygdrive/c/Code/shop/a"
@@ -37,6 +40,7 @@ def test_one_folder_in_each_systems_spelling(root):
 
 
 def test_a_wsl_share_is_this_distributions_folder_but_not_anothers(project, monkeypatch):
+    needs_posix("a project inside a WSL distribution")
     monkeypatch.setenv("WSL_DISTRO_NAME", "Ubuntu")
     (project.root / "vendor/.git").mkdir(parents=True)
     path, holds = str(project.root).replace("/", "\\"), Project(project.root).holds

@@ -6,7 +6,7 @@ import pytest
 from reflect_build import api
 from reflect_build.system import parallel
 from reflect_build.text.redact import redact, rules_stamp, use_patterns
-from tests.conftest import Project
+from tests.conftest import Project, needs_posix
 
 TICKET = "ACME-20417733"
 PATTERN = r"ACME-\d{8}"
@@ -29,6 +29,7 @@ def test_the_projects_patterns_add_to_the_owners(project):
 
 @pytest.mark.slow
 def test_patterns_reach_workers(project, monkeypatch):
+    needs_posix("a worker process")
     monkeypatch.setattr(parallel, "FEWEST_ITEMS", 1)
     monkeypatch.setattr(parallel, "_WORTH_S", 0)
     monkeypatch.setattr(parallel, "_workers", lambda: 2)

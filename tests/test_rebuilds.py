@@ -25,7 +25,7 @@ from reflect_build.wiki import vault
 from reflect_build.wiki.entries.lessons import lessons_in
 from reflect_build.wiki.page import Page
 from reflect_build.wiki.vault import Wiki
-from tests.conftest import time_zone
+from tests.conftest import needs_posix, time_zone
 from tests.rollouts import Rollout
 from tests.sites import files_of, rows_of
 from tests.stores import record
@@ -396,6 +396,7 @@ def test_a_first_build_opens_a_session_to_read_analyse_and_show_it(
 
 
 def test_workers_build_what_one_process_does(built, monkeypatch):
+    needs_posix("a worker process")
     alone = clean_build(built)
     shutil.rmtree(built.settings().history)
     monkeypatch.setattr(parallel, "FEWEST_ITEMS", 1)

@@ -1,6 +1,7 @@
 """What each page says, and where its evidence leads."""
 
 import json
+import shlex
 import shutil
 from datetime import UTC, datetime
 
@@ -39,7 +40,8 @@ def test_home_gives_each_proposal_its_command_and_its_turn(project):
     home = project.site / "index.html"
     cards = content_of(home).find(id="waiting").find_next("ol").select("li")
     assert [card.select_one(".rb-command").text for card in cards] == [
-        f"reflect-build apply {each['id']} --root {project.root}" for each in found
+        f"reflect-build apply {each['id']} --root {shlex.quote(str(project.root))}"
+        for each in found
     ]
     for card in cards:
         assert card.select_one(".rb-claim").text in follow(home, card.a["href"]).text

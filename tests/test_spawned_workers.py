@@ -260,7 +260,7 @@ def soon(condition):
 
 @pytest.mark.parametrize(
     ("sent", "pause_s", "said"),
-    [(signal.SIGINT, 0.05, b"interrupted\n"), (signal.SIGKILL, 99, b"")],
+    [("SIGINT", 0.05, b"interrupted\n"), ("SIGKILL", 99, b"")],
 )
 def test_they_leave_with_the_parent(sent, pause_s, said):
     Path("script.py").write_text(SCRIPT % (pause_s, 1000))
@@ -269,6 +269,6 @@ def test_they_leave_with_the_parent(sent, pause_s, said):
         try:
             soon(lambda: len(list(Path().glob("*.pid"))) == 2)
         finally:
-            os.killpg(parent.pid, sent)
+            os.killpg(parent.pid, signal.Signals[sent])
         assert parent.stdout.read() == said
     soon(lambda: all(has_left(int(file.stem)) for file in Path().glob("*.pid")))

@@ -26,7 +26,7 @@ def suggested(project, rules, line):
     (project.root / "AGENTS.md").write_text(rules)
     t = project.transcript("checkout")
     t.user("Carry on with the checkout.")
-    t.edit(f"{t.cwd}/cart.py")
+    t.edit("cart.py")
     t.bash("uv run pytest -q tests/test_cart.py && git commit -am one && git push")
     project.install(t)
     return {

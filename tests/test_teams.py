@@ -27,7 +27,7 @@ def be(project, monkeypatch):
     def become(name, address=None):
         project.git("config", "user.name", name)
         project.git("config", "user.email", address or f"{name[:3].lower()}@example.invalid")
-        project.home = project.root.parent / "people" / name[:3]
+        project.home = project.root.parent / "people" / name[:3].strip(" *")
         monkeypatch.setenv("XDG_DATA_HOME", str(project.home / "data"))
         monkeypatch.setenv("CLAUDE_CONFIG_DIR", str(project.home / ".claude"))
 

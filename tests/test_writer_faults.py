@@ -95,7 +95,7 @@ def test_each_file_operation_fails_in_turn(project, write, fault):
         assert left == old or "Nothing was changed" not in result.stderr
         restore()  # the cache too, or the operations would be numbered differently next time
     assert {"open", "write", "fsync", "mkdir", "replace"} <= set(struck)
-    assert write != "apply" or "chmod" in struck
+    assert write != "apply" or "chmod" in struck or os.name == "nt"  # which has no such mode
     assert write != "undo" or {"unlink", "rmdir"} <= set(struck)
 
 
