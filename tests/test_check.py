@@ -96,7 +96,7 @@ def test_an_index_outside_the_wiki_is_checked_too(project):
         "# Index\n- [[a]]\n- [b](wiki/a.md#a)\n- [[Lost]] [[#Index]]"
     )
     project.page("a.md", "# A\n[[INDEX]]")
-    assert [place[:2] for place in faults(project)] == [(str(project.root / "INDEX.md"), 4)]
+    assert [place[:2] for place in faults(project)] == [(f"{project.root.as_posix()}/INDEX.md", 4)]
 
 
 def test_the_register_is_checked(project):

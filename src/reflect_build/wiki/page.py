@@ -1,8 +1,5 @@
 """One page: its front matter and its text."""
 
-import contextlib
-import sys
-import zlib
 from functools import cached_property
 from os import DirEntry
 from pathlib import Path, PurePosixPath
@@ -11,6 +8,7 @@ from msgspec import Struct
 
 from reflect_build.records.problems import Diagnostic, DiagnosticKind, reason_of
 from reflect_build.system.disk import LARGEST_FILE, TOO_LARGE
+from reflect_build.system.unchanged import entry_changed
 from reflect_build.text.encoding import first_bad_line, text_of
 from reflect_build.text.patterns.lazy import regex
 from reflect_build.text.plain import shorten
@@ -39,11 +37,7 @@ def page_stamp(file: "Path | DirEntry[str]") -> PageStamp | None:
         status = file.stat()
     except OSError:
         return None
-    if sys.platform == "win32" and status.st_size <= LARGEST_FILE:
-        # There `st_ctime` is when it was made, which would hide an edit that keeps the rest.
-        with contextlib.suppress(OSError):
-            return status.st_size, status.st_mtime_ns, zlib.crc32(Path(file).read_bytes())
-    return status.st_size, status.st_mtime_ns, status.st_ctime_ns
+    return status.st_size, status.st_mtime_ns, entry_changed(file, status)
 
 
 class Page:
