@@ -100,14 +100,14 @@ def resume(project):
     transcript_file(project, "first").with_stem(project.transcript("resumed").id).write_text(copy)
 
 
-def same_size_and_time(project):
-    before = (project.wiki / "alone.md").stat()
-    os.utime(project.page("alone.md", "# Apart\n"), ns=(before.st_atime_ns, before.st_mtime_ns))
+def same_size_and_time(project, name="alone.md", content="# Apart\n"):
+    needs_posix("noticing an edit that keeps a file's size and time")
+    before = (project.wiki / name).stat()
+    os.utime(project.page(name, content), ns=(before.st_atime_ns, before.st_mtime_ns))
 
 
 def swap_the_picture(project):
-    before = (project.wiki / "plan.png").stat()
-    os.utime(project.page("plan.png", b"other"), ns=(before.st_atime_ns, before.st_mtime_ns))
+    same_size_and_time(project, "plan.png", b"other")
 
 
 def write(project, name, text):

@@ -1,9 +1,7 @@
 """Not reading a file again, in one process, while its size and time are the same."""
 
-import contextlib
 import functools
 import os
-import sys
 from collections.abc import Callable
 from pathlib import Path
 from typing import TypeVar
@@ -18,21 +16,6 @@ def stamp_of(path: Path | str) -> FileStamp | None:
     except OSError:
         return None
     return status.st_size, status.st_mtime_ns
-
-
-def entry_changed(file: os.PathLike[str], status: os.stat_result) -> int:
-    """A time that copying tools do not set back. On Windows, `st_ctime` is when it was made."""
-    if sys.platform == "win32":
-        import ctypes
-        import msvcrt
-
-        times = (ctypes.c_int64 * 5)()  # FILE_BASIC_INFO, whose fourth field is ChangeTime
-        ask = ctypes.windll.kernel32.GetFileInformationByHandleEx
-        with contextlib.suppress(OSError), Path(file).open("rb", buffering=0) as opened:
-            handle = ctypes.c_void_p(msvcrt.get_osfhandle(opened.fileno()))
-            if ask(handle, 0, times, ctypes.sizeof(times)):
-                return int(times[3])
-    return status.st_ctime_ns
 
 
 def while_unchanged(read: Callable[[Path], T]) -> Callable[[Path], T]:

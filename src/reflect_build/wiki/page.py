@@ -8,7 +8,6 @@ from msgspec import Struct
 
 from reflect_build.records.problems import Diagnostic, DiagnosticKind, reason_of
 from reflect_build.system.disk import LARGEST_FILE, TOO_LARGE
-from reflect_build.system.unchanged import entry_changed
 from reflect_build.text.encoding import first_bad_line, text_of
 from reflect_build.text.patterns.lazy import regex
 from reflect_build.text.plain import shorten
@@ -37,7 +36,7 @@ def page_stamp(file: "Path | DirEntry[str]") -> PageStamp | None:
         status = file.stat()
     except OSError:
         return None
-    return status.st_size, status.st_mtime_ns, entry_changed(file, status)
+    return status.st_size, status.st_mtime_ns, status.st_ctime_ns
 
 
 class Page:
