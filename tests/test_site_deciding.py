@@ -13,7 +13,7 @@ from reflect_build.cli import main
 from reflect_build.records import findings, hypotheses, lessons, session
 from reflect_build.site.glossary import glossary
 from tests import test_opencode as opencode
-from tests.conftest import REPOSITORY
+from tests.conftest import REPOSITORY, time_zone
 from tests.sites import content_of, files_holding, follow
 
 pytestmark = pytest.mark.slow
@@ -24,6 +24,16 @@ RULE = "Refunds need a second signature"
 def home_of(project):
     project.run("site")
     return content_of(project.site / "index.html")
+
+
+def test_a_card_names_the_time_zone_as_approving_does(project, monkeypatch):
+    monkeypatch.setenv("SOURCE_DATE_EPOCH", "1790000000")
+    with time_zone("Europe/Paris"):
+        (found,) = project.offer(f"{RULE}.")
+        shown = home_of(project).select_one(".rb-diff").text
+        project.run("apply", found["id"])
+    assert "16:13 CEST" in project.read(found["destination"])
+    assert set(re.findall(r"16:13 [\w+]+", shown)) == {"16:13 CEST"}
 
 
 def test_a_card_shows_the_exchange_the_way_and_what_approving_writes(project, monkeypatch):
