@@ -97,7 +97,8 @@ def _assessed(item: Candidate, plan: Plan, prober: Prober) -> Candidate:
     if item.status == "proposed":  # otherwise its reason says why it is not
         reason = "in your own wording" if item.reworded_from else "as a page of its own"
         item = replace(item, reason=reason)
-    return replace(Assessor(prober, Stamp(plan.made_at, plan.run)).assess(item), id=item.id)
+    stamp = Stamp(plan.made_at.astimezone(), plan.run)
+    return replace(Assessor(prober, stamp).assess(item), id=item.id)
 
 
 def _swapped(settings: Settings, plan: Plan, old: Candidate, new: Candidate) -> Plan:
