@@ -9,6 +9,7 @@ from typing import Literal
 
 from msgspec import Struct
 
+from reflect_build.records.clock import Author, Stamp
 from reflect_build.records.lessons import Trigger, Way
 from reflect_build.records.problems import Diagnostic
 
@@ -327,6 +328,10 @@ class Plan(Struct, frozen=True, kw_only=True):
     previewed: dict[str, str | None]  # each destination's hash at the preview; None: no file
     notes: tuple[str, ...] = ()
     diagnostics: tuple[Diagnostic, ...] = ()
+
+    def stamp(self, by: Author | None = None) -> Stamp:
+        """In local time, as a saved plan keeps only the offset and a write names the zone."""
+        return Stamp(self.made_at.astimezone(), self.run, by)
 
     def with_status(self, status: Status) -> list[Candidate]:
         return [candidate for candidate in self.candidates if candidate.status == status]

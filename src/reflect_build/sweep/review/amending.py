@@ -5,7 +5,6 @@ from contextlib import closing
 from msgspec.structs import replace
 
 from reflect_build.llm.embedder import Embedder
-from reflect_build.records.clock import Stamp
 from reflect_build.records.findings import Candidate, Plan
 from reflect_build.records.problems import Diagnostic, ReflectError
 from reflect_build.settings.resolve import Settings
@@ -97,8 +96,7 @@ def _assessed(item: Candidate, plan: Plan, prober: Prober) -> Candidate:
     if item.status == "proposed":  # otherwise its reason says why it is not
         reason = "in your own wording" if item.reworded_from else "as a page of its own"
         item = replace(item, reason=reason)
-    stamp = Stamp(plan.made_at.astimezone(), plan.run)
-    return replace(Assessor(prober, stamp).assess(item), id=item.id)
+    return replace(Assessor(prober, plan.stamp()).assess(item), id=item.id)
 
 
 def _swapped(settings: Settings, plan: Plan, old: Candidate, new: Candidate) -> Plan:

@@ -149,7 +149,7 @@ class Rehearsal:
 
     def __init__(self, settings: Settings, plan: Plan, wiki: Wiki) -> None:
         self._settings, self._plan, self._wiki = settings, plan, wiki
-        self._stamp = Stamp(plan.made_at.astimezone(), plan.run, Decisions(settings).author)
+        self._stamp = plan.stamp(Decisions(settings).author)
         self._hash_of = cache(lambda page: _hash_now(page, settings))
 
     def check(self, item: Candidate) -> None:
